@@ -1,0 +1,36 @@
+# The reading side: libweft-db and the weft program. Two internal archives hold their code, so that a
+# test links only the objects that it calls.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd libisal zlib)
+pkg_check_modules(XXHASH REQUIRED libxxhash)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libmicrohttpd libtracefs libtraceevent)
+
+# weft_core: everything from bytes to SQL.
+weft_find_sources(core_sources base formats store model import export analysis sql db)
+add_library(weft_core_objects OBJECT ${core_sources})
+target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL=)
+target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
+target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m)
+add_library(weft_core STATIC)
+target_link_libraries(weft_core PUBLIC weft_core_objects)
+
+add_library(weft_db_shared SHARED $<TARGET_OBJECTS:weft_core_objects>)
+target_link_libraries(weft_db_shared PRIVATE PkgConfig::READER_DEPS Threads::Threads m)
+weft_use_version_script(weft_db_shared src/db/*.map)
+weft_publish_library(weft_db_shared weft-db db)
+
+# weft_program: the commands, the launcher and the viewer's server, without main().
+weft_find_sources(program_sources capture server cli)
+list(FILTER program_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+add_library(weft_program STATIC ${program_sources})
+target_compile_definitions(weft_program PUBLIC WEFT_VERSION_TEXT="${PROJECT_VERSION}")
+target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS ${CMAKE_DL_LIBS})
+
+file(GLOB program_main CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+if(program_main)
+    add_executable(weft ${program_main})
+    target_link_libraries(weft PRIVATE weft_program)
+endif()
+
+weft_include_extras(${PROJECT_SOURCE_DIR}/src/*/extra.cmake)
