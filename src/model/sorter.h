@@ -1,0 +1,46 @@
+/* Puts events in time order, in bounded memory. Events are sorted and packed a block at a time as they
+ * arrive, and the blocks are merged as they are read. Input that is nearly in order costs almost nothing. */
+#ifndef MODEL_SORTER_H
+#define MODEL_SORTER_H
+
+#include "base/vec.h"
+
+#define SORTER_BLOCK_EVENTS 4096
+
+/* Events come out by ts, then by `order`. The rest is the user's: slices use the names given here. */
+struct event {
+    int64_t ts;
+    int64_t value;
+    uint32_t order;
+    uint32_t label, args, extra;
+};
+
+/* A zeroed sorter is empty, and needs only its arena. */
+struct sorter {
+    struct arena *arena; /* Takes the packed blocks. */
+    bool longest_first;  /* At equal ts, the greater value comes first. */
+    size_t count;
+    VEC(struct event) open;
+    VEC(const struct packed_block *) blocks;
+};
+
+bool sorter_make_room(struct sorter *sorter);
+
+/* Returns false when memory runs out. */
+static inline bool sorter_add(struct sorter *sorter, struct event event) {
+    if (UNLIKELY(sorter->open.count == sorter->open.capacity) && !sorter_make_room(sorter))
+        return false;
+    sorter->open.items[sorter->open.count++] = event;
+    sorter->count++;
+    return true;
+}
+
+/* Leaves it empty and usable. The packed blocks go when the arena is cleared. */
+void sorter_free(struct sorter *sorter);
+
+/* Calls visit with all events in order, some at a time, then frees the sorter. visit must not add to this
+ * sorter. Returns false if memory ran out or visit returned false. */
+typedef bool sorter_visitor(void *context, const struct event *events, size_t count);
+bool sorter_drain(struct sorter *sorter, sorter_visitor *visit, void *context);
+
+#endif

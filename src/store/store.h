@@ -1,0 +1,91 @@
+/* A store: the tables of one trace, in memory or mapped from a file. Once built it never changes, but for
+ * gaining derived tables, and any number of threads may read it. */
+#ifndef STORE_STORE_H
+#define STORE_STORE_H
+
+#include "base/space.h"
+#include "store/schema.h"
+
+struct table {
+    const struct table_spec *spec;
+    struct store *store;
+    uint32_t rows;
+    size_t chunk_capacity; /* Of each stored column, if the store allocated them; 0 if they are mapped. */
+    atomic_bool built;     /* For a derived table: whether it has its rows. */
+    struct column columns[TABLE_MAX_COLUMNS];
+};
+
+struct store {
+    struct space *space; /* Also for the scratch memory of whoever builds a derived table. */
+    struct arena arena;  /* The data of the chunks that are not mapped. */
+    struct table tables[TABLE_COUNT];
+    /* The bytes of all strings: a chunk is a page of `bytes` bytes, and `rows` counts the pages. */
+    struct column text;
+    size_t text_capacity; /* As chunk_capacity. */
+    pthread_mutex_t derive_lock;
+
+    /* These are set by whoever maps a file into the store. */
+    bool (*verify_chunk)(const struct column *column, uint32_t index);
+    void (*release_mapping)(struct store *store);
+    void *mapping;
+    const char *mapping_name;
+    atomic_bool damaged;
+};
+
+/* An empty store, or NULL. The arguments are those of space_create. */
+struct store *store_create(size_t memory_budget_bytes, const char *spill_dir);
+void store_destroy(struct store *store);
+
+/* Fails if any read so far met damage, in which case what was read must not be shown. */
+weft_status store_check(const struct store *store, weft_error *err);
+
+/* Makes sure that a derived table has its rows. The first caller runs `build`, which fills it through a
+ * table_writer or table_resize and may derive or fill other tables; others wait. Builders run one at a time.
+ */
+typedef weft_status table_builder(struct store *store, weft_error *err);
+weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err);
+
+static inline const struct column *store_column(const struct store *store, enum table_id table, int column) {
+    return &store->tables[table].columns[column];
+}
+
+static inline uint32_t store_rows(const struct store *store, enum table_id table) {
+    return store->tables[table].rows;
+}
+
+static inline int64_t store_get(const struct store *store, enum table_id table, int column, uint32_t row) {
+    return column_get(store_column(store, table, column), row);
+}
+
+static inline uint32_t store_get_row(const struct store *store, enum table_id table, int column,
+                                     uint32_t row) {
+    return cell_to_row(store_get(store, table, column, row));
+}
+
+static inline struct text store_text(const struct store *store, enum table_id table, int column,
+                                     uint32_t row) {
+    return column_text(store_column(store, table, column), row);
+}
+
+/* Both are 0 for a trace without events. */
+int64_t store_start_ts(const struct store *store);
+int64_t store_end_ts(const struct store *store);
+
+/* Rows [first, end). */
+struct rows {
+    uint32_t first, end;
+};
+
+/* The adjacent rows that belong to something, always within their table. */
+struct rows store_track_slices(const struct store *store, uint32_t track);
+struct rows store_track_samples(const struct store *store, uint32_t track);
+struct rows store_cpu_sched(const struct store *store, uint32_t ucpu);
+struct rows store_thread_states(const struct store *store, uint32_t utid);
+struct rows store_set_args(const struct store *store, int64_t arg_set_id);
+struct rows store_slice_descendants(const struct store *store, uint32_t slice);
+
+/* The deepest slice of the track with ts <= time <= end_ts, or NO_ROW. One that begins at that time is
+ * preferred to one that ends there. */
+uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time);
+
+#endif

@@ -1,0 +1,27 @@
+/* Filling a table: row by row through a table_writer, or chunk by chunk from many threads.
+ * A text cell of STRING_NONE is stored as NULL. When a call returns false, space_error says why. */
+#ifndef STORE_WRITER_H
+#define STORE_WRITER_H
+
+#include "store/store.h"
+
+struct table_writer {
+    struct table *table;
+    uint32_t rows; /* Added so far. */
+    bool failed;
+    int64_t *cells; /* The chunk being filled, a column after another. */
+};
+
+/* Empties the table and starts to fill it. A failure shows at table_writer_close. */
+void table_writer_open(struct table_writer *writer, struct store *store, enum table_id id);
+/* `row` has a cell for each stored column. */
+void table_writer_add(struct table_writer *writer, const int64_t *row);
+/* Makes all rows readable. Does nothing to a zeroed or closed writer. */
+bool table_writer_close(struct table_writer *writer);
+
+/* Sets the number of rows. New chunks read as NULL until they are sealed. */
+bool table_resize(struct table *table, uint32_t rows);
+/* Packs chunk `index` of a stored column from all its cells. Threads may seal different chunks at once. */
+bool table_seal_chunk(struct table *table, int column, uint32_t index, const int64_t *cells);
+
+#endif
