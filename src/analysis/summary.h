@@ -1,0 +1,44 @@
+/* Slices summed up by name and by stack, on all cores. Any number of threads may summarise one store.
+ *
+ * A slice that never ended lasts until the trace's end. Percentiles are exact and by nearest rank: p90 is
+ * the shortest duration that at least 90% of the slices do not exceed. Sums stop at INT64_MAX. */
+#ifndef ANALYSIS_SUMMARY_H
+#define ANALYSIS_SUMMARY_H
+
+#include "analysis/filter.h"
+#include "base/vec.h"
+
+struct summary_row {
+    uint32_t label;   /* A row of TABLE_LABEL that has the category and the name. */
+    uint32_t slowest; /* The first slice that lasts max_dur; NO_ROW if count is 0. */
+    int64_t count, total_dur, self_dur;
+    int64_t min_dur, p50_dur, p90_dur, p99_dur, max_dur;
+};
+
+struct name_summary {
+    VEC(struct summary_row) rows; /* One for each (category, name) with a slice; most self time first. */
+};
+
+/* filter may be NULL. Free the result even after a failure. */
+weft_status summary_by_name(const struct store *store, const struct slice_filter *filter,
+                            struct name_summary *out, weft_error *err);
+void name_summary_free(struct name_summary *summary);
+
+struct stack_row {
+    struct summary_row slices; /* count is 0 for an ancestor that the filter left out. */
+    int64_t stack_id;
+    int64_t subtree_dur; /* The self time here and below: the width in a flame graph. */
+    uint32_t parent;     /* An earlier row, or NO_ROW at depth 0. */
+    uint32_t depth;
+};
+
+struct stack_summary {
+    VEC(struct stack_row) rows; /* Depth first; among siblings, the largest subtree_dur first. */
+};
+
+/* Without `percentiles`, which cost a further pass, those three fields are 0. */
+weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,
+                             struct stack_summary *out, weft_error *err);
+void stack_summary_free(struct stack_summary *summary);
+
+#endif
