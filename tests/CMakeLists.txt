@@ -10,7 +10,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_program(WEFT_PYTHON python3 REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(test_support STATIC ${support_sources} ${PROJECT_BINARY_DIR}/empty.c)
+add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC bench_support weft_program PkgConfig::CMOCKA)
 

@@ -1,0 +1,5 @@
+pkg_check_modules(SIMDJSON QUIET IMPORTED_TARGET simdjson)
+if(SIMDJSON_FOUND)
+    target_compile_definitions(bench_json_import PRIVATE HAVE_SIMDJSON)
+    target_link_libraries(bench_json_import PRIVATE PkgConfig::SIMDJSON)
+endif()
