@@ -1,0 +1,63 @@
+"""Checks that includes point one way: each folder may include itself and the layers listed for it."""
+
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+READING = {"base", "store", "model", "import", "export", "analysis", "sql", "formats", "wire"}
+MAY_INCLUDE: dict[str, set[str]] = {
+    "wire": set(),
+    "sdk": {"wire"},
+    "base": set(),
+    "formats": {"base"},
+    "capture": {"base", "wire"},
+    "store": {"base"},
+    "model": {"base", "store"},
+    "import": {"base", "wire", "formats", "model"},
+    "export": {"base", "formats", "store"},
+    "analysis": {"base", "store"},
+    "sql": {"base", "store", "analysis"},
+    "db": READING,
+    "server": {"base", "store", "db", "analysis"},
+    "cli": READING | {"db", "capture", "server"},
+}
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+
+
+def problem(layer: str | None, header: str) -> str | None:
+    """Why a file of `layer` (None for a public header) may not include `header`."""
+    if ".." in header.split("/"):
+        return "write includes from src/"
+    target = header.split("/")[0]
+    if target not in MAY_INCLUDE or target == layer:
+        return None
+    if layer is None:
+        return "a public header cannot include an internal one"
+    return None if target in MAY_INCLUDE[layer] else f"{layer} may not include {target}"
+
+
+def check(path: Path, layer: str | None) -> list[str]:
+    name = path.relative_to(ROOT)
+    if layer is not None and layer not in MAY_INCLUDE:
+        return [f"{name}: {layer} is not a known layer"]
+    problems = []
+    for number, line in enumerate(path.read_text(encoding="utf-8").split("\n"), 1):
+        if (match := INCLUDE.match(line)) and (why := problem(layer, match[1])):
+            problems.append(f"{name}:{number}: {match[1]}: {why}")
+    return problems
+
+
+def main() -> int:
+    problems = []
+    for path in sorted(ROOT.glob("include/**/*.h")):
+        problems += check(path, None)
+    for path in sorted(ROOT.glob("src/**/*.[ch]")):
+        problems += check(path, path.relative_to(ROOT).parts[1])
+    for text in problems:
+        print(text, file=sys.stderr)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
