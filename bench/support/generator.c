@@ -113,8 +113,10 @@ static void generate_tree(struct generator *generator, const struct generator_si
 }
 
 static void generate_all(struct generator *generator, const struct generator_sink *sink) {
-    for (uint32_t thread = 0; generator->slices_left > 0; thread = (thread + 1) % generator->options.threads)
-        generate_tree(generator, sink, thread, 0);
+    while (generator->slices_left > 0) {
+        for (uint32_t thread = 0; thread < generator->options.threads && generator->slices_left > 0; thread++)
+            generate_tree(generator, sink, thread, 0);
+    }
 }
 
 void generator_run(const struct generator_options *options, const struct generator_sink *sink) {
