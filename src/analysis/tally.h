@@ -1,0 +1,33 @@
+/* Counts, sums and exact percentiles of the slices of a scan, in groups that the caller defines. */
+#ifndef ANALYSIS_TALLY_H
+#define ANALYSIS_TALLY_H
+
+#include "analysis/scan.h"
+#include "analysis/summary.h"
+
+struct grouping {
+    uint32_t count;
+    /* Gives each slice of the block its group, or `count` to leave it out. Any thread may call it. */
+    void (*classify)(const struct grouping *grouping, const struct scan *scan, const struct scan_run *block,
+                     int64_t *groups);
+};
+
+/* Fills all but the label of one row for each group; the rows lie row_bytes apart and start zeroed.
+ * Returns false when memory runs out. */
+bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool percentiles,
+                  struct summary_row *rows, size_t row_bytes);
+
+/* Slices grouped by category and name, without the categories that the filter leaves out. */
+struct name_grouping {
+    struct grouping grouping;
+    VEC(uint32_t) group_of_label;
+    VEC(uint32_t) label_of_group;
+};
+
+/* Free it even after a failure. */
+bool name_grouping_init(struct name_grouping *names, const struct scan *scan);
+void name_grouping_free(struct name_grouping *names);
+/* summary_by_name, for a caller that has further use for the scan and the grouping. */
+bool tally_names(const struct scan *scan, const struct name_grouping *names, struct name_summary *out);
+
+#endif
