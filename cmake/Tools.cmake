@@ -20,6 +20,19 @@ target_link_libraries(weft_db_shared PRIVATE PkgConfig::READER_DEPS Threads::Thr
 weft_use_version_script(weft_db_shared src/db/*.map)
 weft_publish_library(weft_db_shared weft-db db)
 
+# The static libweft-db is one object whose internal names are local, so none clashes with a user's.
+set(db_object ${PROJECT_BINARY_DIR}/weft-db.o)
+add_custom_command(
+    OUTPUT ${db_object}
+    COMMAND ${CMAKE_LINKER} -r --unique --whole-archive $<TARGET_FILE:weft_core> -o ${db_object}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=weft_* ${db_object}
+    DEPENDS weft_core
+    VERBATIM)
+add_library(weft_db_static STATIC ${db_object})
+set_target_properties(weft_db_static PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(weft_db_static INTERFACE ${READER_DEPS_LDFLAGS} Threads::Threads m)
+weft_publish_library(weft_db_static weft-db db_static)
+
 # weft_program: the commands, the launcher and the viewer's server, without main().
 weft_find_sources(program_sources capture server cli)
 list(FILTER program_sources EXCLUDE REGEX "/src/cli/main\\.c$")
