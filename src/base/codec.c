@@ -1,0 +1,163 @@
+/* gzip and zlib through ISA-L, zstd through libzstd, and UTF-16 through iconv. */
+#include "base/codec.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#define ZSTD_WINDOW_LOG_LIMIT 31 /* What `zstd --long=31` writes. */
+
+struct codec {
+    enum codec_kind kind;
+    const char *failure;
+    bool between_frames;
+    struct inflate_state *inflater;
+    ZSTD_DStream *zstd;
+    iconv_t converter;
+};
+
+static bool is_zstd(struct text head) {
+    const bool skippable_frame =
+        head.length >= 4 && (head.data[0] & 0xf0) == 0x50 && memcmp(head.data + 1, "\x2a\x4d\x18", 3) == 0;
+    return skippable_frame || text_starts_with(head, TEXT("\x28\xb5\x2f\xfd"));
+}
+
+/* UTF-16 without a byte-order mark: ASCII in every other byte, and zeros between. */
+static bool is_wide_ascii(struct text head, size_t ascii_at) {
+    if (head.length < 16)
+        return false;
+    for (size_t at = 0; at < 16; at += 2)
+        if (head.data[at + 1 - ascii_at] || (unsigned char)(head.data[at + ascii_at] - '\t') > '~' - '\t')
+            return false;
+    return true;
+}
+
+bool codec_detect(struct text head, enum codec_kind *kind) {
+    if (text_starts_with(head, TEXT("\x1f\x8b\x08")))
+        *kind = CODEC_GZIP;
+    else if (is_zstd(head))
+        *kind = CODEC_ZSTD;
+    else if (text_starts_with(head, TEXT("\xff\xfe")) || is_wide_ascii(head, 0))
+        *kind = CODEC_UTF16_LE;
+    else if (text_starts_with(head, TEXT("\xfe\xff")) || is_wide_ascii(head, 1))
+        *kind = CODEC_UTF16_BE;
+    else
+        return false;
+    return true;
+}
+
+static void inflater_start(struct codec *codec) {
+    isal_inflate_init(codec->inflater);
+    codec->inflater->crc_flag = codec->kind == CODEC_GZIP ? ISAL_GZIP : ISAL_ZLIB;
+}
+
+struct codec *codec_create(enum codec_kind kind) {
+    struct codec *codec = mem_zeroed(1, sizeof *codec);
+    if (!codec)
+        return NULL;
+    codec->kind = kind;
+    if (kind == CODEC_ZSTD) {
+        if ((codec->zstd = ZSTD_createDStream())) {
+            ZSTD_DCtx_setParameter(codec->zstd, ZSTD_d_windowLogMax, ZSTD_WINDOW_LOG_LIMIT);
+            return codec;
+        }
+    } else if (kind == CODEC_GZIP || kind == CODEC_ZLIB) {
+        if ((codec->inflater = mem_zeroed(1, sizeof *codec->inflater))) {
+            inflater_start(codec);
+            return codec;
+        }
+    } else {
+        codec->converter = iconv_open("UTF-8", kind == CODEC_UTF16_LE ? "UTF-16LE" : "UTF-16BE");
+        codec->between_frames = true;
+        if ((intptr_t)codec->converter != -1)
+            return codec;
+    }
+    mem_free(codec);
+    return NULL;
+}
+
+void codec_destroy(struct codec *codec) {
+    if (!codec)
+        return;
+    ZSTD_freeDStream(codec->zstd);
+    mem_free(codec->inflater);
+    if (codec->kind == CODEC_UTF16_LE || codec->kind == CODEC_UTF16_BE)
+        iconv_close(codec->converter);
+    mem_free(codec);
+}
+
+static void advance(struct text *source, size_t bytes) {
+    *source = (struct text){source->data + bytes, source->length - bytes};
+}
+
+/* gzip members may follow one another. Padding after the last is passed over, as gzip does. */
+static bool begin_next_member(struct codec *codec, struct text *source) {
+    size_t padding = 0;
+    while (padding < source->length && (source->data[padding] == '\0' || source->data[padding] == '\n' ||
+                                        source->data[padding] == '\r' || codec->kind == CODEC_ZLIB))
+        padding++;
+    advance(source, padding);
+    if (source->length == 0)
+        return false;
+    inflater_start(codec);
+    return true;
+}
+
+static size_t decode_deflate(struct codec *codec, struct text *source, char *destination, size_t room) {
+    struct inflate_state *state = codec->inflater;
+    if (codec->between_frames && !begin_next_member(codec, source))
+        return 0;
+    state->next_in = (uint8_t *)source->data;
+    state->avail_in = (uint32_t)MIN(source->length, INT32_MAX);
+    state->next_out = (uint8_t *)destination;
+    state->avail_out = (uint32_t)MIN(room, INT32_MAX);
+    const int result = isal_inflate(state);
+    if (result == ISAL_INCORRECT_CHECKSUM)
+        codec->failure = "the compressed data fails its checksum";
+    else if (result < 0 || result == ISAL_NEED_DICT)
+        codec->failure = "the compressed data is damaged";
+    codec->between_frames = state->block_state == ISAL_BLOCK_FINISH;
+    advance(source, (size_t)((const char *)state->next_in - source->data));
+    return (size_t)((char *)state->next_out - destination);
+}
+
+static size_t decode_zstd(struct codec *codec, struct text *source, void *destination, size_t room) {
+    if (codec->between_frames && source->length == 0)
+        return 0;
+    ZSTD_inBuffer in = {source->data, source->length, 0};
+    ZSTD_outBuffer out = {destination, room, 0};
+    const size_t result = ZSTD_decompressStream(codec->zstd, &out, &in);
+    if (ZSTD_isError(result))
+        codec->failure = "the compressed data is damaged";
+    codec->between_frames = result == 0;
+    advance(source, in.pos);
+    return out.pos;
+}
+
+static size_t decode_utf16(struct codec *codec, struct text *source, char *destination, size_t room) {
+    char *in = (char *)source->data, *out = destination;
+    size_t in_left = source->length;
+    if (iconv(codec->converter, &in, &in_left, &out, &room) == (size_t)-1 && errno == EILSEQ && room > 0) {
+        *out++ = (char)0xff; /* Half a surrogate pair: mended and counted like any invalid UTF-8. */
+        in_left -= 2;
+    }
+    advance(source, source->length - in_left);
+    return (size_t)(out - destination);
+}
+
+size_t codec_decode(struct codec *codec, struct text *source, char *destination, size_t room) {
+    if (codec->failure)
+        return 0;
+    if (codec->zstd)
+        return decode_zstd(codec, source, destination, room);
+    if (codec->inflater)
+        return decode_deflate(codec, source, destination, room);
+    return decode_utf16(codec, source, destination, room);
+}
+
+const char *codec_failure(const struct codec *codec, bool at_end) {
+    if (!codec->failure && at_end && !codec->between_frames)
+        return "the compressed data is cut short";
+    return codec->failure;
+}

@@ -1,0 +1,157 @@
+/* A store's life, and the ranges of rows that belong together. */
+#include "store/store.h"
+
+struct store *store_create(size_t memory_budget_bytes, const char *spill_dir) {
+    struct store *store = mem_zeroed(1, sizeof *store);
+    if (!store)
+        return NULL;
+    if (!(store->space = space_create(memory_budget_bytes, spill_dir))) {
+        mem_free(store);
+        return NULL;
+    }
+    arena_init(&store->arena, store->space);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        struct table *table = &store->tables[id];
+        table->spec = schema_table(id);
+        table->store = store;
+        for (int i = 0; i < table->spec->column_count; i++)
+            table->columns[i] = (struct column){.spec = &table->spec->columns[i], .table = table};
+    }
+    store->text.table = &store->tables[TABLE_STRING];
+
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&store->derive_lock, &recursive);
+    pthread_mutexattr_destroy(&recursive);
+    return store;
+}
+
+void store_destroy(struct store *store) {
+    if (!store)
+        return;
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = &store->tables[id];
+        if (table->chunk_capacity) /* One block holds the chunks of all its columns. */
+            space_free(store->space, table->columns[0].chunks,
+                       (size_t)table->spec->stored_count * table->chunk_capacity * sizeof(struct chunk));
+    }
+    if (store->text_capacity)
+        space_free(store->space, store->text.chunks, store->text_capacity * sizeof(struct chunk));
+    if (store->release_mapping)
+        store->release_mapping(store);
+    arena_clear(&store->arena);
+    space_destroy(store->space);
+    pthread_mutex_destroy(&store->derive_lock);
+    mem_free(store);
+}
+
+weft_status store_check(const struct store *store, weft_error *err) {
+    if (!atomic_load_explicit(&store->damaged, memory_order_relaxed)) /* See column_verify_chunk. */
+        return WEFT_OK;
+    return error_set(err, WEFT_ERR_FORMAT, store->mapping_name, -1,
+                     "the store is damaged: convert its trace again");
+}
+
+weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err) {
+    struct table *table = &store->tables[id];
+    if (atomic_load_explicit(&table->built, memory_order_acquire)) /* derive:A pairs with derive:B. */
+        return WEFT_OK;
+    weft_status status = WEFT_OK;
+    pthread_mutex_lock(&store->derive_lock);
+    if (!atomic_load_explicit(&table->built, memory_order_relaxed)) { /* Relaxed: the lock orders it. */
+        status = build(store, err);
+        if (status == WEFT_OK)
+            status = store_check(store, err);
+        if (status == WEFT_OK) /* derive:B pairs with derive:A; publishes the rows. */
+            atomic_store_explicit(&table->built, true, memory_order_release);
+    }
+    pthread_mutex_unlock(&store->derive_lock);
+    return status;
+}
+
+static int64_t bound(const struct store *store, int column) {
+    const int64_t ts = store_get(store, TABLE_BOUNDS, column, 0);
+    return ts == CELL_NULL ? 0 : ts;
+}
+
+int64_t store_start_ts(const struct store *store) {
+    return bound(store, BOUNDS_START_TS);
+}
+
+int64_t store_end_ts(const struct store *store) {
+    return bound(store, BOUNDS_END_TS);
+}
+
+/* In each owner table, the count's column follows that of the first row. */
+static struct rows owned_rows(const struct store *store, enum table_id owners, int first_column,
+                              uint32_t owner, enum table_id owned) {
+    const uint32_t rows = store_rows(store, owned);
+    const uint32_t first = store_get_row(store, owners, first_column, owner);
+    const uint32_t count = store_get_row(store, owners, first_column + 1, owner);
+    if (first > rows || count > rows - first)
+        return (struct rows){0, 0};
+    return (struct rows){first, first + count};
+}
+
+static struct rows track_rows(const struct store *store, uint32_t track, enum track_kind kind,
+                              enum table_id owned) {
+    if (store_get(store, TABLE_TRACK, TRACK_KIND, track) != kind)
+        return (struct rows){0, 0};
+    return owned_rows(store, TABLE_TRACK, TRACK_FIRST_ROW, track, owned);
+}
+
+struct rows store_track_slices(const struct store *store, uint32_t track) {
+    return track_rows(store, track, TRACK_SLICES, TABLE_SLICE);
+}
+
+struct rows store_track_samples(const struct store *store, uint32_t track) {
+    return track_rows(store, track, TRACK_COUNTER, TABLE_COUNTER);
+}
+
+struct rows store_cpu_sched(const struct store *store, uint32_t ucpu) {
+    return owned_rows(store, TABLE_CPU, CPU_FIRST_ROW, ucpu, TABLE_SCHED);
+}
+
+struct rows store_thread_states(const struct store *store, uint32_t utid) {
+    return owned_rows(store, TABLE_THREAD, THREAD_FIRST_STATE, utid, TABLE_THREAD_STATE);
+}
+
+struct rows store_set_args(const struct store *store, int64_t arg_set_id) {
+    return owned_rows(store, TABLE_ARG_SET, ARG_SET_FIRST_ROW, cell_to_row(arg_set_id), TABLE_ARG);
+}
+
+struct rows store_slice_descendants(const struct store *store, uint32_t slice) {
+    const struct rows track =
+        store_track_slices(store, store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice));
+    if (slice < track.first || slice >= track.end)
+        return (struct rows){0, 0};
+    /* All that begins before it ends is inside it; of what begins just then, some instants may be. */
+    const struct column *depth = store_column(store, TABLE_SLICE, SLICE_DEPTH);
+    const int64_t own_depth = column_get(depth, slice);
+    uint32_t end = slice + 1;
+    if (end < track.end && column_get(depth, end) > own_depth)
+        end = column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), end, track.end,
+                                 store_get(store, TABLE_SLICE, SLICE_END_TS, slice));
+    while (end < track.end && column_get(depth, end) > own_depth)
+        end++;
+    return (struct rows){slice + 1, end};
+}
+
+uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time) {
+    const struct rows rows = store_track_slices(store, track);
+    if (time == INT64_MAX)
+        return NO_ROW;
+    const uint32_t after =
+        column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), rows.first, rows.end, time + 1);
+    if (after == rows.first)
+        return NO_ROW;
+    uint32_t slice = after - 1;
+    while (store_get(store, TABLE_SLICE, SLICE_END_TS, slice) < time) {
+        const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
+        if (parent >= slice)
+            return NO_ROW;
+        slice = parent;
+    }
+    return slice;
+}
