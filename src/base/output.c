@@ -152,6 +152,11 @@ void output_pump(struct output *output) {
         flush(output, false);
 }
 
+bool output_flush(struct output *output) {
+    flush(output, false);
+    return output_ok(output);
+}
+
 void output_write(struct output *output, const void *data, size_t bytes) {
     if (bytes >= FLUSH_BYTES / 2) {
         flush(output, false);

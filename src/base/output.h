@@ -29,6 +29,8 @@ void output_write(struct output *output, const void *data, size_t bytes);
 struct buffer *output_buffer(struct output *output);
 /* Writes the buffer out if it has grown large. */
 void output_pump(struct output *output);
+/* Writes the buffer out now, and returns output_ok. */
+bool output_flush(struct output *output);
 /* The bytes given so far, before compression. */
 uint64_t output_offset(const struct output *output);
 /* False once a write has failed, so that a long job can stop early. */

@@ -69,15 +69,18 @@ void space_destroy(struct space *space) {
     mem_free(space);
 }
 
-static bool spill_open(struct space *space) {
-    if (space->fd < 0) {
-        char path[PATH_MAX + 32];
-        snprintf(path, sizeof path, "%s/weft-spill-XXXXXX", space->spill_dir);
-        space->fd = mkostemp(path, O_CLOEXEC);
-        if (space->fd < 0)
-            return false;
+int space_temporary_file(const struct space *space) {
+    char path[PATH_MAX + 32];
+    (void)snprintf(path, sizeof path, "%s/weft-spill-XXXXXX", space->spill_dir);
+    const int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
         unlink(path);
-    }
+    return fd;
+}
+
+static bool spill_open(struct space *space) {
+    if (space->fd < 0 && (space->fd = space_temporary_file(space)) < 0)
+        return false;
     for (size_t bytes = SPILL_RANGE_BYTES; !space->range && bytes >= LARGEST_SLAB_BYTES; bytes /= 2) {
         void *range = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (range != MAP_FAILED) {

@@ -10,14 +10,7 @@
 
 const struct chunk *column_verify_chunk(const struct column *column, uint32_t index) {
     static const struct chunk all_null = {.min = CELL_NULL, .max = CELL_NULL, .has_null = 1};
-    struct store *store = column->table->store;
-    if (!store->verify_chunk(column, index)) {
-        /* Relaxed: the reader asks store_check itself, or after joining the thread that read. */
-        atomic_store_explicit(&store->damaged, true, memory_order_relaxed);
-        return &all_null;
-    }
-    atomic_store_explicit(&column->verified[index], 1, memory_order_relaxed); /* See column_chunk. */
-    return &column->chunks[index];
+    return column->table->store->verify_chunk(column, index) ? &column->chunks[index] : &all_null;
 }
 
 static const struct column *lookup_target(const struct column *column) {

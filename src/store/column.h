@@ -62,7 +62,7 @@ struct column {
     uint32_t rows;
     struct chunk *chunks;
     uintptr_t base; /* 0 in memory, and the mapping's address for a file. */
-    /* For a file: a flag for each chunk, set once store->verify_chunk has passed it. Otherwise NULL. */
+    /* For a file: a flag for each chunk, set by store->verify_chunk once it has passed. Otherwise NULL. */
     atomic_uchar *verified;
 };
 
@@ -107,8 +107,8 @@ int64_t column_get_derived(const struct column *column, uint32_t row);
 
 /* A chunk of a stored column, fit to read: its min and max let a scan skip it. */
 static inline const struct chunk *column_chunk(const struct column *column, uint32_t index) {
-    /* Relaxed: the flag guards read-only data, and verifying twice is harmless. */
-    if (column->verified && UNLIKELY(!atomic_load_explicit(&column->verified[index], memory_order_relaxed)))
+    /* chunk:A pairs with verify:A in file_map.c; the descriptor is in place. */
+    if (column->verified && UNLIKELY(!atomic_load_explicit(&column->verified[index], memory_order_acquire)))
         return column_verify_chunk(column, index);
     return &column->chunks[index];
 }

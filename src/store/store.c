@@ -47,10 +47,7 @@ void store_destroy(struct store *store) {
 }
 
 weft_status store_check(const struct store *store, weft_error *err) {
-    if (!atomic_load_explicit(&store->damaged, memory_order_relaxed)) /* See column_verify_chunk. */
-        return WEFT_OK;
-    return error_set(err, WEFT_ERR_FORMAT, store->mapping_name, -1,
-                     "the store is damaged: convert its trace again");
+    return store->check_mapping ? store->check_mapping(store, err) : WEFT_OK;
 }
 
 weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err) {

@@ -26,10 +26,9 @@ struct store {
 
     /* These are set by whoever maps a file into the store. */
     bool (*verify_chunk)(const struct column *column, uint32_t index);
+    weft_status (*check_mapping)(const struct store *store, weft_error *err);
     void (*release_mapping)(struct store *store);
     void *mapping;
-    const char *mapping_name;
-    atomic_bool damaged;
 };
 
 /* An empty store, or NULL. The arguments are those of space_create. */
