@@ -9,7 +9,7 @@ pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libmicrohttpd li
 # weft_core: everything from bytes to SQL.
 weft_find_sources(core_sources base formats store model import export analysis sql db)
 add_library(weft_core_objects OBJECT ${core_sources})
-target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL=)
+target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m)
 add_library(weft_core STATIC)
@@ -37,7 +37,6 @@ weft_publish_library(weft_db_static weft-db db_static)
 weft_find_sources(program_sources capture server cli)
 list(FILTER program_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(weft_program STATIC ${program_sources})
-target_compile_definitions(weft_program PUBLIC WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS ${CMAKE_DL_LIBS})
 
 file(GLOB program_main CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
