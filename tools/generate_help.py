@@ -32,12 +32,7 @@ class Entry:
 
     @property
     def choices(self) -> list[str]:
-        """The values that the option lists, as `a|b|c` or as "a, b or c" in its meaning."""
-        if "|" in self.value:
-            return self.value.split("|")
-        plain = re.sub(r" \(.*?\)", "", self.meaning)
-        listed = re.search(r"(?:^|: )((?:\w+, )*\w+,? or \w+)(?:$|[;.])", plain)
-        return re.split(r",? or |, ", listed[1]) if self.value and listed else []
+        return self.value.split("|") if "|" in self.value else []
 
 
 @dataclass
@@ -100,7 +95,7 @@ def man_page(version: str, top: Help, commands: dict[str, Help]) -> list[str]:
     return [*lines, ".SH SEE ALSO", "The manual, in share/doc/weft/docs below the prefix that Weft is installed in."]
 
 
-def bash_completion(top: Help, commands: dict[str, Help]) -> list[str]:
+def bash_completion(commands: dict[str, Help]) -> list[str]:
     lines = ["_weft() {", "    local word=$2 previous=$3 words="]
     lines += ["    if ((COMP_CWORD == 1)); then", f"        words='{' '.join(commands)} --help --version'"]
     # What follows -- is another program's command line.
@@ -155,7 +150,7 @@ def main(weft: str, version: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in {
         "weft.1": man_page(version, top, commands),
-        "weft": bash_completion(top, commands),
+        "weft": bash_completion(commands),
         "_weft": zsh_completion(top, commands),
         "weft.fish": fish_completion(top, commands),
     }.items():
