@@ -19,6 +19,8 @@
  * `comm`, a string id, STRING_NONE. Tid 0 is the idle thread. Equal arguments give the same task, for as
  * long as the file lasts, so importers may cache it. */
 uint32_t kernel_task(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
+/* The same for a name that was looked up at another time: it only serves a thread that has none. */
+uint32_t kernel_task_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 
 /* When and where an event happened, and the task that was running. */
 struct kernel_site {
@@ -44,9 +46,10 @@ void kernel_switch_in(struct model *model, struct kernel_site site);
 void kernel_switch_out(struct model *model, struct kernel_site site, bool preempted);
 
 enum wake_kind {
-    WAKE_WAKING,  /* sched_waking or sched_wakeup_new: site.task is the waker. */
-    WAKE_WAKEUP,  /* sched_wakeup: the same, and ignored if a sched_waking came before it. */
-    WAKE_NO_WAKER /* An interrupt did it, or the format does not say who did. */
+    WAKE_WAKING,          /* sched_waking or sched_wakeup_new: site.task is the waker. */
+    WAKE_WAKEUP,          /* sched_wakeup: the same, and ignored if a sched_waking came before it. */
+    WAKE_NO_WAKER,        /* The format does not say who did it. */
+    WAKE_IN_INTERRUPT = 4 /* Added to one of those: an interrupt did it, while site.task was running. */
 };
 void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind kind, uint32_t woken);
 

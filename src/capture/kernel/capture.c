@@ -1,0 +1,161 @@
+/* Polls the kernel's buffers. Polling costs the traced threads nothing, where a wake-up would interrupt them,
+ * and it bounds what a ring lacks when the launcher is killed. */
+#include "capture/kernel/capture.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "capture/kernel/perf.h"
+#include "capture/kernel/procfs.h"
+#include "capture/kernel/system.h"
+
+#define POLL_PERIOD_NS 10000000
+
+struct kernel_capture {
+    struct perf *perf;
+    struct system_trace *system;
+    struct roster roster;
+    struct batch batch;
+    kernel_block_writer *write;
+    void *context;
+    int64_t lost;
+    char warning[ERROR_TEXT_BYTES];
+    pthread_t thread;
+    atomic_bool stopping;
+};
+
+static void write_batch(struct kernel_capture *capture) {
+    char block[KERNEL_BLOCK_MAX_BYTES + KERNEL_RECORD_MAX_BYTES];
+    size_t used = 0;
+    for (size_t i = 0; i < capture->batch.records.count; i++) {
+        const struct batch_record *record = &capture->batch.records.items[i];
+        const size_t bytes = batch_encode(&capture->batch, record, block + used);
+        if (used + bytes > KERNEL_BLOCK_MAX_BYTES) {
+            capture->write(capture->context, block, used);
+            memmove(block, block + used, bytes);
+            used = 0;
+        }
+        used += bytes;
+        capture->lost += record->head.kind == KERNEL_LOST ? MAX(record->body.value, 1) : 0;
+    }
+    if (used)
+        capture->write(capture->context, block, used);
+    batch_clear(&capture->batch);
+}
+
+static void poll_once(struct kernel_capture *capture, bool last) {
+    struct batch *batch = &capture->batch;
+    const int64_t dropped = batch->dropped;
+    batch->dropped = 0;
+    if (dropped)
+        batch_add(batch,
+                  (struct kernel_head){.ts = batch_now_ns(), .kind = KERNEL_LOST, .cpu = KERNEL_NO_CPU},
+                  (struct kernel_body){.value = dropped}, (struct text){0});
+    if (capture->perf)
+        perf_read(capture->perf, batch, last);
+    if (capture->system)
+        system_read(capture->system, batch, &capture->roster, last);
+    batch_sort(batch);
+    roster_complete(&capture->roster, batch);
+    write_batch(capture);
+}
+
+static void *poll_until_stopped(void *context) {
+    struct kernel_capture *capture = context;
+    pthread_setname_np(pthread_self(), "weft-kernel");
+    /* Relaxed: the flag guards no data, and the join orders the rest. */
+    while (!atomic_load_explicit(&capture->stopping, memory_order_relaxed)) {
+        poll_once(capture, false);
+        nanosleep(&(struct timespec){.tv_nsec = POLL_PERIOD_NS}, NULL);
+    }
+    return NULL;
+}
+
+static weft_status open_system(struct kernel_capture *capture, weft_error *err) {
+    struct utsname kernel;
+    const weft_status status = system_open(&capture->system, err);
+    if (status != WEFT_OK)
+        return status;
+    if (uname(&kernel) == 0)
+        batch_add(&capture->batch, (struct kernel_head){.kind = KERNEL_RELEASE, .cpu = KERNEL_NO_CPU},
+                  (struct kernel_body){0}, text_of(kernel.release));
+    capture->roster.use_procfs = procfs_has_host_pids();
+    if (!capture->roster.use_procfs)
+        snprintf(capture->warning, sizeof capture->warning, "%s",
+                 "the kernel's events have the host's pids, and will not match this container's; "
+                 "share the host's pid namespace, or use --sched");
+    else if (!system_has_markers(capture->system))
+        snprintf(
+            capture->warning, sizeof capture->warning, "%s",
+            "markers are not recorded, because the top-level trace buffer is in use; if nothing needs it, "
+            "free it with `trace-cmd reset` or `echo > /sys/kernel/tracing/trace`");
+    return WEFT_OK;
+}
+
+static void open_sched(struct kernel_capture *capture, pid_t pid) {
+    weft_error refusal;
+    capture->roster.use_procfs = true;
+    if (perf_open(pid, &capture->perf, &refusal) != WEFT_OK)
+        snprintf(capture->warning, sizeof capture->warning, "recording without the scheduler's events: %s",
+                 refusal.cause);
+}
+
+/* Signals are the launcher's to handle. */
+static weft_status start_thread(struct kernel_capture *capture, weft_error *err) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int cause = pthread_create(&capture->thread, NULL, poll_until_stopped, capture);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause ? error_set(err, WEFT_ERR_IO, NULL, -1, "cannot start a thread: %s", strerror(cause))
+                 : WEFT_OK;
+}
+
+static void free_capture(struct kernel_capture *capture) {
+    perf_close(capture->perf);
+    system_close(capture->system);
+    roster_free(&capture->roster);
+    batch_free(&capture->batch);
+    mem_free(capture);
+}
+
+weft_status kernel_capture_start(struct kernel_capture_options options, pid_t pid, kernel_block_writer *write,
+                                 void *context, struct kernel_capture **out, weft_error *err) {
+    struct kernel_capture *capture = mem_zeroed(1, sizeof *capture);
+    *out = NULL;
+    if (!capture)
+        return error_nomem(err);
+    capture->write = write;
+    capture->context = context;
+    weft_status status = options.system ? open_system(capture, err) : WEFT_OK;
+    if (options.sched && !options.system && pid > 0)
+        open_sched(capture, pid);
+    if (capture->roster.use_procfs)
+        roster_follow(&capture->roster, pid);
+    if (status == WEFT_OK)
+        status = start_thread(capture, err);
+    if (status == WEFT_OK)
+        *out = capture;
+    else
+        free_capture(capture);
+    return status;
+}
+
+const char *kernel_capture_warning(const struct kernel_capture *capture) {
+    return capture && capture->warning[0] ? capture->warning : NULL;
+}
+
+int64_t kernel_capture_stop(struct kernel_capture *capture) {
+    if (!capture)
+        return 0;
+    /* Relaxed: see poll_until_stopped. */
+    atomic_store_explicit(&capture->stopping, true, memory_order_relaxed);
+    pthread_join(capture->thread, NULL);
+    poll_once(capture, true);
+    const int64_t lost = capture->lost;
+    free_capture(capture);
+    return lost;
+}

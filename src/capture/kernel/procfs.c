@@ -1,0 +1,70 @@
+/* Reads the files that proc(5) describes. */
+#include "capture/kernel/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The kernel gives its first pid namespace this inode number. */
+#define HOST_PID_NAMESPACE 0xeffffffcU
+
+bool procfs_read(const char *path, char *text, size_t capacity) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
+    const int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    text[MAX(length, 0)] = '\0';
+    errno = cause;
+    return length >= 0;
+}
+
+static bool read_of_task(int32_t tid, const char *name, char *text, size_t capacity) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", (int)tid, name);
+    return procfs_read(path, text, capacity);
+}
+
+static int32_t number_after(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+    return found ? (int32_t)strtol(found + strlen(label), NULL, 10) : 0;
+}
+
+bool procfs_status(int32_t tid, struct procfs_status *status) {
+    char text[512];
+    if (!read_of_task(tid, "status", text, sizeof text) ||
+        !read_of_task(tid, "comm", status->comm, COMM_BYTES))
+        return false;
+    status->comm[strcspn(status->comm, "\n")] = '\0';
+    status->pid = number_after(text, "\nTgid:");
+    status->parent_pid = number_after(text, "\nPPid:");
+    return status->pid > 0;
+}
+
+bool procfs_memory(int32_t pid, int64_t *resident_bytes, int64_t *mapped_bytes) {
+    char text[128], *rest;
+    if (!read_of_task(pid, "statm", text, sizeof text))
+        return false;
+    const long page_bytes = sysconf(_SC_PAGESIZE);
+    *mapped_bytes = strtoll(text, &rest, 10) * page_bytes;
+    *resident_bytes = strtoll(rest, NULL, 10) * page_bytes;
+    return *mapped_bytes > 0;
+}
+
+bool procfs_cpu_time(int32_t pid, int64_t *used_ns) {
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return false;
+    *used_ns = (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+    return true;
+}
+
+bool procfs_has_host_pids(void) {
+    struct stat info;
+    return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == HOST_PID_NAMESPACE;
+}

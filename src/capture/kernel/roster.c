@@ -1,0 +1,211 @@
+/* Keeps one entry for each tid, and drops it some time after the thread has exited. When memory runs out a
+ * thread only goes without its name. */
+#include "capture/kernel/roster.h"
+
+#include "capture/kernel/procfs.h"
+
+#define MILLISECOND_NS ((int64_t)1000000)
+/* Sampling a process takes some 20 microseconds. A millisecond for each keeps that to a fiftieth of a CPU. */
+#define SAMPLE_PERIOD_NS (50 * MILLISECOND_NS)
+#define SAMPLE_PERIOD_EACH_NS MILLISECOND_NS
+#define FORGET_AFTER_NS (1000 * MILLISECOND_NS)
+
+struct roster_thread {
+    int32_t tid, pid, parent_pid; /* The last two are 0 when unknown. */
+    int64_t named_ts;             /* A fork that is read late must not undo a later name. */
+    int64_t seen_ts, exit_ts;     /* exit_ts is 0 while it lives. */
+    int64_t sampled_ts, used_ns;  /* A main thread has its process's last sample. */
+    char comm[COMM_BYTES];
+    bool mentioned, looked_up, followed;
+};
+
+/* Valid until the next call. NULL for the idle thread. */
+static struct roster_thread *thread_of(struct roster *roster, int32_t tid) {
+    if (tid <= 0)
+        return NULL;
+    uint32_t *index = map_slot(&roster->index_of_tid, (uint32_t)tid, 0);
+    if (index && *index == MAP_ABSENT && vec_push(&roster->threads, (struct roster_thread){.tid = tid}))
+        *index = (uint32_t)roster->threads.count - 1;
+    return index && *index != MAP_ABSENT ? &roster->threads.items[*index] : NULL;
+}
+
+static void set_name(struct roster_thread *thread, int64_t ts, struct text comm) {
+    if (!thread || !comm.length || ts < thread->named_ts)
+        return;
+    const size_t length = MIN(comm.length, COMM_BYTES - 1);
+    memcpy(thread->comm, comm.data, length);
+    thread->comm[length] = '\0';
+    thread->named_ts = ts;
+}
+
+void roster_name(struct roster *roster, int32_t tid, int64_t ts, struct text comm) {
+    set_name(thread_of(roster, tid), ts, comm);
+}
+
+/* A thread that was there before the recording has no fork to tell its process. */
+static void look_up(const struct roster *roster, struct roster_thread *thread) {
+    struct procfs_status status;
+    if (!thread->looked_up && roster->use_procfs && procfs_status(thread->tid, &status)) {
+        thread->pid = thread->pid ? thread->pid : status.pid;
+        thread->parent_pid = status.parent_pid;
+        set_name(thread, 0, text_of(status.comm));
+    }
+    thread->looked_up = true;
+}
+
+static struct roster_thread *mention(struct roster *roster, int32_t tid, int64_t ts) {
+    struct roster_thread *thread = thread_of(roster, tid);
+    if (!thread)
+        return NULL;
+    if (!thread->mentioned)
+        thread->mentioned = vec_push(&roster->mentioned, tid);
+    thread->seen_ts = MAX(thread->seen_ts, ts);
+    return thread;
+}
+
+void roster_follow(struct roster *roster, int32_t pid) {
+    struct roster_thread *thread = thread_of(roster, pid);
+    if (thread && !thread->followed)
+        thread->followed = vec_push(&roster->sampled, pid);
+}
+
+/* tracefs gives the child's pid only if it is a new process, and perf never gives its name. */
+static void learn_fork(struct roster *roster, struct batch *batch, struct batch_record *record) {
+    struct roster_thread *found = thread_of(roster, record->head.tid);
+    if (found)
+        look_up(roster, found);
+    const struct roster_thread parent = found ? *found : (struct roster_thread){0};
+    const struct roster_thread *leader = thread_of(roster, parent.pid);
+    const bool followed = leader && leader->followed;
+    if (!record->body.number)
+        record->body.number = parent.pid;
+    struct roster_thread *child = mention(roster, record->body.other, record->head.ts);
+    if (!child)
+        return;
+    child->pid = record->body.number;
+    child->parent_pid = child->pid == child->tid ? parent.pid : 0;
+    child->exit_ts = child->exit_ts > record->head.ts ? child->exit_ts : 0;
+    child->looked_up = true;
+    child->sampled_ts = record->head.ts;
+    child->used_ns = 0;
+    set_name(child, record->head.ts, record->text_length ? batch_text(batch, record) : text_of(parent.comm));
+    if (followed && child->pid == child->tid)
+        roster_follow(roster, child->pid);
+}
+
+static void learn(struct roster *roster, struct batch *batch, struct batch_record *record) {
+    const struct kernel_head head = record->head;
+    struct roster_thread *thread = mention(roster, head.tid, head.ts);
+    if (thread && head.pid)
+        thread->pid = head.pid;
+    if (head.kind == KERNEL_EXEC || head.kind == KERNEL_RENAME)
+        set_name(thread, head.ts, batch_text(batch, record));
+    if (thread && (head.kind == KERNEL_EXIT || head.kind == KERNEL_EXEC))
+        thread->exit_ts = head.kind == KERNEL_EXIT ? head.ts : 0;
+    if (head.kind == KERNEL_SWITCH || head.kind == KERNEL_WAKE)
+        mention(roster, record->body.other, head.ts);
+    else if (head.kind == KERNEL_FORK)
+        learn_fork(roster, batch, record);
+}
+
+static void describe_mentioned(struct roster *roster, struct batch *batch) {
+    for (size_t i = 0; i < roster->mentioned.count; i++) {
+        struct roster_thread *thread = thread_of(roster, roster->mentioned.items[i]);
+        if (!thread)
+            continue;
+        look_up(roster, thread);
+        thread->mentioned = false;
+        const struct kernel_head head = {.ts = MAX(thread->seen_ts, thread->named_ts),
+                                         .kind = KERNEL_DESCRIBE,
+                                         .cpu = KERNEL_NO_CPU,
+                                         .tid = thread->tid,
+                                         .pid = thread->pid};
+        batch_add(batch, head, (struct kernel_body){.other = thread->parent_pid}, text_of(thread->comm));
+    }
+    roster->mentioned.count = 0;
+}
+
+static void add_sample(struct batch *batch, struct kernel_head head, enum kernel_record_kind kind,
+                       int64_t value) {
+    head.kind = (uint8_t)kind;
+    batch_add(batch, head, (struct kernel_body){.value = value}, (struct text){0});
+}
+
+static void add_cpu_time(struct batch *batch, struct kernel_head head, struct roster_thread *thread,
+                         int64_t used_ns) {
+    if (!thread)
+        return;
+    struct kernel_body body = {.value = used_ns};
+    const int64_t elapsed_ns = head.ts - thread->sampled_ts;
+    if (thread->sampled_ts && elapsed_ns > 0 && elapsed_ns / 1000 <= INT32_MAX &&
+        used_ns >= thread->used_ns) {
+        body.other = (int32_t)(elapsed_ns / 1000);
+        body.number = (int32_t)(((used_ns - thread->used_ns) * 100 + elapsed_ns / 2) / elapsed_ns);
+    }
+    thread->sampled_ts = head.ts;
+    thread->used_ns = used_ns;
+    head.kind = KERNEL_CPU_TIME;
+    batch_add(batch, head, body, (struct text){0});
+}
+
+/* Returns false once the process is gone. */
+static bool sample(struct roster *roster, struct batch *batch, int32_t pid) {
+    const struct kernel_head head = {.ts = batch_now_ns(), .cpu = KERNEL_NO_CPU, .tid = pid, .pid = pid};
+    int64_t used_ns, resident, mapped;
+    if (!procfs_cpu_time(pid, &used_ns))
+        return false;
+    add_cpu_time(batch, head, mention(roster, pid, 0), used_ns);
+    if (procfs_memory(pid, &resident, &mapped)) {
+        add_sample(batch, head, KERNEL_MEMORY, resident);
+        add_sample(batch, head, KERNEL_ADDRESS_SPACE, mapped);
+    }
+    return true;
+}
+
+/* New processes are sampled at once, since many do not last a period. */
+static void sample_processes(struct roster *roster, struct batch *batch, bool all) {
+    size_t kept = all ? 0 : roster->sampled_once;
+    for (size_t i = kept; i < roster->sampled.count; i++) {
+        const int32_t pid = roster->sampled.items[i];
+        const bool alive = sample(roster, batch, pid);
+        struct roster_thread *thread = thread_of(roster, pid);
+        if (alive)
+            roster->sampled.items[kept++] = pid;
+        else if (thread)
+            thread->followed = false;
+    }
+    roster->sampled.count = roster->sampled_once = kept;
+}
+
+static void forget_exited(struct roster *roster, int64_t now_ns) {
+    for (size_t i = roster->threads.count; i-- > 0;) {
+        struct roster_thread *thread = &roster->threads.items[i];
+        if (!thread->exit_ts || thread->followed || now_ns - thread->seen_ts < FORGET_AFTER_NS)
+            continue;
+        map_remove(&roster->index_of_tid, (uint32_t)thread->tid, 0);
+        *thread = roster->threads.items[--roster->threads.count];
+        if (i < roster->threads.count)
+            map_put(&roster->index_of_tid, (uint32_t)thread->tid, 0, (uint32_t)i);
+    }
+}
+
+void roster_complete(struct roster *roster, struct batch *batch) {
+    for (size_t i = 0; i < batch->records.count; i++)
+        learn(roster, batch, &batch->records.items[i]);
+    const int64_t now_ns = batch_now_ns();
+    const bool due = now_ns >= roster->next_sample_ns;
+    sample_processes(roster, batch, due);
+    describe_mentioned(roster, batch);
+    if (due) {
+        forget_exited(roster, now_ns);
+        roster->next_sample_ns =
+            now_ns + MAX(SAMPLE_PERIOD_NS, (int64_t)roster->sampled.count * SAMPLE_PERIOD_EACH_NS);
+    }
+}
+
+void roster_free(struct roster *roster) {
+    vec_free(&roster->threads);
+    vec_free(&roster->mentioned);
+    vec_free(&roster->sampled);
+    map_free(&roster->index_of_tid);
+}

@@ -1,0 +1,126 @@
+/* Reads the binary buffer of each CPU, a page at a time and without blocking. */
+#include "capture/kernel/system.h"
+
+#include <errno.h>
+#include <kbuffer.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "capture/kernel/instance.h"
+#include "capture/kernel/tracepoints.h"
+
+struct cpu_reader {
+    struct tracefs_cpu *file;
+    uint32_t cpu;
+    bool markers_only; /* It reads the top level, whose losses are no gap in the schedule. */
+};
+
+struct system_trace {
+    struct instance instance;
+    struct tracepoints tracepoints;
+    VEC(struct cpu_reader) readers;
+    struct kbuffer *decoder;
+    struct buffer page;
+};
+
+/* A NULL `tracefs` is the top level. A CPU that cannot exist has no file. */
+static bool open_readers(struct system_trace *trace, struct tracefs_instance *tracefs) {
+    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    const size_t before = trace->readers.count;
+    if (!vec_reserve(&trace->readers, before + (size_t)cpus))
+        return false;
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        struct tracefs_cpu *file = tracefs_cpu_open(tracefs, cpu, true);
+        if (!file && errno == ENOENT)
+            continue;
+        if (!file)
+            return false;
+        trace->readers.items[trace->readers.count++] = (struct cpu_reader){file, (uint32_t)cpu, !tracefs};
+        if (!buffer_reserve(&trace->page, (size_t)MAX(tracefs_cpu_read_size(file), getpagesize())))
+            return false;
+    }
+    return trace->readers.count > before;
+}
+
+static weft_status start(struct system_trace *trace, weft_error *err) {
+    struct instance *instance = &trace->instance;
+    weft_status status = instance_open(instance, err);
+    if (status == WEFT_OK)
+        status = tracepoints_enable(&trace->tracepoints, instance->tracefs, err);
+    if (status != WEFT_OK)
+        return status;
+    trace->decoder = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
+    if (!trace->decoder)
+        return error_nomem(err);
+    if (!open_readers(trace, instance->tracefs) ||
+        (instance->markers == MARKERS_BORROWED && !open_readers(trace, NULL)))
+        return error_errno(err, instance->path, "open the CPUs' buffers");
+    return tracefs_trace_on(instance->tracefs) == 0 ? WEFT_OK
+                                                    : error_errno(err, instance->path, "start tracing");
+}
+
+weft_status system_open(struct system_trace **out, weft_error *err) {
+    struct system_trace *trace = mem_zeroed(1, sizeof *trace);
+    *out = NULL;
+    if (!trace)
+        return error_nomem(err);
+    const weft_status status = start(trace, err);
+    if (status == WEFT_OK)
+        *out = trace;
+    else
+        system_close(trace);
+    return status;
+}
+
+bool system_has_markers(const struct system_trace *trace) {
+    return trace->instance.markers != MARKERS_MISSED;
+}
+
+/* Returns the time of the page's last event. */
+static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *reader, struct batch *batch,
+                           struct roster *roster) {
+    unsigned long long ts = 0;
+    int64_t last_ts = 0;
+    if (kbuffer_load_subbuffer(trace->decoder, trace->page.data) != 0)
+        return last_ts;
+    const int missed = kbuffer_missed_events(trace->decoder);
+    const char *event = kbuffer_read_event(trace->decoder, &ts);
+    if (missed) {
+        const struct kernel_head head = {.ts = (int64_t)ts,
+                                         .kind = KERNEL_LOST,
+                                         .cpu = reader->cpu,
+                                         .flags = reader->markers_only ? KERNEL_FLAG_MARKERS_ONLY : 0};
+        batch_add(batch, head, (struct kernel_body){.value = MAX(missed, 0)}, (struct text){0});
+    }
+    for (; event; event = kbuffer_next_event(trace->decoder, &ts)) {
+        last_ts = (int64_t)ts;
+        tracepoints_decode(&trace->tracepoints, (struct kernel_head){.ts = last_ts, .cpu = reader->cpu},
+                           (struct text){event, (size_t)kbuffer_event_size(trace->decoder)}, batch, roster);
+    }
+    return last_ts;
+}
+
+void system_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last) {
+    if (last)
+        tracefs_trace_off(trace->instance.tracefs);
+    const int64_t now_ns = batch_now_ns();
+    for (size_t i = 0; i < trace->readers.count; i++) {
+        const struct cpu_reader *reader = &trace->readers.items[i];
+        /* A busy CPU's buffer is never empty: stop on catching up with the present. */
+        while (tracefs_cpu_read(reader->file, trace->page.data, true) > 0)
+            if (decode_page(trace, reader, batch, roster) > now_ns)
+                break;
+    }
+}
+
+void system_close(struct system_trace *trace) {
+    if (!trace)
+        return;
+    for (size_t i = 0; i < trace->readers.count; i++)
+        tracefs_cpu_close(trace->readers.items[i].file);
+    instance_close(&trace->instance);
+    kbuffer_free(trace->decoder);
+    vec_free(&trace->readers);
+    buffer_free(&trace->page);
+    mem_free(trace);
+}
