@@ -6,6 +6,7 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "model/sorter.h"
 #include "store/args.h"
@@ -84,7 +85,6 @@ struct extra {
     int64_t thread_ts, thread_dur; /* CELL_NULL when unknown. */
     uint32_t slice;                /* The row that its slice got, or NO_ROW. */
     uint32_t begin_extra;          /* For an end's: that of the begin that it closed. */
-    uint32_t end_args;             /* For a begin's: the arguments of its end. */
 };
 
 struct source_file {
@@ -92,9 +92,14 @@ struct source_file {
     enum trace_clock clock;
     int64_t offset_ns; /* What the user asked to add. */
     int64_t shift_ns;  /* All that is added to its times; known from model_end_file on. */
-    int64_t first_ts, last_ts;
+    uint32_t first_track;
     /* For each clock with a sync point: its reading less the file's time. Otherwise CELL_NULL. */
     int64_t clock_lead_ns[TRACE_CLOCK_COUNT];
+};
+
+struct clock_sync {
+    enum trace_clock clock;
+    int64_t reading_ns, ts;
 };
 
 struct model {
@@ -114,6 +119,8 @@ struct model {
     VEC(struct extra) extras;
     struct map process_ids, thread_ids, track_ids; /* Of the current file. */
     struct map label_ids;
+    int64_t clock_lead_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
+    VEC(struct clock_sync) clock_syncs;       /* Of the current file. */
     struct {
         int64_t count;
         uint32_t message;
@@ -207,6 +214,12 @@ uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, u
 uint32_t model_arg_key(struct model *model, uint32_t path);
 /* Returns a set with these arguments, or ARGS_NONE for none. Of those with one key, the last counts. */
 uint32_t model_arg_set(struct model *model, const struct arg *args, size_t count);
+/* The same in steps, for importers that work in batches. `digest` is any 128-bit hash that only equal
+ * arguments share, and that does not depend on how the file was cut. Prefetch some events ahead, try to
+ * find the set, and only if that gives ARGS_NONE add it. */
+void model_prefetch_arg_set(const struct model *model, struct hash128 digest);
+uint32_t model_find_arg_set(const struct model *model, struct hash128 digest);
+uint32_t model_add_arg_set(struct model *model, struct hash128 digest, const struct arg *args, size_t count);
 
 /* ---- Processes and threads ---- */
 
@@ -221,6 +234,10 @@ uint32_t thread_of_pair(struct model *model, uint32_t upid, int64_t tid);
 uint32_t thread_of_tid(struct model *model, int64_t tid);
 /* A new thread without a process, which takes the tid over from any earlier one. */
 uint32_t thread_start(struct model *model, int64_t tid);
+/* For formats whose ids may be strings (given by string id): the string is the name, and a number is made up.
+ */
+uint32_t process_of_name(struct model *model, uint32_t name);
+uint32_t thread_of_name(struct model *model, uint32_t upid, uint32_t name);
 void thread_set_process(struct model *model, uint32_t utid, uint32_t upid);
 
 /* Pointers from these three last until the next of their kind is made. */

@@ -38,8 +38,7 @@ bool table_resize(struct table *table, uint32_t rows) {
         return false;
     for (int i = 0; i < table->spec->stored_count; i++)
         for (uint32_t index = kept; index < chunks_for(rows); index++)
-            table->columns[i].chunks[index] =
-                (struct chunk){.min = CELL_NULL, .max = CELL_NULL, .has_null = 1};
+            table_seal_constant(table, i, index, CELL_NULL);
     table->rows = rows;
     for (int i = 0; i < table->spec->column_count; i++)
         table->columns[i].rows = rows;
@@ -130,6 +129,11 @@ bool table_seal_chunk(struct table *table, int column, uint32_t index, const int
     return true;
 }
 
+void table_seal_constant(struct table *table, int column, uint32_t index, int64_t cell) {
+    table->columns[column].chunks[index] =
+        (struct chunk){.min = cell, .max = cell, .has_null = cell == CELL_NULL};
+}
+
 void table_writer_open(struct table_writer *writer, struct store *store, enum table_id id) {
     struct table *table = &store->tables[id];
     *writer = (struct table_writer){.table = table};
@@ -159,6 +163,12 @@ void table_writer_add(struct table_writer *writer, const int64_t *row) {
         cell[(size_t)i * CHUNK_ROWS] = row[i];
     if (++writer->rows % CHUNK_ROWS == 0)
         seal_last_chunk(writer);
+}
+
+int64_t table_writer_get(const struct table_writer *writer, int column, uint32_t row) {
+    if (row < writer->table->rows || row >= writer->rows || writer->failed)
+        return column_get(&writer->table->columns[column], row);
+    return writer->cells[(size_t)column * CHUNK_ROWS + (row & (CHUNK_ROWS - 1))];
 }
 
 bool table_writer_close(struct table_writer *writer) {

@@ -16,6 +16,8 @@ struct table_writer {
 void table_writer_open(struct table_writer *writer, struct store *store, enum table_id id);
 /* `row` has a cell for each stored column. */
 void table_writer_add(struct table_writer *writer, const int64_t *row);
+/* Reads back a cell that is not text, of a row that was added. */
+int64_t table_writer_get(const struct table_writer *writer, int column, uint32_t row);
 /* Makes all rows readable. Does nothing to a zeroed or closed writer. */
 bool table_writer_close(struct table_writer *writer);
 
@@ -23,5 +25,7 @@ bool table_writer_close(struct table_writer *writer);
 bool table_resize(struct table *table, uint32_t rows);
 /* Packs chunk `index` of a stored column from all its cells. Threads may seal different chunks at once. */
 bool table_seal_chunk(struct table *table, int column, uint32_t index, const int64_t *cells);
+/* The same for a chunk whose cells are all equal. */
+void table_seal_constant(struct table *table, int column, uint32_t index, int64_t cell);
 
 #endif

@@ -1,0 +1,60 @@
+/* Tells a trace's format from its first bytes, and runs that importer. */
+#include "import/import.h"
+
+#include "import/json/json.h"
+
+/* Formats with a signature come first, and those that are only recognised by their look last. */
+static const struct importer importers[] = {
+    {"json", json_detect, json_read},
+};
+
+static const struct importer *importer_for(struct text head) {
+    head.length = MIN(head.length, IMPORT_HEAD_BYTES);
+    for (size_t i = 0; i < COUNT_OF(importers); i++)
+        if (importers[i].detect(head))
+            return &importers[i];
+    return NULL;
+}
+
+static weft_status refuse(struct input *input, struct text head, weft_error *err) {
+    if (input_status(input, NULL) != WEFT_OK)
+        return input_status(input, err);
+    if (head.length == 0)
+        return error_set(err, WEFT_ERR_FORMAT, input_name(input), 0, "the file is empty");
+    struct buffer start = {0};
+    buffer_add_printable(&start, (struct text){head.data, MIN(head.length, 24)});
+    error_set(err, WEFT_ERR_FORMAT, input_name(input), input_offset(input),
+              "not a trace in a format that Weft reads; it begins \"%s\"", buffer_string(&start));
+    buffer_free(&start);
+    return WEFT_ERR_FORMAT;
+}
+
+/* A stream that broke off is a warning, unless that left nothing. Running out of memory never is. */
+static weft_status judge_input(struct input *input, struct model *model, weft_status read, weft_error *err) {
+    weft_error broken;
+    const weft_status status = input_status(input, &broken);
+    if (status == WEFT_OK)
+        return read;
+    if (read != WEFT_OK || status == WEFT_ERR_NOMEM)
+        return input_status(input, err);
+    model_warn(model, STAT_input_damaged, broken.offset, "%s", broken.cause);
+    return WEFT_OK;
+}
+
+weft_status import_trace(struct input *input, struct model *model, int64_t offset_ns, weft_error *err) {
+    const struct text head = input_peek(input, IMPORT_HEAD_BYTES);
+    const struct importer *importer = head.length ? importer_for(head) : NULL;
+    if (!importer)
+        return refuse(input, head, err);
+    model_begin_file(model, input_name(input), importer->name, offset_ns);
+    weft_status status = WEFT_OK;
+    if (model_ok(model))
+        status = judge_input(input, model, importer->read(input, model, err), err);
+    if (status == WEFT_OK)
+        model_end_file(model);
+    if (model_ok(model))
+        return status;
+    if (err)
+        *err = model->error;
+    return model->status;
+}

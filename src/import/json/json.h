@@ -1,0 +1,14 @@
+/* Chrome's JSON trace format. */
+#ifndef IMPORT_JSON_JSON_H
+#define IMPORT_JSON_JSON_H
+
+#include "import/import.h"
+
+bool json_detect(struct text head);
+weft_status json_read(struct input *input, struct model *model, weft_error *err);
+
+/* For tests: the same, reading about piece_bytes at a time. The result does not depend on it. */
+weft_status json_read_in_pieces(struct input *input, struct model *model, size_t piece_bytes,
+                                weft_error *err);
+
+#endif

@@ -1,0 +1,131 @@
+/* Flows. Their events wait until the slices have rows; then each is bound to a slice, in time order. */
+#include "model/trackers.h"
+
+/* A staged event has the flow's id in `value`, a track or an extra in `args`, and these in `extra`. */
+#define PHASE_MASK 3U
+#define BINDS_NEXT 4U
+#define ATTACHED 8U
+#define FILE_SHIFT 4
+
+/* An extra track takes only what overlaps its own, so a search of them can stop after a few. */
+#define EXTRA_TRACKS_SEARCHED 64
+
+struct flow_tracker {
+    struct sorter events;
+    struct map last_slices;  /* From (id, file) to the slice that the flow last reached. */
+    struct map extra_tracks; /* From a track to the first of its extra ones, which are adjacent. */
+};
+
+struct flow_tracker *flow_tracker_create(struct model *model) {
+    struct flow_tracker *tracker = mem_zeroed(1, sizeof *tracker);
+    if (tracker) {
+        tracker->events.arena = &model->staging;
+        tracker->last_slices.space = tracker->extra_tracks.space = model->store->space;
+    }
+    return tracker;
+}
+
+void flow_tracker_destroy(struct flow_tracker *tracker) {
+    if (!tracker)
+        return;
+    sorter_free(&tracker->events);
+    map_free(&tracker->last_slices);
+    map_free(&tracker->extra_tracks);
+    mem_free(tracker);
+}
+
+static void stage(struct model *model, uint32_t flags, uint64_t id, uint32_t label, uint32_t anchor,
+                  int64_t ts) {
+    if (!model_ok(model) || !model_reach(model, ts))
+        return;
+    const struct event event = {ts,    (int64_t)id, model_next_order(model),
+                                label, anchor,      flags | model_file_id(model) << FILE_SHIFT};
+    model_require(model, sorter_add(&model->flows->events, event));
+}
+
+void flow_add(struct model *model, enum flow_phase phase, uint64_t id, uint32_t label, uint32_t track,
+              int64_t ts, enum flow_binding binding) {
+    if (track != NO_ROW)
+        stage(model, phase | (binding == BIND_NEXT ? BINDS_NEXT : 0), id, label, track, ts);
+}
+
+void flow_attach(struct model *model, enum flow_phase phase, uint64_t id, int64_t ts,
+                 struct details *details) {
+    if (details->extra == EXTRA_NONE)
+        details->extra = model_thread_time(model, CELL_NULL, CELL_NULL);
+    stage(model, phase | ATTACHED, id, LABEL_NONE, details->extra, ts);
+}
+
+static int64_t begin_of(const struct store *store, uint32_t slice) {
+    return store_get(store, TABLE_SLICE, SLICE_TS, slice);
+}
+
+static uint32_t next_slice(const struct store *store, uint32_t track, int64_t ts) {
+    const struct rows rows = store_track_slices(store, track);
+    const uint32_t slice =
+        column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), rows.first, rows.end, ts);
+    return slice < rows.end ? slice : NO_ROW;
+}
+
+/* Of the track and its extra ones: the enclosing slice that began last, or the first to begin next. */
+static uint32_t slice_by_time(struct model *model, uint32_t track, int64_t ts, bool next) {
+    const struct store *store = model->store;
+    uint32_t (*const find)(const struct store *, uint32_t, int64_t) = next ? next_slice : store_slice_at;
+    uint32_t best = find(store, track, ts);
+    uint32_t extra = map_get(&model->flows->extra_tracks, track, 0);
+    for (int i = 0; i < EXTRA_TRACKS_SEARCHED && extra < model->tracks.count &&
+                    model->tracks.items[extra].overflow_of == track;
+         i++, extra++) {
+        const uint32_t other = find(store, extra, ts);
+        if (other != NO_ROW && (best == NO_ROW || (next ? begin_of(store, other) < begin_of(store, best)
+                                                        : begin_of(store, other) > begin_of(store, best))))
+            best = other;
+    }
+    return best;
+}
+
+static uint32_t bound_slice(struct model *model, const struct event *event) {
+    if (!(event->extra & ATTACHED))
+        return slice_by_time(model, event->args, shifted_time(model, event->extra >> FILE_SHIFT, event->ts),
+                             event->extra & BINDS_NEXT);
+    const struct extra *extra = &model->extras.items[event->args];
+    return extra->begin_extra == EXTRA_NONE ? extra->slice : model->extras.items[extra->begin_extra].slice;
+}
+
+static bool follow(struct model *model, const struct event *event) {
+    struct map *last_slices = &model->flows->last_slices;
+    const enum flow_phase phase = event->extra & PHASE_MASK;
+    const uint64_t id = (uint64_t)event->value, file = event->extra >> FILE_SHIFT;
+    const uint32_t from = map_get(last_slices, id, file), to = bound_slice(model, event);
+    if (to == NO_ROW)
+        model_count(model, STAT_flow_no_enclosing_slice, 1);
+    else if (from == MAP_ABSENT)
+        model_count(model, STAT_flow_without_start, phase == FLOW_STEP || phase == FLOW_END);
+    else if (phase == FLOW_BEGIN)
+        model_count(model, STAT_flow_duplicate_id, 1);
+    else
+        table_writer_add(model_writer(model, TABLE_FLOW),
+                         (int64_t[FLOW_STORED]){
+                             [FLOW_SLICE_OUT] = from, [FLOW_SLICE_IN] = to, [FLOW_LABEL] = event->label});
+    /* A begin that binds to nothing still ends any earlier flow with its id. */
+    if (phase == FLOW_END || (phase == FLOW_BEGIN && to == NO_ROW)) {
+        map_remove(last_slices, id, file);
+        return true;
+    }
+    return to == NO_ROW || map_put(last_slices, id, file, to);
+}
+
+static bool follow_all(void *context, const struct event *events, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!follow(context, &events[i]))
+            return false;
+    return true;
+}
+
+void flows_finish(struct model *model) {
+    struct flow_tracker *tracker = model->flows;
+    for (size_t id = model->tracks.count; id-- > 0 && model->tracks.items[id].overflow_of != NO_ROW;)
+        model_require(model,
+                      map_put(&tracker->extra_tracks, model->tracks.items[id].overflow_of, 0, (uint32_t)id));
+    model_require(model, sorter_drain(&tracker->events, follow_all, model));
+}

@@ -1,0 +1,219 @@
+/* A model's life: files begin and end, and at last every tracker writes its rows. Also stats and metadata. */
+#include "model/model.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "model/trackers.h"
+
+struct model *model_create(struct store *store) {
+    struct model *model = mem_zeroed(1, sizeof *model);
+    if (!model)
+        return NULL;
+    struct space *space = store->space;
+    model->store = store;
+    arena_init(&model->staging, space);
+    model->start_ts = model->first_ts = INT64_MAX;
+    model->end_ts = model->last_ts = INT64_MIN;
+    model->processes.space = model->threads.space = model->tracks.space = space;
+    model->labels.space = model->extras.space = model->clock_syncs.space = space;
+    model->process_ids.space = model->thread_ids.space = model->track_ids.space = space;
+    model->label_ids.space = space;
+    for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
+        model->clock_lead_ns[clock] = CELL_NULL;
+
+    model->strings = string_pool_create(store);
+    model->args = arg_tracker_create(space);
+    model->async = async_tracker_create(model);
+    model->flows = flow_tracker_create(model);
+    /* Id 0 stands for "none" in these, and is what a call returns after a failure. */
+    if (model_require(model, model->strings && model->args && model->async && model->flows &&
+                                 vec_push(&model->labels, (struct label){.hash = hash_pair(0, 0)}) &&
+                                 vec_push(&model->extras, (struct extra){CELL_NULL, CELL_NULL, NO_ROW, 0}))) {
+        table_writer_add(model_writer(model, TABLE_ARG_SET), (int64_t[ARG_SET_STORED]){0});
+        threads_add_idle(model);
+    }
+    if (model_ok(model))
+        return model;
+    model_destroy(model);
+    return NULL;
+}
+
+static void forget_file_ids(struct model *model) {
+    map_free(&model->process_ids);
+    map_free(&model->thread_ids);
+    map_free(&model->track_ids);
+}
+
+void model_destroy(struct model *model) {
+    if (!model)
+        return;
+    for (int table = 0; table < TABLE_COUNT; table++)
+        table_writer_close(&model->writers[table]);
+    for (size_t i = 0; i < model->tracks.count; i++) {
+        sorter_free(&model->tracks.items[i].items);
+        sorter_free(&model->tracks.items[i].marks);
+    }
+    flow_tracker_destroy(model->flows);
+    async_tracker_destroy(model->async);
+    arg_tracker_destroy(model->args);
+    string_pool_destroy(model->strings);
+    forget_file_ids(model);
+    map_free(&model->label_ids);
+    vec_free(&model->files);
+    vec_free(&model->processes);
+    vec_free(&model->threads);
+    vec_free(&model->tracks);
+    vec_free(&model->labels);
+    vec_free(&model->extras);
+    vec_free(&model->clock_syncs);
+    arena_clear(&model->staging);
+    mem_free(model);
+}
+
+bool model_require(struct model *model, bool ok) {
+    if (!ok && model_ok(model))
+        model->status = space_error(model->store->space, &model->error);
+    return ok;
+}
+
+static const char *current_file_name(const struct model *model) {
+    return model->files.count ? model_string_text(model, vec_last(&model->files)->name).data : NULL;
+}
+
+void model_fail_limit(struct model *model, const char *what) {
+    if (model_ok(model))
+        model->status = error_set(&model->error, WEFT_ERR_LIMIT, current_file_name(model), -1,
+                                  "the trace has more %s than Weft can hold", what);
+}
+
+struct table_writer *model_writer(struct model *model, enum table_id table) {
+    struct table_writer *writer = &model->writers[table];
+    if (UNLIKELY(!writer->table))
+        table_writer_open(writer, model->store, table);
+    if (UNLIKELY(writer->failed))
+        model_require(model, false);
+    return writer;
+}
+
+void model_begin_file(struct model *model, const char *name, const char *format, int64_t offset_ns) {
+    struct source_file file = {.name = model_string(model, text_of(name)),
+                               .format = model_string(model, text_of(format)),
+                               .offset_ns = offset_ns,
+                               .first_track = (uint32_t)model->tracks.count};
+    for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
+        file.clock_lead_ns[clock] = CELL_NULL;
+    model_require(model, vec_push(&model->files, file));
+    model->first_ts = INT64_MAX;
+    model->last_ts = INT64_MIN;
+}
+
+/* Runs the steps in turn, until one fails. */
+static void run_steps(struct model *model, void (*const *steps)(struct model *), size_t count) {
+    for (size_t i = 0; i < count && model_ok(model); i++)
+        steps[i](model);
+}
+
+static void record_file(struct model *model) {
+    const struct source_file *file = vec_last(&model->files);
+    if (model->first_ts <= model->last_ts) {
+        model->start_ts = MIN(model->start_ts, model->first_ts + file->shift_ns);
+        model->end_ts = MAX(model->end_ts, model->last_ts + file->shift_ns);
+    }
+    const int64_t row[FILE_STORED] = {
+        [FILE_NAME] = file->name,
+        [FILE_FORMAT] = file->format,
+        [FILE_CLOCK] = model_string(model, text_of(trace_clock_name(file->clock))),
+        [FILE_SHIFT_NS] = file->shift_ns,
+    };
+    table_writer_add(model_writer(model, TABLE_FILE), row);
+}
+
+void model_end_file(struct model *model) {
+    static void (*const steps[])(struct model *) = {
+        clocks_align_file,
+        async_end_file,
+        slices_pair_file,
+        record_file,
+    };
+    run_steps(model, steps, COUNT_OF(steps));
+    forget_file_ids(model);
+}
+
+void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {
+    model_count(model, stat, 1);
+    if (model->stats[stat].message != STRING_NONE)
+        return;
+    weft_error warning;
+    char cause[sizeof warning.cause], text[ERROR_TEXT_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    error_set(&warning, WEFT_OK, current_file_name(model), offset, "%s", cause);
+    model->stats[stat].message = model_string(model, text_of(error_describe(&warning, text)));
+}
+
+static void add_metadata(struct model *model, struct text name, uint32_t string, int64_t integer) {
+    const int64_t row[METADATA_STORED] = {
+        [METADATA_NAME] = model_string(model, name),
+        [METADATA_STR_VALUE] = string,
+        [METADATA_INT_VALUE] = integer,
+        [METADATA_FILE_ID] = cell_of_row(model_file_id(model)),
+    };
+    table_writer_add(model_writer(model, TABLE_METADATA), row);
+}
+
+void model_metadata_text(struct model *model, struct text name, struct text value) {
+    add_metadata(model, name, model_string(model, value), CELL_NULL);
+}
+
+void model_metadata_int(struct model *model, struct text name, int64_t value) {
+    add_metadata(model, name, STRING_NONE, value);
+}
+
+#define SEVERITY_INFO "info"
+#define SEVERITY_DATA_LOSS "data_loss"
+#define SEVERITY_ERROR "error"
+
+static void write_stats(struct model *model) {
+    static const struct {
+        const char *name, *severity, *description;
+    } kinds[STAT_COUNT] = {
+#define STAT(name, severity, description) {#name, SEVERITY_##severity, description},
+#include "model/stats.def"
+#undef STAT
+    };
+    for (int stat = 0; stat < STAT_COUNT; stat++) {
+        int64_t row[STATS_STORED] = {
+            [STATS_VALUE] = model->stats[stat].count, [STATS_MESSAGE] = model->stats[stat].message};
+        row[STATS_NAME] = model_string(model, text_of(kinds[stat].name));
+        row[STATS_SEVERITY] = model_string(model, text_of(kinds[stat].severity));
+        row[STATS_DESCRIPTION] = model_string(model, text_of(kinds[stat].description));
+        table_writer_add(model_writer(model, TABLE_STATS), row);
+    }
+}
+
+static void write_bounds(struct model *model) {
+    if (model->start_ts > model->end_ts)
+        model->start_ts = model->end_ts = 0;
+    struct table_writer *writer = model_writer(model, TABLE_BOUNDS);
+    table_writer_add(writer, (int64_t[BOUNDS_STORED]){model->start_ts, model->end_ts});
+    model_require(model, table_writer_close(writer));
+}
+
+static void close_writers(struct model *model) {
+    for (int table = 0; table < TABLE_COUNT; table++)
+        model_require(model, table_writer_close(&model->writers[table]));
+}
+
+weft_status model_finish(struct model *model, weft_error *err) {
+    static void (*const steps[])(struct model *) = {
+        write_bounds,   slices_finish, counters_finish,    tracks_finish, flows_finish,
+        threads_finish, write_stats,   string_pool_finish, close_writers,
+    };
+    run_steps(model, steps, COUNT_OF(steps));
+    if (!model_ok(model) && err)
+        *err = model->error;
+    return model->status;
+}

@@ -1,0 +1,64 @@
+/* Stages slice events on their tracks: whole slices in one sorter, begins and ends in another. */
+#include "model/trackers.h"
+
+uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t thread_dur) {
+    if (!model_ok(model) ||
+        !model_require(model,
+                       vec_push(&model->extras, (struct extra){thread_ts, thread_dur, NO_ROW, EXTRA_NONE})))
+        return EXTRA_NONE;
+    return (uint32_t)model->extras.count - 1;
+}
+
+ALWAYS_INLINE void stage(struct model *model, struct track *track, struct event event) {
+    int64_t end;
+    if (event.value >= 0 && (__builtin_add_overflow(event.ts, event.value, &end) || end > TIME_LIMIT_NS)) {
+        model_count(model, STAT_time_out_of_range, 1);
+        return;
+    }
+    if (!model_reach(model, event.ts))
+        return;
+    event.order = model_next_order(model);
+    struct sorter *sorter = &track->items;
+    if (LIKELY(event.value >= 0))
+        model->last_ts = MAX(model->last_ts, event.ts + event.value);
+    else if (event.value == EVENT_BEGIN || event.value == EVENT_END)
+        sorter = &track->marks;
+    else
+        event.value = DUR_UNFINISHED;
+    if (UNLIKELY(!sorter_add(sorter, event)))
+        model_require(model, false);
+}
+
+static struct track *slice_track(struct model *model, uint32_t track) {
+    return track != NO_ROW && track_at(model, track)->kind == TRACK_SLICES ? &model->tracks.items[track]
+                                                                           : NULL;
+}
+
+void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count) {
+    struct track *target = slice_track(model, track);
+    for (size_t i = 0; target && i < count; i++)
+        stage(model, target, events[i]);
+}
+
+ALWAYS_INLINE void stage_one(struct model *model, uint32_t track, int64_t ts, int64_t value,
+                             struct details details) {
+    struct track *target = slice_track(model, track);
+    if (target)
+        stage(model, target, (struct event){ts, value, 0, details.label, details.args, details.extra});
+}
+
+void slice_begin(struct model *model, uint32_t track, int64_t ts, struct details details) {
+    stage_one(model, track, ts, EVENT_BEGIN, details);
+}
+
+void slice_end(struct model *model, uint32_t track, int64_t ts, struct details details) {
+    stage_one(model, track, ts, EVENT_END, details);
+}
+
+void slice_complete(struct model *model, uint32_t track, int64_t ts, int64_t dur, struct details details) {
+    if (UNLIKELY(dur < -1)) {
+        model_count(model, STAT_slice_negative_dur, 1);
+        dur = -1;
+    }
+    stage_one(model, track, ts, dur, details);
+}

@@ -1,0 +1,62 @@
+/* What the model's own files ask of each other. Importers need only model.h. */
+#ifndef MODEL_TRACKERS_H
+#define MODEL_TRACKERS_H
+
+#include "model/model.h"
+
+/* The value of a staged slice that never ended: longer than any other, as it sorts. */
+#define DUR_UNFINISHED INT64_MAX
+
+/* Where a staged slice ends. One that never did outlasts every time. */
+static inline int64_t event_end(const struct event *slice) {
+    return slice->value == DUR_UNFINISHED ? INT64_MAX : slice->ts + slice->value;
+}
+
+/* Whether a slice with this end and length is over when `next` begins. A slice does not hold the moment
+ * of its end, but instants at one moment stack up. */
+static inline bool slice_is_over(int64_t end, int64_t dur, const struct event *next) {
+    return end <= next->ts && (end < next->ts || (dur | next->value) != 0);
+}
+
+static inline int64_t shifted_time(const struct model *model, uint32_t file, int64_t ts) {
+    return ts < -TIME_LIMIT_NS || ts > TIME_LIMIT_NS ? CELL_NULL : ts + model->files.items[file].shift_ns;
+}
+
+/* A tracker's _create returns NULL when memory runs out, and its _destroy accepts NULL. */
+
+struct string_pool *string_pool_create(struct store *store);
+void string_pool_destroy(struct string_pool *pool);
+/* Writes the labels and the strings. No string can be added after it. */
+void string_pool_finish(struct model *model);
+
+struct arg_tracker *arg_tracker_create(struct space *space);
+void arg_tracker_destroy(struct arg_tracker *tracker);
+/* A set with the arguments of both; the second wins where they share a key. */
+uint32_t arg_sets_merge(struct model *model, uint32_t first, uint32_t second);
+
+/* Settles the current file's shift_ns. */
+void clocks_align_file(struct model *model);
+
+void threads_add_idle(struct model *model);
+void threads_finish(struct model *model);
+void tracks_finish(struct model *model);
+
+/* Makes a begin into the whole slice that `end` closes, all but for the end's arguments. */
+void slice_close(struct model *model, struct event *begin, const struct event *end);
+/* Turns the current file's begins and ends into whole slices. */
+void slices_pair_file(struct model *model);
+/* Nests the slices of every track and writes them. */
+void slices_finish(struct model *model);
+
+struct async_tracker *async_tracker_create(struct model *model);
+void async_tracker_destroy(struct async_tracker *tracker);
+void async_end_file(struct model *model);
+
+void counters_finish(struct model *model);
+
+struct flow_tracker *flow_tracker_create(struct model *model);
+void flow_tracker_destroy(struct flow_tracker *tracker);
+/* Needs the slices and the tracks in the store. */
+void flows_finish(struct model *model);
+
+#endif
