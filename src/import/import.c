@@ -1,11 +1,13 @@
 /* Tells a trace's format from its first bytes, and runs that importer. */
 #include "import/import.h"
 
+#include "import/ftrace/ftrace.h"
 #include "import/json/json.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
 static const struct importer importers[] = {
     {"json", json_detect, json_read},
+    {"ftrace", ftrace_detect, ftrace_read},
 };
 
 static const struct importer *importer_for(struct text head) {

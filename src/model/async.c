@@ -9,14 +9,14 @@
 /* What a staged event has no room for; its value is an index into `subjects`. */
 struct subject {
     uint64_t id;
-    uint32_t upid;
+    uint32_t upid, track_name;
     enum async_phase phase;
 };
 
 struct span {
     struct event slice;
     uint64_t id;
-    uint32_t upid, track;
+    uint32_t upid, track, track_name;
     /* Links to earlier spans. While pairing: the open one before it with its id, and with its id and name.
      * While placing: the one before it with its id that had not ended. */
     uint32_t previous, previous_named;
@@ -60,13 +60,18 @@ void async_tracker_destroy(struct async_tracker *tracker) {
 
 void async_add(struct model *model, enum async_phase phase, uint32_t upid, uint64_t id, int64_t ts,
                struct details details) {
+    async_add_on(model, phase, upid, id, ts, details, STRING_NONE);
+}
+
+void async_add_on(struct model *model, enum async_phase phase, uint32_t upid, uint64_t id, int64_t ts,
+                  struct details details, uint32_t track_name) {
     struct async_tracker *tracker = model->async;
     if (!model_reach(model, ts))
         return;
     const struct event mark = {
         ts,           (int64_t)tracker->subjects.count, model_next_order(model), details.label, details.args,
         details.extra};
-    model_require(model, vec_push(&tracker->subjects, (struct subject){id, upid, phase}) &&
+    model_require(model, vec_push(&tracker->subjects, (struct subject){id, upid, track_name, phase}) &&
                              sorter_add(&tracker->marks, mark));
 }
 
@@ -91,6 +96,7 @@ static uint32_t latest_open(struct async_tracker *tracker, uint64_t id, uint64_t
 static bool open_span(struct model *model, const struct event *mark, const struct subject *subject) {
     struct async_tracker *tracker = model->async;
     struct span span = {.slice = *mark, .id = subject->id, .upid = subject->upid, .track = NO_ROW};
+    span.track_name = subject->track_name;
     if (subject->phase == ASYNC_INSTANT) {
         span.slice.value = 0;
         return vec_push(&tracker->spans, span);
@@ -149,7 +155,7 @@ static void sort_ties(struct span *spans, size_t count) {
 
 static uint32_t free_track(struct model *model, const struct span *span) {
     struct async_tracker *tracker = model->async;
-    const uint32_t name = name_of(model, &span->slice);
+    const uint32_t name = span->track_name != STRING_NONE ? span->track_name : name_of(model, &span->slice);
     uint32_t *group = map_slot(&tracker->group_ids, span->upid, name);
     if (!group || (*group == MAP_ABSENT && !vec_push(&tracker->groups, (struct lanes){0})))
         return NO_ROW;

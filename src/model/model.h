@@ -131,6 +131,7 @@ struct model {
     struct arg_tracker *args;
     struct async_tracker *async;
     struct flow_tracker *flows;
+    struct kernel_tracker *kernel; /* NULL until the current file has a kernel event. */
 };
 
 /* ---- The life of a model ---- */
@@ -294,6 +295,9 @@ enum async_phase {
 };
 void async_add(struct model *model, enum async_phase phase, uint32_t upid, uint64_t id, int64_t ts,
                struct details details);
+/* The same, on tracks with this name (a string id). */
+void async_add_on(struct model *model, enum async_phase phase, uint32_t upid, uint64_t id, int64_t ts,
+                  struct details details, uint32_t track_name);
 
 /* ---- Counters ---- */
 

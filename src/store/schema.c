@@ -130,9 +130,26 @@ static const struct column_spec sched[] = {
 };
 
 static const struct column_spec thread_state[] = {
-    [STATE_TS] = INT("ts"),       [STATE_DUR] = INT("dur"), [STATE_UTID] = INT("utid"),
-    [STATE_STATE] = STR("state"), [STATE_CPU] = INT("cpu"), [STATE_WAKER_UTID] = INT("waker_utid"),
+    [STATE_TS] = INT("ts"),
+    [STATE_DUR] = INT("dur"),
+    [STATE_UTID] = INT("utid"),
+    [STATE_STATE] = STR("state"),
+    [STATE_CPU] = INT("cpu"),
+    [STATE_WAKER_UTID] = INT("waker_utid"),
+    [STATE_IRQ_CONTEXT] = INT("irq_context"),
     [STATE_ID] = ROW_ID("id"),
+};
+
+static const struct column_spec slice_state[] = {
+    [SLICE_STATE_SLICE_ID] = INT("slice_id"),
+    [SLICE_STATE_DUR] = INT("dur"),
+    [SLICE_STATE_RUNNING_DUR] = INT("running_dur"),
+    [SLICE_STATE_RUNNABLE_DUR] = INT("runnable_dur"),
+    [SLICE_STATE_BLOCKED_DUR] = INT("blocked_dur"),
+    [SLICE_STATE_UNKNOWN_DUR] = INT("unknown_dur"),
+    [SLICE_STATE_TS] = LOOKUP("ts", COLUMN_INT, SLICE_STATE_SLICE_ID, TABLE_SLICE, SLICE_TS),
+    [SLICE_STATE_NAME] = LOOKUP("name", COLUMN_TEXT, SLICE_STATE_SLICE_ID, TABLE_SLICE, SLICE_NAME),
+    [SLICE_STATE_UTID] = LOOKUP("utid", COLUMN_INT, SLICE_STATE_SLICE_ID, TABLE_SLICE, SLICE_UTID),
 };
 
 static const struct column_spec ftrace_event[] = {
@@ -239,6 +256,7 @@ static const struct table_spec tables[TABLE_COUNT] = {
     [TABLE_FILE] = TABLE("trace_file", file, FILE_STORED),
     [TABLE_CLOCK_SYNC] = TABLE("clock_snapshot", clock_sync, CLOCK_SYNC_STORED),
     [TABLE_STRING] = TABLE("string", string, STRING_STORED),
+    [TABLE_SLICE_STATE] = {"slice_state", slice_state, SLICE_STATE_COLUMNS, SLICE_STATE_STORED, true},
     [TABLE_STRING_SLOT] = DERIVED("string_slot", string_slot),
 };
 

@@ -29,6 +29,7 @@ enum table_id {
     TABLE_CLOCK_SYNC,
     TABLE_STRING,
     /* Derived tables: indexes and summaries that store_derive builds on first use. */
+    TABLE_SLICE_STATE,
     TABLE_STRING_SLOT,
     TABLE_COUNT
 };
@@ -182,9 +183,26 @@ enum {
     STATE_STATE,
     STATE_CPU,
     STATE_WAKER_UTID,
+    STATE_IRQ_CONTEXT, /* With a waker: 1 if that thread only happened to be running when an interrupt did it.
+                        */
     STATE_STORED,
     STATE_ID = STATE_STORED,
     STATE_COLUMNS
+};
+
+/* One row for each slice of a thread. The four parts sum to dur, which is never -1. */
+enum {
+    SLICE_STATE_SLICE_ID,
+    SLICE_STATE_DUR,
+    SLICE_STATE_RUNNING_DUR,
+    SLICE_STATE_RUNNABLE_DUR,
+    SLICE_STATE_BLOCKED_DUR,
+    SLICE_STATE_UNKNOWN_DUR,
+    SLICE_STATE_STORED,
+    SLICE_STATE_TS = SLICE_STATE_STORED,
+    SLICE_STATE_NAME,
+    SLICE_STATE_UTID,
+    SLICE_STATE_COLUMNS
 };
 
 enum {

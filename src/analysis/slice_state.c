@@ -1,0 +1,173 @@
+/* A thread's states are summed once, so that a slice's parts are the difference of two running totals,
+ * however many states it spans. Time that no state covers is unknown, so the four parts always sum to the
+ * slice. */
+#include "analysis/slice_state.h"
+
+#include "base/vec.h"
+#include "store/writer.h"
+
+enum part {
+    PART_RUNNING,
+    PART_RUNNABLE,
+    PART_BLOCKED,
+    PART_UNKNOWN
+};
+
+struct totals {
+    int64_t ns[PART_UNKNOWN];
+};
+
+struct stretch {
+    int64_t ts, end_ts;
+    enum part part;
+    struct totals before;
+};
+
+struct builder {
+    struct store *store;
+    struct table_writer writer;
+    int64_t end_ts;
+    VEC(struct stretch) stretches; /* Of one thread, in time order. */
+    VEC(int64_t) watched_since;    /* For each file: from when a switch could not have been missed. */
+};
+
+static enum part part_of(struct text state) {
+    if (text_equal(state, TEXT("Running")))
+        return PART_RUNNING;
+    if (!state.length || strpbrk(state.data, "XZx"))
+        return PART_UNKNOWN;
+    return state.data[0] == 'R' ? PART_RUNNABLE : PART_BLOCKED;
+}
+
+/* In ftrace text, slices and switches share a buffer. Elsewhere the slices may reach further back. */
+static bool find_watched_times(struct builder *builder) {
+    const struct store *store = builder->store;
+    for (uint32_t file = 0; file < store_rows(store, TABLE_FILE); file++)
+        if (!vec_push(&builder->watched_since, INT64_MAX))
+            return false;
+    for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
+        const struct rows rows = store_cpu_sched(store, ucpu);
+        const uint32_t file = store_get_row(store, TABLE_CPU, CPU_FILE_ID, ucpu);
+        if (rows.first == rows.end || file >= builder->watched_since.count)
+            continue;
+        int64_t *since = &builder->watched_since.items[file];
+        const int64_t first_ts = store_get(store, TABLE_SCHED, SCHED_TS, rows.first);
+        if (text_equal(store_text(store, TABLE_FILE, FILE_FORMAT, file), TEXT("ftrace")))
+            *since = store_start_ts(store);
+        else
+            *since = MIN(*since, first_ts);
+    }
+    return true;
+}
+
+static int64_t within_trace(const struct builder *builder, int64_t ts) {
+    return MAX(store_start_ts(builder->store), MIN(ts, builder->end_ts));
+}
+
+static bool add_stretch(struct builder *builder, int64_t ts, int64_t end_ts, enum part part) {
+    struct stretch stretch = {ts, end_ts, part, {{0}}};
+    if (builder->stretches.count) {
+        const struct stretch *last = vec_last(&builder->stretches);
+        stretch.ts = MAX(ts, last->end_ts);
+        stretch.before = last->before;
+        stretch.before.ns[last->part] += last->end_ts - last->ts;
+    }
+    return part == PART_UNKNOWN || stretch.ts >= end_ts || vec_push(&builder->stretches, stretch);
+}
+
+/* A thread whose first state came from leaving a CPU had been running until then. */
+static bool add_time_before_states(struct builder *builder, uint32_t utid, struct rows states) {
+    const struct store *store = builder->store;
+    const uint32_t file = store_get_row(store, TABLE_THREAD, THREAD_FILE_ID, utid);
+    if (file >= builder->watched_since.count)
+        return true;
+    const int64_t since = within_trace(builder, builder->watched_since.items[file]);
+    if (states.first == states.end)
+        return !text_equal(store_text(store, TABLE_FILE, FILE_FORMAT, file), TEXT("ftrace")) ||
+               add_stretch(builder, since, builder->end_ts, PART_RUNNING);
+    if (store_get(store, TABLE_THREAD_STATE, STATE_CPU, states.first) != CELL_NULL ||
+        store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, states.first) != CELL_NULL)
+        return true;
+    const int64_t first_ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, states.first);
+    return add_stretch(builder, since, within_trace(builder, first_ts), PART_RUNNING);
+}
+
+static bool load_thread(struct builder *builder, uint32_t utid) {
+    const struct store *store = builder->store;
+    const struct rows states = store_thread_states(store, utid);
+    const int64_t start_ts = store_start_ts(store);
+    builder->stretches.count = 0;
+    bool ok = add_time_before_states(builder, utid, states);
+    for (uint32_t row = states.first; ok && row < states.end; row++) {
+        const int64_t stored_ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, row);
+        const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
+        const int64_t dur = store_get(store, TABLE_THREAD_STATE, STATE_DUR, row);
+        ok = add_stretch(builder, ts, dur < 0 ? builder->end_ts : ts + MIN(dur, builder->end_ts - ts),
+                         part_of(store_text(store, TABLE_THREAD_STATE, STATE_STATE, row)));
+    }
+    return ok;
+}
+
+/* The totals up to ts. *next is the first stretch that begins after an earlier time, and moves on to ts. */
+static struct totals totals_at(const struct builder *builder, int64_t ts, size_t *next) {
+    const struct stretch *stretches = builder->stretches.items;
+    const size_t count = builder->stretches.count;
+    size_t step = 1;
+    for (; *next + step <= count && stretches[*next + step - 1].ts <= ts; step *= 2)
+        *next += step;
+    for (; step; step /= 2)
+        if (*next + step <= count && stretches[*next + step - 1].ts <= ts)
+            *next += step;
+    if (*next == 0)
+        return (struct totals){{0}};
+    const struct stretch *stretch = &stretches[*next - 1];
+    struct totals totals = stretch->before;
+    totals.ns[stretch->part] += MAX(stretch->ts, MIN(ts, stretch->end_ts)) - stretch->ts;
+    return totals;
+}
+
+static void add_slices(struct builder *builder, struct rows slices) {
+    const struct store *store = builder->store;
+    const int64_t start_ts = store_start_ts(store);
+    size_t next = 0;
+    for (uint32_t slice = slices.first; slice < slices.end; slice++) {
+        const int64_t stored_ts = store_get(store, TABLE_SLICE, SLICE_TS, slice);
+        const int64_t stored_dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
+        const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
+        const int64_t dur = stored_dur < 0 ? builder->end_ts - ts : MIN(stored_dur, builder->end_ts - ts);
+        const struct totals first = totals_at(builder, ts, &next);
+        size_t further = next;
+        const struct totals last = totals_at(builder, ts + dur, &further);
+        int64_t cells[SLICE_STATE_STORED] = {
+            [SLICE_STATE_SLICE_ID] = slice, [SLICE_STATE_DUR] = dur, [SLICE_STATE_UNKNOWN_DUR] = dur};
+        for (int part = 0; part < PART_UNKNOWN; part++) {
+            cells[SLICE_STATE_RUNNING_DUR + part] = last.ns[part] - first.ns[part];
+            cells[SLICE_STATE_UNKNOWN_DUR] -= last.ns[part] - first.ns[part];
+        }
+        table_writer_add(&builder->writer, cells);
+    }
+}
+
+static weft_status build(struct store *store, weft_error *err) {
+    struct builder builder = {.store = store, .end_ts = store_end_ts(store), .stretches.space = store->space};
+    uint32_t loaded = NO_ROW;
+    table_writer_open(&builder.writer, store, TABLE_SLICE_STATE);
+    bool ok = find_watched_times(&builder);
+    for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
+        const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+        const struct rows slices = store_track_slices(store, track);
+        if (utid == NO_ROW || slices.first == slices.end)
+            continue;
+        ok = utid == loaded || load_thread(&builder, utid);
+        loaded = utid;
+        add_slices(&builder, slices);
+    }
+    ok = table_writer_close(&builder.writer) && ok;
+    vec_free(&builder.stretches);
+    vec_free(&builder.watched_since);
+    return ok ? WEFT_OK : space_error(store->space, err);
+}
+
+weft_status slice_state_build(struct store *store, weft_error *err) {
+    return store_derive(store, TABLE_SLICE_STATE, build, err);
+}

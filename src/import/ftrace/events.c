@@ -1,0 +1,207 @@
+/* The name before an event's tid was looked up when the trace was printed, and may be a later one or none.
+ * So it is only a guess, while the names in an event's fields are those of its time. */
+#include "import/ftrace/events.h"
+
+#include <stdio.h>
+
+#include "base/decimal.h"
+#include "import/ftrace/cursor.h"
+#include "model/kernel.h"
+
+#define CLONE_THREAD_FLAG 0x10000
+/* Earlier than this, in 2001, a clock_sync's wall time has been cut to 32 bits. */
+#define PLAUSIBLE_REALTIME_NS ((int64_t)1000000000 * 1000000000)
+
+static bool is_recent(const struct recent_task *recent, struct named_tid task, int64_t pid) {
+    if (!task.comm.data)
+        return recent->task && recent->tid == task.tid && recent->pid == pid && !recent->length;
+    return recent->tid == task.tid && recent->pid == pid && recent->length == task.comm.length + 1 &&
+           memcmp(recent->comm, task.comm.data, task.comm.length) == 0;
+}
+
+static uint32_t task_of(struct ftrace_events *events, struct named_tid task, int64_t pid,
+                        enum task_role role) {
+    if (task.tid == 0)
+        task.comm = (struct text){0};
+    struct recent_task *recent = &events->tasks[role][(uint64_t)task.tid % RECENT_TASKS];
+    if (LIKELY(is_recent(recent, task, pid)))
+        return recent->task;
+    const uint32_t comm = model_string(events->model, task.comm);
+    const uint32_t made =
+        (role == ROLE_WRITER ? kernel_task_guessed : kernel_task)(events->model, task.tid, pid, comm);
+    if (task.comm.length <= RECENT_COMM_BYTES) {
+        *recent = (struct recent_task){.tid = task.tid, .pid = pid, .task = made};
+        if (task.comm.data) {
+            recent->length = (uint32_t)task.comm.length + 1;
+            memcpy(recent->comm, task.comm.data, task.comm.length);
+        }
+    }
+    return made;
+}
+
+static struct kernel_site writer_site(struct ftrace_events *events, const struct ftrace_line *line) {
+    return (struct kernel_site){line->ts, line->cpu,
+                                task_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
+}
+
+static uint32_t subject(struct ftrace_events *events, struct named_tid task) {
+    return task_of(events, task, PID_UNKNOWN, ROLE_SUBJECT);
+}
+
+static uint32_t end_state(struct model *model, struct text state) {
+    struct cursor cursor = cursor_of(state);
+    int64_t bits;
+    return take_digits(&cursor, &bits) && cursor.at == cursor.end ? kernel_state_of_bits(bits)
+                                                                  : kernel_state_of_text(model, state);
+}
+
+static void add_switch(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct model *model = events->model;
+    const int64_t pid = line->first.tid == line->writer.tid ? line->writer_pid : PID_UNKNOWN;
+    const struct kernel_site site = {line->ts, line->cpu, task_of(events, line->first, pid, ROLE_LEAVER)};
+    const bool priority_fits = line->value > INT32_MIN && line->value <= INT32_MAX;
+    kernel_switch(model, site, end_state(model, line->state), subject(events, line->second),
+                  priority_fits ? (int32_t)line->value : PRIORITY_UNKNOWN);
+}
+
+/* atrace and Chrome write these markers to tie the trace's clock to others. */
+static void sync_clock(struct model *model, int64_t ts, struct cursor cursor) {
+    int64_t reading_ns;
+    if (take_text(&cursor, TEXT("parent_ts="))) {
+        if (decimal_to_scaled(cursor_rest(cursor), 9, &reading_ns))
+            model_sync_clock(model, TRACE_CLOCK_MONOTONIC, reading_ns, ts);
+    } else if (take_text(&cursor, TEXT("realtime_ts=")) &&
+               decimal_to_scaled(cursor_rest(cursor), 6, &reading_ns) && reading_ns > PLAUSIBLE_REALTIME_NS) {
+        model_sync_clock(model, TRACE_CLOCK_REALTIME, reading_ns, ts);
+    }
+}
+
+static void add_marker(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct cursor cursor = cursor_of(line->body);
+    if (UNLIKELY(take_text(&cursor, TEXT("trace_event_clock_sync: "))))
+        sync_clock(events->model, line->ts, cursor);
+    kernel_marker(events->model, writer_site(events, line), line->body);
+}
+
+/* The function tracer's lines are "callee <-caller". */
+static void add_other(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct model *model = events->model;
+    struct cursor cursor = cursor_of(line->body);
+    if (!take_text(&cursor, TEXT("<-"))) {
+        kernel_event(model, writer_site(events, line), model_string(model, line->name),
+                     ftrace_arguments(events, line->body));
+        return;
+    }
+    const struct arg args[] = {
+        {model_arg_key(model, model_string(model, TEXT("ip"))), ARG_STRING, model_string(model, line->name)},
+        {model_arg_key(model, model_string(model, TEXT("parent_ip"))), ARG_STRING,
+         model_string(model, cursor_rest(cursor))},
+    };
+    kernel_event(model, writer_site(events, line), model_string(model, TEXT("function")),
+                 model_arg_set(model, args, COUNT_OF(args)));
+}
+
+/* These are rare, and say more than the tables of threads keep, so they are rows of ftrace_event too. */
+static void add_life_event(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct model *model = events->model;
+    const struct kernel_site nameless = {line->ts, line->cpu,
+                                         kernel_task(model, line->first.tid, PID_UNKNOWN, STRING_NONE)};
+    if (line->kind == LINE_NEW_TASK || line->kind == LINE_FORK) {
+        const enum fork_kind by_flags = line->value & CLONE_THREAD_FLAG ? FORK_THREAD : FORK_PROCESS;
+        kernel_fork(model, writer_site(events, line), line->kind == LINE_FORK ? FORK_UNKNOWN : by_flags,
+                    subject(events, line->first));
+    } else if (line->kind == LINE_EXEC) {
+        kernel_exec(model, nameless, line->value, model_string(model, line->first.comm));
+    } else if (line->kind == LINE_RENAME) {
+        kernel_rename(model, nameless, model_string(model, line->first.comm));
+    } else if (line->kind == LINE_EXIT) {
+        kernel_exit(model, (struct kernel_site){line->ts, line->cpu, subject(events, line->first)});
+    } else {
+        kernel_free(model, nameless);
+    }
+    add_other(events, line);
+}
+
+static void report_losses(struct ftrace_events *events, int64_t ts) {
+    for (size_t i = 0; i < events->losses.count; i++)
+        kernel_lost(events->model, ts, events->losses.items[i].cpu, events->losses.items[i].count);
+    events->losses.count = 0;
+}
+
+static void add_event(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset) {
+    struct model *model = events->model;
+    events->event_count++;
+    events->last_ts = line->ts;
+    if (UNLIKELY(events->losses.count))
+        report_losses(events, line->ts);
+    if (UNLIKELY(line->unitless))
+        model_warn(model, STAT_ftrace_time_without_unit, offset,
+                   "the trace clock counts in no known unit; its counts are taken for nanoseconds");
+    switch (line->kind) {
+    case LINE_SWITCH:
+        add_switch(events, line);
+        break;
+    case LINE_MARKER:
+        add_marker(events, line);
+        break;
+    case LINE_WAKING:
+    case LINE_WAKEUP:
+        kernel_wake(model, writer_site(events, line),
+                    (line->kind == LINE_WAKING ? WAKE_WAKING : WAKE_WAKEUP) |
+                        (line->in_interrupt ? WAKE_IN_INTERRUPT : 0),
+                    subject(events, line->first));
+        break;
+    case LINE_FREQUENCY:
+    case LINE_IDLE:
+        (line->kind == LINE_IDLE ? kernel_idle : kernel_frequency)(
+            model, line->ts, (uint32_t)MIN(line->first.tid, UINT32_MAX), line->value);
+        break;
+    case LINE_BAD_FIELDS:
+        model_warn(model, STAT_ftrace_bad_fields, offset, "the fields of %.*s are cut short or unreadable",
+                   (int)line->name.length, line->name.data);
+        add_other(events, line);
+        break;
+    case LINE_OTHER:
+        add_other(events, line);
+        break;
+    default:
+        add_life_event(events, line);
+    }
+}
+
+static void quote(char *destination, size_t capacity, struct text text) {
+    struct cursor cursor = cursor_of(text);
+    skip_blanks(&cursor);
+    snprintf(destination, capacity, "%.*s", (int)MIN(cursor_rest(cursor).length, capacity), cursor.at);
+}
+
+void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset) {
+    if (LIKELY(ftrace_line_is_event(line))) {
+        add_event(events, line, offset);
+    } else if (line->kind == LINE_BAD && events->bad_count++ == 0) {
+        events->first_bad_offset = offset;
+        quote(events->first_bad, sizeof events->first_bad, line->text);
+    } else if (line->kind == LINE_STACK_FRAME) {
+        model_count(events->model, STAT_ftrace_stack_skipped, 1);
+    } else if (line->kind == LINE_LOST) {
+        model_require(events->model,
+                      vec_push(&events->losses, (struct pending_loss){line->cpu, line->value}));
+    } else if (line->kind == LINE_OVERWRITTEN) {
+        model_count(events->model, STAT_ftrace_overwritten, line->value);
+    } else if (line->kind == LINE_TRACER) {
+        quote(events->tracer, sizeof events->tracer, line->body);
+    }
+}
+
+bool ftrace_events_finish(struct ftrace_events *events) {
+    const bool is_ftrace = events->event_count || !events->bad_count;
+    report_losses(events, events->last_ts);
+    if (is_ftrace && events->bad_count) {
+        model_warn(events->model, STAT_ftrace_bad_line, events->first_bad_offset,
+                   "not an ftrace event: \"%s\"", events->first_bad);
+        model_count(events->model, STAT_ftrace_bad_line, (int64_t)events->bad_count - 1);
+    }
+    vec_free(&events->losses);
+    vec_free(&events->args);
+    return is_ftrace;
+}

@@ -1,0 +1,60 @@
+/* Turns parsed lines into calls on the model, in file order. */
+#ifndef IMPORT_FTRACE_EVENTS_H
+#define IMPORT_FTRACE_EVENTS_H
+
+#include "import/ftrace/line.h"
+#include "model/model.h"
+
+#define RECENT_TASKS 1024
+#define RECENT_COMM_BYTES 16
+#define RECENT_KEYS 256
+#define QUOTED_LINE_BYTES 60
+
+/* Where a line names a thread, which decides what else it says of it. */
+enum task_role {
+    ROLE_WRITER,
+    ROLE_LEAVER, /* The thread that a switch takes off the CPU. */
+    ROLE_SUBJECT,
+    ROLE_COUNT
+};
+
+/* Interning is dear, and the same few tasks and field names come again and again. */
+struct recent_task {
+    int64_t tid, pid;
+    char comm[RECENT_COMM_BYTES];
+    uint32_t length; /* Of comm, plus one; 0 for none. */
+    uint32_t task;
+};
+
+struct recent_key {
+    uint32_t name, key;
+};
+
+struct pending_loss {
+    uint32_t cpu;
+    int64_t count;
+};
+
+/* A zeroed one, with `model` set, is ready. */
+struct ftrace_events {
+    struct model *model;
+    uint64_t event_count, bad_count;
+    char tracer[32];
+    int64_t first_bad_offset;
+    char first_bad[QUOTED_LINE_BYTES + 1];
+    int64_t last_ts;
+    VEC(struct pending_loss) losses; /* A notice has no time: it takes that of the next event. */
+    VEC(struct arg) args;
+    struct recent_task tasks[ROLE_COUNT][RECENT_TASKS];
+    struct recent_key keys[RECENT_KEYS];
+};
+
+/* `offset` is where the line begins in the file. */
+void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset);
+/* Counts the lines that were skipped, unless the text was not ftrace text at all. Returns whether it was. */
+bool ftrace_events_finish(struct ftrace_events *events);
+
+/* In arguments.c: the fields of any event, as a set of arguments. */
+uint32_t ftrace_arguments(struct ftrace_events *events, struct text body);
+
+#endif
