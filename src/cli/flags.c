@@ -33,7 +33,7 @@ static void print_help(const struct command_help *help, const struct flag *flags
     }
 }
 
-static bool parse_choice(const char *choices, struct text word, int *index) {
+bool flags_find_choice(const char *choices, struct text word, int *index) {
     for (int i = 0; *choices; i++) {
         const size_t length = strcspn(choices, "|");
         if (text_equal((struct text){choices, length}, word)) {
@@ -77,7 +77,7 @@ static const char *set_value(const struct flag *flag, const char *given, int ope
     case FLAG_DURATION:
         return decimal_to_duration(text, flag->value) ? NULL : "a time such as 500us, 1.5ms or 2s";
     case FLAG_CHOICE:
-        return parse_choice(flag->placeholder, text, flag->value) ? NULL : flag->placeholder;
+        return flags_find_choice(flag->placeholder, text, flag->value) ? NULL : flag->placeholder;
     default:
         return add_to_list(flag->value, given, operands_before) ? NULL : "fewer repeats";
     }

@@ -59,5 +59,7 @@ struct command_help {
  * false, with the exit status, when the command has no more to do: after its help, or a usage error. */
 bool flags_parse(const struct command_help *help, const struct flag *flags, int *argc, char **argv,
                  int *status);
+/* Sets *index to the word's place among choices such as "text|json", if it is one. */
+bool flags_find_choice(const char *choices, struct text word, int *index);
 
 #endif

@@ -9,8 +9,6 @@
 #include "sql/rows.h"
 #include "store/store.h"
 
-#define COMPUTED_MAX_ARGUMENTS 4
-
 struct computed_table {
     const char *name;
     /* As in CREATE TABLE. Arguments come last, as HIDDEN columns: "part TEXT, dur INT, of_slice INT HIDDEN".
@@ -21,6 +19,9 @@ struct computed_table {
     weft_status (*fill)(struct store *store, const struct value *arguments, struct sql_rows *rows,
                         weft_error *err);
 };
+
+/* The name of each in turn, and then NULL. */
+const char *computed_table_name(size_t index);
 
 #define COMPUTED_TABLE(variable) extern const struct computed_table variable;
 #include "sql/computed.def"

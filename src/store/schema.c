@@ -230,6 +230,10 @@ static const struct column_spec string[] = {
     [STRING_LENGTH] = INTERNAL("length"),
 };
 
+static const struct column_spec index_rows[] = {
+    [INDEX_ROW] = INTERNAL("row"),
+};
+
 static const struct column_spec string_slot[] = {
     [STRING_SLOT_ID] = INTERNAL("string"),
 };
@@ -257,6 +261,10 @@ static const struct table_spec tables[TABLE_COUNT] = {
     [TABLE_CLOCK_SYNC] = TABLE("clock_snapshot", clock_sync, CLOCK_SYNC_STORED),
     [TABLE_STRING] = TABLE("string", string, STRING_STORED),
     [TABLE_SLICE_STATE] = {"slice_state", slice_state, SLICE_STATE_COLUMNS, SLICE_STATE_STORED, true},
+    [TABLE_SLICE_BY_LABEL] = DERIVED("slice_by_label", index_rows),
+    [TABLE_FLOW_BY_SLICE_IN] = DERIVED("flow_by_slice_in", index_rows),
+    [TABLE_FLOW_BY_SLICE_OUT] = DERIVED("flow_by_slice_out", index_rows),
+    [TABLE_SCHED_BY_UTID] = DERIVED("sched_by_utid", index_rows),
     [TABLE_STRING_SLOT] = DERIVED("string_slot", string_slot),
 };
 

@@ -30,6 +30,10 @@ enum table_id {
     TABLE_STRING,
     /* Derived tables: indexes and summaries that store_derive builds on first use. */
     TABLE_SLICE_STATE,
+    TABLE_SLICE_BY_LABEL,
+    TABLE_FLOW_BY_SLICE_IN,
+    TABLE_FLOW_BY_SLICE_OUT,
+    TABLE_SCHED_BY_UTID,
     TABLE_STRING_SLOT,
     TABLE_COUNT
 };
@@ -308,6 +312,12 @@ enum {
     STRING_OFFSET,
     STRING_LENGTH,
     STRING_STORED
+};
+
+/* Each index: see store/index.h. */
+enum {
+    INDEX_ROW,
+    INDEX_STORED
 };
 
 /* A hash table of string ids, with linear probing. */

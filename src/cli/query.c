@@ -1,0 +1,97 @@
+/* weft query: runs SQL on traces. */
+#include <unistd.h>
+
+#include "cli/shell.h"
+#include "cli/traces.h"
+
+static const struct command_help help = {
+    .name = "query",
+    .synopsis = "TRACE... [SQL] [-f FILE]",
+    .about = "Runs SQL on the traces, merged on one timeline, and prints the rows of each statement.\n"
+             "Without SQL it starts a shell, in which .tables lists the tables.\n",
+    .examples = "weft query app.weft 'select name, dur from slice order by dur desc limit 5'\n"
+                "weft query trace.json.gz 'select * from slice_summary' --format csv > summary.csv\n"
+                "weft query client.weft server.weft -f latency.sql\n"
+                "weft query app.weft\n"};
+
+struct query_options {
+    struct traces traces;
+    struct printer printer;
+    const char *file;
+    bool no_fast_path;
+};
+
+/* The last of several operands is SQL unless it is a file, or could only be the name of one. */
+static bool is_sql(const char *operand) {
+    const bool is_one_word = *operand && !strpbrk(operand, " \t\r\n;(");
+    const bool is_like_path = is_one_word && (strchr(operand, '/') || strchr(operand + 1, '.'));
+    return strcmp(operand, "-") != 0 && access(operand, F_OK) != 0 && !is_like_path;
+}
+
+static int check_standard_input(const char *file, bool has_sql, char **paths, int count) {
+    int readers = file ? strcmp(file, "-") == 0 : !has_sql;
+    const bool reads_sql = readers;
+    for (int i = 0; i < count; i++)
+        readers += strcmp(paths[i], "-") == 0;
+    if (readers < 2)
+        return EXIT_DONE;
+    return cli_usage_error(
+        help.name, reads_sql ? "the trace is on standard input, so give the SQL as an argument or in a file"
+                             : "standard input can hold only one trace");
+}
+
+static int query_traces(struct query_options *options, char **paths, int count, const char *sql) {
+    struct store *store;
+    int status = traces_open(help.name, &options->traces, paths, count, &store);
+    if (status != EXIT_DONE)
+        return status;
+    weft_db *db;
+    weft_error err;
+    if (db_connect(store, options->no_fast_path ? WEFT_DB_NO_FAST_PATH : 0, &db, &err) != WEFT_OK)
+        status = cli_fail(&err);
+    else if (!sql)
+        status = shell_run(db, &options->printer);
+    else if (sql[0] == '.' && !options->file)
+        status = shell_run_command(db, sql, &options->printer);
+    else
+        status = results_run(db, sql, options->file, &options->printer);
+    weft_db_close(db);
+    store_destroy(store);
+    return status;
+}
+
+int query_command(int argc, char **argv) {
+    struct query_options options = {0};
+    const struct flag flags[] = {
+        {"file", 'f', FLAG_TEXT, &options.file, "FILE", "read the SQL from this file; - is standard input"},
+        {"format", 0, FLAG_CHOICE, &options.printer.format, RESULT_FORMATS,
+         "how to print rows (default: table)"},
+        {"spreadsheet", 0, FLAG_SWITCH, &options.printer.for_spreadsheet, NULL,
+         "print CSV in which no text can be taken for a formula"},
+        {"timer", 0, FLAG_SWITCH, &options.printer.timed, NULL, "tell how long each statement took"},
+        {"no-fast-path", 0, FLAG_SWITCH, &options.no_fast_path, NULL,
+         "leave aggregates to SQLite, row by row"},
+        TRACE_FLAGS(&options.traces),
+        {0}};
+    int status;
+    if (!flags_parse(&help, flags, &argc, argv, &status))
+        return status;
+    if (options.printer.for_spreadsheet && options.printer.format == FORMAT_JSON)
+        return cli_usage_error(help.name, "--spreadsheet is for CSV, not JSON");
+    if (options.printer.for_spreadsheet)
+        options.printer.format = FORMAT_CSV;
+    const char *sql = argc > 1 && is_sql(argv[argc - 1]) ? argv[--argc] : NULL;
+    if (sql && options.file)
+        return cli_usage_error(help.name, "give the SQL as an argument or with -f, not both");
+
+    struct buffer script = {0};
+    status = check_standard_input(options.file, sql != NULL, argv, argc);
+    if (status == EXIT_DONE && options.file) {
+        status = results_read_sql(options.file, &script);
+        sql = buffer_string(&script);
+    }
+    if (status == EXIT_DONE)
+        status = query_traces(&options, argv, argc, sql);
+    buffer_free(&script);
+    return status;
+}

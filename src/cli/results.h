@@ -1,0 +1,29 @@
+/* Running SQL and printing its rows, for `weft query` and its shell. */
+#ifndef CLI_RESULTS_H
+#define CLI_RESULTS_H
+
+#include "cli/cli.h"
+#include "db/db.h"
+
+#define RESULT_FORMATS "table|csv|json"
+
+enum result_format {
+    FORMAT_TABLE,
+    FORMAT_CSV,
+    FORMAT_JSON
+};
+
+struct printer {
+    int format; /* An enum result_format. */
+    bool for_spreadsheet;
+    bool timed;   /* Tell how long each statement took. */
+    bool printed; /* A result has been printed, so the next needs a blank line. */
+};
+
+/* Runs each statement in turn, up to the first that fails; Ctrl-C stops them. `source` names the file that
+ * they came from, or is NULL. Returns the exit status. */
+int results_run(weft_db *db, const char *sql, const char *source, struct printer *printer);
+/* Reads a file of SQL, whatever its encoding. Returns the exit status. */
+int results_read_sql(const char *path, struct buffer *sql);
+
+#endif

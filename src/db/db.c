@@ -1,0 +1,184 @@
+/* The public face of the SQL layer. */
+#include "db/db.h"
+
+#include "sql/computed.h"
+#include "sql/statement.h"
+
+#define KNOWN_FLAGS (WEFT_DB_NO_CACHE | WEFT_DB_NO_FAST_PATH | WEFT_DB_SANDBOX)
+
+struct weft_db {
+    struct sql_connection connection;
+    bool owns_store;
+};
+
+struct weft_query {
+    struct sql_statement statement;
+};
+
+weft_status db_connect(struct store *store, size_t flags, weft_db **out, weft_error *err) {
+    weft_db *db = *out = mem_zeroed(1, sizeof *db);
+    if (!db)
+        return error_nomem(err);
+    const struct sql_options options = {.sandbox = flags & WEFT_DB_SANDBOX,
+                                        .no_fast_path = flags & WEFT_DB_NO_FAST_PATH};
+    const weft_status status = sql_open(&db->connection, store, options, err);
+    if (status != WEFT_OK) {
+        weft_db_close(db);
+        *out = NULL;
+    }
+    return status;
+}
+
+/* The caller's options may be those of an older or a newer release. */
+static weft_status read_options(const weft_db_opts *given, weft_db_opts *opts, weft_error *err) {
+    *opts = (weft_db_opts){0};
+    if (given && given->size < sizeof given->size)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "weft_db_opts.size is not set");
+    if (given)
+        memcpy(opts, given, MIN(given->size, sizeof *opts));
+    bool is_known = !(opts->flags & ~(size_t)KNOWN_FLAGS);
+    for (size_t at = sizeof *opts; given && at < given->size; at++)
+        is_known &= !((const char *)given)[at];
+    opts->size = sizeof *opts;
+    return is_known ? WEFT_OK
+                    : error_set(err, WEFT_ERR_ARG, NULL, -1, "weft_db_opts has options of a newer Weft");
+}
+
+weft_status weft_db_open_all(const char *const *paths, size_t count, const weft_db_opts *opts, weft_db **out,
+                             weft_error *err) {
+    *out = NULL;
+    bool has_paths = paths && count;
+    for (size_t i = 0; has_paths && i < count; i++)
+        has_paths = paths[i] != NULL;
+    if (!has_paths)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "no trace was named");
+    weft_db_opts known;
+    struct store *store = NULL;
+    weft_status status = read_options(opts, &known, err);
+    if (status == WEFT_OK)
+        status = db_load(paths, count, &known, &store, err);
+    if (status == WEFT_OK)
+        status = db_connect(store, known.flags, out, err);
+    if (*out)
+        (*out)->owns_store = true;
+    else
+        store_destroy(store);
+    return status;
+}
+
+weft_status weft_db_open(const char *path, const weft_db_opts *opts, weft_db **out, weft_error *err) {
+    return weft_db_open_all(&path, 1, opts, out, err);
+}
+
+void weft_db_close(weft_db *db) {
+    if (!db)
+        return;
+    sql_close(&db->connection);
+    if (db->owns_store)
+        store_destroy(db->connection.store);
+    mem_free(db);
+}
+
+void weft_db_interrupt(weft_db *db) {
+    atomic_store(&db->connection.interrupted, true);
+}
+
+struct store *db_store(const weft_db *db) {
+    return db->connection.store;
+}
+
+void db_watch(weft_db *db, bool (*should_stop)(void *context), void *context) {
+    db->connection.should_stop = should_stop;
+    db->connection.stop_context = context;
+}
+
+const char *db_table_name(size_t index) {
+    return index < catalog_count() ? catalog_at(index)->name : computed_table_name(index - catalog_count());
+}
+
+const char *db_skip_blanks(const char *sql) {
+    return statement_skip_blanks(sql);
+}
+
+weft_status weft_db_query(weft_db *db, const char *sql, const char **rest, weft_query **out,
+                          weft_error *err) {
+    *out = NULL;
+    if (!db || !sql)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "a query needs a database and its text");
+    weft_query *query = mem_zeroed(1, sizeof *query);
+    if (!query)
+        return error_nomem(err);
+    const char *after;
+    bool found;
+    const weft_status status =
+        statement_prepare(&query->statement, &db->connection, sql, rest ? rest : &after, &found, err);
+    if (!found) {
+        mem_free(query);
+        return status;
+    }
+    if (!rest && *statement_skip_blanks(after)) {
+        weft_query_close(query);
+        return error_set(err, WEFT_ERR_SQL, NULL, statement_skip_blanks(after) - sql,
+                         "only one statement can be run here");
+    }
+    *out = query;
+    return WEFT_OK;
+}
+
+weft_status weft_query_step(weft_query *query, bool *has_row, weft_error *err) {
+    *has_row = false;
+    return query ? statement_step(&query->statement, has_row, err) : WEFT_OK;
+}
+
+void weft_query_close(weft_query *query) {
+    if (query)
+        statement_close(&query->statement);
+    mem_free(query);
+}
+
+int weft_query_columns(const weft_query *query) {
+    return query ? sqlite3_column_count(query->statement.prepared) : 0;
+}
+
+const char *weft_query_name(const weft_query *query, int column) {
+    return column >= 0 && column < weft_query_columns(query)
+               ? sqlite3_column_name(query->statement.prepared, column)
+               : NULL;
+}
+
+weft_type weft_query_type(const weft_query *query, int column) {
+    static const weft_type types[] = {[SQLITE_INTEGER] = WEFT_TYPE_INT,
+                                      [SQLITE_FLOAT] = WEFT_TYPE_REAL,
+                                      [SQLITE_TEXT] = WEFT_TYPE_TEXT,
+                                      [SQLITE_BLOB] = WEFT_TYPE_BLOB,
+                                      [SQLITE_NULL] = WEFT_TYPE_NULL};
+    sqlite3_value *cell = statement_cell(&query->statement, column);
+    return cell ? types[sqlite3_value_type(cell)] : WEFT_TYPE_NULL;
+}
+
+int64_t weft_query_int(const weft_query *query, int column) {
+    sqlite3_value *cell = statement_cell(&query->statement, column);
+    return cell ? sqlite3_value_int64(cell) : 0;
+}
+
+double weft_query_real(const weft_query *query, int column) {
+    sqlite3_value *cell = statement_cell(&query->statement, column);
+    return cell ? sqlite3_value_double(cell) : 0;
+}
+
+const char *weft_query_text(const weft_query *query, int column, size_t *bytes) {
+    sqlite3_value *cell = statement_cell(&query->statement, column);
+    const char *text = cell ? (const char *)sqlite3_value_text(cell) : NULL;
+    if (bytes)
+        *bytes = text ? (size_t)sqlite3_value_bytes(cell) : 0;
+    return text;
+}
+
+struct value db_value(const weft_query *query, int column) {
+    sqlite3_value *cell = statement_cell(&query->statement, column);
+    return cell ? sql_value(cell) : (struct value){.type = VALUE_NULL};
+}
+
+bool db_ran_natively(const weft_query *query) {
+    return query->statement.answer_taken > 0;
+}

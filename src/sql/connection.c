@@ -1,0 +1,163 @@
+/* Opens a connection, guards its sandbox, and carries failures and interrupts between SQLite and Weft. */
+#include "sql/connection.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define STEPS_BETWEEN_POLLS 2000
+#define POLLS_BETWEEN_WATCHES 64
+#define SANDBOX_MAX_VALUE_BYTES (64 << 20)
+
+bool sql_stopped(struct sql_connection *connection) {
+    if (connection->should_stop && pthread_equal(pthread_self(), connection->thread) &&
+        ++connection->polls % POLLS_BETWEEN_WATCHES == 0 && connection->should_stop(connection->stop_context))
+        atomic_store(&connection->interrupted, true);
+    /* Relaxed: the flag guards no data, and a late sight of it only delays the end. */
+    return atomic_load_explicit(&connection->interrupted, memory_order_relaxed);
+}
+
+static int on_progress(void *connection) {
+    return sql_stopped(connection);
+}
+
+static bool sandbox_allows(int action, const char *first, const char *second) {
+    switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_READ:
+    case SQLITE_RECURSIVE:
+        return true;
+    case SQLITE_FUNCTION:
+        return sqlite3_stricmp(second, "load_extension") != 0 &&
+               sqlite3_stricmp(second, "fts3_tokenizer") != 0;
+    case SQLITE_UPDATE: /* SQLite asks this when a virtual table is first used, and itself refuses users. */
+        return strcmp(first, "sqlite_master") == 0;
+    case SQLITE_PRAGMA:
+        return sqlite3_stricmp(first, "table_info") == 0 || sqlite3_stricmp(first, "table_xinfo") == 0;
+    default:
+        return false;
+    }
+}
+
+static int authorize(void *context, int action, const char *first, const char *second, const char *database,
+                     const char *view) {
+    (void)database, (void)view;
+    struct sql_connection *connection = context;
+    if (action == SQLITE_FUNCTION && sqlite3_strnicmp(second, "random", 6) == 0)
+        connection->saw_random = true;
+    if ((action == SQLITE_INSERT || action == SQLITE_ATTACH) && !connection->options.sandbox)
+        connection->saw_create = true; /* Any CREATE inserts into the schema. */
+    if (!connection->options.sandbox || connection->trusted || sandbox_allows(action, first, second))
+        return SQLITE_OK;
+    (void)sql_fail(connection, "not authorized: here SQL can only read the trace");
+    return SQLITE_DENY;
+}
+
+static int enter_sandbox(sqlite3 *sqlite) {
+    static const char *harmless_modules[] = {"json_each", "json_tree", NULL};
+    sqlite3_limit(sqlite, SQLITE_LIMIT_ATTACHED, 0); /* VACUUM INTO needs one too. */
+    sqlite3_limit(sqlite, SQLITE_LIMIT_LENGTH, SANDBOX_MAX_VALUE_BYTES);
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    return sqlite3_drop_modules(sqlite, harmless_modules);
+}
+
+weft_status sql_open(struct sql_connection *connection, struct store *store, struct sql_options options,
+                     weft_error *err) {
+    static int (*const parts[])(struct sql_connection *) = {
+        tables_register, computed_register, functions_register, span_join_register, groups_register};
+    *connection = (struct sql_connection){.store = store, .options = options};
+    connection->relations = mem_zeroed(catalog_count(), sizeof(struct relation *));
+    if (!connection->relations)
+        return error_nomem(err);
+    /* A database without a name is in memory until the user's own tables outgrow the cache. */
+    int code = sqlite3_open_v2("", &connection->sqlite,
+                               SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (code == SQLITE_OK)
+        code = sqlite3_exec(connection->sqlite, "pragma cache_size = -131072", NULL, NULL, NULL);
+    if (code == SQLITE_OK && options.sandbox)
+        code = enter_sandbox(connection->sqlite);
+    for (size_t i = 0; i < COUNT_OF(parts) && code == SQLITE_OK; i++)
+        code = parts[i](connection);
+    if (code != SQLITE_OK)
+        return sql_status(connection, code, err);
+    sqlite3_progress_handler(connection->sqlite, STEPS_BETWEEN_POLLS, on_progress, connection);
+    sqlite3_set_authorizer(connection->sqlite, authorize, connection);
+    return WEFT_OK;
+}
+
+void sql_close(struct sql_connection *connection) {
+    sqlite3_close(connection->sqlite);
+    for (size_t i = 0; connection->relations && i < catalog_count(); i++)
+        relation_destroy(connection->relations[i]);
+    mem_free(connection->relations);
+}
+
+int sql_result(struct sql_connection *connection, weft_status status) {
+    if (status == WEFT_OK)
+        return SQLITE_OK;
+    if (status == WEFT_ERR_CANCELLED)
+        return SQLITE_INTERRUPT;
+    connection->failure = status;
+    return SQLITE_ERROR;
+}
+
+int sql_fail(struct sql_connection *connection, const char *format, ...) {
+    char cause[sizeof connection->error.cause];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    return sql_result(connection, error_set(&connection->error, WEFT_ERR_SQL, NULL, -1, "%s", cause));
+}
+
+int sql_fail_memory(struct sql_connection *connection) {
+    return sql_result(connection, space_error(connection->store->space, &connection->error));
+}
+
+weft_status sql_status(struct sql_connection *connection, int code, weft_error *err) {
+    const weft_status failure = connection->failure;
+    connection->failure = WEFT_OK;
+    const weft_status damage = store_check(connection->store, err);
+    if (damage != WEFT_OK || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return damage;
+    if (code == SQLITE_INTERRUPT)
+        return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the query was interrupted");
+    if (failure != WEFT_OK) {
+        if (err)
+            *err = connection->error;
+        return failure;
+    }
+    if (code == SQLITE_NOMEM)
+        return error_nomem(err);
+    const bool of_disk = code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
+    return error_set(err, of_disk ? WEFT_ERR_IO : WEFT_ERR_SQL, NULL, -1, "%s",
+                     sqlite3_errmsg(connection->sqlite));
+}
+
+struct value sql_value(sqlite3_value *value) {
+    switch (sqlite3_value_type(value)) {
+    case SQLITE_NULL:
+        return (struct value){.type = VALUE_NULL};
+    case SQLITE_INTEGER:
+        return (struct value){.type = VALUE_INT, .integer = sqlite3_value_int64(value)};
+    case SQLITE_FLOAT:
+        return (struct value){.type = VALUE_REAL, .real = sqlite3_value_double(value)};
+    default: {
+        const char *data = sqlite3_value_blob(value);
+        return (struct value){.type = VALUE_TEXT,
+                              .text =
+                                  data ? (struct text){data, (size_t)sqlite3_value_bytes(value)} : TEXT("")};
+    }
+    }
+}
+
+void sql_return(sqlite3_context *context, struct value value, bool copy) {
+    if (value.type == VALUE_INT)
+        sqlite3_result_int64(context, value.integer);
+    else if (value.type == VALUE_TEXT)
+        sqlite3_result_text(context, value.text.data, (int)value.text.length,
+                            copy ? SQLITE_TRANSIENT : SQLITE_STATIC); /* NOLINT(performance-no-int-to-ptr) */
+    else if (value.type == VALUE_REAL)
+        sqlite3_result_double(context, value.real);
+    else
+        sqlite3_result_null(context);
+}

@@ -1,0 +1,67 @@
+/* A SQLite connection that shows one store, and what the code behind its tables and functions shares. */
+#ifndef SQL_CONNECTION_H
+#define SQL_CONNECTION_H
+
+#include <sqlite3.h>
+
+#include "sql/relation.h"
+
+struct sql_options {
+    bool sandbox;
+    bool no_fast_path;
+};
+
+struct sql_connection {
+    sqlite3 *sqlite;
+    struct store *store;
+    struct sql_options options;
+    struct relation **relations; /* One for each entry of the catalog, made on first use. */
+
+    atomic_bool interrupted;
+    bool (*should_stop)(void *context);
+    void *stop_context;
+    unsigned polls;
+    pthread_t thread; /* The one that is stepping. */
+
+    uint64_t statements; /* How many have been prepared, */
+    int open_statements; /* and how many of those are not closed. */
+    bool trusted;        /* Weft's own SQL is running, to which the sandbox does not apply. */
+    bool saw_random;     /* A statement has called a function whose result changes from call to call. */
+    bool saw_create;     /* The user may have made a table or a view. */
+    struct aggregation *aggregation; /* The one that is running, or NULL. */
+
+    /* Why a callback failed, since SQLite passes on only a code. */
+    weft_status failure;
+    weft_error error;
+};
+
+/* After a failure the connection still needs closing. */
+weft_status sql_open(struct sql_connection *connection, struct store *store, struct sql_options options,
+                     weft_error *err);
+void sql_close(struct sql_connection *connection);
+
+/* For long loops, on any thread: whether the query is to end now. */
+bool sql_stopped(struct sql_connection *connection);
+
+/* For callbacks. Each records a failure and returns SQLite's code for it. sql_result takes the status of a
+ * call that was given &connection->error, and passes WEFT_OK on as SQLITE_OK. */
+int sql_result(struct sql_connection *connection, weft_status status);
+int sql_fail(struct sql_connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);
+int sql_fail_memory(struct sql_connection *connection);
+
+/* Turns the code that a SQLite call returned into a status, and fills err. */
+weft_status sql_status(struct sql_connection *connection, int code, weft_error *err);
+
+/* A blob becomes text. The text lives as long as the SQLite value. */
+struct value sql_value(sqlite3_value *value);
+/* SQLite copies the text only if `copy` is set. */
+void sql_return(sqlite3_context *context, struct value value, bool copy);
+
+/* Each part of the SQL layer adds itself to a new connection, and returns SQLite's code. */
+int tables_register(struct sql_connection *connection);
+int computed_register(struct sql_connection *connection);
+int functions_register(struct sql_connection *connection);
+int span_join_register(struct sql_connection *connection);
+int groups_register(struct sql_connection *connection);
+
+#endif

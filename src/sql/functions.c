@@ -1,0 +1,154 @@
+/* Weft's SQL functions. */
+#include <math.h>
+
+#include "sql/connection.h"
+#include "store/args.h"
+
+static void fail(sqlite3_context *context, int code) {
+    sqlite3_result_error_code(context, code);
+}
+
+static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    struct sql_connection *connection = sqlite3_user_data(context);
+    const struct store *store = connection->store;
+    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL || sqlite3_value_type(arguments[1]) == SQLITE_NULL)
+        return;
+    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER ||
+        sqlite3_value_type(arguments[1]) != SQLITE_TEXT) {
+        fail(context,
+             sql_fail(connection,
+                      "extract_arg takes an arg_set_id and a name, as in extract_arg(arg_set_id, 'size')"));
+        return;
+    }
+    struct arg_query *known = sqlite3_get_auxdata(context, 1);
+    const struct arg_query query = known ? *known : args_query(store, sql_value(arguments[1]).text);
+    if (!known && (known = sqlite3_malloc(sizeof *known))) {
+        *known = query;
+        sqlite3_set_auxdata(context, 1, known, sqlite3_free);
+    }
+    const uint32_t row = args_find(store, sqlite3_value_int64(arguments[0]), &query);
+    if (row != NO_ROW)
+        sql_return(context, arg_value(store, args_get(store, row)), false);
+}
+
+static const struct store *store_of(sqlite3_context *context) {
+    return ((const struct sql_connection *)sqlite3_user_data(context))->store;
+}
+
+static void trace_start(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count, (void)arguments;
+    sqlite3_result_int64(context, store_start_ts(store_of(context)));
+}
+
+static void trace_end(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count, (void)arguments;
+    sqlite3_result_int64(context, store_end_ts(store_of(context)));
+}
+
+static void trace_dur(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count, (void)arguments;
+    const struct store *store = store_of(context);
+    sqlite3_result_int64(context, (int64_t)((uint64_t)store_end_ts(store) - (uint64_t)store_start_ts(store)));
+}
+
+/* ---- percentile(value, percent), which interpolates between the two nearest values ---- */
+
+struct sample {
+    VEC(double) values;
+    double percent;
+};
+
+static bool is_number(sqlite3_value *value) {
+    return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
+}
+
+static int add_to_sample(struct sql_connection *connection, struct sample *sample,
+                         sqlite3_value **arguments) {
+    const double percent = sqlite3_value_double(arguments[1]);
+    if (!is_number(arguments[1]) || percent < 0 || percent > 100 ||
+        (sample->values.count && percent != sample->percent))
+        return sql_fail(connection,
+                        "percentile takes one percentage from 0 to 100, as in percentile(dur, 99)");
+    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
+        return SQLITE_OK;
+    const double value = sqlite3_value_double(arguments[0]);
+    if (!is_number(arguments[0]) || isinf(value))
+        return sql_fail(connection, "percentile was given a value that is not a finite number");
+    sample->percent = percent;
+    sample->values.space = connection->store->space;
+    return vec_push(&sample->values, value) ? SQLITE_OK : sql_fail_memory(connection);
+}
+
+static void percentile_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    struct sample *sample = sqlite3_aggregate_context(context, sizeof *sample);
+    const int code = sample ? add_to_sample(sqlite3_user_data(context), sample, arguments) : SQLITE_NOMEM;
+    if (code != SQLITE_OK)
+        fail(context, code);
+}
+
+static void swap(double *a, double *b) {
+    const double kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+/* Puts the value of that rank in its place, with none greater before it and none less after. */
+static void select_rank(double *values, size_t count, size_t rank) {
+    uint64_t random = count;
+    for (size_t first = 0, end = count; end - first > 1;) {
+        random = random * 6364136223846793005U + 1442695040888963407U;
+        const double pivot = values[first + (random >> 16) % (end - first)];
+        size_t less_end = first;
+        size_t greater_first = end;
+        for (size_t i = first; i < greater_first;) {
+            if (values[i] < pivot)
+                swap(&values[i++], &values[less_end++]);
+            else if (values[i] > pivot)
+                swap(&values[i], &values[--greater_first]);
+            else
+                i++;
+        }
+        if (rank < less_end)
+            end = less_end;
+        else if (rank >= greater_first)
+            first = greater_first;
+        else
+            return;
+    }
+}
+
+static void percentile_final(sqlite3_context *context) {
+    struct sample *sample = sqlite3_aggregate_context(context, 0);
+    if (!sample || !sample->values.count)
+        return;
+    double *values = sample->values.items;
+    const size_t count = sample->values.count;
+    const double place = sample->percent * (double)(count - 1) / 100;
+    const size_t rank = MIN((size_t)place, count - 1);
+    select_rank(values, count, rank);
+    double next = values[count - 1];
+    for (size_t i = rank + 1; i < count; i++)
+        next = MIN(next, values[i]);
+    sqlite3_result_double(context, values[rank] + (next - values[rank]) * (place - (double)rank));
+    vec_free(&sample->values);
+}
+
+int functions_register(struct sql_connection *connection) {
+    static const struct {
+        const char *name;
+        int arguments;
+        void (*call)(sqlite3_context *, int, sqlite3_value **);
+    } scalars[] = {{"extract_arg", 2, extract_arg},
+                   {"trace_start", 0, trace_start},
+                   {"trace_end", 0, trace_end},
+                   {"trace_dur", 0, trace_dur}};
+    const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
+    int code = sqlite3_create_function(connection->sqlite, "percentile", 2, flags, connection, NULL,
+                                       percentile_step, percentile_final);
+    for (size_t i = 0; i < COUNT_OF(scalars) && code == SQLITE_OK; i++)
+        code = sqlite3_create_function(connection->sqlite, scalars[i].name, scalars[i].arguments, flags,
+                                       connection, scalars[i].call, NULL, NULL);
+    return code;
+}

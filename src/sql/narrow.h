@@ -1,0 +1,10 @@
+/* Choosing how to reach a scan's rows. */
+#ifndef SQL_NARROW_H
+#define SQL_NARROW_H
+
+#include "sql/scan.h"
+
+/* Sets the scan's candidates, and marks the terms that all of them pass. Returns SQLite's code. */
+int narrow_scan(struct scan *scan, uint32_t slice);
+
+#endif

@@ -1,0 +1,39 @@
+/* Hands out the rows of a scan one by one, in the order that a query wants. */
+#ifndef SQL_ORDER_H
+#define SQL_ORDER_H
+
+#include "sql/scan.h"
+
+#define ORDER_MAX_KEYS 4
+
+struct order_key {
+    const struct field *field; /* One that has cells. */
+    bool descending;
+};
+
+/* Start it zeroed. It can be started again. */
+struct ordering {
+    const struct scan *scan;
+    int key_count;
+    struct order_key keys[ORDER_MAX_KEYS];
+    uint32_t row; /* The current one, or NO_ROW after the last. */
+
+    /* When the table's own order will do, forward or backward: */
+    bool backward;
+    struct rows left;
+    uint32_t batch_limit, taken;
+    struct batch batch;
+
+    /* Otherwise the first rows are sorted, and the rest only if they are asked for. */
+    bool sorts, has_more;
+    int64_t first_keys_end; /* The greatest first key of the first rows. */
+    VEC(struct keyed) sorted;
+    size_t next;
+};
+
+/* These move to the first row, and the next. Set the keys before starting. They return SQLite's code. */
+int order_start(struct ordering *ordering, const struct scan *scan);
+int order_next(struct ordering *ordering);
+void order_free(struct ordering *ordering);
+
+#endif

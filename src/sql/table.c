@@ -1,0 +1,140 @@
+/* The virtual tables of the catalog, which read the store's columns in place. */
+#include "sql/connection.h"
+#include "sql/plan.h"
+
+struct table_handle {
+    sqlite3_vtab base;
+    struct relation *relation;
+};
+
+struct cursor {
+    sqlite3_vtab_cursor base;
+    int64_t argument;
+    struct buffer scratch;
+    struct scan scan;
+    struct ordering ordering;
+};
+
+static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *const *argv,
+                         sqlite3_vtab **out, char **message) {
+    (void)sqlite, (void)argc, (void)message;
+    struct sql_connection *connection = context;
+    struct relation *relation;
+    int code = sql_result(
+        connection, relation_get(connection, catalog_find(text_of(argv[0])), &relation, &connection->error));
+    if (code == SQLITE_OK)
+        code = relation_declare(relation, relation->entry->walk ? ", start_id HIDDEN" : "");
+    if (code != SQLITE_OK)
+        return code;
+    struct table_handle *table = mem_zeroed(1, sizeof *table);
+    if (!table)
+        return sql_fail_memory(connection);
+    table->relation = relation;
+    *out = &table->base;
+    return SQLITE_OK;
+}
+
+static int disconnect_table(sqlite3_vtab *table) {
+    mem_free(table);
+    return SQLITE_OK;
+}
+
+static int best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
+    return plan_choose(((struct table_handle *)table)->relation, info);
+}
+
+static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
+    struct relation *relation = ((struct table_handle *)table)->relation;
+    struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
+    if (!cursor)
+        return sql_fail_memory(relation->connection);
+    cursor->scan.relation = relation;
+    *out = &cursor->base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base) {
+    struct cursor *cursor = (struct cursor *)base;
+    order_free(&cursor->ordering);
+    scan_free(&cursor->scan);
+    buffer_free(&cursor->scratch);
+    mem_free(cursor);
+    return SQLITE_OK;
+}
+
+static int read_argument(struct cursor *cursor, int arguments, sqlite3_value **operands) {
+    const struct relation *relation = cursor->scan.relation;
+    const char *name = relation->entry->name;
+    if (!arguments || sqlite3_value_type(operands[0]) != SQLITE_INTEGER)
+        return sql_fail(relation->connection, "%s takes the id of a slice, as in %s(42)", name, name);
+    cursor->argument = sqlite3_value_int64(operands[0]);
+    if ((uint64_t)cursor->argument >= store_rows(relation->store, TABLE_SLICE))
+        return sql_fail(relation->connection, "%s: no slice has the id %lld", name,
+                        (long long)cursor->argument);
+    return SQLITE_OK;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int arguments, const char *plan, int count,
+                  sqlite3_value **operands) {
+    (void)count;
+    struct cursor *cursor = (struct cursor *)base;
+    scan_reset(&cursor->scan);
+    cursor->ordering.row = NO_ROW;
+    if (arguments && sqlite3_value_type(operands[0]) == SQLITE_NULL)
+        return SQLITE_OK;
+    int code = cursor->scan.relation->entry->walk ? read_argument(cursor, arguments, operands) : SQLITE_OK;
+    if (code == SQLITE_OK)
+        code = plan_apply(plan, operands + arguments, &cursor->scan, &cursor->ordering);
+    if (code == SQLITE_OK)
+        code = scan_start(&cursor->scan, (uint32_t)cursor->argument);
+    return code == SQLITE_OK ? order_start(&cursor->ordering, &cursor->scan) : code;
+}
+
+static int next_row(sqlite3_vtab_cursor *base) {
+    return order_next(&((struct cursor *)base)->ordering);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *base) {
+    return ((struct cursor *)base)->ordering.row == NO_ROW;
+}
+
+static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
+    struct cursor *cursor = (struct cursor *)base;
+    const struct relation *relation = cursor->scan.relation;
+    if (column == relation->field_count) {
+        sqlite3_result_int64(context, cursor->argument);
+        return SQLITE_OK;
+    }
+    const struct field *field = &relation->fields[column];
+    if (field->type == COLUMN_INT && !field->formula) {
+        const int64_t cell = field_cell_of_key(field, column_get(field->path[0], cursor->ordering.row));
+        if (cell != CELL_NULL)
+            sqlite3_result_int64(context, cell);
+        return SQLITE_OK;
+    }
+    cursor->scratch.length = 0;
+    sql_return(context, field_value(field, cursor->ordering.row, &cursor->scratch), field->formula != NULL);
+    return cursor->scratch.failed ? sql_fail_memory(relation->connection) : SQLITE_OK;
+}
+
+static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
+    *rowid = ((struct cursor *)base)->ordering.row;
+    return SQLITE_OK;
+}
+
+int tables_register(struct sql_connection *connection) {
+    static const sqlite3_module module = {.xConnect = connect_table,
+                                          .xBestIndex = best_index,
+                                          .xDisconnect = disconnect_table,
+                                          .xOpen = open_cursor,
+                                          .xClose = close_cursor,
+                                          .xFilter = filter,
+                                          .xNext = next_row,
+                                          .xEof = is_at_end,
+                                          .xColumn = read_column,
+                                          .xRowid = read_rowid};
+    int code = SQLITE_OK;
+    for (size_t i = 0; i < catalog_count() && code == SQLITE_OK; i++)
+        code = sqlite3_create_module(connection->sqlite, catalog_at(i)->name, &module, connection);
+    return code;
+}
