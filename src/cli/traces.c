@@ -76,9 +76,13 @@ static int load(const struct traces *traces, char *const *paths, int count, cons
                                .offsets_ns = offsets_ns,
                                .progress = show_progress};
     weft_error err;
-    if (db_load((const char *const *)paths, (size_t)count, &opts, out, &err) != WEFT_OK)
+    weft_error not_cached;
+    char text[ERROR_TEXT_BYTES];
+    if (db_load_noting((const char *const *)paths, (size_t)count, &opts, out, &not_cached, &err) != WEFT_OK)
         return cli_fail(&err);
     cli_progress_clear();
+    if (not_cached.cause[0])
+        cli_note("note: not kept in the cache: %s", error_describe(&not_cached, text));
     const int warnings = print_warnings(*out);
     if (store_check(*out, &err) != WEFT_OK)
         return cli_fail(&err);

@@ -9,9 +9,10 @@
 /* The store of these traces, by the quickest way that there is. opts is not NULL here. */
 weft_status db_load(const char *const *paths, size_t count, const weft_db_opts *opts, struct store **out,
                     weft_error *err);
-/* The same, always by importing them. */
-weft_status db_import(const char *const *paths, size_t count, const weft_db_opts *opts, struct store **out,
-                      weft_error *err);
+/* The same. If the traces are large and the cache could not keep them, *not_cached tells why; otherwise its
+ * cause is empty. */
+weft_status db_load_noting(const char *const *paths, size_t count, const weft_db_opts *opts,
+                           struct store **out, weft_error *not_cached, weft_error *err);
 
 /* A connection to a store, which must outlive it; weft_db_close closes it. Each thread that runs SQL needs
  * its own. `flags` are those of weft_db_opts, such as WEFT_DB_SANDBOX. */
