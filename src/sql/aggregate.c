@@ -33,7 +33,7 @@ static bool choose_keys(struct aggregation *aggregation) {
 
 static bool run_fold(const struct select *select, struct aggregation *aggregation) {
     struct fold *fold = &aggregation->fold;
-    if (!choose_keys(aggregation) || scan_start(&fold->scan, NO_ROW) != SQLITE_OK)
+    if (!choose_keys(aggregation) || sql_scan_start(&fold->scan, NO_ROW) != SQLITE_OK)
         return false;
     /* A join may have a far better plan than a scan of this table, so it gives up sooner. */
     fold->max_groups =

@@ -144,8 +144,8 @@ static void fold_rows(struct fold *fold, struct rows left, unsigned thread) {
     struct batch batch;
     /* Relaxed: the flag only saves work until the threads are joined. */
     while (!atomic_load_explicit(&fold->gave_up, memory_order_relaxed) &&
-           scan_gather(&fold->scan, &left, false, CHUNK_ROWS, &batch)) {
-        scan_filter(&fold->scan, &batch);
+           sql_scan_gather(&fold->scan, &left, false, CHUNK_ROWS, &batch)) {
+        sql_scan_filter(&fold->scan, &batch);
         const bool ok = (!fold->key_count || groups->numbers || start_groups(fold, groups)) &&
                         (!batch.count || fold_batch(fold, groups, &batch));
         if (!ok || sql_stopped(fold->scan.relation->connection))
@@ -156,14 +156,14 @@ static void fold_rows(struct fold *fold, struct rows left, unsigned thread) {
 static void run_job(void *context, size_t job, unsigned thread) {
     struct fold *fold = context;
     const uint32_t first = (uint32_t)job * JOB_ROWS;
-    fold_rows(fold, (struct rows){first, first + MIN(JOB_ROWS, scan_all_rows(&fold->scan).end - first)},
+    fold_rows(fold, (struct rows){first, first + MIN(JOB_ROWS, sql_scan_all_rows(&fold->scan).end - first)},
               thread);
 }
 
 bool fold_run(struct fold *fold) {
-    const struct scan *scan = &fold->scan;
+    const struct sql_scan *scan = &fold->scan;
     const bool only_counts =
-        !fold->key_count && fold->measure_count == 1 && !fold->measures[0] && scan_is_decided(scan);
+        !fold->key_count && fold->measure_count == 1 && !fold->measures[0] && sql_scan_is_decided(scan);
     fold->threads = only_counts || scan->candidate_rows <= JOB_ROWS ? 1 : parallel_threads();
     fold->groups = mem_zeroed(fold->threads, sizeof *fold->groups);
     if (!fold->groups)
@@ -173,9 +173,9 @@ bool fold_run(struct fold *fold) {
             return false;
         fold->groups->totals.items[0].count = (int64_t)scan->candidate_rows;
     } else if (fold->threads == 1) {
-        fold_rows(fold, scan_all_rows(scan), 0);
+        fold_rows(fold, sql_scan_all_rows(scan), 0);
     } else {
-        parallel_for(((size_t)scan_all_rows(scan).end + JOB_ROWS - 1) / JOB_ROWS, run_job, fold);
+        parallel_for(((size_t)sql_scan_all_rows(scan).end + JOB_ROWS - 1) / JOB_ROWS, run_job, fold);
     }
     return !atomic_load(&fold->gave_up);
 }
@@ -190,5 +190,5 @@ void fold_free(struct fold *fold) {
         mem_free(groups->numbers);
     }
     mem_free(fold->groups);
-    scan_free(&fold->scan);
+    sql_scan_free(&fold->scan);
 }

@@ -28,7 +28,7 @@ struct groups {
 
 /* Start it zeroed, and set all up to `max_groups`. */
 struct fold {
-    struct scan scan;
+    struct sql_scan scan;
     int key_count, measure_count;
     const struct column *keys[FOLD_MAX_KEYS];
     const struct field *measures[FOLD_MAX_MEASURES]; /* NULL counts the rows. */

@@ -13,7 +13,7 @@
 #define SEARCH_COST 512 /* Of one search in an index of the store. */
 #define SORT_COST 24    /* For each row, of building an adaptive index. */
 
-static bool pick(struct scan *scan, struct rows rows) {
+static bool pick(struct sql_scan *scan, struct rows rows) {
     if (rows.first >= rows.end)
         return true;
     if (scan->picked.count && vec_last(&scan->picked)->end == rows.first) {
@@ -23,7 +23,7 @@ static bool pick(struct scan *scan, struct rows rows) {
     return vec_push(&scan->picked, rows);
 }
 
-static bool pick_between(struct scan *scan, int64_t low, int64_t high) {
+static bool pick_between(struct sql_scan *scan, int64_t low, int64_t high) {
     const int64_t rows = scan->relation->table->rows;
     return low >= rows || high < 0 ||
            pick(scan, (struct rows){(uint32_t)MAX(low, 0), (uint32_t)(MIN(high, rows - 1) + 1)});
@@ -35,7 +35,7 @@ static int compare_ranges(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static bool keep_picked(struct scan *scan) {
+static bool keep_picked(struct sql_scan *scan) {
     struct rows *picked = scan->picked.items;
     const size_t count = scan->picked.count;
     for (size_t i = 1; i < count; i++) {
@@ -86,7 +86,7 @@ static struct run run_at(const struct term *term, size_t i) {
                                   : (struct run){term->low, term->high};
 }
 
-static struct term *find_runs(struct scan *scan, int column) {
+static struct term *find_runs(struct sql_scan *scan, int column) {
     for (int i = 0; column >= 0 && i < scan->term_count; i++)
         if (has_runs(&scan->terms[i]) &&
             field_is(scan->terms[i].field, &scan->relation->table->columns[column]))
@@ -96,7 +96,7 @@ static struct term *find_runs(struct scan *scan, int column) {
 
 /* ---- By id and by parent ---- */
 
-static bool narrow_by_id(struct scan *scan) {
+static bool narrow_by_id(struct sql_scan *scan) {
     bool ok = true;
     for (int i = 0; ok && i < scan->term_count; i++) {
         struct term *term = &scan->terms[i];
@@ -111,7 +111,7 @@ static bool narrow_by_id(struct scan *scan) {
     return ok;
 }
 
-static bool narrow_by_parent(struct scan *scan) {
+static bool narrow_by_parent(struct sql_scan *scan) {
     const struct term *term =
         scan->relation->entry->table == TABLE_SLICE ? find_runs(scan, SLICE_PARENT_ID) : NULL;
     if (!term || term->kind != TERM_RANGE || term->low != term->high || term->low == CELL_NULL)
@@ -130,7 +130,7 @@ struct window {
     size_t owners_used; /* That have candidates. */
 };
 
-static struct window window_of(struct scan *scan) {
+static struct window window_of(struct sql_scan *scan) {
     const struct relation *relation = scan->relation;
     struct window window = {.ts = find_runs(scan, relation->clustering->ts_column), .ends_from = CELL_NULL};
     if (window.ts && window.ts->kind != TERM_RANGE)
@@ -146,7 +146,7 @@ static struct window window_of(struct scan *scan) {
 }
 
 /* Of the slices that begin before a time, only the last one and its ancestors can reach that time. */
-static bool pick_open_slices(struct scan *scan, struct rows allowed, uint32_t next) {
+static bool pick_open_slices(struct sql_scan *scan, struct rows allowed, uint32_t next) {
     uint32_t row = next - 1;
     while (row < next && row >= allowed.first) {
         if (row < allowed.end && !pick(scan, (struct rows){row, row + 1}))
@@ -157,13 +157,13 @@ static bool pick_open_slices(struct scan *scan, struct rows allowed, uint32_t ne
     return true;
 }
 
-static bool is_owner_term(const struct scan *scan, const struct term *term) {
+static bool is_owner_term(const struct sql_scan *scan, const struct term *term) {
     const struct field *field = term->field;
     return field->path[0] == &scan->relation->table->columns[scan->relation->clustering->owner_column] &&
            !field->formula && term->kind != TERM_ARG;
 }
 
-static bool pick_owner(struct scan *scan, struct window *window, uint32_t owner) {
+static bool pick_owner(struct sql_scan *scan, struct window *window, uint32_t owner) {
     const struct relation *relation = scan->relation;
     const struct rows all = relation->clustering->rows_of(relation->store, owner);
     if (all.first >= all.end)
@@ -191,7 +191,7 @@ static struct rows owners_in_run(const struct term *named, size_t i, uint32_t ow
     return (struct rows){(uint32_t)MAX(run.low, 0), (uint32_t)(MIN(run.high, (int64_t)owners - 1) + 1)};
 }
 
-static bool narrow_by_owner(struct scan *scan, uint64_t *cost) {
+static bool narrow_by_owner(struct sql_scan *scan, uint64_t *cost) {
     const struct clustering *clustering = scan->relation->clustering;
     const uint32_t owners = store_rows(scan->relation->store, clustering->owners);
     const struct term *named = find_runs(scan, clustering->owner_column);
@@ -221,7 +221,7 @@ static bool narrow_by_owner(struct scan *scan, uint64_t *cost) {
 /* ---- By an index of the store ---- */
 
 /* Picks the rows whose key is in the run, and takes their cost from the budget. */
-static bool pick_from_index(struct scan *scan, enum index_id index, struct run run, int64_t *budget) {
+static bool pick_from_index(struct sql_scan *scan, enum index_id index, struct run run, int64_t *budget) {
     const struct store *store = scan->relation->store;
     const struct rows places = index_find(store, index, run.low, run.high);
     *budget -= SEARCH_COST + (int64_t)(places.end - places.first) * PICKED_COST;
@@ -233,7 +233,7 @@ static bool pick_from_index(struct scan *scan, enum index_id index, struct run r
     return true;
 }
 
-static bool narrow_by_stored_index(struct scan *scan, struct term *term) {
+static bool narrow_by_stored_index(struct sql_scan *scan, struct term *term) {
     const struct field *field = term->field;
     const enum index_id index = index_of_column(scan->relation->store, field->path[0]);
     if (term->done || index == INDEX_COUNT || !index_is_built(scan->relation->store, index) ||
@@ -258,7 +258,7 @@ static bool narrow_by_stored_index(struct scan *scan, struct term *term) {
 
 /* ---- By an adaptive index ---- */
 
-static struct adaptive_index *adaptive_index_of(struct scan *scan, const struct term *term) {
+static struct adaptive_index *adaptive_index_of(struct sql_scan *scan, const struct term *term) {
     struct relation *relation = scan->relation;
     const uintptr_t at = ((uintptr_t)term->field - (uintptr_t)relation->fields) / sizeof(struct field);
     const bool is_bounded = term->kind == TERM_RANGE && term->low > CELL_NULL + 1 && term->high < INT64_MAX;
@@ -267,7 +267,7 @@ static struct adaptive_index *adaptive_index_of(struct scan *scan, const struct 
                : NULL;
 }
 
-static bool narrow_by_adaptive_index(struct scan *scan) {
+static bool narrow_by_adaptive_index(struct sql_scan *scan) {
     struct term *best = NULL;
     const struct keyed *found = NULL;
     size_t found_count = scan->candidate_rows / PICKED_COST;
@@ -318,7 +318,7 @@ static bool build_adaptive_index(struct relation *relation, const struct field *
 
 /* Charges the scan to each field whose index could have spared it. That keeps a join on any column from
  * taking quadratic time, while a single query never pays for an index. */
-static bool charge(struct scan *scan, uint64_t cost) {
+static bool charge(struct sql_scan *scan, uint64_t cost) {
     struct relation *relation = scan->relation;
     for (int i = 0; i < scan->term_count; i++) {
         const struct term *term = &scan->terms[i];
@@ -335,7 +335,7 @@ static bool charge(struct scan *scan, uint64_t cost) {
     return true;
 }
 
-static bool narrow_by_terms(struct scan *scan) {
+static bool narrow_by_terms(struct sql_scan *scan) {
     if (!narrow_by_id(scan))
         return false;
     if (scan->candidate_rows <= FEW_ROWS)
@@ -348,12 +348,12 @@ static bool narrow_by_terms(struct scan *scan) {
     return ok && charge(scan, cost);
 }
 
-int narrow_scan(struct scan *scan, uint32_t slice) {
+int narrow_scan(struct sql_scan *scan, uint32_t slice) {
     struct relation *relation = scan->relation;
     struct sql_connection *connection = relation->connection;
     scan->picked.count = 0;
     scan->candidate_rows = relation->table->rows;
-    bool ok = !scan->candidate_rows || vec_push(&scan->candidates, scan_all_rows(scan));
+    bool ok = !scan->candidate_rows || vec_push(&scan->candidates, sql_scan_all_rows(scan));
     if (ok && relation->entry->walk) {
         const weft_status status =
             relation->entry->walk(relation->store, slice, &scan->picked, &connection->error);

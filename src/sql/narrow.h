@@ -5,6 +5,6 @@
 #include "sql/scan.h"
 
 /* Sets the scan's candidates, and marks the terms that all of them pass. Returns SQLite's code. */
-int narrow_scan(struct scan *scan, uint32_t slice);
+int narrow_scan(struct sql_scan *scan, uint32_t slice);
 
 #endif

@@ -11,7 +11,7 @@
 #define FIRST_BATCH_ROWS 16
 #define FIRST_SORTED_ROWS ((size_t)1024)
 
-static bool is_fixed(const struct scan *scan, const struct field *field) {
+static bool is_fixed(const struct sql_scan *scan, const struct field *field) {
     for (int i = 0; i < scan->term_count; i++)
         if (scan->terms[i].field == field && scan->terms[i].kind == TERM_RANGE &&
             scan->terms[i].low == scan->terms[i].high)
@@ -21,7 +21,7 @@ static bool is_fixed(const struct scan *scan, const struct field *field) {
 
 /* Drops the keys that cannot change the order, and tells whether the table's own order then does. */
 static bool table_order_serves(struct ordering *ordering) {
-    const struct scan *scan = ordering->scan;
+    const struct sql_scan *scan = ordering->scan;
     const struct relation *relation = scan->relation;
     int kept = 0;
     for (int i = 0; i < ordering->key_count && !(kept && field_is_id(ordering->keys[kept - 1].field)); i++)
@@ -46,12 +46,13 @@ static int next_in_table_order(struct ordering *ordering) {
         if (again && sql_stopped(ordering->scan->relation->connection))
             return SQLITE_INTERRUPT;
         ordering->taken = 0;
-        if (!scan_gather(ordering->scan, &ordering->left, ordering->backward, ordering->batch_limit, batch)) {
+        if (!sql_scan_gather(ordering->scan, &ordering->left, ordering->backward, ordering->batch_limit,
+                             batch)) {
             ordering->row = NO_ROW;
             return SQLITE_OK;
         }
         ordering->batch_limit = MIN(ordering->batch_limit * 4, CHUNK_ROWS);
-        scan_filter(ordering->scan, batch);
+        sql_scan_filter(ordering->scan, batch);
     }
     const uint32_t at = ordering->taken++;
     ordering->row = batch->rows[ordering->backward ? batch->count - 1 - at : at];
@@ -137,18 +138,19 @@ static void keep_keys_between(struct ordering *ordering, int64_t low, int64_t hi
 
 /* Sorts the rows whose first key is at least `low`: all of them, or only the first. */
 static int collect(struct ordering *ordering, int64_t low, bool only_first) {
-    const struct scan *scan = ordering->scan;
+    const struct sql_scan *scan = ordering->scan;
     struct sql_connection *connection = scan->relation->connection;
     struct batch *batch = &ordering->batch;
     int64_t cells[CHUNK_ROWS];
     int64_t high = INT64_MAX;
     size_t room = 4 * FIRST_SORTED_ROWS;
     ordering->sorted.count = ordering->next = 0;
-    for (struct rows left = scan_all_rows(scan); scan_gather(scan, &left, false, CHUNK_ROWS, batch);) {
+    for (struct rows left = sql_scan_all_rows(scan);
+         sql_scan_gather(scan, &left, false, CHUNK_ROWS, batch);) {
         if (sql_stopped(connection))
             return SQLITE_INTERRUPT;
         keep_keys_between(ordering, low, high);
-        scan_filter(scan, batch);
+        sql_scan_filter(scan, batch);
         if (!batch->count)
             continue;
         if (!vec_reserve(&ordering->sorted, ordering->sorted.count + batch->count))
@@ -179,7 +181,7 @@ static int next_sorted(struct ordering *ordering) {
     return SQLITE_OK;
 }
 
-int order_start(struct ordering *ordering, const struct scan *scan) {
+int order_start(struct ordering *ordering, const struct sql_scan *scan) {
     ordering->scan = scan;
     ordering->row = NO_ROW;
     ordering->sorts = !table_order_serves(ordering);
@@ -188,7 +190,7 @@ int order_start(struct ordering *ordering, const struct scan *scan) {
         const int code = collect(ordering, INT64_MIN, ordering->keys[0].field->type == COLUMN_INT);
         return code == SQLITE_OK ? next_sorted(ordering) : code;
     }
-    ordering->left = scan_all_rows(scan);
+    ordering->left = sql_scan_all_rows(scan);
     ordering->batch_limit = FIRST_BATCH_ROWS;
     ordering->taken = ordering->batch.count = 0;
     return next_in_table_order(ordering);

@@ -13,7 +13,7 @@ struct order_key {
 
 /* Start it zeroed. It can be started again. */
 struct ordering {
-    const struct scan *scan;
+    const struct sql_scan *scan;
     int key_count;
     struct order_key keys[ORDER_MAX_KEYS];
     uint32_t row; /* The current one, or NO_ROW after the last. */
@@ -32,7 +32,7 @@ struct ordering {
 };
 
 /* These move to the first row, and the next. Set the keys before starting. They return SQLite's code. */
-int order_start(struct ordering *ordering, const struct scan *scan);
+int order_start(struct ordering *ordering, const struct sql_scan *scan);
 int order_next(struct ordering *ordering);
 void order_free(struct ordering *ordering);
 

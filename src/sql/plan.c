@@ -213,7 +213,7 @@ static int read_list(struct term *term, struct relation *relation, sqlite3_value
     return term_close_set(term, relation);
 }
 
-int plan_apply(const char *plan, sqlite3_value **operands, struct scan *scan, struct ordering *ordering) {
+int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan, struct ordering *ordering) {
     struct relation *relation = scan->relation;
     for (; *plan != '/'; plan += 2, operands++) {
         const enum comparison comparison = (enum comparison)(plan[1] - 'A');
@@ -221,7 +221,7 @@ int plan_apply(const char *plan, sqlite3_value **operands, struct scan *scan, st
         int code = term_make(&term, relation, &relation->fields[plan[0] - 'A'], comparison, *operands);
         if (code == SQLITE_OK && comparison == COMPARE_IN)
             code = read_list(&term, relation, *operands);
-        scan_add(scan, &term);
+        sql_scan_add(scan, &term);
         if (code != SQLITE_OK)
             return code;
     }

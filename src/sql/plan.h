@@ -8,6 +8,6 @@
 int plan_choose(const struct relation *relation, sqlite3_index_info *info);
 /* For xFilter: gives the scan its terms and the ordering its keys. A table function's argument is the first
  * operand, and is left to the caller. Returns SQLite's code. */
-int plan_apply(const char *plan, sqlite3_value **operands, struct scan *scan, struct ordering *ordering);
+int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan, struct ordering *ordering);
 
 #endif

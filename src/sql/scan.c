@@ -3,7 +3,7 @@
 
 #include "sql/narrow.h"
 
-void scan_add(struct scan *scan, const struct term *term) {
+void sql_scan_add(struct sql_scan *scan, const struct term *term) {
     for (int i = 0; term->kind == TERM_RANGE && !term->cells.items && i < scan->term_count; i++) {
         struct term *earlier = &scan->terms[i];
         if (earlier->kind == TERM_RANGE && earlier->field == term->field) {
@@ -15,12 +15,12 @@ void scan_add(struct scan *scan, const struct term *term) {
     scan->terms[scan->term_count++] = *term;
 }
 
-static void add_range(struct scan *scan, const struct field *field, int64_t low, int64_t high) {
+static void add_range(struct sql_scan *scan, const struct field *field, int64_t low, int64_t high) {
     const struct term term = term_range(field, low, high);
-    scan_add(scan, &term);
+    sql_scan_add(scan, &term);
 }
 
-int scan_start(struct scan *scan, uint32_t slice) {
+int sql_scan_start(struct sql_scan *scan, uint32_t slice) {
     struct relation *relation = scan->relation;
     const int64_t kind = relation->entry->tracks == COUNTER_TRACKS ? TRACK_COUNTER : TRACK_SLICES;
     if (relation->required)
@@ -34,7 +34,7 @@ int scan_start(struct scan *scan, uint32_t slice) {
     return code;
 }
 
-void scan_reset(struct scan *scan) {
+void sql_scan_reset(struct sql_scan *scan) {
     while (scan->term_count)
         term_free(&scan->terms[--scan->term_count], scan->relation);
     scan->candidates.count = 0;
@@ -42,14 +42,14 @@ void scan_reset(struct scan *scan) {
     scan->in_time_order = false;
 }
 
-void scan_free(struct scan *scan) {
-    scan_reset(scan);
+void sql_scan_free(struct sql_scan *scan) {
+    sql_scan_reset(scan);
     vec_free(&scan->candidates);
     vec_free(&scan->picked);
     vec_free(&scan->spare);
 }
 
-bool scan_is_decided(const struct scan *scan) {
+bool sql_scan_is_decided(const struct sql_scan *scan) {
     for (int i = 0; i < scan->term_count; i++)
         if (!scan->terms[i].done)
             return false;
@@ -57,7 +57,7 @@ bool scan_is_decided(const struct scan *scan) {
 }
 
 /* The first range that ends after `row`. */
-static size_t find_range(const struct scan *scan, uint32_t row) {
+static size_t find_range(const struct sql_scan *scan, uint32_t row) {
     size_t first = 0;
     size_t end = scan->candidates.count;
     while (first < end) {
@@ -71,7 +71,7 @@ static size_t find_range(const struct scan *scan, uint32_t row) {
 }
 
 /* The rows to take next: they start, or end, with a candidate. */
-static struct rows next_window(const struct scan *scan, struct rows left, bool backward, uint32_t most) {
+static struct rows next_window(const struct sql_scan *scan, struct rows left, bool backward, uint32_t most) {
     const struct rows *ranges = scan->candidates.items;
     const size_t at = find_range(scan, backward ? left.end : left.first);
     const bool found = at < scan->candidates.count;
@@ -87,8 +87,8 @@ static struct rows next_window(const struct scan *scan, struct rows left, bool b
     return (struct rows){MAX(first, left.first), end};
 }
 
-bool scan_gather(const struct scan *scan, struct rows *left, bool backward, uint32_t most,
-                 struct batch *batch) {
+bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backward, uint32_t most,
+                     struct batch *batch) {
     const struct rows window = next_window(scan, *left, backward, most);
     batch->count = 0;
     if (window.first >= window.end)
@@ -105,7 +105,7 @@ bool scan_gather(const struct scan *scan, struct rows *left, bool backward, uint
     return true;
 }
 
-void scan_filter(const struct scan *scan, struct batch *batch) {
+void sql_scan_filter(const struct sql_scan *scan, struct batch *batch) {
     /* Arguments cost the most to test, so they go last. */
     for (int last = 0; last < 2; last++)
         for (int i = 0; i < scan->term_count && batch->count; i++)

@@ -8,7 +8,7 @@
 #define SCAN_MAX_TERMS 16
 
 /* Start it zeroed but for its relation. It can be reset and used again, which allocates nothing anew. */
-struct scan {
+struct sql_scan {
     struct relation *relation;
     int term_count;
     struct term terms[SCAN_MAX_TERMS + 2]; /* The relation adds up to two of its own. */
@@ -19,24 +19,24 @@ struct scan {
 };
 
 /* Takes the term over. */
-void scan_add(struct scan *scan, const struct term *term);
+void sql_scan_add(struct sql_scan *scan, const struct term *term);
 /* Works out the candidates, once the terms are added. `slice` is the argument of a table function. Returns
  * SQLite's code. */
-int scan_start(struct scan *scan, uint32_t slice);
-void scan_reset(struct scan *scan);
-void scan_free(struct scan *scan);
+int sql_scan_start(struct sql_scan *scan, uint32_t slice);
+void sql_scan_reset(struct sql_scan *scan);
+void sql_scan_free(struct sql_scan *scan);
 
 /* Whether every candidate passes. */
-bool scan_is_decided(const struct scan *scan);
+bool sql_scan_is_decided(const struct sql_scan *scan);
 
 /* Takes up to `most` candidates of one chunk from the front of `left`, or from its back, and shrinks it.
  * Returns false when it has none. Any thread may call these. */
-bool scan_gather(const struct scan *scan, struct rows *left, bool backward, uint32_t most,
-                 struct batch *batch);
+bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backward, uint32_t most,
+                     struct batch *batch);
 /* Keeps those rows of the batch that pass. */
-void scan_filter(const struct scan *scan, struct batch *batch);
+void sql_scan_filter(const struct sql_scan *scan, struct batch *batch);
 
-static inline struct rows scan_all_rows(const struct scan *scan) {
+static inline struct rows sql_scan_all_rows(const struct sql_scan *scan) {
     return (struct rows){0, scan->relation->table->rows};
 }
 

@@ -11,7 +11,7 @@ struct cursor {
     sqlite3_vtab_cursor base;
     int64_t argument;
     struct buffer scratch;
-    struct scan scan;
+    struct sql_scan scan;
     struct ordering ordering;
 };
 
@@ -56,7 +56,7 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
 static int close_cursor(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
     order_free(&cursor->ordering);
-    scan_free(&cursor->scan);
+    sql_scan_free(&cursor->scan);
     buffer_free(&cursor->scratch);
     mem_free(cursor);
     return SQLITE_OK;
@@ -78,7 +78,7 @@ static int filter(sqlite3_vtab_cursor *base, int arguments, const char *plan, in
                   sqlite3_value **operands) {
     (void)count;
     struct cursor *cursor = (struct cursor *)base;
-    scan_reset(&cursor->scan);
+    sql_scan_reset(&cursor->scan);
     cursor->ordering.row = NO_ROW;
     if (arguments && sqlite3_value_type(operands[0]) == SQLITE_NULL)
         return SQLITE_OK;
@@ -86,7 +86,7 @@ static int filter(sqlite3_vtab_cursor *base, int arguments, const char *plan, in
     if (code == SQLITE_OK)
         code = plan_apply(plan, operands + arguments, &cursor->scan, &cursor->ordering);
     if (code == SQLITE_OK)
-        code = scan_start(&cursor->scan, (uint32_t)cursor->argument);
+        code = sql_scan_start(&cursor->scan, (uint32_t)cursor->argument);
     return code == SQLITE_OK ? order_start(&cursor->ordering, &cursor->scan) : code;
 }
 

@@ -69,7 +69,7 @@ static sqlite3_stmt *prepare_constant(struct splitter *splitter, struct phrase p
 
 static bool add_term(struct splitter *splitter, struct term *term, int code) {
     const bool is_exact = !term->inexact;
-    scan_add(&splitter->aggregation->fold.scan, term);
+    sql_scan_add(&splitter->aggregation->fold.scan, term);
     splitter->failed |= code != SQLITE_OK;
     return is_exact;
 }
