@@ -1,10 +1,11 @@
 /* The one list of all builders of derived tables. */
 #include "db/save.h"
 
+#include "analysis/lod.h"
 #include "store/file.h"
 #include "store/index.h"
 
-static table_builder *const builders[] = {index_build_all};
+static table_builder *const builders[] = {index_build_all, lod_index};
 
 weft_status db_derive_all(struct store *store, weft_error *err) {
     weft_status status = WEFT_OK;

@@ -234,6 +234,31 @@ static const struct column_spec index_rows[] = {
     [INDEX_ROW] = INTERNAL("row"),
 };
 
+static const struct column_spec lod_node[] = {
+    [LOD_NODE_SERIES] = INTERNAL("series"),
+    [LOD_NODE_BEGIN] = INTERNAL("begin"),
+    [LOD_NODE_END] = INTERNAL("end"),
+    [LOD_NODE_SHIFT] = INTERNAL("shift"),
+    [LOD_NODE_FIRST_ITEM] = INTERNAL("first_item"),
+    [LOD_NODE_ITEM_COUNT] = INTERNAL("item_count"),
+};
+
+static const struct column_spec lod_item[] = {
+    [LOD_ITEM_BEGIN] = INTERNAL("begin"),
+    [LOD_ITEM_SPAN] = INTERNAL("span"),
+    [LOD_ITEM_BUSY] = INTERNAL("busy"),
+    [LOD_ITEM_KEY] = INTERNAL("key"),
+    [LOD_ITEM_LOW] = INTERNAL("low"),
+    [LOD_ITEM_HIGH] = INTERNAL("high"),
+    [LOD_ITEM_ROW] = INTERNAL("row"),
+    [LOD_ITEM_COUNT] = INTERNAL("count"),
+    [LOD_ITEM_DEPTH] = INTERNAL("depth"),
+};
+
+static const struct column_spec lod_overview[] = {
+    [LOD_OVERVIEW_COUNT] = INTERNAL("count"),
+};
+
 static const struct column_spec string_slot[] = {
     [STRING_SLOT_ID] = INTERNAL("string"),
 };
@@ -265,6 +290,9 @@ static const struct table_spec tables[TABLE_COUNT] = {
     [TABLE_FLOW_BY_SLICE_IN] = DERIVED("flow_by_slice_in", index_rows),
     [TABLE_FLOW_BY_SLICE_OUT] = DERIVED("flow_by_slice_out", index_rows),
     [TABLE_SCHED_BY_UTID] = DERIVED("sched_by_utid", index_rows),
+    [TABLE_LOD_NODE] = DERIVED("lod_node", lod_node),
+    [TABLE_LOD_ITEM] = DERIVED("lod_item", lod_item),
+    [TABLE_LOD_OVERVIEW] = DERIVED("lod_overview", lod_overview),
     [TABLE_STRING_SLOT] = DERIVED("string_slot", string_slot),
 };
 

@@ -34,6 +34,9 @@ enum table_id {
     TABLE_FLOW_BY_SLICE_IN,
     TABLE_FLOW_BY_SLICE_OUT,
     TABLE_SCHED_BY_UTID,
+    TABLE_LOD_NODE,
+    TABLE_LOD_ITEM,
+    TABLE_LOD_OVERVIEW,
     TABLE_STRING_SLOT,
     TABLE_COUNT
 };
@@ -318,6 +321,35 @@ enum {
 enum {
     INDEX_ROW,
     INDEX_STORED
+};
+
+/* The level-of-detail index, which analysis/lod_tree.h describes. Nodes are in the order of their series. */
+enum {
+    LOD_NODE_SERIES,
+    LOD_NODE_BEGIN,
+    LOD_NODE_END,
+    LOD_NODE_SHIFT, /* NULL if the node has no picture. */
+    LOD_NODE_FIRST_ITEM,
+    LOD_NODE_ITEM_COUNT,
+    LOD_NODE_STORED
+};
+
+enum {
+    LOD_ITEM_BEGIN,
+    LOD_ITEM_SPAN,
+    LOD_ITEM_BUSY,
+    LOD_ITEM_KEY,
+    LOD_ITEM_LOW,
+    LOD_ITEM_HIGH,
+    LOD_ITEM_ROW,
+    LOD_ITEM_COUNT,
+    LOD_ITEM_DEPTH,
+    LOD_ITEM_STORED
+};
+
+enum {
+    LOD_OVERVIEW_COUNT,
+    LOD_OVERVIEW_STORED
 };
 
 /* A hash table of string ids, with linear probing. */
