@@ -1,0 +1,268 @@
+/* A state machine. Each step takes some text or changes the state, or else waits for more text; what it
+ * decides never depends on where the pieces were cut. */
+#include "import/json/document.h"
+
+#define EVENT_MAX_BYTES ((size_t)256 << 20)
+#define KEY_MAX_BYTES 1024
+/* How far a first object may reach and still be an event, not the object that holds them all. */
+#define LONE_EVENT_BYTES ((size_t)64 << 10)
+
+struct step {
+    struct json_document *document;
+    struct json_parser *parser;
+    const char *start, *at, *end;
+    bool last; /* No more text will come. */
+};
+
+static struct text rest_of(const struct step *step) {
+    return (struct text){step->at, (size_t)(step->end - step->at)};
+}
+
+static int64_t offset_of(const struct step *step, const char *at) {
+    return step->document->offset + (MIN(at, step->end) - step->start);
+}
+
+static void note_damage(struct json_document *document, enum stat_id stat, int64_t offset,
+                        const char *cause) {
+    model_warn(document->events.model, stat, offset, "%s", cause);
+    if (!document->first_damage.cause[0])
+        error_set(&document->first_damage, WEFT_ERR_FORMAT, NULL, offset, "%s", cause);
+}
+
+static bool lose_track(struct step *step, const char *at, const char *cause) {
+    note_damage(step->document, STAT_json_syntax_error, offset_of(step, at), cause);
+    step->document->state = LOST;
+    return true;
+}
+
+static bool ran_out(const struct step *step) {
+    return step->parser->error_at && step->parser->error_at >= step->end;
+}
+
+static bool may_wait(const struct step *step, size_t limit_bytes) {
+    return !step->last && rest_of(step).length < limit_bytes;
+}
+
+enum verdict {
+    NO,
+    YES,
+    WAIT
+};
+
+static enum verdict event_begins_here(struct step *step, size_t limit_bytes) {
+    struct json_parser *parser = step->parser;
+    json_parse_events(parser, rest_of(step), 1);
+    model_require(step->document->events.model, !parser->failed);
+    if (parser->events.count)
+        return parser->events.items[0].phase ? YES : NO;
+    return ran_out(step) && may_wait(step, limit_bytes) ? WAIT : NO;
+}
+
+/* Reads `"key":` and the space after it, and sets *value to what follows. */
+static enum verdict key_begins_at(const struct step *step, const char *at, struct text *key,
+                                  const char **value) {
+    const char *stop = at < step->end && *at == '"' ? memchr(at + 1, '"', (size_t)(step->end - at)) : at;
+    const char *colon = stop > at ? skip_space(stop + 1) : at;
+    *value = *colon == ':' && colon > at ? skip_space(colon + 1) : colon;
+    if (*value >= step->end)
+        return !step->last && (stop < step->end || stop - at <= KEY_MAX_BYTES) ? WAIT : NO;
+    *key = (struct text){at + 1, (size_t)(stop - at - 1)};
+    return *value > colon && stop - at <= KEY_MAX_BYTES ? YES : NO;
+}
+
+static bool step_start(struct step *step) {
+    struct json_document *document = step->document;
+    document->in_object = document->in_array = false;
+    if (*step->at == '[') {
+        document->in_array = document->had_events_array = true;
+        document->state = IN_EVENTS;
+        step->at++;
+        return true;
+    }
+    if (*step->at != '{')
+        return lose_track(step, step->at, "expected '[' or '{'");
+    const enum verdict is_event = event_begins_here(step, LONE_EVENT_BYTES);
+    if (is_event == WAIT)
+        return false;
+    document->in_object = is_event == NO;
+    document->state = document->in_object ? AT_MEMBER : IN_EVENTS;
+    step->at += document->in_object;
+    return true;
+}
+
+static bool step_member(struct step *step) {
+    struct json_document *document = step->document;
+    if (*step->at == '}') {
+        document->state = AT_START;
+        document->in_object = false;
+        step->at++;
+        return true;
+    }
+    struct text key;
+    const char *value;
+    const enum verdict is_key = key_begins_at(step, step->at, &key, &value);
+    if (is_key == WAIT || (is_key == NO && step->last && value >= step->end))
+        return false;
+    if (is_key == NO)
+        return lose_track(step, step->at, "expected a name in quotes, and ':'");
+    step->at = value;
+    if (*value == '[' && text_equal(key, TEXT("traceEvents"))) {
+        document->in_array = document->had_events_array = true;
+        document->state = IN_EVENTS;
+        step->at++;
+    } else if (text_equal(key, TEXT("traceEvents")) && *value != 'n') {
+        return lose_track(step, value, "\"traceEvents\" is not an array");
+    } else {
+        json_section_begin(&document->section, key, *value, offset_of(step, value));
+        document->state = IN_SECTION;
+    }
+    return true;
+}
+
+static bool step_section(struct step *step) {
+    bool done;
+    step->at += json_section_feed(&step->document->section, step->parser, rest_of(step), &done);
+    if (done)
+        step->document->state = AT_MEMBER;
+    return done;
+}
+
+static bool step_events(struct step *step) {
+    struct json_document *document = step->document;
+    struct json_parser *parser = step->parser;
+    if (*step->at == ']') {
+        document->in_array = false;
+        document->state = document->in_object ? AT_MEMBER : AT_START;
+        step->at++;
+        return true;
+    }
+    if (*step->at == '[' && !document->in_object) { /* An array that was never closed, and then another. */
+        document->state = AT_START;
+        return true;
+    }
+    if (*step->at != '{')
+        return lose_track(step, step->at, "expected an event");
+    const size_t parsed = json_parse_events(parser, rest_of(step), SIZE_MAX);
+    json_events_apply(&document->events, parser, offset_of(step, step->at));
+    step->at += parsed;
+    if (!parser->error_at)
+        return true;
+    if (ran_out(step) && may_wait(step, EVENT_MAX_BYTES))
+        return false;
+    const char *event = step->at++;
+    if (!ran_out(step))
+        return lose_track(step, parser->error_at, parser->error_cause);
+    if (!step->last)
+        return lose_track(step, event, "an event is longer than 256 MiB");
+    note_damage(document, STAT_input_cut_short, offset_of(step, event), "the file ends inside this event");
+    document->state = LOST;
+    return true;
+}
+
+/* Whether this ']' ends the events, going by the member after it. */
+static enum verdict events_end_here(const struct step *step) {
+    const char *comma = skip_space(step->at + 1);
+    if (comma < step->end && *comma != ',')
+        return NO;
+    struct text key;
+    const char *value;
+    const enum verdict is_key =
+        key_begins_at(step, comma < step->end ? skip_space(comma + 1) : comma, &key, &value);
+    return is_key == YES && !json_is_section_key(key) ? NO : is_key;
+}
+
+static bool step_lost(struct step *step) {
+    for (; step->at < step->end && model_ok(step->document->events.model); step->at++) {
+        const enum verdict found = *step->at == '{' ? event_begins_here(step, EVENT_MAX_BYTES)
+                                   : *step->at == ']' && step->document->in_object ? events_end_here(step)
+                                                                                   : NO;
+        if (found == YES)
+            step->document->state = IN_EVENTS;
+        if (found != NO)
+            return found == YES;
+    }
+    return false;
+}
+
+/* Returns how much of the padded text was used. */
+static size_t advance(struct json_document *document, struct json_parser *parser, struct text text,
+                      bool last) {
+    static bool (*const steps[])(struct step *) = {
+        [AT_START] = step_start,   [AT_MEMBER] = step_member, [IN_SECTION] = step_section,
+        [IN_EVENTS] = step_events, [LOST] = step_lost,
+    };
+    struct step step = {document, parser, text.data, text.data, text.data + text.length, last};
+    do {
+        while (document->state != IN_SECTION && (*step.at == ',' || is_space(*step.at)))
+            step.at++;
+    } while (step.at < step.end && model_ok(document->events.model) && steps[document->state](&step));
+    document->offset += step.at - step.start;
+    return (size_t)(step.at - step.start);
+}
+
+/* Waiting until there is twice as much keeps the cost of a long event linear. */
+static void keep_pending(struct json_document *document, struct text unused) {
+    struct buffer *pending = &document->pending;
+    pending->length = 0;
+    if (unused.length && model_require(document->events.model, buffer_reserve(pending, unused.length))) {
+        memmove(pending->data, unused.data, unused.length);
+        pending->length = unused.length;
+    }
+    document->retry_bytes = 2 * unused.length;
+}
+
+static void use(struct json_document *document, struct json_parser *parser, struct text text, bool last) {
+    const size_t used = advance(document, parser, text, last);
+    keep_pending(document, (struct text){text.data + used, text.length - used});
+}
+
+static void use_pending(struct json_document *document, struct json_parser *parser, bool last) {
+    if (model_require(document->events.model, scan_pad(&document->pending) && !document->pending.failed))
+        use(document, parser, buffer_text(&document->pending), last);
+}
+
+void json_document_add(struct json_document *document, struct json_parser *parser, struct text piece,
+                       size_t parsed_bytes) {
+    if (document->pending.length) {
+        buffer_add_text(&document->pending, piece);
+        if (document->pending.length >= document->retry_bytes)
+            use_pending(document, parser, false);
+        return;
+    }
+    if (document->state == IN_EVENTS) {
+        json_events_apply(&document->events, parser, document->offset);
+        document->offset += (int64_t)parsed_bytes;
+        piece = (struct text){piece.data + parsed_bytes, piece.length - parsed_bytes};
+    }
+    use(document, parser, piece, false);
+}
+
+static weft_status judge(const struct json_document *document, const char *name, weft_error *err) {
+    const weft_error *damage = &document->first_damage;
+    if (document->events.understood || document->section.had_trace_data)
+        return WEFT_OK;
+    if (damage->cause[0])
+        return error_set(err, WEFT_ERR_FORMAT, name, damage->offset, "%s", damage->cause);
+    if (document->events.first_rejection)
+        return error_set(err, WEFT_ERR_FORMAT, name, document->events.first_rejection_offset,
+                         "%s, and no event is usable", document->events.first_rejection);
+    if (!document->had_events_array)
+        return error_set(err, WEFT_ERR_FORMAT, name, 0,
+                         "this JSON is not a trace: it has no \"traceEvents\" array");
+    return WEFT_OK;
+}
+
+weft_status json_document_close(struct json_document *document, struct json_parser *parser, const char *name,
+                                weft_error *err) {
+    use_pending(document, parser, true);
+    const int64_t end = document->offset + (int64_t)document->pending.length;
+    /* The format lets a bare array go unclosed, so that a program need not end cleanly to be traced. */
+    if (document->state != LOST && document->in_object)
+        note_damage(document, STAT_input_cut_short, end, "the file ends before its closing '}'");
+    else if (document->state == IN_EVENTS && document->in_array)
+        model_count(document->events.model, STAT_json_array_unclosed, 1);
+    json_section_free(&document->section);
+    json_events_free(&document->events);
+    buffer_free(&document->pending);
+    return judge(document, name, err);
+}

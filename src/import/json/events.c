@@ -1,0 +1,365 @@
+/* One function for each family of phases. */
+#include "import/json/events.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/decimal.h"
+
+/* How writers that give every slice a "dur" mark one that never ended: -1 microsecond. */
+#define UNFINISHED_MARK_NS (-1000)
+
+/* The event in hand, and all that is needed to read it. */
+struct reading {
+    struct json_events *events;
+    struct json_parser *parser;
+    struct model *model;
+    const struct json_event *event;
+    const struct hash128 *next_digest;
+    int64_t run_offset;
+};
+
+static int64_t offset_of(const struct reading *reading) {
+    return reading->run_offset + reading->event->offset;
+}
+
+static uint32_t resolve(const struct reading *reading, int64_t symbol) {
+    return symbols_resolve(&reading->parser->symbols, reading->model, (uint32_t)symbol);
+}
+
+static struct text text_of_symbol(const struct reading *reading, int64_t symbol) {
+    return symbols_text(&reading->parser->symbols, (uint32_t)symbol);
+}
+
+static struct text name_of(const struct reading *reading) {
+    return text_of_symbol(reading, reading->event->flags & HAS_NAME ? reading->event->label : SYMBOL_NONE);
+}
+
+ALWAYS_INLINE uint32_t label_of(const struct reading *reading) {
+    const uint32_t resolved = resolve(reading, reading->event->label);
+    return reading->event->flags & HAS_NAME ? resolved : model_label(reading->model, resolved, STRING_NONE);
+}
+
+static uint32_t process_of(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    return event->flags & PID_IS_NAME ? process_of_name(reading->model, resolve(reading, event->pid))
+                                      : process_of_pid(reading->model, event->pid);
+}
+
+static uint32_t thread_of(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    const uint32_t upid = process_of(reading);
+    return event->flags & TID_IS_NAME ? thread_of_name(reading->model, upid, resolve(reading, event->tid))
+                                      : thread_of_pair(reading->model, upid, event->tid);
+}
+
+ALWAYS_INLINE uint32_t thread_track_of(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    if (UNLIKELY(event->flags & (PID_IS_NAME | TID_IS_NAME)))
+        return track_of_thread(reading->model, thread_of(reading));
+    const uint64_t mixed = ((uint64_t)event->pid * 1021 + (uint64_t)event->tid) * 0x9e3779b97f4a7c15U;
+    struct recent_thread *recent = &reading->events->recent[(mixed >> 32) * RECENT_THREADS >> 32];
+    if (UNLIKELY(!recent->known || recent->pid != event->pid || recent->tid != event->tid))
+        *recent = (struct recent_thread){event->pid, event->tid,
+                                         track_of_thread(reading->model, thread_of(reading)), true};
+    return recent->track;
+}
+
+/* 16, "16" and "0x10" are one id. Any other text stands for itself. */
+static uint64_t id_value(struct text text) {
+    char digits[17];
+    uint64_t number;
+    if (text.length > 2 && text.length <= 18 && text.data[0] == '0' && (text.data[1] | 0x20) == 'x') {
+        memcpy(digits, text.data + 2, text.length - 2);
+        digits[text.length - 2] = '\0';
+        if (strspn(digits, "0123456789abcdefABCDEF") == text.length - 2)
+            return strtoull(digits, NULL, 16);
+    }
+    if (text.length && (text.data[0] != '0' || text.length == 1) && decimal_to_uint(text, &number))
+        return number;
+    return hash_bytes(text.data, text.length, 0);
+}
+
+/* Ids are told apart by category and scope, for some phases by name, and if local by process. */
+static uint64_t scoped_id(const struct reading *reading, uint32_t label, bool by_name) {
+    const struct json_event *event = reading->event;
+    const struct label *named = &reading->model->labels.items[label];
+    const uint64_t names = (uint64_t)named->category << 32 | (by_name ? named->name : NO_ROW);
+    const uint64_t place = (uint64_t)resolve(reading, event->scope) << 32 |
+                           (event->flags & ID_IS_LOCAL ? process_of(reading) : NO_ROW);
+    return hash_pair(hash_pair(names, place), id_value(text_of_symbol(reading, event->id)));
+}
+
+static bool reject(const struct reading *reading, const char *cause) {
+    model_warn(reading->model, STAT_json_bad_event, offset_of(reading), "%s", cause);
+    if (!reading->events->first_rejection) {
+        reading->events->first_rejection = cause;
+        reading->events->first_rejection_offset = offset_of(reading);
+    }
+    return false;
+}
+
+static void add_rare_details(const struct reading *reading, struct details *details) {
+    const struct json_event *event = reading->event;
+    const uint32_t flags = event->flags;
+    if (flags & (HAS_THREAD_TS | HAS_THREAD_DUR))
+        details->extra =
+            model_thread_time(reading->model, flags & HAS_THREAD_TS ? event->thread_ts : CELL_NULL,
+                              flags & HAS_THREAD_DUR ? event->thread_dur : CELL_NULL);
+    if (flags & HAS_BIND_ID && flags & (FLOWS_IN | FLOWS_OUT))
+        flow_attach(reading->model,
+                    !(flags & FLOWS_IN) ? FLOW_BEGIN
+                    : flags & FLOWS_OUT ? FLOW_STEP
+                                        : FLOW_END,
+                    id_value(text_of_symbol(reading, event->bind_id)), event->ts, details);
+    if (flags & ARGS_TOO_DEEP)
+        model_warn(reading->model, STAT_json_args_too_deep, offset_of(reading),
+                   "arguments nest more than %d deep", JSON_MAX_DEPTH);
+    model_count(reading->model, STAT_json_event_stacks_skipped, (flags & HAS_STACK) != 0);
+}
+
+/* Whether prepare_args and details_of take this event's arguments. */
+ALWAYS_INLINE bool keeps_args(const struct json_event *event) {
+    static const bool is_slice[256] = {
+        ['X'] = true, ['B'] = true, ['E'] = true, ['i'] = true, ['I'] = true, ['R'] = true, ['b'] = true,
+        ['n'] = true, ['e'] = true, ['S'] = true, ['T'] = true, ['p'] = true, ['F'] = true};
+    return event->arg_count && is_slice[(unsigned char)event->phase];
+}
+
+ALWAYS_INLINE struct details details_of(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    struct details details = {.label = label_of(reading)};
+    if (event->arg_count) {
+        details.args = model_find_arg_set(reading->model, *reading->next_digest);
+        if (details.args == ARGS_NONE)
+            details.args =
+                model_add_arg_set(reading->model, *reading->next_digest,
+                                  &reading->parser->args.items[event->first_arg], event->arg_count);
+    }
+    if (event->flags & (HAS_THREAD_TS | HAS_THREAD_DUR | HAS_BIND_ID | HAS_STACK | ARGS_TOO_DEEP))
+        add_rare_details(reading, &details);
+    return details;
+}
+
+static void read_instant(const struct reading *reading) {
+    struct model *model = reading->model;
+    const char scope = reading->event->instant_scope;
+    const uint32_t track =
+        scope == 'g'
+            ? track_named(model, TRACK_SLICES, OWNER_GLOBAL, 0, model_string(model, TEXT("Global instants")))
+        : scope == 'p' ? track_named(model, TRACK_SLICES, OWNER_PROCESS, process_of(reading),
+                                     model_string(model, TEXT("Process instants")))
+                       : thread_track_of(reading);
+    slice_complete(model, track, reading->event->ts, 0, details_of(reading));
+}
+
+/* The legacy phases do not nest by name, so there the name is part of the id. A step is an instant. */
+static bool read_async(const struct reading *reading, enum async_phase phase, bool legacy) {
+    if (!(reading->event->flags & HAS_ID))
+        return reject(reading, "an async event has no \"id\"");
+    const struct details details = details_of(reading);
+    async_add(reading->model, phase, process_of(reading), scoped_id(reading, details.label, legacy),
+              reading->event->ts, details);
+    return true;
+}
+
+static bool read_flow(const struct reading *reading, enum flow_phase phase) {
+    const struct json_event *event = reading->event;
+    if (!(event->flags & HAS_ID))
+        return reject(reading, "a flow event has no \"id\"");
+    const uint32_t label = label_of(reading), track = thread_track_of(reading);
+    flow_add(reading->model, phase, scoped_id(reading, label, true), label, track, event->ts,
+             phase == FLOW_END && !(event->flags & BINDS_ENCLOSING) ? BIND_NEXT : BIND_ENCLOSING);
+    return true;
+}
+
+/* Named as in Perfetto: "NAME SERIES", or "NAME id: ID SERIES". */
+static uint32_t counter_track_of(const struct reading *reading, uint32_t key) {
+    struct buffer *name = &reading->events->name;
+    const struct text series = arg_bare_key(symbols_path(&reading->parser->symbols, key));
+    name->length = 0;
+    buffer_add_text(name, name_of(reading));
+    if (reading->event->flags & HAS_ID) {
+        buffer_add_string(name, " id: ");
+        buffer_add_text(name, text_of_symbol(reading, reading->event->id));
+    }
+    if (name->length && series.length)
+        buffer_add_char(name, ' ');
+    buffer_add_text(name, series);
+    model_require(reading->model, !name->failed);
+    const uint32_t upid = process_of(reading);
+    return track_named(reading->model, TRACK_COUNTER, OWNER_PROCESS, upid,
+                       model_string(reading->model, buffer_text(name)));
+}
+
+/* Makes it an ARG_INT or an ARG_REAL, if it can. */
+static bool make_number(const struct reading *reading, struct arg *arg) {
+    double real = arg->type == ARG_UINT ? (double)(uint64_t)arg->bits : cell_to_real(arg->bits);
+    if (arg->type == ARG_INT || arg->type == ARG_BOOL ||
+        (arg->type == ARG_STRING && decimal_to_int(text_of_symbol(reading, arg->bits), &arg->bits))) {
+        arg->type = ARG_INT;
+        return true;
+    }
+    if (arg->type == ARG_NULL ||
+        (arg->type == ARG_STRING && !decimal_to_real(text_of_symbol(reading, arg->bits), &real)))
+        return false;
+    *arg = (struct arg){arg->key, ARG_REAL, cell_of_real(real)};
+    return !isnan(real);
+}
+
+static bool read_counter(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    if (event->arg_count == 0)
+        return reject(reading, "a counter event has no value in \"args\"");
+    for (uint32_t i = 0; i < event->arg_count; i++) {
+        struct arg arg = reading->parser->args.items[event->first_arg + i];
+        if (!make_number(reading, &arg))
+            model_warn(reading->model, STAT_json_bad_counter_value, offset_of(reading),
+                       "a counter's value is not a number");
+        else if (arg.type == ARG_INT)
+            counter_add_int(reading->model, counter_track_of(reading, arg.key), event->ts, arg.bits);
+        else
+            counter_add_real(reading->model, counter_track_of(reading, arg.key), event->ts,
+                             cell_to_real(arg.bits));
+    }
+    return true;
+}
+
+/* The string id of args.name, or STRING_NONE. */
+static uint32_t name_argument(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    for (uint32_t i = event->arg_count; i-- > 0;) {
+        const struct arg *arg = &reading->parser->args.items[event->first_arg + i];
+        if (!text_equal(symbols_path(&reading->parser->symbols, arg->key), TEXT("args.name")))
+            continue;
+        if (arg->type != ARG_INT)
+            return arg->type == ARG_STRING ? resolve(reading, arg->bits) : STRING_NONE;
+        struct buffer *number = &reading->events->name;
+        number->length = 0;
+        buffer_add_int(number, arg->bits);
+        model_require(reading->model, !number->failed);
+        return model_string(reading->model, buffer_text(number));
+    }
+    return STRING_NONE;
+}
+
+/* Other metadata, such as sort indexes, is advice to one viewer. */
+static void read_metadata(const struct reading *reading) {
+    const bool of_thread = text_equal(name_of(reading), TEXT("thread_name"));
+    const bool of_process = text_equal(name_of(reading), TEXT("process_name"));
+    const uint32_t name = of_thread || of_process ? name_argument(reading) : STRING_NONE;
+    if (name == STRING_NONE) {
+        model_count(reading->model, STAT_json_metadata_ignored, 1);
+    } else if (of_thread) {
+        const uint32_t utid = thread_of(reading);
+        thread_at(reading->model, utid)->name = name;
+    } else {
+        const uint32_t upid = process_of(reading);
+        process_at(reading->model, upid)->name = name;
+    }
+}
+
+static bool read_other(const struct reading *reading) {
+    const char phase = reading->event->phase;
+    switch (phase) {
+    case 'i':
+    case 'I':
+    case 'R':
+        read_instant(reading);
+        return true;
+    case 'C':
+        return read_counter(reading);
+    case 'b':
+    case 'S':
+        return read_async(reading, ASYNC_BEGIN, phase == 'S');
+    case 'n':
+    case 'T':
+    case 'p':
+        return read_async(reading, ASYNC_INSTANT, phase != 'n');
+    case 'e':
+    case 'F':
+        return read_async(reading, ASYNC_END, phase == 'F');
+    case 's':
+        return read_flow(reading, FLOW_BEGIN);
+    case 't':
+        return read_flow(reading, FLOW_STEP);
+    case 'f':
+        return read_flow(reading, FLOW_END);
+    case 'P':
+        model_warn(reading->model, STAT_json_samples_skipped, offset_of(reading),
+                   "skipped a sample (phase 'P')");
+        return true;
+    default:
+        model_warn(reading->model, STAT_json_unsupported_phase, offset_of(reading),
+                   "skipped an event of phase '%c'", phase > ' ' && phase <= '~' ? phase : '?');
+        return true;
+    }
+}
+
+static bool read_untimed(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    if (event->phase == 'M') {
+        read_metadata(reading);
+        return true;
+    }
+    if (event->phase == 0) /* Many writers end the array with "{}", to follow their last comma. */
+        return *skip_space(reading->parser->text + event->offset + 1) != '}' &&
+               reject(reading, "an event has no \"ph\"");
+    return reject(reading, event->flags & BAD_TIME ? "an event's \"ts\" or \"dur\" is not a number in range"
+                                                   : "an event has no \"ts\"");
+}
+
+ALWAYS_INLINE bool read_event(const struct reading *reading) {
+    const struct json_event *event = reading->event;
+    const char phase = event->phase;
+    if (UNLIKELY((event->flags & (HAS_TS | BAD_TIME)) != HAS_TS || phase == 'M' || phase == 0))
+        return read_untimed(reading);
+    if (phase != 'X' && phase != 'B' && phase != 'E')
+        return read_other(reading);
+    const uint32_t track = thread_track_of(reading);
+    const struct details details = details_of(reading);
+    if (phase == 'X') {
+        const bool finished = event->flags & HAS_DUR && event->dur != UNFINISHED_MARK_NS;
+        slice_complete(reading->model, track, event->ts, finished ? event->dur : -1, details);
+    } else if (phase == 'B') {
+        slice_begin(reading->model, track, event->ts, details);
+    } else {
+        slice_end(reading->model, track, event->ts, details);
+    }
+    return true;
+}
+
+/* A pass of its own, so that the cache misses of all the run's sets overlap. */
+static bool prepare_args(struct json_events *events, struct json_parser *parser) {
+    if (!vec_reserve(&events->digests, parser->events.count + 1))
+        return false;
+    struct hash128 *digest = events->digests.items;
+    for (size_t i = 0; i < parser->events.count; i++) {
+        const struct json_event *event = &parser->events.items[i];
+        if (!keeps_args(event))
+            continue;
+        struct arg *args = &parser->args.items[event->first_arg];
+        for (uint32_t a = 0; a < event->arg_count; a++)
+            json_resolve_arg(parser, events->model, &args[a]);
+        *digest = hash_bytes_wide(args, event->arg_count * sizeof *args);
+        model_prefetch_arg_set(events->model, *digest++);
+    }
+    return true;
+}
+
+void json_events_apply(struct json_events *events, struct json_parser *parser, int64_t offset) {
+    if (!model_require(events->model, !parser->failed && prepare_args(events, parser)))
+        return;
+    struct reading reading = {events, parser, events->model, NULL, events->digests.items, offset};
+    for (size_t i = 0; i < parser->events.count; i++) {
+        reading.event = &parser->events.items[i];
+        events->understood += read_event(&reading);
+        reading.next_digest += keeps_args(reading.event);
+    }
+    model_require(events->model, !parser->symbols.failed);
+}
+
+void json_events_free(struct json_events *events) {
+    vec_free(&events->digests);
+    buffer_free(&events->name);
+}

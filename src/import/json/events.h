@@ -1,0 +1,35 @@
+/* What events mean: turns a parser's records into calls on the model. */
+#ifndef IMPORT_JSON_EVENTS_H
+#define IMPORT_JSON_EVENTS_H
+
+#include "import/json/parser.h"
+
+#define RECENT_THREADS 256
+
+/* Start it zeroed, with a model. */
+struct json_events {
+    struct model *model;
+    int64_t understood;          /* How many events had a phase, and all that it needs. */
+    const char *first_rejection; /* Why the first that did not was skipped, or NULL. */
+    int64_t first_rejection_offset;
+    struct recent_thread {
+        int64_t pid, tid;
+        uint32_t track;
+        bool known;
+    } recent[RECENT_THREADS];
+    VEC(struct hash128) digests;
+    struct buffer name;
+};
+
+/* `offset` is where the run's text lies in the file. It uses up the records. */
+void json_events_apply(struct json_events *events, struct json_parser *parser, int64_t offset);
+void json_events_free(struct json_events *events);
+
+/* Replaces an argument's symbols by the model's ids. */
+static inline void json_resolve_arg(struct json_parser *parser, struct model *model, struct arg *arg) {
+    arg->key = symbols_resolve(&parser->symbols, model, arg->key);
+    if (arg->type == ARG_STRING)
+        arg->bits = symbols_resolve(&parser->symbols, model, (uint32_t)arg->bits);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* Reads JSON on all cores. The text is cut where an event seems to begin, and the pieces are parsed side by
+ * side on that guess; the document then takes them in order, and mends any wrong guess. */
+#include "import/json/json.h"
+
+#include "base/parallel.h"
+#include "import/json/document.h"
+
+#define PIECE_BYTES ((size_t)256 << 10) /* A piece and its records fit a core's own cache. */
+#define CUT_SEARCH_BYTES ((size_t)32 << 10)
+
+struct worker {
+    struct json_parser parser;
+    struct buffer piece;
+    size_t parsed_bytes;
+    char apart[64]; /* Keeps neighbours off one cache line. */
+};
+
+struct reader {
+    struct input *input;
+    size_t piece_bytes;
+    struct buffer carried; /* What followed the last cut. */
+    struct worker *workers;
+    struct json_document document;
+};
+
+bool json_detect(struct text head) {
+    size_t at = 0;
+    while (at < head.length && is_space(head.data[at]))
+        at++;
+    if (at == head.length || (head.data[at] != '{' && head.data[at] != '['))
+        return false;
+    const bool is_object = head.data[at++] == '{';
+    while (at < head.length && is_space(head.data[at]))
+        at++;
+    if (at == head.length)
+        return true;
+    const char second = head.data[at];
+    return is_object ? second == '"' || second == '}' : second == '{' || second == ']' || second == ',';
+}
+
+/* `}, {"ph"` and the like. */
+static bool event_seems_to_begin(struct text text, size_t brace) {
+    size_t before = brace;
+    while (before && (text.data[before - 1] == ',' || is_space(text.data[before - 1])))
+        before--;
+    if (before == 0 || text.data[before - 1] != '}')
+        return false;
+    const char *quote = skip_space(text.data + brace + 1);
+    const char *stop = find_string_stop(quote + 1, SIMD_PORTABLE);
+    return *quote == '"' && stop < text.data + text.length &&
+           json_is_event_key((struct text){quote + 1, (size_t)(stop - quote - 1)});
+}
+
+static size_t find_cut(struct text padded) {
+    for (size_t at = padded.length; at-- > 0 && padded.length - at < CUT_SEARCH_BYTES;)
+        if (padded.data[at] == '{' && event_seems_to_begin(padded, at))
+            return at;
+    return padded.length;
+}
+
+static bool read_piece(void *context, unsigned index) {
+    struct reader *reader = context;
+    struct buffer *piece = &reader->workers[index].piece;
+    piece->length = 0;
+    if (!buffer_reserve(piece, reader->piece_bytes + CUT_SEARCH_BYTES + SCAN_PADDING_BYTES))
+        return true; /* The commit reports it. */
+    buffer_add_text(piece, buffer_text(&reader->carried));
+    const size_t got = input_read(reader->input, piece->data + piece->length, reader->piece_bytes);
+    piece->length += got;
+    scan_pad(piece);
+    const size_t cut = got == reader->piece_bytes ? find_cut(buffer_text(piece)) : piece->length;
+    reader->carried.length = 0;
+    buffer_add(&reader->carried, piece->data + cut, piece->length - cut);
+    piece->failed |= reader->carried.failed;
+    piece->length = cut;
+    scan_pad(piece);
+    return cut > 0;
+}
+
+static void parse_piece(void *context, unsigned index) {
+    struct worker *worker = &((struct reader *)context)->workers[index];
+    if (!worker->piece.failed)
+        worker->parsed_bytes = json_parse_events(&worker->parser, buffer_text(&worker->piece), SIZE_MAX);
+}
+
+static bool commit_piece(void *context, unsigned index) {
+    struct reader *reader = context;
+    struct worker *worker = &reader->workers[index];
+    struct model *model = reader->document.events.model;
+    if (model_require(model, !worker->piece.failed && !worker->parser.failed))
+        json_document_add(&reader->document, &worker->parser, buffer_text(&worker->piece),
+                          worker->parsed_bytes);
+    return model_ok(model);
+}
+
+weft_status json_read_in_pieces(struct input *input, struct model *model, size_t piece_bytes,
+                                weft_error *err) {
+    static const struct pipeline steps = {read_piece, parse_piece, commit_piece};
+    const unsigned threads = parallel_threads();
+    struct reader reader = {
+        .input = input,
+        .piece_bytes = piece_bytes,
+        .workers = mem_zeroed(threads, sizeof *reader.workers),
+        .document = {.events.model = model, .section.model = model, .offset = input_offset(input)},
+    };
+    if (!reader.workers)
+        return error_nomem(err);
+    pipeline_run(&steps, &reader);
+    const weft_status status =
+        json_document_close(&reader.document, &reader.workers[0].parser, input_name(input), err);
+    for (unsigned i = 0; i < threads; i++) {
+        json_parser_free(&reader.workers[i].parser);
+        buffer_free(&reader.workers[i].piece);
+    }
+    mem_free(reader.workers);
+    buffer_free(&reader.carried);
+    return status;
+}
+
+weft_status json_read(struct input *input, struct model *model, weft_error *err) {
+    return json_read_in_pieces(input, model, PIECE_BYTES, err);
+}
+
+bool json_flatten(struct model *model, struct text path, struct text json,
+                  void (*add)(void *context, struct arg arg), void *context) {
+    struct json_parser parser = {0};
+    struct buffer padded = {0};
+    buffer_add_text(&padded, json);
+    const bool parsed = json.length <= INT32_MAX && scan_pad(&padded) && !padded.failed &&
+                        json_parse_value(&parser, path, buffer_text(&padded));
+    for (size_t i = 0; parsed && i < parser.args.count; i++) {
+        json_resolve_arg(&parser, model, &parser.args.items[i]);
+        add(context, parser.args.items[i]);
+    }
+    model_require(model, !padded.failed && !parser.failed && !parser.symbols.failed);
+    json_parser_free(&parser);
+    buffer_free(&padded);
+    return parsed;
+}

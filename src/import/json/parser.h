@@ -1,0 +1,72 @@
+/* Parses a run of events into records, without touching the model: any number of parsers can work at once. */
+#ifndef IMPORT_JSON_PARSER_H
+#define IMPORT_JSON_PARSER_H
+
+#include "import/json/symbols.h"
+
+#define JSON_MAX_DEPTH 128
+
+enum {
+    HAS_TS = 1 << 0,
+    HAS_DUR = 1 << 1,
+    HAS_THREAD_TS = 1 << 2,
+    HAS_THREAD_DUR = 1 << 3,
+    HAS_ID = 1 << 4,
+    HAS_BIND_ID = 1 << 5,
+    HAS_STACK = 1 << 6,
+    HAS_NAME = 1 << 7,
+    PID_IS_NAME = 1 << 8, /* The field then holds a symbol. */
+    TID_IS_NAME = 1 << 9,
+    ID_IS_LOCAL = 1 << 10,
+    ID_IS_GLOBAL = 1 << 11,
+    BINDS_ENCLOSING = 1 << 12,
+    FLOWS_IN = 1 << 13,
+    FLOWS_OUT = 1 << 14,
+    BAD_TIME = 1 << 15,
+    ARGS_TOO_DEEP = 1 << 16,
+};
+
+/* A field that has a HAS_ flag means nothing without it. */
+struct json_event {
+    int64_t ts, dur, thread_ts, thread_dur;
+    int64_t pid, tid;
+    uint32_t flags;
+    uint32_t label;       /* A symbol: the label; or without HAS_NAME, the category. */
+    uint32_t id, bind_id; /* Symbols, like the next. */
+    uint32_t scope;       /* Of the id. */
+    uint32_t first_arg, arg_count;
+    uint32_t offset;           /* In the run's text. */
+    char phase, instant_scope; /* 0 when absent. */
+};
+
+/* Start it zeroed. */
+struct json_parser {
+    struct symbols symbols;
+    VEC(struct json_event) events;
+    VEC(struct arg) args; /* Keys and strings are symbols here. */
+    bool failed;          /* Memory ran out. */
+
+    const char *text, *end;
+    const char *error_at;    /* Where the run met something that is not an event, if in one; or NULL. */
+    const char *error_cause; /* What was expected there. */
+    uint32_t args_path;      /* The symbol of "args". */
+    bool too_deep;
+    enum simd simd;
+    struct buffer unescaped;
+};
+
+void json_parser_free(struct json_parser *parser);
+
+/* Replaces the records by those of up to `most` events at the start of `text`, which must be padded and
+ * shorter than 2 GiB. Returns how far they reach, with the commas and space after them. It stops at
+ * whatever is not a whole event; if error_at is then at or beyond the end, more text may complete it. */
+size_t json_parse_events(struct json_parser *parser, struct text text, size_t most);
+
+/* Replaces the arguments by those that one padded value gives under `path`. Returns false if it is no value.
+ */
+bool json_parse_value(struct json_parser *parser, struct text path, struct text text);
+
+/* Whether this is the name of one of an event's members. */
+bool json_is_event_key(struct text key);
+
+#endif
