@@ -59,10 +59,17 @@ struct why_cause {
     int64_t dur;
     int64_t slices;   /* How many slices that was. */
     uint32_t longest; /* The longest of the steps, which stands for them. */
+    uint32_t rival;   /* Of all the steps together. */
+};
+
+/* The slice's direct children of one name. */
+struct why_child {
+    int64_t dur, count;
+    uint32_t longest; /* A slice. */
 };
 
 struct why {
-    uint32_t slice;
+    struct why_place subject;
     int64_t ts, dur;              /* To the trace's end if the slice never ended. */
     int64_t parts[WHY_PARTS];     /* They sum to dur. */
     int64_t unscheduled_dur;      /* For how long the trace does not give the state of the slice's thread. */
@@ -71,6 +78,7 @@ struct why {
     VEC(struct why_step) steps;   /* In time order. */
     VEC(struct why_wait) waits;   /* Each after its outer one. */
     VEC(struct why_cause) causes; /* Longest first; they too sum to dur. */
+    VEC(struct why_child) children; /* Longest first. */
 };
 
 /* Fails with WEFT_ERR_ARG if there is no such slice. Free the result even after a failure. */
@@ -83,11 +91,5 @@ weft_status why_find_slowest(struct store *store, struct text name, uint32_t *sl
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);
 const char *why_link_name(enum why_link link);
-
-/* A cause as a sentence, fit for a terminal: "38.0 ms blocked, woken by worker-3, which was in compact". */
-void why_describe_cause(const struct store *store, const struct why *why, size_t cause, struct buffer *out);
-/* The whole answer, as `weft why` prints it. The JSON holds the path too. */
-void why_render_text(const struct store *store, const struct why *why, struct buffer *out);
-void why_render_json(const struct store *store, const struct why *why, struct buffer *out);
 
 #endif

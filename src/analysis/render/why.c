@@ -1,0 +1,289 @@
+/* Renders the answer to why. */
+#include "analysis/render/why.h"
+
+#include <inttypes.h>
+
+#include "analysis/interval.h"
+#include "analysis/render/json_parts.h"
+#include "analysis/render/page.h"
+
+#define STACK_NAMES 3
+#define SHOWN_CHILDREN 5
+
+static struct words place_name(const struct store *store, struct why_place place) {
+    return words_place(store, place.utid, place.track, false);
+}
+
+/* " in a > b", leaving out the slice that is being explained. */
+static struct words in_slice(const struct store *store, const struct why *why, uint32_t slice) {
+    if (slice == NO_ROW || slice == why->subject.slice)
+        return (struct words){""};
+    return words_format(" in %s", words_stack(store, slice, why->subject.slice, STACK_NAMES).text);
+}
+
+static struct words behind_rival(const struct store *store, const struct why_cause *cause) {
+    return cause->rival == NO_ROW ? (struct words){""}
+                                  : words_format(", while %s ran", words_thread(store, cause->rival).text);
+}
+
+static void describe_own_step(const struct store *store, const struct why *why, const struct why_cause *cause,
+                              struct buffer *out) {
+    const struct why_step *step = &why->steps.items[cause->longest];
+    const struct words where = in_slice(store, why, step->place.slice);
+    if (step->state == WHY_RUNNABLE)
+        buffer_printf(out, " waiting for a CPU%s%s", where.text, behind_rival(store, cause).text);
+    else if (step->state == WHY_BLOCKED)
+        buffer_printf(out, " blocked%s", where.text);
+    else if (step->part == WHY_PART_OWN)
+        buffer_printf(out, " in %s itself", words_stack(store, step->place.slice, NO_ROW, 1).text);
+    else
+        buffer_add_string(out, where.text);
+}
+
+static void describe_chain(const struct store *store, const struct why *why, const struct why_wait *last,
+                           struct buffer *out) {
+    const struct why_wait *first = last;
+    while (first->outer != NO_ROW)
+        first = &why->waits.items[first->outer];
+    buffer_printf(out,
+                  first->link == WHY_LINK_WAKE ? " blocked%s, woken by %s" : " waiting%s for a flow from %s",
+                  in_slice(store, why, first->waiter.slice).text, place_name(store, first->waker).text);
+    if (last->hops > 2)
+        buffer_printf(out, ", which waited, through %s,", words_counted(last->hops - 2, "other thread").text);
+    else if (last->hops == 2)
+        buffer_add_string(out, ", which waited");
+    if (last->hops > 1)
+        buffer_printf(out, " for %s", place_name(store, last->waker).text);
+}
+
+static void describe_other_step(const struct store *store, const struct why *why,
+                                const struct why_cause *cause, struct buffer *out) {
+    const struct why_step *step = &why->steps.items[cause->longest];
+    const uint32_t slice = step->place.slice;
+    const struct words where = slice == NO_ROW
+                                   ? (struct words){""}
+                                   : words_format(" in %s", words_stack(store, slice, NO_ROW, 1).text);
+    describe_chain(store, why, &why->waits.items[step->wait], out);
+    if (step->state == WHY_RUNNABLE)
+        buffer_printf(out, ", which was waiting for a CPU%s%s", where.text, behind_rival(store, cause).text);
+    else if (step->state == WHY_BLOCKED)
+        buffer_printf(out, ", which was%s%s asleep", where.text, slice == NO_ROW ? "" : ",");
+    else
+        buffer_printf(out, ", which was%s", slice == NO_ROW ? " outside any slice" : where.text);
+}
+
+void why_describe_cause(const struct store *store, const struct why *why, size_t index, struct buffer *out) {
+    const struct why_cause *cause = &why->causes.items[index];
+    buffer_add_duration(out, cause->dur);
+    if (why->steps.items[cause->longest].wait == NO_ROW)
+        describe_own_step(store, why, cause, out);
+    else
+        describe_other_step(store, why, cause, out);
+}
+
+static void add_causes(struct page *page, const struct store *store, const struct why *why, size_t top) {
+    page_heading(page, "What held it up");
+    page_table(page, "rrl", "Share|Slice|Along the critical path");
+    int64_t rest = why->dur;
+    size_t shown = 0;
+    for (; shown < MIN(top, why->causes.count); shown++) {
+        const struct why_cause *cause = &why->causes.items[shown];
+        const uint32_t slice = why->steps.items[cause->longest].place.slice;
+        struct buffer sentence = {0};
+        why_describe_cause(store, why, shown, &sentence);
+        if (cause->slices > 1)
+            buffer_printf(&sentence, " (%s)", words_counted(cause->slices, "slice").text);
+        else if (slice != NO_ROW && slice != why->subject.slice)
+            buffer_add_string(&sentence, words_arguments(store, slice, 1).text);
+        page_cell(page, words_share((double)cause->dur, (double)why->dur));
+        page_cell(page, slice == NO_ROW ? words_format("-") : words_format("%" PRIu32, slice));
+        page_cell(page, words_format("%s", buffer_string(&sentence)));
+        page->out->failed |= sentence.failed;
+        buffer_free(&sentence);
+        rest -= cause->dur;
+    }
+    if (shown < why->causes.count) {
+        page_cell(page, words_share((double)rest, (double)why->dur));
+        page_cell(page, words_format("-"));
+        page_cell(page,
+                  words_format("%s in %s", words_duration(rest).text,
+                               words_counted((int64_t)(why->causes.count - shown), "smaller cause").text));
+    }
+    page_table_end(page);
+}
+
+static void add_parts(struct page *page, const struct why *why) {
+    static const char *const titles[WHY_PARTS] = {"its own work", "its children's work", "waiting for a CPU",
+                                                  "blocked"};
+    page_heading(page, "Where its time went");
+    page_table(page, "rrl", "Share|Time|Part");
+    for (int part = 0; part < WHY_PARTS; part++) {
+        if (part >= WHY_PART_RUNNABLE && !why->parts[part] && why->unscheduled_dur == why->dur)
+            continue;
+        page_cell(page, words_share((double)why->parts[part], (double)why->dur));
+        page_cell(page, words_duration(why->parts[part]));
+        page_cell(page, words_format("%s", titles[part]));
+    }
+    page_table_end(page);
+}
+
+static void add_children(struct page *page, const struct store *store, const struct why *why) {
+    page_heading(page, "Its children, with all that they did and waited for");
+    page_table(page, "rrrrl", "Share|Time|Calls|Longest|Name");
+    for (size_t i = 0; i < MIN(why->children.count, SHOWN_CHILDREN); i++) {
+        const struct why_child *child = &why->children.items[i];
+        page_cell(page, words_share((double)child->dur, (double)why->dur));
+        page_cell(page, words_duration(child->dur));
+        page_cell(page, words_count(child->count));
+        page_cell(page, words_format("%" PRIu32, child->longest));
+        page_cell(page, words_stack(store, child->longest, NO_ROW, 1));
+    }
+    page_table_end(page);
+}
+
+static bool follows_flows(const struct why *why) {
+    for (size_t i = 0; i < why->waits.count; i++) {
+        if (why->waits.items[i].link == WHY_LINK_FLOW)
+            return true;
+    }
+    return false;
+}
+
+/* What the trace cannot tell, and what to record for it; or NULL. */
+static const char *advice(const struct why *why) {
+    if (!why->dur)
+        return NULL;
+    if (why->subject.utid == NO_ROW)
+        return "This slice is on no thread, so only its children and flows can explain it.";
+    if (why->unscheduled_dur == why->dur)
+        return "Without scheduler data, time off the CPU counts as work. `weft record --sched` tells them "
+               "apart, and --system (as root) also tells who woke the thread.";
+    if (!why->has_wakers && why->parts[WHY_PART_BLOCKED])
+        return "The trace does not tell who woke the thread. Record with --system (as root) for that, or "
+               "mark "
+               "handoffs with flows.";
+    return why->unscheduled_dur ? "The thread's state is unknown for part of this time, which counts as work."
+                                : NULL;
+}
+
+void why_render_text(const struct store *store, const struct why *why, size_t top, struct buffer *out) {
+    struct page page = {.style = PAGE_TEXT, .out = out};
+    const struct why_place subject = why->subject;
+    const bool unfinished = store_get(store, TABLE_SLICE, SLICE_DUR, subject.slice) < 0;
+    page_line(&page, "%s%s %s %s", words_stack(store, subject.slice, NO_ROW, 1).text,
+              words_arguments(store, subject.slice, 3).text,
+              unfinished ? "was still open at the trace's end, after" : "took",
+              words_duration(why->dur).text);
+    page_line(&page, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
+              words_place(store, subject.utid, subject.track, true).text, words_moment(store, why->ts).text);
+    if (why->trigger != NO_ROW) {
+        const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
+        page_line(&page, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
+                  words_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
+                  gap ? words_format("ended %s before it began", words_duration(gap).text).text
+                      : "was still open");
+    }
+    if (!why->dur)
+        return;
+    add_causes(&page, store, why, top);
+    add_parts(&page, why);
+    if (why->children.count)
+        add_children(&page, store, why);
+    if (advice(why) || follows_flows(why))
+        buffer_add_char(out, '\n');
+    if (follows_flows(why))
+        page_line(&page, "Waits for flows are inferred: the thread went on as soon as the sender let go.");
+    if (advice(why))
+        page_line(&page, "%s", advice(why));
+}
+
+static void put_place(struct buffer *out, const char *name, struct why_place place) {
+    json_put_open(out, name, '{');
+    json_put_int(out, "utid", cell_of_row(place.utid));
+    json_put_int(out, "track_id", cell_of_row(place.track));
+    json_put_int(out, "slice_id", cell_of_row(place.slice));
+    json_put_close(out, '}');
+}
+
+static void put_causes(struct buffer *out, const struct store *store, const struct why *why) {
+    struct buffer sentence = {0};
+    json_put_open(out, "causes", '[');
+    for (size_t i = 0; i < why->causes.count; i++) {
+        const struct why_cause *cause = &why->causes.items[i];
+        const struct why_step *step = &why->steps.items[cause->longest];
+        sentence.length = 0;
+        why_describe_cause(store, why, i, &sentence);
+        json_put_open(out, NULL, '{');
+        json_put_int(out, "dur", cause->dur);
+        json_put_text(out, "description", buffer_text(&sentence));
+        json_put_text(out, "part", text_of(why_part_name(step->part)));
+        json_put_text(out, "state", text_of(why_state_name(step->state)));
+        json_put_thread(out, "thread", store, step->place.utid);
+        json_put_slice(out, "slice", store, step->place.slice);
+        json_put_int(out, "slices", cause->slices);
+        json_put_int(out, "wait", cell_of_row(step->wait));
+        json_put_thread(out, "rival", store, cause->rival);
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+    out->failed |= sentence.failed;
+    buffer_free(&sentence);
+}
+
+static void put_path(struct buffer *out, const struct why *why) {
+    json_put_open(out, "path", '[');
+    for (size_t i = 0; i < why->steps.count; i++) {
+        const struct why_step *step = &why->steps.items[i];
+        json_put_open(out, NULL, '{');
+        json_put_int(out, "ts", step->ts);
+        json_put_int(out, "dur", step->dur);
+        json_put_text(out, "part", text_of(why_part_name(step->part)));
+        json_put_text(out, "state", text_of(why_state_name(step->state)));
+        put_place(out, "place", step->place);
+        json_put_int(out, "wait", cell_of_row(step->wait));
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+    json_put_open(out, "waits", '[');
+    for (size_t i = 0; i < why->waits.count; i++) {
+        const struct why_wait *wait = &why->waits.items[i];
+        json_put_open(out, NULL, '{');
+        json_put_int(out, "ts", wait->ts);
+        json_put_int(out, "dur", wait->dur);
+        json_put_text(out, "link", text_of(why_link_name(wait->link)));
+        put_place(out, "waiter", wait->waiter);
+        put_place(out, "waker", wait->waker);
+        json_put_int(out, "outer", cell_of_row(wait->outer));
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+}
+
+void why_render_json(const struct store *store, const struct why *why, struct buffer *out) {
+    json_put_open(out, NULL, '{');
+    json_put_int(out, "version", 1);
+    json_put_slice(out, "slice", store, why->subject.slice);
+    json_put_thread(out, "thread", store, why->subject.utid);
+    json_put_open(out, "parts", '{');
+    for (int part = 0; part < WHY_PARTS; part++)
+        json_put_int(out, why_part_name((enum why_part)part), why->parts[part]);
+    json_put_close(out, '}');
+    json_put_int(out, "unscheduled_dur", why->unscheduled_dur);
+    json_put_text(out, "advice", text_of(advice(why)));
+    json_put_slice(out, "trigger", store, why->trigger);
+    put_causes(out, store, why);
+    json_put_open(out, "children", '[');
+    for (size_t i = 0; i < why->children.count; i++) {
+        const struct why_child *child = &why->children.items[i];
+        json_put_open(out, NULL, '{');
+        json_put_label(out, store, store_get_row(store, TABLE_SLICE, SLICE_LABEL, child->longest));
+        json_put_int(out, "count", child->count);
+        json_put_int(out, "dur", child->dur);
+        json_put_int(out, "longest_slice_id", child->longest);
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+    put_path(out, why);
+    json_put_close(out, '}');
+    buffer_add_char(out, '\n');
+}

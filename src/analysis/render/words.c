@@ -1,0 +1,183 @@
+/* Phrases for people. */
+#include "analysis/render/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/interval.h"
+#include "store/args.h"
+
+#define NAME_BYTES 56
+#define NAME_TAIL_BYTES 20
+
+static bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+struct words words_format(const char *format, ...) {
+    struct words words;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(words.text, sizeof words.text, format, arguments);
+    va_end(arguments);
+    if (length >= (int)sizeof words.text) { /* Leave no half of a character. */
+        size_t end = sizeof words.text - 2;
+        while (end && continues_character(words.text[end]))
+            end--;
+        words.text[end] = '\0';
+    }
+    return words;
+}
+
+/* Frees the buffer. */
+static struct words words_of_buffer(struct buffer *buffer) {
+    const struct words words = words_format("%s", buffer->failed ? "?" : buffer_string(buffer));
+    buffer_free(buffer);
+    return words;
+}
+
+struct words words_duration(int64_t ns) {
+    struct buffer buffer = {0};
+    buffer_add_duration(&buffer, ns);
+    return words_of_buffer(&buffer);
+}
+
+struct words words_count(int64_t count) {
+    const struct words digits = words_format("%" PRId64, count);
+    const size_t length = strlen(digits.text);
+    struct words words;
+    size_t at = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (i && digits.text[i - 1] != '-' && (length - i) % 3 == 0)
+            words.text[at++] = ',';
+        words.text[at++] = digits.text[i];
+    }
+    words.text[at] = '\0';
+    return words;
+}
+
+struct words words_counted(int64_t count, const char *noun) {
+    const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
+    return words_format("%s %s%s", words_count(count).text, noun, count == 1 ? "" : plural);
+}
+
+struct words words_share(double part, double whole) {
+    if (whole <= 0)
+        return words_format("-");
+    const double percent = 100 * part / whole;
+    return percent > 0 && percent < 0.5 ? words_format("<1%%") : words_format("%.0f%%", percent);
+}
+
+struct words words_quantity(double value, struct text unit) {
+    const bool fits = fabs(value) < 9e18;
+    if (fits && value >= 0 && text_equal(unit, TEXT("bytes"))) {
+        struct buffer buffer = {0};
+        buffer_add_size(&buffer, (uint64_t)value);
+        return words_of_buffer(&buffer);
+    }
+    const struct words number = fits && (value == floor(value) || fabs(value) >= 1000)
+                                    ? words_count(llround(value))
+                                    : words_format("%.4g", value);
+    return unit.length ? words_format("%s %s", number.text, words_name(unit).text) : number;
+}
+
+struct words words_moment(const struct store *store, int64_t ts) {
+    return words_duration(time_between(store_start_ts(store), ts));
+}
+
+/* Paths differ at their ends and C++ names at both, so a long name loses its middle. */
+struct words words_name(struct text name) {
+    if (!name.length)
+        return words_format("(unnamed)");
+    struct buffer buffer = {0};
+    if (name.length > NAME_BYTES) {
+        size_t head = NAME_BYTES - NAME_TAIL_BYTES - 3;
+        size_t tail = name.length - NAME_TAIL_BYTES;
+        while (head && continues_character(name.data[head]))
+            head--;
+        while (tail < name.length && continues_character(name.data[tail]))
+            tail++;
+        buffer_add_printable(&buffer, (struct text){name.data, head});
+        buffer_add_string(&buffer, "...");
+        name = (struct text){name.data + tail, name.length - tail};
+    }
+    buffer_add_printable(&buffer, name);
+    return words_of_buffer(&buffer);
+}
+
+struct words words_label(const struct store *store, uint32_t label) {
+    return words_name(store_text(store, TABLE_LABEL, LABEL_NAME, label));
+}
+
+struct words words_stack(const struct store *store, uint32_t slice, uint32_t above, int most_names) {
+    struct words words = words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice));
+    for (int names = 1; (slice = slice_parent(store, slice)) != above && slice != NO_ROW; names++) {
+        if (names == most_names)
+            return most_names > 1 ? words_format("... > %s", words.text) : words;
+        words = words_format("%s > %s", words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice)).text,
+                             words.text);
+    }
+    return words;
+}
+
+struct words words_argument_value(const struct store *store, uint32_t row) {
+    struct buffer value = {0};
+    arg_display(store, args_get(store, row), &value);
+    const struct words words = value.length ? words_name(buffer_text(&value)) : words_format("\"\"");
+    buffer_free(&value);
+    return words;
+}
+
+struct words words_argument(const struct store *store, uint32_t row) {
+    return words_format("%s=%s", words_name(arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, row))).text,
+                        words_argument_value(store, row).text);
+}
+
+struct words words_arguments(const struct store *store, uint32_t slice, int most) {
+    const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
+    if (rows.first == rows.end)
+        return (struct words){""};
+    struct words list = words_argument(store, rows.first);
+    for (uint32_t row = rows.first + 1; row < rows.end; row++) {
+        if (row - rows.first == (uint32_t)most)
+            return words_format(" (%s, ...)", list.text);
+        list = words_format("%s, %s", list.text, words_argument(store, row).text);
+    }
+    return words_format(" (%s)", list.text);
+}
+
+struct words words_thread(const struct store *store, uint32_t utid) {
+    const struct text name = store_text(store, TABLE_THREAD, THREAD_NAME, utid);
+    return name.length ? words_name(name)
+                       : words_format("thread %" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
+}
+
+/* " of server", where there are several processes besides the idle one and the name says something new. */
+static struct words of_process(const struct store *store, uint32_t upid, struct text known_name) {
+    const struct text name = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
+    if (upid == NO_ROW || store_rows(store, TABLE_PROCESS) <= 2 || !name.length ||
+        text_equal(name, known_name))
+        return (struct words){""};
+    return words_format(" of %s", words_name(name).text);
+}
+
+struct words words_thread_fully(const struct store *store, uint32_t utid) {
+    const struct text name = store_text(store, TABLE_THREAD, THREAD_NAME, utid);
+    const struct words process =
+        of_process(store, store_get_row(store, TABLE_THREAD, THREAD_UPID, utid), name);
+    if (!name.length)
+        return words_format("%s%s", words_thread(store, utid).text, process.text);
+    return words_format("%s [%" PRId64 "]%s", words_name(name).text,
+                        store_get(store, TABLE_THREAD, THREAD_TID, utid), process.text);
+}
+
+struct words words_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {
+    if (utid != NO_ROW)
+        return fully ? words_thread_fully(store, utid) : words_thread(store, utid);
+    const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, track);
+    const uint32_t upid = fully ? store_get_row(store, TABLE_TRACK, TRACK_UPID, track) : NO_ROW;
+    return words_format("track %s%s", name.length ? words_name(name).text : words_count(track).text,
+                        of_process(store, upid, name).text);
+}

@@ -1,0 +1,141 @@
+/* Walks over a track's slices and a thread's states. Every step moves on in time or in rows, so a walk
+ * ends even in a store whose rows are out of order. */
+#include "analysis/timeline.h"
+
+#define RIVALS_COMPARED 16
+
+static uint32_t first_after(const struct store *store, enum table_id table, int column, struct rows rows,
+                            int64_t ts) {
+    return column_lower_bound(store_column(store, table, column), rows.first, rows.end, time_add(ts, 1));
+}
+
+static uint32_t leave_ended(const struct store *store, uint32_t slice, int64_t now) {
+    while (slice != NO_ROW && slice_interval(store, slice).end_ts <= now)
+        slice = slice_parent(store, slice);
+    return slice;
+}
+
+struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track, struct interval time) {
+    const struct rows rows = track == NO_ROW ? (struct rows){0} : store_track_slices(store, track);
+    const uint32_t next = first_after(store, TABLE_SLICE, SLICE_TS, rows, time.ts);
+    return (struct stretch_walk){store, time, {next, rows.end}, next > rows.first ? next - 1 : NO_ROW};
+}
+
+bool stretch_next(struct stretch_walk *walk, struct stretch *stretch) {
+    const int64_t now = walk->left.ts;
+    int64_t end_ts = walk->left.end_ts;
+    if (now >= end_ts)
+        return false;
+    for (; walk->later.first < walk->later.end; walk->slice = walk->later.first++) {
+        const int64_t ts = store_get(walk->store, TABLE_SLICE, SLICE_TS, walk->later.first);
+        if (ts > now) {
+            end_ts = MIN(end_ts, ts);
+            break;
+        }
+    }
+    walk->slice = leave_ended(walk->store, walk->slice, now);
+    if (walk->slice != NO_ROW)
+        end_ts = MIN(end_ts, slice_interval(walk->store, walk->slice).end_ts);
+    *stretch = (struct stretch){{now, end_ts}, walk->slice};
+    walk->left.ts = end_ts;
+    return true;
+}
+
+uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts) {
+    return leave_ended(store, stretch_walk_start(store, track, (struct interval){ts, ts}).slice, ts);
+}
+
+enum activity timeline_activity(const struct store *store, uint32_t state_row) {
+    const struct text state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, state_row);
+    if (!state.length)
+        return ACTIVITY_UNKNOWN;
+    if (text_equal(state, TEXT("Running")))
+        return ACTIVITY_RUNNING;
+    return state.data[0] == 'R' ? ACTIVITY_RUNNABLE : ACTIVITY_BLOCKED;
+}
+
+static struct interval row_interval(const struct store *store, enum table_id table, int ts_column,
+                                    int dur_column, uint32_t row) {
+    const int64_t ts = store_get(store, table, ts_column, row);
+    return (struct interval){ts, time_end(store, ts, store_get(store, table, dur_column, row))};
+}
+
+static struct interval state_interval(const struct store *store, uint32_t row) {
+    return row_interval(store, TABLE_THREAD_STATE, STATE_TS, STATE_DUR, row);
+}
+
+struct spell_walk spell_walk_start(const struct store *store, uint32_t utid, struct interval time) {
+    struct rows rows = utid == NO_ROW ? (struct rows){0} : store_thread_states(store, utid);
+    const uint32_t next = first_after(store, TABLE_THREAD_STATE, STATE_TS, rows, time.ts);
+    if (next > rows.first)
+        rows.first = next - 1;
+    return (struct spell_walk){store, time, rows};
+}
+
+bool spell_next(struct spell_walk *walk, struct spell *spell) {
+    const struct store *store = walk->store;
+    struct rows *rows = &walk->rows;
+    if (walk->left.ts >= walk->left.end_ts)
+        return false;
+    while (rows->first < rows->end && state_interval(store, rows->first).end_ts <= walk->left.ts)
+        rows->first++;
+
+    *spell = (struct spell){.whole = walk->left, .activity = ACTIVITY_UNKNOWN, .next_row = NO_ROW};
+    if (rows->first < rows->end) {
+        const struct interval row = state_interval(store, rows->first);
+        if (row.ts > walk->left.ts) {
+            spell->whole.end_ts = row.ts;
+            spell->next_row = rows->first;
+        } else {
+            spell->whole = row;
+            spell->activity = timeline_activity(store, rows->first++);
+            if (rows->first < rows->end && state_interval(store, rows->first).ts == row.end_ts)
+                spell->next_row = rows->first;
+        }
+    }
+    spell->time = interval_intersect(spell->whole, walk->left);
+    walk->left.ts = spell->time.end_ts;
+    return true;
+}
+
+/* The rows in sched of the CPU that the thread got in the end. */
+static struct rows awaited_cpu(const struct store *store, uint32_t utid, const struct spell *spell) {
+    const int64_t cpu = store_get(store, TABLE_THREAD_STATE, STATE_CPU, spell->next_row);
+    const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
+    for (uint32_t ucpu = 0; cpu != CELL_NULL && ucpu < store_rows(store, TABLE_CPU); ucpu++) {
+        if (store_get(store, TABLE_CPU, CPU_CPU, ucpu) == cpu &&
+            store_get(store, TABLE_CPU, CPU_FILE_ID, ucpu) == file)
+            return store_cpu_sched(store, ucpu);
+    }
+    return (struct rows){0};
+}
+
+uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct spell *spell) {
+    struct {
+        uint32_t utid;
+        int64_t dur;
+    } rivals[RIVALS_COMPARED] = {{0}};
+    size_t count = 0;
+    size_t longest = 0;
+    const struct rows rows = awaited_cpu(store, utid, spell);
+    const uint32_t next = first_after(store, TABLE_SCHED, SCHED_TS, rows, spell->time.ts);
+    for (uint32_t row = next > rows.first ? next - 1 : next; row < rows.end; row++) {
+        const struct interval time = row_interval(store, TABLE_SCHED, SCHED_TS, SCHED_DUR, row);
+        if (time.ts >= spell->time.end_ts)
+            break;
+        const uint32_t runner = store_get_row(store, TABLE_SCHED, SCHED_UTID, row);
+        size_t at = 0;
+        while (at < count && rivals[at].utid != runner)
+            at++;
+        if (at == RIVALS_COMPARED) { /* In a crowd, a newcomer takes the place of one that is not leading. */
+            at = longest == 0;
+            rivals[at].dur = 0;
+        }
+        count = MAX(count, at + 1);
+        rivals[at].utid = runner;
+        rivals[at].dur = time_add(rivals[at].dur, interval_length(interval_intersect(time, spell->time)));
+        longest = rivals[at].dur > rivals[longest].dur ? at : longest;
+    }
+    const uint32_t rival = rivals[longest].utid;
+    return rivals[longest].dur == 0 || rival == 0 || rival == utid ? NO_ROW : rival;
+}

@@ -1,0 +1,58 @@
+/* Walking forward through time: the innermost slice of a track, and the state of a thread. Each walk
+ * starts with a search, and yields pieces that tile the interval asked for. */
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "analysis/interval.h"
+
+/* A time in which no slice of a track begins or ends. */
+struct stretch {
+    struct interval time;
+    uint32_t slice; /* The innermost, or NO_ROW. */
+};
+
+struct stretch_walk {
+    const struct store *store;
+    struct interval left;
+    struct rows later; /* The slices that have not begun. */
+    uint32_t slice;
+};
+
+/* track may be NO_ROW. */
+struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track, struct interval time);
+bool stretch_next(struct stretch_walk *walk, struct stretch *stretch);
+/* The innermost slice that is open at that time and after it, or NO_ROW. */
+uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts);
+
+enum activity {
+    ACTIVITY_UNKNOWN,
+    ACTIVITY_RUNNING,
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_BLOCKED,
+    ACTIVITIES
+};
+
+enum activity timeline_activity(const struct store *store, uint32_t state_row);
+
+/* A time in which a thread's state does not change. */
+struct spell {
+    struct interval time;
+    struct interval whole; /* Not cut to the interval of the walk. */
+    enum activity activity;
+    uint32_t next_row; /* The row of thread_state that begins as the whole ends, or NO_ROW. */
+};
+
+struct spell_walk {
+    const struct store *store;
+    struct interval left;
+    struct rows rows;
+};
+
+/* utid may be NO_ROW. */
+struct spell_walk spell_walk_start(const struct store *store, uint32_t utid, struct interval time);
+bool spell_next(struct spell_walk *walk, struct spell *spell);
+
+/* The thread that had the CPU for longest during a runnable spell, or NO_ROW if idle or not known. */
+uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct spell *spell);
+
+#endif

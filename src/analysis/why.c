@@ -1,0 +1,173 @@
+/* Explains a slice: has its critical path traced, and sums the steps up into parts and causes. */
+#include "analysis/why.h"
+
+#include <inttypes.h>
+
+#include "analysis/handoff.h"
+#include "analysis/scratch.h"
+#include "analysis/why_path.h"
+#include "store/index.h"
+
+/* The index that a key has in a vector of `count` items, where a new key gets the next. NO_ROW on failure. */
+static uint32_t index_of_key(struct map *indexes, uint64_t key, uint64_t subkey, size_t count) {
+    uint32_t *index = map_slot(indexes, key, subkey);
+    if (index && *index == MAP_ABSENT)
+        *index = (uint32_t)count;
+    return index ? *index : NO_ROW;
+}
+
+struct cause_finder {
+    struct map causes;
+    struct map rivals; /* From a cause and a thread to an item of rival_durs. */
+    VEC(int64_t) rival_durs;
+    VEC(uint32_t) last_slices; /* For each cause. */
+};
+
+static bool weigh_rival(struct cause_finder *finder, struct why *why, uint32_t index,
+                        const struct why_step *step) {
+    const uint32_t at = index_of_key(&finder->rivals, index, step->rival, finder->rival_durs.count);
+    if (at == NO_ROW || (at == finder->rival_durs.count && !vec_push(&finder->rival_durs, 0)))
+        return false;
+    finder->rival_durs.items[at] += step->dur;
+    struct why_cause *cause = &why->causes.items[index];
+    const uint32_t leader = map_get(&finder->rivals, index, cause->rival);
+    if (leader == MAP_ABSENT || finder->rival_durs.items[at] > finder->rival_durs.items[leader])
+        cause->rival = step->rival;
+    return true;
+}
+
+static bool add_to_cause(const struct store *store, struct cause_finder *finder, struct why *why,
+                         uint32_t number) {
+    const struct why_step *step = &why->steps.items[number];
+    const struct why_place place = step->place;
+    const uint64_t thread = place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;
+    const uint32_t index =
+        index_of_key(&finder->causes, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, place.slice),
+                     thread << 8 | (uint64_t)step->state << 4 | step->part, why->causes.count);
+    if (index == NO_ROW ||
+        (index == why->causes.count &&
+         !(vec_push(&why->causes, (struct why_cause){.longest = number, .rival = NO_ROW}) &&
+           vec_push(&finder->last_slices, NO_ROW))))
+        return false;
+    struct why_cause *cause = &why->causes.items[index];
+    cause->dur += step->dur;
+    cause->slices += finder->last_slices.items[index] != place.slice;
+    finder->last_slices.items[index] = place.slice;
+    if (step->dur > why->steps.items[cause->longest].dur)
+        cause->longest = number;
+    return step->state != WHY_RUNNABLE || weigh_rival(finder, why, index, step);
+}
+
+static int compare_causes(const void *left, const void *right) {
+    const struct why_cause *a = left;
+    const struct why_cause *b = right;
+    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->longest, b->longest);
+}
+
+static bool find_causes(const struct store *store, struct why *why) {
+    struct cause_finder finder = {0};
+    bool ok = why->steps.count < NO_ROW;
+    for (uint32_t step = 0; ok && step < why->steps.count; step++) {
+        why->parts[why->steps.items[step].part] += why->steps.items[step].dur;
+        ok = add_to_cause(store, &finder, why, step);
+    }
+    scratch_sort(&why->causes, compare_causes);
+    map_free(&finder.causes);
+    map_free(&finder.rivals);
+    vec_free(&finder.rival_durs);
+    vec_free(&finder.last_slices);
+    return ok;
+}
+
+static int compare_children(const void *left, const void *right) {
+    const struct why_child *a = left;
+    const struct why_child *b = right;
+    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->longest, b->longest);
+}
+
+static bool find_children(const struct store *store, struct why *why) {
+    const struct rows below = store_slice_descendants(store, why->subject.slice);
+    struct map indexes = {0};
+    bool ok = true;
+    for (uint32_t slice = below.first; ok && slice < below.end; slice++) {
+        if (slice_parent(store, slice) != why->subject.slice)
+            continue;
+        const uint32_t index = index_of_key(
+            &indexes, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice), 0, why->children.count);
+        ok = index != NO_ROW &&
+             (index < why->children.count || vec_push(&why->children, (struct why_child){.longest = slice}));
+        if (!ok)
+            break;
+        struct why_child *child = &why->children.items[index];
+        const int64_t dur = interval_length(slice_interval(store, slice));
+        child->count++;
+        child->dur = time_add(child->dur, dur);
+        if (dur > interval_length(slice_interval(store, child->longest)))
+            child->longest = slice;
+    }
+    scratch_sort(&why->children, compare_children);
+    map_free(&indexes);
+    return ok;
+}
+
+/* Looks at the first of the subject's states and at the first of all: a source gives wakers or does not. */
+static bool has_wakers(const struct store *store, const struct why *why) {
+    const struct column *wakers = store_column(store, TABLE_THREAD_STATE, STATE_WAKER_UTID);
+    if (why->subject.utid == NO_ROW)
+        return false;
+    const struct rows states = store_thread_states(store, why->subject.utid);
+    const uint32_t starts[] = {states.first, 0};
+    for (size_t i = 0; i < COUNT_OF(starts) && states.first < states.end; i++) {
+        if (column_chunk(wakers, starts[i] >> CHUNK_SHIFT)->max != CELL_NULL)
+            return true;
+    }
+    for (size_t i = 0; i < why->waits.count; i++) {
+        if (why->waits.items[i].link == WHY_LINK_WAKE)
+            return true;
+    }
+    return false;
+}
+
+weft_status why_explain(struct store *store, uint32_t slice, struct why *out, weft_error *err) {
+    *out = (struct why){0};
+    const uint32_t slices = store_rows(store, TABLE_SLICE);
+    if (slice >= slices)
+        return slices ? error_set(err, WEFT_ERR_ARG, NULL, -1,
+                                  "there is no such slice: ids run from 0 to %" PRIu32, slices - 1)
+                      : error_set(err, WEFT_ERR_ARG, NULL, -1, "the trace has no slices");
+    const weft_status status =
+        store_rows(store, TABLE_FLOW) ? index_build(store, INDEX_FLOW_BY_SLICE_IN, err) : WEFT_OK;
+    if (status != WEFT_OK)
+        return status;
+
+    const struct interval time = slice_interval(store, slice);
+    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
+    out->subject = (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+    out->ts = time.ts;
+    out->dur = interval_length(time);
+    out->trigger = handoff_trigger(store, slice);
+    const bool ok = why_trace_path(store, out) && find_causes(store, out) && find_children(store, out);
+    out->has_wakers = has_wakers(store, out);
+    return analysis_status(store, ok, err);
+}
+
+void why_free(struct why *why) {
+    vec_free(&why->steps);
+    vec_free(&why->waits);
+    vec_free(&why->causes);
+    vec_free(&why->children);
+}
+
+const char *why_state_name(enum why_state state) {
+    static const char *const names[] = {"working", "runnable", "blocked"};
+    return names[state];
+}
+
+const char *why_part_name(enum why_part part) {
+    static const char *const names[] = {"own", "children", "runnable", "blocked"};
+    return names[part];
+}
+
+const char *why_link_name(enum why_link link) {
+    return link == WHY_LINK_WAKE ? "wake" : "flow";
+}

@@ -1,0 +1,205 @@
+/* Traces the critical path. A leg is an interval to be accounted for on one thread. Each piece of it either
+ * becomes a step, or becomes a wait and with it a new leg on the thread that ended the wait. So the steps
+ * tile the slice, whatever the trace holds. A leg never returns to a track that is waiting for it. */
+#include "analysis/why_path.h"
+
+#include "analysis/handoff.h"
+#include "analysis/scratch.h"
+#include "analysis/timeline.h"
+
+#define MAX_HOPS 256
+
+struct leg {
+    struct interval time;
+    uint32_t utid, track;
+    uint32_t wait; /* The one that it explains, or NO_ROW. */
+    bool may_wait; /* False once a flow has led back to a track that is on the path. */
+};
+
+struct tracer {
+    const struct store *store;
+    struct why *why;
+    struct handoffs handoffs;
+    struct map track_of_thread;
+    bool tracks_known;
+    VEC(struct leg) legs;
+    bool failed;
+};
+
+/* A thread's own track is its first one without a name, or failing that its first. */
+static uint32_t own_track(struct tracer *tracer, uint32_t utid) {
+    const struct store *store = tracer->store;
+    for (uint32_t track = 0; !tracer->tracks_known && track < store_rows(store, TABLE_TRACK); track++) {
+        const uint32_t owner = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+        const struct rows slices = store_track_slices(store, track);
+        if (owner == NO_ROW || slices.first == slices.end ||
+            store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) != CELL_NULL)
+            continue;
+        uint32_t *known = map_slot(&tracer->track_of_thread, owner, 0);
+        if (!known)
+            tracer->failed = true;
+        else if (*known == MAP_ABSENT || (store_get(store, TABLE_TRACK, TRACK_NAME, *known) != CELL_NULL &&
+                                          store_get(store, TABLE_TRACK, TRACK_NAME, track) == CELL_NULL))
+            *known = track;
+    }
+    tracer->tracks_known = true;
+    return map_get(&tracer->track_of_thread, utid, 0);
+}
+
+static bool same_thread(struct why_place a, struct why_place b) {
+    return a.utid != NO_ROW ? a.utid == b.utid : a.track == b.track;
+}
+
+static bool is_on_path(const struct why *why, const struct leg *leg, struct why_place place) {
+    for (uint32_t wait = leg->wait; wait != NO_ROW; wait = why->waits.items[wait].outer) {
+        if (same_thread(why->waits.items[wait].waiter, place))
+            return true;
+    }
+    return same_thread((struct why_place){leg->utid, leg->track, NO_ROW}, place);
+}
+
+static enum why_part part_of_step(const struct why *why, const struct why_step *step) {
+    if (step->wait != NO_ROW || step->state == WHY_BLOCKED)
+        return WHY_PART_BLOCKED;
+    if (step->state == WHY_RUNNABLE)
+        return WHY_PART_RUNNABLE;
+    return step->place.slice == why->subject.slice ? WHY_PART_OWN : WHY_PART_CHILDREN;
+}
+
+static void add_step(struct tracer *tracer, const struct leg *leg, struct stretch stretch,
+                     enum why_state state, uint32_t rival) {
+    struct why *why = tracer->why;
+    struct why_step step = {.ts = stretch.time.ts,
+                            .dur = interval_length(stretch.time),
+                            .place = {leg->utid, leg->track, stretch.slice},
+                            .state = state,
+                            .wait = leg->wait,
+                            .rival = rival};
+    step.part = part_of_step(why, &step);
+    struct why_step *last = why->steps.count ? vec_last(&why->steps) : NULL;
+    if (last && last->ts + last->dur == step.ts && last->wait == step.wait && last->state == state &&
+        last->place.slice == stretch.slice && last->rival == rival)
+        last->dur += step.dur;
+    else if (step.dur && !vec_push(&why->steps, step))
+        tracer->failed = true;
+}
+
+static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
+                      enum why_state state, uint32_t rival) {
+    struct stretch_walk walk = stretch_walk_start(tracer->store, leg->track, time);
+    for (struct stretch stretch; stretch_next(&walk, &stretch);)
+        add_step(tracer, leg, stretch, state, rival);
+}
+
+static bool may_go_deeper(const struct why *why, const struct leg *leg) {
+    return leg->may_wait && (leg->wait == NO_ROW || why->waits.items[leg->wait].hops < MAX_HOPS);
+}
+
+static void add_wait(struct tracer *tracer, const struct leg *leg, struct interval time,
+                     struct why_place waker, enum why_link link) {
+    struct why *why = tracer->why;
+    const struct why_wait wait = {
+        .ts = time.ts,
+        .dur = interval_length(time),
+        .waiter = {leg->utid, leg->track, timeline_slice_at(tracer->store, leg->track, time.end_ts - 1)},
+        .waker = waker,
+        .link = link,
+        .outer = leg->wait,
+        .hops = leg->wait == NO_ROW ? 1 : why->waits.items[leg->wait].hops + 1};
+    const struct leg next = {time, waker.utid, waker.track, (uint32_t)why->waits.count,
+                             !is_on_path(why, leg, waker)};
+    if (!vec_push(&why->waits, wait) || !vec_push(&tracer->legs, next))
+        tracer->failed = true;
+}
+
+/* Hands the spell over to the thread that woke this one, if the trace names it. */
+static bool follow_waker(struct tracer *tracer, const struct leg *leg, const struct spell *spell) {
+    const uint32_t utid = store_get_row(tracer->store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell->next_row);
+    if (utid == NO_ROW || utid == 0 || !may_go_deeper(tracer->why, leg))
+        return false;
+    struct why_place waker = {utid, own_track(tracer, utid), NO_ROW};
+    if (is_on_path(tracer->why, leg, waker))
+        return false;
+    waker.slice = timeline_slice_at(tracer->store, waker.track, spell->whole.end_ts - 1);
+    add_wait(tracer, leg, spell->time, waker, WHY_LINK_WAKE);
+    return true;
+}
+
+/* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
+static struct interval follow_flow(struct tracer *tracer, const struct leg *leg, struct stretch whole,
+                                   struct interval part, bool asleep) {
+    const struct handoff *handoff =
+        may_go_deeper(tracer->why, leg)
+            ? handoffs_find(&tracer->handoffs, leg->track, whole.time, asleep, whole.slice)
+            : NULL;
+    if (!handoff || handoff->release_ts <= part.ts)
+        return part;
+    const uint32_t track = store_get_row(tracer->store, TABLE_SLICE, SLICE_TRACK_ID, handoff->sender);
+    const struct why_place sender = {store_get_row(tracer->store, TABLE_TRACK, TRACK_UTID, track), track,
+                                     handoff->sender};
+    const int64_t release_ts = MIN(handoff->release_ts, part.end_ts);
+    add_wait(tracer, leg, (struct interval){part.ts, release_ts}, sender, WHY_LINK_FLOW);
+    return (struct interval){release_ts, part.end_ts};
+}
+
+/* Without the thread's state, any stretch may have been a wait. */
+static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct interval time) {
+    struct stretch_walk walk =
+        stretch_walk_start(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
+    for (struct stretch whole; walk.left.ts < time.end_ts && stretch_next(&walk, &whole);) {
+        whole.time.end_ts = MIN(whole.time.end_ts, MAX(store_end_ts(tracer->store), time.end_ts));
+        const struct interval left =
+            follow_flow(tracer, leg, whole, interval_intersect(whole.time, time), false);
+        add_step(tracer, leg, (struct stretch){left, whole.slice}, WHY_WORKING, NO_ROW);
+    }
+}
+
+static void trace_spell(struct tracer *tracer, const struct leg *leg, const struct spell *spell) {
+    switch (spell->activity) {
+    case ACTIVITY_RUNNING:
+        add_steps(tracer, leg, spell->time, WHY_WORKING, NO_ROW);
+        break;
+    case ACTIVITY_RUNNABLE:
+        add_steps(tracer, leg, spell->time, WHY_RUNNABLE, timeline_rival(tracer->store, leg->utid, spell));
+        break;
+    case ACTIVITY_BLOCKED:
+        if (!follow_waker(tracer, leg, spell)) {
+            const struct stretch whole = {spell->whole, NO_ROW};
+            add_steps(tracer, leg, follow_flow(tracer, leg, whole, spell->time, true), WHY_BLOCKED, NO_ROW);
+        }
+        break;
+    default:
+        if (leg->wait == NO_ROW)
+            tracer->why->unscheduled_dur += interval_length(spell->time);
+        /* Before a waker's first state, it was being started or was asleep since before the trace. */
+        if (leg->wait == NO_ROW || !follow_waker(tracer, leg, spell))
+            trace_unknown(tracer, leg, spell->time);
+        break;
+    }
+}
+
+static int compare_steps(const void *left, const void *right) {
+    return ORDER_OF(((const struct why_step *)left)->ts, ((const struct why_step *)right)->ts);
+}
+
+bool why_trace_path(const struct store *store, struct why *why) {
+    const struct interval time = {why->ts, why->ts + why->dur};
+    struct tracer tracer = {
+        .store = store, .why = why, .handoffs = {store, time}, .legs.space = store->space};
+    why->steps.space = why->waits.space = store->space;
+    tracer.failed =
+        !vec_push(&tracer.legs, (struct leg){time, why->subject.utid, why->subject.track, NO_ROW, true});
+    while (tracer.legs.count && !tracer.failed) {
+        const struct leg leg = tracer.legs.items[--tracer.legs.count];
+        struct spell_walk walk = spell_walk_start(store, leg.utid, leg.time);
+        for (struct spell spell; spell_next(&walk, &spell);)
+            trace_spell(&tracer, &leg, &spell);
+    }
+    if (why->waits.count)
+        scratch_sort(&why->steps, compare_steps);
+    const bool ok = !tracer.failed && !tracer.handoffs.failed;
+    handoffs_free(&tracer.handoffs);
+    map_free(&tracer.track_of_thread);
+    vec_free(&tracer.legs);
+    return ok;
+}
