@@ -4,6 +4,26 @@
 
 #define RIVALS_COMPARED 16
 
+/* A thread's own track is its first one without a name, or failing that its first. */
+uint32_t thread_tracks_find(struct thread_tracks *tracks, uint32_t utid) {
+    const struct store *store = tracks->store;
+    for (uint32_t track = 0; !tracks->read && track < store_rows(store, TABLE_TRACK); track++) {
+        const uint32_t owner = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+        const struct rows slices = store_track_slices(store, track);
+        if (owner == NO_ROW || slices.first == slices.end ||
+            store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) != CELL_NULL)
+            continue;
+        uint32_t *known = map_slot(&tracks->of_thread, owner, 0);
+        if (!known)
+            tracks->failed = true;
+        else if (*known == MAP_ABSENT || (store_get(store, TABLE_TRACK, TRACK_NAME, *known) != CELL_NULL &&
+                                          store_get(store, TABLE_TRACK, TRACK_NAME, track) == CELL_NULL))
+            *known = track;
+    }
+    tracks->read = true;
+    return map_get(&tracks->of_thread, utid, 0);
+}
+
 static uint32_t first_after(const struct store *store, enum table_id table, int column, struct rows rows,
                             int64_t ts) {
     return column_lower_bound(store_column(store, table, column), rows.first, rows.end, time_add(ts, 1));

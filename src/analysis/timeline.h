@@ -4,6 +4,17 @@
 #define ANALYSIS_TIMELINE_H
 
 #include "analysis/interval.h"
+#include "base/map.h"
+
+/* Finds a thread's own track of slices. Set `store` and zero the rest; free the map afterwards. */
+struct thread_tracks {
+    const struct store *store;
+    struct map of_thread;
+    bool read, failed;
+};
+
+/* NO_ROW if it has none. */
+uint32_t thread_tracks_find(struct thread_tracks *tracks, uint32_t utid);
 
 /* A time in which no slice of a track begins or ends. */
 struct stretch {

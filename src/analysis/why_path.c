@@ -20,31 +20,10 @@ struct tracer {
     const struct store *store;
     struct why *why;
     struct handoffs handoffs;
-    struct map track_of_thread;
-    bool tracks_known;
+    struct thread_tracks tracks;
     VEC(struct leg) legs;
     bool failed;
 };
-
-/* A thread's own track is its first one without a name, or failing that its first. */
-static uint32_t own_track(struct tracer *tracer, uint32_t utid) {
-    const struct store *store = tracer->store;
-    for (uint32_t track = 0; !tracer->tracks_known && track < store_rows(store, TABLE_TRACK); track++) {
-        const uint32_t owner = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
-        const struct rows slices = store_track_slices(store, track);
-        if (owner == NO_ROW || slices.first == slices.end ||
-            store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) != CELL_NULL)
-            continue;
-        uint32_t *known = map_slot(&tracer->track_of_thread, owner, 0);
-        if (!known)
-            tracer->failed = true;
-        else if (*known == MAP_ABSENT || (store_get(store, TABLE_TRACK, TRACK_NAME, *known) != CELL_NULL &&
-                                          store_get(store, TABLE_TRACK, TRACK_NAME, track) == CELL_NULL))
-            *known = track;
-    }
-    tracer->tracks_known = true;
-    return map_get(&tracer->track_of_thread, utid, 0);
-}
 
 static bool same_thread(struct why_place a, struct why_place b) {
     return a.utid != NO_ROW ? a.utid == b.utid : a.track == b.track;
@@ -117,7 +96,7 @@ static bool follow_waker(struct tracer *tracer, const struct leg *leg, const str
     const uint32_t utid = store_get_row(tracer->store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell->next_row);
     if (utid == NO_ROW || utid == 0 || !may_go_deeper(tracer->why, leg))
         return false;
-    struct why_place waker = {utid, own_track(tracer, utid), NO_ROW};
+    struct why_place waker = {utid, thread_tracks_find(&tracer->tracks, utid), NO_ROW};
     if (is_on_path(tracer->why, leg, waker))
         return false;
     waker.slice = timeline_slice_at(tracer->store, waker.track, spell->whole.end_ts - 1);
@@ -185,7 +164,7 @@ static int compare_steps(const void *left, const void *right) {
 bool why_trace_path(const struct store *store, struct why *why) {
     const struct interval time = {why->ts, why->ts + why->dur};
     struct tracer tracer = {
-        .store = store, .why = why, .handoffs = {store, time}, .legs.space = store->space};
+        .store = store, .why = why, .handoffs = {store, time}, .tracks = {store}, .legs.space = store->space};
     why->steps.space = why->waits.space = store->space;
     tracer.failed =
         !vec_push(&tracer.legs, (struct leg){time, why->subject.utid, why->subject.track, NO_ROW, true});
@@ -197,9 +176,9 @@ bool why_trace_path(const struct store *store, struct why *why) {
     }
     if (why->waits.count)
         scratch_sort(&why->steps, compare_steps);
-    const bool ok = !tracer.failed && !tracer.handoffs.failed;
+    const bool ok = !tracer.failed && !tracer.handoffs.failed && !tracer.tracks.failed;
     handoffs_free(&tracer.handoffs);
-    map_free(&tracer.track_of_thread);
+    map_free(&tracer.tracks.of_thread);
     vec_free(&tracer.legs);
     return ok;
 }

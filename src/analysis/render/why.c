@@ -21,17 +21,12 @@ static struct words in_slice(const struct store *store, const struct why *why, u
     return words_format(" in %s", words_stack(store, slice, why->subject.slice, STACK_NAMES).text);
 }
 
-static struct words behind_rival(const struct store *store, const struct why_cause *cause) {
-    return cause->rival == NO_ROW ? (struct words){""}
-                                  : words_format(", while %s ran", words_thread(store, cause->rival).text);
-}
-
 static void describe_own_step(const struct store *store, const struct why *why, const struct why_cause *cause,
                               struct buffer *out) {
     const struct why_step *step = &why->steps.items[cause->longest];
     const struct words where = in_slice(store, why, step->place.slice);
     if (step->state == WHY_RUNNABLE)
-        buffer_printf(out, " waiting for a CPU%s%s", where.text, behind_rival(store, cause).text);
+        buffer_printf(out, " waiting for a CPU%s%s", where.text, words_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, " blocked%s", where.text);
     else if (step->part == WHY_PART_OWN)
@@ -65,7 +60,7 @@ static void describe_other_step(const struct store *store, const struct why *why
                                    : words_format(" in %s", words_stack(store, slice, NO_ROW, 1).text);
     describe_chain(store, why, &why->waits.items[step->wait], out);
     if (step->state == WHY_RUNNABLE)
-        buffer_printf(out, ", which was waiting for a CPU%s%s", where.text, behind_rival(store, cause).text);
+        buffer_printf(out, ", which was waiting for a CPU%s%s", where.text, words_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, ", which was%s%s asleep", where.text, slice == NO_ROW ? "" : ",");
     else

@@ -87,6 +87,12 @@ struct words words_moment(const struct store *store, int64_t ts) {
     return words_duration(time_between(store_start_ts(store), ts));
 }
 
+struct words words_text(struct text text) {
+    struct buffer buffer = {0};
+    buffer_add_printable(&buffer, text);
+    return words_of_buffer(&buffer);
+}
+
 /* Paths differ at their ends and C++ names at both, so a long name loses its middle. */
 struct words words_name(struct text name) {
     if (!name.length)
@@ -171,6 +177,10 @@ struct words words_thread_fully(const struct store *store, uint32_t utid) {
         return words_format("%s%s", words_thread(store, utid).text, process.text);
     return words_format("%s [%" PRId64 "]%s", words_name(name).text,
                         store_get(store, TABLE_THREAD, THREAD_TID, utid), process.text);
+}
+
+struct words words_rival(const struct store *store, uint32_t utid) {
+    return utid == NO_ROW ? (struct words){""} : words_format(", while %s ran", words_thread(store, utid).text);
 }
 
 struct words words_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {

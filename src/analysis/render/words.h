@@ -20,6 +20,8 @@ struct words words_quantity(double value, struct text unit);
 /* As the time since the trace's start. */
 struct words words_moment(const struct store *store, int64_t ts);
 
+struct words words_text(struct text text);
+/* The same, but short, and never empty. */
 struct words words_name(struct text name);
 struct words words_label(const struct store *store, uint32_t label);
 /* The last few names of its stack below `above`, which may be NO_ROW: "request > parse". */
@@ -34,6 +36,8 @@ struct words words_arguments(const struct store *store, uint32_t slice, int most
 struct words words_thread(const struct store *store, uint32_t utid);
 /* The same with its tid, and with its process where the trace has several. */
 struct words words_thread_fully(const struct store *store, uint32_t utid);
+/* ", while worker-3 ran", or nothing for NO_ROW. */
+struct words words_rival(const struct store *store, uint32_t utid);
 /* The thread, or without one the track. */
 struct words words_place(const struct store *store, uint32_t utid, uint32_t track, bool fully);
 

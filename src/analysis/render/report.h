@@ -1,0 +1,25 @@
+/* A report as text, JSON or HTML. `top` limits each list. */
+#ifndef ANALYSIS_RENDER_REPORT_H
+#define ANALYSIS_RENDER_REPORT_H
+
+#include "analysis/render/page.h"
+#include "analysis/report/report.h"
+
+/* The text shortens its lists until it fits that many lines, if it can. */
+#define REPORT_SCREEN_LINES 48
+
+/* With `fit`, `top` is only the most that a list may have. `trace` is how a command would name the trace. */
+void report_render_text(const struct store *store, const struct report *report, size_t top, bool fit,
+                        const char *trace, struct buffer *out);
+void report_render_json(const struct store *store, const struct report *report, size_t top, struct buffer *out);
+
+struct report_charts;
+/* One page that needs no other file, and has no script. */
+void report_render_html(const struct store *store, const struct report *report, const struct report_charts *charts,
+                        size_t top, struct buffer *out);
+
+/* What text and HTML share: how the run ended and what was lost; and all the rest. */
+void report_add_lead(struct page *page, const struct store *store, const struct report *report, size_t top);
+void report_add_findings(struct page *page, const struct store *store, const struct report *report, size_t top);
+
+#endif

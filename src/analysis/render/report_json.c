@@ -1,0 +1,203 @@
+/* A report as JSON, in the shape that docs/report.md gives. */
+#include "analysis/render/json_parts.h"
+#include "analysis/render/report.h"
+#include "store/args.h"
+
+struct writer {
+    struct buffer *out;
+    const struct store *store;
+    const struct report *report;
+};
+
+/* Writes the members of one item of a list. */
+typedef void item_writer(const struct writer *writer, size_t index);
+
+static void put_list(const struct writer *writer, const char *name, size_t count, item_writer *put_item) {
+    json_put_open(writer->out, name, '[');
+    for (size_t i = 0; i < count; i++) {
+        json_put_open(writer->out, NULL, '{');
+        put_item(writer, i);
+        json_put_close(writer->out, '}');
+    }
+    json_put_close(writer->out, ']');
+}
+
+static void put_ending(const struct writer *writer, size_t index) {
+    const struct report_ending *ending = &writer->report->endings.items[index];
+    json_put_text(writer->out, "file", store_text(writer->store, TABLE_FILE, FILE_NAME, ending->file));
+    json_put_text(writer->out, "how", ending->how);
+    json_put_text(writer->out, "command", ending->command);
+    json_put_int(writer->out, "exit_code", ending->exit_code);
+    json_put_int(writer->out, "exit_signal", ending->exit_signal);
+    json_put_text(writer->out, "trigger", ending->trigger);
+}
+
+static void put_open_stack(const struct writer *writer, size_t index) {
+    const struct report_position *position = &writer->report->positions.items[index];
+    json_put_thread(writer->out, "thread", writer->store, position->utid);
+    json_put_int(writer->out, "track_id", position->track);
+    json_put_open(writer->out, "open", '[');
+    for (uint32_t slice = position->slice; position->open && slice != NO_ROW; slice = slice_parent(writer->store, slice))
+        json_put_slice(writer->out, NULL, writer->store, slice);
+    json_put_close(writer->out, ']');
+    json_put_slice(writer->out, "last", writer->store, position->open ? NO_ROW : position->slice);
+}
+
+static void put_summary(const struct writer *writer, const struct summary_row *row) {
+    json_put_label(writer->out, writer->store, row->label);
+    json_put_int(writer->out, "count", row->count);
+    json_put_int(writer->out, "total_dur", row->total_dur);
+    json_put_int(writer->out, "self_dur", row->self_dur);
+    json_put_int(writer->out, "min_dur", row->min_dur);
+    json_put_int(writer->out, "p50_dur", row->p50_dur);
+    json_put_int(writer->out, "p90_dur", row->p90_dur);
+    json_put_int(writer->out, "p99_dur", row->p99_dur);
+    json_put_int(writer->out, "max_dur", row->max_dur);
+    json_put_int(writer->out, "slowest_slice_id", row->slowest);
+}
+
+static void put_name(const struct writer *writer, size_t index) {
+    put_summary(writer, &writer->report->names.rows.items[index]);
+}
+
+static void put_span(const struct writer *writer, size_t index) {
+    put_summary(writer, &writer->report->spans.rows.items[index]);
+}
+
+static void put_thread(const struct writer *writer, size_t index) {
+    const struct report_thread *thread = &writer->report->threads.items[index];
+    json_put_thread(writer->out, "thread", writer->store, thread->utid);
+    json_put_int(writer->out, "track_id", cell_of_row(thread->track));
+    json_put_int(writer->out, "self_dur", thread->self_dur);
+    json_put_open(writer->out, "heaviest", '[');
+    for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
+        json_put_open(writer->out, NULL, '{');
+        json_put_label(writer->out, writer->store, thread->heaviest[i].label);
+        json_put_int(writer->out, "self_dur", thread->heaviest[i].self_dur);
+        json_put_close(writer->out, '}');
+    }
+    json_put_close(writer->out, ']');
+}
+
+/* Opens an object if there is something to put in it, and writes null otherwise. */
+static bool open_if(struct buffer *out, const char *name, bool present) {
+    if (present)
+        json_put_open(out, name, '{');
+    else
+        json_put_null(out, name);
+    return present;
+}
+
+static void put_outlier(const struct writer *writer, size_t index) {
+    const struct report_outlier *outlier = &writer->report->outliers.items[index];
+    const struct store *store = writer->store;
+    struct buffer *out = writer->out;
+    json_put_slice(out, "slice", store, outlier->name.slowest);
+    json_put_thread(out, "thread", store, store_get_row(store, TABLE_SLICE, SLICE_UTID, outlier->name.slowest));
+    json_put_int(out, "count", outlier->name.count);
+    json_put_int(out, "p50_dur", outlier->name.p50_dur);
+    if (open_if(out, "inside", outlier->inside.longest != NO_ROW)) {
+        json_put_slice(out, "slice", store, outlier->inside.longest);
+        json_put_int(out, "self_dur", outlier->inside.self_dur);
+        json_put_int(out, "count", outlier->inside.count);
+        json_put_int(out, "usual_self_dur", outlier->inside.usual_self_dur);
+        json_put_real(out, "usual_count", outlier->inside.usual_count);
+        json_put_close(out, '}');
+    }
+    if (open_if(out, "argument", outlier->argument != NO_ROW)) {
+        json_put_text(out, "key", arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, outlier->argument)));
+        json_put_argument(out, "value", store, outlier->argument);
+        json_put_argument(out, "usual_value", store, outlier->usual_argument);
+        json_put_close(out, '}');
+    }
+    if (open_if(out, "off_cpu", outlier->off_cpu_dur != 0)) {
+        json_put_int(out, "dur", outlier->off_cpu_dur);
+        json_put_int(out, "runnable_dur", outlier->runnable_dur);
+        json_put_int(out, "usual_dur", outlier->usual_off_cpu_dur);
+        json_put_close(out, '}');
+    }
+}
+
+static void put_spread(struct buffer *out, const char *name, const struct report_spread *spread) {
+    json_put_open(out, name, '{');
+    json_put_int(out, "total_dur", spread->total);
+    json_put_int(out, "p50_dur", spread->p50);
+    json_put_int(out, "p90_dur", spread->p90);
+    json_put_int(out, "p99_dur", spread->p99);
+    json_put_int(out, "max_dur", spread->max);
+    json_put_close(out, '}');
+}
+
+static void put_tasks(const struct writer *writer, size_t index) {
+    const struct report_tasks *tasks = &writer->report->tasks.items[index];
+    json_put_text(writer->out, "name", store_text(writer->store, TABLE_TASK, TASK_NAME, tasks->first));
+    json_put_int(writer->out, "priority", store_get(writer->store, TABLE_TASK, TASK_PRIORITY, tasks->first));
+    json_put_int(writer->out, "count", tasks->count);
+    put_spread(writer->out, "queue", &tasks->queue);
+    put_spread(writer->out, "run", &tasks->run);
+}
+
+static void put_core(const struct writer *writer, size_t index) {
+    const struct report_cpu_use *use = &writer->report->cores.items[index];
+    json_put_int(writer->out, "cpu", store_get(writer->store, TABLE_CPU, CPU_CPU, use->id));
+    json_put_int(writer->out, "dur", use->dur);
+}
+
+static void put_cpu_thread(const struct writer *writer, size_t index) {
+    const struct report_cpu_use *use = &writer->report->cpu_threads.items[index];
+    json_put_thread(writer->out, "thread", writer->store, use->id);
+    json_put_int(writer->out, "dur", use->dur);
+}
+
+static void put_cpu_wait(const struct writer *writer, size_t index) {
+    const struct report_cpu_wait *wait = &writer->report->cpu_waits.items[index];
+    json_put_thread(writer->out, "thread", writer->store, wait->utid);
+    json_put_int(writer->out, "ts", wait->ts);
+    json_put_int(writer->out, "dur", wait->dur);
+    json_put_slice(writer->out, "slice", writer->store, wait->slice);
+    json_put_thread(writer->out, "rival", writer->store, wait->rival);
+}
+
+static void put_growth(const struct writer *writer, size_t index) {
+    const struct report_growth *growth = &writer->report->growths.items[index];
+    json_put_int(writer->out, "track_id", growth->track);
+    json_put_text(writer->out, "name", store_text(writer->store, TABLE_TRACK, TRACK_NAME, growth->track));
+    json_put_text(writer->out, "unit", store_text(writer->store, TABLE_TRACK, TRACK_UNIT, growth->track));
+    json_put_real(writer->out, "first", growth->first);
+    json_put_real(writer->out, "last", growth->last);
+    json_put_int(writer->out, "samples", growth->samples);
+    json_put_int(writer->out, "dur", growth->dur);
+}
+
+static void put_loss(const struct writer *writer, size_t index) {
+    const uint32_t row = writer->report->losses.items[index];
+    json_put_text(writer->out, "name", store_text(writer->store, TABLE_STATS, STATS_NAME, row));
+    json_put_int(writer->out, "value", store_get(writer->store, TABLE_STATS, STATS_VALUE, row));
+    json_put_text(writer->out, "severity", store_text(writer->store, TABLE_STATS, STATS_SEVERITY, row));
+    json_put_text(writer->out, "description", store_text(writer->store, TABLE_STATS, STATS_DESCRIPTION, row));
+}
+
+void report_render_json(const struct store *store, const struct report *report, size_t top, struct buffer *out) {
+    const struct writer writer = {out, store, report};
+    json_put_open(out, NULL, '{');
+    json_put_int(out, "version", 1);
+    json_put_int(out, "start_ts", report->time.ts);
+    json_put_int(out, "end_ts", report->time.end_ts);
+    json_put_int(out, "slices", report->slices);
+    json_put_int(out, "self_dur", report->self_dur);
+    json_put_int(out, "totals_left_out", report->totals_left_out);
+    put_list(&writer, "endings", report->endings.count, put_ending);
+    put_list(&writer, "at_end", report->positions.count, put_open_stack);
+    put_list(&writer, "losses", report->losses.count, put_loss);
+    put_list(&writer, "names", MIN(report->names.rows.count, top), put_name);
+    put_list(&writer, "spans", MIN(report->spans.rows.count, top), put_span);
+    put_list(&writer, "threads", MIN(report->threads.count, top), put_thread);
+    put_list(&writer, "outliers", report->outliers.count, put_outlier);
+    put_list(&writer, "tasks", MIN(report->tasks.count, top), put_tasks);
+    put_list(&writer, "cores", report->cores.count, put_core);
+    put_list(&writer, "cpu_threads", MIN(report->cpu_threads.count, top), put_cpu_thread);
+    put_list(&writer, "cpu_waits", report->cpu_waits.count, put_cpu_wait);
+    put_list(&writer, "growing_counters", MIN(report->growths.count, top), put_growth);
+    json_put_close(out, '}');
+    buffer_add_char(out, '\n');
+}

@@ -1,0 +1,384 @@
+/* The sections of a report, on a page. The summary by name gets `top` rows, and the others fewer. */
+#include <inttypes.h>
+#include <signal.h>
+
+#include "analysis/render/report.h"
+
+#define MIN_TOP 4
+#define CORES_A_LINE 12
+
+struct sheet {
+    struct page *page;
+    const struct store *store;
+    const struct report *report;
+    size_t top;
+};
+
+static size_t half_of_top(const struct sheet *sheet) {
+    return (sheet->top + 1) / 2;
+}
+
+static size_t third_of_top(const struct sheet *sheet) {
+    return (sheet->top + 2) / 3;
+}
+
+/* For a heading: " (5 of 12)", or nothing if all are shown. */
+static struct words shown_of(size_t shown, size_t count) {
+    return shown < count ? words_format(" (%zu of %s)", shown, words_count((int64_t)count).text) : (struct words){""};
+}
+
+static struct words signal_name(int64_t number) {
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",   [SIGTRAP] = "SIGTRAP",
+        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV",
+        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
+    if ((uint64_t)number < COUNT_OF(names) && names[number])
+        return words_format("%s (signal %" PRId64 ")", names[number], number);
+    return number == CELL_NULL ? words_format("a signal") : words_format("signal %" PRId64, number);
+}
+
+static struct words how_it_ended(const struct report_ending *ending) {
+    if (text_equal(ending->how, TEXT("exited")))
+        return ending->exit_code == CELL_NULL ? words_format("exited")
+                                              : words_format("exited with status %" PRId64, ending->exit_code);
+    if (text_equal(ending->how, TEXT("signal")))
+        return words_format("was killed by %s", signal_name(ending->exit_signal).text);
+    if (text_equal(ending->how, TEXT("snapshot")))
+        return words_format("was still running when this snapshot was taken");
+    if (text_equal(ending->how, TEXT("trigger")))
+        return words_format("was still running when %s took too long and set off this snapshot",
+                            words_name(ending->trigger).text);
+    if (text_equal(ending->how, TEXT("stopped")))
+        return words_format("stopped its recording");
+    return words_format("did not end its recording: it crashed, was killed or is still running");
+}
+
+static void add_overview(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const struct store *store = sheet->store;
+    for (size_t i = 0; i < MIN(report->endings.count, sheet->top); i++) {
+        const struct report_ending *ending = &report->endings.items[i];
+        const struct words file = words_name(store_text(store, TABLE_FILE, FILE_NAME, ending->file));
+        const struct words who = ending->command.length ? words_format("`%s`", words_name(ending->command).text)
+                                                        : words_format("The program");
+        const bool several = store_rows(store, TABLE_FILE) > 1;
+        page_line(sheet->page, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
+                  how_it_ended(ending).text);
+    }
+    int64_t slices = report->slices;
+    int64_t threads = 0;
+    for (size_t i = 0; i < report->spans.rows.count; i++)
+        slices += report->spans.rows.items[i].count;
+    for (size_t i = 0; i < report->threads.count; i++)
+        threads += report->threads.items[i].utid != NO_ROW;
+    const struct words on = threads ? words_format(" on %s", words_counted(threads, "thread").text) : (struct words){""};
+    const struct words totals = report->totals_left_out
+                                    ? words_format(", leaving out %s that the producer added",
+                                                   words_counted(report->totals_left_out, "total").text)
+                                    : (struct words){""};
+    page_line(sheet->page, "%s %s%s in %s%s.", report->filtered ? "The filter keeps" : "The trace has",
+              slices ? words_counted(slices, "slice").text : "no slices", on.text,
+              words_duration(interval_length(report->time)).text, totals.text);
+}
+
+static struct words describe_position(const struct store *store, const struct report_position *position, int names) {
+    const struct words stack = words_stack(store, position->slice, NO_ROW, names);
+    if (!position->open)
+        return words_format("nothing open; last in %s", stack.text);
+    uint32_t described = position->slice; /* The innermost with arguments says which request it was. */
+    while (slice_parent(store, described) != NO_ROW &&
+           store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, described) == CELL_NULL)
+        described = slice_parent(store, described);
+    return words_format("%s%s", stack.text, words_arguments(store, described, 3).text);
+}
+
+static void add_positions(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const size_t shown = MIN(report->positions.count, report->ended_badly ? 2 * sheet->top : third_of_top(sheet));
+    if (!shown)
+        return;
+    page_heading(sheet->page, "%s%s", report->ended_badly ? "What each thread was inside at the end" : "Still open at the end",
+                 shown_of(shown, report->positions.count).text);
+    page_table(sheet->page, "rrll", "For|Slice|Thread|Inside");
+    for (size_t i = 0; i < shown; i++) {
+        const struct report_position *position = &report->positions.items[i];
+        page_cell(sheet->page, words_duration(time_between(position->ts, report->time.end_ts)));
+        page_cell(sheet->page, words_format("%" PRIu32, position->slice));
+        page_cell(sheet->page, position->utid == NO_ROW ? words_format("(async)") : words_thread_fully(sheet->store, position->utid));
+        page_cell(sheet->page, describe_position(sheet->store, position, report->ended_badly ? 6 : 2));
+    }
+    page_table_end(sheet->page);
+}
+
+static void add_losses(const struct sheet *sheet) {
+    const size_t shown = MIN(sheet->report->losses.count, half_of_top(sheet));
+    if (shown)
+        page_heading(sheet->page, "Lost data%s", shown_of(shown, sheet->report->losses.count).text);
+    for (size_t i = 0; i < shown; i++) {
+        const uint32_t row = sheet->report->losses.items[i];
+        const struct text description = store_text(sheet->store, TABLE_STATS, STATS_DESCRIPTION, row);
+        page_item(sheet->page, "%s = %s: %s", words_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
+                  words_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text, words_text(description).text);
+    }
+}
+
+/* The name, and its category if another of the rows shown has the same name. */
+static struct words distinct_name(const struct store *store, const struct summary_row *rows, size_t shown, size_t at) {
+    const int64_t name = store_get(store, TABLE_LABEL, LABEL_NAME, rows[at].label);
+    const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, rows[at].label);
+    for (size_t i = 0; i < shown && category.length; i++) {
+        if (i != at && store_get(store, TABLE_LABEL, LABEL_NAME, rows[i].label) == name)
+            return words_format("%s [%s]", words_label(store, rows[at].label).text, words_name(category).text);
+    }
+    return words_label(store, rows[at].label);
+}
+
+static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top, bool of_work) {
+    const size_t shown = MIN(summary->rows.count, top);
+    if (!shown)
+        return;
+    page_heading(sheet->page, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
+                 shown_of(shown, summary->rows.count).text);
+    page_table(sheet->page, of_work ? "rrrrrrrrl" : "rrrrrrrl",
+               of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name" : "Self|Total|Count|p50|p90|p99|Max|Name");
+    for (size_t i = 0; i < shown; i++) {
+        const struct summary_row *row = &summary->rows.items[i];
+        if (of_work)
+            page_cell(sheet->page, words_share((double)row->self_dur, (double)sheet->report->self_dur));
+        page_cell(sheet->page, words_duration(row->self_dur));
+        page_cell(sheet->page, words_duration(row->total_dur));
+        page_cell(sheet->page, words_count(row->count));
+        const int64_t durs[] = {row->p50_dur, row->p90_dur, row->p99_dur, row->max_dur};
+        for (size_t column = 0; column < COUNT_OF(durs); column++)
+            page_cell(sheet->page, words_duration(durs[column]));
+        page_cell(sheet->page, distinct_name(sheet->store, summary->rows.items, shown, i));
+    }
+    page_table_end(sheet->page);
+}
+
+static struct words heaviest_names(const struct store *store, const struct report_thread *thread) {
+    struct words list = {""};
+    for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
+        const struct words longer =
+            words_format("%s%s%s %s", list.text, i ? ", " : "", words_label(store, thread->heaviest[i].label).text,
+                         words_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
+        if (i && strlen(longer.text) > 64)
+            break;
+        list = longer;
+    }
+    return list;
+}
+
+static void add_threads(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const size_t shown = MIN(report->threads.count, half_of_top(sheet));
+    if (!shown)
+        return;
+    page_heading(sheet->page, "Self time by %s%s", report->threads.items[0].utid == NO_ROW ? "track" : "thread",
+                 shown_of(shown, report->threads.count).text);
+    page_table(sheet->page, "rrll", "Share|Self|Where|Mostly in");
+    for (size_t i = 0; i < shown; i++) {
+        const struct report_thread *thread = &report->threads.items[i];
+        page_cell(sheet->page, words_share((double)thread->self_dur, (double)report->self_dur));
+        page_cell(sheet->page, words_duration(thread->self_dur));
+        page_cell(sheet->page, words_place(sheet->store, thread->utid, thread->track, true));
+        page_cell(sheet->page, heaviest_names(sheet->store, thread));
+    }
+    page_table_end(sheet->page);
+}
+
+static struct words describe_inside(const struct store *store, const struct report_outlier *outlier) {
+    const uint32_t slice = outlier->inside.longest;
+    const struct words self = words_duration(outlier->inside.self_dur);
+    const struct words name = words_stack(store, slice, NO_ROW, 1);
+    const struct words usual = outlier->inside.usual_count > 0
+                                   ? words_format("usually %s", words_duration(outlier->inside.usual_self_dur).text)
+                                   : words_format("usually not called");
+    if (slice == outlier->name.slowest)
+        return words_format("%s of self time (%s)", self.text, usual.text);
+    if (outlier->inside.count == 1)
+        return words_format("%s in %s%s, slice %" PRIu32 " (%s)", self.text, name.text,
+                            words_arguments(store, slice, 1).text, slice, usual.text);
+    const struct words calls = words_counted(outlier->inside.count, "call");
+    if (outlier->inside.usual_count > 0 && (double)outlier->inside.count >= 2 * outlier->inside.usual_count)
+        return words_format("%s in %s of %s (%s in %s)", self.text, calls.text, name.text, usual.text,
+                            words_quantity(outlier->inside.usual_count, TEXT("")).text);
+    return words_format("%s in %s of %s (%s)", self.text, calls.text, name.text, usual.text);
+}
+
+static struct words describe_off_cpu(const struct report_outlier *outlier) {
+    const char *how = "off the CPU";
+    if (outlier->runnable_dur != CELL_NULL)
+        how = outlier->runnable_dur > outlier->off_cpu_dur / 2 ? "off the CPU, mostly waiting for one"
+                                                               : "off the CPU, mostly blocked";
+    return words_format("%s %s (usually %s)", words_duration(outlier->off_cpu_dur).text, how,
+                        words_duration(outlier->usual_off_cpu_dur).text);
+}
+
+static void add_differences(const struct sheet *sheet, const struct report_outlier *outlier) {
+    const struct store *store = sheet->store;
+    const uint32_t slice = outlier->name.slowest;
+    struct words clues[3];
+    size_t count = 0;
+    if (outlier->argument != NO_ROW)
+        clues[count++] = words_format(
+            "%s (usually %s)", words_argument(store, outlier->argument).text,
+            outlier->usual_argument == NO_ROW ? "absent" : words_argument_value(store, outlier->usual_argument).text);
+    /* That a slice without children is slow in its self time says nothing. */
+    const bool is_leaf = outlier->inside.longest == slice && outlier->inside.self_dur >= outlier->name.max_dur;
+    if (outlier->inside.longest != NO_ROW && !is_leaf)
+        clues[count++] = describe_inside(store, outlier);
+    if (outlier->off_cpu_dur)
+        clues[count++] = describe_off_cpu(outlier);
+    if (count)
+        page_item(sheet->page, "    %s%s%s%s%s", clues[0].text, count > 1 ? "; " : "", count > 1 ? clues[1].text : "",
+                  count > 2 ? "; " : "", count > 2 ? clues[2].text : "");
+}
+
+static void add_outliers(const struct sheet *sheet) {
+    const struct store *store = sheet->store;
+    const size_t shown = MIN(sheet->report->outliers.count, third_of_top(sheet));
+    if (shown)
+        page_heading(sheet->page, "Outliers, and what sets them apart");
+    for (size_t i = 0; i < shown; i++) {
+        const struct report_outlier *outlier = &sheet->report->outliers.items[i];
+        const struct summary_row *name = &outlier->name;
+        const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, name->slowest);
+        const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+        page_item(sheet->page, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
+                  words_label(store, name->label).text,
+                  outlier->argument == NO_ROW ? words_arguments(store, name->slowest, 1).text : "",
+                  store_get(store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0 ? "was open for" : "took",
+                  words_duration(name->max_dur).text, words_duration(name->p50_dur).text, name->slowest,
+                  utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : words_thread(store, utid).text);
+        add_differences(sheet, outlier);
+    }
+}
+
+static void add_tasks(const struct sheet *sheet) {
+    const size_t shown = MIN(sheet->report->tasks.count, half_of_top(sheet));
+    if (!shown)
+        return;
+    page_heading(sheet->page, "Tasks, by time in the queue%s", shown_of(shown, sheet->report->tasks.count).text);
+    page_table(sheet->page, "rrrrrrrrl", "Count|Queue p50|p90|p99|Run p50|p90|p99|Priority|Name");
+    for (size_t i = 0; i < shown; i++) {
+        const struct report_tasks *tasks = &sheet->report->tasks.items[i];
+        const int64_t durs[] = {tasks->queue.p50, tasks->queue.p90, tasks->queue.p99,
+                                tasks->run.p50,   tasks->run.p90,   tasks->run.p99};
+        const int64_t priority = store_get(sheet->store, TABLE_TASK, TASK_PRIORITY, tasks->first);
+        page_cell(sheet->page, words_count(tasks->count));
+        for (size_t column = 0; column < COUNT_OF(durs); column++)
+            page_cell(sheet->page, words_duration(durs[column]));
+        page_cell(sheet->page, priority == CELL_NULL ? words_format("-") : words_count(priority));
+        page_cell(sheet->page, words_name(store_text(sheet->store, TABLE_TASK, TASK_NAME, tasks->first)));
+    }
+    page_table_end(sheet->page);
+}
+
+static void add_cores(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const size_t shown = MIN(report->cores.count, CORES_A_LINE * half_of_top(sheet));
+    page_heading(sheet->page, "CPU use%s", shown_of(shown, report->cores.count).text);
+    for (size_t first = 0; first < shown; first += CORES_A_LINE) {
+        struct words line = {""};
+        for (size_t i = first; i < MIN(shown, first + CORES_A_LINE); i++)
+            line = words_format("%s%scpu%" PRId64 " %s", line.text, i > first ? ", " : "",
+                                store_get(sheet->store, TABLE_CPU, CPU_CPU, report->cores.items[i].id),
+                                words_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
+        page_item(sheet->page, "%s", line.text);
+    }
+}
+
+static void add_cpu_use(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    if (!report->cpu_threads.count)
+        return;
+    add_cores(sheet);
+    /* A trace without slices has the room for more. */
+    const size_t top = report->slices ? third_of_top(sheet) : sheet->top;
+    page_table(sheet->page, "rrl", "Of a core|CPU time|Thread");
+    for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
+        const struct report_cpu_use *use = &report->cpu_threads.items[i];
+        page_cell(sheet->page, words_share((double)use->dur, (double)interval_length(report->time)));
+        page_cell(sheet->page, words_duration(use->dur));
+        page_cell(sheet->page, words_thread_fully(sheet->store, use->id));
+    }
+    page_table_end(sheet->page);
+    if (report->cpu_waits.count)
+        page_heading(sheet->page, "Worst waits for a CPU");
+    for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
+        const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
+        const struct words in = wait->slice == NO_ROW
+                                    ? (struct words){""}
+                                    : words_format(" in %s (slice %" PRIu32 ")",
+                                                   words_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
+        page_item(sheet->page, "%s at %s: %s%s%s", words_duration(wait->dur).text, words_moment(sheet->store, wait->ts).text,
+                  words_thread_fully(sheet->store, wait->utid).text, in.text, words_rival(sheet->store, wait->rival).text);
+    }
+}
+
+static struct words counter_owner(const struct store *store, uint32_t track) {
+    const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+    const uint32_t upid = store_get_row(store, TABLE_TRACK, TRACK_UPID, track);
+    const struct text process = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
+    if (utid != NO_ROW)
+        return words_format(" of %s", words_thread(store, utid).text);
+    return process.length ? words_format(" of %s", words_name(process).text) : (struct words){""};
+}
+
+static void add_growths(const struct sheet *sheet) {
+    const struct store *store = sheet->store;
+    const size_t shown = MIN(sheet->report->growths.count, third_of_top(sheet));
+    if (shown)
+        page_heading(sheet->page, "Counters that only grow%s", shown_of(shown, sheet->report->growths.count).text);
+    for (size_t i = 0; i < shown; i++) {
+        const struct report_growth *growth = &sheet->report->growths.items[i];
+        const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, growth->track);
+        page_item(sheet->page, "%s%s: from %s to %s in %s, over %s",
+                  words_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
+                  counter_owner(store, growth->track).text, words_quantity(growth->first, unit).text,
+                  words_quantity(growth->last, unit).text, words_duration(growth->dur).text,
+                  words_counted(growth->samples, "sample").text);
+    }
+}
+
+void report_add_lead(struct page *page, const struct store *store, const struct report *report, size_t top) {
+    const struct sheet sheet = {page, store, report, top};
+    add_overview(&sheet);
+    if (report->ended_badly)
+        add_positions(&sheet);
+    add_losses(&sheet);
+}
+
+void report_add_findings(struct page *page, const struct store *store, const struct report *report, size_t top) {
+    const struct sheet sheet = {page, store, report, top};
+    add_summary(&sheet, &report->names, top, true);
+    add_threads(&sheet);
+    add_outliers(&sheet);
+    add_tasks(&sheet);
+    add_summary(&sheet, &report->spans, third_of_top(&sheet), false);
+    add_cpu_use(&sheet);
+    add_growths(&sheet);
+    if (!report->ended_badly)
+        add_positions(&sheet);
+}
+
+static size_t lines_in(struct text text) {
+    size_t lines = 0;
+    for (size_t i = 0; i < text.length; i++)
+        lines += text.data[i] == '\n';
+    return lines;
+}
+
+void report_render_text(const struct store *store, const struct report *report, size_t top, bool fit,
+                        const char *trace, struct buffer *out) {
+    struct page page = {.style = PAGE_TEXT, .out = out};
+    do {
+        out->length = 0;
+        report_add_lead(&page, store, report, top);
+        report_add_findings(&page, store, report, top);
+        if (trace && report->outliers.count)
+            page_heading(&page, "Next: weft why %s %" PRIu32, words_text(text_of(trace)).text,
+                         report->outliers.items[0].name.slowest);
+    } while (fit && top-- > MIN_TOP && lines_in(buffer_text(out)) > REPORT_SCREEN_LINES);
+}

@@ -1,0 +1,23 @@
+/* What the HTML report draws: the tree of stacks, and histograms of the heaviest names' durations. */
+#ifndef ANALYSIS_REPORT_CHARTS_H
+#define ANALYSIS_REPORT_CHARTS_H
+
+#include "analysis/report/report.h"
+
+#define CHART_HISTOGRAMS 12
+#define CHART_BARS 40
+
+struct report_charts {
+    struct stack_summary stacks;
+    size_t histogram_count; /* They are of the report's first names. */
+    uint32_t histograms[CHART_HISTOGRAMS][CHART_BARS];
+};
+
+/* Free the stacks even after a failure. */
+weft_status report_make_charts(const struct store *store, const struct slice_filter *filter,
+                               const struct report *report, struct report_charts *out, weft_error *err);
+
+/* Bars divide a name's range of durations evenly on a logarithmic scale. This is where one begins. */
+int64_t chart_bar_start(const struct summary_row *name, int bar);
+
+#endif

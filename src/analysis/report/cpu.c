@@ -1,0 +1,115 @@
+/* CPU use by core and by thread, and the longest waits for a CPU. */
+#include "analysis/report/parts.h"
+#include "analysis/timeline.h"
+
+static int64_t dur_in_window(const struct reporter *reporter, int64_t ts, int64_t dur) {
+    const int64_t overlap = filter_overlap(reporter->filter, ts, time_end(reporter->store, ts, dur));
+    return MAX(overlap, 0);
+}
+
+/* report->cpu_threads has an item for each utid, whose id is NO_ROW if it is not to count. */
+static int64_t read_core(const struct reporter *reporter, uint32_t ucpu) {
+    const struct store *store = reporter->store;
+    const struct report *report = reporter->report;
+    const struct rows rows = store_cpu_sched(store, ucpu);
+    int64_t times[SCAN_BLOCK_ROWS];
+    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t utids[SCAN_BLOCK_ROWS];
+    int64_t busy_dur = 0;
+    for (uint32_t first = rows.first, count; first < rows.end; first += count) {
+        count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
+        column_read(store_column(store, TABLE_SCHED, SCHED_TS), first, count, times);
+        column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
+        column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
+        for (uint32_t i = 0; i < count; i++) {
+            if ((uint64_t)utids[i] >= report->cpu_threads.count || report->cpu_threads.items[utids[i]].id == NO_ROW)
+                continue;
+            const int64_t dur = dur_in_window(reporter, times[i], durs[i]);
+            struct report_cpu_use *thread = &report->cpu_threads.items[utids[i]];
+            thread->dur = time_add(thread->dur, dur);
+            busy_dur = time_add(busy_dur, dur);
+        }
+    }
+    return busy_dur;
+}
+
+/* Keeps the waits in order, the longest first, and at most `top` of them. */
+static bool offer_wait(const struct reporter *reporter, struct report_cpu_wait wait) {
+    struct report *report = reporter->report;
+    if (report->cpu_waits.count < reporter->top && !vec_push(&report->cpu_waits, wait))
+        return false;
+    size_t at = report->cpu_waits.count - 1;
+    for (; at > 0 && report->cpu_waits.items[at - 1].dur < wait.dur; at--)
+        report->cpu_waits.items[at] = report->cpu_waits.items[at - 1];
+    report->cpu_waits.items[at] = wait;
+    return true;
+}
+
+static bool read_waits(const struct reporter *reporter, uint32_t utid) {
+    const struct store *store = reporter->store;
+    const struct report *report = reporter->report;
+    const struct rows rows = store_thread_states(store, utid);
+    int64_t durs[SCAN_BLOCK_ROWS];
+    for (uint32_t first = rows.first, count; first < rows.end; first += count) {
+        count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
+        column_read(store_column(store, TABLE_THREAD_STATE, STATE_DUR), first, count, durs);
+        for (uint32_t i = 0; i < count; i++) {
+            /* A wait that never ends is more often a gap in the trace, and is left out with the short ones. */
+            const int64_t to_beat = report->cpu_waits.count < reporter->top ? 0 : vec_last(&report->cpu_waits)->dur;
+            if (durs[i] <= to_beat || timeline_activity(store, first + i) != ACTIVITY_RUNNABLE)
+                continue;
+            const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
+            const struct report_cpu_wait wait = {utid, NO_ROW, NO_ROW, MAX(ts, report->time.ts),
+                                                 dur_in_window(reporter, ts, durs[i])};
+            if (wait.dur > to_beat && !offer_wait(reporter, wait))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool describe_waits(const struct reporter *reporter) {
+    struct thread_tracks tracks = {.store = reporter->store};
+    for (size_t i = 0; i < reporter->report->cpu_waits.count; i++) {
+        struct report_cpu_wait *wait = &reporter->report->cpu_waits.items[i];
+        struct spell_walk walk =
+            spell_walk_start(reporter->store, wait->utid, (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
+        struct spell spell;
+        if (spell_next(&walk, &spell))
+            wait->rival = timeline_rival(reporter->store, wait->utid, &spell);
+        wait->slice = timeline_slice_at(reporter->store, thread_tracks_find(&tracks, wait->utid), wait->ts);
+    }
+    map_free(&tracks.of_thread);
+    return !tracks.failed;
+}
+
+static int compare_uses(const void *left, const void *right) {
+    const struct report_cpu_use *a = left;
+    const struct report_cpu_use *b = right;
+    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->id, b->id);
+}
+
+bool report_find_cpu_use(const struct reporter *reporter) {
+    const struct store *store = reporter->store;
+    struct report *report = reporter->report;
+    const uint32_t threads = store_rows(store, TABLE_THREAD);
+    if (!store_rows(store, TABLE_SCHED))
+        return true;
+    if (!scratch_make(&report->cpu_threads, store, threads))
+        return false;
+    for (uint32_t utid = 0; utid < threads; utid++) {
+        const bool counts = utid != 0 && filter_keeps_thread(store, reporter->filter, utid);
+        report->cpu_threads.items[utid].id = counts ? utid : NO_ROW;
+        if (counts && !read_waits(reporter, utid))
+            return false;
+    }
+    for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
+        const struct rows rows = store_cpu_sched(store, ucpu);
+        if (rows.first < rows.end && !vec_push(&report->cores, (struct report_cpu_use){ucpu, read_core(reporter, ucpu)}))
+            return false;
+    }
+    scratch_sort(&report->cpu_threads, compare_uses);
+    while (report->cpu_threads.count && vec_last(&report->cpu_threads)->dur == 0)
+        report->cpu_threads.count--;
+    return describe_waits(reporter);
+}

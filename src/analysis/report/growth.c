@@ -1,0 +1,85 @@
+/* Counters that only grow: what a leak or a backlog looks like. */
+#include <math.h>
+
+#include "analysis/report/parts.h"
+
+#define MIN_RISES 4
+#define MIN_GROWTH 0.05 /* Of the last value. */
+
+/* Counters of time that has passed can only grow. */
+static bool counts_time(const struct store *store, uint32_t track) {
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    static const char *const names[] = {"cpu.times.*", "*thread_time", "*cpu_time*", "thread_instruction_count"};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (text_equal(store_text(store, TABLE_TRACK, TRACK_UNIT, track), text_of(units[i])))
+            return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (filter_pattern_matches(text_of(names[i]), store_text(store, TABLE_TRACK, TRACK_NAME, track)))
+            return true;
+    }
+    return false;
+}
+
+/* Gives the last sample that is above the one before it. False if any is below, or too few rise. */
+static bool only_rises(const struct store *store, struct rows rows, uint32_t *last_rise) {
+    int64_t cells[SCAN_BLOCK_ROWS];
+    double previous = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.first));
+    uint32_t rises = 0;
+    /* Blocks start small, as most counters fall at once. */
+    for (uint32_t first = rows.first, count = 8; first < rows.end; first += count) {
+        count = MIN(MIN(count * 2, SCAN_BLOCK_ROWS), rows.end - first);
+        column_read(store_column(store, TABLE_COUNTER, COUNTER_VALUE), first, count, cells);
+        for (uint32_t i = 0; i < count; i++) {
+            const double value = cell_to_real(cells[i]);
+            if (!isfinite(value) || value < previous)
+                return false;
+            if (value > previous) {
+                rises++;
+                *last_rise = first + i;
+            }
+            previous = value;
+        }
+    }
+    return rises >= MIN_RISES;
+}
+
+static bool find_growth(const struct reporter *reporter, uint32_t track, struct report_growth *growth) {
+    const struct store *store = reporter->store;
+    const struct column *times = store_column(store, TABLE_COUNTER, COUNTER_TS);
+    struct rows rows = store_track_samples(store, track);
+    if (reporter->filter->has_window) {
+        rows.first = column_lower_bound(times, rows.first, rows.end, reporter->filter->start_ts);
+        rows.end = column_lower_bound(times, rows.first, rows.end, reporter->filter->end_ts);
+    }
+    uint32_t last_rise = NO_ROW;
+    if (rows.end - rows.first <= MIN_RISES || !filter_keeps_owner(store, reporter->filter, track) ||
+        counts_time(store, track) || !only_rises(store, rows, &last_rise))
+        return false;
+    const int64_t first_ts = column_get(times, rows.first);
+    *growth = (struct report_growth){.track = track,
+                                     .samples = rows.end - rows.first,
+                                     .first = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.first)),
+                                     .last = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.end - 1)),
+                                     .dur = time_between(first_ts, column_get(times, rows.end - 1))};
+    /* One that settles early was only warming up. */
+    return time_between(first_ts, column_get(times, last_rise)) >= growth->dur / 3 * 2 &&
+           growth->last - growth->first >= MIN_GROWTH * fabs(growth->last);
+}
+
+static int compare_growths(const void *left, const void *right) {
+    const struct report_growth *a = left;
+    const struct report_growth *b = right;
+    const int order = ORDER_OF(b->last - b->first, a->last - a->first);
+    return order ? order : ORDER_OF(a->track, b->track);
+}
+
+bool report_find_growths(const struct reporter *reporter) {
+    for (uint32_t track = 0; track < store_rows(reporter->store, TABLE_TRACK); track++) {
+        struct report_growth growth;
+        if (find_growth(reporter, track, &growth) && !vec_push(&reporter->report->growths, growth))
+            return false;
+    }
+    scratch_sort(&reporter->report->growths, compare_growths);
+    return true;
+}

@@ -1,0 +1,273 @@
+/* Finds the slices that took far longer than their peers, and what sets each apart: the work inside it, an
+ * argument, or time off the CPU. Peers are a sample, so the cost does not grow with the trace. */
+#include <math.h>
+
+#include "analysis/report/parts.h"
+#include "analysis/timeline.h"
+#include "base/map.h"
+#include "store/args.h"
+
+#define MIN_PEERS 5
+#define TIMES_THE_MEDIAN 3
+#define MIN_EXCESS_NS 10000
+/* What is said to set a slice apart accounts for at least a third of its excess. */
+#define EXPLAINED_DIVISOR 3
+#define PEER_ROWS_READ 100000
+#define ARGUMENTS_COMPARED 64
+
+static int64_t excess_of(const struct summary_row *name) {
+    return name->max_dur - name->p50_dur;
+}
+
+bool outliers_add(const struct reporter *reporter, const struct name_summary *names) {
+    for (size_t i = 0; i < names->rows.count; i++) {
+        const struct summary_row *name = &names->rows.items[i];
+        if (name->count >= MIN_PEERS && name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur &&
+            excess_of(name) >= MIN_EXCESS_NS && !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
+            return false;
+    }
+    return true;
+}
+
+static int compare_outliers(const void *left, const void *right) {
+    const struct summary_row *a = &((const struct report_outlier *)left)->name;
+    const struct summary_row *b = &((const struct report_outlier *)right)->name;
+    return excess_of(a) != excess_of(b) ? ORDER_OF(excess_of(b), excess_of(a)) : ORDER_OF(a->slowest, b->slowest);
+}
+
+static bool encloses(const struct store *store, uint32_t outer, uint32_t inner) {
+    while (inner != NO_ROW && inner > outer)
+        inner = slice_parent(store, inner);
+    return inner == outer;
+}
+
+/* A slow slice makes its ancestors slow. That is one finding, told of the outermost that stands out. */
+void outliers_choose(const struct reporter *reporter) {
+    struct report *report = reporter->report;
+    struct report_outlier *outliers = report->outliers.items;
+    scratch_sort(&report->outliers, compare_outliers);
+    size_t kept = 0;
+    for (size_t i = 0; i < MIN(report->outliers.count, reporter->top * 16); i++) {
+        const struct summary_row *name = &outliers[i].name;
+        size_t at = 0;
+        while (at < kept && !encloses(reporter->store, outliers[at].name.slowest, name->slowest) &&
+               !encloses(reporter->store, name->slowest, outliers[at].name.slowest))
+            at++;
+        if (at == kept && kept < reporter->top)
+            outliers[kept++] = outliers[i];
+        else if (at < kept && name->slowest < outliers[at].name.slowest &&
+                 excess_of(name) >= excess_of(&outliers[at].name) / 2)
+            outliers[at] = outliers[i];
+    }
+    report->outliers.count = kept;
+}
+
+/* ---- The work inside ---- */
+
+/* The descendants of one name: in the outlier, and summed over the peers. */
+struct ingredient {
+    uint32_t longest;
+    int64_t self_dur, count, peers_self_dur, peers_count;
+};
+
+struct recipe {
+    struct map index_of_name;
+    VEC(struct ingredient) ingredients; /* The first is the slice's own time. */
+};
+
+static int64_t self_of(const struct store *store, uint32_t slice) {
+    const int64_t self_dur = store_get(store, TABLE_SLICE, SLICE_SELF_DUR, slice);
+    return MAX(self_dur, 0);
+}
+
+static bool read_outlier(const struct store *store, uint32_t outlier, struct recipe *recipe) {
+    if (!vec_push(&recipe->ingredients, (struct ingredient){outlier, self_of(store, outlier), 1, 0, 0}))
+        return false;
+    const struct rows below = store_slice_descendants(store, outlier);
+    for (uint32_t slice = below.first; slice < below.end; slice++) {
+        uint32_t *index = map_slot(&recipe->index_of_name, (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice), 0);
+        if (!index || (*index == MAP_ABSENT && !vec_push(&recipe->ingredients, (struct ingredient){.longest = slice})))
+            return false;
+        *index = MIN(*index, (uint32_t)recipe->ingredients.count - 1);
+        struct ingredient *ingredient = &recipe->ingredients.items[*index];
+        ingredient->count++;
+        ingredient->self_dur = time_add(ingredient->self_dur, self_of(store, slice));
+        if (self_of(store, slice) > self_of(store, ingredient->longest))
+            ingredient->longest = slice;
+    }
+    return true;
+}
+
+/* Returns how many of the peers it read. */
+static int64_t read_peers(const struct store *store, const struct peer_sample *peers, struct recipe *recipe) {
+    size_t read = 0;
+    for (uint64_t rows = 0; read < peers->slices.count && rows < PEER_ROWS_READ; read++) {
+        const uint32_t peer = peers->slices.items[read];
+        const struct rows below = store_slice_descendants(store, peer);
+        rows += below.end - below.first;
+        for (uint32_t slice = peer; slice < MAX(below.end, peer + 1); slice++) {
+            const uint64_t name = (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice);
+            const uint32_t index = slice == peer ? 0 : map_get(&recipe->index_of_name, name, 0);
+            if (index == MAP_ABSENT)
+                continue;
+            struct ingredient *ingredient = &recipe->ingredients.items[index];
+            ingredient->peers_count++;
+            ingredient->peers_self_dur = time_add(ingredient->peers_self_dur, self_of(store, slice));
+        }
+    }
+    return (int64_t)read;
+}
+
+static bool compare_insides(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
+    struct recipe recipe = {0};
+    const bool ok = read_outlier(store, outlier->name.slowest, &recipe);
+    const int64_t read = ok ? read_peers(store, peers, &recipe) : 0;
+    int64_t to_beat = excess_of(&outlier->name) / EXPLAINED_DIVISOR;
+    for (size_t i = 0; read && i < recipe.ingredients.count; i++) {
+        const struct ingredient *ingredient = &recipe.ingredients.items[i];
+        const int64_t usual = ingredient->peers_self_dur / read;
+        if (ingredient->self_dur - usual <= to_beat)
+            continue;
+        to_beat = ingredient->self_dur - usual;
+        outlier->inside.longest = ingredient->longest;
+        outlier->inside.self_dur = ingredient->self_dur;
+        outlier->inside.count = ingredient->count;
+        outlier->inside.usual_self_dur = usual;
+        outlier->inside.usual_count = (double)ingredient->peers_count / (double)read;
+    }
+    map_free(&recipe.index_of_name);
+    vec_free(&recipe.ingredients);
+    return ok;
+}
+
+/* ---- Arguments ---- */
+
+struct peer_argument {
+    uint32_t row;
+    struct arg arg;
+    double number; /* NAN if it is not one. */
+};
+
+static struct peer_argument read_argument(const struct store *store, uint32_t row) {
+    struct peer_argument argument = {row, args_get(store, row), NAN};
+    if (argument.arg.type == ARG_INT)
+        argument.number = (double)argument.arg.bits;
+    else if (argument.arg.type == ARG_UINT)
+        argument.number = (double)(uint64_t)argument.arg.bits;
+    else if (argument.arg.type == ARG_REAL)
+        argument.number = cell_to_real(argument.arg.bits);
+    return argument;
+}
+
+static int compare_values(const void *left, const void *right) {
+    const struct peer_argument *a = left;
+    const struct peer_argument *b = right;
+    if (isnan(a->number) != isnan(b->number))
+        return isnan(a->number) ? 1 : -1;
+    if (!isnan(a->number) && a->number != b->number)
+        return ORDER_OF(a->number, b->number);
+    return a->arg.type != b->arg.type ? ORDER_OF(a->arg.type, b->arg.type) : ORDER_OF(a->arg.bits, b->arg.bits);
+}
+
+/* How strongly a value differs from the peers' values, which are in order; 0 if it does not. One that is
+ * merely another id or another path does not. */
+static double oddness(const struct peer_argument *own, const struct peer_argument *values, size_t count,
+                      size_t peers, uint32_t *usual) {
+    *usual = NO_ROW;
+    if (count == 0)
+        return 1;
+    size_t same = 0;
+    size_t commonest = 0;
+    for (size_t i = 0, run = 0; i < count; i++) {
+        run = i && compare_values(&values[i - 1], &values[i]) == 0 ? run + 1 : 1;
+        same += compare_values(own, &values[i]) == 0;
+        if (run > commonest) {
+            commonest = run;
+            *usual = values[i].row;
+        }
+    }
+    if (own->number > 0 && own->number > 2 * fabs(values[count - 1].number)) {
+        *usual = values[count / 2].row;
+        return 3 + log2(own->number / fmax(fabs(values[count / 2].number), 1) + 1);
+    }
+    return same * 20 <= peers && commonest >= 2 && commonest * 3 >= peers ? 2 + (double)commonest / (double)peers : 0;
+}
+
+static size_t read_values(const struct store *store, const struct peer_sample *peers, uint32_t key,
+                          struct peer_argument *values) {
+    const struct arg_query query = {{key}, 1};
+    size_t count = 0;
+    for (size_t i = 0; i < peers->slices.count; i++) {
+        const int64_t set = store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, peers->slices.items[i]);
+        const uint32_t row = args_find(store, set, &query);
+        if (row != NO_ROW)
+            values[count++] = read_argument(store, row);
+    }
+    qsort(values, count, sizeof *values, compare_values);
+    return count;
+}
+
+static bool compare_arguments(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
+    const struct rows own = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, outlier->name.slowest));
+    struct peer_argument *values = mem_zeroed(peers->slices.count, sizeof *values);
+    if (!values)
+        return false;
+    double oddest = 0;
+    for (uint32_t row = own.first; row < own.end && row - own.first < ARGUMENTS_COMPARED; row++) {
+        const struct peer_argument argument = read_argument(store, row);
+        uint32_t usual;
+        const double odd = oddness(&argument, values, read_values(store, peers, argument.arg.key, values),
+                                   peers->slices.count, &usual);
+        if (odd > oddest) {
+            oddest = odd;
+            outlier->argument = row;
+            outlier->usual_argument = usual;
+        }
+    }
+    mem_free(values);
+    return true;
+}
+
+/* ---- Time off the CPU ---- */
+
+static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *runnable_dur) {
+    const struct interval time = slice_interval(store, slice);
+    int64_t durs[ACTIVITIES] = {0};
+    struct spell_walk walk = spell_walk_start(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice), time);
+    for (struct spell spell; spell_next(&walk, &spell);)
+        durs[spell.activity] += interval_length(spell.time);
+    *runnable_dur = durs[ACTIVITY_RUNNABLE];
+    if (durs[ACTIVITY_UNKNOWN] < interval_length(time))
+        return durs[ACTIVITY_RUNNABLE] + durs[ACTIVITY_BLOCKED];
+    const int64_t thread_dur = store_get(store, TABLE_SLICE, SLICE_THREAD_DUR, slice);
+    *runnable_dur = CELL_NULL;
+    return thread_dur < 0 ? 0 : time_between(thread_dur, interval_length(time));
+}
+
+static void compare_states(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
+    int64_t runnable_dur;
+    int64_t usual = 0;
+    for (size_t i = 0; i < peers->slices.count; i++)
+        usual = time_add(usual, off_cpu_dur(store, peers->slices.items[i], &runnable_dur));
+    usual /= (int64_t)peers->slices.count;
+    const int64_t own = off_cpu_dur(store, outlier->name.slowest, &runnable_dur);
+    if (own - usual > excess_of(&outlier->name) / EXPLAINED_DIVISOR) {
+        outlier->off_cpu_dur = own;
+        outlier->runnable_dur = runnable_dur;
+        outlier->usual_off_cpu_dur = usual;
+    }
+}
+
+bool outlier_explain(const struct store *store, struct report_outlier *outlier, struct peer_sample *peers) {
+    outlier->inside.longest = outlier->argument = outlier->usual_argument = NO_ROW;
+    size_t typical = 0;
+    for (size_t i = 0; i < peers->slices.count; i++) {
+        if (interval_length(slice_interval(store, peers->slices.items[i])) / 2 <= outlier->name.p50_dur)
+            peers->slices.items[typical++] = peers->slices.items[i];
+    }
+    peers->slices.count = typical;
+    if (!typical)
+        return true;
+    compare_states(store, outlier, peers);
+    return compare_insides(store, outlier, peers) && compare_arguments(store, outlier, peers);
+}

@@ -1,0 +1,184 @@
+/* The report's own pass over the slices: self time by thread and name, and samples of the outliers' peers.
+ * A hash of its row decides whether a slice is sampled, so the result is the same on any number of cores. */
+#include "analysis/report/parts.h"
+#include "base/parallel.h"
+
+#define SAMPLED_PEERS 128
+#define ROW_SCATTER 2654435761U
+
+/* One name, in the track that a shard is reading. */
+struct slot {
+    uint64_t self_dur;
+    uint32_t sample_up_to; /* 0 if no outlier has this name. */
+    bool touched;
+};
+
+/* The self time of one name in one thread, or in one track that has no thread. */
+struct share {
+    uint32_t utid, track, group;
+    int64_t self_dur;
+};
+
+struct shard {
+    uint32_t track;
+    VEC(struct slot) slots;
+    VEC(uint32_t) touched; /* It has room for every slot. */
+    VEC(struct share) shares;
+    VEC(uint32_t) sampled;
+    bool failed;
+    char cache_line[64];
+};
+
+struct survey {
+    const struct scan *scan;
+    const struct grouping *grouping;
+    struct shard shards[PARALLEL_MAX_THREADS];
+};
+
+static void close_track(const struct survey *survey, struct shard *shard) {
+    const uint32_t utid = store_get_row(survey->scan->store, TABLE_TRACK, TRACK_UTID, shard->track);
+    for (size_t i = 0; i < shard->touched.count; i++) {
+        const uint32_t group = shard->touched.items[i];
+        struct slot *slot = &shard->slots.items[group];
+        const struct share share = {utid, utid == NO_ROW ? shard->track : NO_ROW, group, (int64_t)slot->self_dur};
+        if (group < survey->grouping->count && !vec_push(&shard->shares, share))
+            shard->failed = true;
+        *slot = (struct slot){.sample_up_to = slot->sample_up_to};
+    }
+    shard->touched.count = 0;
+}
+
+static void survey_block(void *context, unsigned index, const struct scan_run *block) {
+    struct survey *survey = context;
+    struct shard *shard = &survey->shards[index];
+    if (block->track != shard->track)
+        close_track(survey, shard);
+    shard->track = block->track;
+    int64_t groups[SCAN_BLOCK_ROWS];
+    int64_t self_durs[SCAN_BLOCK_ROWS];
+    survey->grouping->classify(survey->grouping, survey->scan, block, groups);
+    scan_read_self_durs(survey->scan, block, self_durs);
+
+    struct slot *slots = shard->slots.items;
+    const uint32_t first = block->first;
+    const uint32_t count = block->count;
+    for (uint32_t i = 0; i < count; i++) {
+        struct slot *slot = &slots[groups[i]];
+        slot->self_dur = (uint64_t)time_add((int64_t)slot->self_dur, self_durs[i]);
+        if (UNLIKELY(!slot->touched)) {
+            slot->touched = true;
+            shard->touched.items[shard->touched.count++] = (uint32_t)groups[i];
+        }
+        if (UNLIKELY((first + i) * ROW_SCATTER < slot->sample_up_to) && !vec_push(&shard->sampled, first + i))
+            shard->failed = true;
+    }
+}
+
+static bool open_shard(const struct survey *survey, struct shard *shard, const struct name_grouping *names,
+                       const struct peer_sample *samples, size_t sample_count) {
+    const struct store *store = survey->scan->store;
+    const size_t slots = (size_t)survey->grouping->count + 1;
+    shard->shares.space = store->space;
+    if (!scratch_make(&shard->slots, store, slots) || !scratch_make(&shard->touched, store, slots))
+        return false;
+    shard->touched.count = 0;
+    for (size_t i = 0; i < sample_count; i++) {
+        const uint64_t fraction = ((uint64_t)SAMPLED_PEERS << 32) / (uint64_t)samples[i].population;
+        shard->slots.items[names->group_of_label.items[samples[i].label]].sample_up_to =
+            (uint32_t)MIN(fraction, UINT32_MAX);
+    }
+    return true;
+}
+
+static bool deal_samples(const struct store *store, const struct shard *shard, const struct name_grouping *names,
+                         struct peer_sample *samples, size_t sample_count) {
+    for (size_t at = 0; at < shard->sampled.count; at++) {
+        const uint32_t slice = shard->sampled.items[at];
+        const uint32_t label = store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice);
+        for (size_t i = 0; label < names->group_of_label.count && i < sample_count; i++) {
+            if (names->group_of_label.items[label] == names->group_of_label.items[samples[i].label] &&
+                !vec_push(&samples[i].slices, slice))
+                return false;
+        }
+    }
+    return true;
+}
+
+static int compare_owners(const struct share *a, const struct share *b) {
+    return a->utid != b->utid ? ORDER_OF(a->utid, b->utid) : ORDER_OF(a->track, b->track);
+}
+
+static int compare_shares(const void *left, const void *right) {
+    const struct share *a = left;
+    const struct share *b = right;
+    return compare_owners(a, b) ? compare_owners(a, b) : ORDER_OF(a->group, b->group);
+}
+
+static int compare_threads(const void *left, const void *right) {
+    const struct report_thread *a = left;
+    const struct report_thread *b = right;
+    if (a->self_dur != b->self_dur)
+        return ORDER_OF(b->self_dur, a->self_dur);
+    return a->utid != b->utid ? ORDER_OF(a->utid, b->utid) : ORDER_OF(a->track, b->track);
+}
+
+static void add_name(struct report_thread *thread, uint32_t label, int64_t self_dur) {
+    thread->self_dur = time_add(thread->self_dur, self_dur);
+    for (size_t at = REPORT_THREAD_NAMES; at-- > 0 && thread->heaviest[at].self_dur < self_dur;) {
+        if (at + 1 < REPORT_THREAD_NAMES)
+            thread->heaviest[at + 1] = thread->heaviest[at];
+        thread->heaviest[at].label = label;
+        thread->heaviest[at].self_dur = self_dur;
+    }
+}
+
+/* Gathers all shares in the first shard, and turns them into threads. */
+static bool add_threads(struct survey *survey, unsigned shards, const struct name_grouping *names,
+                        struct report *report) {
+    struct shard *all = &survey->shards[0];
+    for (unsigned index = 1; index < shards; index++) {
+        for (size_t i = 0; i < survey->shards[index].shares.count; i++) {
+            if (!vec_push(&all->shares, survey->shards[index].shares.items[i]))
+                return false;
+        }
+    }
+    scratch_sort(&all->shares, compare_shares);
+    const struct share *shares = all->shares.items;
+    for (size_t i = 0; i < all->shares.count;) {
+        const struct share *share = &shares[i];
+        if ((i == 0 || compare_owners(share, share - 1)) &&
+            !vec_push(&report->threads, (struct report_thread){.utid = share->utid, .track = share->track}))
+            return false;
+        int64_t self_dur = 0;
+        for (; i < all->shares.count && compare_shares(share, &shares[i]) == 0; i++)
+            self_dur = time_add(self_dur, shares[i].self_dur);
+        add_name(vec_last(&report->threads), names->label_of_group.items[share->group], self_dur);
+    }
+    scratch_sort(&report->threads, compare_threads);
+    return true;
+}
+
+bool report_survey(const struct reporter *reporter, const struct scan *scan, const struct name_grouping *names,
+                   struct peer_sample *samples, size_t sample_count, bool threads) {
+    if (!scan->rows)
+        return true;
+    struct survey survey = {.scan = scan, .grouping = &names->grouping};
+    const unsigned shards = scan_shards(scan, names->grouping.count * sizeof(struct slot));
+    bool ok = true;
+    for (unsigned i = 0; ok && i < shards; i++)
+        ok = open_shard(&survey, &survey.shards[i], names, samples, sample_count);
+    if (ok)
+        scan_visit(scan, shards, survey_block, &survey);
+    for (unsigned i = 0; ok && i < shards; i++) {
+        close_track(&survey, &survey.shards[i]);
+        ok = !survey.shards[i].failed && deal_samples(scan->store, &survey.shards[i], names, samples, sample_count);
+    }
+    ok = ok && (!threads || add_threads(&survey, shards, names, reporter->report));
+    for (unsigned i = 0; i < shards; i++) {
+        vec_free(&survey.shards[i].slots);
+        vec_free(&survey.shards[i].touched);
+        vec_free(&survey.shards[i].shares);
+        vec_free(&survey.shards[i].sampled);
+    }
+    return ok;
+}
