@@ -1,6 +1,7 @@
 /* weft why: what one slice spent its time on and waited for. */
 #include "analysis/render/why.h"
 #include "base/decimal.h"
+#include "cli/answer.h"
 #include "cli/traces.h"
 
 enum {
@@ -40,11 +41,11 @@ static int explain(struct store *store, const struct options *options) {
             why_render_text(store, &why, (size_t)options->top, &out);
         status = store_check(store, &err);
     }
-    if (status == WEFT_OK)
-        cli_write(&out);
-    buffer_free(&out);
     why_free(&why);
-    return status == WEFT_OK ? EXIT_DONE : cli_fail(&err);
+    if (status == WEFT_OK)
+        return answer_write(&out, NULL);
+    buffer_free(&out);
+    return cli_fail(&err);
 }
 
 int why_command(int argc, char **argv) {

@@ -11,15 +11,17 @@
 /* With `fit`, `top` is only the most that a list may have. `trace` is how a command would name the trace. */
 void report_render_text(const struct store *store, const struct report *report, size_t top, bool fit,
                         const char *trace, struct buffer *out);
-void report_render_json(const struct store *store, const struct report *report, size_t top, struct buffer *out);
+void report_render_json(const struct store *store, const struct report *report, size_t top,
+                        struct buffer *out);
 
 struct report_charts;
 /* One page that needs no other file, and has no script. */
-void report_render_html(const struct store *store, const struct report *report, const struct report_charts *charts,
-                        size_t top, struct buffer *out);
+void report_render_html(const struct store *store, const struct report *report,
+                        const struct report_charts *charts, size_t top, struct buffer *out);
 
 /* What text and HTML share: how the run ended and what was lost; and all the rest. */
 void report_add_lead(struct page *page, const struct store *store, const struct report *report, size_t top);
-void report_add_findings(struct page *page, const struct store *store, const struct report *report, size_t top);
+void report_add_findings(struct page *page, const struct store *store, const struct report *report,
+                         size_t top);
 
 #endif

@@ -13,7 +13,8 @@
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<style>\n"
     ":root { color-scheme: light dark; }\n"
@@ -41,7 +42,8 @@ static const char head[] =
     ".axis { display: flex; justify-content: space-between; }\n"
     "</style>\n";
 
-static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct words name, struct words details) {
+static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct words name,
+                           struct words details) {
     buffer_printf(out, "<a href=\"#f%zu\" style=\"background:hsl(%u 70%% 72%%)\" title=\"", id, hue);
     page_add_html(out, details.text);
     buffer_add_string(out, "\">");
@@ -56,28 +58,32 @@ static void open_frame(struct buffer *out, const struct store *store, const stru
     const int64_t millionths = (int64_t)floor(1e6 * (double)row->subtree_dur / (double)parent_dur);
     buffer_printf(out, "<div class=\"frame\" id=\"f%zu\" style=\"width:%" PRId64 ".%04" PRId64 "%%\">", id,
                   millionths / 10000, millionths % 10000);
-    const struct words details =
-        words_format("%s, %s (self %s, %s): %s", words_share((double)row->subtree_dur, (double)whole_dur).text,
-                     words_duration(row->subtree_dur).text, words_duration(row->slices.self_dur).text,
-                     words_counted(row->slices.count, "call").text, words_text(name).text);
-    add_frame_link(out, id, name.length ? (unsigned)(hash_bytes(name.data, name.length, 0) % 360) : 0, words_name(name), details);
+    const struct words details = words_format(
+        "%s, %s (self %s, %s): %s", words_share((double)row->subtree_dur, (double)whole_dur).text,
+        words_duration(row->subtree_dur).text, words_duration(row->slices.self_dur).text,
+        words_counted(row->slices.count, "call").text, words_text(name).text);
+    add_frame_link(out, id, name.length ? (unsigned)(hash_bytes(name.data, name.length, 0) % 360) : 0,
+                   words_name(name), details);
 }
 
 static void add_flame_graph(struct page *page, const struct store *store, const struct stack_summary *stacks,
                             int64_t whole_dur) {
     struct buffer *out = page->out;
     page_heading(page, "Flame graph");
-    page_line(page, "Callers are above what they call. Click a frame to zoom in, and one above it to zoom out.");
+    page_line(page,
+              "Callers are above what they call. Click a frame to zoom in, and one above it to zoom out.");
     buffer_add_string(out, "<div id=\"flame\"><div class=\"frame\" id=\"f0\" style=\"width:100%\">");
     add_frame_link(out, 0, 210, words_format("all"), words_duration(whole_dur));
     uint32_t open = 0;
     for (size_t i = 0; i < stacks->rows.count; i++) {
         const struct stack_row *row = &stacks->rows.items[i];
-        if ((double)row->subtree_dur < NARROWEST_FRAME * (double)whole_dur || row->depth > MIN(open, DEEPEST_FRAME))
+        if ((double)row->subtree_dur < NARROWEST_FRAME * (double)whole_dur ||
+            row->depth > MIN(open, DEEPEST_FRAME))
             continue;
         for (; open > row->depth; open--)
             buffer_add_string(out, "</div>");
-        open_frame(out, store, row, i + 1, row->parent == NO_ROW ? whole_dur : stacks->rows.items[row->parent].subtree_dur,
+        open_frame(out, store, row, i + 1,
+                   row->parent == NO_ROW ? whole_dur : stacks->rows.items[row->parent].subtree_dur,
                    whole_dur);
         open++;
     }
@@ -93,27 +99,32 @@ static void add_histogram(struct buffer *out, const struct store *store, const s
         tallest = MAX(tallest, counts[bar]);
     buffer_add_string(out, "<figure><figcaption><b>");
     page_add_html(out, words_label(store, name->label).text);
-    buffer_printf(out, "</b>: %s, median %s</figcaption>\n<svg viewBox=\"0 0 %d 100\" preserveAspectRatio=\"none\">",
-                  words_counted(name->count, "slice").text, words_duration(name->p50_dur).text, CHART_BARS * 10);
+    buffer_printf(
+        out, "</b>: %s, median %s</figcaption>\n<svg viewBox=\"0 0 %d 100\" preserveAspectRatio=\"none\">",
+        words_counted(name->count, "slice").text, words_duration(name->p50_dur).text, CHART_BARS * 10);
     for (int bar = 0; bar < CHART_BARS; bar++) {
-        const int height = MAX((int)((uint64_t)counts[bar] * 100 / tallest), 3); /* A lone outlier must show. */
+        const int height =
+            MAX((int)((uint64_t)counts[bar] * 100 / tallest), 3); /* A lone outlier must show. */
         if (counts[bar])
-            buffer_printf(out, "<rect x=\"%d\" y=\"%d\" width=\"9\" height=\"%d\"><title>%s from %s</title></rect>",
-                          bar * 10, 100 - height, height, words_count(counts[bar]).text,
-                          words_duration(chart_bar_start(name, bar)).text);
+            buffer_printf(
+                out, "<rect x=\"%d\" y=\"%d\" width=\"9\" height=\"%d\"><title>%s from %s</title></rect>",
+                bar * 10, 100 - height, height, words_count(counts[bar]).text,
+                words_duration(chart_bar_start(name, bar)).text);
     }
-    buffer_printf(out, "</svg>\n<div class=\"axis\"><span>%s</span><span>%s</span><span>%s</span></div></figure>\n",
-                  words_duration(name->min_dur).text, words_duration(chart_bar_start(name, CHART_BARS / 2)).text,
-                  words_duration(name->max_dur).text);
+    buffer_printf(
+        out, "</svg>\n<div class=\"axis\"><span>%s</span><span>%s</span><span>%s</span></div></figure>\n",
+        words_duration(name->min_dur).text, words_duration(chart_bar_start(name, CHART_BARS / 2)).text,
+        words_duration(name->max_dur).text);
 }
 
-void report_render_html(const struct store *store, const struct report *report, const struct report_charts *charts,
-                        size_t top, struct buffer *out) {
+void report_render_html(const struct store *store, const struct report *report,
+                        const struct report_charts *charts, size_t top, struct buffer *out) {
     struct page page = {.style = PAGE_HTML, .out = out};
     const struct words file = words_name(store_text(store, TABLE_FILE, FILE_NAME, 0));
     const uint32_t files = store_rows(store, TABLE_FILE);
-    const struct words title = words_format("Weft report: %s%s", file.text,
-                                            files > 1 ? words_format(" and %" PRIu32 " more", files - 1).text : "");
+    const struct words title =
+        words_format("Weft report: %s%s", file.text,
+                     files > 1 ? words_format(" and %" PRIu32 " more", files - 1).text : "");
     buffer_add_string(out, head);
     buffer_add_string(out, "<title>");
     page_add_html(out, title.text);

@@ -37,7 +37,8 @@ static void put_open_stack(const struct writer *writer, size_t index) {
     json_put_thread(writer->out, "thread", writer->store, position->utid);
     json_put_int(writer->out, "track_id", position->track);
     json_put_open(writer->out, "open", '[');
-    for (uint32_t slice = position->slice; position->open && slice != NO_ROW; slice = slice_parent(writer->store, slice))
+    for (uint32_t slice = position->slice; position->open && slice != NO_ROW;
+         slice = slice_parent(writer->store, slice))
         json_put_slice(writer->out, NULL, writer->store, slice);
     json_put_close(writer->out, ']');
     json_put_slice(writer->out, "last", writer->store, position->open ? NO_ROW : position->slice);
@@ -93,7 +94,8 @@ static void put_outlier(const struct writer *writer, size_t index) {
     const struct store *store = writer->store;
     struct buffer *out = writer->out;
     json_put_slice(out, "slice", store, outlier->name.slowest);
-    json_put_thread(out, "thread", store, store_get_row(store, TABLE_SLICE, SLICE_UTID, outlier->name.slowest));
+    json_put_thread(out, "thread", store,
+                    store_get_row(store, TABLE_SLICE, SLICE_UTID, outlier->name.slowest));
     json_put_int(out, "count", outlier->name.count);
     json_put_int(out, "p50_dur", outlier->name.p50_dur);
     if (open_if(out, "inside", outlier->inside.longest != NO_ROW)) {
@@ -177,7 +179,8 @@ static void put_loss(const struct writer *writer, size_t index) {
     json_put_text(writer->out, "description", store_text(writer->store, TABLE_STATS, STATS_DESCRIPTION, row));
 }
 
-void report_render_json(const struct store *store, const struct report *report, size_t top, struct buffer *out) {
+void report_render_json(const struct store *store, const struct report *report, size_t top,
+                        struct buffer *out) {
     const struct writer writer = {out, store, report};
     json_put_open(out, NULL, '{');
     json_put_int(out, "version", 1);

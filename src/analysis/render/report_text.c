@@ -24,14 +24,16 @@ static size_t third_of_top(const struct sheet *sheet) {
 
 /* For a heading: " (5 of 12)", or nothing if all are shown. */
 static struct words shown_of(size_t shown, size_t count) {
-    return shown < count ? words_format(" (%zu of %s)", shown, words_count((int64_t)count).text) : (struct words){""};
+    return shown < count ? words_format(" (%zu of %s)", shown, words_count((int64_t)count).text)
+                         : (struct words){""};
 }
 
 static struct words signal_name(int64_t number) {
     static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",   [SIGTRAP] = "SIGTRAP",
-        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV",
-        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM",
+        [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
     if ((uint64_t)number < COUNT_OF(names) && names[number])
         return words_format("%s (signal %" PRId64 ")", names[number], number);
     return number == CELL_NULL ? words_format("a signal") : words_format("signal %" PRId64, number);
@@ -39,8 +41,9 @@ static struct words signal_name(int64_t number) {
 
 static struct words how_it_ended(const struct report_ending *ending) {
     if (text_equal(ending->how, TEXT("exited")))
-        return ending->exit_code == CELL_NULL ? words_format("exited")
-                                              : words_format("exited with status %" PRId64, ending->exit_code);
+        return ending->exit_code == CELL_NULL
+                   ? words_format("exited")
+                   : words_format("exited with status %" PRId64, ending->exit_code);
     if (text_equal(ending->how, TEXT("signal")))
         return words_format("was killed by %s", signal_name(ending->exit_signal).text);
     if (text_equal(ending->how, TEXT("snapshot")))
@@ -59,8 +62,9 @@ static void add_overview(const struct sheet *sheet) {
     for (size_t i = 0; i < MIN(report->endings.count, sheet->top); i++) {
         const struct report_ending *ending = &report->endings.items[i];
         const struct words file = words_name(store_text(store, TABLE_FILE, FILE_NAME, ending->file));
-        const struct words who = ending->command.length ? words_format("`%s`", words_name(ending->command).text)
-                                                        : words_format("The program");
+        const struct words who = ending->command.length
+                                     ? words_format("`%s`", words_name(ending->command).text)
+                                     : words_format("The program");
         const bool several = store_rows(store, TABLE_FILE) > 1;
         page_line(sheet->page, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
                   how_it_ended(ending).text);
@@ -71,7 +75,8 @@ static void add_overview(const struct sheet *sheet) {
         slices += report->spans.rows.items[i].count;
     for (size_t i = 0; i < report->threads.count; i++)
         threads += report->threads.items[i].utid != NO_ROW;
-    const struct words on = threads ? words_format(" on %s", words_counted(threads, "thread").text) : (struct words){""};
+    const struct words on =
+        threads ? words_format(" on %s", words_counted(threads, "thread").text) : (struct words){""};
     const struct words totals = report->totals_left_out
                                     ? words_format(", leaving out %s that the producer added",
                                                    words_counted(report->totals_left_out, "total").text)
@@ -81,7 +86,8 @@ static void add_overview(const struct sheet *sheet) {
               words_duration(interval_length(report->time)).text, totals.text);
 }
 
-static struct words describe_position(const struct store *store, const struct report_position *position, int names) {
+static struct words describe_position(const struct store *store, const struct report_position *position,
+                                      int names) {
     const struct words stack = words_stack(store, position->slice, NO_ROW, names);
     if (!position->open)
         return words_format("nothing open; last in %s", stack.text);
@@ -94,17 +100,20 @@ static struct words describe_position(const struct store *store, const struct re
 
 static void add_positions(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    const size_t shown = MIN(report->positions.count, report->ended_badly ? 2 * sheet->top : third_of_top(sheet));
+    const size_t shown =
+        MIN(report->positions.count, report->ended_badly ? 2 * sheet->top : third_of_top(sheet));
     if (!shown)
         return;
-    page_heading(sheet->page, "%s%s", report->ended_badly ? "What each thread was inside at the end" : "Still open at the end",
+    page_heading(sheet->page, "%s%s",
+                 report->ended_badly ? "What each thread was inside at the end" : "Still open at the end",
                  shown_of(shown, report->positions.count).text);
     page_table(sheet->page, "rrll", "For|Slice|Thread|Inside");
     for (size_t i = 0; i < shown; i++) {
         const struct report_position *position = &report->positions.items[i];
         page_cell(sheet->page, words_duration(time_between(position->ts, report->time.end_ts)));
         page_cell(sheet->page, words_format("%" PRIu32, position->slice));
-        page_cell(sheet->page, position->utid == NO_ROW ? words_format("(async)") : words_thread_fully(sheet->store, position->utid));
+        page_cell(sheet->page, position->utid == NO_ROW ? words_format("(async)")
+                                                        : words_thread_fully(sheet->store, position->utid));
         page_cell(sheet->page, describe_position(sheet->store, position, report->ended_badly ? 6 : 2));
     }
     page_table_end(sheet->page);
@@ -117,30 +126,36 @@ static void add_losses(const struct sheet *sheet) {
     for (size_t i = 0; i < shown; i++) {
         const uint32_t row = sheet->report->losses.items[i];
         const struct text description = store_text(sheet->store, TABLE_STATS, STATS_DESCRIPTION, row);
-        page_item(sheet->page, "%s = %s: %s", words_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
-                  words_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text, words_text(description).text);
+        page_item(sheet->page, "%s = %s: %s",
+                  words_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
+                  words_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
+                  words_text(description).text);
     }
 }
 
 /* The name, and its category if another of the rows shown has the same name. */
-static struct words distinct_name(const struct store *store, const struct summary_row *rows, size_t shown, size_t at) {
+static struct words distinct_name(const struct store *store, const struct summary_row *rows, size_t shown,
+                                  size_t at) {
     const int64_t name = store_get(store, TABLE_LABEL, LABEL_NAME, rows[at].label);
     const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, rows[at].label);
     for (size_t i = 0; i < shown && category.length; i++) {
         if (i != at && store_get(store, TABLE_LABEL, LABEL_NAME, rows[i].label) == name)
-            return words_format("%s [%s]", words_label(store, rows[at].label).text, words_name(category).text);
+            return words_format("%s [%s]", words_label(store, rows[at].label).text,
+                                words_name(category).text);
     }
     return words_label(store, rows[at].label);
 }
 
-static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top, bool of_work) {
+static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top,
+                        bool of_work) {
     const size_t shown = MIN(summary->rows.count, top);
     if (!shown)
         return;
     page_heading(sheet->page, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
                  shown_of(shown, summary->rows.count).text);
     page_table(sheet->page, of_work ? "rrrrrrrrl" : "rrrrrrrl",
-               of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name" : "Self|Total|Count|p50|p90|p99|Max|Name");
+               of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name"
+                       : "Self|Total|Count|p50|p90|p99|Max|Name");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &summary->rows.items[i];
         if (of_work)
@@ -159,9 +174,9 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
 static struct words heaviest_names(const struct store *store, const struct report_thread *thread) {
     struct words list = {""};
     for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
-        const struct words longer =
-            words_format("%s%s%s %s", list.text, i ? ", " : "", words_label(store, thread->heaviest[i].label).text,
-                         words_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
+        const struct words longer = words_format(
+            "%s%s%s %s", list.text, i ? ", " : "", words_label(store, thread->heaviest[i].label).text,
+            words_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
         if (i && strlen(longer.text) > 64)
             break;
         list = longer;
@@ -174,7 +189,8 @@ static void add_threads(const struct sheet *sheet) {
     const size_t shown = MIN(report->threads.count, half_of_top(sheet));
     if (!shown)
         return;
-    page_heading(sheet->page, "Self time by %s%s", report->threads.items[0].utid == NO_ROW ? "track" : "thread",
+    page_heading(sheet->page, "Self time by %s%s",
+                 report->threads.items[0].utid == NO_ROW ? "track" : "thread",
                  shown_of(shown, report->threads.count).text);
     page_table(sheet->page, "rrll", "Share|Self|Where|Mostly in");
     for (size_t i = 0; i < shown; i++) {
@@ -191,9 +207,10 @@ static struct words describe_inside(const struct store *store, const struct repo
     const uint32_t slice = outlier->inside.longest;
     const struct words self = words_duration(outlier->inside.self_dur);
     const struct words name = words_stack(store, slice, NO_ROW, 1);
-    const struct words usual = outlier->inside.usual_count > 0
-                                   ? words_format("usually %s", words_duration(outlier->inside.usual_self_dur).text)
-                                   : words_format("usually not called");
+    const struct words usual =
+        outlier->inside.usual_count > 0
+            ? words_format("usually %s", words_duration(outlier->inside.usual_self_dur).text)
+            : words_format("usually not called");
     if (slice == outlier->name.slowest)
         return words_format("%s of self time (%s)", self.text, usual.text);
     if (outlier->inside.count == 1)
@@ -221,18 +238,20 @@ static void add_differences(const struct sheet *sheet, const struct report_outli
     struct words clues[3];
     size_t count = 0;
     if (outlier->argument != NO_ROW)
-        clues[count++] = words_format(
-            "%s (usually %s)", words_argument(store, outlier->argument).text,
-            outlier->usual_argument == NO_ROW ? "absent" : words_argument_value(store, outlier->usual_argument).text);
+        clues[count++] = words_format("%s (usually %s)", words_argument(store, outlier->argument).text,
+                                      outlier->usual_argument == NO_ROW
+                                          ? "absent"
+                                          : words_argument_value(store, outlier->usual_argument).text);
     /* That a slice without children is slow in its self time says nothing. */
-    const bool is_leaf = outlier->inside.longest == slice && outlier->inside.self_dur >= outlier->name.max_dur;
+    const bool is_leaf =
+        outlier->inside.longest == slice && outlier->inside.self_dur >= outlier->name.max_dur;
     if (outlier->inside.longest != NO_ROW && !is_leaf)
         clues[count++] = describe_inside(store, outlier);
     if (outlier->off_cpu_dur)
         clues[count++] = describe_off_cpu(outlier);
     if (count)
-        page_item(sheet->page, "    %s%s%s%s%s", clues[0].text, count > 1 ? "; " : "", count > 1 ? clues[1].text : "",
-                  count > 2 ? "; " : "", count > 2 ? clues[2].text : "");
+        page_item(sheet->page, "    %s%s%s%s%s", clues[0].text, count > 1 ? "; " : "",
+                  count > 1 ? clues[1].text : "", count > 2 ? "; " : "", count > 2 ? clues[2].text : "");
 }
 
 static void add_outliers(const struct sheet *sheet) {
@@ -259,7 +278,8 @@ static void add_tasks(const struct sheet *sheet) {
     const size_t shown = MIN(sheet->report->tasks.count, half_of_top(sheet));
     if (!shown)
         return;
-    page_heading(sheet->page, "Tasks, by time in the queue%s", shown_of(shown, sheet->report->tasks.count).text);
+    page_heading(sheet->page, "Tasks, by time in the queue%s",
+                 shown_of(shown, sheet->report->tasks.count).text);
     page_table(sheet->page, "rrrrrrrrl", "Count|Queue p50|p90|p99|Run p50|p90|p99|Priority|Name");
     for (size_t i = 0; i < shown; i++) {
         const struct report_tasks *tasks = &sheet->report->tasks.items[i];
@@ -282,9 +302,10 @@ static void add_cores(const struct sheet *sheet) {
     for (size_t first = 0; first < shown; first += CORES_A_LINE) {
         struct words line = {""};
         for (size_t i = first; i < MIN(shown, first + CORES_A_LINE); i++)
-            line = words_format("%s%scpu%" PRId64 " %s", line.text, i > first ? ", " : "",
-                                store_get(sheet->store, TABLE_CPU, CPU_CPU, report->cores.items[i].id),
-                                words_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
+            line = words_format(
+                "%s%scpu%" PRId64 " %s", line.text, i > first ? ", " : "",
+                store_get(sheet->store, TABLE_CPU, CPU_CPU, report->cores.items[i].id),
+                words_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
         page_item(sheet->page, "%s", line.text);
     }
 }
@@ -308,12 +329,15 @@ static void add_cpu_use(const struct sheet *sheet) {
         page_heading(sheet->page, "Worst waits for a CPU");
     for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
-        const struct words in = wait->slice == NO_ROW
-                                    ? (struct words){""}
-                                    : words_format(" in %s (slice %" PRIu32 ")",
-                                                   words_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
-        page_item(sheet->page, "%s at %s: %s%s%s", words_duration(wait->dur).text, words_moment(sheet->store, wait->ts).text,
-                  words_thread_fully(sheet->store, wait->utid).text, in.text, words_rival(sheet->store, wait->rival).text);
+        const struct words in =
+            wait->slice == NO_ROW
+                ? (struct words){""}
+                : words_format(" in %s (slice %" PRIu32 ")",
+                               words_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
+        page_item(sheet->page, "%s at %s: %s%s%s", words_duration(wait->dur).text,
+                  words_moment(sheet->store, wait->ts).text,
+                  words_thread_fully(sheet->store, wait->utid).text, in.text,
+                  words_rival(sheet->store, wait->rival).text);
     }
 }
 
@@ -330,7 +354,8 @@ static void add_growths(const struct sheet *sheet) {
     const struct store *store = sheet->store;
     const size_t shown = MIN(sheet->report->growths.count, third_of_top(sheet));
     if (shown)
-        page_heading(sheet->page, "Counters that only grow%s", shown_of(shown, sheet->report->growths.count).text);
+        page_heading(sheet->page, "Counters that only grow%s",
+                     shown_of(shown, sheet->report->growths.count).text);
     for (size_t i = 0; i < shown; i++) {
         const struct report_growth *growth = &sheet->report->growths.items[i];
         const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, growth->track);
@@ -350,7 +375,8 @@ void report_add_lead(struct page *page, const struct store *store, const struct 
     add_losses(&sheet);
 }
 
-void report_add_findings(struct page *page, const struct store *store, const struct report *report, size_t top) {
+void report_add_findings(struct page *page, const struct store *store, const struct report *report,
+                         size_t top) {
     const struct sheet sheet = {page, store, report, top};
     add_summary(&sheet, &report->names, top, true);
     add_threads(&sheet);

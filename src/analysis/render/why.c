@@ -60,7 +60,8 @@ static void describe_other_step(const struct store *store, const struct why *why
                                    : words_format(" in %s", words_stack(store, slice, NO_ROW, 1).text);
     describe_chain(store, why, &why->waits.items[step->wait], out);
     if (step->state == WHY_RUNNABLE)
-        buffer_printf(out, ", which was waiting for a CPU%s%s", where.text, words_rival(store, cause->rival).text);
+        buffer_printf(out, ", which was waiting for a CPU%s%s", where.text,
+                      words_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, ", which was%s%s asleep", where.text, slice == NO_ROW ? "" : ",");
     else

@@ -180,7 +180,8 @@ struct words words_thread_fully(const struct store *store, uint32_t utid) {
 }
 
 struct words words_rival(const struct store *store, uint32_t utid) {
-    return utid == NO_ROW ? (struct words){""} : words_format(", while %s ran", words_thread(store, utid).text);
+    return utid == NO_ROW ? (struct words){""}
+                          : words_format(", while %s ran", words_thread(store, utid).text);
 }
 
 struct words words_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {

@@ -31,7 +31,8 @@ static void count_block(void *context, unsigned shard, const struct scan_run *bl
             continue;
         size_t bar = 0;
         for (size_t step = 32; step; step /= 2)
-            bar += bar + step < CHART_BARS && counter->starts[histogram - 1][bar + step] <= durs[i] ? step : 0;
+            bar +=
+                bar + step < CHART_BARS && counter->starts[histogram - 1][bar + step] <= durs[i] ? step : 0;
         counter->counts.items[((size_t)shard * CHART_HISTOGRAMS + histogram - 1) * CHART_BARS + bar]++;
     }
 }
@@ -39,9 +40,10 @@ static void count_block(void *context, unsigned shard, const struct scan_run *bl
 static bool count_durations(const struct scan *scan, const struct report *report, struct report_charts *out) {
     struct counter counter = {.scan = scan};
     const unsigned shards = scan_shards(scan, 0);
-    const bool ok = name_grouping_init(&counter.names, scan) &&
-                    scratch_make(&counter.histogram_of_group, scan->store, counter.names.grouping.count + 1) &&
-                    scratch_make(&counter.counts, scan->store, shards * CHART_HISTOGRAMS * CHART_BARS);
+    const bool ok =
+        name_grouping_init(&counter.names, scan) &&
+        scratch_make(&counter.histogram_of_group, scan->store, counter.names.grouping.count + 1) &&
+        scratch_make(&counter.counts, scan->store, shards * CHART_HISTOGRAMS * CHART_BARS);
     out->histogram_count = ok ? MIN(report->names.rows.count, CHART_HISTOGRAMS) : 0;
     for (size_t i = 0; i < out->histogram_count; i++) {
         const struct summary_row *name = &report->names.rows.items[i];
@@ -70,5 +72,6 @@ weft_status report_make_charts(const struct store *store, const struct slice_fil
     struct scan scan;
     const bool ok = scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out);
     scan_free(&scan);
-    return ok ? summary_by_stack(store, &of_names, false, &out->stacks, err) : analysis_status(store, ok, err);
+    return ok ? summary_by_stack(store, &of_names, false, &out->stacks, err)
+              : analysis_status(store, ok, err);
 }

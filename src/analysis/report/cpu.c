@@ -22,7 +22,8 @@ static int64_t read_core(const struct reporter *reporter, uint32_t ucpu) {
         column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
         column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
         for (uint32_t i = 0; i < count; i++) {
-            if ((uint64_t)utids[i] >= report->cpu_threads.count || report->cpu_threads.items[utids[i]].id == NO_ROW)
+            if ((uint64_t)utids[i] >= report->cpu_threads.count ||
+                report->cpu_threads.items[utids[i]].id == NO_ROW)
                 continue;
             const int64_t dur = dur_in_window(reporter, times[i], durs[i]);
             struct report_cpu_use *thread = &report->cpu_threads.items[utids[i]];
@@ -54,8 +55,10 @@ static bool read_waits(const struct reporter *reporter, uint32_t utid) {
         count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
         column_read(store_column(store, TABLE_THREAD_STATE, STATE_DUR), first, count, durs);
         for (uint32_t i = 0; i < count; i++) {
-            /* A wait that never ends is more often a gap in the trace, and is left out with the short ones. */
-            const int64_t to_beat = report->cpu_waits.count < reporter->top ? 0 : vec_last(&report->cpu_waits)->dur;
+            /* A wait that never ends is more often a gap in the trace, and is left out with the short ones.
+             */
+            const int64_t to_beat =
+                report->cpu_waits.count < reporter->top ? 0 : vec_last(&report->cpu_waits)->dur;
             if (durs[i] <= to_beat || timeline_activity(store, first + i) != ACTIVITY_RUNNABLE)
                 continue;
             const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
@@ -72,8 +75,8 @@ static bool describe_waits(const struct reporter *reporter) {
     struct thread_tracks tracks = {.store = reporter->store};
     for (size_t i = 0; i < reporter->report->cpu_waits.count; i++) {
         struct report_cpu_wait *wait = &reporter->report->cpu_waits.items[i];
-        struct spell_walk walk =
-            spell_walk_start(reporter->store, wait->utid, (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
+        struct spell_walk walk = spell_walk_start(reporter->store, wait->utid,
+                                                  (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
         struct spell spell;
         if (spell_next(&walk, &spell))
             wait->rival = timeline_rival(reporter->store, wait->utid, &spell);
@@ -105,7 +108,8 @@ bool report_find_cpu_use(const struct reporter *reporter) {
     }
     for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
         const struct rows rows = store_cpu_sched(store, ucpu);
-        if (rows.first < rows.end && !vec_push(&report->cores, (struct report_cpu_use){ucpu, read_core(reporter, ucpu)}))
+        if (rows.first < rows.end &&
+            !vec_push(&report->cores, (struct report_cpu_use){ucpu, read_core(reporter, ucpu)}))
             return false;
     }
     scratch_sort(&report->cpu_threads, compare_uses);

@@ -19,7 +19,8 @@ static void read_metadata(const struct store *store, uint32_t row, struct report
 
 static bool is_clean(const struct report_ending *ending) {
     return text_equal(ending->how, TEXT("stopped")) ||
-           (text_equal(ending->how, TEXT("exited")) && (ending->exit_code == 0 || ending->exit_code == CELL_NULL));
+           (text_equal(ending->how, TEXT("exited")) &&
+            (ending->exit_code == 0 || ending->exit_code == CELL_NULL));
 }
 
 bool report_find_endings(const struct reporter *reporter) {
@@ -29,7 +30,8 @@ bool report_find_endings(const struct reporter *reporter) {
     if (!scratch_make(&report->endings, store, files))
         return false;
     for (uint32_t file = 0; file < files; file++)
-        report->endings.items[file] = (struct report_ending){.file = file, .exit_code = CELL_NULL, .exit_signal = CELL_NULL};
+        report->endings.items[file] =
+            (struct report_ending){.file = file, .exit_code = CELL_NULL, .exit_signal = CELL_NULL};
     for (uint32_t row = 0; row < store_rows(store, TABLE_METADATA); row++) {
         const uint32_t file = store_get_row(store, TABLE_METADATA, METADATA_FILE_ID, row);
         if (file < files)
@@ -48,7 +50,8 @@ bool report_find_endings(const struct reporter *reporter) {
 
 /* A slice that never ended lasts to the trace's end, so the track's last slice is inside it. */
 static struct report_position find_position(const struct store *store, uint32_t track, uint32_t last) {
-    struct report_position position = {store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, last, false, 0};
+    struct report_position position = {store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, last,
+                                       false, 0};
     for (uint32_t slice = last; slice != NO_ROW; slice = slice_parent(store, slice)) {
         const struct interval time = slice_interval(store, slice);
         if (store_get(store, TABLE_SLICE, SLICE_DUR, slice) < 0)
@@ -81,10 +84,12 @@ bool report_find_positions(const struct reporter *reporter) {
         if (rows.first == rows.end || !filter_keeps_owner(store, reporter->filter, track))
             continue;
         const struct report_position position = find_position(store, track, rows.end - 1);
-        const bool of_thread = position.utid != NO_ROW && store_get(store, TABLE_TRACK, TRACK_PARENT_ID, track) == CELL_NULL &&
+        const bool of_thread = position.utid != NO_ROW &&
+                               store_get(store, TABLE_TRACK, TRACK_PARENT_ID, track) == CELL_NULL &&
                                store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) == CELL_NULL;
         if ((position.open || (report->ended_badly && of_thread)) &&
-            filter_keeps_category(reporter->filter, store_text(store, TABLE_SLICE, SLICE_CATEGORY, position.slice)) &&
+            filter_keeps_category(reporter->filter,
+                                  store_text(store, TABLE_SLICE, SLICE_CATEGORY, position.slice)) &&
             !vec_push(&report->positions, position))
             return false;
     }

@@ -9,7 +9,8 @@
 /* Counters of time that has passed can only grow. */
 static bool counts_time(const struct store *store, uint32_t track) {
     static const char *const units[] = {"ns", "us", "ms", "s"};
-    static const char *const names[] = {"cpu.times.*", "*thread_time", "*cpu_time*", "thread_instruction_count"};
+    static const char *const names[] = {"cpu.times.*", "*thread_time", "*cpu_time*",
+                                        "thread_instruction_count"};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (text_equal(store_text(store, TABLE_TRACK, TRACK_UNIT, track), text_of(units[i])))
             return true;
@@ -57,11 +58,12 @@ static bool find_growth(const struct reporter *reporter, uint32_t track, struct 
         counts_time(store, track) || !only_rises(store, rows, &last_rise))
         return false;
     const int64_t first_ts = column_get(times, rows.first);
-    *growth = (struct report_growth){.track = track,
-                                     .samples = rows.end - rows.first,
-                                     .first = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.first)),
-                                     .last = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.end - 1)),
-                                     .dur = time_between(first_ts, column_get(times, rows.end - 1))};
+    *growth = (struct report_growth){
+        .track = track,
+        .samples = rows.end - rows.first,
+        .first = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.first)),
+        .last = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.end - 1)),
+        .dur = time_between(first_ts, column_get(times, rows.end - 1))};
     /* One that settles early was only warming up. */
     return time_between(first_ts, column_get(times, last_rise)) >= growth->dur / 3 * 2 &&
            growth->last - growth->first >= MIN_GROWTH * fabs(growth->last);

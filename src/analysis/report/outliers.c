@@ -23,7 +23,8 @@ bool outliers_add(const struct reporter *reporter, const struct name_summary *na
     for (size_t i = 0; i < names->rows.count; i++) {
         const struct summary_row *name = &names->rows.items[i];
         if (name->count >= MIN_PEERS && name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur &&
-            excess_of(name) >= MIN_EXCESS_NS && !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
+            excess_of(name) >= MIN_EXCESS_NS &&
+            !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
             return false;
     }
     return true;
@@ -32,7 +33,8 @@ bool outliers_add(const struct reporter *reporter, const struct name_summary *na
 static int compare_outliers(const void *left, const void *right) {
     const struct summary_row *a = &((const struct report_outlier *)left)->name;
     const struct summary_row *b = &((const struct report_outlier *)right)->name;
-    return excess_of(a) != excess_of(b) ? ORDER_OF(excess_of(b), excess_of(a)) : ORDER_OF(a->slowest, b->slowest);
+    return excess_of(a) != excess_of(b) ? ORDER_OF(excess_of(b), excess_of(a))
+                                        : ORDER_OF(a->slowest, b->slowest);
 }
 
 static bool encloses(const struct store *store, uint32_t outer, uint32_t inner) {
@@ -85,8 +87,10 @@ static bool read_outlier(const struct store *store, uint32_t outlier, struct rec
         return false;
     const struct rows below = store_slice_descendants(store, outlier);
     for (uint32_t slice = below.first; slice < below.end; slice++) {
-        uint32_t *index = map_slot(&recipe->index_of_name, (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice), 0);
-        if (!index || (*index == MAP_ABSENT && !vec_push(&recipe->ingredients, (struct ingredient){.longest = slice})))
+        uint32_t *index =
+            map_slot(&recipe->index_of_name, (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice), 0);
+        if (!index ||
+            (*index == MAP_ABSENT && !vec_push(&recipe->ingredients, (struct ingredient){.longest = slice})))
             return false;
         *index = MIN(*index, (uint32_t)recipe->ingredients.count - 1);
         struct ingredient *ingredient = &recipe->ingredients.items[*index];
@@ -118,7 +122,8 @@ static int64_t read_peers(const struct store *store, const struct peer_sample *p
     return (int64_t)read;
 }
 
-static bool compare_insides(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
+static bool compare_insides(const struct store *store, struct report_outlier *outlier,
+                            const struct peer_sample *peers) {
     struct recipe recipe = {0};
     const bool ok = read_outlier(store, outlier->name.slowest, &recipe);
     const int64_t read = ok ? read_peers(store, peers, &recipe) : 0;
@@ -166,7 +171,8 @@ static int compare_values(const void *left, const void *right) {
         return isnan(a->number) ? 1 : -1;
     if (!isnan(a->number) && a->number != b->number)
         return ORDER_OF(a->number, b->number);
-    return a->arg.type != b->arg.type ? ORDER_OF(a->arg.type, b->arg.type) : ORDER_OF(a->arg.bits, b->arg.bits);
+    return a->arg.type != b->arg.type ? ORDER_OF(a->arg.type, b->arg.type)
+                                      : ORDER_OF(a->arg.bits, b->arg.bits);
 }
 
 /* How strongly a value differs from the peers' values, which are in order; 0 if it does not. One that is
@@ -190,7 +196,9 @@ static double oddness(const struct peer_argument *own, const struct peer_argumen
         *usual = values[count / 2].row;
         return 3 + log2(own->number / fmax(fabs(values[count / 2].number), 1) + 1);
     }
-    return same * 20 <= peers && commonest >= 2 && commonest * 3 >= peers ? 2 + (double)commonest / (double)peers : 0;
+    return same * 20 <= peers && commonest >= 2 && commonest * 3 >= peers
+               ? 2 + (double)commonest / (double)peers
+               : 0;
 }
 
 static size_t read_values(const struct store *store, const struct peer_sample *peers, uint32_t key,
@@ -207,8 +215,10 @@ static size_t read_values(const struct store *store, const struct peer_sample *p
     return count;
 }
 
-static bool compare_arguments(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
-    const struct rows own = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, outlier->name.slowest));
+static bool compare_arguments(const struct store *store, struct report_outlier *outlier,
+                              const struct peer_sample *peers) {
+    const struct rows own =
+        store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, outlier->name.slowest));
     struct peer_argument *values = mem_zeroed(peers->slices.count, sizeof *values);
     if (!values)
         return false;
@@ -233,7 +243,8 @@ static bool compare_arguments(const struct store *store, struct report_outlier *
 static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *runnable_dur) {
     const struct interval time = slice_interval(store, slice);
     int64_t durs[ACTIVITIES] = {0};
-    struct spell_walk walk = spell_walk_start(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice), time);
+    struct spell_walk walk =
+        spell_walk_start(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice), time);
     for (struct spell spell; spell_next(&walk, &spell);)
         durs[spell.activity] += interval_length(spell.time);
     *runnable_dur = durs[ACTIVITY_RUNNABLE];
@@ -244,7 +255,8 @@ static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *r
     return thread_dur < 0 ? 0 : time_between(thread_dur, interval_length(time));
 }
 
-static void compare_states(const struct store *store, struct report_outlier *outlier, const struct peer_sample *peers) {
+static void compare_states(const struct store *store, struct report_outlier *outlier,
+                           const struct peer_sample *peers) {
     int64_t runnable_dur;
     int64_t usual = 0;
     for (size_t i = 0; i < peers->slices.count; i++)

@@ -1,65 +1,9 @@
-/* Makes a report: sorts the tracks into threads and others, and runs each part. */
+/* Makes a report: summarises the slices, and runs the other parts. */
 #include "analysis/report/parts.h"
-
-/* Slices that a producer adds, each alone on a thread made up for it, to sum up what other slices show. */
-static const struct {
-    const char *name, *argument_or_category;
-} producer_totals[] = {
-    {"Total *", "args.avg ms"},        /* clang -ftime-trace */
-    {"PyTorch Profiler (*)", "Trace"}, /* Kineto */
-};
-
-static bool has_argument(const struct store *store, uint32_t slice, struct text key) {
-    const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
-    for (uint32_t row = rows.first; row < rows.end; row++) {
-        if (text_equal(store_text(store, TABLE_ARG, ARG_KEY, row), key))
-            return true;
-    }
-    return false;
-}
-
-static bool is_producer_total(const struct store *store, uint32_t slice) {
-    const struct text name = store_text(store, TABLE_SLICE, SLICE_NAME, slice);
-    for (size_t i = 0; i < COUNT_OF(producer_totals); i++) {
-        const struct text mark = text_of(producer_totals[i].argument_or_category);
-        if (filter_pattern_matches(text_of(producer_totals[i].name), name) &&
-            (text_equal(store_text(store, TABLE_SLICE, SLICE_CATEGORY, slice), mark) || has_argument(store, slice, mark)))
-            return true;
-    }
-    return false;
-}
-
-/* A set of tracks, and the scan of their slices. */
-struct side {
-    VEC(uint32_t) tracks;
-    struct scan scan;
-};
-
-static bool sort_tracks(const struct reporter *reporter, struct side *threads, struct side *others) {
-    const struct store *store = reporter->store;
-    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
-        const struct rows rows = store_track_slices(store, track);
-        if (rows.first == rows.end || !filter_keeps_owner(store, reporter->filter, track))
-            continue;
-        struct side *side = store_get(store, TABLE_TRACK, TRACK_UTID, track) == CELL_NULL ? others : threads;
-        if (rows.end - rows.first == 1 && is_producer_total(store, rows.first))
-            reporter->report->totals_left_out++;
-        else if (!vec_push(&side->tracks, track))
-            return false;
-    }
-    return true;
-}
-
-static bool plan_side(const struct reporter *reporter, struct side *side) {
-    static const uint32_t no_tracks[1];
-    struct slice_filter filter = *reporter->filter;
-    filter.tracks = side->tracks.count ? side->tracks.items : no_tracks;
-    filter.track_count = side->tracks.count;
-    return scan_plan(&side->scan, reporter->store, &filter);
-}
+#include "analysis/track_sets.h"
 
 static bool find_threads_and_outliers(const struct reporter *reporter, const struct name_grouping *names,
-                                      const struct side *work, const struct side *spans) {
+                                      const struct track_set *work, const struct track_set *spans) {
     struct report *report = reporter->report;
     if (!outliers_add(reporter, &report->names) || !outliers_add(reporter, &report->spans))
         return false;
@@ -82,29 +26,39 @@ static bool find_threads_and_outliers(const struct reporter *reporter, const str
     return ok;
 }
 
-static bool find_slices(const struct reporter *reporter) {
+static bool summarise(const struct reporter *reporter, const struct track_sets *sets, const struct name_grouping *names) {
     struct report *report = reporter->report;
-    struct side sides[2] = {0};
-    struct name_grouping names = {0};
-    bool ok = sort_tracks(reporter, &sides[0], &sides[1]) && plan_side(reporter, &sides[0]) &&
-              plan_side(reporter, &sides[1]) && name_grouping_init(&names, &sides[0].scan) &&
-              tally_names(&sides[0].scan, &names, &report->names);
-    const size_t work = report->names.rows.count ? 0 : 1;
-    if (work == 1)
-        name_summary_free(&report->names);
-    ok = ok && (!sides[1].scan.rows || tally_names(&sides[1].scan, &names, work ? &report->names : &report->spans)) &&
-         find_threads_and_outliers(reporter, &names, &sides[work], &sides[1 - work]);
-    for (size_t i = 0; ok && i < sides[work].tracks.count; i++)
-        ok = vec_push(&report->tracks, sides[work].tracks.items[i]);
+    const struct track_set *work = &sets->threads;
+    const struct track_set *spans = &sets->spans;
+    if (!tally_names(&work->scan, names, &report->names) ||
+        (spans->scan.rows && !tally_names(&spans->scan, names, &report->spans)))
+        return false;
+    if (!report->names.rows.count) {
+        const struct name_summary none = report->names;
+        report->names = report->spans;
+        report->spans = none;
+        work = &sets->spans;
+        spans = &sets->threads;
+    }
+    for (size_t i = 0; i < work->tracks.count; i++) {
+        if (!vec_push(&report->tracks, work->tracks.items[i]))
+            return false;
+    }
     for (size_t i = 0; i < report->names.rows.count; i++) {
         report->slices += report->names.rows.items[i].count;
         report->self_dur = time_add(report->self_dur, report->names.rows.items[i].self_dur);
     }
+    return find_threads_and_outliers(reporter, names, work, spans);
+}
+
+static bool find_slices(const struct reporter *reporter) {
+    struct track_sets sets;
+    struct name_grouping names = {0};
+    const bool ok = track_sets_init(&sets, reporter->store, reporter->filter) &&
+                    name_grouping_init(&names, &sets.threads.scan) && summarise(reporter, &sets, &names);
+    reporter->report->totals_left_out = sets.totals;
     name_grouping_free(&names);
-    for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        scan_free(&sides[i].scan);
-        vec_free(&sides[i].tracks);
-    }
+    track_sets_free(&sets);
     return ok;
 }
 
@@ -123,14 +77,16 @@ weft_status report_make(const struct store *store, const struct slice_filter *fi
                         struct report *out, weft_error *err) {
     const struct reporter reporter = {store, filter, top, out};
     *out = (struct report){.time = {store_start_ts(store), store_end_ts(store)},
-                           .filtered = filter->threads || filter->processes || filter->categories || filter->has_window};
+                           .filtered = filter->threads || filter->processes || filter->categories ||
+                                       filter->has_window};
     if (filter->has_window) {
         out->time = interval_intersect(out->time, (struct interval){filter->start_ts, filter->end_ts});
         out->time.end_ts = MAX(out->time.ts, out->time.end_ts);
     }
-    const bool ok = report_find_endings(&reporter) && report_find_positions(&reporter) && find_slices(&reporter) &&
-                    report_find_tasks(&reporter) && report_find_growths(&reporter) &&
-                    report_find_cpu_use(&reporter) && find_losses(&reporter);
+    const bool ok = report_find_endings(&reporter) && report_find_positions(&reporter) &&
+                    find_slices(&reporter) && report_find_tasks(&reporter) &&
+                    report_find_growths(&reporter) && report_find_cpu_use(&reporter) &&
+                    find_losses(&reporter);
     return analysis_status(store, ok, err);
 }
 

@@ -40,7 +40,8 @@ static void close_track(const struct survey *survey, struct shard *shard) {
     for (size_t i = 0; i < shard->touched.count; i++) {
         const uint32_t group = shard->touched.items[i];
         struct slot *slot = &shard->slots.items[group];
-        const struct share share = {utid, utid == NO_ROW ? shard->track : NO_ROW, group, (int64_t)slot->self_dur};
+        const struct share share = {utid, utid == NO_ROW ? shard->track : NO_ROW, group,
+                                    (int64_t)slot->self_dur};
         if (group < survey->grouping->count && !vec_push(&shard->shares, share))
             shard->failed = true;
         *slot = (struct slot){.sample_up_to = slot->sample_up_to};
@@ -90,8 +91,9 @@ static bool open_shard(const struct survey *survey, struct shard *shard, const s
     return true;
 }
 
-static bool deal_samples(const struct store *store, const struct shard *shard, const struct name_grouping *names,
-                         struct peer_sample *samples, size_t sample_count) {
+static bool deal_samples(const struct store *store, const struct shard *shard,
+                         const struct name_grouping *names, struct peer_sample *samples,
+                         size_t sample_count) {
     for (size_t at = 0; at < shard->sampled.count; at++) {
         const uint32_t slice = shard->sampled.items[at];
         const uint32_t label = store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice);
@@ -158,8 +160,9 @@ static bool add_threads(struct survey *survey, unsigned shards, const struct nam
     return true;
 }
 
-bool report_survey(const struct reporter *reporter, const struct scan *scan, const struct name_grouping *names,
-                   struct peer_sample *samples, size_t sample_count, bool threads) {
+bool report_survey(const struct reporter *reporter, const struct scan *scan,
+                   const struct name_grouping *names, struct peer_sample *samples, size_t sample_count,
+                   bool threads) {
     if (!scan->rows)
         return true;
     struct survey survey = {.scan = scan, .grouping = &names->grouping};
@@ -171,7 +174,8 @@ bool report_survey(const struct reporter *reporter, const struct scan *scan, con
         scan_visit(scan, shards, survey_block, &survey);
     for (unsigned i = 0; ok && i < shards; i++) {
         close_track(&survey, &survey.shards[i]);
-        ok = !survey.shards[i].failed && deal_samples(scan->store, &survey.shards[i], names, samples, sample_count);
+        ok = !survey.shards[i].failed &&
+             deal_samples(scan->store, &survey.shards[i], names, samples, sample_count);
     }
     ok = ok && (!threads || add_threads(&survey, shards, names, reporter->report));
     for (unsigned i = 0; i < shards; i++) {

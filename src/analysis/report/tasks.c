@@ -29,7 +29,8 @@ static bool group_tasks(const struct reporter *reporter, struct task_finder *fin
             continue;
         uint32_t *group = map_slot(&groups, (uint64_t)store_get(store, TABLE_TASK, TASK_NAME, task),
                                    (uint64_t)store_get(store, TABLE_TASK, TASK_PRIORITY, task));
-        ok = group && (*group != MAP_ABSENT || vec_push(&report->tasks, (struct report_tasks){.first = task}));
+        ok =
+            group && (*group != MAP_ABSENT || vec_push(&report->tasks, (struct report_tasks){.first = task}));
         if (ok) {
             *group = MIN(*group, (uint32_t)report->tasks.count - 1);
             report->tasks.items[*group].count++;
@@ -54,7 +55,8 @@ static struct report_spread spread_of(int64_t *durs, size_t count) {
 
 static void measure_column(const struct reporter *reporter, struct task_finder *finder, int column) {
     struct report *report = reporter->report;
-    for (size_t group = 0, first = 0; group < report->tasks.count; first += (size_t)report->tasks.items[group++].count)
+    for (size_t group = 0, first = 0; group < report->tasks.count;
+         first += (size_t)report->tasks.items[group++].count)
         finder->next.items[group] = first;
     for (uint32_t task = 0; task < finder->group_of_task.count; task++) {
         const int64_t dur = store_get(reporter->store, TABLE_TASK, column, task);
@@ -71,7 +73,8 @@ static void measure_column(const struct reporter *reporter, struct task_finder *
 static int compare_tasks(const void *left, const void *right) {
     const struct report_tasks *a = left;
     const struct report_tasks *b = right;
-    return a->queue.total != b->queue.total ? ORDER_OF(b->queue.total, a->queue.total) : ORDER_OF(a->first, b->first);
+    return a->queue.total != b->queue.total ? ORDER_OF(b->queue.total, a->queue.total)
+                                            : ORDER_OF(a->first, b->first);
 }
 
 bool report_find_tasks(const struct reporter *reporter) {

@@ -1,0 +1,156 @@
+/* Turns the runs' samples into estimates, verdicts and a ranking. */
+#include <math.h>
+
+#include "analysis/diff/diff.h"
+#include "analysis/interval.h"
+#include "analysis/scratch.h"
+
+/* How much more a percentile of a sample varies than its mean, in variance, for a normal distribution. */
+#define MEDIAN_VARIANCE 1.57
+#define P99_VARIANCE 13.9
+
+/* The squared coefficient of variation of one slice. */
+static double relative_variance(const struct diff_sample *sample, enum diff_metric metric) {
+    const double count = (double)sample->values[DIFF_COUNT];
+    const double sum = (double)sample->values[metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
+    const double squares = metric == DIFF_SELF ? sample->self_squares : sample->dur_squares;
+    return count > 1 && sum > 0 ? fmax(squares * count / (sum * sum) - 1, 0) * count / (count - 1) : 0;
+}
+
+/* With one run a side, the spread of slices within the runs is the only noise that can be seen. A stack's
+ * slices are taken to vary as those of its name do. */
+static void find_least_variances(const struct diff *diff, const struct diff_family *family, enum diff_metric metric,
+                                 double *of_names, double *variances) {
+    static const double factors[DIFF_METRICS] = {1, 1, 0, MEDIAN_VARIANCE, P99_VARIANCE};
+    for (size_t i = 0; i < diff->names.samples.count; i++) {
+        const struct diff_sample *sample = &diff->names.samples.items[i];
+        of_names[sample->entry * 2 + sample->run] = relative_variance(sample, metric);
+    }
+    for (size_t i = 0; i < family->samples.count; i++) {
+        const struct diff_sample *sample = &family->samples.items[i];
+        const size_t name = family == &diff->names ? sample->entry : family->entries.items[sample->entry].of_name;
+        variances[sample->entry] += factors[metric] * of_names[name * 2 + sample->run] / (double)sample->values[DIFF_COUNT];
+    }
+}
+
+static bool estimate_metric(const struct diff *diff, const struct diff_family *family, enum diff_metric metric, double tests) {
+    const size_t count = family->entries.count;
+    const size_t runs = diff->run_totals.count;
+    double *values = mem_zeroed(count * runs + 1, sizeof *values);
+    double *variances = mem_zeroed(count + 1, sizeof *variances);
+    double *of_names = mem_zeroed(diff->names.entries.count * 2 + 1, sizeof *of_names);
+    struct estimate *estimates = mem_zeroed(count + 1, sizeof *estimates);
+    bool ok = values && variances && of_names && estimates;
+    for (size_t i = 0; ok && metric >= DIFF_MEDIAN && i < count * runs; i++)
+        values[i] = NAN;
+    for (size_t i = 0; ok && i < family->samples.count; i++) {
+        const struct diff_sample *sample = &family->samples.items[i];
+        values[sample->entry * runs + sample->run] = (double)sample->values[metric];
+    }
+    if (ok && runs == 2)
+        find_least_variances(diff, family, metric, of_names, variances);
+    const struct series_table table = {count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
+    ok = ok && estimate_changes(&table, estimates);
+    for (size_t i = 0; ok && i < count; i++)
+        family->entries.items[i].metrics[metric] = estimates[i];
+    mem_free(values);
+    mem_free(variances);
+    mem_free(of_names);
+    mem_free(estimates);
+    return ok;
+}
+
+static bool estimate_totals(struct diff *diff) {
+    double values[ESTIMATE_MAX_RUNS];
+    const struct series_table table = {1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1};
+    for (size_t run = 0; run < diff->run_totals.count; run++)
+        values[run] = (double)diff->run_totals.items[run].wall_dur;
+    if (!estimate_changes(&table, &diff->wall))
+        return false;
+    for (size_t run = 0; run < diff->run_totals.count; run++)
+        values[run] = (double)diff->run_totals.items[run].self_dur;
+    return estimate_changes(&table, &diff->self);
+}
+
+/* An entry that only one stack leads to is compared once, as a name. */
+static bool is_compared(const struct diff *diff, const struct diff_entry *entry) {
+    return entry->runs[DIFF_BEFORE] + entry->runs[DIFF_AFTER] > 0 &&
+           (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].stacks > 1);
+}
+
+static bool fails(const struct diff *diff, const struct diff_entry *entry) {
+    const struct estimate *estimate = &entry->metrics[diff->options.metric];
+    if (entry->direction <= 0 || isnan(diff->options.fail_above))
+        return false;
+    if (estimate->before > 0)
+        return estimate->change > diff->options.fail_above;
+    /* What rose from nothing is weighed against the whole run. A new stack may be only a moved call, and if
+     * it is more than that, its name shows it. */
+    return entry->of_name == NO_ROW && entry->metrics[DIFF_SELF].after > diff->options.fail_above * diff->self.before;
+}
+
+static void judge(struct diff *diff, struct diff_entry *entry) {
+    const struct estimate *estimate = &entry->metrics[diff->options.metric];
+    const struct estimate *time = &entry->metrics[diff->options.metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
+    const bool one_sided = diff_is_new(entry) || diff_has_vanished(entry);
+    entry->shift = (isnan(estimate->after) ? 0 : estimate->after) - (isnan(estimate->before) ? 0 : estimate->before);
+    entry->direction = estimate->direction;
+    if (one_sided && entry->metrics[DIFF_COUNT].direction && entry->shift != 0)
+        entry->direction = entry->metrics[DIFF_COUNT].direction;
+    if (fmax(time->before, time->after) < (double)diff->options.ignore_below)
+        entry->direction = 0;
+    entry->fails = is_compared(diff, entry) && fails(diff, entry);
+    diff->failures += entry->fails;
+}
+
+/* Failures; other changes beyond the noise, a thread's work before spans that wait for it; then the rest. */
+static int rank_of(const struct diff_entry *entry) {
+    return (entry->fails ? 0 : entry->direction ? 2 : 4) + entry->is_span;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const struct diff_entry *a = *(const struct diff_entry *const *)left;
+    const struct diff_entry *b = *(const struct diff_entry *const *)right;
+    if (rank_of(a) != rank_of(b))
+        return ORDER_OF(rank_of(a), rank_of(b));
+    return fabs(a->shift) != fabs(b->shift) ? ORDER_OF(fabs(b->shift), fabs(a->shift)) : ORDER_OF(a, b);
+}
+
+static bool rank_family(struct diff *diff, struct diff_family *family) {
+    for (size_t i = 0; i < family->entries.count; i++) {
+        if (is_compared(diff, &family->entries.items[i]) && !vec_push(&family->ranking, &family->entries.items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool conclude_family(struct diff *diff, struct diff_family *family) {
+    /* Names and stacks each get half of the chance of a false alarm. */
+    const double tests = (double)family->ranking.count * (diff->stacks.ranking.count ? 2 : 1);
+    for (int metric = 0; metric < DIFF_METRICS; metric++) {
+        if (!estimate_metric(diff, family, (enum diff_metric)metric, tests))
+            return false;
+    }
+    for (size_t i = 0; i < family->entries.count; i++)
+        judge(diff, &family->entries.items[i]);
+    scratch_sort(&family->ranking, compare_entries);
+    return true;
+}
+
+static void blame_stacks(const struct diff *diff) {
+    const struct diff_entry *stacks = diff->stacks.entries.items;
+    for (uint32_t i = 0; i < diff->stacks.entries.count; i++) {
+        struct diff_entry *name = &diff->names.entries.items[stacks[i].of_name];
+        if (name->blamed == NO_ROW || (stacks[i].shift - stacks[name->blamed].shift) * name->shift > 0)
+            name->blamed = i;
+    }
+}
+
+weft_status diff_conclude(struct diff *diff, const struct diff_options *options, weft_error *err) {
+    diff->options = *options;
+    if (!estimate_totals(diff) || !rank_family(diff, &diff->names) || !rank_family(diff, &diff->stacks) ||
+        !conclude_family(diff, &diff->names) || !conclude_family(diff, &diff->stacks))
+        return error_nomem(err);
+    blame_stacks(diff);
+    return WEFT_OK;
+}

@@ -1,0 +1,178 @@
+/* Takes from each run what a comparison needs: the summaries by name and by stack, with their text. */
+#include "analysis/diff/diff.h"
+#include "analysis/interval.h"
+#include "analysis/scratch.h"
+#include "analysis/tally.h"
+#include "analysis/track_sets.h"
+#include "base/hash.h"
+
+struct reader {
+    struct diff *diff;
+    const struct store *store;
+    enum diff_side side;
+    bool is_span;
+    struct name_grouping names;
+    struct {
+        double dur, self_dur;
+    } *squares; /* For each group of names, and for what is left out. */
+};
+
+void diff_init(struct diff *diff) {
+    *diff = (struct diff){0};
+    arena_init(&diff->text, NULL);
+}
+
+static void family_free(struct diff_family *family) {
+    vec_free(&family->entries);
+    vec_free(&family->samples);
+    vec_free(&family->ranking);
+    map_free(&family->entry_of_key);
+}
+
+void diff_free(struct diff *diff) {
+    family_free(&diff->names);
+    family_free(&diff->stacks);
+    vec_free(&diff->run_totals);
+    arena_clear(&diff->text);
+}
+
+static bool keep_text(struct diff *diff, struct text *text) {
+    if (text->data)
+        text->data = arena_copy(&diff->text, text->data, text->length + 1);
+    return text->data || !text->length;
+}
+
+static uint64_t hash_text(struct text text) {
+    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
+}
+
+/* The entry of a label's name, made if there is none; NO_ROW when memory runs out. */
+static uint32_t name_entry(const struct reader *reader, uint32_t label) {
+    struct diff_family *names = &reader->diff->names;
+    struct diff_entry entry = {.category = store_text(reader->store, TABLE_LABEL, LABEL_CATEGORY, label),
+                               .name = store_text(reader->store, TABLE_LABEL, LABEL_NAME, label),
+                               .is_span = reader->is_span,
+                               .parent = NO_ROW,
+                               .of_name = NO_ROW,
+                               .blamed = NO_ROW};
+    uint32_t *index = map_slot(&names->entry_of_key, hash_text(entry.name), hash_text(entry.category) + entry.is_span);
+    if (index && *index == MAP_ABSENT && keep_text(reader->diff, &entry.category) &&
+        keep_text(reader->diff, &entry.name) && vec_push(&names->entries, entry))
+        *index = (uint32_t)names->entries.count - 1;
+    return index ? *index : NO_ROW;
+}
+
+static uint32_t stack_entry(const struct reader *reader, const struct stack_summary *summary, const struct stack_row *row) {
+    struct diff *diff = reader->diff;
+    struct map *entries = &diff->stacks.entry_of_key;
+    const uint32_t known = map_get(entries, (uint64_t)row->stack_id, reader->is_span);
+    if (known != MAP_ABSENT)
+        return known;
+    const uint32_t name = name_entry(reader, row->slices.label);
+    if (name == NO_ROW)
+        return NO_ROW;
+    const struct diff_entry entry = {
+        .category = diff->names.entries.items[name].category,
+        .name = diff->names.entries.items[name].name,
+        .is_span = reader->is_span,
+        .parent = row->parent == NO_ROW ? NO_ROW
+                                        : map_get(entries, (uint64_t)summary->rows.items[row->parent].stack_id, reader->is_span),
+        .of_name = name,
+        .blamed = NO_ROW};
+    const uint32_t index = (uint32_t)diff->stacks.entries.count;
+    diff->names.entries.items[name].stacks++;
+    return vec_push(&diff->stacks.entries, entry) && map_put(entries, (uint64_t)row->stack_id, reader->is_span, index)
+               ? index
+               : NO_ROW;
+}
+
+static bool add_sample(const struct reader *reader, struct diff_family *family, uint32_t entry, const struct summary_row *row) {
+    if (entry == NO_ROW || !row->count)
+        return entry != NO_ROW;
+    family->entries.items[entry].runs[reader->side]++;
+    return vec_push(&family->samples, (struct diff_sample){.entry = entry,
+                                                           .run = (uint32_t)reader->diff->run_totals.count - 1,
+                                                           .values = {[DIFF_SELF] = row->self_dur,
+                                                                      [DIFF_TOTAL] = row->total_dur,
+                                                                      [DIFF_COUNT] = row->count,
+                                                                      [DIFF_MEDIAN] = row->p50_dur,
+                                                                      [DIFF_P99] = row->p99_dur}});
+}
+
+struct squarer {
+    const struct reader *reader;
+    const struct scan *scan;
+};
+
+static void square_block(void *context, unsigned shard, const struct scan_run *block) {
+    (void)shard;
+    const struct squarer *squarer = context;
+    const struct reader *reader = squarer->reader;
+    int64_t groups[SCAN_BLOCK_ROWS];
+    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t self_durs[SCAN_BLOCK_ROWS];
+    reader->names.grouping.classify(&reader->names.grouping, squarer->scan, block, groups);
+    scan_read_durs(squarer->scan, block, durs);
+    scan_read_self_durs(squarer->scan, block, self_durs);
+    for (uint32_t i = 0; i < block->count; i++) {
+        reader->squares[groups[i]].dur += (double)durs[i] * (double)durs[i];
+        reader->squares[groups[i]].self_dur += (double)self_durs[i] * (double)self_durs[i];
+    }
+}
+
+static bool add_names(struct reader *reader, const struct scan *scan) {
+    struct diff *diff = reader->diff;
+    struct name_summary summary = {0};
+    reader->squares = mem_zeroed((size_t)reader->names.grouping.count + 1, sizeof *reader->squares);
+    bool ok = reader->squares && tally_names(scan, &reader->names, &summary);
+    if (ok && diff->runs[reader->side] == 1) /* They matter only with one run a side. */
+        scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
+    for (size_t i = 0; ok && i < summary.rows.count; i++) {
+        const struct summary_row *row = &summary.rows.items[i];
+        const uint32_t group = reader->names.group_of_label.items[row->label];
+        ok = add_sample(reader, &diff->names, name_entry(reader, row->label), row);
+        if (!ok)
+            break;
+        vec_last(&diff->names.samples)->dur_squares = reader->squares[group].dur;
+        vec_last(&diff->names.samples)->self_squares = reader->squares[group].self_dur;
+        if (!reader->is_span)
+            vec_last(&diff->run_totals)->self_dur = time_add(vec_last(&diff->run_totals)->self_dur, row->self_dur);
+    }
+    name_summary_free(&summary);
+    mem_free(reader->squares);
+    return ok;
+}
+
+static weft_status add_tracks(struct reader *reader, const struct scan *scan, weft_error *err) {
+    if (!scan->rows)
+        return WEFT_OK;
+    struct stack_summary summary;
+    const weft_status status = summary_by_stack(reader->store, &scan->filter, true, &summary, err);
+    bool ok = status == WEFT_OK && add_names(reader, scan);
+    for (size_t i = 0; ok && i < summary.rows.count; i++) {
+        const struct stack_row *row = &summary.rows.items[i];
+        ok = add_sample(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices);
+    }
+    stack_summary_free(&summary);
+    return status != WEFT_OK ? status : analysis_status(reader->store, ok, err);
+}
+
+weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct store *store,
+                         const struct slice_filter *filter, weft_error *err) {
+    if (diff->run_totals.count == ESTIMATE_MAX_RUNS)
+        return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", ESTIMATE_MAX_RUNS);
+    struct reader reader = {.diff = diff, .store = store, .side = side};
+    struct track_sets sets;
+    const bool ok = track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan) &&
+                    vec_push(&diff->run_totals, (struct diff_totals){time_between(store_start_ts(store), store_end_ts(store)), 0});
+    diff->runs[side] += ok;
+    weft_status status = analysis_status(store, ok, err);
+    if (status == WEFT_OK)
+        status = add_tracks(&reader, &sets.threads.scan, err);
+    reader.is_span = true;
+    if (status == WEFT_OK)
+        status = add_tracks(&reader, &sets.spans.scan, err);
+    name_grouping_free(&reader.names);
+    track_sets_free(&sets);
+    return status;
+}

@@ -1,0 +1,222 @@
+/* A diff on a page: the verdict, then what changed by name and by stack, then what is new or gone. */
+#include <math.h>
+
+#include "analysis/render/diff.h"
+
+#define STACK_NAMES 3
+#define WITHIN_NOISE_SHOWN 3
+
+static const char *const metric_titles[DIFF_METRICS] = {"Self", "Total", "Count", "Median", "p99"};
+static const char *const metric_phrases[DIFF_METRICS] = {"self time", "total time", "count", "median", "p99"};
+
+static bool noise_is_known(const struct diff *diff) {
+    return diff->run_totals.count > 2;
+}
+
+static struct words amount(enum diff_metric metric, double value) {
+    if (isnan(value))
+        return words_format("-");
+    if (metric == DIFF_COUNT)
+        return words_quantity(round(value * 10) / 10, TEXT(""));
+    return words_duration(llround(fmin(value, 9e18)));
+}
+
+static struct words percent(double change) {
+    if (!isfinite(change))
+        return words_format(isnan(change) ? "-" : "from 0");
+    if (fabs(change) < 0.0005)
+        return words_format("0%%");
+    return words_format(fabs(change) < 0.0995 ? "%+.1f%%" : "%+.0f%%", 100 * change);
+}
+
+static struct words interval(const struct estimate *estimate) {
+    if (isnan(estimate->low))
+        return words_format("-");
+    return words_format("%s to %s", percent(estimate->low).text, percent(estimate->high).text);
+}
+
+/* "1.00 ms to 1.10 ms (+10%, +8.0% to +12%)" */
+static struct words movement(enum diff_metric metric, const struct estimate *estimate) {
+    const bool ranged = !isnan(estimate->low) && estimate->low < estimate->high;
+    return words_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text, amount(metric, estimate->after).text,
+                        percent(estimate->change).text, ranged ? ", interval " : "", ranged ? interval(estimate).text : "");
+}
+
+static struct words stack_of(const struct diff *diff, const struct diff_entry *stack) {
+    struct words words = words_name(stack->name);
+    for (int names = 1; stack->parent != NO_ROW; names++) {
+        if (names == STACK_NAMES)
+            return words_format("... > %s", words.text);
+        stack = &diff->stacks.entries.items[stack->parent];
+        words = words_format("%s > %s", words_name(stack->name).text, words.text);
+    }
+    return words;
+}
+
+static struct words title_of(const struct diff *diff, const struct diff_entry *entry) {
+    return words_format("%s%s", entry->of_name == NO_ROW ? words_name(entry->name).text : stack_of(diff, entry).text,
+                        entry->is_span ? " (span)" : "");
+}
+
+/* ", called from a > b" */
+static struct words called_from(const struct diff *diff, const struct diff_entry *entry) {
+    const uint32_t caller = entry->blamed == NO_ROW ? NO_ROW : diff->stacks.entries.items[entry->blamed].parent;
+    if (caller == NO_ROW)
+        return (struct words){""};
+    return words_format(", %s %s", entry->stacks > 1 ? "most of all in" : "in",
+                        stack_of(diff, &diff->stacks.entries.items[caller]).text);
+}
+
+/* The entry to speak of first, or NULL if nothing rose. */
+static const struct diff_entry *worst_entry(const struct diff *diff) {
+    const struct diff_entry *worst = NULL;
+    for (size_t i = 0; !worst && i < diff->names.ranking.count; i++)
+        worst = diff->names.ranking.items[i]->direction > 0 ? diff->names.ranking.items[i] : NULL;
+    for (size_t i = 0; i < diff->stacks.ranking.count; i++) {
+        const struct diff_entry *stack = diff->stacks.ranking.items[i];
+        if (stack->direction > 0 && !diff_is_new(stack) && (!worst || (stack->fails && !worst->fails)))
+            return stack;
+    }
+    return worst;
+}
+
+static void add_worst(struct page *page, const struct diff *diff, const struct diff_entry *entry) {
+    const enum diff_metric metric = diff->options.metric;
+    const struct estimate *count = &entry->metrics[DIFF_COUNT];
+    if (diff_is_new(entry)) {
+        page_line(page, "%s is new%s: %s of self time a run.", title_of(diff, entry).text, called_from(diff, entry).text,
+                  amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
+        return;
+    }
+    page_line(page, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text, called_from(diff, entry).text,
+              metric_phrases[metric], movement(metric, &entry->metrics[metric]).text);
+    if (metric <= DIFF_TOTAL && count->direction > 0 && count->change > entry->metrics[metric].change / 2)
+        page_line(page, "It is called more often: its count went from %s.", movement(DIFF_COUNT, count).text);
+}
+
+static void add_verdict(struct page *page, const struct diff *diff) {
+    const struct diff_entry *worst = worst_entry(diff);
+    const char *metric = metric_phrases[diff->options.metric];
+    const char *noise = noise_is_known(diff) ? "the noise" : "the spread within the runs";
+    if (worst)
+        add_worst(page, diff, worst);
+    else
+        page_line(page, "No slice's %s rose beyond %s.", metric, noise);
+    if (diff->failures)
+        page_line(page, "Failed: %s rose by more than %g%%, and beyond %s, in the rows marked FAIL.", metric,
+                  100 * diff->options.fail_above, noise);
+    else if (!isnan(diff->options.fail_above))
+        page_line(page, "Passed: no %s rose both by more than %g%% and beyond %s.", metric, 100 * diff->options.fail_above, noise);
+
+    page_heading(page, "%s before and %zu after", words_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text,
+                 diff->runs[DIFF_AFTER]);
+    page_item(page, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
+    page_item(page, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
+    if (noise_is_known(diff))
+        page_item(page, "Intervals are at 95%%, corrected for comparing %s and %s.",
+                  words_counted((int64_t)diff->names.ranking.count, "name").text,
+                  words_counted((int64_t)diff->stacks.ranking.count, "stack").text);
+    else
+        page_item(page, "With one run a side, the noise between runs is unknown, and any change may be noise. "
+                        "Give two directories of repeated runs.");
+}
+
+static const char *verdict_of(const struct diff *diff, const struct diff_entry *entry) {
+    if (entry->fails)
+        return "FAIL";
+    if (!entry->direction)
+        return "noise";
+    if (diff->options.metric == DIFF_COUNT)
+        return entry->direction > 0 ? "more" : "fewer";
+    return entry->direction > 0 ? "slower" : "faster";
+}
+
+static void add_change(struct page *page, const struct diff *diff, const struct diff_entry *entry) {
+    const enum diff_metric metric = diff->options.metric;
+    const struct estimate *estimate = &entry->metrics[metric];
+    page_cell(page, words_format("%s", verdict_of(diff, entry)));
+    page_cell(page, amount(metric, estimate->before));
+    page_cell(page, amount(metric, estimate->after));
+    page_cell(page, percent(estimate->change));
+    if (noise_is_known(diff))
+        page_cell(page, interval(estimate));
+    for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
+        const struct estimate *beside = &entry->metrics[other];
+        const bool doubtful = !beside->direction && fabs(beside->change) >= 0.0005;
+        if (other != metric)
+            page_cell(page, words_format("%s%s", doubtful ? "~" : "", percent(beside->change).text));
+    }
+    page_cell(page, title_of(diff, entry));
+}
+
+static void open_changes(struct page *page, const struct diff *diff, const char *last_title) {
+    struct words titles = words_format("Verdict|Before|After|Change%s", noise_is_known(diff) ? "|Interval" : "");
+    for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
+        if (other != diff->options.metric)
+            titles = words_format("%s|%s", titles.text, metric_titles[other]);
+    }
+    page_table(page, noise_is_known(diff) ? "lrrrrrrrrl" : "lrrrrrrrl", words_format("%s|%s", titles.text, last_title).text);
+}
+
+static void add_changes(struct page *page, const struct diff *diff, const struct diff_family *family, size_t top) {
+    const bool of_names = family == &diff->names;
+    size_t beyond_noise = 0;
+    size_t shown = 0;
+    for (size_t i = 0; i < family->ranking.count; i++) {
+        const struct diff_entry *entry = family->ranking.items[i];
+        if (diff_is_new(entry) || diff_has_vanished(entry) || entry->shift == 0)
+            continue;
+        beyond_noise += entry->direction != 0;
+        if (shown == top || (!entry->direction && (!of_names || shown >= beyond_noise + WITHIN_NOISE_SHOWN)))
+            continue;
+        if (shown++ == 0) {
+            page_heading(page, "Changes in %s, by %s (~ marks what is within the noise)",
+                         metric_phrases[diff->options.metric], of_names ? "name" : "stack");
+            open_changes(page, diff, of_names ? "Name" : "Stack");
+        }
+        add_change(page, diff, entry);
+    }
+    if (shown)
+        page_table_end(page);
+    if (beyond_noise > shown)
+        page_line(page, "%s more; see --top.", words_count((int64_t)(beyond_noise - shown)).text);
+}
+
+/* Whether it has slices on that side alone. For a stack, its name must not say as much already. */
+static bool is_only_on(const struct diff *diff, const struct diff_entry *entry, enum diff_side side) {
+    return entry->runs[!side] == 0 && (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].runs[!side]);
+}
+
+static void add_one_sided(struct page *page, const struct diff *diff, enum diff_side side, size_t top) {
+    const struct diff_family *const families[] = {&diff->names, &diff->stacks};
+    size_t count = 0;
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        for (size_t i = 0; i < families[family]->ranking.count; i++) {
+            const struct diff_entry *entry = families[family]->ranking.items[i];
+            if (!is_only_on(diff, entry, side) || count++ >= top)
+                continue;
+            if (count == 1) {
+                page_heading(page, side == DIFF_AFTER ? "New" : "Vanished");
+                page_table(page, "lrrrrl", "Verdict|Self|Total|Count|In runs|Name or stack");
+            }
+            page_cell(page, words_format("%s", verdict_of(diff, entry)));
+            for (enum diff_metric metric = DIFF_SELF; metric <= DIFF_COUNT; metric++)
+                page_cell(page, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after : entry->metrics[metric].before));
+            page_cell(page, words_format("%u of %zu", entry->runs[side], diff->runs[side]));
+            page_cell(page, title_of(diff, entry));
+        }
+    }
+    if (count)
+        page_table_end(page);
+    if (count > top)
+        page_line(page, "%s more; see --top.", words_count((int64_t)(count - top)).text);
+}
+
+void diff_render_page(const struct diff *diff, enum page_style style, size_t top, struct buffer *out) {
+    struct page page = {.style = style, .out = out};
+    add_verdict(&page, diff);
+    add_changes(&page, diff, &diff->names, top);
+    add_changes(&page, diff, &diff->stacks, (top + 1) / 2);
+    add_one_sided(&page, diff, DIFF_AFTER, (top + 1) / 2);
+    add_one_sided(&page, diff, DIFF_BEFORE, (top + 1) / 2);
+}

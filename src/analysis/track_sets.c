@@ -1,0 +1,60 @@
+/* Sorts tracks by what their slices stand for. */
+#include "analysis/track_sets.h"
+
+/* Slices that a producer adds, each alone on a thread made up for it, to sum up what other slices show. */
+static const struct {
+    const char *name, *argument_or_category;
+} producer_totals[] = {
+    {"Total *", "args.avg ms"},        /* clang -ftime-trace */
+    {"PyTorch Profiler (*)", "Trace"}, /* Kineto */
+};
+
+static bool has_argument(const struct store *store, uint32_t slice, struct text key) {
+    const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
+    for (uint32_t row = rows.first; row < rows.end; row++) {
+        if (text_equal(store_text(store, TABLE_ARG, ARG_KEY, row), key))
+            return true;
+    }
+    return false;
+}
+
+static bool is_producer_total(const struct store *store, uint32_t slice) {
+    const struct text name = store_text(store, TABLE_SLICE, SLICE_NAME, slice);
+    for (size_t i = 0; i < COUNT_OF(producer_totals); i++) {
+        const struct text mark = text_of(producer_totals[i].argument_or_category);
+        if (filter_pattern_matches(text_of(producer_totals[i].name), name) &&
+            (text_equal(store_text(store, TABLE_SLICE, SLICE_CATEGORY, slice), mark) ||
+             has_argument(store, slice, mark)))
+            return true;
+    }
+    return false;
+}
+
+static bool plan_set(struct track_set *set, const struct store *store, struct slice_filter filter) {
+    static const uint32_t no_tracks[1];
+    filter.tracks = set->tracks.count ? set->tracks.items : no_tracks;
+    filter.track_count = set->tracks.count;
+    return scan_plan(&set->scan, store, &filter);
+}
+
+bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter) {
+    *sets = (struct track_sets){0};
+    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
+        const struct rows rows = store_track_slices(store, track);
+        if (rows.first == rows.end || !filter_keeps_owner(store, filter, track))
+            continue;
+        struct track_set *set = store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
+        if (rows.end - rows.first == 1 && is_producer_total(store, rows.first))
+            sets->totals++;
+        else if (!vec_push(&set->tracks, track))
+            return false;
+    }
+    return plan_set(&sets->threads, store, *filter) && plan_set(&sets->spans, store, *filter);
+}
+
+void track_sets_free(struct track_sets *sets) {
+    scan_free(&sets->threads.scan);
+    scan_free(&sets->spans.scan);
+    vec_free(&sets->threads.tracks);
+    vec_free(&sets->spans.tracks);
+}

@@ -1,0 +1,22 @@
+/* A trace's tracks, by what their slices stand for. Self time on a thread is that thread's time. Elsewhere,
+ * as in an async request, it is mostly waiting for work that other slices show. */
+#ifndef ANALYSIS_TRACK_SETS_H
+#define ANALYSIS_TRACK_SETS_H
+
+#include "analysis/scan.h"
+
+struct track_set {
+    VEC(uint32_t) tracks;
+    struct scan scan;
+};
+
+struct track_sets {
+    struct track_set threads, spans;
+    uint32_t totals; /* Tracks in neither: they hold a producer's own sums. */
+};
+
+/* The filter's `tracks` are ignored. Free the sets even after a failure. */
+bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter);
+void track_sets_free(struct track_sets *sets);
+
+#endif
