@@ -43,7 +43,8 @@ bool track_sets_init(struct track_sets *sets, const struct store *store, const s
         const struct rows rows = store_track_slices(store, track);
         if (rows.first == rows.end || !filter_keeps_owner(store, filter, track))
             continue;
-        struct track_set *set = store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
+        struct track_set *set =
+            store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
         if (rows.end - rows.first == 1 && is_producer_total(store, rows.first))
             sets->totals++;
         else if (!vec_push(&set->tracks, track))

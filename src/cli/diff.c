@@ -77,12 +77,14 @@ static int add_side(struct diff *diff, enum diff_side side, const struct options
         free(entries[i]);
     }
     free(entries);
-    return status == EXIT_DONE && !diff->runs[side] ? cli_error("%s: the directory has no traces", path) : status;
+    return status == EXIT_DONE && !diff->runs[side] ? cli_error("%s: the directory has no traces", path)
+                                                    : status;
 }
 
 static int conclude(struct diff *diff, const struct options *options) {
     weft_error err;
-    const struct diff_options chosen = {(enum diff_metric)options->metric, options->fail_above / 100, options->ignore_below};
+    const struct diff_options chosen = {(enum diff_metric)options->metric, options->fail_above / 100,
+                                        options->ignore_below};
     if (diff_conclude(diff, &chosen, &err) != WEFT_OK)
         return cli_fail(&err);
     struct buffer out = {0};
@@ -98,9 +100,11 @@ static int conclude(struct diff *diff, const struct options *options) {
 int diff_command(int argc, char **argv) {
     struct options options = {.fail_above = NAN, .top = NOT_GIVEN};
     const struct flag flags[] = {
-        {"fail-above", 0, FLAG_REAL, &options.fail_above, "PERCENT", "exit with 1 on a rise beyond this and the noise"},
+        {"fail-above", 0, FLAG_REAL, &options.fail_above, "PERCENT",
+         "exit with 1 on a rise beyond this and the noise"},
         {"metric", 0, FLAG_CHOICE, &options.metric, DIFF_METRIC_NAMES, "what to rank and judge by"},
-        {"ignore-below", 0, FLAG_DURATION, &options.ignore_below, "TIME", "pass over names with less time in a run"},
+        {"ignore-below", 0, FLAG_DURATION, &options.ignore_below, "TIME",
+         "pass over names with less time in a run"},
         {"format", 0, FLAG_CHOICE, &options.format, "text|json|markdown", "how to print it"},
         {"top", 0, FLAG_INT, &options.top, "N", "how many changes to list (10; all in JSON)"},
         FILTER_FLAGS(&options.filter),

@@ -18,8 +18,9 @@ static const size_t usual_tops[] = {[FORMAT_TEXT] = 10, [FORMAT_JSON] = 100, [FO
 static const struct command_help help = {
     .name = "report",
     .synopsis = "TRACE... [OPTIONS]",
-    .about = "Tells on one screen how the run ended, where the time went, and what looks wrong: outliers, queue\n"
-             "waits, waits for a CPU, counters that only grow and lost data.\n",
+    .about =
+        "Tells on one screen how the run ended, where the time went, and what looks wrong: outliers, queue\n"
+        "waits, waits for a CPU, counters that only grow and lost data.\n",
     .examples = "weft report app.weft\n"
                 "weft report app.weft --thread 'worker-*' --start 2s --end 3s\n"
                 "weft report app.weft -o report.html\n"};
@@ -40,12 +41,15 @@ static int format_of_path(const char *path) {
     return extension && strcasecmp(extension, ".json") == 0 ? FORMAT_JSON : FORMAT_TEXT;
 }
 
-static weft_status render(const struct store *store, const struct options *options, struct buffer *out, weft_error *err) {
+static weft_status render(const struct store *store, const struct options *options, struct buffer *out,
+                          weft_error *err) {
     struct slice_filter filter = options->filter;
     filter.has_window = options->start_ns != NOT_GIVEN || options->end_ns != NOT_GIVEN;
     filter.start_ts = time_add(store_start_ts(store), MAX(options->start_ns, 0));
-    filter.end_ts = options->end_ns == NOT_GIVEN ? INT64_MAX : time_add(store_start_ts(store), options->end_ns);
-    const size_t top = options->top == NOT_GIVEN ? usual_tops[options->format] : (size_t)MIN(options->top, MAX_TOP);
+    filter.end_ts =
+        options->end_ns == NOT_GIVEN ? INT64_MAX : time_add(store_start_ts(store), options->end_ns);
+    const size_t top =
+        options->top == NOT_GIVEN ? usual_tops[options->format] : (size_t)MIN(options->top, MAX_TOP);
 
     struct report report;
     struct report_charts charts = {0};
@@ -54,7 +58,8 @@ static weft_status render(const struct store *store, const struct options *optio
         report_render_text(store, &report, top, options->top == NOT_GIVEN, options->trace, out);
     else if (status == WEFT_OK && options->format == FORMAT_JSON)
         report_render_json(store, &report, top, out);
-    else if (status == WEFT_OK && (status = report_make_charts(store, &filter, &report, &charts, err)) == WEFT_OK)
+    else if (status == WEFT_OK &&
+             (status = report_make_charts(store, &filter, &report, &charts, err)) == WEFT_OK)
         report_render_html(store, &report, &charts, top, out);
     if (status == WEFT_OK && report.filtered && !report.slices && !report.cpu_threads.count)
         cli_warn("the filter keeps nothing; --start and --end count from the trace's start");
@@ -78,8 +83,10 @@ static int check_options(const struct options *options, char *const *paths, int 
 int report_command(int argc, char **argv) {
     struct options options = {.start_ns = NOT_GIVEN, .end_ns = NOT_GIVEN, .top = NOT_GIVEN, .format = -1};
     const struct flag flags[] = {
-        {"format", 0, FLAG_CHOICE, &options.format, "text|json|html", "how to write it; html adds a flame graph"},
-        {"output", 'o', FLAG_TEXT, &options.output, "FILE", "write to a file, whose extension picks the format"},
+        {"format", 0, FLAG_CHOICE, &options.format, "text|json|html",
+         "how to write it; html adds a flame graph"},
+        {"output", 'o', FLAG_TEXT, &options.output, "FILE",
+         "write to a file, whose extension picks the format"},
         {"top", 0, FLAG_INT, &options.top, "N", "list this many names, and more of the rest"},
         FILTER_FLAGS(&options.filter),
         {"start", 0, FLAG_DURATION, &options.start_ns, "TIME", "only from this long after the trace's start"},
@@ -87,7 +94,8 @@ int report_command(int argc, char **argv) {
         TRACE_FLAGS(&options.traces),
         {0}};
     int status;
-    if (!flags_parse(&help, flags, &argc, argv, &status) || (status = check_options(&options, argv, argc)) != EXIT_DONE)
+    if (!flags_parse(&help, flags, &argc, argv, &status) ||
+        (status = check_options(&options, argv, argc)) != EXIT_DONE)
         return status;
     if (options.format < 0)
         options.format = format_of_path(options.output);
@@ -99,7 +107,8 @@ int report_command(int argc, char **argv) {
         return status;
     weft_error err;
     struct buffer out = {0};
-    status = render(store, &options, &out, &err) == WEFT_OK ? answer_write(&out, options.output) : cli_fail(&err);
+    status =
+        render(store, &options, &out, &err) == WEFT_OK ? answer_write(&out, options.output) : cli_fail(&err);
     buffer_free(&out);
     store_destroy(store);
     return status;

@@ -19,8 +19,8 @@ static double relative_variance(const struct diff_sample *sample, enum diff_metr
 
 /* With one run a side, the spread of slices within the runs is the only noise that can be seen. A stack's
  * slices are taken to vary as those of its name do. */
-static void find_least_variances(const struct diff *diff, const struct diff_family *family, enum diff_metric metric,
-                                 double *of_names, double *variances) {
+static void find_least_variances(const struct diff *diff, const struct diff_family *family,
+                                 enum diff_metric metric, double *of_names, double *variances) {
     static const double factors[DIFF_METRICS] = {1, 1, 0, MEDIAN_VARIANCE, P99_VARIANCE};
     for (size_t i = 0; i < diff->names.samples.count; i++) {
         const struct diff_sample *sample = &diff->names.samples.items[i];
@@ -28,12 +28,15 @@ static void find_least_variances(const struct diff *diff, const struct diff_fami
     }
     for (size_t i = 0; i < family->samples.count; i++) {
         const struct diff_sample *sample = &family->samples.items[i];
-        const size_t name = family == &diff->names ? sample->entry : family->entries.items[sample->entry].of_name;
-        variances[sample->entry] += factors[metric] * of_names[name * 2 + sample->run] / (double)sample->values[DIFF_COUNT];
+        const size_t name =
+            family == &diff->names ? sample->entry : family->entries.items[sample->entry].of_name;
+        variances[sample->entry] +=
+            factors[metric] * of_names[name * 2 + sample->run] / (double)sample->values[DIFF_COUNT];
     }
 }
 
-static bool estimate_metric(const struct diff *diff, const struct diff_family *family, enum diff_metric metric, double tests) {
+static bool estimate_metric(const struct diff *diff, const struct diff_family *family,
+                            enum diff_metric metric, double tests) {
     const size_t count = family->entries.count;
     const size_t runs = diff->run_totals.count;
     double *values = mem_zeroed(count * runs + 1, sizeof *values);
@@ -49,7 +52,8 @@ static bool estimate_metric(const struct diff *diff, const struct diff_family *f
     }
     if (ok && runs == 2)
         find_least_variances(diff, family, metric, of_names, variances);
-    const struct series_table table = {count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
+    const struct series_table table = {
+        count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
     ok = ok && estimate_changes(&table, estimates);
     for (size_t i = 0; ok && i < count; i++)
         family->entries.items[i].metrics[metric] = estimates[i];
@@ -86,14 +90,16 @@ static bool fails(const struct diff *diff, const struct diff_entry *entry) {
         return estimate->change > diff->options.fail_above;
     /* What rose from nothing is weighed against the whole run. A new stack may be only a moved call, and if
      * it is more than that, its name shows it. */
-    return entry->of_name == NO_ROW && entry->metrics[DIFF_SELF].after > diff->options.fail_above * diff->self.before;
+    return entry->of_name == NO_ROW &&
+           entry->metrics[DIFF_SELF].after > diff->options.fail_above * diff->self.before;
 }
 
 static void judge(struct diff *diff, struct diff_entry *entry) {
     const struct estimate *estimate = &entry->metrics[diff->options.metric];
     const struct estimate *time = &entry->metrics[diff->options.metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
     const bool one_sided = diff_is_new(entry) || diff_has_vanished(entry);
-    entry->shift = (isnan(estimate->after) ? 0 : estimate->after) - (isnan(estimate->before) ? 0 : estimate->before);
+    entry->shift =
+        (isnan(estimate->after) ? 0 : estimate->after) - (isnan(estimate->before) ? 0 : estimate->before);
     entry->direction = estimate->direction;
     if (one_sided && entry->metrics[DIFF_COUNT].direction && entry->shift != 0)
         entry->direction = entry->metrics[DIFF_COUNT].direction;
@@ -118,7 +124,8 @@ static int compare_entries(const void *left, const void *right) {
 
 static bool rank_family(struct diff *diff, struct diff_family *family) {
     for (size_t i = 0; i < family->entries.count; i++) {
-        if (is_compared(diff, &family->entries.items[i]) && !vec_push(&family->ranking, &family->entries.items[i]))
+        if (is_compared(diff, &family->entries.items[i]) &&
+            !vec_push(&family->ranking, &family->entries.items[i]))
             return false;
     }
     return true;

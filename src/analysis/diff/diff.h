@@ -27,12 +27,12 @@ enum diff_side {
 /* A name, or a stack. */
 struct diff_entry {
     struct text category, name;
-    bool is_span;      /* Its slices are on no thread. */
-    uint32_t parent;   /* For a stack: an earlier stack, or NO_ROW. */
-    uint32_t of_name;  /* For a stack: its entry among the names. */
-    uint32_t stacks;   /* For a name: how many stacks end in it... */
-    uint32_t blamed;   /* ...and the one that moved most in its direction. */
-    uint32_t runs[2];  /* In how many runs of each side it has slices. */
+    bool is_span;     /* Its slices are on no thread. */
+    uint32_t parent;  /* For a stack: an earlier stack, or NO_ROW. */
+    uint32_t of_name; /* For a stack: its entry among the names. */
+    uint32_t stacks;  /* For a name: how many stacks end in it... */
+    uint32_t blamed;  /* ...and the one that moved most in its direction. */
+    uint32_t runs[2]; /* In how many runs of each side it has slices. */
     /* These are set by diff_conclude. */
     struct estimate metrics[DIFF_METRICS];
     int direction; /* Of the chosen metric, as in struct estimate. */
@@ -57,7 +57,7 @@ struct diff_family {
 
 struct diff_options {
     enum diff_metric metric;
-    double fail_above;     /* A fraction, or NAN for no limit. */
+    double fail_above;    /* A fraction, or NAN for no limit. */
     int64_t ignore_below; /* Entries with less than this time a run, on both sides, count as unchanged. */
 };
 

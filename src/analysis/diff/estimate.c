@@ -113,7 +113,8 @@ static void drop_disturbed(struct sides *sides, double least_deviation) {
     for (int side = 0; side < 2; side++) {
         double *values = sides->values + sides->first[side];
         const double median = median_of(values, sides->count[side]);
-        for (size_t spare = sides->count[side] / 5; spare && values[sides->count[side] - 1] > median + limit; spare--)
+        for (size_t spare = sides->count[side] / 5; spare && values[sides->count[side] - 1] > median + limit;
+             spare--)
             sides->count[side]--;
     }
 }
@@ -158,7 +159,8 @@ static void find_paces(struct estimator *estimator) {
         for (size_t series = 0; series < estimator->table->series; series++) {
             const double *means = estimator->fits[series].means;
             if (estimator->scales[series])
-                estimator->scratch[count++] = log(values_of(estimator, series)[run] / sqrt(means[0] * means[1]));
+                estimator->scratch[count++] =
+                    log(values_of(estimator, series)[run] / sqrt(means[0] * means[1]));
         }
         estimator->paces[run] = median_of(estimator->scratch, count);
     }
@@ -237,7 +239,8 @@ static int sign_beyond(double value, double margin) {
 
 static struct estimate estimate_scaling(struct estimator *estimator, const struct fit *fit) {
     const double freedom = fit->freedom + estimator->prior_freedom;
-    const double pooled = (fit->variance * fit->freedom + estimator->prior_variance * estimator->prior_freedom) / freedom;
+    const double pooled =
+        (fit->variance * fit->freedom + estimator->prior_variance * estimator->prior_freedom) / freedom;
     const double error = sqrt(fmax(fit->variance, pooled) * fit->weight);
     const double own_shift = fit->means[1] - fit->means[0];
     const double shift = own_shift + estimator->pace.means[1] - estimator->pace.means[0];
@@ -245,7 +248,8 @@ static struct estimate estimate_scaling(struct estimator *estimator, const struc
     /* The pace's error and the worst series' error are independent: their medians add, and how far they
      * may exceed those adds in squares. */
     const double typical = error * quantile(estimator, QUANTILE_TYPICAL_WORST, freedom);
-    const double margin = typical + hypot(error * quantile(estimator, QUANTILE_INTERVAL, freedom) - typical, estimator->pace_margin);
+    const double margin = typical + hypot(error * quantile(estimator, QUANTILE_INTERVAL, freedom) - typical,
+                                          estimator->pace_margin);
     struct estimate estimate = {exp(fit->means[0] + estimator->pace.means[0]),
                                 exp(fit->means[1] + estimator->pace.means[1]),
                                 expm1(shift),
@@ -266,7 +270,8 @@ static struct estimate estimate_plainly(struct estimator *estimator, size_t seri
     const double shift = fit->means[1] - before;
     struct estimate estimate = {before, fit->means[1], shift == 0 ? 0 : shift / before, NAN, NAN, 0};
     if (fit->freedom) {
-        const double margin = quantile(estimator, QUANTILE_INTERVAL, fit->freedom) * sqrt(fit->variance * fit->weight);
+        const double margin =
+            quantile(estimator, QUANTILE_INTERVAL, fit->freedom) * sqrt(fit->variance * fit->weight);
         estimate.direction = sign_beyond(shift, margin);
         if (before > 0) {
             estimate.low = fmax((shift - margin) / before, -1);
@@ -274,7 +279,8 @@ static struct estimate estimate_plainly(struct estimator *estimator, size_t seri
         }
     } else if (estimator->runs == 2) {
         const double *variances = estimator->table->least_variances;
-        const double margin = variances ? quantile(estimator, QUANTILE_INTERVAL, MAX_FREEDOM) * sqrt(variances[series]) : 0;
+        const double margin =
+            variances ? quantile(estimator, QUANTILE_INTERVAL, MAX_FREEDOM) * sqrt(variances[series]) : 0;
         estimate.direction = sign_beyond(log1p(estimate.change), margin);
     }
     return estimate;

@@ -14,7 +14,7 @@ struct reader {
     struct name_grouping names;
     struct {
         double dur, self_dur;
-    } *squares; /* For each group of names, and for what is left out. */
+    } * squares; /* For each group of names, and for what is left out. */
 };
 
 void diff_init(struct diff *diff) {
@@ -55,14 +55,16 @@ static uint32_t name_entry(const struct reader *reader, uint32_t label) {
                                .parent = NO_ROW,
                                .of_name = NO_ROW,
                                .blamed = NO_ROW};
-    uint32_t *index = map_slot(&names->entry_of_key, hash_text(entry.name), hash_text(entry.category) + entry.is_span);
+    uint32_t *index =
+        map_slot(&names->entry_of_key, hash_text(entry.name), hash_text(entry.category) + entry.is_span);
     if (index && *index == MAP_ABSENT && keep_text(reader->diff, &entry.category) &&
         keep_text(reader->diff, &entry.name) && vec_push(&names->entries, entry))
         *index = (uint32_t)names->entries.count - 1;
     return index ? *index : NO_ROW;
 }
 
-static uint32_t stack_entry(const struct reader *reader, const struct stack_summary *summary, const struct stack_row *row) {
+static uint32_t stack_entry(const struct reader *reader, const struct stack_summary *summary,
+                            const struct stack_row *row) {
     struct diff *diff = reader->diff;
     struct map *entries = &diff->stacks.entry_of_key;
     const uint32_t known = map_get(entries, (uint64_t)row->stack_id, reader->is_span);
@@ -75,28 +77,33 @@ static uint32_t stack_entry(const struct reader *reader, const struct stack_summ
         .category = diff->names.entries.items[name].category,
         .name = diff->names.entries.items[name].name,
         .is_span = reader->is_span,
-        .parent = row->parent == NO_ROW ? NO_ROW
-                                        : map_get(entries, (uint64_t)summary->rows.items[row->parent].stack_id, reader->is_span),
+        .parent =
+            row->parent == NO_ROW
+                ? NO_ROW
+                : map_get(entries, (uint64_t)summary->rows.items[row->parent].stack_id, reader->is_span),
         .of_name = name,
         .blamed = NO_ROW};
     const uint32_t index = (uint32_t)diff->stacks.entries.count;
     diff->names.entries.items[name].stacks++;
-    return vec_push(&diff->stacks.entries, entry) && map_put(entries, (uint64_t)row->stack_id, reader->is_span, index)
+    return vec_push(&diff->stacks.entries, entry) &&
+                   map_put(entries, (uint64_t)row->stack_id, reader->is_span, index)
                ? index
                : NO_ROW;
 }
 
-static bool add_sample(const struct reader *reader, struct diff_family *family, uint32_t entry, const struct summary_row *row) {
+static bool add_sample(const struct reader *reader, struct diff_family *family, uint32_t entry,
+                       const struct summary_row *row) {
     if (entry == NO_ROW || !row->count)
         return entry != NO_ROW;
     family->entries.items[entry].runs[reader->side]++;
-    return vec_push(&family->samples, (struct diff_sample){.entry = entry,
-                                                           .run = (uint32_t)reader->diff->run_totals.count - 1,
-                                                           .values = {[DIFF_SELF] = row->self_dur,
-                                                                      [DIFF_TOTAL] = row->total_dur,
-                                                                      [DIFF_COUNT] = row->count,
-                                                                      [DIFF_MEDIAN] = row->p50_dur,
-                                                                      [DIFF_P99] = row->p99_dur}});
+    return vec_push(&family->samples,
+                    (struct diff_sample){.entry = entry,
+                                         .run = (uint32_t)reader->diff->run_totals.count - 1,
+                                         .values = {[DIFF_SELF] = row->self_dur,
+                                                    [DIFF_TOTAL] = row->total_dur,
+                                                    [DIFF_COUNT] = row->count,
+                                                    [DIFF_MEDIAN] = row->p50_dur,
+                                                    [DIFF_P99] = row->p99_dur}});
 }
 
 struct squarer {
@@ -136,7 +143,8 @@ static bool add_names(struct reader *reader, const struct scan *scan) {
         vec_last(&diff->names.samples)->dur_squares = reader->squares[group].dur;
         vec_last(&diff->names.samples)->self_squares = reader->squares[group].self_dur;
         if (!reader->is_span)
-            vec_last(&diff->run_totals)->self_dur = time_add(vec_last(&diff->run_totals)->self_dur, row->self_dur);
+            vec_last(&diff->run_totals)->self_dur =
+                time_add(vec_last(&diff->run_totals)->self_dur, row->self_dur);
     }
     name_summary_free(&summary);
     mem_free(reader->squares);
@@ -163,8 +171,10 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
         return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", ESTIMATE_MAX_RUNS);
     struct reader reader = {.diff = diff, .store = store, .side = side};
     struct track_sets sets;
-    const bool ok = track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan) &&
-                    vec_push(&diff->run_totals, (struct diff_totals){time_between(store_start_ts(store), store_end_ts(store)), 0});
+    const bool ok =
+        track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan) &&
+        vec_push(&diff->run_totals,
+                 (struct diff_totals){time_between(store_start_ts(store), store_end_ts(store)), 0});
     diff->runs[side] += ok;
     weft_status status = analysis_status(store, ok, err);
     if (status == WEFT_OK)

@@ -40,15 +40,16 @@ static const char *status_of(const struct diff_entry *entry) {
     return entry->direction > 0 ? "rose" : entry->direction < 0 ? "fell" : "same";
 }
 
-static void put_family(struct buffer *out, const char *name, const struct diff *diff, const struct diff_family *family,
-                       size_t top) {
+static void put_family(struct buffer *out, const char *name, const struct diff *diff,
+                       const struct diff_family *family, size_t top) {
     json_put_open(out, name, '[');
     for (size_t i = 0; i < MIN(family->ranking.count, top); i++) {
         const struct diff_entry *entry = family->ranking.items[i];
         json_put_open(out, NULL, '{');
         json_put_text(out, "category", entry->category);
         json_put_text(out, "name", entry->name);
-        put_stack(out, diff, family == &diff->names ? entry->blamed : (uint32_t)(entry - family->entries.items));
+        put_stack(out, diff,
+                  family == &diff->names ? entry->blamed : (uint32_t)(entry - family->entries.items));
         json_put_bool(out, "span", entry->is_span);
         json_put_text(out, "status", text_of(status_of(entry)));
         json_put_bool(out, "fails", entry->fails);

@@ -38,8 +38,9 @@ static struct words interval(const struct estimate *estimate) {
 /* "1.00 ms to 1.10 ms (+10%, +8.0% to +12%)" */
 static struct words movement(enum diff_metric metric, const struct estimate *estimate) {
     const bool ranged = !isnan(estimate->low) && estimate->low < estimate->high;
-    return words_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text, amount(metric, estimate->after).text,
-                        percent(estimate->change).text, ranged ? ", interval " : "", ranged ? interval(estimate).text : "");
+    return words_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text,
+                        amount(metric, estimate->after).text, percent(estimate->change).text,
+                        ranged ? ", interval " : "", ranged ? interval(estimate).text : "");
 }
 
 static struct words stack_of(const struct diff *diff, const struct diff_entry *stack) {
@@ -54,13 +55,15 @@ static struct words stack_of(const struct diff *diff, const struct diff_entry *s
 }
 
 static struct words title_of(const struct diff *diff, const struct diff_entry *entry) {
-    return words_format("%s%s", entry->of_name == NO_ROW ? words_name(entry->name).text : stack_of(diff, entry).text,
+    return words_format("%s%s",
+                        entry->of_name == NO_ROW ? words_name(entry->name).text : stack_of(diff, entry).text,
                         entry->is_span ? " (span)" : "");
 }
 
 /* ", called from a > b" */
 static struct words called_from(const struct diff *diff, const struct diff_entry *entry) {
-    const uint32_t caller = entry->blamed == NO_ROW ? NO_ROW : diff->stacks.entries.items[entry->blamed].parent;
+    const uint32_t caller =
+        entry->blamed == NO_ROW ? NO_ROW : diff->stacks.entries.items[entry->blamed].parent;
     if (caller == NO_ROW)
         return (struct words){""};
     return words_format(", %s %s", entry->stacks > 1 ? "most of all in" : "in",
@@ -84,12 +87,13 @@ static void add_worst(struct page *page, const struct diff *diff, const struct d
     const enum diff_metric metric = diff->options.metric;
     const struct estimate *count = &entry->metrics[DIFF_COUNT];
     if (diff_is_new(entry)) {
-        page_line(page, "%s is new%s: %s of self time a run.", title_of(diff, entry).text, called_from(diff, entry).text,
-                  amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
+        page_line(page, "%s is new%s: %s of self time a run.", title_of(diff, entry).text,
+                  called_from(diff, entry).text, amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
         return;
     }
-    page_line(page, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text, called_from(diff, entry).text,
-              metric_phrases[metric], movement(metric, &entry->metrics[metric]).text);
+    page_line(page, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text,
+              called_from(diff, entry).text, metric_phrases[metric],
+              movement(metric, &entry->metrics[metric]).text);
     if (metric <= DIFF_TOTAL && count->direction > 0 && count->change > entry->metrics[metric].change / 2)
         page_line(page, "It is called more often: its count went from %s.", movement(DIFF_COUNT, count).text);
 }
@@ -106,7 +110,8 @@ static void add_verdict(struct page *page, const struct diff *diff) {
         page_line(page, "Failed: %s rose by more than %g%%, and beyond %s, in the rows marked FAIL.", metric,
                   100 * diff->options.fail_above, noise);
     else if (!isnan(diff->options.fail_above))
-        page_line(page, "Passed: no %s rose both by more than %g%% and beyond %s.", metric, 100 * diff->options.fail_above, noise);
+        page_line(page, "Passed: no %s rose both by more than %g%% and beyond %s.", metric,
+                  100 * diff->options.fail_above, noise);
 
     page_heading(page, "%s before and %zu after", words_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text,
                  diff->runs[DIFF_AFTER]);
@@ -117,8 +122,9 @@ static void add_verdict(struct page *page, const struct diff *diff) {
                   words_counted((int64_t)diff->names.ranking.count, "name").text,
                   words_counted((int64_t)diff->stacks.ranking.count, "stack").text);
     else
-        page_item(page, "With one run a side, the noise between runs is unknown, and any change may be noise. "
-                        "Give two directories of repeated runs.");
+        page_item(page,
+                  "With one run a side, the noise between runs is unknown, and any change may be noise. "
+                  "Give two directories of repeated runs.");
 }
 
 static const char *verdict_of(const struct diff *diff, const struct diff_entry *entry) {
@@ -150,15 +156,18 @@ static void add_change(struct page *page, const struct diff *diff, const struct 
 }
 
 static void open_changes(struct page *page, const struct diff *diff, const char *last_title) {
-    struct words titles = words_format("Verdict|Before|After|Change%s", noise_is_known(diff) ? "|Interval" : "");
+    struct words titles =
+        words_format("Verdict|Before|After|Change%s", noise_is_known(diff) ? "|Interval" : "");
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
         if (other != diff->options.metric)
             titles = words_format("%s|%s", titles.text, metric_titles[other]);
     }
-    page_table(page, noise_is_known(diff) ? "lrrrrrrrrl" : "lrrrrrrrl", words_format("%s|%s", titles.text, last_title).text);
+    page_table(page, noise_is_known(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
+               words_format("%s|%s", titles.text, last_title).text);
 }
 
-static void add_changes(struct page *page, const struct diff *diff, const struct diff_family *family, size_t top) {
+static void add_changes(struct page *page, const struct diff *diff, const struct diff_family *family,
+                        size_t top) {
     const bool of_names = family == &diff->names;
     size_t beyond_noise = 0;
     size_t shown = 0;
@@ -184,7 +193,8 @@ static void add_changes(struct page *page, const struct diff *diff, const struct
 
 /* Whether it has slices on that side alone. For a stack, its name must not say as much already. */
 static bool is_only_on(const struct diff *diff, const struct diff_entry *entry, enum diff_side side) {
-    return entry->runs[!side] == 0 && (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].runs[!side]);
+    return entry->runs[!side] == 0 &&
+           (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].runs[!side]);
 }
 
 static void add_one_sided(struct page *page, const struct diff *diff, enum diff_side side, size_t top) {
@@ -201,7 +211,8 @@ static void add_one_sided(struct page *page, const struct diff *diff, enum diff_
             }
             page_cell(page, words_format("%s", verdict_of(diff, entry)));
             for (enum diff_metric metric = DIFF_SELF; metric <= DIFF_COUNT; metric++)
-                page_cell(page, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after : entry->metrics[metric].before));
+                page_cell(page, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after
+                                                                  : entry->metrics[metric].before));
             page_cell(page, words_format("%u of %zu", entry->runs[side], diff->runs[side]));
             page_cell(page, title_of(diff, entry));
         }

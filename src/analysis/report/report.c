@@ -26,7 +26,8 @@ static bool find_threads_and_outliers(const struct reporter *reporter, const str
     return ok;
 }
 
-static bool summarise(const struct reporter *reporter, const struct track_sets *sets, const struct name_grouping *names) {
+static bool summarise(const struct reporter *reporter, const struct track_sets *sets,
+                      const struct name_grouping *names) {
     struct report *report = reporter->report;
     const struct track_set *work = &sets->threads;
     const struct track_set *spans = &sets->spans;
