@@ -67,7 +67,7 @@ uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts
 
 enum activity timeline_activity(const struct store *store, uint32_t state_row) {
     const struct text state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, state_row);
-    if (!state.length)
+    if (!state.length || strpbrk(state.data, "XZx")) /* Or it is dead. */
         return ACTIVITY_UNKNOWN;
     if (text_equal(state, TEXT("Running")))
         return ACTIVITY_RUNNING;

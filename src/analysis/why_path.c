@@ -94,7 +94,9 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
 /* Hands the spell over to the thread that woke this one, if the trace names it. */
 static bool follow_waker(struct tracer *tracer, const struct leg *leg, const struct spell *spell) {
     const uint32_t utid = store_get_row(tracer->store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell->next_row);
-    if (utid == NO_ROW || utid == 0 || !may_go_deeper(tracer->why, leg))
+    const bool by_interrupt =
+        store_get(tracer->store, TABLE_THREAD_STATE, STATE_IRQ_CONTEXT, spell->next_row) == 1;
+    if (utid == NO_ROW || utid == 0 || by_interrupt || !may_go_deeper(tracer->why, leg))
         return false;
     struct why_place waker = {utid, thread_tracks_find(&tracer->tracks, utid), NO_ROW};
     if (is_on_path(tracer->why, leg, waker))

@@ -10,9 +10,16 @@
 /* An extra track takes only what overlaps its own, so a search of them can stop after a few. */
 #define EXTRA_TRACKS_SEARCHED 64
 
+/* Where and when a flow last was. */
+struct reached {
+    uint32_t slice;
+    int64_t ts;
+};
+
 struct flow_tracker {
     struct sorter events;
-    struct map last_slices;  /* From (id, file) to the slice that the flow last reached. */
+    struct map open_flows; /* From (id, file) to an item of `reached`. */
+    VEC(struct reached) reached;
     struct map extra_tracks; /* From a track to the first of its extra ones, which are adjacent. */
 };
 
@@ -20,7 +27,8 @@ struct flow_tracker *flow_tracker_create(struct model *model) {
     struct flow_tracker *tracker = mem_zeroed(1, sizeof *tracker);
     if (tracker) {
         tracker->events.arena = &model->staging;
-        tracker->last_slices.space = tracker->extra_tracks.space = model->store->space;
+        tracker->open_flows.space = tracker->reached.space = tracker->extra_tracks.space =
+            model->store->space;
     }
     return tracker;
 }
@@ -29,7 +37,8 @@ void flow_tracker_destroy(struct flow_tracker *tracker) {
     if (!tracker)
         return;
     sorter_free(&tracker->events);
-    map_free(&tracker->last_slices);
+    map_free(&tracker->open_flows);
+    vec_free(&tracker->reached);
     map_free(&tracker->extra_tracks);
     mem_free(tracker);
 }
@@ -93,10 +102,11 @@ static uint32_t bound_slice(struct model *model, const struct event *event) {
 }
 
 static bool follow(struct model *model, const struct event *event) {
-    struct map *last_slices = &model->flows->last_slices;
+    struct flow_tracker *tracker = model->flows;
     const enum flow_phase phase = event->extra & PHASE_MASK;
     const uint64_t id = (uint64_t)event->value, file = event->extra >> FILE_SHIFT;
-    const uint32_t from = map_get(last_slices, id, file), to = bound_slice(model, event);
+    const uint32_t from = map_get(&tracker->open_flows, id, file), to = bound_slice(model, event);
+    const int64_t ts = shifted_time(model, (uint32_t)file, event->ts);
     if (to == NO_ROW)
         model_count(model, STAT_flow_no_enclosing_slice, 1);
     else if (from == MAP_ABSENT)
@@ -105,14 +115,18 @@ static bool follow(struct model *model, const struct event *event) {
         model_count(model, STAT_flow_duplicate_id, 1);
     else
         table_writer_add(model_writer(model, TABLE_FLOW),
-                         (int64_t[FLOW_STORED]){
-                             [FLOW_SLICE_OUT] = from, [FLOW_SLICE_IN] = to, [FLOW_LABEL] = event->label});
+                         (int64_t[FLOW_STORED]){[FLOW_SLICE_OUT] = tracker->reached.items[from].slice,
+                                                [FLOW_SLICE_IN] = to,
+                                                [FLOW_LABEL] = event->label,
+                                                [FLOW_OUT_TS] = tracker->reached.items[from].ts,
+                                                [FLOW_IN_TS] = ts});
     /* A begin that binds to nothing still ends any earlier flow with its id. */
     if (phase == FLOW_END || (phase == FLOW_BEGIN && to == NO_ROW)) {
-        map_remove(last_slices, id, file);
+        map_remove(&tracker->open_flows, id, file);
         return true;
     }
-    return to == NO_ROW || map_put(last_slices, id, file, to);
+    return to == NO_ROW || (vec_push(&tracker->reached, (struct reached){to, ts}) &&
+                            map_put(&tracker->open_flows, id, file, (uint32_t)tracker->reached.count - 1));
 }
 
 static bool follow_all(void *context, const struct event *events, size_t count) {

@@ -122,6 +122,8 @@ enum {
     FLOW_SLICE_OUT,
     FLOW_SLICE_IN,
     FLOW_LABEL,
+    FLOW_OUT_TS, /* The times of the two flow events. */
+    FLOW_IN_TS,
     FLOW_STORED,
     FLOW_ID = FLOW_STORED,
     FLOW_CATEGORY,

@@ -9,7 +9,7 @@
 /* Counters of time that has passed can only grow. */
 static bool counts_time(const struct store *store, uint32_t track) {
     static const char *const units[] = {"ns", "us", "ms", "s"};
-    static const char *const names[] = {"cpu.times.*", "*thread_time", "*cpu_time*",
+    static const char *const names[] = {"cpu.time*", "*thread_time", "*cpu_time*",
                                         "thread_instruction_count"};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (text_equal(store_text(store, TABLE_TRACK, TRACK_UNIT, track), text_of(units[i])))
