@@ -140,8 +140,7 @@ static void intervals_hold_for_all_names_together(void **state) {
         for (int i = 0; i < 400; i++)
             held += intervals_hold(series_counts[shape % 3], shape / 3 % 2 ? RUNS : 3, shape / 6 ? 0.03 : 0,
                                    &random);
-        printf("HELD %zu %d\n", shape, held);
-        assert_in_range(held, 0, 400); /* 95%, less three standard errors of this test. */
+        assert_in_range(held, 367, 400); /* 95%, less three standard errors of this test. */
     }
 }
 

@@ -17,6 +17,7 @@
 #include "base/mem.h"
 
 #define INTERVAL_TAIL 0.025
+#define PACE_TAIL 0.0125 /* Stricter, as paces are skewed and their slowest may have been set aside. */
 #define AGAINST_PACE_TAIL 0.01
 #define MIN_SERIES_TO_POOL 5
 #define MAX_PRIOR_FREEDOM 24
@@ -168,7 +169,7 @@ static void find_paces(struct estimator *estimator) {
     sides_init(&sides, estimator->table, estimator->paces);
     drop_disturbed(&sides, 0);
     estimator->pace = fit_sides(&sides);
-    estimator->pace_margin = student_quantile(INTERVAL_TAIL, MIN(estimator->pace.freedom, MAX_FREEDOM)) *
+    estimator->pace_margin = student_quantile(PACE_TAIL, MIN(estimator->pace.freedom, MAX_FREEDOM)) *
                              sqrt(estimator->pace.variance * estimator->pace.weight);
 }
 
