@@ -53,7 +53,7 @@ void tasks_begin(struct kernel_tasks *tasks);
 void tasks_end(struct kernel_tasks *tasks);
 void tasks_free(struct kernel_tasks *tasks);
 
-uint32_t tasks_revise_thread(struct kernel_tasks *tasks, uint32_t task, int64_t ts);
+uint32_t tasks_revise_thread(struct kernel_tasks *tasks, uint32_t number, int64_t ts);
 
 /* The thread of a task that is alive at ts: a new one, if the last with its tid has died. */
 static inline uint32_t tasks_live_thread(struct kernel_tasks *tasks, uint32_t task, int64_t ts) {
@@ -63,9 +63,9 @@ static inline uint32_t tasks_live_thread(struct kernel_tasks *tasks, uint32_t ta
 }
 
 /* The thread that last had the task's tid, dead or alive. */
-uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t task);
+uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t number);
 /* The process whose pid is this id. */
-uint32_t tasks_process(struct kernel_tasks *tasks, uint32_t id);
+uint32_t tasks_process(struct kernel_tasks *tasks, uint32_t id_index);
 
 /* `parent` is a utid or NO_ROW. Returns the child's utid. */
 uint32_t tasks_fork(struct kernel_tasks *tasks, int64_t ts, uint32_t parent, enum fork_kind kind,

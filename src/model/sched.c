@@ -43,7 +43,7 @@ static struct sched_thread *thread_of(struct sched *sched, uint32_t utid) {
     if (utid == IDLE_UTID || utid == NO_ROW || utid < sched->first_utid)
         return NULL;
     const size_t index = utid - sched->first_utid;
-    while (UNLIKELY(index >= sched->threads.count)) {
+    while (UNLIKELY(!sched->threads.items || index >= sched->threads.count)) {
         const struct sched_thread thread = {.state = TASK_STATE_UNKNOWN,
                                             .rows.arena = &sched->model->staging};
         if (!model_require(sched->model, vec_push(&sched->threads, thread)))
