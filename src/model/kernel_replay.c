@@ -202,6 +202,8 @@ void kernel_end_file(struct model *model) {
             .has_switches = tracker->has_switches,
         };
         if (model_require(model, sorter_drain(&tracker->events, replay_events, &replay))) {
+            if (replay.has_switches)
+                thread_at(model, IDLE_UTID)->name = model_string(model, TEXT("swapper"));
             tasks_end(&tracker->tasks);
             sched_write(&replay.sched, replay.shift_ns);
         }

@@ -3,6 +3,7 @@
 
 #include <strings.h>
 
+#include "analysis/slice_state.h"
 #include "sql/walk.h"
 #include "store/args.h"
 
@@ -82,6 +83,10 @@ static const struct catalog_entry entries[] = {
     {.name = "sched_slice", .table = TABLE_SCHED, .columns = SCHED_ALL_COLUMNS},
     {.name = "thread_state", .table = TABLE_THREAD_STATE, .columns = "id ts dur utid state cpu waker_utid *"},
     {.name = "ftrace_event", .table = TABLE_FTRACE_EVENT, .columns = "id ts name cpu utid arg_set_id *"},
+    {.name = "slice_state",
+     .table = TABLE_SLICE_STATE,
+     .columns = "slice_id ts dur name utid *",
+     .derive = slice_state_build},
 
     {.name = "flow", .table = TABLE_FLOW, .columns = FLOW_ALL_COLUMNS},
     {.name = "task",

@@ -4,8 +4,8 @@
     weft_test.query(results / "app.weft", "select count(*) from sched")
 
 The script starts in an empty folder, whose files come back. `weft` and the given programs are in its PATH, and
-tracefs is on /sys/kernel/tracing. The guest has two emulated CPUs, no disk and no network. A boot costs some
-ten seconds of CPU, so let one script do the work of many tests.
+tracefs is on /sys/kernel/tracing. The guest has two emulated CPUs, no disk and no network. A boot costs a
+few seconds of CPU, so let one script do the work of many tests.
 
 The kernel is $WEFT_GUEST_KERNEL, or else Debian's cloud kernel, unpacked once into the build folder and never
 installed. The calling test is skipped when something is missing.

@@ -78,6 +78,12 @@ ALWAYS_INLINE struct text take_token(struct cursor *cursor) {
     return text_between(first, cursor->at);
 }
 
+/* The first newline, or in text that has none, the first carriage return; or NULL. */
+static inline const char *find_line_end(struct text text) {
+    const char *newline = text.length ? memchr(text.data, '\n', text.length) : NULL;
+    return newline || !text.length ? newline : memchr(text.data, '\r', text.length);
+}
+
 /* Moves to just after the next `text`. */
 static inline bool skip_past(struct cursor *cursor, struct text text) {
     const char *found = memmem(cursor->at, (size_t)(cursor->end - cursor->at), text.data, text.length);

@@ -8,14 +8,8 @@
 
 /* How far atrace's "TRACE:" line may be from the start. */
 #define ATRACE_PREAMBLE_BYTES 1024
+#define TRACE_DAT_MAGIC TEXT("\x17\x08\x44tracing")
 #define ZLIB_FIRST_BYTE 0x78
-
-static bool is_binary(struct text line) {
-    for (size_t i = 0; i < line.length; i++)
-        if ((unsigned char)line.data[i] < '\t' || line.data[i] == '\x12')
-            return true;
-    return false;
-}
 
 static bool is_telltale(struct text text) {
     struct ftrace_line line = {0};
@@ -27,12 +21,12 @@ static bool is_telltale(struct text text) {
 bool ftrace_detect(struct text head) {
     if (!head.length)
         return false;
-    if (systrace_html_detect(head))
+    if (systrace_html_detect(head) || text_starts_with(head, TRACE_DAT_MAGIC))
         return true;
     for (struct cursor cursor = cursor_of(head); cursor.at < cursor.end;) {
-        const char *newline = memchr(cursor.at, '\n', (size_t)(cursor.end - cursor.at));
+        const char *newline = find_line_end(cursor_rest(cursor));
         const struct text line = text_between(cursor.at, newline ? newline : cursor.end);
-        if (is_binary(line) || text_starts_with(line, TEXT("{")))
+        if (text_starts_with(line, TEXT("{")))
             return false;
         if (is_telltale(line))
             return true;
@@ -94,6 +88,10 @@ weft_status ftrace_read(struct input *input, struct model *model, weft_error *er
     const struct text head = input_peek(input, ATRACE_PREAMBLE_BYTES);
     if (systrace_html_detect(head))
         return systrace_html_read(input, model, err);
+    if (text_starts_with(head, TRACE_DAT_MAGIC))
+        return error_set(
+            err, WEFT_ERR_FORMAT, input_name(input), -1,
+            "this is trace-cmd's binary file; Weft reads its text: trace-cmd report -t > trace.txt");
     size_t returns = 0;
     const size_t preamble = find_compressed_data(head, &returns);
     if (preamble) {

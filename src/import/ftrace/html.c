@@ -150,7 +150,7 @@ static struct text peek_line(struct input *input) {
     const char *newline = bytes.length ? memchr(bytes.data, '\n', bytes.length) : NULL;
     if (!newline && bytes.length) {
         bytes = input_peek(input, FTRACE_LINE_MAX_BYTES);
-        newline = memchr(bytes.data, '\n', bytes.length);
+        newline = find_line_end(bytes);
     }
     return newline ? text_between(bytes.data, newline + 1) : bytes;
 }

@@ -25,6 +25,12 @@ struct ftrace_feed {
     struct piece pieces[PARALLEL_MAX_THREADS];
 };
 
+static void end_lines_with_newlines(struct buffer *text) {
+    for (size_t i = 0; i < text->length; i++)
+        if (text->data[i] == '\r')
+            text->data[i] = '\n';
+}
+
 /* Leaves whole lines in the piece, and the rest in the feed's tail. */
 static void cut_piece(struct ftrace_feed *feed, struct piece *piece) {
     struct buffer *text = &piece->text;
@@ -32,7 +38,9 @@ static void cut_piece(struct ftrace_feed *feed, struct piece *piece) {
     feed->tail.length = 0;
     if (!text->length)
         return;
-    const char *first_end = memchr(text->data, '\n', text->length);
+    const char *first_end = find_line_end(buffer_text(text));
+    if (first_end && *first_end == '\r')
+        end_lines_with_newlines(text);
     if (feed->in_long_line)
         memset(text->data, ' ', first_end ? (size_t)(first_end - text->data) : text->length);
     feed->in_long_line = !first_end;
