@@ -2,6 +2,7 @@
  * some row of the group, and which row that is would not be the same. */
 #include "sql/rewrite.h"
 
+#include "base/decimal.h"
 #include "sql/where.h"
 
 /* Any other function might be an aggregate. */
@@ -45,8 +46,9 @@ static struct phrase resolve_item(const struct select *select, struct phrase ter
     int number = 0;
     for (struct phrase list = select->items; token + 1 == term.end && phrase_next_item(&list, &phrase);) {
         const struct item item = read_item(phrase);
-        const char digit = (char)('0' + MIN(++number, 10));
-        if (token->kind == TOKEN_LITERAL ? text_equal(token->text, (struct text){&digit, 1})
+        int64_t ordinal = 0;
+        number++;
+        if (token->kind == TOKEN_LITERAL ? decimal_to_int(token->text, &ordinal) && ordinal == number
                                          : item.alias && token_is_name(token) &&
                                                names_equal(token_name(token), token_name(item.alias)))
             return item.expression;

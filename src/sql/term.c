@@ -3,16 +3,13 @@
 
 #include <math.h>
 
+#include "sql/arg_term.h"
 #include "sql/connection.h"
 #include "store/strings.h"
 
 #define LEAST_CELL (CELL_NULL + 1)
-
-enum verdict {
-    VERDICT_UNKNOWN,
-    VERDICT_NO,
-    VERDICT_YES
-};
+#define FEW_ROWS 64
+#define KEYS_FOR_A_TEST 16 /* Testing one row costs as much as passing over this many keys. */
 
 bool term_is_possible(const struct field *field, enum comparison comparison) {
     const bool finds_equal = comparison == COMPARE_EQUAL || comparison == COMPARE_IN;
@@ -103,6 +100,8 @@ static int keep_operand(struct term *term, struct relation *relation, sqlite3_va
     /* Asking for the text once ends it with a NUL, so that threads later only read. */
     if (!term->operand || (sqlite3_value_type(operand) == SQLITE_TEXT && !sqlite3_value_text(term->operand)))
         return sql_fail_memory(relation->connection);
+    term->value = sql_value(term->operand);
+    term->operand_is_blob = sqlite3_value_type(operand) == SQLITE_BLOB;
     return SQLITE_OK;
 }
 
@@ -195,51 +194,23 @@ void term_free(struct term *term, struct relation *relation) {
 }
 
 int term_prepare(struct term *term, struct relation *relation, uint64_t rows) {
+    const struct store *store = relation->store;
     if (term->field->steps > 1)
         term->keys = term->field->path[1]->rows;
     else if (term->kind == TERM_PATTERN || term->kind == TERM_ARG)
-        term->keys = store_rows(relation->store, term->kind == TERM_ARG ? TABLE_ARG_SET : TABLE_STRING);
-    if (!term->keys || rows < 64 || rows < term->keys / 16)
+        term->keys = store_rows(store, term->kind == TERM_ARG ? TABLE_ARG_SET : TABLE_STRING);
+    if (!term->keys || rows < FEW_ROWS || rows < term->keys / KEYS_FOR_A_TEST)
         return SQLITE_OK;
-    term->verdicts = space_alloc(relation->store->space, (size_t)term->keys + 1);
-    return term->verdicts ? SQLITE_OK : sql_fail_memory(relation->connection);
-}
-
-/* Below, at or above zero, as `value` is to the operand. Neither is NULL, and neither has an affinity. */
-static int order_of(struct value value, sqlite3_value *operand) {
-    if (sqlite3_value_type(operand) == SQLITE_BLOB)
-        return -1;
-    const struct value other = sql_value(operand);
-    if (value.type == VALUE_TEXT || other.type == VALUE_TEXT)
-        return value.type == other.type   ? text_compare(value.text, other.text)
-               : value.type == VALUE_TEXT ? 1
-                                          : -1;
-    if (value.type == VALUE_INT && other.type == VALUE_INT)
-        return (value.integer > other.integer) - (value.integer < other.integer);
-    const long double left = value.type == VALUE_INT ? (long double)value.integer : value.real;
-    const long double right = other.type == VALUE_INT ? (long double)other.integer : other.real;
-    return (left > right) - (left < right);
-}
-
-static bool accepts_arg(const struct term *term, const struct store *store, int64_t set) {
-    const uint32_t row = args_find(store, set, &term->query);
-    const struct value value =
-        row == NO_ROW ? (struct value){.type = VALUE_NULL} : arg_value(store, args_get(store, row));
-    const bool is_null = value.type == VALUE_NULL || (value.type == VALUE_REAL && isnan(value.real));
-    if (!term->operand)
-        return is_null == (term->comparison == COMPARE_IS_NULL);
-    if (is_null || sqlite3_value_type(term->operand) == SQLITE_NULL)
-        return false;
-    const int order = order_of(value, term->operand);
-    const enum comparison wanted = term->comparison;
-    if (order == 0)
-        return wanted == COMPARE_EQUAL || wanted == COMPARE_AT_MOST || wanted == COMPARE_AT_LEAST;
-    return wanted == COMPARE_UNEQUAL || (order < 0 ? wanted == COMPARE_LESS || wanted == COMPARE_AT_MOST
-                                                   : wanted == COMPARE_GREATER || wanted == COMPARE_AT_LEAST);
+    term->verdicts = space_alloc(store->space, (size_t)term->keys + 1);
+    if (!term->verdicts)
+        return sql_fail_memory(relation->connection);
+    if (term->kind == TERM_ARG && rows > store_rows(store, TABLE_ARG) / KEYS_FOR_A_TEST)
+        arg_term_judge_all(term, relation->connection);
+    return sql_stopped(relation->connection) ? SQLITE_INTERRUPT : SQLITE_OK;
 }
 
 static bool accepts_text(const struct term *term, struct text text) {
-    const char *pattern = sql_value(term->operand).text.data;
+    const char *pattern = term->value.text.data;
     return text.data && (term->comparison == COMPARE_GLOB ? sqlite3_strglob(pattern, text.data)
                                                           : sqlite3_strlike(pattern, text.data, 0)) == 0;
 }
@@ -259,7 +230,7 @@ bool term_accepts_key(const struct term *term, int64_t key) {
     case TERM_PATTERN:
         return accepts_text(term, strings_get(store, cell));
     default:
-        return accepts_arg(term, store, cell);
+        return arg_term_accepts(term, store, cell);
     }
 }
 
@@ -279,11 +250,10 @@ static enum verdict judge_chunk(const struct term *term, const struct batch *bat
     return term->low <= least && chunk->max <= term->high ? VERDICT_YES : VERDICT_UNKNOWN;
 }
 
-static inline bool recall(const struct term *term, int64_t key) {
-    atomic_uchar *slot = &term->verdicts[(uint64_t)key < term->keys ? (uint64_t)key : term->keys];
+static inline bool recall(const struct term *term, atomic_uchar *slot, int64_t key) {
     /* Relaxed: threads that race work out the same verdict, and it guards no other data. */
     unsigned char verdict = atomic_load_explicit(slot, memory_order_relaxed);
-    if (verdict == VERDICT_UNKNOWN) {
+    if (UNLIKELY(verdict == VERDICT_UNKNOWN)) {
         verdict = term_accepts_key(term, key) ? VERDICT_YES : VERDICT_NO;
         atomic_store_explicit(slot, verdict, memory_order_relaxed);
     }
@@ -308,10 +278,17 @@ void term_filter(const struct term *term, struct batch *batch) {
             rows[kept] = rows[i];
             kept += (low <= keys[i]) & (keys[i] <= high);
         }
+    } else if (term->verdicts) {
+        atomic_uchar *verdicts = term->verdicts;
+        const uint64_t last = term->keys;
+        for (uint32_t i = 0; i < count; i++) {
+            rows[kept] = rows[i];
+            kept += recall(term, &verdicts[MIN((uint64_t)keys[i], last)], keys[i]);
+        }
     } else {
         for (uint32_t i = 0; i < count; i++) {
             rows[kept] = rows[i];
-            kept += term->verdicts ? recall(term, keys[i]) : term_accepts_key(term, keys[i]);
+            kept += term_accepts_key(term, keys[i]);
         }
     }
     batch->count = kept;

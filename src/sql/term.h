@@ -30,6 +30,12 @@ enum term_kind {
     TERM_ARG      /* It is a set of arguments, of which the one in `query` compares so with `operand`. */
 };
 
+enum verdict {
+    VERDICT_UNKNOWN,
+    VERDICT_NO,
+    VERDICT_YES
+};
+
 struct term {
     const struct field *field;
     enum term_kind kind;
@@ -38,9 +44,12 @@ struct term {
     int64_t low, high;
     VEC(struct keyed) cells; /* Sorted by term_close_set. */
     enum comparison comparison;
-    sqlite3_value *operand; /* A copy. */
+    sqlite3_value *operand; /* A copy, */
+    struct value value;     /* and its value. */
+    bool operand_is_blob;
     struct arg_query query;
-    /* What each key gave, where a test takes several reads and there are more rows than keys. */
+    /* An enum verdict for each key and then one for NULL, where a test takes several reads and rows are many.
+     */
     atomic_uchar *verdicts;
     uint32_t keys;
 };
