@@ -1,7 +1,14 @@
 # libweft, the library that goes into traced programs. It links to the C library alone.
 
-weft_find_sources(recorder_sources sdk)
-add_library(weft_objects OBJECT ${recorder_sources})
+# It is compiled as one unit, in which all but its interface is static: it adds no other name to its host.
+weft_find_sources(recorder_sources wire sdk)
+list(TRANSFORM recorder_sources REPLACE "^.*/src/((wire|sdk)/.+)$" "#include \"\\1\"\n" OUTPUT_VARIABLE recorder_includes)
+string(CONCAT recorder_unit "#define WEFT_ONE_UNIT\n" ${recorder_includes})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/libweft.c CONTENT "${recorder_unit}")
+add_library(weft_objects OBJECT ${PROJECT_BINARY_DIR}/libweft.c)
+# Never built: it gives clang-tidy and editors a command for each file.
+weft_find_sources(recorder_files sdk)
+add_library(weft_files OBJECT EXCLUDE_FROM_ALL ${recorder_files})
 
 add_library(weft_static STATIC $<TARGET_OBJECTS:weft_objects>)
 target_link_libraries(weft_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

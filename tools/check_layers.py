@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 READING = {"base", "store", "model", "import", "export", "analysis", "sql", "formats", "wire"}
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
-    "sdk": {"wire"},
+    "sdk": {"wire", "formats"},
     "base": set(),
     "formats": {"base"},
     "capture": {"base", "wire"},

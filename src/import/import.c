@@ -3,9 +3,12 @@
 
 #include "import/ftrace/ftrace.h"
 #include "import/json/json.h"
+#include "import/native/native.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
 static const struct importer importers[] = {
+    {"weft", recording_detect, recording_read},
+    {"weft-ring", ring_detect, ring_read},
     {"json", json_detect, json_read},
     {"ftrace", ftrace_detect, ftrace_read},
 };

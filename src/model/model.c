@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "model/kernel.h"
+#include "model/task.h"
 #include "model/trackers.h"
 
 struct model *model_create(struct store *store) {
@@ -56,6 +57,7 @@ void model_destroy(struct model *model) {
         sorter_free(&model->tracks.items[i].marks);
     }
     kernel_destroy(model);
+    task_tracker_destroy(model->tasks);
     flow_tracker_destroy(model->flows);
     async_tracker_destroy(model->async);
     arg_tracker_destroy(model->args);
@@ -133,7 +135,7 @@ static void record_file(struct model *model) {
 
 void model_end_file(struct model *model) {
     static void (*const steps[])(struct model *) = {
-        clocks_align_file, kernel_end_file, async_end_file, slices_pair_file, record_file,
+        clocks_align_file, kernel_end_file, tasks_end_file, async_end_file, slices_pair_file, record_file,
     };
     run_steps(model, steps, COUNT_OF(steps));
     forget_file_ids(model);

@@ -131,6 +131,7 @@ struct model {
     struct arg_tracker *args;
     struct async_tracker *async;
     struct flow_tracker *flows;
+    struct task_tracker *tasks;
     struct kernel_tracker *kernel; /* NULL until the current file has a kernel event. */
 };
 

@@ -1,0 +1,27 @@
+/* Runs a command under the recorder, from start to finish. */
+#ifndef CAPTURE_LAUNCH_H
+#define CAPTURE_LAUNCH_H
+
+#include "capture/kernel/capture.h"
+#include "capture/recorder.h"
+
+struct launch_options {
+    struct recorder_options recorder;
+    struct kernel_capture_options kernel;
+    char *const *command; /* Ends with NULL. If it is empty, the run ends with its duration or a signal. */
+    int64_t duration_ns;  /* 0 for no limit. At the limit a command is sent SIGTERM. */
+    void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
+};
+
+struct launch_result {
+    bool ran;
+    int exit_status; /* As a shell gives it: 128 + a signal, and 126 or 127 if it could not be run. */
+    int signal;
+    int64_t kernel_events_lost;
+    struct recorder_totals totals;
+};
+
+/* A failure of the recording does not end the command: it is reported when that has ended too. */
+weft_status launch_run(const struct launch_options *options, struct launch_result *result, weft_error *err);
+
+#endif

@@ -1,0 +1,39 @@
+/* Finding rings from outside, by process or by folder, and saving snapshots of them. */
+#ifndef CAPTURE_RINGS_H
+#define CAPTURE_RINGS_H
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "wire/encoder.h"
+
+#define RING_NAME_PREFIX "weft-"
+#define RING_NAME_SUFFIX ".ring"
+#define RING_MAX_FOLDERS 3
+
+/* Where the launcher's rings go, best first: WEFT_RING_DIR alone, or else /dev/shm and what stands in for it.
+ */
+size_t rings_folders(const char *folders[static RING_MAX_FOLDERS]);
+bool rings_path_is_live(const char *path);
+
+struct ring_listing {
+    const char *path;
+    uint64_t bytes;
+    uint32_t creator_pid;
+    bool live;
+};
+
+/* Visits the caller's own rings in those folders. */
+void rings_list(void (*visit)(void *context, const struct ring_listing *ring), void *context);
+
+/* These save a recording at `output`, or to standard output for "-". `totals` may be NULL. Of several rings
+ * in one process, the first that it opened is taken. */
+weft_status rings_snapshot_process(pid_t pid, const char *output, struct snapshot_totals *totals,
+                                   weft_error *err);
+weft_status rings_snapshot_file(const char *path, const char *output, struct snapshot_totals *totals,
+                                weft_error *err);
+
+bool rings_create_compressor(struct compressor *compressor);
+void rings_destroy_compressor(struct compressor *compressor);
+
+#endif

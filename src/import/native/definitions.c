@@ -1,0 +1,101 @@
+/* Sites, strings and descriptors. */
+#include "import/native/state.h"
+
+/* The largest ring has room for fewer. */
+#define MAX_DEFINITIONS ((uint32_t)1 << 21)
+
+uint32_t definitions_string(struct native *native, const struct field *field) {
+    if (field->encoding == ENCODING_TEXT)
+        return model_string(native->model, (struct text){field->text, field->text_bytes});
+    const bool known = field->encoding == ENCODING_STRING_ID && field->bits < native->definitions.count;
+    return known ? native->definitions.items[field->bits].string : STRING_NONE;
+}
+
+/* A record's fields by role: the last of each. */
+struct description {
+    uint32_t text[ROLE_COUNT];
+    uint64_t bits[ROLE_COUNT];
+    uint32_t clock;
+};
+
+static struct description read_description(struct native *native, struct field_reader fields) {
+    struct description description = {0};
+    for (struct field field; field_read(&fields, &field) && field.role < ROLE_COUNT;) {
+        description.text[field.role] = definitions_string(native, &field);
+        description.bits[field.role] = field.bits;
+        if (field.role == ROLE_TIME)
+            description.clock = field.key;
+    }
+    return description;
+}
+
+static void describe_process(struct model *model, const struct description *description) {
+    const uint32_t upid = process_of_pid(model, (uint32_t)description->bits[ROLE_PID]);
+    const uint32_t parent = map_get(&model->process_ids, (uint32_t)description->bits[ROLE_PARENT], 0);
+    struct process *process = process_at(model, upid);
+    if (description->text[ROLE_NAME] != STRING_NONE)
+        process->name = description->text[ROLE_NAME];
+    if (parent != MAP_ABSENT && parent != upid && process->parent_upid == NO_ROW)
+        process->parent_upid = parent;
+}
+
+void definitions_describe(struct native *native, enum record_kind kind, struct field_reader fields) {
+    if (kind == RECORD_METADATA) {
+        fields_read_metadata(native, fields);
+        return;
+    }
+    const struct description description = read_description(native, fields);
+    const uint64_t *bits = description.bits;
+    if (kind == RECORD_PROCESS) {
+        describe_process(native->model, &description);
+    } else if (kind == RECORD_TRACK) {
+        tracks_describe(native, &(struct named_track){.id = bits[ROLE_TRACK],
+                                                      .parent = bits[ROLE_PARENT],
+                                                      .name = description.text[ROLE_NAME],
+                                                      .unit = description.text[ROLE_UNIT]});
+    } else if (kind == RECORD_CLOCK_SYNC) {
+        const struct user_sync sync = {(uint32_t)bits[ROLE_PID],
+                                       description.clock,
+                                       {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
+        model_require(native->model, vec_push(&native->user_syncs, sync));
+    } else {
+        native_damaged(native, "a record is of an unknown kind");
+    }
+}
+
+static void define(struct native *native, enum record_kind kind, uint32_t id, struct field_reader fields) {
+    if (id < FIRST_DEFINITION_ID || id >= MAX_DEFINITIONS) {
+        native_damaged(native, "a definition has an impossible id");
+        return;
+    }
+    if (!model_require(native->model, vec_reserve(&native->definitions, (size_t)id + 1)))
+        return;
+    while (native->definitions.count <= id)
+        native->definitions.items[native->definitions.count++] = (struct definition){0};
+    const struct description description = read_description(native, fields);
+    const uint32_t *text = description.text;
+    native->definitions.items[id] =
+        kind == RECORD_STRING
+            ? (struct definition){.string = text[ROLE_NAME]}
+            : (struct definition){.label =
+                                      model_label_at(native->model, text[ROLE_CATEGORY], text[ROLE_NAME],
+                                                     text[ROLE_FILE], (uint32_t)description.bits[ROLE_LINE])};
+}
+
+void definitions_import(struct native *native, const unsigned char *data, size_t bytes) {
+    for (size_t at = 0; at < bytes;) {
+        const uint32_t head = bytes - at >= 4 ? wire_word(data + at) : 0;
+        const size_t size = (size_t)definition_words(head) * 4;
+        if (size < (size_t)DEFINITION_HEAD_WORDS * 4 || size > bytes - at) {
+            native_damaged(native, "a definition is cut short");
+            return;
+        }
+        const struct field_reader fields = {data + at + (size_t)DEFINITION_HEAD_WORDS * 4, data + at + size};
+        const enum record_kind kind = definition_kind(head);
+        if (kind == RECORD_SITE || kind == RECORD_STRING)
+            define(native, kind, wire_word(data + at + 4), fields);
+        else
+            definitions_describe(native, kind, fields);
+        at += size;
+    }
+}

@@ -1,0 +1,224 @@
+/* Commits runs in file order. Each writer has a stack of the scopes that its runs left open. A block's
+ * preamble repeats those, and is used only where the run does not follow on from the last: at the start of
+ * a ring that has wrapped, and after damage. */
+#include "import/native/kernel_records.h"
+#include "import/native/state.h"
+
+static struct field_reader fields_of(const struct event *event, const unsigned char *chunk) {
+    return (struct field_reader){chunk + event->order, chunk + event->order + (size_t)event->args * 4};
+}
+
+uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
+    const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);
+    return stream != MAP_ABSENT ? native->streams.items[stream].utid
+                                : thread_of_pair(native->model, process_of_pid(native->model, pid), tid);
+}
+
+/* A tid that is used again is a new thread. So is one that an exec took out of its scopes. */
+static void identify_thread(struct native *native, struct stream *stream, const struct run_header *run) {
+    struct model *model = native->model;
+    const uint32_t earlier = map_get(&native->stream_of_thread, run->pid, run->tid);
+    const struct stream *before = earlier == MAP_ABSENT ? NULL : &native->streams.items[earlier];
+    stream->upid = process_of_pid(model, run->pid);
+    if (before && ((before->exited && run->flags & RUN_STARTS_THREAD) ||
+                   (before->image != run->image && before->open.count > 0))) {
+        stream->utid = thread_start(model, run->tid);
+        thread_set_process(model, stream->utid, stream->upid);
+    } else {
+        stream->utid = streams_thread(native, run->pid, run->tid);
+    }
+    stream->track = track_of_thread(model, stream->utid);
+}
+
+/* NULL when memory runs out. */
+static struct stream *stream_of_run(struct native *native, const struct run_header *run) {
+    const uint64_t thread = (uint64_t)run->pid << 32 | run->tid;
+    const uint32_t known = map_get(&native->stream_of_writer, run->writer, thread);
+    if (known != MAP_ABSENT)
+        return &native->streams.items[known];
+    const uint32_t index = (uint32_t)native->streams.count;
+    struct stream stream = {.pid = run->pid, .image = run->image, .track = NO_ROW, .last_ts = INT64_MIN};
+    const bool is_thread = !(run->flags & RUN_NO_THREAD);
+    if (is_thread)
+        identify_thread(native, &stream, run);
+    const bool added = vec_push(&native->streams, stream) &&
+                       map_put(&native->stream_of_writer, run->writer, thread, index) &&
+                       (!is_thread || map_put(&native->stream_of_thread, run->pid, run->tid, index));
+    return model_require(native->model, added) ? vec_last(&native->streams) : NULL;
+}
+
+static struct native_event read_event(struct native *native, const struct stream *stream,
+                                      const struct event *record, const unsigned char *chunk) {
+    struct native_event event = {
+        .ts = record->ts, .recorded_ts = record->ts, .stream = (uint32_t)(stream - native->streams.items)};
+    fields_read_event(native, record->label, fields_of(record, chunk), &event);
+    return event;
+}
+
+static void push_scope(struct native *native, struct stream *stream, struct open_scope scope) {
+    if (model_require(native->model, vec_push(&stream->open, scope)))
+        stream->depth += scope.count;
+}
+
+static void begin_scope(struct native *native, struct stream *stream, const struct event *record,
+                        const unsigned char *chunk) {
+    struct open_scope scope = {.ts = record->ts, .count = 1, .known = record->label != SITE_DROPPED};
+    if (scope.known) {
+        struct native_event event = read_event(native, stream, record, chunk);
+        event.kind = RECORD_TRACK_BEGIN;
+        scope.track_id = event.track_id;
+        events_add(native, &event);
+    }
+    push_scope(native, stream, scope);
+}
+
+static void end_scope(struct native *native, struct stream *stream, const struct event *record,
+                      const unsigned char *chunk) {
+    if (stream->open.count == 0)
+        return;
+    struct open_scope *scope = vec_last(&stream->open);
+    stream->depth--;
+    stream->open.count -= --scope->count == 0;
+    if (!scope->known)
+        return;
+    struct event unnamed = *record;
+    unnamed.label = SITE_INLINE;
+    struct native_event event = read_event(native, stream, &unnamed, chunk);
+    event.kind = RECORD_TRACK_END;
+    event.track_id = scope->track_id;
+    events_add(native, &event);
+}
+
+static void close_lost_scopes(struct native *native, struct stream *stream, uint64_t depth,
+                              const unsigned char *chunk) {
+    while (stream->depth > depth) {
+        struct open_scope *scope = vec_last(&stream->open);
+        const uint32_t skipped = (uint32_t)MIN(scope->count, stream->depth - depth) - 1;
+        scope->count -= skipped;
+        stream->depth -= skipped;
+        model_count(native->model, STAT_slice_end_lost, scope->known);
+        end_scope(native, stream, &(struct event){.ts = stream->last_ts}, chunk);
+    }
+}
+
+/* Makes the stack what the preamble says, keeping the scopes that it already has right. */
+static void adopt_preamble(struct native *native, struct stream *stream, const struct decoded_run *run,
+                           const struct event *events, const unsigned char *chunk) {
+    size_t carried = 0, kept = 0;
+    while (carried < run->count && events[carried].value == DECODED_CARRIED)
+        carried++;
+    while (kept < MIN(carried, stream->open.count) && stream->open.items[kept].count == 1 &&
+           stream->open.items[kept].ts == events[kept].ts)
+        kept++;
+    close_lost_scopes(native, stream, kept, chunk);
+    for (; kept < carried; kept++)
+        begin_scope(native, stream, &events[kept], chunk);
+    if (run->header.depth > carried) {
+        const uint32_t hidden = run->header.depth - (uint32_t)carried;
+        push_scope(native, stream, (struct open_scope){.ts = INT64_MIN, .count = hidden});
+        model_count(native->model, STAT_open_scopes_too_deep, hidden);
+    }
+}
+
+static void add_whole_scope(struct native *native, const struct stream *stream, const struct event *record,
+                            const unsigned char *chunk) {
+    struct native_event event = read_event(native, stream, record, chunk);
+    event.kind = event.has_time ? RECORD_TRACK_BEGIN : RECORD_COMPLETE;
+    event.dur = record->value;
+    events_add(native, &event);
+    if (!event.has_time)
+        return;
+    const int64_t end = (int64_t)((uint64_t)record->ts + (uint64_t)record->value);
+    events_add(native,
+               &(struct native_event){
+                   .kind = RECORD_TRACK_END, .ts = end, .track_id = event.track_id, .stream = event.stream});
+}
+
+static void add_record(struct native *native, struct stream *stream, const struct event *record,
+                       const unsigned char *chunk) {
+    struct model *model = native->model;
+    const enum record_kind kind = (enum record_kind)(DECODED_KIND(0) - record->value);
+    struct field_reader fields = fields_of(record, chunk);
+    struct field field = {0};
+    if (kind == RECORD_KERNEL) {
+        if (field_read(&fields, &field) && field.text)
+            kernel_records_import(model, (struct text){field.text, field.text_bytes});
+    } else if (stream->track == NO_ROW) {
+        native_damaged(native, "an event belongs to no thread");
+    } else if (kind == RECORD_THREAD_NAME) {
+        if (field_read(&fields, &field))
+            thread_at(model, stream->utid)->name = definitions_string(native, &field);
+    } else if (kind == RECORD_THREAD_EXIT) {
+        stream->exited = true;
+        if (model_reach(model, record->ts))
+            thread_at(model, stream->utid)->end_ts = record->ts;
+    } else if (kind == RECORD_METADATA || kind > RECORD_TRACK_END) {
+        definitions_describe(native, kind, fields);
+    } else {
+        struct native_event event = read_event(native, stream, record, chunk);
+        event.kind = kind;
+        events_add(native, &event);
+    }
+}
+
+static void add_unusual(struct native *native, struct stream *stream, const struct event *record,
+                        const unsigned char *chunk) {
+    if (record->value <= DECODED_KIND(0))
+        add_record(native, stream, record, chunk);
+    else if (record->value == DECODED_CARRIED || stream->track == NO_ROW)
+        return;
+    else if (record->value == EVENT_BEGIN)
+        begin_scope(native, stream, record, chunk);
+    else if (record->value == EVENT_END)
+        end_scope(native, stream, record, chunk);
+    else if (record->label != SITE_DROPPED)
+        add_whole_scope(native, stream, record, chunk);
+}
+
+/* Whole slices with nothing but arguments, nearly all there are, become the model's in place. */
+static void add_events(struct native *native, struct stream *stream, struct event *events, size_t count,
+                       const unsigned char *chunk) {
+    size_t first = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct event *event = &events[i];
+        const uint32_t label = definitions_label(native, event->label);
+        if (LIKELY(event->value >= 0 && label != LABEL_NONE) &&
+            (event->order == 0 || fields_read_plain_args(native, fields_of(event, chunk), &event->args))) {
+            event->label = label;
+            continue;
+        }
+        if (i > first)
+            slice_add_all(native->model, stream->track, events + first, i - first);
+        first = i + 1;
+        if (!model_ok(native->model))
+            return;
+        add_unusual(native, stream, event, chunk);
+    }
+    slice_add_all(native->model, stream->track, events + first, count - first);
+}
+
+void streams_commit_run(struct native *native, const struct decoded_run *run, struct event *events,
+                        const unsigned char *chunk) {
+    const struct run_header *header = &run->header;
+    struct stream *stream = stream_of_run(native, header);
+    /* A process that took over the drain may have written again what a dying one had just written. */
+    if (!stream || !model_ok(native->model) || header->ends <= stream->position)
+        return;
+    const bool follows = header->follows == stream->position, starts_block = header->flags & RUN_STARTS_BLOCK;
+    if (!follows && (stream->position != 0 || !starts_block))
+        model_warn(native->model, STAT_recording_gap, native->offset, "events of thread %u are missing here",
+                   header->tid);
+    if (!follows && (!starts_block || header->follows < stream->position))
+        return; /* Nothing tells which scopes its ends belong to. */
+    if (starts_block && stream->track != NO_ROW) {
+        if (run->name.length > 0)
+            thread_at(native->model, stream->utid)->name = model_string(native->model, run->name);
+        if (follows)
+            close_lost_scopes(native, stream, header->depth, chunk);
+        else
+            adopt_preamble(native, stream, run, events, chunk);
+    }
+    add_events(native, stream, events, run->count, chunk);
+    stream->position = header->ends;
+    stream->last_ts = run->last_ts;
+}

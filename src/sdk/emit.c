@@ -1,0 +1,241 @@
+/* The general path of an event: to each session that wants it, with its sink and its triggers. */
+#include <errno.h>
+#include <unistd.h>
+#include <weft/task.h>
+
+#include "sdk/quick.h"
+
+_Static_assert((int)RECORD_TASK == (int)WEFT_KIND_TASK && (int)WIRE_CLOCK_USER == (int)WEFT_CLOCK_USER,
+               "records and the public header number these alike");
+
+struct emission {
+    weft_site *site; /* NULL for the end of a scope. */
+    enum record_kind kind;
+    bool is_scope;               /* Its end knows no track, so it stays on the thread's stack. */
+    const char *category, *name; /* Those given at run time. */
+    const weft_arg *list;
+    bool lazy, cut;
+    weft_track track;
+    uint64_t ticks; /* Of the counter; read once for all sessions. */
+};
+
+static void read_options(struct emission *event) {
+    event->lazy = false;
+    for (const weft_arg *arg = event->list; arg && arg->type != WEFT_ARG_LAST; arg++) {
+        if (arg->type == WEFT_ARG_LAZY)
+            event->lazy = true;
+        else if (arg->type == WEFT_OPTION_NAME && arg->value.s)
+            event->name = arg->value.s;
+        else if (arg->type == WEFT_OPTION_CATEGORY)
+            event->category = arg->value.s ? arg->value.s : "";
+        else if (arg->type == WEFT_OPTION_TRACK)
+            event->track = arg->value.u;
+    }
+}
+
+static enum record_kind kind_on_track(const struct emission *event) {
+    if (event->kind > RECORD_END || event->is_scope || event->track == 0 ||
+        event->track == track_id_make(TRACK_CLASS_THREAD, this_process.pid, this_thread.tid))
+        return event->kind;
+    return event->kind == RECORD_BEGIN ? RECORD_TRACK_BEGIN : RECORD_TRACK_END;
+}
+
+static uint64_t ticks_of_event(struct emission *event, const struct writer *writer) {
+    if (writer->session->ring.tick_source != TICKS_COUNTER)
+        return writer_ticks(writer);
+    if (event->ticks == 0)
+        event->ticks = weft_ticks_();
+    return event->ticks;
+}
+
+static void encode_event(const struct emission *event, struct writer *writer, uint32_t site_id,
+                         struct field_writer *fields) {
+    bool whole = !event->cut;
+    if (event->kind != RECORD_END) {
+        if (site_id == SITE_INLINE && event->site) {
+            site_put_fields(event->site, fields);
+            ring_count(&writer->session->ring, LOSS_NAMES_INLINE, 1);
+        }
+        if (event->name)
+            whole &= fields_add_name(writer, fields, ROLE_NAME, event->name);
+        if (event->category) {
+            char bare[WEFT_MAX_NAME_BYTES + 1];
+            category_without_tags(event->category, bare);
+            whole &= fields_add_name(writer, fields, ROLE_CATEGORY, bare);
+        }
+    }
+    if (event->list)
+        whole &= fields_add_list(writer, fields, event->list);
+    if (!whole)
+        ring_count(&writer->session->ring, LOSS_ARGS_CUT, 1);
+}
+
+static __attribute__((noinline)) void forward_event(const struct emission *event, weft_session *session) {
+    const weft_site *site = event->site;
+    const char *category = event->category ? event->category : site ? site->category : NULL;
+    char bare[WEFT_MAX_NAME_BYTES + 1];
+    if (category)
+        category_without_tags(category, bare);
+    weft_event forwarded = {
+        .category = category ? bare : NULL,
+        .name = event->name ? event->name
+                : site      ? site->name
+                            : NULL,
+        .file = site ? site->file : NULL,
+        .line = site ? site->line : 0,
+        .args = event->list,
+        .track = event->kind > RECORD_END || kind_on_track(event) != event->kind ? event->track : 0,
+        .kind = event->kind};
+    sink_forward(session, &forwarded);
+}
+
+static uint32_t site_id_in(const struct emission *event, weft_session *session) {
+    if (!event->site)
+        return SITE_INLINE;
+    const uint32_t id = LOAD_RELAXED(&event->site->ids[session->slot]);
+    return id ? id : site_define(event->site, session);
+}
+
+/* Returns false if the session does not want the event. */
+static bool emit_to(struct emission *event, struct writer *writer) {
+    weft_session *session = writer->session;
+    if (event->category && !filter_wants(session->filter, event->category))
+        return false;
+    const uint32_t id = site_id_in(event, session);
+    /* An end whose begin came before the session, or before a fork, is not an event. */
+    if (kind_on_track(event) == RECORD_END && writer_depth(writer) == 0)
+        return false;
+    if (event->lazy) {
+        const weft_args *expanded = args_expand(writer, event->list);
+        event->list = expanded->list;
+        event->cut = expanded->cut;
+        read_options(event);
+    }
+    const enum record_kind kind = kind_on_track(event);
+    struct field_writer fields = writer_scratch(writer);
+    encode_event(event, writer, id & MAX_DEFINITION_ID, &fields);
+    if (kind == RECORD_METADATA)
+        writer_describe(writer, kind, &fields);
+    else
+        writer_add(writer, tag_make(kind, id & MAX_DEFINITION_ID), ticks_of_event(event, writer), &fields);
+
+    if (kind <= RECORD_END && LOAD_RELAXED(&session->trigger_count)) {
+        if (kind == RECORD_END)
+            triggers_end(writer);
+        else
+            triggers_begin(writer,
+                           event->name ? triggers_matching(session, event->name) : id >> SITE_ID_BITS);
+    }
+    if (session->sink)
+        forward_event(event, session);
+    if (this_thread.exiting && output_is_unattended(session))
+        output_drain(session, false);
+    return true;
+}
+
+/* Returns the key of the one session that took the event, or else the bitmap of those that did. */
+static __attribute__((noinline)) uint32_t emit(struct emission *event, uint32_t slots) {
+    if (!weft_enter_()) {
+        thread_count_reentry(slots);
+        return 0;
+    }
+    read_options(event);
+    uint32_t taken = 0;
+    struct writer *last = NULL;
+    for (slots &= 0xff; slots; slots &= slots - 1) {
+        struct writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        if (writer && emit_to(event, writer)) {
+            taken |= slots & -slots;
+            last = writer;
+        }
+    }
+    if (last && (taken & (taken - 1)) == 0 && !last->session->sink &&
+        last->session->ring.tick_source == TICKS_COUNTER && !this_thread.exiting) {
+        weft_thread_v1.lane = &last->lane;
+        weft_thread_v1.key = taken = last->session->key;
+    }
+    weft_leave_();
+    return taken;
+}
+
+uint32_t weft_scope_begin(weft_site *site, const weft_arg *args) {
+    const uint64_t state = weft_site_state_(site);
+    if (quick_emit(state, WEFT_KIND_BEGIN, args))
+        return (uint32_t)state;
+    const uint32_t slots = site_sessions(site);
+    return slots
+               ? emit(&(struct emission){.site = site, .kind = RECORD_BEGIN, .is_scope = true, .list = args},
+                      slots)
+               : 0;
+}
+
+void weft_scope_end(uint32_t token) {
+    (void)emit(&(struct emission){.kind = RECORD_END, .is_scope = true}, token);
+}
+
+void weft_site_emit(weft_site *site, weft_kind kind, const weft_arg *args) {
+    if (!site || kind > WEFT_KIND_TASK || quick_emit(weft_site_state_(site), kind, args))
+        return;
+    const uint32_t slots = site_sessions(site);
+    if (slots)
+        (void)emit(&(struct emission){.site = site, .kind = (enum record_kind)kind, .list = args}, slots);
+}
+
+static uint32_t active_slots(void) {
+    if (!LOAD_RELAXED(&weft_thread_v1.busy))
+        process_start_once();
+    return LOAD_RELAXED(&this_process.active_slots);
+}
+
+void weft_emit(weft_kind kind, const char *category, const char *name, const weft_arg *args) {
+    static weft_site anywhere = {.state = WEFT_SITE_NEW_};
+    const uint32_t slots = kind <= WEFT_KIND_TASK ? site_sessions(&anywhere) : 0;
+    if (!category && kind != WEFT_KIND_METADATA)
+        category = "";
+    if (slots)
+        (void)emit(&(struct emission){.site = &anywhere,
+                                      .kind = (enum record_kind)kind,
+                                      .category = category,
+                                      .name = name,
+                                      .list = args},
+                   slots);
+}
+
+void weft_task_record(uint32_t type_id, const char *name, int32_t priority, int64_t post_ns,
+                      int64_t dispatch_ns, int64_t finish_ns) {
+    static weft_site site = {.state = WEFT_SITE_NEW_, .category = "task", .name = "UnknownEvent"};
+    if (!site_sessions(&site))
+        return;
+    const weft_arg list[] = {
+        weft_arg_int_(WEFT_ARG_INT, "prio", true, 0, priority),
+        weft_arg_int_(WEFT_ARG_INT, "type_id", true, 0, type_id),
+        weft_arg_text_(WEFT_OPTION_NAME, NULL, false, 0, name),
+        weft_value_int_(post_ns),
+        weft_arg_int_(WEFT_OPTION_TIME, NULL, false, WEFT_CLOCK_TRACE, dispatch_ns),
+        weft_arg_bits_(WEFT_OPTION_DURATION, NULL, false, 0, (uint64_t)finish_ns - (uint64_t)dispatch_ns),
+        {0}};
+    weft_site_emit(&site, WEFT_KIND_TASK, list);
+}
+
+bool weft_tracing_enabled(void) {
+    return active_slots() != 0;
+}
+
+/* A writer keeps its session mapped, so its filter can be read without a lock. */
+bool weft_category_enabled(const char *category) {
+    uint32_t slots = active_slots();
+    if (!slots || !weft_enter_())
+        return slots != 0;
+    bool wanted = false;
+    for (; slots && !wanted; slots &= slots - 1) {
+        const struct writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        wanted = writer && filter_wants(writer->session->filter, category ? category : "");
+    }
+    weft_leave_();
+    return wanted;
+}
+
+uint64_t weft_id_in_process(uint64_t id) {
+    const uint64_t pid = this_process.pid ? this_process.pid : (uint32_t)getpid();
+    return id ^ wire_hash(&pid, sizeof pid, 0);
+}

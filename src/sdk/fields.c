@@ -1,0 +1,227 @@
+/* Turns argument lists into fields. Keys and names become ids in the ring while it has room for them.
+ * Arguments may fill four fifths of the scratch space; the rest is for options, which are never cut. */
+#include "sdk/sdk.h"
+
+#include <errno.h>
+
+/* 0 if there is no room. */
+static uint32_t intern_text(const struct writer *writer, const char *text, size_t bytes,
+                            enum definition_share share) {
+    uint32_t words[3 + WEFT_MAX_NAME_BYTES / 4];
+    struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
+    if (!field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), text, bytes))
+        return 0;
+    const uint32_t id = ring_intern(&writer->session->ring, RECORD_STRING, &fields, share);
+    if (id == 0)
+        ring_count(&writer->session->ring, LOSS_NAMES_INLINE, 1);
+    return id;
+}
+
+/* The id of text that never changes, found by its address. 0 if it is too long, or there is no room. */
+static inline uint32_t literal_id(struct writer *writer, const char *text) {
+    const size_t slot = literal_slot(text);
+    if (!WEFT_LIKELY_(writer->literals[slot].text == text)) {
+        const size_t bytes = strnlen(text, WEFT_MAX_NAME_BYTES + 1);
+        writer->literals[slot].id =
+            bytes > WEFT_MAX_NAME_BYTES ? 0 : intern_text(writer, text, bytes, SHARE_STATIC);
+        writer->literals[slot].text = text;
+    }
+    return writer->literals[slot].id;
+}
+
+bool fields_add_name(struct writer *writer, struct field_writer *fields, enum field_role role,
+                     const char *name) {
+    const size_t bytes = name_length(name);
+    const uint32_t id = intern_text(writer, name, bytes, SHARE_DYNAMIC);
+    const bool fits = id ? field_put(fields, field_head(role, ENCODING_STRING_ID, 0), id)
+                         : field_put_text(fields, field_head(role, ENCODING_TEXT, 0), name, bytes);
+    return fits && name[bytes] == '\0';
+}
+
+static bool put_integer(struct field_writer *fields, uint32_t head, int64_t value) {
+    return field_put(fields, head | (value == (int32_t)value ? ENCODING_INT32 : ENCODING_INT64),
+                     (uint64_t)value);
+}
+
+/* Sets *cut if it keeps only the start of the text. */
+static bool put_string(struct field_writer *fields, uint32_t head, const weft_arg *arg, bool *cut) {
+    const uint32_t left = fields->capacity - fields->count;
+    const size_t room = left > 2 ? (size_t)(left - 2) * 4 : 0;
+    const size_t limit = room < WEFT_MAX_STRING_BYTES ? room : WEFT_MAX_STRING_BYTES;
+    size_t bytes = arg->type == WEFT_ARG_BYTES ? arg->extra : strnlen(arg->value.s, limit + 1);
+    if (bytes > limit) {
+        bytes = wire_cut_text(arg->value.s, limit);
+        *cut = true;
+    }
+    return field_put_text(fields, head | ENCODING_TEXT, arg->value.s, bytes);
+}
+
+static bool put_value(struct writer *writer, struct field_writer *fields, uint32_t head, const weft_arg *arg,
+                      bool *cut) {
+    uint32_t id = 0;
+    switch (arg->type) {
+    case WEFT_ARG_INT:
+        return put_integer(fields, head, arg->value.i);
+    case WEFT_ARG_UINT:
+        return field_put(fields, head | ENCODING_UINT64, arg->value.u);
+    case WEFT_ARG_DOUBLE:
+        return field_put(fields, head | ENCODING_DOUBLE, arg->value.u);
+    case WEFT_ARG_BOOL:
+        return field_put(fields, head | (arg->value.u ? ENCODING_TRUE : ENCODING_FALSE), 0);
+    case WEFT_ARG_POINTER:
+        return field_put(fields, head | ENCODING_POINTER, arg->value.u);
+    case WEFT_ARG_STRING:
+    case WEFT_ARG_BYTES:
+    case WEFT_ARG_LITERAL:
+        if (!arg->value.s)
+            return field_put(fields, head | ENCODING_NULL, 0);
+        if (arg->type == WEFT_ARG_LITERAL)
+            id = literal_id(writer, arg->value.s);
+        return id ? field_put(fields, head | ENCODING_STRING_ID, id) : put_string(fields, head, arg, cut);
+    case WEFT_ARG_DICT:
+        return field_put(fields, head | ENCODING_DICT, 0);
+    case WEFT_ARG_ARRAY:
+        return field_put(fields, head | ENCODING_ARRAY, 0);
+    case WEFT_ARG_CLOSE:
+        return field_put(fields, head | ENCODING_CLOSE, 0);
+    default:
+        return false;
+    }
+}
+
+/* The value's head lands on the key's last word. It then moves to the front, and that word is put back. */
+static bool put_keyed_value(struct writer *writer, struct field_writer *fields, const weft_arg *arg,
+                            bool *cut) {
+    const uint32_t start = fields->count;
+    if (!field_put_text(fields, 0, arg->key, name_length(arg->key)))
+        return false;
+    const uint32_t last = --fields->count, last_word = fields->words[last];
+    if (!put_value(writer, fields, field_head(ROLE_KEYED_ARG, ENCODING_NULL, 0), arg, cut)) {
+        fields->count = start;
+        return false;
+    }
+    fields->words[start] = fields->words[last];
+    fields->words[last] = last_word;
+    return true;
+}
+
+static bool put_argument(struct writer *writer, struct field_writer *fields, const weft_arg *arg, bool *cut) {
+    if (!arg->key)
+        return put_value(writer, fields, field_head(ROLE_ARG, ENCODING_NULL, 0), arg, cut);
+    uint32_t key = arg->literal_key ? literal_id(writer, arg->key) : 0;
+    if (key == 0) {
+        const size_t bytes = name_length(arg->key);
+        *cut |= arg->key[bytes] != '\0';
+        key = intern_text(writer, arg->key, bytes, SHARE_DYNAMIC);
+    }
+    return key ? put_value(writer, fields, field_head(ROLE_ARG, ENCODING_NULL, key), arg, cut)
+               : put_keyed_value(writer, fields, arg, cut);
+}
+
+static bool put_option(struct writer *writer, struct field_writer *fields, const weft_arg *arg) {
+    switch (arg->type) {
+    case WEFT_OPTION_TRACK:
+        return field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), arg->value.u);
+    case WEFT_OPTION_TIME:
+        return field_put(fields, field_head(ROLE_TIME, ENCODING_INT64, arg->extra & 0xff), arg->value.u);
+    case WEFT_OPTION_DURATION:
+        return put_integer(fields, field_head(ROLE_DURATION, ENCODING_NULL, 0), arg->value.i);
+    case WEFT_OPTION_ID:
+        return put_integer(fields, field_head(ROLE_ID, ENCODING_NULL, 0), arg->value.i);
+    case WEFT_OPTION_VALUE_INT:
+        return put_integer(fields, field_head(ROLE_VALUE, ENCODING_NULL, 0), arg->value.i);
+    case WEFT_OPTION_VALUE_DOUBLE:
+        return field_put(fields, field_head(ROLE_VALUE, ENCODING_DOUBLE, 0), arg->value.u);
+    case WEFT_OPTION_UNIT:
+        return !arg->value.s || fields_add_name(writer, fields, ROLE_UNIT, arg->value.s);
+    case WEFT_OPTION_FLOW:
+    case WEFT_OPTION_FLOW_END:
+        return put_integer(fields, field_head(ROLE_FLOW, ENCODING_NULL, arg->type == WEFT_OPTION_FLOW_END),
+                           arg->value.i);
+    default:
+        return arg->type == WEFT_OPTION_NAME || arg->type == WEFT_OPTION_CATEGORY;
+    }
+}
+
+bool fields_add_list(struct writer *writer, struct field_writer *fields, const weft_arg *list) {
+    const uint32_t epoch = LOAD_RELAXED(&this_process.literal_epoch);
+    if (writer->literal_epoch != epoch) {
+        memset(writer->literals, 0, sizeof writer->literals);
+        writer->literal_epoch = epoch;
+    }
+    const uint32_t capacity = fields->capacity, arg_capacity = capacity / 5 * 4;
+    bool cut = false, full = false; /* Once an argument is left out, so are all after it. */
+    for (uint32_t count = 0; list->type != WEFT_ARG_LAST; list++) {
+        if (list->type >= WEFT_OPTION_TRACK) {
+            cut |= !put_option(writer, fields, list);
+        } else if (!full) {
+            fields->capacity = arg_capacity;
+            full = ++count > WEFT_MAX_ARGS || fields->count >= arg_capacity ||
+                   !put_argument(writer, fields, list, &cut);
+            fields->capacity = capacity;
+        }
+    }
+    return !cut && !full;
+}
+
+/* ---- Callbacks ---- */
+
+static const char *keep_text(weft_args *args, const char *text, size_t bytes) {
+    const size_t room = sizeof args->text - args->text_used;
+    if (bytes >= room) {
+        args->cut = true;
+        if (room == 0)
+            return "";
+        bytes = wire_cut_text(text, room - 1);
+    }
+    char *copy = memcpy(args->text + args->text_used, text, bytes);
+    copy[bytes] = '\0';
+    args->text_used += (uint32_t)bytes + 1;
+    return copy;
+}
+
+static void keep_strings(weft_args *args, weft_arg *arg) {
+    if (arg->key && !arg->literal_key)
+        arg->key = keep_text(args, arg->key, strnlen(arg->key, WEFT_MAX_NAME_BYTES + 1));
+    const bool copied = arg->type == WEFT_ARG_STRING || arg->type == WEFT_ARG_BYTES ||
+                        (arg->type >= WEFT_OPTION_NAME && arg->type <= WEFT_OPTION_UNIT);
+    if (!copied || !arg->value.s)
+        return;
+    const size_t longest = WEFT_MAX_STRING_BYTES + 1, before = args->text_used;
+    const size_t bytes = arg->type == WEFT_ARG_BYTES ? arg->extra : strnlen(arg->value.s, longest);
+    arg->value.s = keep_text(args, arg->value.s, bytes < longest ? bytes : longest);
+    arg->extra = args->text_used > before ? (uint32_t)(args->text_used - before - 1) : 0;
+}
+
+/* Callbacks nest only as deeply as the user's own code does. */
+static void append_list(weft_args *args, const weft_arg *list, bool copy) { /* NOLINT(misc-no-recursion) */
+    const uint32_t capacity = sizeof args->list / sizeof args->list[0] - 1;
+    for (; list && list->type != WEFT_ARG_LAST; list++) {
+        if (list->type == WEFT_ARG_LAZY) {
+            if (list->value.fill)
+                list->value.fill(args, (void *)list->key);
+        } else if (args->count >= (list->type >= WEFT_OPTION_TRACK ? capacity : capacity - 16)) {
+            args->cut = true;
+        } else {
+            args->list[args->count] = *list;
+            if (copy)
+                keep_strings(args, &args->list[args->count]);
+            args->count++;
+        }
+    }
+}
+
+void weft_args_add(weft_args *args, const weft_arg *list) {
+    append_list(args, list, true);
+}
+
+const weft_args *args_expand(struct writer *writer, const weft_arg *list) {
+    const int saved_errno = errno;
+    weft_args *args = &writer->expanded;
+    args->count = args->text_used = 0;
+    args->cut = false;
+    append_list(args, list, false);
+    args->list[args->count] = (weft_arg){0};
+    errno = saved_errno;
+    return args;
+}

@@ -1,0 +1,151 @@
+/* The recorder's life in a process: loading, fork and exit; its two locks; and how it reports failure. */
+#include "sdk/sdk.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+LOCAL struct process_state this_process = {.registry_lock = PTHREAD_MUTEX_INITIALIZER,
+                                           .control_lock = PTHREAD_MUTEX_INITIALIZER};
+static WEFT_THREAD_LOCAL_ uint32_t control_depth;
+
+void registry_lock(void) {
+    const bool entered = weft_enter_();
+    if (this_thread.lock_depth++ == 0) {
+        this_thread.busy_before_lock = !entered;
+        pthread_mutex_lock(&this_process.registry_lock);
+    }
+}
+
+void registry_unlock(void) {
+    if (--this_thread.lock_depth > 0)
+        return;
+    pthread_mutex_unlock(&this_process.registry_lock);
+    if (!this_thread.busy_before_lock)
+        weft_leave_();
+}
+
+void control_lock(void) {
+    if (control_depth++ == 0)
+        pthread_mutex_lock(&this_process.control_lock);
+}
+
+void control_unlock(void) {
+    if (--control_depth == 0)
+        pthread_mutex_unlock(&this_process.control_lock);
+}
+
+void complain(const char *format, ...) {
+    char line[1024] = "weft: ";
+    const size_t prefix = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line + prefix, sizeof line - prefix - 1, format, arguments);
+    va_end(arguments);
+    const size_t length = strlen(line);
+    line[length] = '\n';
+    (void)system_write(STDERR_FILENO, line, length + 1);
+}
+
+weft_status fail_with(weft_error *err, weft_status status, const char *file, const char *cause, int error) {
+    if (err) {
+        copy_text(err->file, sizeof err->file, file);
+        err->offset = -1;
+        (void)snprintf(err->cause, sizeof err->cause, "%s%s%s", cause, error ? ": " : "",
+                       error ? strerror(error) : "");
+    }
+    return status;
+}
+
+bool options_copy(void *to, size_t bytes, const void *from) {
+    size_t given = 0;
+    memset(to, 0, bytes);
+    if (from)
+        memcpy(&given, from, sizeof given);
+    if (given < sizeof given)
+        return false;
+    memcpy(to, from, given < bytes ? given : bytes);
+    for (size_t at = bytes; at < given; at++) {
+        if (((const unsigned char *)from)[at] != 0)
+            return false;
+    }
+    return true;
+}
+
+int process_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+/* The child goes on in its parent's rings, with writers of its own. */
+static void continue_in_child(void) {
+    const int saved_errno = errno;
+    this_process.pid = (uint32_t)getpid();
+    if (control_depth == 0)
+        this_process.control_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    thread_after_fork();
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        weft_session *session = this_process.sessions[slot];
+        if (session) {
+            sink_after_fork(session);
+            triggers_after_fork(session);
+        }
+    }
+    if (environment_after_fork()) {
+        STORE_RELAXED(&this_process.started, 0);
+        sites_make_new();
+    }
+    registry_unlock();
+    errno = saved_errno;
+}
+
+/* The kernel gives each exec new random bytes. They are secret, so only a short hash of them is used. */
+static uint32_t identify_image(void) {
+    const void *random = (const void *)getauxval(AT_RANDOM); /* NOLINT(performance-no-int-to-ptr) */
+    return (random ? (uint32_t)wire_hash(random, 16, 0) >> 8 : 0) + 1;
+}
+
+void process_start_once(void) {
+    /* once:B pairs with once:A; the environment's sessions are running. */
+    if (__atomic_load_n(&this_process.started, __ATOMIC_ACQUIRE))
+        return;
+    const int saved_errno = errno;
+    const bool entered = weft_enter_();
+    control_lock();
+    if (!LOAD_RELAXED(&this_process.started)) {
+        if (this_process.pid == 0) {
+            this_process.pid = (uint32_t)getpid();
+            this_process.image = identify_image();
+            threads_start();
+            pthread_atfork(registry_lock, registry_unlock, continue_in_child);
+        }
+        environment_start_sessions();
+        /* once:A pairs with once:B. */
+        __atomic_store_n(&this_process.started, 1, __ATOMIC_RELEASE);
+    }
+    control_unlock();
+    if (entered)
+        weft_leave_();
+    errno = saved_errno;
+}
+
+/* These priorities put the host's own constructors and destructors between the two. */
+__attribute__((constructor(101))) static void load_recorder(void) {
+    process_start_once();
+}
+
+__attribute__((destructor(101))) static void unload_recorder(void) {
+    const int saved_errno = errno;
+    this_thread.exiting = true;
+    STORE_RELAXED(&this_process.exiting, 1);
+    threads_finish();
+    sessions_finish_at_exit();
+    errno = saved_errno;
+}

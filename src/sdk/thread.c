@@ -1,0 +1,204 @@
+/* A thread's writers: made on its first event in a session, and given up when it or the session ends. */
+#include "sdk/sdk.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+WEFT_THREAD_LOCAL_ struct weft_thread_v1 weft_thread_v1;
+LOCAL WEFT_THREAD_LOCAL_ struct thread_state this_thread;
+
+static pthread_key_t exit_key;
+static uint32_t exit_key_exists;
+
+static void watch_for_exit(void) {
+    if (LOAD_RELAXED(&exit_key_exists))
+        (void)pthread_setspecific(exit_key, &this_thread);
+}
+
+static void close_writer(uint32_t slot) {
+    struct writer *writer = this_thread.writers[slot];
+    this_thread.writers[slot] = NULL;
+    if (weft_thread_v1.lane == &writer->lane) {
+        weft_thread_v1.key = 0;
+        weft_thread_v1.lane = NULL;
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* A handler no longer finds it to count its drops. */
+    registry_lock();
+    *writer->link = writer->next;
+    if (writer->next)
+        writer->next->link = writer->link;
+    registry_unlock();
+    session_release(writer->session);
+    system_unmap(writer, sizeof *writer);
+}
+
+void thread_close_stopped_writers(void) {
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        if (this_thread.writers[slot] && !session_is_active(this_thread.writers[slot]->session))
+            close_writer(slot);
+    }
+}
+
+/* Returns whether the name has changed. */
+static bool read_kernel_name(void) {
+    char name[THREAD_NAME_BYTES] = "";
+    if (this_thread.named || prctl(PR_GET_NAME, name) != 0 || strcmp(name, this_thread.name) == 0)
+        return false;
+    copy_text(this_thread.name, sizeof this_thread.name, name);
+    return true;
+}
+
+static struct writer *create_writer(weft_session *session) {
+    struct writer *writer = system_map(sizeof *writer);
+    if (!writer) {
+        session_fail(session, "cannot allocate a thread's buffer", errno);
+        return NULL;
+    }
+    ADD_RELAXED(&session->references, 1);
+    writer->session = session;
+    writer->id = ADD_RELAXED(&session->ring.header->writers, 1);
+    writer->starts_thread = this_thread.exit_rounds == 0;
+    writer->literal_epoch = LOAD_RELAXED(&this_process.literal_epoch);
+    writer_update_floor(writer);
+    writer->next = this_process.writers;
+    writer->link = &this_process.writers;
+    if (writer->next)
+        writer->next->link = &writer->next;
+    this_process.writers = writer;
+    return writer;
+}
+
+struct writer *thread_open_writer(uint32_t slot) {
+    const int saved_errno = errno;
+    if (this_thread.writers[slot])
+        close_writer(slot);
+    registry_lock();
+    weft_session *session = this_process.sessions[slot];
+    struct writer *writer = session && session_is_active(session) ? create_writer(session) : NULL;
+    const bool first_in_process = writer && session->described_pid != this_process.pid;
+    if (first_in_process)
+        session->described_pid = this_process.pid;
+    registry_unlock();
+    if (writer) {
+        this_thread.tid = system_tid();
+        this_thread.writers[slot] = writer;
+        (void)read_kernel_name();
+        watch_for_exit();
+        ring_count(&session->ring, LOSS_REENTERED,
+                   __atomic_exchange_n(&this_thread.reentries, 0, __ATOMIC_RELAXED));
+        if (first_in_process)
+            descriptors_add_process(writer);
+    }
+    errno = saved_errno;
+    return writer;
+}
+
+void thread_count_reentry(uint32_t slots) {
+    for (slots &= 0xff; slots; slots &= slots - 1) {
+        const struct writer *writer = this_thread.writers[__builtin_ctz(slots)];
+        if (writer)
+            ring_count(&writer->session->ring, LOSS_REENTERED, 1);
+        else
+            ADD_RELAXED(&this_thread.reentries, 1);
+    }
+}
+
+/* A writer without a block needs no record: its first block will have the name. */
+static void announce_name(uint64_t ticks, const struct writer *current) {
+    uint32_t words[2 + THREAD_NAME_BYTES / 4];
+    struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
+    field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), this_thread.name,
+                   strlen(this_thread.name));
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        struct writer *writer = this_thread.writers[slot];
+        if (writer && writer->ticket && session_is_active(writer->session))
+            writer_add(writer, tag_make(RECORD_THREAD_NAME, SITE_INLINE),
+                       writer == current ? ticks : writer_ticks(writer), &fields);
+    }
+}
+
+void thread_refresh_name(uint64_t ticks, const struct writer *current) {
+    if (read_kernel_name())
+        announce_name(ticks, current);
+}
+
+void weft_thread_set_name(const char *name) {
+    if (!weft_enter_())
+        return;
+    char next[THREAD_NAME_BYTES];
+    copy_text(next, sizeof next, name);
+    this_thread.named = name != NULL;
+    if (name && strcmp(next, this_thread.name) != 0) {
+        memcpy(this_thread.name, next, sizeof next);
+        announce_name(0, NULL);
+    }
+    weft_leave_();
+}
+
+/* A process whose main thread calls pthread_exit ends with its last thread, so none may be ours. */
+static void stop_helper_threads(void) {
+    control_lock();
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        weft_session *session = session_in_slot(slot);
+        if (session) {
+            triggers_stop(session);
+            output_stop_thread(session);
+        }
+    }
+    control_unlock();
+}
+
+/* Sits out the first round of destructors, so that the host's own can still end their scopes. */
+static void finish_thread(void *unused) {
+    (void)unused;
+    if (this_thread.exit_rounds++ == 0) {
+        watch_for_exit();
+        return;
+    }
+    if (system_tid() == this_process.pid)
+        stop_helper_threads();
+    (void)weft_enter_();
+    thread_refresh_name(0, NULL);
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        struct writer *writer = this_thread.writers[slot];
+        if (!writer)
+            continue;
+        if (writer->ticket && !writer->retry_ticks && session_is_active(writer->session))
+            writer_add(writer, tag_make(RECORD_THREAD_EXIT, SITE_INLINE), writer_ticks(writer), NULL);
+        writer_release_blocks(writer);
+        close_writer(slot);
+    }
+    weft_leave_();
+}
+
+void threads_start(void) {
+    STORE_RELAXED(&exit_key_exists, pthread_key_create(&exit_key, finish_thread) == 0);
+    watch_for_exit();
+}
+
+/* The key must go, since this copy of the library may be about to be unmapped. */
+void threads_finish(void) {
+    if (weft_enter_()) {
+        thread_refresh_name(0, NULL);
+        weft_leave_();
+    }
+    if (__atomic_exchange_n(&exit_key_exists, 0, __ATOMIC_RELAXED))
+        (void)pthread_key_delete(exit_key);
+}
+
+/* The blocks of all these writers are still the parent's. */
+void thread_after_fork(void) {
+    memset(this_thread.writers, 0, sizeof this_thread.writers);
+    weft_thread_v1.key = 0;
+    weft_thread_v1.lane = NULL;
+    this_thread.tid = 0;
+    this_thread.reentries = 0;
+    /* A fork from a signal handler or a callback returns into an event, which still needs its writer. */
+    for (struct writer *writer = this_process.writers, *next; writer && !this_thread.busy_before_lock;
+         writer = next) {
+        next = writer->next;
+        session_release(writer->session);
+        system_unmap(writer, sizeof *writer);
+    }
+    this_process.writers = NULL;
+}

@@ -1,0 +1,318 @@
+/* Appends records to a thread's block, and moves on to the next one with its open scopes carried over.
+ *
+ * A writer keeps its full block until it has another. While it gets none it drops events, except that ends
+ * may use the block's last words, so that what was begun before the gap keeps its true length. */
+#include "sdk/sdk.h"
+
+#include <errno.h>
+
+#define MAX_STAND_INS 16 /* Dropped begins that a new block stands in for. Dropping goes on until then. */
+#define CARRIED_ARG_WORDS 40
+#define CARRIED_WORDS (CARRIED_ARG_WORDS + 256) /* With the options, which are never cut. */
+
+_Static_assert(sizeof((struct weft_lane_v1 *)0)->open_at / 2 >=
+                   LARGE_BLOCK_WORDS / 2 + LARGE_BLOCK_WORDS / 20,
+               "the lane must list every begin that a block can hold");
+
+static uint32_t writer_position(const struct writer *writer) {
+    return (uint16_t)writer->lane.cursor;
+}
+
+static uint32_t block_limit(const struct ring *ring) {
+    return ring->block_words - ring->block_words / 32;
+}
+
+static void store_words(uint32_t *to, const uint32_t *from, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        STORE_RELAXED(&to[i], LOAD_RELAXED(&from[i]));
+}
+
+static uint32_t store_time(uint32_t *block, uint32_t at, uint32_t previous_at, uint64_t ticks) {
+    const uint32_t record[TIME_RECORD_WORDS] = {tag_make(RECORD_TIME, previous_at), (uint32_t)ticks,
+                                                (uint32_t)(ticks >> 32)};
+    store_words(block + at, record, TIME_RECORD_WORDS);
+    return at + TIME_RECORD_WORDS;
+}
+
+void writer_update_floor(struct writer *writer) {
+    uint32_t floor = writer->hidden ? writer->carried : 0;
+    for (uint32_t i = 0; i < WEFT_MAX_TRIGGERS; i++) {
+        const uint32_t depth = writer->watches[i].depth;
+        if (depth > writer->hidden + floor)
+            floor = depth - writer->hidden;
+    }
+    writer->lane.end_floor = (floor + 1) * WEFT_ONE_SCOPE_;
+}
+
+/* ---- Carrying open scopes ---- */
+
+/* The words of fields of the record at `at`, within the block whatever has been scribbled there. */
+static uint32_t field_words_at(const struct writer *writer, uint32_t at) {
+    const uint32_t *record = writer->lane.block + at;
+    if (!(LOAD_RELAXED(record) & TAG_HAS_FIELDS) || at + 3 > writer_position(writer))
+        return 0;
+    const uint32_t count = LOAD_RELAXED(record + 2);
+    return count <= writer_position(writer) - at - 3 ? count : 0;
+}
+
+static uint64_t ticks_of_record(const struct writer *writer, uint32_t at) {
+    const uint32_t *block = writer->lane.block;
+    uint32_t time_at = writer->last_time_at;
+    while (time_at > at) {
+        const uint32_t previous = tag_site(LOAD_RELAXED(&block[time_at]));
+        time_at = previous < time_at ? previous : 0;
+    }
+    const uint64_t base =
+        time_at ? LOAD_RELAXED(&block[time_at + 1]) | (uint64_t)LOAD_RELAXED(&block[time_at + 2]) << 32
+                : writer->block_ticks;
+    return base + LOAD_RELAXED(&block[at + 1]);
+}
+
+/* Keeps the options, and the first `arg_words` of the arguments. */
+static void shorten_fields(const uint32_t *words, uint32_t count, uint32_t arg_words,
+                           struct field_writer *out) {
+    struct field_reader reader = {(const unsigned char *)words, (const unsigned char *)(words + count)};
+    struct field field;
+    for (const unsigned char *start = reader.at; field_read(&reader, &field); start = reader.at) {
+        const uint32_t size = (uint32_t)(reader.at - start) / 4;
+        const bool is_arg = field.role <= ROLE_KEYED_ARG;
+        if (is_arg && size > arg_words) {
+            if (field.role == ROLE_ARG && field.encoding == ENCODING_TEXT && arg_words > 3)
+                field_put_text(out, wire_word(start), field.text,
+                               wire_cut_text(field.text, (size_t)(arg_words - 2) * 4));
+            arg_words = 0;
+        } else if (size <= out->capacity - out->count) {
+            memcpy(out->words + out->count, start, (size_t)size * 4);
+            out->count += size;
+            arg_words -= is_arg ? size : 0;
+        }
+    }
+}
+
+/* Repeats the begin at `from` in the new block. Returns where it ends, or 0 if the preamble is full. */
+static uint32_t carry_scope(const struct writer *writer, uint32_t from, uint32_t *block, uint32_t at) {
+    const uint32_t room = writer->session->ring.block_words / 4;
+    uint32_t record[3 + CARRIED_WORDS];
+    struct field_writer fields = {record + 3, 0, CARRIED_WORDS};
+    shorten_fields(writer->lane.block + from + 3, field_words_at(writer, from),
+                   at < room / 2 ? CARRIED_ARG_WORDS : 0, &fields);
+    const uint32_t words = fields.count ? 3 + fields.count : 2;
+    if (at + TIME_RECORD_WORDS + words > room)
+        return 0;
+    record[0] = tag_make(RECORD_BEGIN, tag_site(LOAD_RELAXED(&writer->lane.block[from]))) |
+                (fields.count ? TAG_HAS_FIELDS : 0);
+    record[1] = 0;
+    record[2] = fields.count;
+    at = store_time(block, at, 0, ticks_of_record(writer, from));
+    store_words(block + at, record, words);
+    return at + words;
+}
+
+/* Writes the preamble of the new block, and returns where it ends. */
+static uint32_t carry_scopes(struct writer *writer, uint32_t *block) {
+    uint16_t *open_at = writer->lane.open_at;
+    const uint32_t open = (uint32_t)(writer->lane.cursor >> 32);
+    uint32_t at = BLOCK_HEADER_WORDS, carried = open < writer->carried ? open : writer->carried;
+    while (carried > 0 && open_at[carried - 1] >= writer->preamble_end)
+        carried--;
+    if (carried > 0) { /* These keep their places. */
+        const uint32_t last = open_at[carried - 1], fields = field_words_at(writer, last);
+        at = last + (fields ? 3 + fields : 2);
+        at = at < writer->preamble_end ? at : writer->preamble_end;
+        store_words(block + BLOCK_HEADER_WORDS, writer->lane.block + BLOCK_HEADER_WORDS,
+                    at - BLOCK_HEADER_WORDS);
+    }
+    for (; carried < open && !writer->hidden; carried++) {
+        const uint32_t end = carry_scope(writer, open_at[carried], block, at);
+        if (end == 0)
+            break;
+        open_at[carried] = (uint16_t)(at + TIME_RECORD_WORDS);
+        at = end;
+    }
+    writer->hidden += open - carried;
+    writer->carried = carried;
+    writer->preamble_end = at;
+    return at;
+}
+
+/* ---- Changing blocks ---- */
+
+static void store_block_header(const struct writer *writer, uint32_t *block, uint32_t end, uint64_t ticks) {
+    struct block_header header = {.used = end,
+                                  .ticks = ticks,
+                                  .writer = writer->id,
+                                  .sequence = writer->sequence,
+                                  .previous_end = writer_position(writer),
+                                  .pid = this_process.pid,
+                                  .tid = this_thread.tid,
+                                  .pid_space = writer->session->ring.pid_space,
+                                  .image = this_process.image,
+                                  .depth = writer->carried + writer->hidden,
+                                  .carried = writer->carried,
+                                  .flags = writer->starts_thread ? RUN_STARTS_THREAD : 0};
+    memcpy(header.thread_name, this_thread.name, sizeof header.thread_name);
+    uint32_t words[BLOCK_HEADER_WORDS];
+    memcpy(words, &header, sizeof header);
+    store_words(block, words, BLOCK_HEADER_WORDS);
+}
+
+static void set_time_base(struct writer *writer, uint64_t ticks) {
+    const uint64_t window = 8 * ring_clock_interval(&writer->session->ring, ticks);
+    writer->lane.base_ticks = ticks;
+    writer->lane.window_ticks = window < MAX_WINDOW_TICKS ? window : MAX_WINDOW_TICKS;
+}
+
+void writer_release_blocks(struct writer *writer) {
+    const struct ring *ring = &writer->session->ring;
+    if (writer->held_ticket)
+        ring_move_block(ring, writer->held_ticket, BLOCK_HELD, BLOCK_FULL);
+    if (writer->ticket)
+        ring_move_block(ring, writer->ticket, BLOCK_OPEN, BLOCK_FULL);
+}
+
+static void enter_block(struct writer *writer, uint64_t ticket, uint64_t ticks) {
+    const struct ring *ring = &writer->session->ring;
+    uint32_t *block = ring_block(ring, ticket);
+    uint32_t at = carry_scopes(writer, block), open = writer->carried;
+    if (open > 0)
+        at = store_time(block, at, 0, ticks);
+    for (; writer->dropped > 0; writer->dropped--, at += 2) {
+        store_words(block + at, (const uint32_t[]){tag_make(RECORD_BEGIN, SITE_DROPPED), 0}, 2);
+        writer->lane.open_at[open++] = (uint16_t)at;
+    }
+    store_block_header(writer, block, at, ticks);
+    ring_publish_block(ring, ticket);
+
+    const uint64_t previous = writer->ticket;
+    if (ring->policy == POLICY_RING && previous) {
+        ring_move_block(ring, previous, BLOCK_OPEN, BLOCK_HELD);
+        writer->ticket = 0;
+    }
+    writer_release_blocks(writer);
+    writer->held_ticket = ring->policy == POLICY_RING ? previous : 0;
+    writer->ticket = ticket;
+    writer->sequence++;
+    writer->block_ticks = ticks;
+    writer->last_time_at = 0;
+    writer->retry_ticks = 0;
+    writer->lane.block = block;
+    writer->lane.cursor = open * WEFT_ONE_SCOPE_ + at;
+    writer->lane.limit = block_limit(ring);
+    set_time_base(writer, ticks);
+    writer_update_floor(writer);
+}
+
+static bool change_block(struct writer *writer, uint64_t ticks) {
+    weft_session *session = writer->session;
+    if (ticks < writer->retry_ticks || writer->dropped > MAX_STAND_INS)
+        return false;
+    uint64_t ticket = 0;
+    enum claim claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
+    if (claim != CLAIM_DONE && output_is_unattended(session)) {
+        output_drain(session, false);
+        claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
+    }
+    if (claim == CLAIM_DONE) {
+        enter_block(writer, ticket, ticks);
+        return true;
+    }
+    writer->drop_reason = claim == CLAIM_FULL ? LOSS_BUFFER_FULL : LOSS_NO_BLOCK;
+    writer->retry_ticks = ticks + ring_clock_interval(&session->ring, ticks) / 256 + 1;
+    writer->lane.limit = 0;
+    return false;
+}
+
+/* What needs doing now and then, without a thread to do it. */
+static void do_chores(struct writer *writer, uint64_t ticks) {
+    weft_session *session = writer->session;
+    writer->next_chores_ticks = ticks + ring_clock_interval(&session->ring, ticks);
+    ring_clock_sync(&session->ring, ticks, false);
+    output_check(session);
+    if (output_is_unattended(session))
+        output_drain(session, false);
+    thread_refresh_name(ticks, writer);
+}
+
+/* Makes room for a record of `words`, with `ticks` inside the window. It may take the block's last words if
+ * it `closes` a scope. */
+static __attribute__((noinline)) bool make_room(struct writer *writer, uint32_t words, uint64_t ticks,
+                                                bool closes) {
+    const int saved_errno = errno;
+    struct weft_lane_v1 *lane = &writer->lane;
+    if (ticks >= writer->next_chores_ticks)
+        do_chores(writer, ticks);
+    bool ready =
+        writer_position(writer) + TIME_RECORD_WORDS + words <= lane->limit || change_block(writer, ticks);
+    if (!ready && closes)
+        ready = writer_position(writer) + TIME_RECORD_WORDS + words <= writer->session->ring.block_words;
+    if (ready && ticks >= lane->base_ticks && ticks - lane->base_ticks >= lane->window_ticks) {
+        const uint32_t at = writer_position(writer);
+        store_time(lane->block, at, writer->last_time_at, ticks);
+        writer->last_time_at = at;
+        lane->cursor += TIME_RECORD_WORDS;
+        set_time_base(writer, ticks);
+    }
+    errno = saved_errno;
+    return ready;
+}
+
+/* ---- Records ---- */
+
+static void pop_scope(struct writer *writer) {
+    if (writer->hidden && writer->lane.cursor >> 32 == writer->carried) {
+        writer->hidden--;
+        writer_update_floor(writer);
+    } else {
+        writer->lane.cursor -= WEFT_ONE_SCOPE_;
+    }
+}
+
+static void drop_record(struct writer *writer, enum record_kind kind) {
+    ring_count(&writer->session->ring, writer->drop_reason, 1);
+    if (kind == RECORD_BEGIN)
+        writer->dropped++;
+    else if (kind == RECORD_END && writer->dropped)
+        writer->dropped--;
+    else if (kind == RECORD_END)
+        pop_scope(writer);
+}
+
+void writer_add(struct writer *writer, uint32_t tag, uint64_t ticks, const struct field_writer *fields) {
+    struct weft_lane_v1 *lane = &writer->lane;
+    const enum record_kind kind = tag_kind(tag);
+    const uint32_t count = fields ? fields->count : 0;
+    const uint32_t words = count ? 3 + count : kind == RECORD_END ? 1 : 2;
+    if (!WEFT_LIKELY_(writer_position(writer) + words <= lane->limit &&
+                      ticks - lane->base_ticks < lane->window_ticks)) {
+        if ((kind == RECORD_END && writer->dropped) || !make_room(writer, words, ticks, kind == RECORD_END)) {
+            drop_record(writer, kind);
+            return;
+        }
+        ticks = ticks < lane->base_ticks ? lane->base_ticks : ticks;
+    }
+    const uint32_t at = writer_position(writer), offset = (uint32_t)(ticks - lane->base_ticks);
+    uint32_t *record = lane->block + at;
+    __builtin_prefetch(record + 96, 1);
+    if (words == 1) {
+        STORE_RELAXED(record, offset << 1 | TAG_SHORT_END);
+    } else {
+        STORE_RELAXED(record, tag | (count ? TAG_HAS_FIELDS : 0));
+        STORE_RELAXED(record + 1, offset);
+    }
+    if (count) {
+        STORE_RELAXED(record + 2, count);
+        store_words(record + 3, fields->words, count);
+    }
+    if (kind == RECORD_BEGIN) {
+        lane->open_at[lane->cursor >> 32] = (uint16_t)at;
+        lane->cursor += WEFT_ONE_SCOPE_;
+    } else if (kind == RECORD_END) {
+        pop_scope(writer);
+    }
+    weft_publish_(lane, lane->block, lane->cursor + WEFT_ONE_EVENT_ + words);
+}
+
+void writer_describe(struct writer *writer, enum record_kind kind, const struct field_writer *fields) {
+    if (!ring_define(&writer->session->ring, kind, fields, SHARE_DESCRIPTOR))
+        writer_add(writer, tag_make(kind, SITE_INLINE), writer_ticks(writer), fields);
+}

@@ -1,0 +1,222 @@
+/* A ring: a shared mapping of a file, in which the threads of a process tree fill blocks.
+ *
+ * The file holds a header, a state for each block, the definitions and their hash table, and the blocks.
+ * Only blocks are ever reused. Any process may die at any instruction, so nothing here takes a lock, and
+ * any may scribble, so sizes come from `struct ring` and every offset is checked. Words that change are
+ * accessed atomically. docs/format-ring.md is the specification. */
+#ifndef WIRE_RING_H
+#define WIRE_RING_H
+
+#include "wire/system.h"
+
+#define RING_MAGIC "\x89WEFTRNG"
+#define RING_VERSION 1U
+#define RING_MIN_BYTES ((size_t)64 << 10)
+#define RING_MAX_BYTES ((size_t)1 << (sizeof(size_t) > 4 ? 36 : 30))
+#define RING_DEFAULT_BYTES ((size_t)32 << 20)
+#define RING_HEADER_BYTES 8192
+#define RING_FILTER_BYTES 1024
+#define RING_PATH_BYTES 2048
+#define SMALL_BLOCK_WORDS 1024U
+#define LARGE_BLOCK_WORDS 4096U
+
+/* How a process finds the launcher's ring. The value is "ID:FD:KEY:PATH": the ring's id in hexadecimal, an
+ * inherited descriptor or -1, a hash of the settings that it was made from or 0, and its path. */
+#define RING_VARIABLE "WEFT_SESSION"
+
+/* The first pair is kept for good; then come those of long ago, and the recent ones. */
+#define RING_OLD_PAIRS 31
+#define RING_NEW_PAIRS 64
+#define RING_PAIRS (1 + RING_OLD_PAIRS + RING_NEW_PAIRS)
+
+struct pair_slot {
+    uint64_t words[4]; /* A struct clock_pair. */
+    uint64_t check;    /* Its hash: one that is torn does not match. */
+};
+
+struct ring_header {
+    char magic[MAGIC_BYTES];
+    uint32_t version, policy;
+    uint64_t bytes; /* Of the file. The layout follows from it. */
+    uint64_t id;
+    uint32_t tick_source, creator_pid, pid_space;
+    uint32_t closed; /* Nonzero tells all writers to stop. */
+    uint32_t ending;
+    int32_t status;
+    int64_t end_ns;
+
+    /* Touched once for each block. */
+    uint64_t hand; /* The next ticket; a ticket's block is the ticket modulo the number of blocks. */
+    uint64_t losses[LOSS_COUNT];
+    uint64_t next_pair_ticks, ticks_per_s, next_old_pair_ns;
+    uint32_t new_pairs, old_pairs;
+    uint32_t writers, processes;
+    uint32_t definitions_end, next_id;
+
+    /* Draining. A thread is named as its pid << 32 | its tid. */
+    uint64_t drain_thread; /* The one that drains unasked, or 0. */
+    uint64_t drain_lock;   /* The one that is draining now, or 0. */
+    uint32_t drain_requests, drain_progress;
+    uint32_t stalled_at; /* One more than the progress at which a writer gave up waiting. */
+    uint32_t definitions_drained, drain_passes;
+    uint32_t launched; /* A launcher saves the ring, and says how the run ended. */
+    uint64_t output_device, output_inode;
+    char output[RING_PATH_BYTES]; /* If it is not empty, any process may drain to this file. */
+
+    char filter[RING_FILTER_BYTES];
+    struct pair_slot pairs[RING_PAIRS];
+};
+
+/* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */
+enum block_state {
+    BLOCK_FREE,
+    BLOCK_CLAIMED, /* Its header is being written. */
+    BLOCK_OPEN,
+    BLOCK_HELD, /* Full, and its thread's last but one: reused only when no other can be. */
+    BLOCK_FULL
+};
+
+static inline uint64_t state_make(uint64_t ticket, enum block_state state) {
+    return ticket << 3 | state;
+}
+
+static inline enum block_state state_kind(uint64_t state) {
+    return (enum block_state)(state & 7);
+}
+
+static inline uint64_t state_ticket(uint64_t state) {
+    return state >> 3;
+}
+
+/* Places in a block are counted in words from its start. The records begin with the preamble: a time record
+ * and a begin for each open scope that is carried over. So the last block of a thread tells all that it is
+ * inside, however long ago that began. */
+struct block_header {
+    uint32_t used;    /* Events << 16 | the end of the records. */
+    uint32_t drained; /* The end of those that are in the recording; 0 for none. */
+    uint64_t ticks;   /* The base until a time record changes it. */
+    uint32_t writer, sequence;
+    uint32_t previous_end; /* Of the writer's previous block. */
+    uint32_t pid, tid, pid_space;
+    uint32_t image; /* Differs before and after an exec. */
+    uint32_t depth, carried;
+    uint32_t flags; /* RUN_STARTS_THREAD and RUN_NO_THREAD. */
+    uint32_t reserved[2];
+    char thread_name[THREAD_NAME_BYTES];
+};
+
+#define BLOCK_HEADER_WORDS ((uint32_t)(sizeof(struct block_header) / 4))
+#define BLOCK_WORD(member) (offsetof(struct block_header, member) / 4)
+
+/* One process's view of a ring. */
+struct ring {
+    struct ring_header *header; /* NULL when nothing is mapped. */
+    size_t bytes;
+    uint64_t *states;
+    uint32_t *definitions, *table, *blocks;
+    uint32_t block_count, block_words, definition_words, table_slots;
+    enum ring_policy policy;
+    enum tick_source tick_source;
+    uint64_t origin_ticks;
+    uint32_t pid_space; /* Of this process. */
+    int fd;
+};
+
+static inline uint32_t *ring_block(const struct ring *ring, uint64_t ticket) {
+    return ring->blocks + (size_t)(ticket % ring->block_count) * ring->block_words;
+}
+
+static inline uint64_t *ring_state(const struct ring *ring, uint64_t ticket) {
+    return &ring->states[ticket % ring->block_count];
+}
+
+static inline bool ring_streams(const struct ring *ring) {
+    return ring->policy <= POLICY_STREAM_DROP;
+}
+
+/* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
+#define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
+#define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
+#define ADD_RELAXED(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
+
+static inline void ring_count(const struct ring *ring, enum loss loss, uint64_t count) {
+    ADD_RELAXED(&ring->header->losses[loss], count);
+}
+
+/* ---- ring_file.c ---- Functions that return an int give 0 or an errno value. */
+
+struct ring_options {
+    size_t bytes;
+    enum ring_policy policy;
+    enum tick_source tick_source;
+    const char *filter; /* May be NULL. */
+};
+
+/* Makes a ring in an empty file, reserving all its space. The ring owns `fd` only after success. */
+LOCAL int ring_create(struct ring *ring, int fd, const struct ring_options *options);
+/* Maps an existing ring. EINVAL if it is none, or is cut; EPROTO if it is of another version. */
+LOCAL int ring_open(struct ring *ring, int fd, bool writable);
+/* The same for a copy in memory, aligned to 8 bytes. It must not be closed. */
+LOCAL int ring_view(struct ring *ring, void *memory, size_t bytes);
+LOCAL void ring_close(struct ring *ring);
+/* Whether a process still has the ring in this file open for writing. */
+LOCAL bool ring_file_is_live(int fd);
+LOCAL bool ring_file_is_in_memory(int fd);
+/* If `path` is a ring that no run has finished with, renames it to PATH.N and returns N; else 0.
+ * Returns -1, with errno set, if it cannot be renamed. */
+LOCAL int ring_file_set_aside(const char *path);
+/* Says how the run ended, and when. */
+LOCAL void ring_set_ending(const struct ring *ring, enum ending ending, int status);
+LOCAL struct summary ring_summary(const struct ring *ring);
+
+/* ---- ring_clock.c ---- */
+
+LOCAL void ring_clock_start(struct ring *ring, struct clock_pair origin);
+/* Stores a clock pair if one is due, or if `force`. */
+LOCAL void ring_clock_sync(const struct ring *ring, uint64_t ticks, bool force);
+/* How long after `ticks` the next pair is due. It grows with the ring's age, up to 100 ms. */
+LOCAL uint64_t ring_clock_interval(const struct ring *ring, uint64_t ticks);
+/* Copies the whole pairs, in no order, and returns how many there are. */
+LOCAL size_t ring_clock_pairs(const struct ring *ring, struct clock_pair pairs[static RING_PAIRS]);
+
+/* ---- ring_blocks.c ---- */
+
+enum claim {
+    CLAIM_DONE,
+    CLAIM_FULL,    /* Blocks hold events that may not be overwritten. */
+    CLAIM_NO_BLOCK /* Every block is some live thread's last. */
+};
+
+/* Claims the next block in turn. The caller fills in its header and then calls ring_publish_block. */
+LOCAL enum claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
+LOCAL void ring_publish_block(const struct ring *ring, uint64_t ticket);
+/* Moves a block from one state to another, unless it has been taken meanwhile. */
+LOCAL void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from,
+                           enum block_state to);
+/* Gives up the blocks of threads that are gone, and those that process `pid` wrote before it became
+ * `image`. Pid 0 names no process. */
+LOCAL void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image);
+/* Copies a block's published words. Returns their number, or 0 if the block was reused meanwhile. */
+LOCAL uint32_t ring_copy_block(const struct ring *ring, uint64_t ticket, uint32_t *copy);
+/* Fills `states` with those of the published blocks whose tickets are below the hand, oldest first. */
+LOCAL uint32_t ring_list_blocks(const struct ring *ring, uint64_t *states, bool drained_too);
+
+/* ---- ring_definitions.c ---- */
+
+/* How much of the definitions' room a kind of entry may use, in quarters. What is made at run time without
+ * end thus leaves room for the trace points. */
+enum definition_share {
+    SHARE_DYNAMIC = 2,
+    SHARE_DESCRIPTOR = 3,
+    SHARE_STATIC = 4
+};
+
+/* These return the entry's id, or 0 if there is no room. Interning reuses an entry with the same contents. */
+LOCAL uint32_t ring_define(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
+                           enum definition_share share);
+LOCAL uint32_t ring_intern(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
+                           enum definition_share share);
+/* The head of the entry at `at`; 0 at the end of the entries, or if it is damaged. */
+LOCAL uint32_t ring_definition_head(const struct ring *ring, uint32_t at);
+
+#endif

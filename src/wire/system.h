@@ -1,0 +1,44 @@
+/* What rings need of the system: clocks, memory, futexes and writes. All of it is safe in a signal handler.
+ */
+#ifndef WIRE_SYSTEM_H
+#define WIRE_SYSTEM_H
+
+#include "wire/recording.h"
+
+#define NS_PER_MS ((int64_t)1000000)
+#define NS_PER_S ((int64_t)1000000000)
+
+enum tick_source {
+    TICKS_COUNTER,  /* rdtsc or cntvct_el0. */
+    TICKS_MONOTONIC /* Nanoseconds from clock_gettime, where the counter cannot be trusted. */
+};
+
+LOCAL enum tick_source system_tick_source(void);
+LOCAL uint64_t system_ticks(enum tick_source source);
+LOCAL int64_t system_now_ns(void);
+LOCAL struct clock_pair system_clock_pair(enum tick_source source);
+
+LOCAL uint32_t system_tid(void);
+/* Tells pid namespaces apart; 0 when unknown. */
+LOCAL uint32_t system_pid_space(void);
+LOCAL bool system_thread_is_gone(uint32_t pid, uint32_t tid);
+
+/* Zeroed private pages, or NULL. */
+LOCAL void *system_map(size_t bytes);
+LOCAL void system_unmap(void *pages, size_t bytes);
+
+/* Sleeps while *word is `seen`, until it is woken or the time has passed. */
+LOCAL void system_wait(uint32_t *word, uint32_t seen, int64_t timeout_ns);
+/* Adds one to *word and wakes those who wait on it, in any process. */
+LOCAL void system_wake(uint32_t *word);
+
+/* Writes everything, and raises neither SIGPIPE nor SIGXFSZ. Returns 0 or an errno value. */
+LOCAL int system_write(int fd, const void *data, size_t bytes);
+/* Reads the start of a small file and terminates it. Returns its length, which is 0 after a failure. */
+LOCAL size_t system_read_file(const char *path, char *text, size_t bytes);
+/* Reads a size such as "16M", "64KiB" or "1.5g". */
+LOCAL bool system_parse_size(const char *text, size_t *bytes);
+/* Reads a duration such as "50ms" or "1.5s". A bare number is seconds. */
+LOCAL bool system_parse_duration(const char *text, int64_t *ns);
+
+#endif
