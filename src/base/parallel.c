@@ -10,7 +10,7 @@
 #include "base/mem.h"
 
 /* A sleeping core takes longer to wake than a neighbour takes to finish its commit. */
-#define YIELDS_BEFORE_SLEEP 2000
+#define SPINS_BEFORE_SLEEP 4000
 
 static atomic_uint thread_count; /* Relaxed: only a setting. */
 
@@ -104,11 +104,20 @@ static bool turnstile_admits(struct turnstile *gate, size_t ticket) {
     return atomic_load_explicit(&gate->turn, memory_order_acquire) == ticket;
 }
 
+/* Not sched_yield: on a busy machine that gives the whole time slice away. */
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
 static void turnstile_enter(struct turnstile *gate, size_t ticket) {
-    for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
+    for (int i = 0; i < SPINS_BEFORE_SLEEP; i++) {
         if (turnstile_admits(gate, ticket))
             return;
-        sched_yield();
+        relax();
     }
     pthread_mutex_lock(&gate->lock);
     while (!turnstile_admits(gate, ticket))

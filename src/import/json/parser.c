@@ -42,8 +42,7 @@ static enum member member_of(struct text key) {
         "id", "id2",  "scope", "s",  "bp", "bind_id", "flow_in", "flow_out", "sf",  "stack"};
     if (key.length == 0 || key.length > 8)
         return MEMBER_OTHER;
-    uint64_t word = 0;
-    memcpy(&word, key.data, key.length);
+    const uint64_t word = load_word(key.data) & UINT64_MAX >> (64 - 8 * key.length);
     for (enum member member = MEMBER_NAME; member < MEMBER_COUNT; member++)
         if (load_word(names[member]) == word)
             return member;
@@ -191,13 +190,11 @@ static const char *parse_member(struct json_parser *parser, const char *at, stru
 }
 
 /* If the member begins with this quoted name and colon, of at most 8 bytes, sets *value to what follows. */
-#define MEMBER_IS(quoted) member_is(at, word, "\"" quoted "\":", sizeof(quoted) + 2, &value)
+#define MEMBER_IS(quoted) member_is(at, word, "\"" quoted "\":\0\0", sizeof(quoted) + 2, &value)
 
 ALWAYS_INLINE bool member_is(const char *at, uint64_t word, const char *start, size_t length,
                              const char **value) {
-    uint64_t expected = 0;
-    memcpy(&expected, start, length);
-    if ((word ^ expected) << (64 - 8 * length))
+    if ((word ^ load_word(start)) << (64 - 8 * length))
         return false;
     *value = skip_space(at + length);
     return true;

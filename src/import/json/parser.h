@@ -66,7 +66,7 @@ size_t json_parse_events(struct json_parser *parser, struct text text, size_t mo
  */
 bool json_parse_value(struct json_parser *parser, struct text path, struct text text);
 
-/* Whether this is the name of one of an event's members. */
+/* Whether this is the name of one of an event's members. The text must be padded. */
 bool json_is_event_key(struct text key);
 
 #endif
