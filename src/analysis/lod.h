@@ -15,7 +15,7 @@ enum lod_kind {
     LOD_SLICES,  /* Of a track. The key is the label. */
     LOD_COUNTER, /* Of a track. The key is the bits of the item's last value, as a double. */
     LOD_SCHED,   /* Of a ucpu. The key is the utid. The idle thread has depth 1, and the others 0. */
-    LOD_STATES,  /* Of a utid. The key is the state's string. Sleep has depth 1, and the others 0. */
+    LOD_STATES,  /* Of a utid. The key is the state's string. Sleep and death have depth 1, the others 0. */
     LOD_KINDS
 };
 

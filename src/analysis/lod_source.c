@@ -62,9 +62,10 @@ static void read_depths(const struct store *store, uint32_t first, uint32_t coun
         items[i].depth = (uint32_t)clamp(depths[i], first + i);
 }
 
-static bool is_asleep(const struct store *store, int64_t state) {
+/* Asleep, idle or dead. */
+static bool is_at_rest(const struct store *store, int64_t state) {
     const struct text text = strings_get(store, state);
-    return text_equal(text, TEXT("S")) || text_equal(text, TEXT("I"));
+    return text.length == 1 && strchr("SIXZx", text.data[0]);
 }
 
 void lod_source_read(const struct store *store, enum lod_kind kind, uint32_t first, uint32_t count,
@@ -78,6 +79,6 @@ void lod_source_read(const struct store *store, enum lod_kind kind, uint32_t fir
         if (kind == LOD_COUNTER)
             item->low = item->high = item->key == CELL_NULL ? NAN : cell_to_real(item->key);
         else
-            item->depth = kind == LOD_SCHED ? item->key == 0 : is_asleep(store, item->key);
+            item->depth = kind == LOD_SCHED ? item->key == 0 : is_at_rest(store, item->key);
     }
 }

@@ -64,7 +64,9 @@ static int print_warnings(const struct store *store) {
 }
 
 static void show_progress(void *context, const char *path, uint64_t done_bytes, uint64_t total_bytes) {
-    (void)context;
+    const struct traces *traces = context;
+    if (traces->progress)
+        traces->progress(traces->progress_context, path, done_bytes, total_bytes);
     cli_progress("reading", path, done_bytes, total_bytes);
 }
 
@@ -74,7 +76,8 @@ static int load(const struct traces *traces, char *const *paths, int count, cons
                                .max_store_bytes = traces->memory_bytes,
                                .flags = traces->no_cache ? WEFT_DB_NO_CACHE : 0,
                                .offsets_ns = offsets_ns,
-                               .progress = show_progress};
+                               .progress = show_progress,
+                               .progress_context = (void *)traces};
     weft_error err;
     weft_error not_cached;
     char text[ERROR_TEXT_BYTES];

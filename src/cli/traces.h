@@ -10,6 +10,8 @@ struct traces {
     bool strict, no_cache;
     uint64_t memory_bytes;
     struct flag_list offsets;
+    weft_db_progress *progress; /* May be set, to be told of the progress too. */
+    void *progress_context;
 };
 
 /* Entries for a table of flags. */

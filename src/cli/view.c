@@ -1,0 +1,125 @@
+/* weft view: serves the timeline until it is interrupted. */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "cli/browser.h"
+#include "cli/traces.h"
+#include "server/server.h"
+
+/* Once a trace has shown itself to be this long, the page is opened early, to show the progress. */
+#define LONG_TRACE_BYTES ((uint64_t)32 << 20)
+
+static const struct command_help help = {
+    .name = "view",
+    .synopsis = "TRACE...",
+    .about =
+        "Shows the timeline in a browser, and prints its address. The page is built into this program and\n"
+        "is served on 127.0.0.1 alone, behind a random token. Press ? there for the keys, and Ctrl-C here\n"
+        "to stop.\n",
+    .examples = "weft view app.weft\n"
+                "weft view client.json server.pftrace\n"
+                "weft view big.weftdb --port 8080 --no-open\n",
+};
+
+struct view {
+    struct traces traces;
+    int64_t port;
+    bool no_open, announced;
+    struct buffer title;
+    struct server *server;
+};
+
+static void announce(struct view *view) {
+    if (view->announced)
+        return;
+    view->announced = true;
+    cli_progress_clear();
+    (void)printf("%s\n", server_url(view->server));
+    (void)fflush(stdout);
+    if (!view->no_open && !browser_open(server_url(view->server)))
+        cli_note("open that address in a browser; from another machine, go through `ssh -L`");
+}
+
+static void on_progress(void *context, const char *path, uint64_t done_bytes, uint64_t total_bytes) {
+    struct view *view = context;
+    (void)path;
+    stage_set_progress(server_stage(view->server), done_bytes, total_bytes);
+    if (MAX(done_bytes, total_bytes) >= LONG_TRACE_BYTES)
+        announce(view);
+}
+
+static void make_title(struct view *view, char *const *paths, int count) {
+    for (int i = 0; i < count; i++) {
+        const char *slash = strrchr(paths[i], '/');
+        const char *name = strcmp(paths[i], "-") == 0 ? "standard input" : slash ? slash + 1 : paths[i];
+        buffer_printf(&view->title, "%s%s", i ? ", " : "", name);
+    }
+}
+
+static sigset_t ending_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    return signals;
+}
+
+/* The server's threads start with the ending signals blocked, and so leave them to this one. */
+static weft_status start_server(struct view *view, weft_error *err) {
+    const struct server_options options = {
+        .port = (uint16_t)view->port, .title = buffer_string(&view->title), .context = view};
+    const sigset_t signals = ending_signals();
+    sigset_t before;
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    const weft_status status = server_start(&options, &view->server, err);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+static int show_first_trace(struct view *view, char *const *paths, int count) {
+    struct store *store = NULL;
+    weft_error err;
+    view->traces.progress = on_progress;
+    view->traces.progress_context = view;
+    const int status = traces_open(help.name, &view->traces, paths, count, &store);
+    if (status != EXIT_DONE)
+        return status;
+    return stage_show(server_stage(view->server), store, &err) == WEFT_OK ? EXIT_DONE : cli_fail(&err);
+}
+
+/* A second signal, while the last requests end, has its usual effect. */
+static void serve_until_interrupted(struct view *view) {
+    const sigset_t signals = ending_signals();
+    int received;
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    announce(view);
+    cli_note("serving the timeline; press Ctrl-C to stop");
+    sigwait(&signals, &received);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+int view_command(int argc, char **argv) {
+    struct view view = {0};
+    const struct flag flags[] = {
+        {"port", 0, FLAG_INT, &view.port, "N", "the port to listen on; by default, any that is free"},
+        {"no-open", 0, FLAG_SWITCH, &view.no_open, NULL, "do not start a browser"},
+        TRACE_FLAGS(&view.traces),
+        {0}};
+    int status;
+    if (!flags_parse(&help, flags, &argc, argv, &status))
+        return status;
+    if (view.port < 0 || view.port > UINT16_MAX)
+        return cli_usage_error(help.name, "--port takes a number from 0 to 65535");
+    if (argc == 0)
+        return cli_usage_error(help.name, "name the traces to show");
+
+    weft_error err;
+    make_title(&view, argv, argc);
+    status = start_server(&view, &err) == WEFT_OK ? show_first_trace(&view, argv, argc) : cli_fail(&err);
+    if (status == EXIT_DONE)
+        serve_until_interrupted(&view);
+    server_stop(view.server);
+    buffer_free(&view.title);
+    return status;
+}

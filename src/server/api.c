@@ -1,0 +1,149 @@
+/* The table of routes, and what their handlers share. */
+#include "server/api.h"
+
+#include <inttypes.h>
+
+#include "base/decimal.h"
+#include "base/parallel.h"
+
+#define JSON "application/json"
+#define SCAN_JOB_ROWS ((uint64_t)64 * CHUNK_ROWS)
+
+static const struct api_route routes[] = {
+    {"trace", JSON, api_trace},   {"items", "application/octet-stream", api_items},
+    {"search", JSON, api_search}, {"peers", JSON, api_peers},
+    {"area", JSON, api_area},     {"why", JSON, api_why},
+    {"sql", JSON, api_sql},       {"csv", "text/csv; charset=utf-8", api_csv},
+};
+
+const struct api_route *api_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        if (strcmp(routes[i].name, name) == 0)
+            return &routes[i];
+    return NULL;
+}
+
+static void drop_comma(struct buffer *out) {
+    if (out->length && out->data[out->length - 1] == ',')
+        out->length--;
+}
+
+weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
+                       weft_error *err) {
+    const weft_status status = route->answer(request, out, err);
+    if (status != WEFT_OK)
+        return status;
+    if (strcmp(route->content_type, JSON) == 0)
+        drop_comma(out);
+    return out->failed ? error_nomem(err) : store_check(request->store, err);
+}
+
+const char *request_text(const struct request *request, const char *name) {
+    for (int i = 0; i < request->parameter_count; i++)
+        if (strcmp(request->parameters[i].name, name) == 0)
+            return request->parameters[i].value;
+    return NULL;
+}
+
+bool request_int(const struct request *request, const char *name, int64_t least, int64_t most, int64_t *value,
+                 weft_error *err) {
+    const char *text = request_text(request, name);
+    if (text && decimal_to_int(text_of(text), value) && *value >= least && *value <= most)
+        return true;
+    error_set(err, WEFT_ERR_ARG, NULL, -1, "`%s` must be a whole number from %" PRId64 " to %" PRId64, name,
+              least, most);
+    return false;
+}
+
+bool request_slice(const struct request *request, const char *name, uint32_t *slice, weft_error *err) {
+    int64_t id;
+    if (!request_int(request, name, 0, (int64_t)store_rows(request->store, TABLE_SLICE) - 1, &id, err))
+        return false;
+    *slice = (uint32_t)id;
+    return true;
+}
+
+struct text request_next_part(struct text *list, char separator) {
+    if (!list->length)
+        return TEXT("");
+    const char *end = memchr(list->data, separator, list->length);
+    const struct text part = {list->data, end ? (size_t)(end - list->data) : list->length};
+    const size_t taken = part.length + (end != NULL);
+    *list = (struct text){list->data + taken, list->length - taken};
+    return part;
+}
+
+struct scan {
+    const struct request *request;
+    slice_visitor *visit;
+    void *context;
+    atomic_bool abandoned; /* Relaxed throughout: it guards no data, and is read last after the join. */
+};
+
+static void scan_job(void *context, size_t job, unsigned worker) {
+    struct scan *scan = context;
+    if (scan->request->abandoned(scan->request->context)) {
+        atomic_store_explicit(&scan->abandoned, true, memory_order_relaxed);
+        return;
+    }
+    const uint64_t end = MIN((job + 1) * SCAN_JOB_ROWS, store_rows(scan->request->store, TABLE_SLICE));
+    for (uint64_t first = job * SCAN_JOB_ROWS; first < end; first += CHUNK_ROWS)
+        scan->visit(scan->context, (uint32_t)first, (uint32_t)MIN(CHUNK_ROWS, end - first), worker);
+}
+
+weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
+                                weft_error *err) {
+    struct scan scan = {.request = request, .visit = visit, .context = context};
+    parallel_for((store_rows(request->store, TABLE_SLICE) + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job,
+                 &scan);
+    if (atomic_load_explicit(&scan.abandoned, memory_order_relaxed))
+        return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the request was cancelled");
+    return WEFT_OK;
+}
+
+static void add_name(struct buffer *out, const char *name) {
+    buffer_add_char(out, '"');
+    buffer_add_string(out, name);
+    buffer_add_text(out, TEXT("\":"));
+}
+
+void json_text(struct buffer *out, const char *name, struct text text) {
+    if (!text.data)
+        return;
+    add_name(out, name);
+    buffer_add_json(out, text);
+    buffer_add_char(out, ',');
+}
+
+void json_int(struct buffer *out, const char *name, int64_t value) {
+    if (value == CELL_NULL)
+        return;
+    add_name(out, name);
+    buffer_add_int(out, value);
+    buffer_add_char(out, ',');
+}
+
+void json_exact(struct buffer *out, const char *name, int64_t value) {
+    if (value == CELL_NULL)
+        return;
+    add_name(out, name);
+    buffer_add_char(out, '"');
+    buffer_add_int(out, value);
+    buffer_add_text(out, TEXT("\","));
+}
+
+void json_row(struct buffer *out, const char *name, uint32_t row) {
+    json_int(out, name, cell_of_row(row));
+}
+
+void json_open(struct buffer *out, const char *name, char bracket) {
+    if (name)
+        add_name(out, name);
+    buffer_add_char(out, bracket);
+}
+
+void json_close(struct buffer *out, char bracket) {
+    drop_comma(out);
+    buffer_add_char(out, bracket);
+    buffer_add_char(out, ',');
+}

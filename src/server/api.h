@@ -1,0 +1,65 @@
+/* The questions that the page asks of a trace, apart from HTTP. docs/viewer.md lists them.
+ *
+ * Times travel as decimal strings, since JavaScript's numbers lose digits beyond 2^53. */
+#ifndef SERVER_API_H
+#define SERVER_API_H
+
+#include "store/store.h"
+
+#define REQUEST_MAX_PARAMETERS 16
+
+struct request {
+    struct store *store;
+    struct {
+        const char *name, *value;
+    } parameters[REQUEST_MAX_PARAMETERS];
+    int parameter_count;
+    struct text body; /* A NUL follows it. */
+    /* Whether nobody waits for the answer any more. Any thread may ask. */
+    bool (*abandoned)(void *context);
+    void *context;
+};
+
+/* Adds the answer to `out`, which is not to be shown after a failure. */
+typedef weft_status api_handler(const struct request *request, struct buffer *out, weft_error *err);
+
+struct api_route {
+    const char *name, *content_type;
+    api_handler *answer;
+};
+
+/* NULL if there is none of that name. */
+const struct api_route *api_find(const char *name);
+/* Runs the handler, and also fails if memory ran out or the store proved damaged. */
+weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
+                       weft_error *err);
+
+api_handler api_trace, api_items, api_search, api_peers, api_area, api_why, api_sql, api_csv;
+
+/* ---- For handlers ---- */
+
+/* NULL if the parameter is absent. */
+const char *request_text(const struct request *request, const char *name);
+/* These return false, with err filled as WEFT_ERR_ARG, unless the parameter is there and in range. */
+bool request_int(const struct request *request, const char *name, int64_t least, int64_t most, int64_t *value,
+                 weft_error *err);
+bool request_slice(const struct request *request, const char *name, uint32_t *slice, weft_error *err);
+/* Cuts the text before the next separator off *list and returns it. */
+struct text request_next_part(struct text *list, char separator);
+
+/* Calls `visit` for each chunk of the slice table, on all cores. Fails if the request is abandoned. */
+typedef void slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);
+weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
+                                weft_error *err);
+
+/* These add `"name":value,` to a JSON object. NULL text, CELL_NULL and NO_ROW add nothing. */
+void json_text(struct buffer *out, const char *name, struct text text);
+void json_int(struct buffer *out, const char *name, int64_t value);
+void json_exact(struct buffer *out, const char *name, int64_t value); /* As a string. */
+void json_row(struct buffer *out, const char *name, uint32_t row);
+/* Adds `"name":[`, or with no name the bracket alone. */
+void json_open(struct buffer *out, const char *name, char bracket);
+/* Puts the bracket in place of the last comma, and a comma after it, which api_answer drops at the end. */
+void json_close(struct buffer *out, char bracket);
+
+#endif

@@ -1,0 +1,98 @@
+/* api/area: the slices of some tracks between two times, summed up by name and by stack.
+ * The body lists the tracks, with commas between. */
+#include "analysis/summary.h"
+#include "base/decimal.h"
+#include "server/api.h"
+
+#define MAX_NAMES 2000
+#define MAX_STACKS 20000
+
+static void add_label(const struct store *store, const struct summary_row *row, struct buffer *out) {
+    const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, row->label);
+    json_text(out, "name", name.data ? name : TEXT(""));
+    json_int(out, "count", row->count);
+    json_int(out, "self", row->self_dur);
+    json_row(out, "slowest", row->slowest);
+}
+
+static void add_names(const struct store *store, const struct name_summary *names, struct buffer *out) {
+    json_int(out, "nameCount", (int64_t)names->rows.count);
+    json_open(out, "names", '[');
+    for (size_t i = 0; i < MIN(names->rows.count, MAX_NAMES); i++) {
+        const struct summary_row *row = &names->rows.items[i];
+        json_open(out, NULL, '{');
+        add_label(store, row, out);
+        json_text(out, "category", store_text(store, TABLE_LABEL, LABEL_CATEGORY, row->label));
+        json_int(out, "total", row->total_dur);
+        json_int(out, "median", row->p50_dur);
+        json_int(out, "p99", row->p99_dur);
+        json_int(out, "max", row->max_dur);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+/* The least power of two that at most MAX_STACKS stacks are as wide as, or 0 if there are no more than that.
+ */
+static uint64_t least_width(const struct stack_summary *stacks) {
+    size_t by_bits[65] = {0}, left = stacks->rows.count;
+    for (size_t i = 0; i < stacks->rows.count; i++) {
+        const uint64_t width = (uint64_t)stacks->rows.items[i].subtree_dur;
+        by_bits[width ? 64 - __builtin_clzll(width) : 0]++;
+    }
+    unsigned bits = 0;
+    while (left > MAX_STACKS && bits < 64)
+        left -= by_bits[bits++];
+    return bits ? (uint64_t)1 << (bits - 1) : 0;
+}
+
+/* Depth first. A stack that is left out is no wider than its parent, so what remains is a tree. */
+static void add_stacks(const struct store *store, const struct stack_summary *stacks, struct buffer *out) {
+    const uint64_t least = least_width(stacks);
+    json_int(out, "narrowest", (int64_t)least);
+    json_open(out, "stacks", '[');
+    for (size_t i = 0; i < stacks->rows.count; i++) {
+        const struct stack_row *row = &stacks->rows.items[i];
+        if ((uint64_t)row->subtree_dur < least)
+            continue;
+        json_open(out, NULL, '{');
+        add_label(store, &row->slices, out);
+        json_int(out, "depth", row->depth);
+        json_int(out, "total", row->subtree_dur);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+weft_status api_area(const struct request *request, struct buffer *out, weft_error *err) {
+    struct slice_filter filter = {.has_window = true};
+    if (!request_int(request, "begin", INT64_MIN + 1, INT64_MAX, &filter.start_ts, err) ||
+        !request_int(request, "end", filter.start_ts, INT64_MAX, &filter.end_ts, err))
+        return WEFT_ERR_ARG;
+    struct name_summary names = {0};
+    struct stack_summary stacks = {0};
+    uint32_t *tracks = mem_zeroed(request->body.length / 2 + 1, sizeof *tracks);
+    weft_status status = tracks ? WEFT_OK : error_nomem(err);
+    for (struct text list = request->body; tracks && status == WEFT_OK && list.length;) {
+        uint64_t track;
+        if (decimal_to_uint(request_next_part(&list, ','), &track) && track < NO_ROW)
+            tracks[filter.track_count++] = (uint32_t)track;
+        else
+            status = error_set(err, WEFT_ERR_ARG, NULL, -1, "the body must list track ids, with commas");
+    }
+    filter.tracks = tracks;
+    if (status == WEFT_OK)
+        status = summary_by_name(request->store, &filter, &names, err);
+    if (status == WEFT_OK && !request->abandoned(request->context))
+        status = summary_by_stack(request->store, &filter, false, &stacks, err);
+    if (status == WEFT_OK) {
+        json_open(out, NULL, '{');
+        add_names(request->store, &names, out);
+        add_stacks(request->store, &stacks, out);
+        json_close(out, '}');
+    }
+    name_summary_free(&names);
+    stack_summary_free(&stacks);
+    mem_free(tracks);
+    return status;
+}

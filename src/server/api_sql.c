@@ -1,0 +1,113 @@
+/* api/sql and api/csv: one statement, given as the body, on a sandboxed connection of its own.
+ *
+ * In JSON an integer is a string of digits in an array, and a real its text in an object: that keeps every
+ * digit, infinities, and the difference between 1 and 1.0. */
+#include "db/cells.h"
+#include "db/db.h"
+#include "server/api.h"
+
+#define MAX_ROWS 10000
+#define MAX_JSON_BYTES ((size_t)32 << 20)
+#define MAX_CSV_BYTES ((size_t)512 << 20)
+
+typedef weft_status rows_writer(weft_query *query, struct buffer *out, weft_error *err);
+
+static void add_json_cell(struct value value, struct buffer *out) {
+    switch (value.type) {
+    case VALUE_NULL:
+        buffer_add_text(out, TEXT("null"));
+        break;
+    case VALUE_INT:
+        buffer_add_text(out, TEXT("[\""));
+        buffer_add_int(out, value.integer);
+        buffer_add_text(out, TEXT("\"]"));
+        break;
+    case VALUE_REAL:
+        buffer_add_text(out, TEXT("{\"real\":\""));
+        buffer_add_real(out, value.real);
+        buffer_add_text(out, TEXT("\"}"));
+        break;
+    case VALUE_TEXT:
+        buffer_add_json(out, value.text.data ? value.text : TEXT(""));
+        break;
+    }
+    buffer_add_char(out, ',');
+}
+
+static weft_status write_json(weft_query *query, struct buffer *out, weft_error *err) {
+    const int columns = weft_query_columns(query);
+    json_open(out, NULL, '{');
+    json_open(out, "columns", '[');
+    for (int column = 0; column < columns; column++)
+        add_json_cell((struct value){.type = VALUE_TEXT, .text = text_of(weft_query_name(query, column))},
+                      out);
+    json_close(out, ']');
+    json_open(out, "rows", '[');
+    bool has_row = false;
+    weft_status status;
+    for (size_t rows = 0; (status = weft_query_step(query, &has_row, err)) == WEFT_OK && has_row; rows++) {
+        if (rows == MAX_ROWS || out->length > MAX_JSON_BYTES)
+            break;
+        json_open(out, NULL, '[');
+        for (int column = 0; column < columns; column++)
+            add_json_cell(db_value(query, column), out);
+        json_close(out, ']');
+    }
+    json_close(out, ']');
+    json_int(out, "more", has_row);
+    json_close(out, '}');
+    return status;
+}
+
+static weft_status write_csv(weft_query *query, struct buffer *out, weft_error *err) {
+    const int columns = weft_query_columns(query);
+    for (int column = 0; column < columns; column++) {
+        cell_add_csv(out, (struct value){.type = VALUE_TEXT, .text = text_of(weft_query_name(query, column))},
+                     true);
+        buffer_add_char(out, column + 1 < columns ? ',' : '\n');
+    }
+    bool has_row;
+    weft_status status;
+    while ((status = weft_query_step(query, &has_row, err)) == WEFT_OK && has_row && !out->failed) {
+        if (out->length > MAX_CSV_BYTES)
+            return error_set(err, WEFT_ERR_ARG, NULL, -1,
+                             "the result is over %zu MB: use `weft query --format csv`", MAX_CSV_BYTES >> 20);
+        for (int column = 0; column < columns; column++) {
+            cell_add_csv(out, db_value(query, column), true);
+            buffer_add_char(out, column + 1 < columns ? ',' : '\n');
+        }
+    }
+    return status;
+}
+
+/* Runs each statement, so that INCLUDE PERFETTO MODULE may come first, and keeps the rows of the last. */
+static weft_status run(const struct request *request, rows_writer *write, struct buffer *out,
+                       weft_error *err) {
+    weft_db *db = NULL;
+    weft_status status = db_connect(request->store, WEFT_DB_SANDBOX, &db, err);
+    if (status != WEFT_OK)
+        return status;
+    db_watch(db, request->abandoned, request->context);
+    bool any = false;
+    for (const char *sql = request->body.data; status == WEFT_OK && *sql;) {
+        weft_query *query = NULL;
+        status = weft_db_query(db, sql, &sql, &query, err);
+        if (!query)
+            break;
+        any = true;
+        out->length = 0;
+        status = write(query, out, err);
+        weft_query_close(query);
+    }
+    weft_db_close(db);
+    return status != WEFT_OK || any ? status
+                                    : error_set(err, WEFT_ERR_ARG, NULL, -1, "there is no query to run");
+}
+
+weft_status api_sql(const struct request *request, struct buffer *out, weft_error *err) {
+    return run(request, write_json, out, err);
+}
+
+weft_status api_csv(const struct request *request, struct buffer *out, weft_error *err) {
+    return run(request, write_csv, out, err);
+}

@@ -1,0 +1,84 @@
+/* api/trace: all that the page needs to lay a trace out. Each list is indexed by its table's id. */
+#include "analysis/lod.h"
+#include "server/api.h"
+
+struct field {
+    const char *name;
+    int column;
+    bool exact; /* It may not fit a JavaScript number. */
+};
+
+static const struct field file_fields[] = {{"name", FILE_NAME, false}, {0}};
+static const struct field process_fields[] = {
+    {"pid", PROCESS_PID, true}, {"name", PROCESS_NAME, false}, {"file", PROCESS_FILE_ID, false}, {0}};
+static const struct field thread_fields[] = {{"tid", THREAD_TID, true},
+                                             {"name", THREAD_NAME, false},
+                                             {"upid", THREAD_UPID, false},
+                                             {"states", THREAD_STATE_COUNT, false},
+                                             {0}};
+static const struct field cpu_fields[] = {
+    {"cpu", CPU_CPU, false}, {"file", CPU_FILE_ID, false}, {"rows", CPU_ROW_COUNT, false}, {0}};
+static const struct field track_fields[] = {{"name", TRACK_NAME, false},
+                                            {"kind", TRACK_KIND, false},
+                                            {"parent", TRACK_PARENT_ID, false},
+                                            {"utid", TRACK_UTID, false},
+                                            {"upid", TRACK_UPID, false},
+                                            {"cpu", TRACK_CPU, false},
+                                            {"unit", TRACK_UNIT, false},
+                                            {"overflowOf", TRACK_OVERFLOW_OF, false},
+                                            {"rows", TRACK_ROW_COUNT, false},
+                                            {"maxDepth", TRACK_MAX_DEPTH, false},
+                                            {0}};
+static const struct field stats_fields[] = {
+    {"name", STATS_NAME, false},         {"value", STATS_VALUE, false},
+    {"severity", STATS_SEVERITY, false}, {"description", STATS_DESCRIPTION, false},
+    {"message", STATS_MESSAGE, false},   {0}};
+
+static void add_table(const struct store *store, const char *name, enum table_id table,
+                      const struct field *fields, struct buffer *out) {
+    json_open(out, name, '[');
+    for (uint32_t row = 0; row < store_rows(store, table); row++) {
+        json_open(out, NULL, '{');
+        for (const struct field *field = fields; field->name; field++) {
+            const struct column *column = store_column(store, table, field->column);
+            if (column->spec->type == COLUMN_TEXT)
+                json_text(out, field->name, column_text(column, row));
+            else
+                (field->exact ? json_exact : json_int)(out, field->name, column_get(column, row));
+        }
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void add_overview(const struct store *store, struct buffer *out) {
+    int64_t counts[LOD_OVERVIEW_PARTS];
+    lod_overview(store, counts);
+    json_open(out, "overview", '[');
+    for (size_t part = 0; part < LOD_OVERVIEW_PARTS; part++) {
+        buffer_add_int(out, counts[part]);
+        buffer_add_char(out, ',');
+    }
+    json_close(out, ']');
+}
+
+weft_status api_trace(const struct request *request, struct buffer *out, weft_error *err) {
+    const struct store *store = request->store;
+    const weft_status status = lod_index(request->store, err);
+    if (status != WEFT_OK)
+        return status;
+    json_open(out, NULL, '{');
+    json_exact(out, "start", store_start_ts(store));
+    json_exact(out, "end", store_end_ts(store));
+    json_int(out, "slices", store_rows(store, TABLE_SLICE));
+    json_int(out, "flows", store_rows(store, TABLE_FLOW));
+    add_overview(store, out);
+    add_table(store, "files", TABLE_FILE, file_fields, out);
+    add_table(store, "processes", TABLE_PROCESS, process_fields, out);
+    add_table(store, "threads", TABLE_THREAD, thread_fields, out);
+    add_table(store, "cpus", TABLE_CPU, cpu_fields, out);
+    add_table(store, "tracks", TABLE_TRACK, track_fields, out);
+    add_table(store, "stats", TABLE_STATS, stats_fields, out);
+    json_close(out, '}');
+    return WEFT_OK;
+}

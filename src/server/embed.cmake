@@ -1,0 +1,18 @@
+# A script that writes the files of the folder UI into the C file OUTPUT, as assets.h declares them.
+set(type.html "text/html; charset=utf-8")
+set(type.css "text/css; charset=utf-8")
+set(type.js "text/javascript; charset=utf-8")
+set(type.svg "image/svg+xml")
+
+file(GLOB_RECURSE paths RELATIVE ${UI} ${UI}/*.html ${UI}/*.css ${UI}/*.js ${UI}/*.svg)
+set(code "#include \"server/assets.h\"\n")
+set(table "")
+foreach(path IN LISTS paths)
+    string(MAKE_C_IDENTIFIER "file_${path}" name)
+    cmake_path(GET path EXTENSION LAST_ONLY extension)
+    file(READ ${UI}/${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    string(APPEND code "static const unsigned char ${name}[] = {${bytes}0};\n")
+    string(APPEND table "    {\"${path}\", \"${type${extension}}\", ${name}, sizeof ${name} - 1},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}const struct asset server_assets[] = {\n${table}    {0}};\n")

@@ -1,0 +1,344 @@
+// The viewer in Chromium, driven by clicks and keys and checked by its text and its pixels.
+// Usage: node browser.mjs BUILD_FOLDER
+import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, afterEach, test } from "node:test";
+import { launchBrowser, settle, startViewer } from "./driver.mjs";
+import { IDLE_THREADS, MARKUP, START_NS, sampleFtrace, sampleJson } from "./sample.mjs";
+
+const build = process.argv[2];
+const browser = await launchBrowser();
+const folder = mkdtempSync(join(tmpdir(), "weft-test-"));
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+page.setDefaultTimeout(Number(process.env.WEFT_TEST_TIMEOUT_MS ?? 60_000));
+const problems = [];
+const running = [];
+page.on("pageerror", (error) => problems.push(error.message));
+page.on("dialog", (dialog) => problems.push(dialog.message()));
+page.on(
+  "console",
+  (message) => /Content Security|Trusted/.test(message.text()) && problems.push(message.text()),
+);
+
+async function view(...words) {
+  running.push(await startViewer(join(build, "weft"), ...words));
+  return running.at(-1).url;
+}
+
+function viewText(name, text) {
+  writeFileSync(join(folder, name), text);
+  return view(join(folder, name));
+}
+
+const json = await viewText("sample.json", sampleJson());
+
+afterEach(async () => {
+  assert.deepEqual(problems.splice(0), []);
+  assert.equal(await page.locator("#problem").textContent(), "");
+});
+
+after(async () => {
+  await browser.close();
+  await Promise.all(running.map((one) => one.stop()));
+  rmSync(folder, { recursive: true });
+});
+
+async function open(url) {
+  await page.goto("about:blank");
+  await page.goto(url);
+  await settle(page);
+}
+
+const header = (name) => page.locator(".header", { has: page.getByText(name, { exact: true }) }).first();
+const panel = page.locator("#selection-panel");
+const see = (where, text) => where.filter({ hasText: text }).first().waitFor();
+const fact = async (name) =>
+  (await panel.locator(`dt:text-is("${name}") + dd`).first().textContent()).replaceAll("\u202f", " ");
+const extent = async () => (await page.locator("#extent").textContent()).replace(" in view", "");
+const addressHas = (pattern) =>
+  page.waitForFunction((source) => new RegExp(source).test(location.hash), pattern.source);
+
+async function press(...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+  await settle(page);
+}
+
+/** The point on the page at a share of the whole trace, which has a margin of 1%, and so far down a row. */
+async function point(row, share, down = 11) {
+  const [canvas, box] = [await page.locator("#tracks").boundingBox(), await header(row).boundingBox()];
+  return [canvas.x + canvas.width * (0.01 + 0.98 * share), box.y + down];
+}
+
+/** The colours of the tracks' pixels, from a point to the right. */
+function colours([x, y], width = 1) {
+  return page.locator("#tracks").evaluate(
+    (canvas, at) => {
+      const { left, top } = canvas.getBoundingClientRect();
+      const { data } = canvas.getContext("2d").getImageData(at.x - left, at.y - top, at.width, 1);
+      return Array.from({ length: at.width }, (_, i) => [...data.slice(4 * i, 4 * i + 3)]);
+    },
+    { x, y, width },
+  );
+}
+
+const isColoured = (rgb) => Math.max(...rgb) - Math.min(...rgb) > 12;
+const painted = async (at, width) => (await colours(at, width)).map(isColoured);
+const paintedNear = async ([x, y], reach = 2) =>
+  (await painted([x - reach, y], 2 * reach + 1)).filter(Boolean).length;
+
+async function click(at, title) {
+  await page.mouse.click(...at);
+  await see(panel.locator("h2"), title);
+  await settle(page);
+}
+
+async function drag(from, to) {
+  await page.mouse.move(...from);
+  await page.mouse.down();
+  await page.mouse.move(...to, { steps: 2 });
+  await page.mouse.up();
+  await settle(page);
+}
+
+test("slices, instants, async tracks and counters are drawn where they belong", async () => {
+  await open(json);
+  const [request] = await colours(await point("main", 0.3));
+  assert.ok(isColoured(request));
+  assert.deepEqual(await colours(await point("main", 0.68)), [request], "one name, one colour");
+  assert.equal(await paintedNear(await point("main", 0.45)), 0);
+  assert.equal(await paintedNear(await point("main", 0.33, 29)), 5, "a child");
+  assert.equal(await paintedNear(await point("main", 0.17, 29)), 0);
+  assert.ok(
+    (await colours(await point("main", 0.002), 45)).some((rgb) => Math.max(...rgb) < 120),
+    "a label",
+  );
+  assert.ok(await paintedNear(await point("main", 0.85)), "a slice of 1 ns");
+  assert.ok((await paintedNear(await point("main", 0.92), 5)) >= 3, "an instant");
+  assert.ok((await painted(await point(MARKUP, 0.705), 185)).every(Boolean), "merged slices");
+  assert.equal(await paintedNear(await point("download", 0.25)), 5);
+  assert.deepEqual(
+    [
+      await paintedNear(await point("heap bytes", 0.52, 20)),
+      await paintedNear(await point("heap bytes", 0.83, 20)),
+    ],
+    [5, 0],
+  );
+  assert.ok(
+    new Set((await colours(await point("worker", 0.8), 20)).map(String)).size > 2,
+    "an unfinished slice is hatched",
+  );
+});
+
+test("a slice shows exact times, arguments, flows and its peers", async () => {
+  await open(json);
+  await click(await point("main", 0.6), "request");
+  assert.equal(await fact("Timestamp"), `${START_NS + 500_000n} ns`);
+  assert.equal(await fact("url"), "/about");
+  await panel.getByText("Go to the slowest").click();
+  await see(panel, "/index");
+  await settle(page);
+  assert.deepEqual([await fact("Duration"), await fact("Self time")], ["400 µs", "150 µs · 38%"]);
+  assert.equal(await panel.locator(".histogram button").count(), 2);
+  assert.equal(await fact("To"), "job on worker, 450 µs later");
+  await page.waitForFunction(async () => (await import("./state.js")).state.flows.length);
+  await settle(page);
+  assert.ok(await paintedNear(await point("worker", 0.446), 1), "the arrow's head");
+  for (const [key, title] of [
+    ["]", "job"],
+    ["ArrowRight", "hang"],
+  ]) {
+    await press(key);
+    await see(panel.locator("h2"), title);
+  }
+  assert.equal(await fact("Duration"), "400 µs and did not end");
+});
+
+test("names stay text, and loss is announced", async () => {
+  await open(json);
+  await click(await point(MARKUP, 0.2), MARKUP);
+  await page.mouse.move(...(await point(MARKUP, 0.3)));
+  await see(page.locator("#tooltip"), MARKUP);
+  await click(await point("main", 0.3), "request");
+  assert.equal(await fact(MARKUP), MARKUP);
+  await page.locator("#loss").getByText("Details").click();
+  assert.match(await page.locator("#stats-panel tbody").textContent(), /end/);
+  assert.equal(await page.locator("img").count(), 1, "only the logo");
+});
+
+test("keys, the wheel and the overview move the view, and the address holds it", async () => {
+  await open(json);
+  assert.equal(await extent(), "1.02 ms");
+  await press("w");
+  assert.ok(parseFloat(await extent()) < 800 && (await extent()).endsWith("µs"));
+  await press("0");
+  await click(await point("main", 0.1, 29), "parse");
+  await press("f", "m");
+  assert.equal(await extent(), "125 µs");
+  await addressHas(
+    new RegExp(`time=${START_NS + 37_500n}..${START_NS + 162_500n}.*mark=${START_NS + 50_000n}`),
+  );
+  const picture = () => page.locator("#tracks").evaluate((canvas) => canvas.toDataURL());
+  const before = await picture();
+  await open(page.url());
+  await see(panel.locator("h2"), "parse");
+  await settle(page);
+  assert.ok((await picture()) === before, "the same picture after a reload");
+
+  await press("d");
+  assert.ok((await picture()) !== before);
+  await page.mouse.move(...(await point("main", 0.5)));
+  await page.keyboard.down("Control");
+  await page.mouse.wheel(0, -100);
+  await page.keyboard.up("Control");
+  await see(page.locator("#extent"), "88.1 µs");
+  const { x, y, width } = await page.locator("#overview").boundingBox();
+  await drag([x + width * 0.5, y + 9], [x + width * 0.75, y + 9]);
+  assert.equal(await extent(), "255 µs");
+});
+
+test("one nanosecond fills the screen beyond 2^53", async () => {
+  await open(`${json}#time=${START_NS + 849_995n}..${START_NS + 850_005n}`);
+  const pixels = await painted(await point("main", -0.01), 1000);
+  const { width } = await page.locator("#tracks").boundingBox();
+  assert.ok(
+    Math.abs(pixels.indexOf(true) - width * 0.5) <= 2 &&
+      Math.abs(pixels.lastIndexOf(true) - width * 0.6) <= 3,
+  );
+});
+
+test("tracks fold, pin and filter, and only those in view are fetched", async () => {
+  const asked = new Set();
+  page.on(
+    "request",
+    (request) =>
+      request.url().includes("api/items") &&
+      request
+        .postData()
+        .split(",")
+        .forEach((one) => asked.add(one)),
+  );
+  await open(json);
+  assert.ok(asked.size > 5 && asked.size < IDLE_THREADS / 5, `${asked.size} series`);
+  await header("main").getByLabel("Fold").click();
+  await settle(page);
+  assert.equal((await header("main").boundingBox()).height, 24);
+  await header("worker").getByLabel("Pin").click();
+  await page.mouse.wheel(0, 1e5);
+  await header(String(99 + IDLE_THREADS)).waitFor();
+  await settle(page);
+  assert.equal(await page.locator(".header .name").first().textContent(), "worker");
+  assert.equal(await paintedNear(await point("worker", 0.53)), 5);
+  await page.locator("#filter").fill("crowd 123");
+  await settle(page);
+  assert.deepEqual(await page.locator(".header .muted").allTextContents(), ["2", "2", "123"]);
+  await page.locator("#filter").fill("");
+  await header("server").click();
+  await settle(page);
+  assert.deepEqual((await page.locator(".header .name").allTextContents()).slice(0, 3), [
+    "worker",
+    "server",
+    "crowd",
+  ]);
+});
+
+test("an area has a sortable summary and both flame graphs", async () => {
+  await open(json);
+  await drag(await point("main", -0.005), await point("main", 0.45, 30));
+  const names = () => panel.locator("tbody td:first-child").allTextContents();
+  assert.deepEqual(await names(), ["parse", "request"]);
+  await panel.getByRole("button", { name: "Total" }).click();
+  assert.deepEqual(await names(), ["request", "parse"]);
+  const boxes = async (tab) => {
+    await panel.getByRole("tab", { name: tab }).click();
+    await settle(page);
+    return (await panel.locator(".flame button").allTextContents()).map((text) => text.split(",")[0]);
+  };
+  assert.deepEqual(await boxes("Top-down"), ["All  400 µs", "request  400 µs", "parse  250 µs"]);
+  assert.deepEqual(await boxes("Bottom-up"), [
+    "All  400 µs",
+    "parse  250 µs",
+    "request  150 µs",
+    "request  250 µs",
+  ]);
+});
+
+test("search steps through names and arguments", async () => {
+  await open(json);
+  await press("/");
+  await page.keyboard.type("PARSE");
+  for (const [key, count, duration] of [
+    ["Enter", "1 of 2", "100 µs"],
+    ["Enter", "2 of 2", "150 µs"],
+    ["Shift+Enter", "1 of 2", "100 µs"],
+  ]) {
+    await press(key);
+    await see(page.locator("#matches"), count);
+    assert.equal(await fact("Duration"), duration);
+  }
+  await page.locator("#search").fill("url=about");
+  await press("Enter");
+  await see(page.locator("#matches"), "1 of 1");
+  assert.equal(await fact("Start"), "500 µs");
+});
+
+test("SQL rows lead to the timeline and download; a slow query freezes nothing", async () => {
+  await open(json);
+  await press(":");
+  const run = async (sql) => (
+    await page.getByRole("textbox", { name: "SQL" }).fill(sql),
+    press("Control+Enter")
+  );
+  await run("select id, name, ts from slice where name = 'speck'");
+  await page.getByRole("cell", { name: String(START_NS + 850_000n) }).click();
+  await see(page.locator("#extent"), "21 ns");
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByText("Download CSV").click(),
+  ]);
+  assert.match(
+    readFileSync(await download.path(), "utf8"),
+    new RegExp(`^id,name,ts\n\\d+,speck,${START_NS + 850_000n}\n$`),
+  );
+  await run("select nonsense");
+  await see(page.locator("#sql-result"), "no such column: nonsense");
+  await run("with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n");
+  await press("Escape", "0");
+  assert.equal(await paintedNear(await point("main", 0.3)), 5);
+  await page.getByText("Stop", { exact: true }).click();
+  await see(page.locator("#sql-panel"), "Stopped");
+});
+
+test("the help lists the keys, and the theme changes", async () => {
+  await open(json);
+  await press("?");
+  assert.ok(await page.getByText("Fit the selection").isVisible());
+  await press("Escape", "t");
+  assert.ok(Math.max(...(await colours(await point("main", 0.45)))[0]) < 60);
+  await press("t");
+});
+
+test("CPUs, thread states and the critical path", async () => {
+  await open(await viewText("sched.txt", sampleFtrace()));
+  assert.deepEqual(
+    [await paintedNear(await point("CPU 0", 0.15)), await paintedNear(await point("CPU 0", 0.5))],
+    [5, 0],
+  );
+  await click(await point("CPU 1", 0.5), "holder 11");
+  const waiter = async (share, down) => {
+    const [x] = await point("holder", share);
+    return [x, (await page.locator(".header:not(.group)", { hasText: "waiter" }).boundingBox()).y + down];
+  };
+  await click(await waiter(0.75, 6), "Runnable");
+  assert.equal(await fact("Woken by"), "holder 11");
+  await click(await waiter(0.5, 20), "lock");
+  assert.equal(await fact("Sleeping"), "50.0 ms · 63%");
+  await panel.getByText("Critical path").click();
+  await see(panel.locator(".causes li"), /50.0 ms blocked.*holder.*compact/);
+  await settle(page);
+  assert.deepEqual(
+    [await paintedNear(await point("holder", 0.45, 20)), await paintedNear(await point("holder", 0.15, 20))],
+    [5, 0],
+  );
+});

@@ -1,0 +1,74 @@
+// Times and numbers as people read them.
+
+/** @type {[string, number][]} Each unit, with its power of ten in nanoseconds. */
+const UNITS = [
+  ["s", 9],
+  ["ms", 6],
+  ["µs", 3],
+  ["ns", 0],
+];
+
+/** @param {number} ns */
+const unitFor = (ns) => UNITS.find(([, power]) => Math.abs(ns) >= 10 ** power) ?? UNITS[3];
+
+/** To three digits, as in "1.25 ms". @param {number | bigint} duration */
+export function formatDuration(duration) {
+  const ns = Number(duration);
+  const [unit, power] = unitFor(Number(ns.toPrecision(3)));
+  const value = ns / 10 ** power;
+  const size = Math.abs(value);
+  return `${value.toFixed(power === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${unit}`;
+}
+
+/**
+ * With every digit, as in "1.250 003 ms". With `step`, down to that step's digit and no further.
+ * @param {bigint} ns
+ * @param {bigint} [step]
+ * @param {bigint} [scale] The time whose size picks the unit.
+ */
+export function formatExact(ns, step, scale = ns) {
+  const [unit, power] = unitFor(Number(scale));
+  const digits = String(ns < 0n ? -ns : ns).padStart(power + 1, "0");
+  const whole = digits.slice(0, digits.length - power);
+  const all = digits.slice(whole.length);
+  const fraction = step ? all.slice(0, Math.max(0, power - String(step).length + 1)) : all.replace(/0+$/, "");
+  return `${ns < 0n ? "-" : ""}${whole}${fraction && "."}${fraction.replace(/(...)(?=.)/g, "$1\u202f")} ${unit}`;
+}
+
+const plain = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** @param {number | bigint} value */
+export const formatNumber = (value) =>
+  typeof value === "bigint" ? value.toLocaleString("en-US") : plain.format(value);
+
+/** As in "1.25M". @param {number} value */
+export const formatCompact = (value) => compact.format(value).replace("B", "G");
+
+/** @param {number | bigint} count @param {string} noun */
+export const formatCount = (count, noun) => `${formatNumber(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
+
+/** @param {number | bigint} part @param {number | bigint} whole */
+export function formatShare(part, whole) {
+  const percent = Number(whole) ? (100 * Number(part)) / Number(whole) : 0;
+  return `${percent.toFixed(percent > 0 && percent < 10 ? 1 : 0)}%`;
+}
+
+/** @type {Record<string, string>} */
+const STATES = {
+  R: "Runnable",
+  "R+": "Runnable (preempted)",
+  S: "Sleeping",
+  D: "Uninterruptible sleep",
+  DK: "Uninterruptible sleep (killable)",
+  I: "Idle",
+  T: "Stopped",
+  t: "Traced",
+  X: "Exited",
+  Z: "Zombie",
+  x: "Dead",
+  P: "Parked",
+};
+
+/** A thread's state in words. @param {string} state */
+export const formatState = (state) => (Object.hasOwn(STATES, state) ? STATES[state] : state);

@@ -1,0 +1,93 @@
+// The rows' names, with their fold and pin buttons. Only those in view are in the document; one that stays in
+// view keeps its element, and so the focus.
+import { byId, element, icon, inputById } from "../dom.js";
+import { canFold, fixedHeight, isFixed, isFolded, placeY } from "../layout.js";
+import { announce, on, state, toggle } from "../state.js";
+
+/** @typedef {import("../rows.js").Row} Row */
+
+/** @type {Map<Row, HTMLElement>} */
+let shown = new Map();
+
+/** @param {Set<string>} keys @param {Row} row */
+function flip(keys, row) {
+  toggle(keys, row.key);
+  announce("layout");
+}
+
+/** @param {Row} row */
+function makeHeader(row) {
+  const fold = () => flip(state.toggled, row);
+  const title = `${row.name} ${row.detail}`.trim();
+  const foldButton = element("button", { class: "quiet fold", "aria-label": `Fold ${title}` }, icon("down"));
+  const pinButton = element(
+    "button",
+    { class: "quiet pin", "aria-label": `Pin ${title}`, title: "Pin to the top" },
+    icon("pin"),
+  );
+  const name = element("span", { class: "name clipped" }, row.name);
+  const line = element(
+    "div",
+    {},
+    foldButton,
+    name,
+    element("span", { class: "muted clipped" }, row.detail),
+    !row.children && pinButton,
+  );
+  const header = element("div", { class: row.children ? "header group" : "header", title }, line);
+  foldButton.disabled = !canFold(row);
+  (row.children ? header : foldButton).addEventListener("click", fold);
+  pinButton.addEventListener("click", () => flip(state.pinned, row));
+  return header;
+}
+
+/** @param {HTMLElement} header @param {import("../layout.js").Place} place @param {boolean} isSelected */
+function placeHeader(header, place, isSelected) {
+  const y = placeY(place);
+  const line = /** @type {HTMLElement} */ (header.firstChild);
+  Object.assign(header.style, { top: `${y}px`, height: `${place.height}px` });
+  // The name of a tall row stays in view while its top scrolls away.
+  const hidden = isFixed(place) ? 0 : fixedHeight() - y;
+  line.style.top = `${place.row.children ? 0 : Math.max(0, Math.min(hidden, place.height - 24))}px`;
+  header.classList.toggle("pinned", place.pinned);
+  header.classList.toggle("selected", isSelected);
+  header.querySelector(".fold")?.setAttribute("aria-expanded", String(!isFolded(place.row)));
+  header.querySelector(".pin")?.setAttribute("aria-pressed", String(place.pinned));
+}
+
+/** @param {import("../layout.js").Place[]} places */
+export function showHeaders(places) {
+  const container = byId("headers");
+  const area = state.draft ?? state.selection;
+  const selected = new Set(area?.table === null ? area.rows : []);
+  const next = new Map(places.map(({ row }) => [row, shown.get(row) ?? makeHeader(row)]));
+  for (const [row, header] of shown) if (!next.has(row)) header.remove();
+  shown = next;
+  [...next.values()].forEach((header, index) => {
+    placeHeader(header, places[index], selected.has(places[index].row));
+    if (container.children[index] !== header)
+      container.insertBefore(header, container.children[index] ?? null);
+  });
+}
+
+function foldAll() {
+  const fold = state.groups.some((group) => !isFolded(group));
+  for (const group of state.groups) {
+    if (group.startsFolded === fold) state.toggled.delete(group.key);
+    else state.toggled.add(group.key);
+  }
+  announce("layout");
+}
+
+export function startHeaders() {
+  const filter = inputById("filter");
+  filter.addEventListener("input", () => {
+    state.filter = filter.value.trim();
+    state.scrollTop = 0;
+    announce("layout");
+  });
+  on(["layout", "trace"], () => {
+    if (filter.value.trim() !== state.filter) filter.value = state.filter;
+  });
+  byId("fold-all").addEventListener("click", foldAll);
+}
