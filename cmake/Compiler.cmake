@@ -28,6 +28,10 @@ if(WEFT_SANITIZE)
     add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${WEFT_SANITIZE})
 endif()
+if(WEFT_SANITIZE MATCHES "fuzzer")
+    # Readers then skip checksums, which would keep a fuzzer from all that lies behind them.
+    add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_C_COMPILER_LAUNCHER)
     find_program(WEFT_CCACHE ccache)
