@@ -75,6 +75,9 @@ void kernel_rename(struct model *model, struct kernel_site site, uint32_t name);
 void kernel_exit(struct model *model, struct kernel_site site);
 /* site.task is gone, and its tid is free: sched_process_free. */
 void kernel_free(struct model *model, struct kernel_site site);
+/* Says that a thread which the importer made was alive at ts, which tells it from others with its tid.
+ * Call it after the file's last kernel event. */
+void kernel_claim(struct model *model, int64_t ts, uint32_t utid);
 /* What a list of processes said at ts: `task` exists, with its pid and comm. It does not stretch the trace.
  * For a main thread, process_name (or STRING_NONE) and parent_pid (or PID_UNKNOWN) describe its process. */
 void kernel_describe(struct model *model, int64_t ts, uint32_t task, uint32_t process_name,

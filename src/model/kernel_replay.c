@@ -26,7 +26,7 @@ static uint32_t running_thread(struct replay *replay, const struct event *event,
 static uint32_t subject_thread(struct replay *replay, const struct event *event,
                                const struct sched_cpu *cpu) {
     return event->args == TASK_CURRENT ? running_thread(replay, event, cpu)
-                                       : tasks_last_thread(replay->tasks, event->args);
+                                       : tasks_last_thread(replay->tasks, event->args, event->ts);
 }
 
 static uint32_t end_state(struct replay *replay, uint32_t queued) {
@@ -80,8 +80,6 @@ static void replay_lost(struct replay *replay, struct sched_cpu *cpu) {
 
 static void replay_fork(struct replay *replay, const struct event *event, const struct sched_cpu *cpu) {
     const uint32_t parent = running_thread(replay, event, cpu);
-    if (event->extra == TASK_CURRENT)
-        return;
     const uint32_t child =
         tasks_fork(replay->tasks, event->ts, parent, (enum fork_kind)event->value, event->extra);
     if (replay->has_switches)
@@ -89,18 +87,23 @@ static void replay_fork(struct replay *replay, const struct event *event, const 
 }
 
 /* Another thread that calls exec takes the main thread's tid, and here also its place on the CPU. */
-static void replay_exec(struct replay *replay, const struct event *event) {
+static void replay_exec(struct replay *replay, const struct event *event, const struct sched_cpu *site) {
     if (event->args == TASK_CURRENT)
         return;
-    const uint32_t main_thread = tasks_exec(replay->tasks, event->args, event->extra);
-    const uint32_t caller = event->value ? tasks_id_of(replay->tasks, (uint32_t)event->value)->utid : NO_ROW;
+    uint32_t caller = event->value ? tasks_id_of(replay->tasks, (uint32_t)event->value)->utid : NO_ROW;
+    if (site && site->partial && site->utid != NO_ROW)
+        caller = site->utid; /* perf does not give the old tid. */
+    const uint32_t main_thread = tasks_exec(replay->tasks, event->ts, event->args, event->extra);
     if (caller == main_thread || caller == NO_ROW || caller == IDLE_UTID)
         return;
     struct sched_cpu *cpu = sched_cpu_of(&replay->sched, caller);
     if (cpu) {
+        const bool partial = cpu->partial;
         sched_leave(&replay->sched, cpu, event->ts, caller, TASK_REAPED);
         sched_enter(&replay->sched, cpu, event->ts, main_thread, cpu->priority);
+        cpu->partial = partial;
     }
+    tasks_exit(replay->tasks, event->ts, caller);
     tasks_die(replay->tasks, event->ts, caller, true);
 }
 
@@ -152,7 +155,7 @@ static void replay_event(struct replay *replay, const struct event *event, struc
         replay_fork(replay, event, cpu);
         break;
     case QUEUED_EXEC:
-        replay_exec(replay, event);
+        replay_exec(replay, event, cpu);
         break;
     case QUEUED_RENAME:
         tasks_rename(replay->tasks, subject_thread(replay, event, cpu), event->extra);
@@ -165,7 +168,7 @@ static void replay_event(struct replay *replay, const struct event *event, struc
         break;
     case QUEUED_DESCRIBE:
         if (event->args != TASK_CURRENT)
-            tasks_describe(replay->tasks, event->args, event->extra, (uint32_t)event->value);
+            tasks_describe(replay->tasks, event->ts, event->args, event->extra, (uint32_t)event->value);
         break;
     case QUEUED_MARKER:
         kernel_replay_marker(replay->model, event,

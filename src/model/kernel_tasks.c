@@ -2,6 +2,8 @@
  * after its death, or when events move it to another process. */
 #include "model/kernel_tasks.h"
 
+#include <stdlib.h>
+
 #include "model/sched.h"
 
 /* An exiting thread is reported as a zombie even when it only blocks, and then it runs once more. A tid that
@@ -68,20 +70,45 @@ static void forget_applied(struct kernel_id *id) {
     id->applied[0] = id->applied[1] = TASK_CURRENT;
 }
 
-/* The first thread with a tid may be one that the importer made. */
-static void start_life(struct kernel_tasks *tasks, struct kernel_id *id) {
+void tasks_add_sighting(struct kernel_tasks *tasks, struct sighting sighting) {
+    if (sighting.id == NO_ROW || !model_require(tasks->model, vec_push(&tasks->sightings, sighting)))
+        return;
+    tasks->ids.items[sighting.id].claimed |= sighting.utid != NO_ROW;
+}
+
+/* The importer's thread that is next seen with this tid after ts, unless a fork comes first; or NO_ROW. */
+static uint32_t next_claim(struct kernel_tasks *tasks, struct kernel_id *id, int64_t ts) {
+    for (; id->claimed && id->next_sighting < tasks->sightings.count; id->next_sighting++) {
+        const struct sighting *sighting = &tasks->sightings.items[id->next_sighting];
+        if (&tasks->ids.items[sighting->id] != id)
+            break;
+        if (sighting->ts > ts)
+            return sighting->utid;
+    }
+    return NO_ROW;
+}
+
+/* `ts` is when the life began, or INT64_MIN if that was before the trace. Without claims, the first thread
+ * with a tid is the importer's, if it made one. */
+static void start_life(struct kernel_tasks *tasks, struct kernel_id *id, int64_t ts) {
     struct model *model = tasks->model;
-    const bool reused = id->utid != NO_ROW;
-    *id = (struct kernel_id){
-        .number = id->number,
-        .utid = reused ? thread_start(model, id->number) : thread_of_tid(model, id->number),
-        .upid = id->upid,
-        .stated_pid = NO_ROW,
-        .died_ts = CELL_NULL,
-        .process_over = reused && id->upid != NO_ROW,
-    };
-    if (!reused)
+    const bool fresh = id->utid != NO_ROW || id->claimed;
+    const uint32_t claim = next_claim(tasks, id, ts);
+    if (claim != NO_ROW)
+        id->utid = claim;
+    else
+        id->utid = fresh ? thread_start(model, id->number) : thread_of_tid(model, id->number);
+    id->stated_pid = NO_ROW;
+    id->died_ts = CELL_NULL;
+    id->freed = id->active = id->newborn = false;
+    id->process_over = fresh && (id->upid != NO_ROW || id->claimed);
+    forget_applied(id);
+    if (!fresh)
         join_if_alone(model, id->utid, id->upid);
+    if (claim != NO_ROW && is_main_thread(model, thread_at(model, claim))) {
+        id->upid = thread_at(model, claim)->upid;
+        id->process_over = false;
+    }
 }
 
 static void revive(struct kernel_tasks *tasks, struct kernel_id *id) {
@@ -107,6 +134,10 @@ static bool changes_process(const struct kernel_id *id, const struct kernel_task
     return task->pid != NO_ROW && id->stated_pid != NO_ROW && task->pid != id->stated_pid;
 }
 
+static void start_unforked_life(struct kernel_tasks *tasks, struct kernel_id *id, int64_t ts) {
+    start_life(tasks, id, id->utid == NO_ROW ? INT64_MIN : ts);
+}
+
 static bool is_still_exiting(struct kernel_tasks *tasks, const struct kernel_id *id,
                              const struct kernel_task *task, int64_t ts) {
     return !id->freed && ts - id->died_ts < LAST_STEPS_NS &&
@@ -118,7 +149,7 @@ uint32_t tasks_revise_thread(struct kernel_tasks *tasks, uint32_t number, int64_
     struct kernel_id *id = &tasks->ids.items[task->tid];
     const bool dead = id->died_ts != CELL_NULL;
     if (id->utid == NO_ROW || changes_process(id, task) || (dead && !is_still_exiting(tasks, id, task, ts)))
-        start_life(tasks, id);
+        start_unforked_life(tasks, id, ts);
     id->died_ts = CELL_NULL;
     id->active = true;
     apply(tasks, id, task);
@@ -126,11 +157,11 @@ uint32_t tasks_revise_thread(struct kernel_tasks *tasks, uint32_t number, int64_
     return id->utid;
 }
 
-uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t number) {
+uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t number, int64_t ts) {
     const struct kernel_task *task = &tasks->tasks.items[number - 1];
     struct kernel_id *id = &tasks->ids.items[task->tid];
     if (id->utid == NO_ROW || changes_process(id, task))
-        start_life(tasks, id);
+        start_unforked_life(tasks, id, ts);
     apply(tasks, id, task);
     forget_applied(id);
     return id->utid;
@@ -145,7 +176,7 @@ uint32_t tasks_fork(struct kernel_tasks *tasks, int64_t ts, uint32_t parent, enu
         return IDLE_UTID;
     if (!id->newborn) {
         if (id->utid == NO_ROW || id->active)
-            start_life(tasks, id);
+            start_life(tasks, id, ts);
         thread_at(model, id->utid)->start_ts = ts;
         if (parent != NO_ROW && parent != IDLE_UTID && thread_at(model, id->utid)->name == STRING_NONE)
             thread_at(model, id->utid)->name = thread_at(model, parent)->name;
@@ -162,11 +193,12 @@ uint32_t tasks_fork(struct kernel_tasks *tasks, int64_t ts, uint32_t parent, enu
     return id->utid;
 }
 
-uint32_t tasks_exec(struct kernel_tasks *tasks, uint32_t task, uint32_t name) {
-    const uint32_t utid = tasks_last_thread(tasks, task);
-    if (utid == IDLE_UTID)
-        return utid;
+uint32_t tasks_exec(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t name) {
+    if (tasks_last_thread(tasks, task, ts) == IDLE_UTID)
+        return IDLE_UTID;
     struct kernel_id *id = tasks_id_of(tasks, task);
+    const uint32_t claim = next_claim(tasks, id, ts);
+    const uint32_t utid = id->utid = claim != NO_ROW ? claim : id->utid;
     revive(tasks, id);
     id->active = true;
     const uint32_t upid = tasks_process(tasks, tasks->tasks.items[task - 1].tid);
@@ -184,8 +216,8 @@ void tasks_rename(struct kernel_tasks *tasks, uint32_t utid, uint32_t name) {
     thread_at(tasks->model, utid)->name = name;
 }
 
-void tasks_describe(struct kernel_tasks *tasks, uint32_t task, uint32_t process_name, uint32_t parent_id) {
-    const uint32_t upid = thread_at(tasks->model, tasks_last_thread(tasks, task))->upid;
+void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name, uint32_t parent_id) {
+    const uint32_t utid = tasks_last_thread(tasks, task, ts), upid = thread_at(tasks->model, utid)->upid;
     if (upid == NO_ROW || upid < tasks->first_upid)
         return;
     if (process_name != STRING_NONE)
@@ -215,7 +247,22 @@ void tasks_die(struct kernel_tasks *tasks, int64_t ts, uint32_t utid, bool for_g
     forget_applied(id);
 }
 
+static int compare_sightings(const void *left, const void *right) {
+    const struct sighting *a = left, *b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    return a->ts != b->ts ? (a->ts > b->ts) - (a->ts < b->ts) : (a->utid > b->utid) - (a->utid < b->utid);
+}
+
+static void sort_sightings(struct kernel_tasks *tasks) {
+    if (tasks->sightings.count)
+        qsort(tasks->sightings.items, tasks->sightings.count, sizeof(struct sighting), compare_sightings);
+    for (size_t i = tasks->sightings.count; i-- > 0;)
+        tasks->ids.items[tasks->sightings.items[i].id].next_sighting = (uint32_t)i;
+}
+
 void tasks_begin(struct kernel_tasks *tasks) {
+    sort_sightings(tasks);
     struct model *model = tasks->model;
     const uint32_t file = model_file_id(model);
     tasks->first_utid = (uint32_t)model->threads.count;
@@ -287,6 +334,7 @@ void tasks_free(struct kernel_tasks *tasks) {
     vec_free(&tasks->ids);
     vec_free(&tasks->tasks);
     vec_free(&tasks->births);
+    vec_free(&tasks->sightings);
     vec_free(&tasks->thread_names);
     vec_free(&tasks->process_names);
     map_free(&tasks->id_indexes);

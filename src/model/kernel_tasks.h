@@ -11,10 +11,12 @@ struct kernel_id {
     uint32_t utid, upid; /* Those that have it now, or NO_ROW. */
     uint32_t stated_pid; /* The id that events last gave as the thread's pid, or NO_ROW. */
     uint32_t applied[2]; /* The tasks, exact and guessed, whose pid and name the thread already has. */
+    uint32_t next_sighting; /* The first of its sightings that has not passed. */
     int64_t died_ts;     /* When the thread left a CPU as dead, or CELL_NULL. */
     bool freed;          /* The thread cannot come back. */
     bool active;         /* An event has shown it alive, not only a list of processes. */
     bool newborn;        /* Forked, and yet to run. */
+    bool claimed; /* The importer has said which of its threads had the tid, and when. */
     bool process_over;   /* A process with this pid would be a new one. */
 };
 
@@ -22,6 +24,12 @@ struct kernel_task {
     uint32_t tid, pid; /* Indexes into `ids`; pid may be NO_ROW. */
     uint32_t comm;
     bool guessed; /* The name only serves a thread that has none. */
+};
+
+/* At ts, the importer's thread `utid` had the id; or, for NO_ROW, a fork gave it to a new thread. */
+struct sighting {
+    int64_t ts;
+    uint32_t id, utid;
 };
 
 struct birth {
@@ -35,6 +43,7 @@ struct kernel_tasks {
     VEC(struct kernel_id) ids;
     VEC(struct kernel_task) tasks; /* A task's number is its index plus one. */
     struct map id_indexes, task_numbers;
+    VEC(struct sighting) sightings;
     VEC(struct birth) births;
     VEC(uint32_t) thread_names, process_names; /* What the importer called its own. */
     uint32_t first_utid, first_upid;           /* The file's own begin here. */
@@ -43,6 +52,8 @@ struct kernel_tasks {
 /* These two give NO_ROW and TASK_CURRENT after a failure. */
 uint32_t tasks_id(struct kernel_tasks *tasks, int64_t number);
 uint32_t tasks_add(struct kernel_tasks *tasks, int64_t tid, int64_t pid, uint32_t comm, bool guessed);
+
+void tasks_add_sighting(struct kernel_tasks *tasks, struct sighting sighting);
 
 static inline struct kernel_id *tasks_id_of(const struct kernel_tasks *tasks, uint32_t task) {
     return &tasks->ids.items[tasks->tasks.items[task - 1].tid];
@@ -63,7 +74,7 @@ static inline uint32_t tasks_live_thread(struct kernel_tasks *tasks, uint32_t ta
 }
 
 /* The thread that last had the task's tid, dead or alive. */
-uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t number);
+uint32_t tasks_last_thread(struct kernel_tasks *tasks, uint32_t number, int64_t ts);
 /* The process whose pid is this id. */
 uint32_t tasks_process(struct kernel_tasks *tasks, uint32_t id_index);
 
@@ -71,9 +82,9 @@ uint32_t tasks_process(struct kernel_tasks *tasks, uint32_t id_index);
 uint32_t tasks_fork(struct kernel_tasks *tasks, int64_t ts, uint32_t parent, enum fork_kind kind,
                     uint32_t child);
 /* Returns the utid of the main thread, which goes on. */
-uint32_t tasks_exec(struct kernel_tasks *tasks, uint32_t task, uint32_t name);
+uint32_t tasks_exec(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t name);
 void tasks_rename(struct kernel_tasks *tasks, uint32_t utid, uint32_t name);
-void tasks_describe(struct kernel_tasks *tasks, uint32_t task, uint32_t process_name, uint32_t parent_id);
+void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name, uint32_t parent_id);
 /* The thread's end_ts is the latest of these calls. */
 void tasks_exit(struct kernel_tasks *tasks, int64_t ts, uint32_t utid);
 void tasks_die(struct kernel_tasks *tasks, int64_t ts, uint32_t utid, bool for_good);

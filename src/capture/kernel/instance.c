@@ -143,7 +143,7 @@ static bool route_markers(struct instance *instance) {
 
 /* A recording that lives holds its buffers open, and then the kernel refuses to remove them. */
 static void remove_abandoned(void) {
-    char **names = tracefs_instances("^" NAME_PREFIX "[0-9]+$");
+    char **names = tracefs_instances("^" NAME_PREFIX "[0-9][0-9]*$");
     for (char **name = names; name && *name; name++) {
         char path[PATH_MAX];
         const pid_t owner = (pid_t)strtol(*name + strlen(NAME_PREFIX), NULL, 10);

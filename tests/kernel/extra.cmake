@@ -1,0 +1,1 @@
+add_dependencies(bench_record_sched kernel_rally)

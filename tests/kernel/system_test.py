@@ -1,0 +1,138 @@
+"""`weft record --system` and the trace_marker sink, on a real kernel in a guest. One boot serves all cases."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+import weft_guest
+import weft_test
+from weft_test import query
+
+SCRIPT = r"""
+T=/sys/kernel/tracing
+state() { echo "$(ls $T/instances) $(cat $T/trace_clock $T/tracing_on $T/events/enable)" >$1; }
+until_true() { for i in $(seq 600); do eval "$1" && return; sleep 0.1; done; return 1; }
+recording() { [ "$(cat $T/instances/weft-*/tracing_on 2>/dev/null)" = 1 ]; }
+state before.state
+
+weft record --system -o command.weft -- sh -c "contend 4; echo 'C|1|level|7' >$T/trace_marker; exit 3"
+echo $? >command.status
+state command.state
+
+weft record --system --duration 200ms -o duration.weft
+state duration.state
+
+weft record --system --ring 1M -o ring.weft -- rally 6000
+state ring.state
+
+weft record --system -o missing.weft -- /no/such/program
+state missing.state
+
+for signal in TERM KILL; do
+    weft record --system --duration 300s -o $signal.weft &
+    until_true recording
+    kill -$signal $!
+    wait $!
+    [ $signal = TERM ] || until_true '[ -z "$(ls $T/instances)" ]'
+    state $signal.state
+done
+
+again='echo 499 >/proc/sys/kernel/ns_last_pid'
+weft record --sched -o reuse.weft -- sh -c "$again; rally 1; $again; contend 1; $again; contend 2; true"
+
+su nobody -c "weft record --system -o /tmp/user.weft -- touch ran" 2>user.errors
+echo $? >user.status
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+su nobody -c "weft record --sched -o paranoid.weft -- contend 1" 2>paranoid.errors
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+su nobody -c "ulimit -l 0; weft record --sched -o user.weft -- contend 1"
+
+contend 2 sink
+mkdir $T/instances/weft-99999
+weft record --system -o busy.weft -- true 2>busy.errors
+state busy.state
+cat $T/trace >sink.txt
+"""
+PROBLEMS = "select name from stats where value > 0 and severity != 'info'"
+
+
+class System(unittest.TestCase):
+    def test_leaves_the_machine_as_it_was(self) -> None:
+        for name in ("command", "duration", "ring", "missing", "TERM", "KILL", "busy"):
+            self.assertEqual((RESULTS / f"{name}.state").read_text(), (RESULTS / "before.state").read_text(), name)
+
+    def test_records_a_command(self) -> None:
+        trace = RESULTS / "command.weft"
+        self.assertEqual((RESULTS / "command.status").read_text(), "3\n")
+        self.assertEqual(query(trace, PROBLEMS), [])
+        self.assertEqual(query(trace, "select distinct cpu from sched where utid = 0 order by 1"), [["0"], ["1"]])
+        workers = """select t.name, p.name, q.name, min(priority) from sched join thread t using (utid)
+            join process p using (upid) join process q on q.upid = p.parent_upid
+            where t.name glob 'worker-*' group by utid order by 1"""
+        self.assertEqual(query(trace, workers), [[f"worker-{i}", "contend", "sh", "120"] for i in range(3)])
+        self.assertEqual(query(trace, "select count(*), sum(unknown_dur) from slice_state"), [["61", "0"]])
+
+    def test_shares_the_clock_of_trace_points(self) -> None:
+        off_cpu = """select count(*) from thread_slice s where not exists (select 1 from sched r where r.utid = s.utid
+            and r.ts - 2000 <= s.ts and (r.dur = -1 or s.ts <= r.ts + r.dur + 2000))"""
+        self.assertEqual(query(RESULTS / "command.weft", off_cpu), [["0"]])
+
+    def test_tells_a_lock_from_a_timer(self) -> None:
+        wakers = """select distinct s.name, iif(irq_context, 'interrupt', substr(w.name, 1, 6)) from thread_slice s
+            join thread_state r on r.utid = s.utid and r.ts between s.ts and s.end_ts
+            join thread w on w.utid = waker_utid where s.name in ('nap', 'take_lock') order by 1"""
+        self.assertEqual(query(RESULTS / "command.weft", wakers), [["nap", "interrupt"], ["take_lock", "worker"]])
+
+    def test_records_markers_and_counters(self) -> None:
+        trace = RESULTS / "command.weft"
+        level = """select p.name, value from counter join process_counter_track t on t.id = track_id
+            join process p using (upid) where t.name = 'level' and pid = 1"""
+        self.assertEqual([row[1] for row in query(trace, level)], ["7.0"])
+        self.assertEqual(query(trace, "select cpu from cpu_counter_track where name = 'cpuidle' order by 1"), [["0"], ["1"]])
+        self.assertIn(["mem.rss"], query(trace, "select name from process_counter_track"))
+
+    def test_records_without_a_command(self) -> None:
+        length = "select end_ts - start_ts >= 190e6, (select count(*) > 0 from sched) from trace_bounds"
+        self.assertEqual(query(RESULTS / "duration.weft", length), [["1", "1"]])
+        self.assertEqual(query(RESULTS / "TERM.weft", PROBLEMS), [])
+
+    def test_a_wrapped_ring_still_has_names(self) -> None:
+        stints = """select count(*) between 100 and 11999, count(distinct upid) from sched join thread t using (utid)
+            where t.name = 'rally'"""
+        self.assertEqual(query(RESULTS / "ring.weft", stints), [["1", "2"]])
+
+    def test_a_reused_tid_keeps_its_slices_and_its_stints_together(self) -> None:
+        lives = """select t.name, count(slice_id), total(unknown_dur), (select count(*) > 0 from sched where utid = t.utid)
+            from thread t left join slice_state using (utid) where tid = 501 group by utid order by start_ts"""
+        self.assertEqual(
+            query(RESULTS / "reuse.weft", lives),
+            [["rally", "0", "0.0", "1"], ["worker-0", "5", "0.0", "1"], ["worker-0", "10", "0.0", "1"]],
+        )
+
+    def test_needs_root(self) -> None:
+        self.assertIn("needs root", (RESULTS / "user.errors").read_text())
+        self.assertEqual((RESULTS / "user.status").read_text(), "1\n")
+        self.assertFalse((RESULTS / "ran").exists())
+
+    def test_sched_needs_no_root(self) -> None:
+        self.assertEqual(query(RESULTS / "user.weft", "select count(distinct utid) from sched"), [["4"]])
+        self.assertIn("sysctl kernel.perf_event_paranoid=2", (RESULTS / "paranoid.errors").read_text())
+        self.assertEqual(query(RESULTS / "paranoid.weft", "select count(*) from slice"), [["16"]])
+
+    def test_the_sink_writes_markers_that_a_recording_does_not_take_away(self) -> None:
+        self.assertIn("markers are not recorded", (RESULTS / "busy.errors").read_text())
+        slices = "select name, count(*), count(distinct tid), min(dur) > 1e6 from thread_slice"
+        slices += " where name != 'take_lock' group by 1 order by 1"
+        self.assertEqual(
+            query(RESULTS / "sink.txt", slices),
+            [["nap", "12", "3", "1"], ["spin", "12", "3", "1"], ["start", "1", "1", "0"]],
+        )
+        others = """select name from slice where track_id in (select id from process_track)
+            union all select name || value from counter join process_counter_track t on t.id = track_id"""
+        self.assertEqual(query(RESULTS / "sink.txt", others), [["setup"], ["rounds2.0"]])
+
+
+with tempfile.TemporaryDirectory(prefix="weft-test-") as scratch:
+    PROGRAMS = [weft_test.BUILD / "tests/kernel" / name for name in ("contend", "rally")]
+    RESULTS = weft_guest.run(SCRIPT, PROGRAMS, Path(scratch))
+    weft_test.main()
