@@ -111,14 +111,17 @@ void kernel_fork(struct model *model, struct kernel_site site, enum fork_kind ki
     struct kernel_tracker *tracker = kernel_tracker(model);
     if (!tracker || child == TASK_CURRENT)
         return;
-    tasks_add_sighting(&tracker->tasks, (struct sighting){site.ts, tracker->tasks.tasks.items[child - 1].tid, NO_ROW});
+    tasks_add_sighting(&tracker->tasks,
+                       (struct sighting){site.ts, tracker->tasks.tasks.items[child - 1].tid, NO_ROW});
     kernel_enqueue(model, QUEUED_FORK, site, child, kind);
 }
 
 void kernel_claim(struct model *model, int64_t ts, uint32_t utid) {
     struct kernel_tracker *tracker = model->kernel;
     if (tracker && thread_at(model, utid)->tid != 0)
-        tasks_add_sighting(&tracker->tasks, (struct sighting){ts, tasks_id(&tracker->tasks, thread_at(model, utid)->tid), utid});
+        tasks_add_sighting(
+            &tracker->tasks,
+            (struct sighting){ts, tasks_id(&tracker->tasks, thread_at(model, utid)->tid), utid});
 }
 
 void kernel_exec(struct model *model, struct kernel_site site, int64_t old_tid, uint32_t name) {

@@ -216,7 +216,8 @@ void tasks_rename(struct kernel_tasks *tasks, uint32_t utid, uint32_t name) {
     thread_at(tasks->model, utid)->name = name;
 }
 
-void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name, uint32_t parent_id) {
+void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name,
+                    uint32_t parent_id) {
     const uint32_t utid = tasks_last_thread(tasks, task, ts), upid = thread_at(tasks->model, utid)->upid;
     if (upid == NO_ROW || upid < tasks->first_upid)
         return;

@@ -8,16 +8,16 @@
 /* A tid, which is also the pid of the process whose main thread has it. */
 struct kernel_id {
     int64_t number;
-    uint32_t utid, upid; /* Those that have it now, or NO_ROW. */
-    uint32_t stated_pid; /* The id that events last gave as the thread's pid, or NO_ROW. */
-    uint32_t applied[2]; /* The tasks, exact and guessed, whose pid and name the thread already has. */
+    uint32_t utid, upid;    /* Those that have it now, or NO_ROW. */
+    uint32_t stated_pid;    /* The id that events last gave as the thread's pid, or NO_ROW. */
+    uint32_t applied[2];    /* The tasks, exact and guessed, whose pid and name the thread already has. */
     uint32_t next_sighting; /* The first of its sightings that has not passed. */
-    int64_t died_ts;     /* When the thread left a CPU as dead, or CELL_NULL. */
-    bool freed;          /* The thread cannot come back. */
-    bool active;         /* An event has shown it alive, not only a list of processes. */
-    bool newborn;        /* Forked, and yet to run. */
-    bool claimed; /* The importer has said which of its threads had the tid, and when. */
-    bool process_over;   /* A process with this pid would be a new one. */
+    int64_t died_ts;        /* When the thread left a CPU as dead, or CELL_NULL. */
+    bool freed;             /* The thread cannot come back. */
+    bool active;            /* An event has shown it alive, not only a list of processes. */
+    bool newborn;           /* Forked, and yet to run. */
+    bool claimed;           /* The importer has said which of its threads had the tid, and when. */
+    bool process_over;      /* A process with this pid would be a new one. */
 };
 
 struct kernel_task {
@@ -84,7 +84,8 @@ uint32_t tasks_fork(struct kernel_tasks *tasks, int64_t ts, uint32_t parent, enu
 /* Returns the utid of the main thread, which goes on. */
 uint32_t tasks_exec(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t name);
 void tasks_rename(struct kernel_tasks *tasks, uint32_t utid, uint32_t name);
-void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name, uint32_t parent_id);
+void tasks_describe(struct kernel_tasks *tasks, int64_t ts, uint32_t task, uint32_t process_name,
+                    uint32_t parent_id);
 /* The thread's end_ts is the latest of these calls. */
 void tasks_exit(struct kernel_tasks *tasks, int64_t ts, uint32_t utid);
 void tasks_die(struct kernel_tasks *tasks, int64_t ts, uint32_t utid, bool for_good);

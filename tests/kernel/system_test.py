@@ -22,7 +22,7 @@ state command.state
 weft record --system --duration 200ms -o duration.weft
 state duration.state
 
-weft record --system --ring 1M -o ring.weft -- rally 6000
+weft record --system --ring 128K -o ring.weft -- rally 1500
 state ring.state
 
 weft record --system -o missing.weft -- /no/such/program
@@ -97,7 +97,7 @@ class System(unittest.TestCase):
         self.assertEqual(query(RESULTS / "TERM.weft", PROBLEMS), [])
 
     def test_a_wrapped_ring_still_has_names(self) -> None:
-        stints = """select count(*) between 100 and 11999, count(distinct upid) from sched join thread t using (utid)
+        stints = """select count(*) between 100 and 2999, count(distinct upid) from sched join thread t using (utid)
             where t.name = 'rally'"""
         self.assertEqual(query(RESULTS / "ring.weft", stints), [["1", "2"]])
 

@@ -281,6 +281,7 @@ weft_status recording_read(struct input *input, struct model *model, weft_error 
     if (model_require(model, reader.native.arg_cache != NULL))
         pipeline_run(&(struct pipeline){read_piece, parse_piece, commit_piece}, &reader);
     finish_reading(&reader);
+    streams_claim_threads(&reader.native);
     free_reader(&reader);
     return WEFT_OK;
 }

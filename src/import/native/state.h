@@ -127,6 +127,8 @@ void fields_read_metadata(struct native *native, struct field_reader fields);
 void streams_commit_run(struct native *native, const struct decoded_run *run, struct event *events,
                         const unsigned char *chunk);
 uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid);
+/* Tells the kernel's events, after the last of them, when each thread had its tid. */
+void streams_claim_threads(struct native *native);
 
 /* ---- events.c ---- */
 

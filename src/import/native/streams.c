@@ -3,6 +3,7 @@
  * a ring that has wrapped, and after damage. */
 #include "import/native/kernel_records.h"
 #include "import/native/state.h"
+#include "model/kernel.h"
 
 static struct field_reader fields_of(const struct event *event, const unsigned char *chunk) {
     return (struct field_reader){chunk + event->order, chunk + event->order + (size_t)event->args * 4};
@@ -12,6 +13,14 @@ uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
     const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);
     return stream != MAP_ABSENT ? native->streams.items[stream].utid
                                 : thread_of_pair(native->model, process_of_pid(native->model, pid), tid);
+}
+
+void streams_claim_threads(struct native *native) {
+    for (size_t i = 0; i < native->streams.count; i++) {
+        const struct stream *stream = &native->streams.items[i];
+        if (stream->track != NO_ROW && stream->last_ts != INT64_MIN)
+            kernel_claim(native->model, stream->last_ts, stream->utid);
+    }
 }
 
 /* A tid that is used again is a new thread. So is one that an exec took out of its scopes. */
