@@ -33,16 +33,16 @@ export async function requestJson(name, ask) {
   return answer;
 }
 
-/** @param {null | string | [string] | {real: string}} sent @returns {Cell} */
+/** @param {null | string | [string] | {real: number | null, infinity: number}} sent @returns {Cell} */
 function decodeCell(sent) {
   if (sent === null || typeof sent === "string") return sent;
-  return Array.isArray(sent) ? BigInt(sent[0]) : Number(sent.real.replace("inf", "Infinity"));
+  return Array.isArray(sent) ? BigInt(sent[0]) : (sent.real ?? sent.infinity * Infinity);
 }
 
 /** @param {string} sql @param {AbortSignal} [signal] @returns {Promise<SqlResult>} */
 export async function runSql(sql, signal) {
   const { columns, rows, more } = await requestJson("sql", { body: sql, signal });
-  return { columns, more: Boolean(more), rows: rows.map((/** @type {any[]} */ row) => row.map(decodeCell)) };
+  return { columns, more, rows: rows.map((/** @type {any[]} */ row) => row.map(decodeCell)) };
 }
 
 /**

@@ -8,14 +8,22 @@ const UNITS = [
   ["ns", 0],
 ];
 
+/** @type {[string, number][]} With their lengths in nanoseconds. */
+const LONG_UNITS = [
+  ["days", 86400e9],
+  ["h", 3600e9],
+  ["min", 60e9],
+];
+
 /** @param {number} ns */
 const unitFor = (ns) => UNITS.find(([, power]) => Math.abs(ns) >= 10 ** power) ?? UNITS[3];
 
 /** To three digits, as in "1.25 ms". @param {number | bigint} duration */
 export function formatDuration(duration) {
   const ns = Number(duration);
-  const [unit, power] = unitFor(Number(ns.toPrecision(3)));
-  const value = ns / 10 ** power;
+  const [small, power] = unitFor(Number(ns.toPrecision(3)));
+  const [unit, length] = LONG_UNITS.find(([, one]) => Math.abs(ns) >= 3 * one) ?? [small, 10 ** power];
+  const value = ns / length;
   const size = Math.abs(value);
   return `${value.toFixed(power === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2)} ${unit}`;
 }
@@ -31,9 +39,22 @@ export function formatExact(ns, step, scale = ns) {
   const digits = String(ns < 0n ? -ns : ns).padStart(power + 1, "0");
   const whole = digits.slice(0, digits.length - power);
   const all = digits.slice(whole.length);
-  const fraction = step ? all.slice(0, Math.max(0, power - String(step).length + 1)) : all.replace(/0+$/, "");
-  return `${ns < 0n ? "-" : ""}${whole}${fraction && "."}${fraction.replace(/(...)(?=.)/g, "$1\u202f")} ${unit}`;
+  const needed = step ? Math.max(0, power - String(step).length + 1) : all.replace(/0+$/, "").length;
+  const fraction = all
+    .slice(0, needed > 3 ? Math.ceil(needed / 3) * 3 : needed)
+    .replace(/(...)(?=.)/g, "$1\u202f");
+  return `${ns < 0n ? "-" : ""}${formatNumber(BigInt(whole))}${fraction && "."}${fraction} ${unit}`;
 }
+
+/**
+ * Leaves out an id that the name already holds.
+ * @param {string} name
+ * @param {string} [id]
+ */
+export const withId = (name, id = "") => (name.split(/\W/).includes(id) ? name : `${name} ${id}`.trim());
+
+/** @param {string} text @param {number} length */
+export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
 const plain = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 });
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });

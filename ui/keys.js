@@ -41,7 +41,7 @@ const SECTIONS = {
     ["Esc", "Clear the selection", () => setSelection(null)],
   ],
   Find: [
-    ["/", "Search names and arguments (key=value)", () => inputById("search").select()],
+    ["/", "Search: text, or key=value", () => inputById("search").select()],
     ["N Shift+N", "Next and previous match", () => stepSearch(1), () => stepSearch(-1)],
     ["\\", "Filter the tracks", () => inputById("filter").select()],
     [":", "Query with SQL; Ctrl+Enter runs it", openSql],

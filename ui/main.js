@@ -43,6 +43,7 @@ async function start() {
   startKeys();
   on(["trace"], () => showLoss(() => openDrawer("stats")));
   startAddress();
+  byId("scroller").focus(/** @type {FocusOptions} */ ({ focusVisible: false }));
   await readAddress();
 }
 

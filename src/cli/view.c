@@ -1,8 +1,12 @@
 /* weft view: serves the timeline until it is interrupted. */
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
+#include "capture/rings.h"
 #include "cli/browser.h"
 #include "cli/traces.h"
 #include "server/server.h"
@@ -12,19 +16,20 @@
 
 static const struct command_help help = {
     .name = "view",
-    .synopsis = "TRACE...",
+    .synopsis = "TRACE... | --pid PID",
     .about =
         "Shows the timeline in a browser, and prints its address. The page is built into this program and\n"
         "is served on 127.0.0.1 alone, behind a random token. Press ? there for the keys, and Ctrl-C here\n"
         "to stop.\n",
     .examples = "weft view app.weft\n"
                 "weft view client.json server.pftrace\n"
+                "weft view --pid 4711\n"
                 "weft view big.weftdb --port 8080 --no-open\n",
 };
 
 struct view {
     struct traces traces;
-    int64_t port;
+    int64_t pid, port;
     bool no_open, announced;
     struct buffer title;
     struct server *server;
@@ -49,7 +54,29 @@ static void on_progress(void *context, const char *path, uint64_t done_bytes, ui
         announce(view);
 }
 
+/* The copy of the ring passes through a private folder, which is gone when this returns. */
+static weft_status take_snapshot(void *context, struct store **out, weft_error *err) {
+    const struct view *view = context;
+    const weft_db_opts opts = {
+        .size = sizeof opts, .max_store_bytes = view->traces.memory_bytes, .flags = WEFT_DB_NO_CACHE};
+    const char *temporary = getenv("TMPDIR");
+    char folder[PATH_MAX], file[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%s/weft-view-XXXXXX",
+                   temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(folder))
+        return error_errno(err, folder, "make a folder for the snapshot");
+    (void)snprintf(file, sizeof file, "%s/snapshot.weft", folder);
+    weft_status status = rings_snapshot_process((pid_t)view->pid, file, NULL, err);
+    if (status == WEFT_OK)
+        status = db_load((const char *[]){file}, 1, &opts, out, err);
+    unlink(file);
+    rmdir(folder);
+    return status;
+}
+
 static void make_title(struct view *view, char *const *paths, int count) {
+    if (view->pid)
+        buffer_printf(&view->title, "Process %" PRId64, view->pid);
     for (int i = 0; i < count; i++) {
         const char *slash = strrchr(paths[i], '/');
         const char *name = strcmp(paths[i], "-") == 0 ? "standard input" : slash ? slash + 1 : paths[i];
@@ -67,8 +94,10 @@ static sigset_t ending_signals(void) {
 
 /* The server's threads start with the ending signals blocked, and so leave them to this one. */
 static weft_status start_server(struct view *view, weft_error *err) {
-    const struct server_options options = {
-        .port = (uint16_t)view->port, .title = buffer_string(&view->title), .context = view};
+    const struct server_options options = {.port = (uint16_t)view->port,
+                                           .title = buffer_string(&view->title),
+                                           .take_snapshot = view->pid ? take_snapshot : NULL,
+                                           .context = view};
     const sigset_t signals = ending_signals();
     sigset_t before;
     pthread_sigmask(SIG_BLOCK, &signals, &before);
@@ -80,11 +109,16 @@ static weft_status start_server(struct view *view, weft_error *err) {
 static int show_first_trace(struct view *view, char *const *paths, int count) {
     struct store *store = NULL;
     weft_error err;
-    view->traces.progress = on_progress;
-    view->traces.progress_context = view;
-    const int status = traces_open(help.name, &view->traces, paths, count, &store);
-    if (status != EXIT_DONE)
-        return status;
+    if (view->pid) {
+        if (take_snapshot(view, &store, &err) != WEFT_OK)
+            return cli_fail(&err);
+    } else {
+        view->traces.progress = on_progress;
+        view->traces.progress_context = view;
+        const int status = traces_open(help.name, &view->traces, paths, count, &store);
+        if (status != EXIT_DONE)
+            return status;
+    }
     return stage_show(server_stage(view->server), store, &err) == WEFT_OK ? EXIT_DONE : cli_fail(&err);
 }
 
@@ -102,6 +136,7 @@ static void serve_until_interrupted(struct view *view) {
 int view_command(int argc, char **argv) {
     struct view view = {0};
     const struct flag flags[] = {
+        {"pid", 0, FLAG_INT, &view.pid, "PID", "show a running program's ring; R takes a new snapshot"},
         {"port", 0, FLAG_INT, &view.port, "N", "the port to listen on; by default, any that is free"},
         {"no-open", 0, FLAG_SWITCH, &view.no_open, NULL, "do not start a browser"},
         TRACE_FLAGS(&view.traces),
@@ -111,8 +146,10 @@ int view_command(int argc, char **argv) {
         return status;
     if (view.port < 0 || view.port > UINT16_MAX)
         return cli_usage_error(help.name, "--port takes a number from 0 to 65535");
-    if (argc == 0)
-        return cli_usage_error(help.name, "name the traces to show");
+    if (view.pid < 0 || view.pid > INT32_MAX)
+        return cli_usage_error(help.name, "--pid takes a process id");
+    if ((view.pid != 0) == (argc > 0))
+        return cli_usage_error(help.name, "name either the traces to show, or a running program with --pid");
 
     weft_error err;
     make_title(&view, argv, argc);

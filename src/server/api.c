@@ -2,6 +2,7 @@
 #include "server/api.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/decimal.h"
 #include "base/parallel.h"
@@ -23,18 +24,11 @@ const struct api_route *api_find(const char *name) {
     return NULL;
 }
 
-static void drop_comma(struct buffer *out) {
-    if (out->length && out->data[out->length - 1] == ',')
-        out->length--;
-}
-
 weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
                        weft_error *err) {
     const weft_status status = route->answer(request, out, err);
     if (status != WEFT_OK)
         return status;
-    if (strcmp(route->content_type, JSON) == 0)
-        drop_comma(out);
     return out->failed ? error_nomem(err) : store_check(request->store, err);
 }
 
@@ -101,49 +95,13 @@ weft_status request_scan_slices(const struct request *request, slice_visitor *vi
     return WEFT_OK;
 }
 
-static void add_name(struct buffer *out, const char *name) {
-    buffer_add_char(out, '"');
-    buffer_add_string(out, name);
-    buffer_add_text(out, TEXT("\":"));
+void json_put_exact(struct buffer *out, const char *name, int64_t value) {
+    char digits[sizeof "-9223372036854775808"];
+    (void)snprintf(digits, sizeof digits, "%" PRId64, value);
+    json_put_text(out, name, text_of(digits));
 }
 
-void json_text(struct buffer *out, const char *name, struct text text) {
-    if (!text.data)
-        return;
-    add_name(out, name);
-    buffer_add_json(out, text);
-    buffer_add_char(out, ',');
-}
-
-void json_int(struct buffer *out, const char *name, int64_t value) {
-    if (value == CELL_NULL)
-        return;
-    add_name(out, name);
-    buffer_add_int(out, value);
-    buffer_add_char(out, ',');
-}
-
-void json_exact(struct buffer *out, const char *name, int64_t value) {
-    if (value == CELL_NULL)
-        return;
-    add_name(out, name);
-    buffer_add_char(out, '"');
-    buffer_add_int(out, value);
-    buffer_add_text(out, TEXT("\","));
-}
-
-void json_row(struct buffer *out, const char *name, uint32_t row) {
-    json_int(out, name, cell_of_row(row));
-}
-
-void json_open(struct buffer *out, const char *name, char bracket) {
-    if (name)
-        add_name(out, name);
-    buffer_add_char(out, bracket);
-}
-
-void json_close(struct buffer *out, char bracket) {
-    drop_comma(out);
-    buffer_add_char(out, bracket);
-    buffer_add_char(out, ',');
+void json_put_row(struct buffer *out, const char *name, uint32_t row) {
+    if (row != NO_ROW)
+        json_put_int(out, name, row);
 }

@@ -4,6 +4,7 @@
 #ifndef SERVER_API_H
 #define SERVER_API_H
 
+#include "base/json.h"
 #include "store/store.h"
 
 #define REQUEST_MAX_PARAMETERS 16
@@ -52,14 +53,9 @@ typedef void slice_visitor(void *context, uint32_t first, uint32_t count, unsign
 weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
                                 weft_error *err);
 
-/* These add `"name":value,` to a JSON object. NULL text, CELL_NULL and NO_ROW add nothing. */
-void json_text(struct buffer *out, const char *name, struct text text);
-void json_int(struct buffer *out, const char *name, int64_t value);
-void json_exact(struct buffer *out, const char *name, int64_t value); /* As a string. */
-void json_row(struct buffer *out, const char *name, uint32_t row);
-/* Adds `"name":[`, or with no name the bracket alone. */
-void json_open(struct buffer *out, const char *name, char bracket);
-/* Puts the bracket in place of the last comma, and a comma after it, which api_answer drops at the end. */
-void json_close(struct buffer *out, char bracket);
+/* An integer as a JSON string. */
+void json_put_exact(struct buffer *out, const char *name, int64_t value);
+/* Adds nothing for NO_ROW. */
+void json_put_row(struct buffer *out, const char *name, uint32_t row);
 
 #endif

@@ -9,27 +9,27 @@
 
 static void add_label(const struct store *store, const struct summary_row *row, struct buffer *out) {
     const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, row->label);
-    json_text(out, "name", name.data ? name : TEXT(""));
-    json_int(out, "count", row->count);
-    json_int(out, "self", row->self_dur);
-    json_row(out, "slowest", row->slowest);
+    json_put_text(out, "name", name.data ? name : TEXT(""));
+    json_put_int(out, "count", row->count);
+    json_put_int(out, "self", row->self_dur);
+    json_put_row(out, "slowest", row->slowest);
 }
 
 static void add_names(const struct store *store, const struct name_summary *names, struct buffer *out) {
-    json_int(out, "nameCount", (int64_t)names->rows.count);
-    json_open(out, "names", '[');
+    json_put_int(out, "nameCount", (int64_t)names->rows.count);
+    json_put_open(out, "names", '[');
     for (size_t i = 0; i < MIN(names->rows.count, MAX_NAMES); i++) {
         const struct summary_row *row = &names->rows.items[i];
-        json_open(out, NULL, '{');
+        json_put_open(out, NULL, '{');
         add_label(store, row, out);
-        json_text(out, "category", store_text(store, TABLE_LABEL, LABEL_CATEGORY, row->label));
-        json_int(out, "total", row->total_dur);
-        json_int(out, "median", row->p50_dur);
-        json_int(out, "p99", row->p99_dur);
-        json_int(out, "max", row->max_dur);
-        json_close(out, '}');
+        json_put_text(out, "category", store_text(store, TABLE_LABEL, LABEL_CATEGORY, row->label));
+        json_put_int(out, "total", row->total_dur);
+        json_put_int(out, "median", row->p50_dur);
+        json_put_int(out, "p99", row->p99_dur);
+        json_put_int(out, "max", row->max_dur);
+        json_put_close(out, '}');
     }
-    json_close(out, ']');
+    json_put_close(out, ']');
 }
 
 /* The least power of two that at most MAX_STACKS stacks are as wide as, or 0 if there are no more than that.
@@ -49,19 +49,19 @@ static uint64_t least_width(const struct stack_summary *stacks) {
 /* Depth first. A stack that is left out is no wider than its parent, so what remains is a tree. */
 static void add_stacks(const struct store *store, const struct stack_summary *stacks, struct buffer *out) {
     const uint64_t least = least_width(stacks);
-    json_int(out, "narrowest", (int64_t)least);
-    json_open(out, "stacks", '[');
+    json_put_int(out, "narrowest", (int64_t)least);
+    json_put_open(out, "stacks", '[');
     for (size_t i = 0; i < stacks->rows.count; i++) {
         const struct stack_row *row = &stacks->rows.items[i];
         if ((uint64_t)row->subtree_dur < least)
             continue;
-        json_open(out, NULL, '{');
+        json_put_open(out, NULL, '{');
         add_label(store, &row->slices, out);
-        json_int(out, "depth", row->depth);
-        json_int(out, "total", row->subtree_dur);
-        json_close(out, '}');
+        json_put_int(out, "depth", row->depth);
+        json_put_int(out, "total", row->subtree_dur);
+        json_put_close(out, '}');
     }
-    json_close(out, ']');
+    json_put_close(out, ']');
 }
 
 weft_status api_area(const struct request *request, struct buffer *out, weft_error *err) {
@@ -86,10 +86,10 @@ weft_status api_area(const struct request *request, struct buffer *out, weft_err
     if (status == WEFT_OK && !request->abandoned(request->context))
         status = summary_by_stack(request->store, &filter, false, &stacks, err);
     if (status == WEFT_OK) {
-        json_open(out, NULL, '{');
+        json_put_open(out, NULL, '{');
         add_names(request->store, &names, out);
         add_stacks(request->store, &stacks, out);
-        json_close(out, '}');
+        json_put_close(out, '}');
     }
     name_summary_free(&names);
     stack_summary_free(&stacks);

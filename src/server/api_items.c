@@ -62,8 +62,7 @@ static uint32_t name_index(struct answer *answer, enum lod_kind kind, int64_t ke
                                : strings_get(answer->store, key);
         name.length = MIN(name.length, MAX_NAME_BYTES);
         *index = (uint32_t)answer->name_indexes.count - 1;
-        buffer_add_json(&answer->names, name.data ? name : TEXT(""));
-        buffer_add_char(&answer->names, ',');
+        json_put_text(&answer->names, NULL, name.data ? name : TEXT(""));
     }
     return *index;
 }
@@ -141,10 +140,10 @@ static weft_status add_all_series(struct answer *answer, struct text list, weft_
         if (!add_series(answer, series))
             return error_nomem(err);
     }
-    json_close(&answer->names, ']');
+    json_put_close(&answer->names, ']');
     if (answer->names.failed)
         return error_nomem(err);
-    buffer_add(answer->out, answer->names.data, answer->names.length - 1);
+    buffer_add_text(answer->out, buffer_text(&answer->names));
     return WEFT_OK;
 }
 
@@ -163,7 +162,7 @@ weft_status api_items(const struct request *request, struct buffer *out, weft_er
     answer.length_ns = (int64_t)((uint64_t)store_end_ts(request->store) - (uint64_t)start);
     answer.window.begin_ns = answer.origin_ns;
     answer.window.shift = lod_shift(span_ns, (uint32_t)cells);
-    json_open(&answer.names, NULL, '[');
+    json_put_open(&answer.names, NULL, '[');
 
     weft_status status = lod_index(request->store, err);
     if (status == WEFT_OK)

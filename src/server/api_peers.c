@@ -89,12 +89,12 @@ static weft_status count_all(const struct request *request, struct peers *peers,
 }
 
 static void add_tally(struct tally tally, struct buffer *out) {
-    json_int(out, "count", tally.count);
+    json_put_int(out, "count", tally.count);
     if (!tally.count)
         return;
-    json_int(out, "min", tally.min_dur);
-    json_int(out, "max", tally.max_dur);
-    json_row(out, "slowest", tally.slowest);
+    json_put_int(out, "min", tally.min_dur);
+    json_put_int(out, "max", tally.max_dur);
+    json_put_row(out, "slowest", tally.slowest);
 }
 
 static weft_status add_histogram(const struct request *request, struct peers *peers, struct buffer *out,
@@ -113,20 +113,20 @@ static weft_status add_histogram(const struct request *request, struct peers *pe
     peers->bars_per_unit = width > 0 ? BARS / width : 0;
     status = count_all(request, peers, err);
 
-    json_open(out, NULL, '{');
+    json_put_open(out, NULL, '{');
     add_tally(all, out);
-    json_int(out, "shorter", peers->workers->shorter);
-    json_int(out, "longer", peers->workers->longer);
-    json_int(out, "logarithmic", peers->logarithmic);
-    json_int(out, "bar", (int64_t)bar_of(peers, peers->dur));
-    json_open(out, "bars", '[');
+    json_put_int(out, "shorter", peers->workers->shorter);
+    json_put_int(out, "longer", peers->workers->longer);
+    json_put_bool(out, "logarithmic", peers->logarithmic);
+    json_put_int(out, "bar", (int64_t)bar_of(peers, peers->dur));
+    json_put_open(out, "bars", '[');
     for (size_t bar = 0; bar < BARS; bar++) {
-        json_open(out, NULL, '{');
+        json_put_open(out, NULL, '{');
         add_tally(peers->workers->bars[bar], out);
-        json_close(out, '}');
+        json_put_close(out, '}');
     }
-    json_close(out, ']');
-    json_close(out, '}');
+    json_put_close(out, ']');
+    json_put_close(out, '}');
     return status;
 }
 

@@ -139,16 +139,16 @@ static void add_result(const struct search *search, bool backwards, struct buffe
                                 later(all.last, found->last),  later(all.previous, found->previous),
                                 earlier(all.next, found->next)};
     }
-    json_open(out, NULL, '{');
-    json_int(out, "count", all.count);
+    json_put_open(out, NULL, '{');
+    json_put_int(out, "count", all.count);
     if (all.count && backwards) {
-        json_int(out, "slice", all.before ? all.previous.id : all.last.id);
-        json_int(out, "rank", all.before ? all.before : all.count);
+        json_put_int(out, "slice", all.before ? all.previous.id : all.last.id);
+        json_put_int(out, "rank", all.before ? all.before : all.count);
     } else if (all.count) {
-        json_int(out, "slice", all.after ? all.next.id : all.first.id);
-        json_int(out, "rank", all.after ? all.count - all.after + 1 : 1);
+        json_put_int(out, "slice", all.after ? all.next.id : all.first.id);
+        json_put_int(out, "rank", all.after ? all.count - all.after + 1 : 1);
     }
-    json_close(out, '}');
+    json_put_close(out, '}');
 }
 
 weft_status api_search(const struct request *request, struct buffer *out, weft_error *err) {

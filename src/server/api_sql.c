@@ -1,7 +1,9 @@
 /* api/sql and api/csv: one statement, given as the body, on a sandboxed connection of its own.
  *
- * In JSON an integer is a string of digits in an array, and a real its text in an object: that keeps every
- * digit, infinities, and the difference between 1 and 1.0. */
+ * In JSON an integer is a string of digits in an array, which keeps every digit. A real is an object, with
+ * the sign of an infinity beside a null. */
+#include <math.h>
+
 #include "db/cells.h"
 #include "db/db.h"
 #include "server/api.h"
@@ -15,47 +17,47 @@ typedef weft_status rows_writer(weft_query *query, struct buffer *out, weft_erro
 static void add_json_cell(struct value value, struct buffer *out) {
     switch (value.type) {
     case VALUE_NULL:
-        buffer_add_text(out, TEXT("null"));
+        json_put_null(out, NULL);
         break;
     case VALUE_INT:
-        buffer_add_text(out, TEXT("[\""));
-        buffer_add_int(out, value.integer);
-        buffer_add_text(out, TEXT("\"]"));
+        json_put_open(out, NULL, '[');
+        json_put_exact(out, NULL, value.integer);
+        json_put_close(out, ']');
         break;
     case VALUE_REAL:
-        buffer_add_text(out, TEXT("{\"real\":\""));
-        buffer_add_real(out, value.real);
-        buffer_add_text(out, TEXT("\"}"));
+        json_put_open(out, NULL, '{');
+        json_put_real(out, "real", value.real);
+        if (isinf(value.real))
+            json_put_int(out, "infinity", value.real > 0 ? 1 : -1);
+        json_put_close(out, '}');
         break;
     case VALUE_TEXT:
-        buffer_add_json(out, value.text.data ? value.text : TEXT(""));
+        json_put_text(out, NULL, value.text.data ? value.text : TEXT(""));
         break;
     }
-    buffer_add_char(out, ',');
 }
 
 static weft_status write_json(weft_query *query, struct buffer *out, weft_error *err) {
     const int columns = weft_query_columns(query);
-    json_open(out, NULL, '{');
-    json_open(out, "columns", '[');
+    json_put_open(out, NULL, '{');
+    json_put_open(out, "columns", '[');
     for (int column = 0; column < columns; column++)
-        add_json_cell((struct value){.type = VALUE_TEXT, .text = text_of(weft_query_name(query, column))},
-                      out);
-    json_close(out, ']');
-    json_open(out, "rows", '[');
+        json_put_text(out, NULL, text_of(weft_query_name(query, column)));
+    json_put_close(out, ']');
+    json_put_open(out, "rows", '[');
     bool has_row = false;
     weft_status status;
     for (size_t rows = 0; (status = weft_query_step(query, &has_row, err)) == WEFT_OK && has_row; rows++) {
         if (rows == MAX_ROWS || out->length > MAX_JSON_BYTES)
             break;
-        json_open(out, NULL, '[');
+        json_put_open(out, NULL, '[');
         for (int column = 0; column < columns; column++)
             add_json_cell(db_value(query, column), out);
-        json_close(out, ']');
+        json_put_close(out, ']');
     }
-    json_close(out, ']');
-    json_int(out, "more", has_row);
-    json_close(out, '}');
+    json_put_close(out, ']');
+    json_put_bool(out, "more", has_row);
+    json_put_close(out, '}');
     return status;
 }
 

@@ -1,4 +1,5 @@
-/* api/trace: all that the page needs to lay a trace out. Each list is indexed by its table's id. */
+/* api/trace: all that the page needs to lay a trace out. Each list is indexed by its table's id, and NULL
+ * cells are left out. */
 #include "analysis/lod.h"
 #include "server/api.h"
 
@@ -36,30 +37,30 @@ static const struct field stats_fields[] = {
 
 static void add_table(const struct store *store, const char *name, enum table_id table,
                       const struct field *fields, struct buffer *out) {
-    json_open(out, name, '[');
+    json_put_open(out, name, '[');
     for (uint32_t row = 0; row < store_rows(store, table); row++) {
-        json_open(out, NULL, '{');
+        json_put_open(out, NULL, '{');
         for (const struct field *field = fields; field->name; field++) {
             const struct column *column = store_column(store, table, field->column);
+            if (column_get(column, row) == CELL_NULL)
+                continue;
             if (column->spec->type == COLUMN_TEXT)
-                json_text(out, field->name, column_text(column, row));
+                json_put_text(out, field->name, column_text(column, row));
             else
-                (field->exact ? json_exact : json_int)(out, field->name, column_get(column, row));
+                (field->exact ? json_put_exact : json_put_int)(out, field->name, column_get(column, row));
         }
-        json_close(out, '}');
+        json_put_close(out, '}');
     }
-    json_close(out, ']');
+    json_put_close(out, ']');
 }
 
 static void add_overview(const struct store *store, struct buffer *out) {
     int64_t counts[LOD_OVERVIEW_PARTS];
     lod_overview(store, counts);
-    json_open(out, "overview", '[');
-    for (size_t part = 0; part < LOD_OVERVIEW_PARTS; part++) {
-        buffer_add_int(out, counts[part]);
-        buffer_add_char(out, ',');
-    }
-    json_close(out, ']');
+    json_put_open(out, "overview", '[');
+    for (size_t part = 0; part < LOD_OVERVIEW_PARTS; part++)
+        json_put_int(out, NULL, counts[part]);
+    json_put_close(out, ']');
 }
 
 weft_status api_trace(const struct request *request, struct buffer *out, weft_error *err) {
@@ -67,11 +68,11 @@ weft_status api_trace(const struct request *request, struct buffer *out, weft_er
     const weft_status status = lod_index(request->store, err);
     if (status != WEFT_OK)
         return status;
-    json_open(out, NULL, '{');
-    json_exact(out, "start", store_start_ts(store));
-    json_exact(out, "end", store_end_ts(store));
-    json_int(out, "slices", store_rows(store, TABLE_SLICE));
-    json_int(out, "flows", store_rows(store, TABLE_FLOW));
+    json_put_open(out, NULL, '{');
+    json_put_exact(out, "start", store_start_ts(store));
+    json_put_exact(out, "end", store_end_ts(store));
+    json_put_int(out, "slices", store_rows(store, TABLE_SLICE));
+    json_put_int(out, "flows", store_rows(store, TABLE_FLOW));
     add_overview(store, out);
     add_table(store, "files", TABLE_FILE, file_fields, out);
     add_table(store, "processes", TABLE_PROCESS, process_fields, out);
@@ -79,6 +80,6 @@ weft_status api_trace(const struct request *request, struct buffer *out, weft_er
     add_table(store, "cpus", TABLE_CPU, cpu_fields, out);
     add_table(store, "tracks", TABLE_TRACK, track_fields, out);
     add_table(store, "stats", TABLE_STATS, stats_fields, out);
-    json_close(out, '}');
+    json_put_close(out, '}');
     return WEFT_OK;
 }

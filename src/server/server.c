@@ -99,10 +99,11 @@ static enum MHD_Result send_asset(struct MHD_Connection *connection, const char 
 static enum MHD_Result send_status(struct exchange *exchange) {
     struct server *server = exchange->server;
     struct buffer out = {0};
-    json_open(&out, NULL, '{');
-    json_text(&out, "title", text_of(server->options.title));
+    json_put_open(&out, NULL, '{');
+    json_put_text(&out, "title", text_of(server->options.title));
     stage_describe(&server->stage, &out);
-    buffer_printf(&out, "\"live\":%s}", server->options.take_snapshot ? "true" : "false");
+    json_put_bool(&out, "live", server->options.take_snapshot != NULL);
+    json_put_close(&out, '}');
     return send_buffer(exchange->connection, "application/json", &out);
 }
 

@@ -2,7 +2,7 @@
 #include "server/stage.h"
 
 #include "analysis/lod.h"
-#include "server/api.h"
+#include "base/json.h"
 
 void stage_set_progress(struct stage *stage, uint64_t done_bytes, uint64_t total_bytes) {
     pthread_mutex_lock(&stage->lock);
@@ -61,8 +61,8 @@ void stage_release(struct stage *stage, struct showing *showing) {
 
 void stage_describe(struct stage *stage, struct buffer *out) {
     pthread_mutex_lock(&stage->lock);
-    json_int(out, "generation", stage->showing ? stage->showing->generation : 0);
-    json_int(out, "doneBytes", (int64_t)stage->done_bytes);
-    json_int(out, "totalBytes", (int64_t)stage->total_bytes);
+    json_put_int(out, "generation", stage->showing ? stage->showing->generation : 0);
+    json_put_int(out, "doneBytes", (int64_t)stage->done_bytes);
+    json_put_int(out, "totalBytes", (int64_t)stage->total_bytes);
     pthread_mutex_unlock(&stage->lock);
 }

@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
-import { launchBrowser, settle, startViewer } from "./driver.mjs";
+import { launchBrowser, settle, startProgram, startViewer } from "./driver.mjs";
 import { IDLE_THREADS, MARKUP, START_NS, sampleFtrace, sampleJson } from "./sample.mjs";
 
 const build = process.argv[2];
@@ -341,4 +341,21 @@ test("CPUs, thread states and the critical path", async () => {
     [await paintedNear(await point("holder", 0.45, 20)), await paintedNear(await point("holder", 0.15, 20))],
     [5, 0],
   );
+});
+
+test("--pid shows a running program, and R takes a new snapshot", async () => {
+  const env = { ...process.env, WEFT_OUTPUT: join(folder, "live.weft"), WEFT_RING: "1M" };
+  const live = await startProgram(join(build, "tests/viewer/live"), [], { env });
+  running.push(live);
+  live.child.stdin.write("one\n");
+  await live.firstLine;
+  await open(await view("--pid", String(live.child.pid)));
+  await see(page.locator("#facts"), "2 slices");
+  live.child.stdin.write("two\n");
+  await live.nextLine();
+  await press("r");
+  await see(page.locator("#facts"), "3 slices");
+  await page.locator("#search").fill("serve");
+  await page.locator("#search").press("Enter");
+  assert.match(await fact("Source"), /live\.c:\d+$/);
 });

@@ -130,8 +130,8 @@ class SmallTrace(Served):
         self.send("api/sql", ENDLESS)  # Ctrl-C must end this one.
 
     def test_sql_keeps_types_and_digits(self) -> None:
-        found = self.ask("sql", "select 9007199254740993 as n, 1.0, 'a', null")
-        self.assertEqual(found["rows"], [[["9007199254740993"], {"real": "1.0"}, "a", None]])
+        found = self.ask("sql", "select 9007199254740993 as n, 1.5, 'a', null")
+        self.assertEqual(found["rows"], [[["9007199254740993"], {"real": 1.5}, "a", None]])
         self.assertIn(b"no such table: nothing", self.get("api/sql", 'select * from "nothing"', status=400))
         many = "with recursive n(i) as (select 1 union all select i + 1 from n limit 20000) select i from n"
         self.assertTrue(self.ask("sql", many)["more"])
@@ -213,6 +213,7 @@ class Command(Served):
         self.assertIn("notes.txt", result.stderr)
         for arguments in ("", "a.json --pid 1", "a.json --port 70000"):
             weft_test.weft("view", *arguments.split(), status=2)
+        self.assertIn(str(os.getpid()), weft_test.weft("view", "--no-open", "--pid", os.getpid(), status=1).stderr)
 
 
 weft_test.main()

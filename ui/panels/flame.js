@@ -58,6 +58,7 @@ export function flameGraph(stacks, bottomUp) {
       left: `${100 * left}%`,
       width: `${100 * width}%`,
       background,
+      color: frame === root ? theme.css.ink : theme.css["on-slice"],
     };
     const title = `${frame.name}  ${formatDuration(frame.total)}, ${formatShare(frame.total, root.total)}`;
     const onclick = () => focusOn(frame).focus({ preventScroll: true });

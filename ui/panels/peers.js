@@ -7,7 +7,7 @@ import { section } from "./parts.js";
 
 /**
  * @typedef {{count: number, min: number, max: number, slowest: number}} Tally
- * @typedef {Tally & {shorter: number, longer: number, logarithmic: number, bar: number, bars: Tally[]}} Peers
+ * @typedef {Tally & {shorter: number, longer: number, logarithmic: boolean, bar: number, bars: Tally[]}} Peers
  */
 
 /** Heights go by the square root, so that a lone outlier shows beside a crowd. @param {Peers} peers */

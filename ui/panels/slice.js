@@ -2,7 +2,7 @@
 import { query } from "../api.js";
 import { hueOfName, hueOfState, theme } from "../colours.js";
 import { element, link, muted } from "../dom.js";
-import { formatDuration, formatExact, formatShare, formatState } from "../format.js";
+import { formatDuration, formatExact, formatShare, formatState, shorten, withId } from "../format.js";
 import { rowOfSeries } from "../layout.js";
 import { SLICES, seriesKey } from "../rows.js";
 import { jumpTo } from "../selection.js";
@@ -117,7 +117,7 @@ async function describeFlows(slice, signal) {
             : `${formatDuration(ts - slice.begin)} later`;
         return [
           way,
-          link(name || "(no name)", () => jumpTo("slice", id)),
+          link(shorten(name || "(no name)", 60), () => jumpTo("slice", id)),
           muted(` on ${rowOfSeries(seriesKey(SLICES, track))?.name}, ${gap}`),
         ];
       }),
@@ -129,7 +129,7 @@ async function describeFlows(slice, signal) {
 export function describeSlice(slice, signal) {
   const name = slice.record.name ?? "";
   const row = rowOfSeries(slice.series);
-  const place = [row, row?.group].map((one) => `${one?.name} ${one?.detail}`.trim()).join(" in ");
+  const place = [row, row?.group].map((one) => withId(one?.name ?? "", one?.detail)).join(" in ");
   const { button, result } = criticalPathParts(slice, signal);
   const columns = [
     [section("Slice", describeTimes(slice))],

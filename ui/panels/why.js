@@ -11,7 +11,7 @@ import { later, section } from "./parts.js";
 /**
  * @typedef {{ts: string, dur: string, state: string, utid?: number, track?: number, depth?: number}} Step
  * @typedef {{text: string, dur: number, slice?: number}} Cause
- * @typedef {{dur: number, hasWakers: number, causes: Cause[], steps: Step[]}} Why
+ * @typedef {{dur: number, hasWakers: boolean, causes: Cause[], steps: Step[]}} Why
  */
 
 /** A step outside any slice lies on its thread's states. @param {Step} step */

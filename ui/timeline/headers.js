@@ -1,6 +1,6 @@
 // The rows' names, with their fold and pin buttons. Only those in view are in the document; one that stays in
 // view keeps its element, and so the focus.
-import { byId, element, icon, inputById } from "../dom.js";
+import { byId, element, icon, inputById, muted } from "../dom.js";
 import { canFold, fixedHeight, isFixed, isFolded, placeY } from "../layout.js";
 import { announce, on, state, toggle } from "../state.js";
 
@@ -25,15 +25,13 @@ function makeHeader(row) {
     { class: "quiet pin", "aria-label": `Pin ${title}`, title: "Pin to the top" },
     icon("pin"),
   );
-  const name = element("span", { class: "name clipped" }, row.name);
-  const line = element(
-    "div",
-    {},
-    foldButton,
-    name,
-    element("span", { class: "muted clipped" }, row.detail),
-    !row.children && pinButton,
+  const names = element(
+    "span",
+    { class: "names" },
+    element("span", { class: "name clipped" }, row.name),
+    muted(row.detail),
   );
+  const line = element("div", {}, foldButton, names, !row.children && pinButton);
   const header = element("div", { class: row.children ? "header group" : "header", title }, line);
   foldButton.disabled = !canFold(row);
   (row.children ? header : foldButton).addEventListener("click", fold);

@@ -80,9 +80,11 @@ function drawPath(context) {
     const lane = shownLane(step);
     if (!lane) continue;
     const [left, right, y] = [toX(step.begin), toX(step.end), lane.y + lane.height];
+    context.save();
     context.globalAlpha = step.waiting ? 0.1 : 0.28;
+    context.globalCompositeOperation = theme.name === "dark" ? "screen" : "multiply"; // Labels stay readable.
     fillBox(context, theme.css.path, left, lane.y, right - left, lane.height);
-    context.globalAlpha = 1;
+    context.restore();
     const thickness = step.waiting ? 1 : 3;
     fillBox(context, theme.css.path, left, y - thickness + 1, Math.max(right - left, 1), thickness);
     rule(context, theme.css.path, left, Math.min(y, lastY), Math.abs(y - lastY));

@@ -38,11 +38,13 @@ export function drawOverview() {
   fillBox(context, theme.css.ground, left, 0, right - left, HEIGHT);
   const first = Math.round(whole.toX(whole.start));
   const heights = barHeights(Math.max(1, Math.floor((whole.toX(whole.end) - first) / BAR_PITCH)));
-  const tallest = Math.max(...heights);
+  // A few spikes are cut off, so that they do not flatten the rest.
+  const sorted = heights.filter(Boolean).sort((a, b) => a - b);
+  const tallest = Math.min(sorted.at(-1) ?? 1, 1.5 * (sorted[Math.floor(sorted.length * 0.97)] ?? 1));
   heights.forEach((value, bar) => {
     const [x, height] = [
       first + bar * BAR_PITCH,
-      value ? Math.max(1.5, (value / tallest) * (HEIGHT - 9)) : 0,
+      value ? Math.max(1.5, Math.min(value / tallest, 1) * (HEIGHT - 9)) : 0,
     ];
     const isInView = x + BAR_PITCH > left && x < right;
     context.globalAlpha = isInView ? 0.6 : 0.3;

@@ -7,7 +7,7 @@ import { fillBox, nearby, prepareCanvas, rule } from "./canvas.js";
 /** @typedef {import("./canvas.js").Context} Context */
 
 const HEIGHT = 24;
-const MIN_TICK_SPACING = 110;
+const MIN_TICK_SPACING = 120;
 
 /** The round times in view, from the trace's start, a step of 1, 2 or 5 times a power of ten apart. */
 export function ticksInView() {
@@ -26,6 +26,7 @@ export function ticksInView() {
 function drawTag(context, text, centre, colour) {
   const width = context.measureText(text).width + 12;
   const left = Math.max(0, Math.min(centre - width / 2, state.view.width - width));
+  fillBox(context, theme.css.ground, left - 4, 0, width + 8, HEIGHT - 3);
   context.fillStyle = colour;
   context.beginPath();
   context.roundRect(left, 4, width, 16, 4);

@@ -16,6 +16,7 @@ import { Raster } from "./raster.js";
 const MIN_LABEL_WIDTH = 22;
 const MIN_LABEL_HEIGHT = 12;
 const LABEL_PADDING = 4;
+const PALE_MASK = 0xa0ffffff; // A pixel's top byte is its opacity.
 export const INSTANT_RADIUS = 4;
 
 /** @param {Band} band @param {import("../items.js").Look} look */
@@ -51,12 +52,15 @@ function addBand(band, raster, details) {
     const look = items.lookOf(words[at + KEY]);
     const hue = hueOf(band, look);
 
-    // A wide bar gives way to a narrow one before it, and leaves a gap after itself.
+    // A wide bar keeps clear of its neighbours. A run of narrow ones is paler, so as not to pass for one slice.
     const isWide = right - left >= 4 && words[at + COUNT] === 1;
-    const from = Math.max(Math.floor(left * ratio), isWide || isSleeping ? painted[lane] : 0);
-    const edge = isWide ? Math.floor(right * ratio) - Number(!isStates) : Math.ceil(right * ratio);
+    const gap = Number(!isStates);
+    const taken = painted[lane] && painted[lane] + (isWide ? gap : 0);
+    const from = Math.max(Math.floor(left * ratio), isWide || isSleeping ? taken : 0);
+    const edge = isWide ? Math.floor(right * ratio) - gap : Math.ceil(right * ratio);
     const to = Math.min(Math.max(edge, isSleeping ? from : from + Math.round(ratio)), width);
-    const pixel = theme.pixels[hue];
+    const isInRun = band.series.kind === SLICES && !isWide && from <= taken && taken > 0;
+    const pixel = isInRun ? theme.pixels[hue] & PALE_MASK : theme.pixels[hue];
     for (let index = starts[lane] + from; index < starts[lane] + to; index++) pixels[index] = pixel;
     if (!isSleeping) painted[lane] = Math.max(painted[lane], to);
 
@@ -103,7 +107,7 @@ function fitText(context, text, room) {
  */
 function drawLabel(context, { left, right, y, height, name, hue }) {
   const x = Math.max(left, 0) + LABEL_PADDING;
-  context.fillStyle = hue === FADED ? theme.css.muted : theme.css.ink;
+  context.fillStyle = hue === FADED ? theme.css.muted : theme.css["on-slice"];
   context.fillText(
     fitText(context, name, Math.min(right, state.view.width) - x - 2),
     Math.round(x),
