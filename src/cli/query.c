@@ -1,4 +1,5 @@
 /* weft query: runs SQL on traces. */
+#include <strings.h>
 #include <unistd.h>
 
 #include "cli/shell.h"
@@ -81,6 +82,8 @@ int query_command(int argc, char **argv) {
     if (options.printer.for_spreadsheet)
         options.printer.format = FORMAT_CSV;
     const char *sql = argc > 1 && is_sql(argv[argc - 1]) ? argv[--argc] : NULL;
+    if (argc == 1 && strncasecmp(argv[0], "select ", strlen("select ")) == 0 && is_sql(argv[0]))
+        return cli_usage_error(help.name, "name a trace before the SQL");
     if (sql && options.file)
         return cli_usage_error(help.name, "give the SQL as an argument or with -f, not both");
 

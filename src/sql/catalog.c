@@ -10,15 +10,16 @@
 #define SLICE_FIRST_COLUMNS                                                                                  \
     "id ts dur track_id category name depth parent_id arg_set_id thread_ts thread_dur stack_id "             \
     "parent_stack_id end_ts self_dur "
-#define SLICE_LAST_COLUMNS "source_file source_line file_id | slice_id=id cat=category "
-#define SLICE_ALL_COLUMNS SLICE_FIRST_COLUMNS SLICE_LAST_COLUMNS
+#define SLICE_SOURCE_COLUMNS "source_file source_line file_id "
+#define SLICE_LAST_COLUMNS SLICE_SOURCE_COLUMNS "| slice_id=id cat=category "
+#define SLICE_SHOWN_COLUMNS SLICE_FIRST_COLUMNS SLICE_SOURCE_COLUMNS
 #define OF_THREAD "track_id>track.utid>thread"
 #define OF_PROCESS "track_id>track.upid>process"
 #define FLOW_ALL_COLUMNS "id slice_out slice_in *"
 #define SCHED_ALL_COLUMNS "id ts dur cpu utid end_state priority *"
 
 static const struct catalog_entry entries[] = {
-    {.name = "slice", .table = TABLE_SLICE, .columns = SLICE_ALL_COLUMNS},
+    {.name = "slice", .table = TABLE_SLICE, .columns = SLICE_FIRST_COLUMNS SLICE_LAST_COLUMNS},
     {.name = "thread_slice",
      .table = TABLE_SLICE,
      .columns =
@@ -101,10 +102,10 @@ static const struct catalog_entry entries[] = {
     {.name = "trace_file", .table = TABLE_FILE, .columns = "id *"},
     {.name = "clock_snapshot", .table = TABLE_CLOCK_SYNC},
 
-    {.name = "ancestor_slice", .table = TABLE_SLICE, .columns = SLICE_ALL_COLUMNS, .walk = walk_ancestors},
+    {.name = "ancestor_slice", .table = TABLE_SLICE, .columns = SLICE_SHOWN_COLUMNS, .walk = walk_ancestors},
     {.name = "descendant_slice",
      .table = TABLE_SLICE,
-     .columns = SLICE_ALL_COLUMNS,
+     .columns = SLICE_SHOWN_COLUMNS,
      .walk = walk_descendants},
     {.name = "following_flow",
      .table = TABLE_FLOW,

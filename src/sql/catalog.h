@@ -26,7 +26,8 @@ struct catalog_entry {
     } tracks;
     /* For a derived table: makes sure that it has its rows. */
     weft_status (*derive)(struct store *store, weft_error *err);
-    /* For a table function of a slice: adds its rows, in any order, each once. */
+    /* For a table function of a slice: adds its rows, in any order, each once. It can have no hidden columns,
+     * which SQLite would take for arguments. */
     weft_status (*walk)(struct store *store, uint32_t slice, row_ranges *rows, weft_error *err);
 };
 

@@ -12,6 +12,7 @@
 #define SCANNED_ROW_COST 0.02
 #define UNKNOWN_DISTINCT_VALUES 16
 #define IN_LIST_LENGTH 8
+#define SORT_SAVING 3
 
 static bool comparison_of(unsigned char op, enum comparison *comparison) {
     static const unsigned char ops[] = {[COMPARE_EQUAL] = SQLITE_INDEX_CONSTRAINT_EQ,
@@ -187,8 +188,13 @@ int plan_choose(const struct relation *relation, sqlite3_index_info *info) {
     char *end = take_terms(relation, info, operands, plan, &estimate);
     *end++ = '/';
     *take_order(relation, info, end) = '\0';
-    info->estimatedRows = (sqlite3_int64)MAX(estimate.rows, 1);
     info->estimatedCost = estimate.search + MAX(estimate.rows, 1);
+    /* SQLite charges nothing for the sort that a join needs when a virtual table is its outer loop. The
+     * saving is passed on as fewer rows, so that the table which can give the order is likely to become that
+     * loop. */
+    if (info->orderByConsumed && !is_lookup(info))
+        estimate.rows /= SORT_SAVING;
+    info->estimatedRows = (sqlite3_int64)MAX(estimate.rows, 1);
     if (relation->entry->walk && !operands)
         info->estimatedCost = 1e30; /* It can only fail. */
     info->idxStr = sqlite3_mprintf("%s", plan);

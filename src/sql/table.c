@@ -45,9 +45,10 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
     struct relation *relation = ((struct table_handle *)table)->relation;
-    struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
+    struct cursor *cursor = mem_alloc(sizeof *cursor);
     if (!cursor)
         return sql_fail_memory(relation->connection);
+    memset(cursor, 0, offsetof(struct cursor, ordering.batch)); /* A subquery opens one for each outer row. */
     cursor->scan.relation = relation;
     *out = &cursor->base;
     return SQLITE_OK;
@@ -106,6 +107,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         return SQLITE_OK;
     }
     const struct field *field = &relation->fields[column];
+    order_prefetch(&cursor->ordering, field->path[0]);
     if (field->type == COLUMN_INT && !field->formula) {
         const int64_t cell = field_cell_of_key(field, column_get(field->path[0], cursor->ordering.row));
         if (cell != CELL_NULL)

@@ -30,14 +30,19 @@ static const struct shape {
     {"thread t join thread_slice s on s.upid = t.upid", "s.id, t.utid", "ts dur t.tid s.tid", "t.name s.name",
      "t.name s.name s.utid", false, true},
     {"counter", "id", "id ts track_id dur value delta", NULL, "track_id value", false, true},
+    {"sched", "id", "id ts ts dur cpu utid priority", "end_state", "cpu utid end_state priority", false,
+     true},
+    {"sched join thread using (utid)", "sched.id", "ts dur cpu utid tid", "end_state", "cpu tid end_state",
+     false, true},
+    {"thread_state", "id", "id ts ts dur cpu utid utid", "state", "cpu utid state", false, true},
     {"flow", "id", "id slice_in slice_out", "name", "name slice_in", false, false},
     {"args", "arg_set_id, key", "arg_set_id int_value real_value", "key flat_key string_value value_type",
      "key flat_key value_type", false, false},
     {"thread", "utid", "utid tid upid", "name", "name upid", false, false},
 };
 
-static const char *const copied_tables[] = {"slice",   "thread_slice", "thread_track", "thread",
-                                            "counter", "flow",         "args"};
+static const char *const copied_tables[] = {"slice", "thread_slice", "thread_track", "thread",      "counter",
+                                            "flow",  "args",         "sched",        "thread_state"};
 
 struct generator {
     uint64_t random;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "db/cells.h"
-#include "model/model.h"
+#include "model/kernel.h"
 
 #define THREADS 7
 #define TRACKS (THREADS + 2)
@@ -95,6 +95,18 @@ static void add_samples(struct builder *builder, uint32_t track, int64_t ts, uin
     }
 }
 
+static void add_switches(struct builder *builder, int64_t ts, uint32_t count) {
+    struct model *model = builder->model;
+    for (uint32_t i = 0; i < count; i++) {
+        ts += (int64_t)below(builder, 40);
+        const uint32_t cpu = (uint32_t)below(builder, 3);
+        const struct kernel_site site = {ts, 2 * cpu, TASK_CURRENT};
+        const int64_t tid = 100 + cpu + 3 * (int64_t)below(builder, 3);
+        kernel_switch(model, site, kernel_state_of_text(model, below(builder, 2) ? TEXT("S") : TEXT("R")),
+                      kernel_task(model, tid, 100, STRING_NONE), 100 + (int32_t)below(builder, 3));
+    }
+}
+
 struct store *sample_store(uint64_t seed, uint32_t slices, int64_t start_ts) {
     struct store *store = store_create(0, NULL);
     struct builder builder = {.model = model_create(store), .random = seed};
@@ -117,6 +129,7 @@ struct store *sample_store(uint64_t seed, uint32_t slices, int64_t start_ts) {
                 : track_named(model, TRACK_SLICES, i == THREADS ? OWNER_PROCESS : OWNER_GLOBAL, upid, name);
         add_slices(&builder, track, start_ts, i == 1 ? slices / 2 : slices / 2 / (TRACKS - 1));
     }
+    add_switches(&builder, start_ts, slices / 2);
     model_end_file(model);
     assert_int_equal(model_finish(model, NULL), WEFT_OK);
     model_destroy(model);
