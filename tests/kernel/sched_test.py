@@ -73,11 +73,17 @@ class Sched(weft_test.Case):
             (select sum(dur) > 0 from sched join thread using (utid) where upid = p.upid)
             from process p join process q on q.upid = p.parent_upid where p.name = 'sleep'"""
         self.assertEqual(query(self.trace, runs), [["sleep", "make", "1", "1"]] * 3)
+        self.assertEqual(query(self.trace, "select pid from process where name is null"), [["0"]])
 
     def test_keeps_every_switch(self) -> None:
         self.record("--", PROGRAMS / "rally", 5000)
         self.assertGreaterEqual(number(self.trace, "select count(*) from sched"), 10_000)
         self.assertEqual(query(self.trace, "select name from stats where value > 0 and severity != 'info'"), [])
+
+    def test_counts_what_the_kernel_lost(self) -> None:
+        self.record("--", "sh", "-c", f"kill -STOP $PPID; {PROGRAMS / 'rally'} 60000; kill -CONT $PPID")
+        self.assertGreater(number(self.trace, "select value from stats where name = 'kernel_events_lost'"), 0)
+        self.assertTrue(100 < number(self.trace, "select count(*) from sched") < 120_000)
 
     def test_a_wrapped_ring_still_has_names(self) -> None:
         self.record("--ring", "1M", "--", PROGRAMS / "rally", 30_000)

@@ -25,6 +25,9 @@ state duration.state
 weft record --system --ring 128K -o ring.weft -- rally 1500
 state ring.state
 
+weft record --system -o loss.weft -- sh -c "echo 8 >$T/instances/weft-\$PPID/buffer_size_kb
+    kill -STOP \$PPID; rally 400; kill -CONT \$PPID" 2>loss.errors
+
 weft record --system -o missing.weft -- /no/such/program
 state missing.state
 
@@ -71,6 +74,7 @@ class System(unittest.TestCase):
             where t.name glob 'worker-*' group by utid order by 1"""
         self.assertEqual(query(trace, workers), [[f"worker-{i}", "contend", "sh", "120"] for i in range(3)])
         self.assertEqual(query(trace, "select count(*), sum(unknown_dur) from slice_state"), [["61", "0"]])
+        self.assertEqual(query(trace, "select pid from process where name is null"), [["0"]])
 
     def test_shares_the_clock_of_trace_points(self) -> None:
         off_cpu = """select count(*) from thread_slice s where not exists (select 1 from sched r where r.utid = s.utid
@@ -108,6 +112,10 @@ class System(unittest.TestCase):
             query(RESULTS / "reuse.weft", lives),
             [["rally", "0", "0.0", "1"], ["worker-0", "5", "0.0", "1"], ["worker-0", "10", "0.0", "1"]],
         )
+
+    def test_counts_what_the_kernel_lost(self) -> None:
+        self.assertIn("the kernel lost", (RESULTS / "loss.errors").read_text())
+        self.assertIn(["kernel_events_lost"], query(RESULTS / "loss.weft", PROBLEMS))
 
     def test_needs_root(self) -> None:
         self.assertIn("needs root", (RESULTS / "user.errors").read_text())

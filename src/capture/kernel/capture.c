@@ -82,6 +82,7 @@ static weft_status open_system(struct kernel_capture *capture, weft_error *err) 
     if (uname(&kernel) == 0)
         batch_add(&capture->batch, (struct kernel_head){.kind = KERNEL_RELEASE, .cpu = KERNEL_NO_CPU},
                   (struct kernel_body){0}, text_of(kernel.release));
+    capture->roster.whole_machine = true;
     capture->roster.use_procfs = procfs_has_host_pids();
     if (!capture->roster.use_procfs)
         snprintf(capture->warning, sizeof capture->warning, "%s",

@@ -17,6 +17,7 @@ struct roster_thread {
     int64_t sampled_ts, used_ns;  /* A main thread has its process's last sample. */
     char comm[COMM_BYTES];
     bool mentioned, looked_up, followed;
+    bool parent_is_new; /* Its parent, which may never run, is yet to be described. */
 };
 
 /* Valid until the next call. NULL for the idle thread. */
@@ -47,7 +48,8 @@ static void look_up(const struct roster *roster, struct roster_thread *thread) {
     struct procfs_status status;
     if (!thread->looked_up && roster->use_procfs && procfs_status(thread->tid, &status)) {
         thread->pid = thread->pid ? thread->pid : status.pid;
-        thread->parent_pid = status.parent_pid;
+        thread->parent_pid = roster->whole_machine ? status.parent_pid : 0;
+        thread->parent_is_new = true;
         set_name(thread, 0, text_of(status.comm));
     }
     thread->looked_up = true;
@@ -121,6 +123,10 @@ static void describe_mentioned(struct roster *roster, struct batch *batch) {
                                          .tid = thread->tid,
                                          .pid = thread->pid};
         batch_add(batch, head, (struct kernel_body){.other = thread->parent_pid}, text_of(thread->comm));
+        if (thread->parent_is_new) {
+            thread->parent_is_new = false;
+            mention(roster, thread->parent_pid, 0);
+        }
     }
     roster->mentioned.count = 0;
 }

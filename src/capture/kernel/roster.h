@@ -10,7 +10,8 @@
 
 /* A zeroed roster is empty. */
 struct roster {
-    bool use_procfs; /* Whether the records' tids are those of /proc. */
+    bool use_procfs;    /* Whether the records' tids are those of /proc. */
+    bool whole_machine; /* Otherwise the command's parent is no part of the recording. */
     VEC(struct roster_thread) threads;
     struct map index_of_tid;
     VEC(int32_t) mentioned; /* In this batch. */
