@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliter
                     -fdata-sections "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
     add_compile_options(-Wno-format-truncation) # Messages are cut to fit on purpose.
+else()
+    add_compile_options(-Wno-missing-field-initializers) # What an initialiser leaves out is zero.
 endif()
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(WEFT_WARNINGS_AS_ERRORS)
