@@ -11,6 +11,7 @@ static const struct importer importers[] = {
     {"weft-ring", ring_detect, ring_read},
     {"json", json_detect, json_read},
     {"ftrace", ftrace_detect, ftrace_read},
+    {"json", json_detect_within, json_read},
 };
 
 static const struct importer *importer_for(struct text head) {

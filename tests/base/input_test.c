@@ -8,7 +8,8 @@ static size_t plain_bytes;
 
 static int make_text(void **state) {
     (void)state;
-    test_shell("cd %s && seq -f '[%%g caf\xc3\xa9 \xf0\x9f\x98\x80]' 60000 > plain", test_quote(test_path("")));
+    test_shell("cd %s && seq -f '[%%g caf\xc3\xa9 \xf0\x9f\x98\x80]' 60000 > plain",
+               test_quote(test_path("")));
     plain = test_read_file(test_path("plain"), &plain_bytes);
     return 0;
 }
@@ -28,7 +29,8 @@ static size_t read_all(const char *path, weft_status *status, weft_error *err) {
     for (size_t got = 1; got; done += got) {
         const size_t wanted = 1 + random_below(&seed, random_below(&seed, 2) ? 20 : sizeof block);
         const bool peeks = random_below(&seed, 2);
-        const struct text text = peeks ? input_peek(input, wanted) : (struct text){block, input_read(input, block, wanted)};
+        const struct text text =
+            peeks ? input_peek(input, wanted) : (struct text){block, input_read(input, block, wanted)};
         got = MIN(text.length, wanted);
         assert_true(got <= plain_bytes - done && memcmp(text.data, plain + done, got) == 0);
         input_skip(input, peeks ? got : 0);
@@ -82,7 +84,8 @@ static void what_cannot_be_opened_is_named(void **state) {
     assert_contains(err.file, "missing");
     assert_int_equal(input_open(test_path(""), &input, &err), WEFT_ERR_IO);
     assert_contains(err.cause, "directory");
-    assert_int_equal(input_open(made_by("gzip < plain | gzip | gzip | gzip | gzip"), &input, &err), WEFT_ERR_LIMIT);
+    assert_int_equal(input_open(made_by("gzip < plain | gzip | gzip | gzip | gzip"), &input, &err),
+                     WEFT_ERR_LIMIT);
 }
 
 int main(void) {

@@ -10,11 +10,16 @@ static void microseconds_become_exact_nanoseconds(void **state) {
     static const struct {
         const char *text;
         int64_t ns;
-    } good[] = {{"1.005", 1005},  {"1750000000123457.891", 1750000000123457891},
-                {"-0.0005", -1},  {"0.00049999", 0},
-                {"1.5e2", 150000}, {"15E-4", 2},
-                {"+7.", 7000},    {".5", 500},
-                {"0e999999999", 0}, {"1e-999999999", 0},
+    } good[] = {{"1.005", 1005},
+                {"1750000000123457.891", 1750000000123457891},
+                {"-0.0005", -1},
+                {"0.00049999", 0},
+                {"1.5e2", 150000},
+                {"15E-4", 2},
+                {"+7.", 7000},
+                {".5", 500},
+                {"0e999999999", 0},
+                {"1e-999999999", 0},
                 {"-9223372036854775.808", INT64_MIN}};
     int64_t ns;
     for (size_t i = 0; i < COUNT_OF(good); i++) {
@@ -42,7 +47,8 @@ static void reals_read_back_as_they_were_written(void **state) {
     uint64_t seed = 1;
     for (int i = 0; i < 20000; i++) {
         const double short_one = (double)random_below(&seed, 1000000) / 1000;
-        const double value = i % 2 ? short_one : ldexp(random_unit(&seed) - 0.5, (int)random_below(&seed, 2000) - 1000);
+        const double value =
+            i % 2 ? short_one : ldexp(random_unit(&seed) - 0.5, (int)random_below(&seed, 2000) - 1000);
         struct buffer text = {0};
         buffer_add_real(&text, value);
         double read;
@@ -78,8 +84,10 @@ static void check_written(void (*add)(struct buffer *, struct text), struct text
 
 static void text_stays_inert(void **state) {
     (void)state;
-    check_written(buffer_add_json, TEXT("a\"\\\n\0\x1b\xff\xc3\xa9"), "\"a\\\"\\\\\\n\\u0000\\u001b\\ufffd\xc3\xa9\"");
-    check_written(buffer_add_printable, TEXT("\x1b[2J\t\xc2\x9b\xff\xe2\x98\x83"), "\\x1b[2J\\t\\u009b\\xff\xe2\x98\x83");
+    check_written(buffer_add_json, TEXT("a\"\\\n\0\x1b\xff\xc3\xa9"),
+                  "\"a\\\"\\\\\\n\\u0000\\u001b\\ufffd\xc3\xa9\"");
+    check_written(buffer_add_printable, TEXT("\x1b[2J\t\xc2\x9b\xff\xe2\x98\x83"),
+                  "\\x1b[2J\\t\\u009b\\xff\xe2\x98\x83");
     check_written(buffer_add_utf8, TEXT("a\xe2\x98"), "a\xef\xbf\xbd\xef\xbf\xbd");
     assert_true(text_is_utf8(TEXT("\xf0\x9f\x98\x80")));
     assert_false(text_is_utf8(TEXT("\xc0\xaf")));     /* Overlong. */

@@ -43,7 +43,7 @@ static struct outcome import_in_pieces(struct text json, size_t piece_bytes) {
     assert_int_equal(model_finish(model, NULL), WEFT_OK);
     outcome.slices = store_rows(store, TABLE_SLICE);
     outcome.faults = model->stats[STAT_json_syntax_error].count + model->stats[STAT_input_cut_short].count;
-    static const enum table_id tables[] = {TABLE_SLICE,  TABLE_ARG,   TABLE_THREAD,  TABLE_COUNTER,
+    static const enum table_id tables[] = {TABLE_SLICE, TABLE_ARG,   TABLE_THREAD,  TABLE_COUNTER,
                                            TABLE_SCHED, TABLE_STATS, TABLE_METADATA};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         add_table(store, tables[i], &outcome.rows);
@@ -67,13 +67,18 @@ static struct outcome import_both_ways(struct text json, size_t piece_bytes) {
 static struct buffer sample(size_t *events_begin, size_t event_ends[static EVENTS]) {
     static const char *const arguments[] = {
         "{}", "{\"list\":[{\"name\":\"a\"},{\"ts\":1,\"id\":[]},{\"pid\":2.5e3}]}",
-        "{ \"text\" : \"},{\\\"ph\\\":\\\"X\\\"} \\ud83d\\ude00\\n and more, to pass thirty-two bytes\\\\\" }"};
+        "{ \"text\" : \"},{\\\"ph\\\":\\\"X\\\"} \\ud83d\\ude00\\n and more, to pass thirty-two bytes\\\\\" "
+        "}"};
     struct buffer json = {0};
     buffer_add_string(&json, "{\"otherData\":{\"a\":[1,\"}\\\"]\"]},\"version\":7,\n\"traceEvents\": [");
     *events_begin = json.length;
     for (int i = 0; i < EVENTS; i++) {
-        buffer_printf(&json, "%s{\"name\":\"n\\u00e9%d\",\"ph\":\"X\",\"ts\":%d.125,\"dur\":3,\"tid\":%d,\"args\":%s}",
-                      i == 0 ? "" : i % 2 ? "," : " ,\r\n", i, i * 1000003, i % 3, arguments[i % 3]);
+        buffer_printf(
+            &json, "%s{\"name\":\"n\\u00e9%d\",\"ph\":\"X\",\"ts\":%d.125,\"dur\":3,\"tid\":%d,\"args\":%s}",
+            i == 0  ? ""
+            : i % 2 ? ","
+                    : " ,\r\n",
+            i, i * 1000003, i % 3, arguments[i % 3]);
         event_ends[i] = json.length;
     }
     buffer_add_string(&json, "],\"samples\":[{\"ts\":1},{\"ts\":2}],\"systemTraceEvents\":\"# tracer: nop\\n"
@@ -99,8 +104,8 @@ static void vector_code_agrees_with_portable_code(void **state) {
     (void)state;
     struct buffer json = {0};
     for (int length = 0; length < 100; length++)
-        buffer_printf(&json, "{\"ph\":\"i\",\"ts\":%d,\"name\":\"%*s\",\"args\":{\"%*s\\\"\":\"%*s\\\\\"}}\n", length,
-                      length, "", length, "", 99 - length, "");
+        buffer_printf(&json, "{\"ph\":\"i\",\"ts\":%d,\"name\":\"%*s\",\"args\":{\"%*s\\\"\":\"%*s\\\\\"}}\n",
+                      length, length, "", length, "", 99 - length, "");
     const enum simd best = cpu_simd();
     assert_true(cpu_use_simd(SIMD_PORTABLE));
     struct outcome portable = import_in_pieces(buffer_text(&json), 4096);

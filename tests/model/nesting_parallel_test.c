@@ -16,7 +16,11 @@ struct forest {
     uint64_t seed;
 };
 
-enum spelling { CHILDREN_FIRST, BEGIN_AND_END, SPELLINGS };
+enum spelling {
+    CHILDREN_FIRST,
+    BEGIN_AND_END,
+    SPELLINGS
+};
 
 static struct details numbered(struct forest *forest, uint32_t node) {
     return (struct details){.extra = model_thread_time(forest->model, node, CELL_NULL)};
@@ -33,7 +37,8 @@ static void grow_track(struct forest *forest, uint32_t tid, uint32_t slices, uin
         const uint32_t count = (uint32_t)forest->nodes.count;
         if (slices && (open == NO_ROW || random_below(&forest->seed, 100) < climb)) {
             const uint32_t depth = open == NO_ROW ? 0 : forest->nodes.items[open].depth + 1;
-            assert_true(vec_push(&forest->nodes, (struct node){.ts = now, .parent = open, .depth = depth, .track = track}));
+            assert_true(vec_push(&forest->nodes,
+                                 (struct node){.ts = now, .parent = open, .depth = depth, .track = track}));
             if (spelling == BEGIN_AND_END)
                 slice_begin(model, track, now, numbered(forest, count));
             open = count;
@@ -58,10 +63,10 @@ static void check_rows(const struct store *store, const struct forest *forest) {
     for (uint32_t row = 0; row < forest->nodes.count; row++) {
         const struct node *node = &forest->nodes.items[row];
         const int64_t expected[][2] = {
-            {SLICE_THREAD_TS, row},         {SLICE_TS, node->ts},
-            {SLICE_DUR, node->dur},         {SLICE_SELF_DUR, node->self_dur},
-            {SLICE_DEPTH, node->depth},     {SLICE_PARENT_ID, cell_of_row(node->parent)},
-            {SLICE_TRACK_ID, node->track},  {SLICE_END_TS, node->ts + node->dur},
+            {SLICE_THREAD_TS, row},        {SLICE_TS, node->ts},
+            {SLICE_DUR, node->dur},        {SLICE_SELF_DUR, node->self_dur},
+            {SLICE_DEPTH, node->depth},    {SLICE_PARENT_ID, cell_of_row(node->parent)},
+            {SLICE_TRACK_ID, node->track}, {SLICE_END_TS, node->ts + node->dur},
         };
         for (size_t i = 0; i < COUNT_OF(expected); i++)
             assert_int_equal(store_get(store, TABLE_SLICE, (int)expected[i][0], row), expected[i][1]);
@@ -75,8 +80,9 @@ static void check_rows(const struct store *store, const struct forest *forest) {
 static void rows_match_their_trees(void **state) {
     (void)state;
     /* Sizes that end tracks and jobs inside chunks and on their edges; shallow, wandering and very deep. */
-    static const uint32_t tracks[][2] = {{8 * CHUNK_ROWS, 40}, {40000, 50}, {1, 50},     {3, 50},  {33000, 90},
-                                         {20000, 100},         {17000, 30}, {CHUNK_ROWS, 50}, {500, 45}};
+    static const uint32_t tracks[][2] = {
+        {8 * CHUNK_ROWS, 40}, {40000, 50}, {1, 50},          {3, 50},  {33000, 90},
+        {20000, 100},         {17000, 30}, {CHUNK_ROWS, 50}, {500, 45}};
     for (unsigned threads = 1; threads <= 5; threads += 2) {
         parallel_set_threads(threads);
         struct store *store = store_create(0, NULL);

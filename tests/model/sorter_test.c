@@ -6,7 +6,15 @@
 
 #include "model/sorter.h"
 
-enum disorder { IN_ORDER, REVERSED, JITTERED, SHUFFLED, FEW_TIMES, EXTREMES, DISORDERS };
+enum disorder {
+    IN_ORDER,
+    REVERSED,
+    JITTERED,
+    SHUFFLED,
+    FEW_TIMES,
+    EXTREMES,
+    DISORDERS
+};
 
 static int compare(const void *a, const void *b, void *longest_first) {
     const struct event *left = a, *right = b;
@@ -34,8 +42,8 @@ static void check_sort(size_t count, enum disorder disorder, bool longest_first)
         const uint64_t any = random_next(&seed);
         const uint64_t times[DISORDERS] = {i / 2, -i, i + any % 40, any % 1000000, any % 3, any};
         const uint64_t bits = disorder == EXTREMES ? random_next(&seed) : random_below(&seed, 3);
-        events[i] = (struct event){(int64_t)times[disorder], (int64_t)bits, (uint32_t)i,
-                                   (uint32_t)bits, (uint32_t)(any >> 45), (uint32_t)(bits >> 32)};
+        events[i] = (struct event){(int64_t)times[disorder], (int64_t)bits,         (uint32_t)i,
+                                   (uint32_t)bits,           (uint32_t)(any >> 45), (uint32_t)(bits >> 32)};
         assert_true(sorter_add(&sorter, events[i]));
     }
     qsort_r(events, count, sizeof *events, compare, &longest_first);
@@ -48,7 +56,8 @@ static void check_sort(size_t count, enum disorder disorder, bool longest_first)
 
 static void events_come_out_in_order(void **state) {
     (void)state;
-    const size_t block = SORTER_BLOCK_EVENTS, counts[] = {0, 1, 2, 9, block, block + 1, 2 * block, 9 * block + 5};
+    const size_t block = SORTER_BLOCK_EVENTS,
+                 counts[] = {0, 1, 2, 9, block, block + 1, 2 * block, 9 * block + 5};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         for (enum disorder disorder = IN_ORDER; disorder < DISORDERS; disorder++) {
             check_sort(counts[i], disorder, false);

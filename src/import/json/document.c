@@ -11,7 +11,8 @@ struct step {
     struct json_document *document;
     struct json_parser *parser;
     const char *start, *at, *end;
-    bool last; /* No more text will come. */
+    bool last;              /* No more text will come. */
+    const char *events_key; /* What find_events_key last found, or NULL. */
 };
 
 static struct text rest_of(const struct step *step) {
@@ -70,15 +71,18 @@ static enum verdict key_begins_at(const struct step *step, const char *at, struc
     return *value > colon && stop - at <= KEY_MAX_BYTES ? YES : NO;
 }
 
+static bool enter_events(struct step *step, const char *bracket) {
+    step->document->in_array = step->document->had_events_array = true;
+    step->document->state = IN_EVENTS;
+    step->at = bracket + 1;
+    return true;
+}
+
 static bool step_start(struct step *step) {
     struct json_document *document = step->document;
     document->in_object = document->in_array = false;
-    if (*step->at == '[') {
-        document->in_array = document->had_events_array = true;
-        document->state = IN_EVENTS;
-        step->at++;
-        return true;
-    }
+    if (*step->at == '[')
+        return enter_events(step, step->at);
     if (*step->at != '{')
         return lose_track(step, step->at, "expected '[' or '{'");
     const enum verdict is_event = event_begins_here(step, LONE_EVENT_BYTES);
@@ -88,6 +92,17 @@ static bool step_start(struct step *step) {
     document->state = document->in_object ? AT_MEMBER : IN_EVENTS;
     step->at += document->in_object;
     return true;
+}
+
+/* Whether this value is an array that begins with an event. */
+static enum verdict holds_events(const struct step *step, const char *value) {
+    if (*value != '[')
+        return NO;
+    struct step inside = *step;
+    inside.at = skip_space(value + 1);
+    if (inside.at >= step->end)
+        return step->last ? NO : WAIT;
+    return *inside.at == '{' ? event_begins_here(&inside, LONE_EVENT_BYTES) : NO;
 }
 
 static bool step_member(struct step *step) {
@@ -105,32 +120,81 @@ static bool step_member(struct step *step) {
         return false;
     if (is_key == NO)
         return lose_track(step, step->at, "expected a name in quotes, and ':'");
-    step->at = value;
-    if (*value == '[' && text_equal(key, TEXT("traceEvents"))) {
-        document->in_array = document->had_events_array = true;
-        document->state = IN_EVENTS;
-        step->at++;
-    } else if (text_equal(key, TEXT("traceEvents")) && *value != 'n') {
-        return lose_track(step, value, "\"traceEvents\" is not an array");
-    } else {
-        json_section_begin(&document->section, key, *value, offset_of(step, value));
-        document->state = IN_SECTION;
+    if (text_equal(key, TEXT("traceEvents")) && *value != 'n')
+        return *value == '[' ? enter_events(step, value)
+                             : lose_track(step, value, "\"traceEvents\" is not an array");
+    const enum verdict misnamed = document->had_events_array ? NO : holds_events(step, value);
+    if (misnamed == WAIT)
+        return false;
+    if (misnamed == YES) {
+        note_damage(document, STAT_json_events_misplaced, offset_of(step, step->at),
+                    "this array is not named \"traceEvents\"");
+        return enter_events(step, value);
     }
+    json_section_begin(&document->section, key, *value, offset_of(step, value));
+    document->state = IN_SECTION;
+    step->at = value;
     return true;
 }
 
+/* Where `"traceEvents":[` stands, or may stand once more text comes; or the end. */
+static const char *find_events_key(const struct step *step) {
+    const struct text wanted = TEXT("\"traceEvents\"");
+    for (const char *at = step->at; (at = memchr(at, '"', (size_t)(step->end - at))); at++) {
+        struct text key;
+        const char *value;
+        if (memcmp(at, wanted.data, MIN(wanted.length, (size_t)(step->end - at))) != 0)
+            continue;
+        const enum verdict is_key = key_begins_at(step, at, &key, &value);
+        if (is_key == WAIT || (is_key == YES && *value == '['))
+            return at;
+    }
+    return step->end;
+}
+
+/* A damaged section may seem to go on for ever, so one that comes before the events ends where they begin. */
 static bool step_section(struct step *step) {
+    struct json_document *document = step->document;
+    if (!document->had_events_array && (!step->events_key || step->events_key < step->at))
+        step->events_key = find_events_key(step);
+    const char *limit = document->had_events_array ? step->end : step->events_key, *value;
     bool done;
-    step->at += json_section_feed(&step->document->section, step->parser, rest_of(step), &done);
-    if (done)
-        step->document->state = AT_MEMBER;
-    return done;
+    step->at += json_section_feed(&document->section, step->parser,
+                                  (struct text){step->at, (size_t)(limit - step->at)}, &done);
+    if (done) {
+        document->state = AT_MEMBER;
+        return true;
+    }
+    struct text key;
+    if (limit == step->end || key_begins_at(step, limit, &key, &value) != YES)
+        return false;
+    note_damage(document, STAT_json_events_misplaced, offset_of(step, limit),
+                "\"traceEvents\" lies inside another member");
+    json_section_free(&document->section);
+    return enter_events(step, value);
+}
+
+/* Whether this ']' ends the events, going by the member after it. */
+static enum verdict events_end_here(const struct step *step) {
+    const char *comma = skip_space(step->at + 1);
+    if (comma < step->end && *comma != ',')
+        return NO;
+    struct text key;
+    const char *value;
+    const enum verdict is_key =
+        key_begins_at(step, comma < step->end ? skip_space(comma + 1) : comma, &key, &value);
+    return is_key == YES && !json_is_section_key(key) ? NO : is_key;
 }
 
 static bool step_events(struct step *step) {
     struct json_document *document = step->document;
     struct json_parser *parser = step->parser;
     if (*step->at == ']') {
+        /* A stray bracket may have seemed to close the outer object. */
+        const enum verdict in_object = document->in_object ? YES : events_end_here(step);
+        if (in_object == WAIT)
+            return false;
+        document->in_object = in_object == YES;
         document->in_array = false;
         document->state = document->in_object ? AT_MEMBER : AT_START;
         step->at++;
@@ -159,25 +223,15 @@ static bool step_events(struct step *step) {
     return true;
 }
 
-/* Whether this ']' ends the events, going by the member after it. */
-static enum verdict events_end_here(const struct step *step) {
-    const char *comma = skip_space(step->at + 1);
-    if (comma < step->end && *comma != ',')
-        return NO;
-    struct text key;
-    const char *value;
-    const enum verdict is_key =
-        key_begins_at(step, comma < step->end ? skip_space(comma + 1) : comma, &key, &value);
-    return is_key == YES && !json_is_section_key(key) ? NO : is_key;
-}
-
 static bool step_lost(struct step *step) {
     for (; step->at < step->end && model_ok(step->document->events.model); step->at++) {
-        const enum verdict found = *step->at == '{' ? event_begins_here(step, EVENT_MAX_BYTES)
-                                   : *step->at == ']' && step->document->in_object ? events_end_here(step)
-                                                                                   : NO;
-        if (found == YES)
+        const enum verdict found = *step->at == '{'   ? event_begins_here(step, EVENT_MAX_BYTES)
+                                   : *step->at == ']' ? events_end_here(step)
+                                                      : NO;
+        if (found == YES) {
             step->document->state = IN_EVENTS;
+            step->document->had_events_array = true;
+        }
         if (found != NO)
             return found == YES;
     }
@@ -191,7 +245,7 @@ static size_t advance(struct json_document *document, struct json_parser *parser
         [AT_START] = step_start,   [AT_MEMBER] = step_member, [IN_SECTION] = step_section,
         [IN_EVENTS] = step_events, [LOST] = step_lost,
     };
-    struct step step = {document, parser, text.data, text.data, text.data + text.length, last};
+    struct step step = {document, parser, text.data, text.data, text.data + text.length, last, NULL};
     do {
         while (document->state != IN_SECTION && (*step.at == ',' || is_space(*step.at)))
             step.at++;

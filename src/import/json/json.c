@@ -38,6 +38,10 @@ bool json_detect(struct text head) {
     return is_object ? second == '"' || second == '}' : second == '{' || second == ']' || second == ',';
 }
 
+bool json_detect_within(struct text head) {
+    return memmem(head.data, head.length, "\"ph\":", 5) && memmem(head.data, head.length, "\"ts\":", 5);
+}
+
 /* `}, {"ph"` and the like. */
 static bool event_seems_to_begin(struct text text, size_t brace) {
     size_t before = brace;

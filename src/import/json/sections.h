@@ -30,7 +30,8 @@ struct json_section {
 bool json_is_section_key(struct text key);
 /* `first` is the first byte of its value, which lies at `offset`. */
 void json_section_begin(struct json_section *section, struct text key, char first, int64_t offset);
-/* Takes what it can of the padded text, and returns how much. Sets *done once the value is over. */
+/* Takes what it can of the text, which a quote must follow, and returns how much. Sets *done once the value
+ * is over. */
 size_t json_section_feed(struct json_section *section, struct json_parser *parser, struct text text,
                          bool *done);
 /* Also ends a section that was cut short. */
