@@ -7,11 +7,17 @@ import { toggleDrawer } from "./panels/drawer.js";
 import { openSql } from "./panels/sql.js";
 import { toggleCriticalPath } from "./panels/why.js";
 import { stepSearch } from "./search.js";
-import { fitSelection, selectNeighbour, setSelection, toggleMark } from "./selection.js";
+import { fitSelection, select, selectNeighbour, setSelection, toggleMark } from "./selection.js";
 import { announce, state } from "./state.js";
+import { firstSliceInView } from "./timeline/hover.js";
 import { isMotionKey, pressMotionKey, releaseMotionKeys } from "./timeline/motion.js";
 
 const help = /** @type {HTMLDialogElement} */ (byId("help"));
+
+async function selectFirst() {
+  const slice = firstSliceInView();
+  if (slice !== undefined) await select("slice", slice);
+}
 
 function showAll() {
   state.view.showAll();
@@ -34,6 +40,7 @@ const SECTIONS = {
   ],
   Select: [
     ["Click Drag", "Select a slice, or an area"],
+    [".", "The first slice in view", selectFirst],
     ["← →", "Previous and next slice", () => selectNeighbour("previous"), () => selectNeighbour("next")],
     ["↑ ↓", "Parent and first child", () => selectNeighbour("parent"), () => selectNeighbour("child")],
     ["[ ]", "Follow a flow back and on", () => selectNeighbour("flowIn"), () => selectNeighbour("flowOut")],

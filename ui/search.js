@@ -9,7 +9,10 @@ const TYPING_PAUSE_MS = 150;
 const searching = new Latest();
 let timer = 0;
 
-/** @param {1 | -1} direction @returns {Promise<{count: number, slice?: number, rank?: number}>} */
+/**
+ * @param {1 | -1} direction
+ * @returns {Promise<{count: number, byName: boolean, slice?: number, rank?: number}>}
+ */
 function ask(direction) {
   const { selection, view } = state;
   const edge = { ts: direction > 0 ? view.begin : view.finish, id: -1 };
@@ -34,17 +37,17 @@ async function count() {
   }
   const found = await ask(1);
   byId("matches").textContent = found.count ? `${formatNumber(found.count)} found` : "No match";
-  highlight(found.count ? state.search.toLowerCase() : "");
+  highlight(found.byName ? state.search.toLowerCase() : "");
 }
 
 /** @param {1 | -1} direction */
 export async function stepSearch(direction) {
   clearTimeout(timer);
   if (!state.search) return;
-  const { count: total, slice, rank = 0 } = await ask(direction);
+  const { count: total, byName, slice, rank = 0 } = await ask(direction);
   if (slice !== undefined) await jumpTo("slice", slice);
   byId("matches").textContent = total ? `${formatNumber(rank)} of ${formatNumber(total)}` : "No match";
-  highlight(total ? state.search.toLowerCase() : "");
+  highlight(byName ? state.search.toLowerCase() : "");
 }
 
 export function startSearch() {

@@ -43,6 +43,8 @@ static void read_rows(struct reader *reader, struct rows rows) {
 }
 
 static void read_stored_items(struct reader *reader, uint32_t first, uint32_t count) {
+    const uint64_t deepest =
+        (uint64_t)store_rows(reader->store, TABLE_SLICE) + 1; /* Even in a damaged file. */
     int64_t cells[LOD_ITEM_STORED][LOD_BATCH_ROWS];
     struct lod_item items[LOD_BATCH_ROWS];
     for (int column = 0; column < LOD_ITEM_STORED; column++)
@@ -57,7 +59,7 @@ static void read_stored_items(struct reader *reader, uint32_t first, uint32_t co
             .high = cell_to_real(cells[LOD_ITEM_HIGH][i]),
             .row = (uint32_t)cells[LOD_ITEM_ROW][i],
             .count = (uint32_t)cells[LOD_ITEM_COUNT][i],
-            .depth = (uint32_t)cells[LOD_ITEM_DEPTH][i],
+            .depth = (uint32_t)MIN((uint64_t)cells[LOD_ITEM_DEPTH][i], deepest),
         };
     }
     take(reader, items, count);

@@ -66,10 +66,14 @@ int cli_usage_error(const char *command, const char *format, ...) {
     return EXIT_USAGE;
 }
 
-static bool progress_is_due(void) {
+int64_t cli_now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    const int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool progress_is_due(void) {
+    const int64_t now_ms = cli_now_ms();
     if (!progress.due_ms)
         progress.due_ms = now_ms + PROGRESS_DELAY_MS;
     if (now_ms < progress.due_ms)

@@ -32,6 +32,8 @@ int cli_usage_error(const char *command, const char *format, ...) PRINTF_LIKE(2,
  * total_bytes is 0 when unknown. Any message clears the line, and so does cli_progress_clear. */
 void cli_progress(const char *doing, const char *path, uint64_t done_bytes, uint64_t total_bytes);
 void cli_progress_clear(void);
+/* On the monotonic clock. */
+int64_t cli_now_ms(void);
 
 /* Writes a buffer to stdout and empties it. Returns false once stdout has failed, or if the buffer has:
  * stop then. cli_finish reports it, as it does for whatever was written through stdio. */

@@ -11,8 +11,8 @@
 #include "cli/traces.h"
 #include "server/server.h"
 
-/* Once a trace has shown itself to be this long, the page is opened early, to show the progress. */
-#define LONG_TRACE_BYTES ((uint64_t)32 << 20)
+/* Once reading has taken this long, the page is opened early, to show the progress. */
+#define EARLY_OPENING_MS 300
 
 static const struct command_help help = {
     .name = "view",
@@ -29,7 +29,7 @@ static const struct command_help help = {
 
 struct view {
     struct traces traces;
-    int64_t pid, port;
+    int64_t pid, port, started_ms;
     bool no_open, announced;
     struct buffer title;
     struct server *server;
@@ -50,7 +50,7 @@ static void on_progress(void *context, const char *path, uint64_t done_bytes, ui
     struct view *view = context;
     (void)path;
     stage_set_progress(server_stage(view->server), done_bytes, total_bytes);
-    if (MAX(done_bytes, total_bytes) >= LONG_TRACE_BYTES)
+    if (cli_now_ms() - view->started_ms >= EARLY_OPENING_MS)
         announce(view);
 }
 
@@ -134,7 +134,7 @@ static void serve_until_interrupted(struct view *view) {
 }
 
 int view_command(int argc, char **argv) {
-    struct view view = {0};
+    struct view view = {.started_ms = cli_now_ms()};
     const struct flag flags[] = {
         {"pid", 0, FLAG_INT, &view.pid, "PID", "show a running program's ring; R takes a new snapshot"},
         {"port", 0, FLAG_INT, &view.port, "N", "the port to listen on; by default, any that is free"},

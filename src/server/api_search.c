@@ -23,7 +23,7 @@ struct search {
     const struct store *store;
     struct place cursor;
     bool *labels, *sets; /* Whether each matches. */
-    bool any_set;
+    bool any_label, any_set;
     struct findings findings[PARALLEL_MAX_THREADS];
 };
 
@@ -141,6 +141,7 @@ static void add_result(const struct search *search, bool backwards, struct buffe
     }
     json_put_open(out, NULL, '{');
     json_put_int(out, "count", all.count);
+    json_put_bool(out, "byName", search->any_label);
     if (all.count && backwards) {
         json_put_int(out, "slice", all.before ? all.previous.id : all.last.id);
         json_put_int(out, "rank", all.before ? all.before : all.count);
@@ -171,7 +172,8 @@ weft_status api_search(const struct request *request, struct buffer *out, weft_e
         goto out;
     }
     for (uint32_t label = 0; label < store_rows(store, TABLE_LABEL); label++)
-        search.labels[label] = holds(store_text(store, TABLE_LABEL, LABEL_NAME, label), text);
+        if (holds(store_text(store, TABLE_LABEL, LABEL_NAME, label), text))
+            search.labels[label] = search.any_label = true;
     for (size_t worker = 0; worker < PARALLEL_MAX_THREADS; worker++)
         search.findings[worker] =
             (struct findings){0, 0, 0, last_place, first_place, first_place, last_place};

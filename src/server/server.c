@@ -148,7 +148,8 @@ static enum MHD_Result send_answer(struct exchange *exchange, const struct api_r
     int64_t generation;
     if (request_int(&request, "generation", 0, INT64_MAX, &generation, NULL) &&
         generation != showing->generation)
-        return send_message(exchange->connection, MHD_HTTP_CONFLICT, "A newer snapshot is on show.");
+        return send_message(exchange->connection, MHD_HTTP_CONFLICT,
+                            "A newer snapshot is on show: reload the page.");
 
     struct buffer out = {0};
     weft_error err;

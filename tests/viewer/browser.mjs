@@ -12,7 +12,7 @@ const build = process.argv[2];
 const browser = await launchBrowser();
 const folder = mkdtempSync(join(tmpdir(), "weft-test-"));
 const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-page.setDefaultTimeout(Number(process.env.WEFT_TEST_TIMEOUT_MS ?? 60_000));
+page.setDefaultTimeout(60_000);
 const problems = [];
 const running = [];
 page.on("pageerror", (error) => problems.push(error.message));
@@ -153,6 +153,23 @@ test("a slice shows exact times, arguments, flows and its peers", async () => {
     await see(panel.locator("h2"), title);
   }
   assert.equal(await fact("Duration"), "400 µs and did not end");
+});
+
+test("the keyboard alone reaches slices and tracks", async () => {
+  await open(json);
+  for (const [key, duration] of [
+    [".", "400 µs"],
+    ["ArrowDown", "100 µs"],
+    ["ArrowRight", "150 µs"],
+    ["ArrowLeft", "100 µs"],
+    ["ArrowUp", "400 µs"],
+  ]) {
+    await press(key);
+    await see(panel.locator("dd").first(), duration);
+  }
+  await press("Tab", "Enter");
+  assert.equal(await page.locator(":focus-visible").getAttribute("aria-label"), "Fold server 1");
+  assert.equal(await header("main").count(), 0);
 });
 
 test("names stay text, and loss is announced", async () => {
@@ -341,6 +358,19 @@ test("CPUs, thread states and the critical path", async () => {
     [await paintedNear(await point("holder", 0.45, 20)), await paintedNear(await point("holder", 0.15, 20))],
     [5, 0],
   );
+});
+
+test("the page shows progress while the trace is read", async () => {
+  const viewer = await startProgram(join(build, "weft"), ["view", "--no-open", "-"]);
+  running.push(viewer);
+  const { stdin } = viewer.child;
+  const event = `{"ph":"X","name":"${"n".repeat(1000)}","ts":0,"dur":1,"pid":1,"tid":1}`;
+  stdin.write("[");
+  const feeding = setInterval(() => stdin.writableLength || stdin.write(`${event},`.repeat(200)), 50);
+  await page.goto(await viewer.firstLine.finally(() => clearInterval(feeding)));
+  await see(page.locator("#loading"), /Reading standard input: [1-9]/);
+  stdin.end(`${event}]`);
+  await see(page.locator("#facts"), "01 slices");
 });
 
 test("--pid shows a running program, and R takes a new snapshot", async () => {

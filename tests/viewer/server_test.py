@@ -153,7 +153,7 @@ class SmallTrace(Served):
         self.assertEqual(found("rows=42"), (1, 1, 40000))
         self.assertEqual(found("size="), (1, 1, 10000))
         self.assertEqual(found("=1+"), (1, 1, 95000))
-        self.assertEqual(self.ask("search", text="size=4", ts=0, id=-1, direction=1), {"count": 0})
+        self.assertEqual(self.ask("search", text="size=4", ts=0, id=-1, direction=1)["count"], 0)
 
     def test_peers_are_those_of_the_name(self) -> None:
         peers = self.ask("peers", slice=self.cell("select id from slice where dur = 20000"))

@@ -19,8 +19,8 @@ import {
   itemsOf,
   scaleOf,
 } from "../items.js";
-import { bandY, placeAt } from "../layout.js";
-import { COUNTER, SCHED, STATES } from "../rows.js";
+import { bandY, placeAt, visibleBands, visiblePlaces } from "../layout.js";
+import { COUNTER, SCHED, SLICES, STATES } from "../rows.js";
 import { state } from "../state.js";
 import { processNameOfThread } from "../trace.js";
 import { INSTANT_RADIUS } from "./spans.js";
@@ -98,6 +98,21 @@ export function hitAt({ x, y }) {
   if (!band || !items || place?.row.children) return null;
   if (band.series.kind === COUNTER) return sampleAt(band, items, x);
   return spanAt(band, items, x, Math.floor((y - bandY(band)) / band.laneHeight));
+}
+
+/** The first slice in view, from the top left, for the keyboard to start from. */
+export function firstSliceInView() {
+  const { fixed, scrolling } = visiblePlaces();
+  for (const band of visibleBands([...fixed, ...scrolling])) {
+    const items = band.series.kind === SLICES && !band.place.row.children && itemsOf(band);
+    if (!items) continue;
+    const { offset, scale } = scaleOf(items);
+    for (let at = 0; at < items.count * WORDS; at += WORDS) {
+      const [left, right] = [BEGIN, END].map((field) => offset + items.floats[at + field] * scale);
+      if (right >= 0 && left <= state.view.width) return items.words[at + ROW];
+    }
+  }
+  return undefined;
 }
 
 /** @param {Hit | null} hit @param {MouseEvent} [event] */

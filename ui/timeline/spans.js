@@ -16,7 +16,10 @@ import { Raster } from "./raster.js";
 const MIN_LABEL_WIDTH = 22;
 const MIN_LABEL_HEIGHT = 12;
 const LABEL_PADDING = 4;
-const PALE_MASK = 0xa0ffffff; // A pixel's top byte is its opacity.
+// A run of narrow bars is the paler the less of its time they fill. For slices it is always paler than a wide
+// bar, so as not to pass for one.
+const SLICE_RUN_OPACITY = [130, 195];
+const CPU_RUN_OPACITY = [80, 255];
 export const INSTANT_RADIUS = 4;
 
 /** @param {Band} band @param {import("../items.js").Look} look */
@@ -41,6 +44,7 @@ function addBand(band, raster, details) {
   const painted = starts.map(() => 0); // Each lane's pixels are taken up to here.
   const lastInstant = starts.map(() => -Infinity);
   const isStates = band.series.kind === STATES;
+  const [faintest, strongest] = band.series.kind === SLICES ? SLICE_RUN_OPACITY : CPU_RUN_OPACITY;
 
   for (let at = 0; at < items.count * WORDS; at += WORDS) {
     const isSleeping = isStates && words[at + DEPTH] === 1;
@@ -52,15 +56,17 @@ function addBand(band, raster, details) {
     const look = items.lookOf(words[at + KEY]);
     const hue = hueOf(band, look);
 
-    // A wide bar keeps clear of its neighbours. A run of narrow ones is paler, so as not to pass for one slice.
+    // A wide bar keeps clear of its neighbours.
     const isWide = right - left >= 4 && words[at + COUNT] === 1;
     const gap = Number(!isStates);
     const taken = painted[lane] && painted[lane] + (isWide ? gap : 0);
     const from = Math.max(Math.floor(left * ratio), isWide || isSleeping ? taken : 0);
     const edge = isWide ? Math.floor(right * ratio) - gap : Math.ceil(right * ratio);
     const to = Math.min(Math.max(edge, isSleeping ? from : from + Math.round(ratio)), width);
-    const isInRun = band.series.kind === SLICES && !isWide && from <= taken && taken > 0;
-    const pixel = isInRun ? theme.pixels[hue] & PALE_MASK : theme.pixels[hue];
+    const isInRun = !isWide && !isSleeping && from <= taken && taken > 0;
+    const occupancy = Math.min(floats[at + BUSY] / items.extent.cellNs, 1);
+    const opacity = isInRun ? faintest + (strongest - faintest) * occupancy : 255;
+    const pixel = (theme.pixels[hue] & 0xffffff) | (opacity << 24);
     for (let index = starts[lane] + from; index < starts[lane] + to; index++) pixels[index] = pixel;
     if (!isSleeping) painted[lane] = Math.max(painted[lane], to);
 
