@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "import/native/native.h"
 #include "store/file.h"
 
 #define SAMPLES 16
@@ -65,7 +66,7 @@ static bool await_next_tick(struct timespec changed) {
 /* A ring is written through a mapping, which leaves the file's times as they are. A store by itself is mapped
  * where it lies. */
 static bool is_never_kept(struct text head, bool alone) {
-    return text_starts_with(head, TEXT("\x89WEFTRNG")) || (alone && store_file_detect(head));
+    return ring_detect(head) || (alone && store_file_detect(head));
 }
 
 static bool add_samples(struct buffer *state, int fd, int64_t file_bytes, bool alone) {
