@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "store/store.h"
 
@@ -16,6 +17,14 @@
 
 #define scratch_sort(vec, compare)                                                                           \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+/* The index that a key has in a vector of `count` items, where a new key gets the next. NO_ROW on failure. */
+static inline uint32_t index_of_key(struct map *indexes, uint64_t key, uint64_t subkey, size_t count) {
+    uint32_t *index = map_slot(indexes, key, subkey);
+    if (index && *index == MAP_ABSENT)
+        *index = (uint32_t)count;
+    return index ? *index : NO_ROW;
+}
 
 /* How an analysis ends: with damage that it met in the store, or else with whether it had the memory. */
 static inline weft_status analysis_status(const struct store *store, bool had_memory, weft_error *err) {

@@ -47,7 +47,7 @@ void name_grouping_free(struct name_grouping *names) {
     vec_free(&names->label_of_group);
 }
 
-static int compare_by_self(const void *left, const void *right) {
+int summary_compare_by_self(const void *left, const void *right) {
     const struct summary_row *a = left;
     const struct summary_row *b = right;
     return a->self_dur != b->self_dur ? ORDER_OF(b->self_dur, a->self_dur) : ORDER_OF(a->label, b->label);
@@ -64,7 +64,7 @@ bool tally_names(const struct scan *scan, const struct name_grouping *names, str
             out->rows.items[kept++] = out->rows.items[group];
     }
     out->rows.count = kept;
-    scratch_sort(&out->rows, compare_by_self);
+    scratch_sort(&out->rows, summary_compare_by_self);
     return true;
 }
 

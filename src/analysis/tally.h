@@ -24,6 +24,9 @@ struct name_grouping {
     VEC(uint32_t) label_of_group;
 };
 
+/* For qsort of summary_rows: the most self time first. */
+int summary_compare_by_self(const void *left, const void *right);
+
 /* Free it even after a failure. */
 bool name_grouping_init(struct name_grouping *names, const struct scan *scan);
 void name_grouping_free(struct name_grouping *names);

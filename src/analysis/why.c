@@ -3,18 +3,11 @@
 
 #include <inttypes.h>
 
+#include "analysis/carrier.h"
 #include "analysis/handoff.h"
 #include "analysis/scratch.h"
 #include "analysis/why_path.h"
 #include "store/index.h"
-
-/* The index that a key has in a vector of `count` items, where a new key gets the next. NO_ROW on failure. */
-static uint32_t index_of_key(struct map *indexes, uint64_t key, uint64_t subkey, size_t count) {
-    uint32_t *index = map_slot(indexes, key, subkey);
-    if (index && *index == MAP_ABSENT)
-        *index = (uint32_t)count;
-    return index ? *index : NO_ROW;
-}
 
 struct cause_finder {
     struct map causes;
@@ -86,11 +79,11 @@ static int compare_children(const void *left, const void *right) {
 }
 
 static bool find_children(const struct store *store, struct why *why) {
-    const struct rows below = store_slice_descendants(store, why->subject.slice);
+    const struct rows below = store_slice_descendants(store, why->origin.slice);
     struct map indexes = {0};
     bool ok = true;
     for (uint32_t slice = below.first; ok && slice < below.end; slice++) {
-        if (slice_parent(store, slice) != why->subject.slice)
+        if (slice_parent(store, slice) != why->origin.slice)
             continue;
         const uint32_t index = index_of_key(
             &indexes, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice), 0, why->children.count);
@@ -110,12 +103,12 @@ static bool find_children(const struct store *store, struct why *why) {
     return ok;
 }
 
-/* Looks at the first of the subject's states and at the first of all: a source gives wakers or does not. */
+/* Looks at the first of the thread's states and at the first of all: a source gives wakers or does not. */
 static bool has_wakers(const struct store *store, const struct why *why) {
     const struct column *wakers = store_column(store, TABLE_THREAD_STATE, STATE_WAKER_UTID);
-    if (why->subject.utid == NO_ROW)
+    if (why->origin.utid == NO_ROW)
         return false;
-    const struct rows states = store_thread_states(store, why->subject.utid);
+    const struct rows states = store_thread_states(store, why->origin.utid);
     const uint32_t starts[] = {states.first, 0};
     for (size_t i = 0; i < COUNT_OF(starts) && states.first < states.end; i++) {
         if (column_chunk(wakers, starts[i] >> CHUNK_SHIFT)->max != CELL_NULL)
@@ -126,6 +119,26 @@ static bool has_wakers(const struct store *store, const struct why *why) {
             return true;
     }
     return false;
+}
+
+static struct why_place place_of(const struct store *store, uint32_t slice) {
+    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
+    return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+}
+
+static bool trace_subject(const struct store *store, struct why *why) {
+    why->origin = why->subject;
+    if (!why_trace_path(store, why))
+        return false;
+    const bool unexplained = why->subject.utid == NO_ROW && why->steps.count == 1 && !why->waits.count &&
+                             why->steps.items[0].part == WHY_PART_OWN;
+    const uint32_t carrier = unexplained ? carrier_find(store, why->subject.slice) : NO_ROW;
+    if (carrier == NO_ROW)
+        return true;
+    why->origin = place_of(store, carrier);
+    why->steps.count = 0;
+    why->unscheduled_dur = 0;
+    return why_trace_path(store, why);
 }
 
 weft_status why_explain(struct store *store, uint32_t slice, struct why *out, weft_error *err) {
@@ -141,12 +154,11 @@ weft_status why_explain(struct store *store, uint32_t slice, struct why *out, we
         return status;
 
     const struct interval time = slice_interval(store, slice);
-    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
-    out->subject = (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+    out->subject = place_of(store, slice);
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = handoff_trigger(store, slice);
-    const bool ok = why_trace_path(store, out) && find_causes(store, out) && find_children(store, out);
+    const bool ok = trace_subject(store, out) && find_causes(store, out) && find_children(store, out);
     out->has_wakers = has_wakers(store, out);
     return analysis_status(store, ok, err);
 }

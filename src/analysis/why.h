@@ -70,6 +70,9 @@ struct why_child {
 
 struct why {
     struct why_place subject;
+    /* Where the path starts. That is the subject; or, for one on no thread that neither children nor flows
+     * explain, a thread's slice that begins and ends with it, if there is one. */
+    struct why_place origin;
     int64_t ts, dur;              /* To the trace's end if the slice never ended. */
     int64_t parts[WHY_PARTS];     /* They sum to dur. */
     int64_t unscheduled_dur;      /* For how long the trace does not give the state of the slice's thread. */

@@ -42,7 +42,8 @@ static enum why_part part_of_step(const struct why *why, const struct why_step *
         return WHY_PART_BLOCKED;
     if (step->state == WHY_RUNNABLE)
         return WHY_PART_RUNNABLE;
-    return step->place.slice == why->subject.slice ? WHY_PART_OWN : WHY_PART_CHILDREN;
+    return step->place.slice <= why->origin.slice || step->place.slice == NO_ROW ? WHY_PART_OWN
+                                                                                 : WHY_PART_CHILDREN;
 }
 
 static void add_step(struct tracer *tracer, const struct leg *leg, struct stretch stretch,
@@ -169,7 +170,7 @@ bool why_trace_path(const struct store *store, struct why *why) {
         .store = store, .why = why, .handoffs = {store, time}, .tracks = {store}, .legs.space = store->space};
     why->steps.space = why->waits.space = store->space;
     tracer.failed =
-        !vec_push(&tracer.legs, (struct leg){time, why->subject.utid, why->subject.track, NO_ROW, true});
+        !vec_push(&tracer.legs, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
         struct spell_walk walk = spell_walk_start(store, leg.utid, leg.time);

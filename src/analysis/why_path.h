@@ -4,7 +4,7 @@
 
 #include "analysis/why.h"
 
-/* Given the subject, ts and dur, fills the steps, the waits and unscheduled_dur. False if memory runs out. */
+/* Given the origin, ts and dur, fills the steps, the waits and unscheduled_dur. False if memory runs out. */
 bool why_trace_path(const struct store *store, struct why *why);
 
 #endif

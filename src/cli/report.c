@@ -23,6 +23,7 @@ static const struct command_help help = {
         "waits, waits for a CPU, counters that only grow and lost data.\n",
     .examples = "weft report app.weft\n"
                 "weft report app.weft --thread 'worker-*' --start 2s --end 3s\n"
+                "weft report clang-time-trace.json --by detail\n"
                 "weft report app.weft -o report.html\n"};
 
 struct options {
@@ -30,7 +31,7 @@ struct options {
     struct slice_filter filter;
     int64_t start_ns, end_ns, top;
     int format;
-    const char *output;
+    const char *output, *split_key;
     const char *trace; /* If one plain path names the trace. */
 };
 
@@ -53,7 +54,7 @@ static weft_status render(const struct store *store, const struct options *optio
 
     struct report report;
     struct report_charts charts = {0};
-    weft_status status = report_make(store, &filter, top, &report, err);
+    weft_status status = report_make(store, &filter, top, options->split_key, &report, err);
     if (status == WEFT_OK && options->format == FORMAT_TEXT)
         report_render_text(store, &report, top, options->top == NOT_GIVEN, options->trace, out);
     else if (status == WEFT_OK && options->format == FORMAT_JSON)
@@ -88,6 +89,7 @@ int report_command(int argc, char **argv) {
         {"output", 'o', FLAG_TEXT, &options.output, "FILE",
          "write to a file, whose extension picks the format"},
         {"top", 0, FLAG_INT, &options.top, "N", "list this many names, and more of the rest"},
+        {"by", 0, FLAG_TEXT, &options.split_key, "KEY", "also sum up by the value of this argument"},
         FILTER_FLAGS(&options.filter),
         {"start", 0, FLAG_DURATION, &options.start_ns, "TIME", "only from this long after the trace's start"},
         {"end", 0, FLAG_DURATION, &options.end_ns, "TIME", "only until this long after the trace's start"},

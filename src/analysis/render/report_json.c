@@ -65,6 +65,20 @@ static void put_span(const struct writer *writer, size_t index) {
     put_summary(writer, &writer->report->spans.rows.items[index]);
 }
 
+static void put_split(const struct writer *writer, size_t index) {
+    const struct summary_row *row = &writer->report->split.rows.items[index];
+    json_put_argument(writer->out, "value", writer->store,
+                      report_split_argument(writer->store, writer->report, row));
+    put_summary(writer, row);
+}
+
+static void put_category(const struct writer *writer, size_t index) {
+    const struct summary_row *row = &writer->report->categories.items[index];
+    json_put_text(writer->out, "category",
+                  store_text(writer->store, TABLE_LABEL, LABEL_CATEGORY, row->label));
+    json_put_int(writer->out, "self_dur", row->self_dur);
+}
+
 static void put_thread(const struct writer *writer, size_t index) {
     const struct report_thread *thread = &writer->report->threads.items[index];
     json_put_thread(writer->out, "thread", writer->store, thread->utid);
@@ -193,6 +207,8 @@ void report_render_json(const struct store *store, const struct report *report, 
     put_list(&writer, "at_end", report->positions.count, put_open_stack);
     put_list(&writer, "losses", report->losses.count, put_loss);
     put_list(&writer, "names", MIN(report->names.rows.count, top), put_name);
+    put_list(&writer, "categories", MIN(report->categories.count, top), put_category);
+    put_list(&writer, "by_argument", MIN(report->split.rows.count, top), put_split);
     put_list(&writer, "spans", MIN(report->spans.rows.count, top), put_span);
     put_list(&writer, "threads", MIN(report->threads.count, top), put_thread);
     put_list(&writer, "outliers", report->outliers.count, put_outlier);

@@ -1,5 +1,6 @@
 /* The sections of a report, on a page. The summary by name gets `top` rows, and the others fewer. */
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 
 #include "analysis/render/report.h"
@@ -148,7 +149,9 @@ static struct words distinct_name(const struct store *store, const struct summar
 
 static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top,
                         bool of_work) {
-    const size_t shown = MIN(summary->rows.count, top);
+    size_t shown = MIN(summary->rows.count, top);
+    while (!of_work && shown && !summary->rows.items[shown - 1].total_dur)
+        shown--;
     if (!shown)
         return;
     page_heading(sheet->page, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
@@ -167,6 +170,45 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
         for (size_t column = 0; column < COUNT_OF(durs); column++)
             page_cell(sheet->page, words_duration(durs[column]));
         page_cell(sheet->page, distinct_name(sheet->store, summary->rows.items, shown, i));
+    }
+    page_table_end(sheet->page);
+}
+
+static void add_categories(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    struct words list = {""};
+    for (size_t i = 0; i < report->categories.count && strlen(list.text) < 72; i++) {
+        const struct summary_row *row = &report->categories.items[i];
+        list =
+            words_format("%s%s%s %s", list.text, i ? ", " : "",
+                         words_name(store_text(sheet->store, TABLE_LABEL, LABEL_CATEGORY, row->label)).text,
+                         words_share((double)row->self_dur, (double)report->self_dur).text);
+    }
+    if (report->categories.count > 1)
+        page_item(sheet->page, "By category: %s", list.text);
+}
+
+static void add_split(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const size_t shown = MIN(report->split.rows.count, 2 * sheet->top);
+    if (!report->split_key)
+        return;
+    page_heading(sheet->page, shown ? "Total time by name and %s%s" : "No slice has the argument %s%s",
+                 words_name(text_of(report->split_key)).text, shown_of(shown, report->split.rows.count).text);
+    if (!shown)
+        return;
+    page_table(sheet->page, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
+    for (size_t i = 0; i < shown; i++) {
+        const struct summary_row *row = &report->split.rows.items[i];
+        page_cell(sheet->page, words_duration(row->total_dur));
+        page_cell(sheet->page, words_duration(row->self_dur));
+        page_cell(sheet->page, words_count(row->count));
+        page_cell(sheet->page, words_duration(row->p50_dur));
+        page_cell(sheet->page, words_duration(row->max_dur));
+        page_cell(sheet->page, words_format("%" PRIu32, row->slowest));
+        page_cell(sheet->page, words_label(sheet->store, row->label));
+        page_cell(sheet->page,
+                  words_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
     }
     page_table_end(sheet->page);
 }
@@ -219,7 +261,7 @@ static struct words describe_inside(const struct store *store, const struct repo
     const struct words calls = words_counted(outlier->inside.count, "call");
     if (outlier->inside.usual_count > 0 && (double)outlier->inside.count >= 2 * outlier->inside.usual_count)
         return words_format("%s in %s of %s (%s in %s)", self.text, calls.text, name.text, usual.text,
-                            words_quantity(outlier->inside.usual_count, TEXT("")).text);
+                            words_quantity(ceil(outlier->inside.usual_count * 10) / 10, TEXT("")).text);
     return words_format("%s in %s of %s (%s)", self.text, calls.text, name.text, usual.text);
 }
 
@@ -378,7 +420,9 @@ void report_add_lead(struct page *page, const struct store *store, const struct 
 void report_add_findings(struct page *page, const struct store *store, const struct report *report,
                          size_t top) {
     const struct sheet sheet = {page, store, report, top};
+    add_split(&sheet);
     add_summary(&sheet, &report->names, top, true);
+    add_categories(&sheet);
     add_threads(&sheet);
     add_outliers(&sheet);
     add_tasks(&sheet);
@@ -387,6 +431,17 @@ void report_add_findings(struct page *page, const struct store *store, const str
     add_growths(&sheet);
     if (!report->ended_badly)
         add_positions(&sheet);
+}
+
+static void add_next_step(struct page *page, const struct store *store, const struct report *report,
+                          const char *trace) {
+    const uint32_t slice = report->outliers.items[0].name.slowest;
+    const struct rows args = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
+    const struct text key = arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, args.first));
+    const bool splits =
+        !report->split_key && args.first < args.end && args_get(store, args.first).type == ARG_STRING;
+    page_heading(page, "Next: weft why %s %" PRIu32 "%s%s", words_for_shell(text_of(trace)).text, slice,
+                 splits ? ", or split this report with --by " : "", splits ? words_for_shell(key).text : "");
 }
 
 static size_t lines_in(struct text text) {
@@ -404,7 +459,6 @@ void report_render_text(const struct store *store, const struct report *report, 
         report_add_lead(&page, store, report, top);
         report_add_findings(&page, store, report, top);
         if (trace && report->outliers.count)
-            page_heading(&page, "Next: weft why %s %" PRIu32, words_text(text_of(trace)).text,
-                         report->outliers.items[0].name.slowest);
+            add_next_step(&page, store, report, trace);
     } while (fit && top-- > MIN_TOP && lines_in(buffer_text(out)) > REPORT_SCREEN_LINES);
 }

@@ -16,9 +16,9 @@ static struct words place_name(const struct store *store, struct why_place place
 
 /* " in a > b", leaving out the slice that is being explained. */
 static struct words in_slice(const struct store *store, const struct why *why, uint32_t slice) {
-    if (slice == NO_ROW || slice == why->subject.slice)
+    if (slice == NO_ROW || slice == why->origin.slice)
         return (struct words){""};
-    return words_format(" in %s", words_stack(store, slice, why->subject.slice, STACK_NAMES).text);
+    return words_format(" in %s", words_stack(store, slice, why->origin.slice, STACK_NAMES).text);
 }
 
 static void describe_own_step(const struct store *store, const struct why *why, const struct why_cause *cause,
@@ -29,7 +29,9 @@ static void describe_own_step(const struct store *store, const struct why *why, 
         buffer_printf(out, " waiting for a CPU%s%s", where.text, words_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, " blocked%s", where.text);
-    else if (step->part == WHY_PART_OWN)
+    else if (step->place.slice == NO_ROW)
+        buffer_add_string(out, " outside any slice");
+    else if (step->place.slice == why->origin.slice)
         buffer_printf(out, " in %s itself", words_stack(store, step->place.slice, NO_ROW, 1).text);
     else
         buffer_add_string(out, where.text);
@@ -149,7 +151,7 @@ static bool follows_flows(const struct why *why) {
 static const char *advice(const struct why *why) {
     if (!why->dur)
         return NULL;
-    if (why->subject.utid == NO_ROW)
+    if (why->origin.utid == NO_ROW)
         return "This slice is on no thread, so only its children and flows can explain it.";
     if (why->unscheduled_dur == why->dur)
         return "Without scheduler data, time off the CPU counts as work. `weft record --sched` tells them "
@@ -172,6 +174,11 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
               words_duration(why->dur).text);
     page_line(&page, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
               words_place(store, subject.utid, subject.track, true).text, words_moment(store, why->ts).text);
+    if (why->origin.slice != subject.slice)
+        page_line(&page,
+                  "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
+                  words_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
+                  place_name(store, why->origin).text);
     if (why->trigger != NO_ROW) {
         const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
         page_line(&page, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
@@ -260,6 +267,8 @@ void why_render_json(const struct store *store, const struct why *why, struct bu
     json_put_int(out, "version", 1);
     json_put_slice(out, "slice", store, why->subject.slice);
     json_put_thread(out, "thread", store, why->subject.utid);
+    json_put_slice(out, "carrier", store,
+                   why->origin.slice == why->subject.slice ? NO_ROW : why->origin.slice);
     json_put_open(out, "parts", '{');
     for (int part = 0; part < WHY_PARTS; part++)
         json_put_int(out, why_part_name((enum why_part)part), why->parts[part]);

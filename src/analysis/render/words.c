@@ -1,6 +1,7 @@
 /* Phrases for people. */
 #include "analysis/render/words.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -93,6 +94,20 @@ struct words words_text(struct text text) {
     return words_of_buffer(&buffer);
 }
 
+struct words words_for_shell(struct text text) {
+    const struct words plain = words_text(text);
+    struct buffer quoted = {0};
+    bool needs_quotes = false;
+    for (const char *at = plain.text; *at; at++) {
+        needs_quotes |= !isalnum((unsigned char)*at) && !strchr("_-+./:=@%,", *at);
+        if (*at == '\'')
+            buffer_add_string(&quoted, "'\\'");
+        buffer_add_char(&quoted, *at);
+    }
+    const struct words inner = words_of_buffer(&quoted);
+    return needs_quotes ? words_format("'%s'", inner.text) : plain;
+}
+
 /* Paths differ at their ends and C++ names at both, so a long name loses its middle. */
 struct words words_name(struct text name) {
     if (!name.length)
@@ -141,17 +156,21 @@ struct words words_argument(const struct store *store, uint32_t row) {
                         words_argument_value(store, row).text);
 }
 
+/* Text says most about which slice this was. Numbers among many arguments are usually bookkeeping. */
 struct words words_arguments(const struct store *store, uint32_t slice, int most) {
     const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
-    if (rows.first == rows.end)
-        return (struct words){""};
-    struct words list = words_argument(store, rows.first);
-    for (uint32_t row = rows.first + 1; row < rows.end; row++) {
-        if (row - rows.first == (uint32_t)most)
-            return words_format(" (%s, ...)", list.text);
-        list = words_format("%s, %s", list.text, words_argument(store, row).text);
+    const int passes = rows.end - rows.first <= (uint32_t)most + 1 || most > 1 ? 2 : 1;
+    struct words list = {""};
+    int shown = 0;
+    for (int pass = 0; pass < passes; pass++) {
+        for (uint32_t row = rows.first; row < rows.end && shown < most; row++) {
+            if ((args_get(store, row).type == ARG_STRING) == (pass == 0))
+                list =
+                    words_format("%s%s%s", list.text, shown++ ? ", " : "", words_argument(store, row).text);
+        }
     }
-    return words_format(" (%s)", list.text);
+    return shown ? words_format(" (%s%s)", list.text, (uint32_t)shown < rows.end - rows.first ? ", ..." : "")
+                 : list;
 }
 
 struct words words_thread(const struct store *store, uint32_t utid) {
@@ -164,7 +183,7 @@ struct words words_thread(const struct store *store, uint32_t utid) {
 static struct words of_process(const struct store *store, uint32_t upid, struct text known_name) {
     const struct text name = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
     if (upid == NO_ROW || store_rows(store, TABLE_PROCESS) <= 2 || !name.length ||
-        text_equal(name, known_name))
+        (known_name.data && strstr(known_name.data, name.data)))
         return (struct words){""};
     return words_format(" of %s", words_name(name).text);
 }
@@ -173,10 +192,10 @@ struct words words_thread_fully(const struct store *store, uint32_t utid) {
     const struct text name = store_text(store, TABLE_THREAD, THREAD_NAME, utid);
     const struct words process =
         of_process(store, store_get_row(store, TABLE_THREAD, THREAD_UPID, utid), name);
-    if (!name.length)
+    const struct words tid = words_format("%" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
+    if (!name.length || (strlen(tid.text) > 2 && strstr(name.data, tid.text)))
         return words_format("%s%s", words_thread(store, utid).text, process.text);
-    return words_format("%s [%" PRId64 "]%s", words_name(name).text,
-                        store_get(store, TABLE_THREAD, THREAD_TID, utid), process.text);
+    return words_format("%s [%s]%s", words_name(name).text, tid.text, process.text);
 }
 
 struct words words_rival(const struct store *store, uint32_t utid) {

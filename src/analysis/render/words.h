@@ -21,6 +21,8 @@ struct words words_quantity(double value, struct text unit);
 struct words words_moment(const struct store *store, int64_t ts);
 
 struct words words_text(struct text text);
+/* The same, quoted if a shell needs that. */
+struct words words_for_shell(struct text text);
 /* The same, but short, and never empty. */
 struct words words_name(struct text name);
 struct words words_label(const struct store *store, uint32_t label);

@@ -19,11 +19,11 @@ static int64_t excess_of(const struct summary_row *name) {
     return name->max_dur - name->p50_dur;
 }
 
-bool outliers_add(const struct reporter *reporter, const struct name_summary *names) {
+bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median) {
     for (size_t i = 0; i < names->rows.count; i++) {
         const struct summary_row *name = &names->rows.items[i];
-        if (name->count >= MIN_PEERS && name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur &&
-            excess_of(name) >= MIN_EXCESS_NS &&
+        if (name->count >= MIN_PEERS && name->p50_dur >= least_median &&
+            name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur && excess_of(name) >= MIN_EXCESS_NS &&
             !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
             return false;
     }
@@ -243,8 +243,8 @@ static bool compare_arguments(const struct store *store, struct report_outlier *
 static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *runnable_dur) {
     const struct interval time = slice_interval(store, slice);
     int64_t durs[ACTIVITIES] = {0};
-    struct spell_walk walk =
-        spell_walk_start(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice), time);
+    const uint32_t utid = store_get_row(store, TABLE_SLICE, SLICE_UTID, slice);
+    struct spell_walk walk = spell_walk_start(store, utid, time);
     for (struct spell spell; spell_next(&walk, &spell);)
         durs[spell.activity] += interval_length(spell.time);
     *runnable_dur = durs[ACTIVITY_RUNNABLE];
@@ -252,7 +252,7 @@ static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *r
         return durs[ACTIVITY_RUNNABLE] + durs[ACTIVITY_BLOCKED];
     const int64_t thread_dur = store_get(store, TABLE_SLICE, SLICE_THREAD_DUR, slice);
     *runnable_dur = CELL_NULL;
-    return thread_dur < 0 ? 0 : time_between(thread_dur, interval_length(time));
+    return thread_dur < 0 || utid == NO_ROW ? 0 : time_between(thread_dur, interval_length(time));
 }
 
 static void compare_states(const struct store *store, struct report_outlier *outlier,

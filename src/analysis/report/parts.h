@@ -19,6 +19,8 @@ bool report_find_tasks(const struct reporter *reporter);
 bool report_find_growths(const struct reporter *reporter);
 bool report_find_cpu_use(const struct reporter *reporter);
 
+bool report_split(const struct reporter *reporter, const struct name_grouping *names);
+
 /* A few slices of one name, spread over the trace. */
 struct peer_sample {
     uint32_t label;
@@ -32,7 +34,7 @@ bool report_survey(const struct reporter *reporter, const struct scan *scan,
                    bool threads);
 
 /* Adds the names whose slowest slice stands out; once all are added, keeps the worst; explains one. */
-bool outliers_add(const struct reporter *reporter, const struct name_summary *names);
+bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median);
 void outliers_choose(const struct reporter *reporter);
 bool outlier_explain(const struct store *store, struct report_outlier *outlier, struct peer_sample *peers);
 

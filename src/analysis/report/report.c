@@ -5,7 +5,8 @@
 static bool find_threads_and_outliers(const struct reporter *reporter, const struct name_grouping *names,
                                       const struct track_set *work, const struct track_set *spans) {
     struct report *report = reporter->report;
-    if (!outliers_add(reporter, &report->names) || !outliers_add(reporter, &report->spans))
+    /* Async instants share their span's name, and make its median 0. */
+    if (!outliers_add(reporter, &report->names, 0) || !outliers_add(reporter, &report->spans, 1))
         return false;
     outliers_choose(reporter);
     const size_t count = report->outliers.count;
@@ -52,11 +53,33 @@ static bool summarise(const struct reporter *reporter, const struct track_sets *
     return find_threads_and_outliers(reporter, names, work, spans);
 }
 
+static bool sum_categories(const struct reporter *reporter) {
+    struct report *report = reporter->report;
+    struct map indexes = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < report->names.rows.count; i++) {
+        const struct summary_row *name = &report->names.rows.items[i];
+        const uint64_t category =
+            (uint64_t)store_get(reporter->store, TABLE_LABEL, LABEL_CATEGORY, name->label);
+        const uint32_t index = index_of_key(&indexes, category, 0, report->categories.count);
+        ok = index != NO_ROW && (index < report->categories.count ||
+                                 vec_push(&report->categories, (struct summary_row){.label = name->label}));
+        if (ok)
+            report->categories.items[index].self_dur =
+                time_add(report->categories.items[index].self_dur, name->self_dur);
+    }
+    scratch_sort(&report->categories, summary_compare_by_self);
+    map_free(&indexes);
+    return ok;
+}
+
 static bool find_slices(const struct reporter *reporter) {
     struct track_sets sets;
     struct name_grouping names = {0};
     const bool ok = track_sets_init(&sets, reporter->store, reporter->filter) &&
-                    name_grouping_init(&names, &sets.threads.scan) && summarise(reporter, &sets, &names);
+                    name_grouping_init(&names, &sets.threads.scan) && summarise(reporter, &sets, &names) &&
+                    sum_categories(reporter) &&
+                    (!reporter->report->split_key || report_split(reporter, &names));
     reporter->report->totals_left_out = sets.totals;
     name_grouping_free(&names);
     track_sets_free(&sets);
@@ -75,9 +98,10 @@ static bool find_losses(const struct reporter *reporter) {
 }
 
 weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
-                        struct report *out, weft_error *err) {
+                        const char *split_key, struct report *out, weft_error *err) {
     const struct reporter reporter = {store, filter, top, out};
     *out = (struct report){.time = {store_start_ts(store), store_end_ts(store)},
+                           .split_key = split_key,
                            .filtered = filter->threads || filter->processes || filter->categories ||
                                        filter->has_window};
     if (filter->has_window) {
@@ -96,6 +120,8 @@ void report_free(struct report *report) {
     vec_free(&report->positions);
     name_summary_free(&report->names);
     name_summary_free(&report->spans);
+    name_summary_free(&report->split);
+    vec_free(&report->categories);
     vec_free(&report->tracks);
     vec_free(&report->threads);
     vec_free(&report->outliers);

@@ -5,6 +5,7 @@
 
 #include "analysis/interval.h"
 #include "analysis/summary.h"
+#include "store/args.h"
 
 /* What a recording says of how its run ended. */
 struct report_ending {
@@ -86,7 +87,11 @@ struct report {
     VEC(struct report_position) positions; /* Those that are not open only if it ended badly. */
     struct name_summary names;             /* On threads; on all tracks if no thread has a slice. */
     struct name_summary spans;             /* On other tracks, where self time is not a thread's work. */
-    VEC(uint32_t) tracks;                  /* Those of `names`. */
+    VEC(struct summary_row) categories;    /* Of `names`: only label and self_dur are set. */
+    const char *split_key;
+    struct arg_query split_query;
+    struct name_summary split; /* By name and the value of that argument; the largest total first. */
+    VEC(uint32_t) tracks;      /* Those of `names`. */
     VEC(struct report_thread) threads;
     VEC(struct report_outlier) outliers;
     VEC(struct report_tasks) tasks;
@@ -96,10 +101,13 @@ struct report {
     VEC(uint32_t) losses; /* Rows of stats. */
 };
 
-/* Looks for up to `top` outliers and waits for a CPU. The filter's `tracks` are ignored. Free the result
- * even after a failure. */
+/* Looks for up to `top` outliers and waits for a CPU. split_key may be NULL. The filter's `tracks` are
+ * ignored. Free the result even after a failure. */
 weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
-                        struct report *out, weft_error *err);
+                        const char *split_key, struct report *out, weft_error *err);
 void report_free(struct report *report);
+/* The row of TABLE_ARG whose value a row of `split` stands for. */
+uint32_t report_split_argument(const struct store *store, const struct report *report,
+                               const struct summary_row *row);
 
 #endif

@@ -1,0 +1,93 @@
+/* The summary by name and by the value of one argument: which header, which query, which tensor. */
+#include "analysis/report/parts.h"
+#include "base/map.h"
+
+struct splitter {
+    struct grouping grouping;
+    const struct name_grouping *names;
+    const struct scan *scan;
+    struct arg_query query;
+    struct map group_of_value;
+    bool failed;
+};
+
+/* The key of each slice's group; its subkey is 0 for a slice that has none. */
+static void read_keys(const struct splitter *splitter, const struct scan_run *block, int64_t *keys,
+                      int64_t *subkeys) {
+    const struct store *store = splitter->scan->store;
+    const struct grouping *names = &splitter->names->grouping;
+    names->classify(names, splitter->scan, block, subkeys);
+    scan_read(splitter->scan, block, SLICE_ARG_SET_ID, keys);
+    for (uint32_t i = 0; i < block->count; i++) {
+        const uint32_t row =
+            subkeys[i] == names->count ? NO_ROW : args_find(store, keys[i], &splitter->query);
+        const struct arg arg = row == NO_ROW ? (struct arg){0} : args_get(store, row);
+        keys[i] = arg.bits;
+        subkeys[i] = row == NO_ROW ? 0 : (subkeys[i] + 1) << 8 | arg.type;
+    }
+}
+
+static void discover_block(void *context, unsigned shard, const struct scan_run *block) {
+    (void)shard;
+    struct splitter *splitter = context;
+    int64_t keys[SCAN_BLOCK_ROWS];
+    int64_t subkeys[SCAN_BLOCK_ROWS];
+    read_keys(splitter, block, keys, subkeys);
+    for (uint32_t i = 0; i < block->count; i++) {
+        if (!subkeys[i])
+            continue;
+        uint32_t *group = map_slot(&splitter->group_of_value, (uint64_t)keys[i], (uint64_t)subkeys[i]);
+        if (!group)
+            splitter->failed = true;
+        else if (*group == MAP_ABSENT)
+            *group = splitter->grouping.count++;
+    }
+}
+
+static void classify_by_value(const struct grouping *grouping, const struct scan *scan,
+                              const struct scan_run *block, int64_t *groups) {
+    (void)scan;
+    const struct splitter *splitter = (const struct splitter *)grouping;
+    int64_t subkeys[SCAN_BLOCK_ROWS];
+    read_keys(splitter, block, groups, subkeys);
+    for (uint32_t i = 0; i < block->count; i++) {
+        const uint32_t group = map_get(&splitter->group_of_value, (uint64_t)groups[i], (uint64_t)subkeys[i]);
+        groups[i] = MIN(group, grouping->count);
+    }
+}
+
+static int compare_by_total(const void *left, const void *right) {
+    const struct summary_row *a = left;
+    const struct summary_row *b = right;
+    return a->total_dur != b->total_dur ? ORDER_OF(b->total_dur, a->total_dur)
+                                        : ORDER_OF(a->slowest, b->slowest);
+}
+
+bool report_split(const struct reporter *reporter, const struct name_grouping *names) {
+    const struct store *store = reporter->store;
+    struct report *report = reporter->report;
+    struct slice_filter filter = *reporter->filter;
+    filter.tracks = NULL;
+    struct scan scan;
+    report->split_query = args_query(store, text_of(report->split_key));
+    struct splitter splitter = {{0, classify_by_value},  names, &scan, report->split_query,
+                                {.space = store->space}, false};
+    bool ok = scan_plan(&scan, store, &filter);
+    if (ok)
+        scan_visit(&scan, 1, discover_block, &splitter);
+    ok = ok && !splitter.failed && scratch_make(&report->split.rows, store, splitter.grouping.count) &&
+         tally_groups(&scan, &splitter.grouping, true, report->split.rows.items, sizeof(struct summary_row));
+    for (size_t i = 0; ok && i < report->split.rows.count; i++)
+        report->split.rows.items[i].label =
+            store_get_row(store, TABLE_SLICE, SLICE_LABEL, report->split.rows.items[i].slowest);
+    scratch_sort(&report->split.rows, compare_by_total);
+    map_free(&splitter.group_of_value);
+    scan_free(&scan);
+    return ok;
+}
+
+uint32_t report_split_argument(const struct store *store, const struct report *report,
+                               const struct summary_row *row) {
+    return args_find(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, row->slowest),
+                     &report->split_query);
+}
