@@ -11,6 +11,25 @@
 #define WAKING_NS 200000
 #define CANDIDATES_TRIED 64
 
+weft_status handoffs_prepare(struct store *store, weft_error *err) {
+    if (!store_rows(store, TABLE_FLOW))
+        return WEFT_OK;
+    const weft_status status = index_build(store, INDEX_FLOW_BY_SLICE_IN, err);
+    return status == WEFT_OK ? index_build(store, INDEX_FLOW_BY_SLICE_OUT, err) : status;
+}
+
+static struct rows flows_into(const struct store *store, uint32_t first_slice, uint32_t last_slice) {
+    return store_rows(store, TABLE_FLOW) ? index_find(store, INDEX_FLOW_BY_SLICE_IN, first_slice, last_slice)
+                                         : (struct rows){0};
+}
+
+static bool receives_after(const struct store *store, uint32_t slice, int64_t ts) {
+    const struct rows places = flows_into(store, slice, slice);
+    return places.first < places.end &&
+           store_get(store, TABLE_FLOW, FLOW_IN_TS,
+                     index_row(store, INDEX_FLOW_BY_SLICE_IN, places.end - 1)) > ts;
+}
+
 static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) {
     struct handoff handoff = {.sender = store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT, flow),
                               .receiver = store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow)};
@@ -21,17 +40,14 @@ static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) 
     if (handoff.arrival_ts < sent_ts) /* The event stands for the whole receiver, which was waiting. */
         handoff.arrival_ts = MIN(sender.end_ts, receiver.end_ts);
 
-    /* Flow events often mark a stage's begin, so the sender lets go as it ends: unless it goes on for long.
+    /* Flow events often mark a stage's begin, so the sender lets go as it ends: unless it awaits a reply, or
+     * goes on for long.
      */
     const int64_t lingered = time_between(handoff.arrival_ts, sender.end_ts);
-    const bool goes_on = lingered > time_between(sent_ts, handoff.arrival_ts) / PROMPT_DIVISOR;
+    const bool goes_on = lingered > time_between(sent_ts, handoff.arrival_ts) / PROMPT_DIVISOR ||
+                         (lingered && receives_after(store, handoff.sender, handoff.arrival_ts));
     handoff.release_ts = MIN(goes_on ? sent_ts : sender.end_ts, handoff.arrival_ts);
     return handoff;
-}
-
-static struct rows flows_into(const struct store *store, uint32_t first_slice, uint32_t last_slice) {
-    return store_rows(store, TABLE_FLOW) ? index_find(store, INDEX_FLOW_BY_SLICE_IN, first_slice, last_slice)
-                                         : (struct rows){0};
 }
 
 static void add_flows(struct handoffs *handoffs, uint32_t track, struct rows places) {
@@ -145,4 +161,17 @@ uint32_t handoff_trigger(const struct store *store, uint32_t slice) {
             last = handoff;
     }
     return last.sender;
+}
+
+uint32_t handoff_taker(const struct store *store, uint32_t slice) {
+    const struct rows places = store_rows(store, TABLE_FLOW)
+                                   ? index_find(store, INDEX_FLOW_BY_SLICE_OUT, slice, slice)
+                                   : (struct rows){0};
+    for (uint32_t place = places.first; place < places.end; place++) {
+        const uint32_t receiver =
+            store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, index_row(store, INDEX_FLOW_BY_SLICE_OUT, place));
+        if (slice_interval(store, receiver).ts == slice_interval(store, slice).end_ts)
+            return receiver;
+    }
+    return NO_ROW;
 }

@@ -8,6 +8,9 @@
 #include "base/map.h"
 #include "base/vec.h"
 
+/* Builds the indexes that all the rest needs. */
+weft_status handoffs_prepare(struct store *store, weft_error *err);
+
 struct handoff {
     int64_t release_ts; /* When the sender let go. */
     int64_t arrival_ts; /* When the receiver had it; no earlier. */
@@ -15,7 +18,7 @@ struct handoff {
 };
 
 /* The handoffs around one interval, read for each track when it is first asked about. Set the first two
- * fields and zero the rest. The store must have INDEX_FLOW_BY_SLICE_IN, unless it has no flows. */
+ * fields and zero the rest. */
 struct handoffs {
     const struct store *store;
     struct interval scope;
@@ -33,5 +36,8 @@ void handoffs_free(struct handoffs *handoffs);
 
 /* The slice whose flow arrived in this one and was let go last before it began, or NO_ROW. */
 uint32_t handoff_trigger(const struct store *store, uint32_t slice);
+
+/* The slice that a flow from this one begins, just as this one ends; or NO_ROW. */
+uint32_t handoff_taker(const struct store *store, uint32_t slice);
 
 #endif

@@ -3,11 +3,13 @@
 
 #include <inttypes.h>
 
-#include "analysis/carrier.h"
+#include "analysis/coincidence.h"
 #include "analysis/handoff.h"
 #include "analysis/scratch.h"
+#include "analysis/timeline.h"
 #include "analysis/why_path.h"
-#include "store/index.h"
+
+#define SPELLS_SEARCHED 1000
 
 struct cause_finder {
     struct map causes;
@@ -103,27 +105,23 @@ static bool find_children(const struct store *store, struct why *why) {
     return ok;
 }
 
-/* Looks at the first of the thread's states and at the first of all: a source gives wakers or does not. */
+/* Whether any of the thread's next sleeps ends with a waker. Sources without wakers still name a parent. */
 static bool has_wakers(const struct store *store, const struct why *why) {
-    const struct column *wakers = store_column(store, TABLE_THREAD_STATE, STATE_WAKER_UTID);
-    if (why->origin.utid == NO_ROW)
-        return false;
-    const struct rows states = store_thread_states(store, why->origin.utid);
-    const uint32_t starts[] = {states.first, 0};
-    for (size_t i = 0; i < COUNT_OF(starts) && states.first < states.end; i++) {
-        if (column_chunk(wakers, starts[i] >> CHUNK_SHIFT)->max != CELL_NULL)
-            return true;
-    }
-    for (size_t i = 0; i < why->waits.count; i++) {
-        if (why->waits.items[i].link == WHY_LINK_WAKE)
+    struct spell_walk walk = spell_walk_start(store, why->origin.utid, (struct interval){why->ts, INT64_MAX});
+    struct spell spell;
+    for (int i = 0; i < SPELLS_SEARCHED && spell_next(&walk, &spell); i++) {
+        if (spell.activity == ACTIVITY_BLOCKED &&
+            store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell.next_row) != CELL_NULL)
             return true;
     }
     return false;
 }
 
-static struct why_place place_of(const struct store *store, uint32_t slice) {
-    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
-    return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+static uint32_t find_suspect(const struct store *store, const struct why *why) {
+    const struct why_step *step = why->causes.count ? &why->steps.items[why->causes.items[0].longest] : NULL;
+    if (why->has_wakers || !step || step->state != WHY_BLOCKED)
+        return NO_ROW;
+    return coincidence_releaser(store, step->place.utid, (struct interval){step->ts, step->ts + step->dur});
 }
 
 static bool trace_subject(const struct store *store, struct why *why) {
@@ -132,10 +130,10 @@ static bool trace_subject(const struct store *store, struct why *why) {
         return false;
     const bool unexplained = why->subject.utid == NO_ROW && why->steps.count == 1 && !why->waits.count &&
                              why->steps.items[0].part == WHY_PART_OWN;
-    const uint32_t carrier = unexplained ? carrier_find(store, why->subject.slice) : NO_ROW;
+    const uint32_t carrier = unexplained ? coincidence_carrier(store, why->subject.slice) : NO_ROW;
     if (carrier == NO_ROW)
         return true;
-    why->origin = place_of(store, carrier);
+    why->origin = why_place_of(store, carrier);
     why->steps.count = 0;
     why->unscheduled_dur = 0;
     return why_trace_path(store, why);
@@ -148,18 +146,18 @@ weft_status why_explain(struct store *store, uint32_t slice, struct why *out, we
         return slices ? error_set(err, WEFT_ERR_ARG, NULL, -1,
                                   "there is no such slice: ids run from 0 to %" PRIu32, slices - 1)
                       : error_set(err, WEFT_ERR_ARG, NULL, -1, "the trace has no slices");
-    const weft_status status =
-        store_rows(store, TABLE_FLOW) ? index_build(store, INDEX_FLOW_BY_SLICE_IN, err) : WEFT_OK;
+    const weft_status status = handoffs_prepare(store, err);
     if (status != WEFT_OK)
         return status;
 
     const struct interval time = slice_interval(store, slice);
-    out->subject = place_of(store, slice);
+    out->subject = why_place_of(store, slice);
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = handoff_trigger(store, slice);
     const bool ok = trace_subject(store, out) && find_causes(store, out) && find_children(store, out);
     out->has_wakers = has_wakers(store, out);
+    out->suspect = find_suspect(store, out);
     return analysis_status(store, ok, err);
 }
 
@@ -181,5 +179,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    return link == WHY_LINK_WAKE ? "wake" : "flow";
+    static const char *const names[] = {"wake", "flow", "queue"};
+    return names[link];
 }

@@ -26,7 +26,8 @@ enum why_part {
 
 enum why_link {
     WHY_LINK_WAKE,
-    WHY_LINK_FLOW
+    WHY_LINK_FLOW,
+    WHY_LINK_QUEUE /* The waiter is a span that ends as a thread takes it up. */
 };
 
 /* Where a thread was. Any of these may be NO_ROW: a track need not have a thread, nor a thread slices. */
@@ -73,14 +74,15 @@ struct why {
     /* Where the path starts. That is the subject; or, for one on no thread that neither children nor flows
      * explain, a thread's slice that begins and ends with it, if there is one. */
     struct why_place origin;
-    int64_t ts, dur;              /* To the trace's end if the slice never ended. */
-    int64_t parts[WHY_PARTS];     /* They sum to dur. */
-    int64_t unscheduled_dur;      /* For how long the trace does not give the state of the slice's thread. */
-    bool has_wakers;              /* Whether the trace tells who wakes whom. */
-    uint32_t trigger;             /* The slice whose flow led to this one before it began, or NO_ROW. */
-    VEC(struct why_step) steps;   /* In time order. */
-    VEC(struct why_wait) waits;   /* Each after its outer one. */
-    VEC(struct why_cause) causes; /* Longest first; they too sum to dur. */
+    int64_t ts, dur;          /* To the trace's end if the slice never ended. */
+    int64_t parts[WHY_PARTS]; /* They sum to dur. */
+    int64_t unscheduled_dur;  /* For how long the trace does not give the state of the slice's thread. */
+    bool has_wakers;          /* Whether the trace tells who wakes whom. */
+    uint32_t trigger;         /* The slice whose flow led to this one before it began, or NO_ROW. */
+    uint32_t suspect; /* Without wakers: a slice that ended as the first cause's sleep did, or NO_ROW. */
+    VEC(struct why_step) steps;     /* In time order. */
+    VEC(struct why_wait) waits;     /* Each after its outer one. */
+    VEC(struct why_cause) causes;   /* Longest first; they too sum to dur. */
     VEC(struct why_child) children; /* Longest first. */
 };
 
@@ -90,7 +92,7 @@ void why_free(struct why *why);
 /* Finds the longest slice of that name. Fails with WEFT_ERR_ARG, and suggests a name, if there is none. */
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err);
 
-/* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow". */
+/* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue". */
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);
 const char *why_link_name(enum why_link link);

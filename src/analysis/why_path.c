@@ -1,6 +1,7 @@
 /* Traces the critical path. A leg is an interval to be accounted for on one thread. Each piece of it either
  * becomes a step, or becomes a wait and with it a new leg on the thread that ended the wait. So the steps
- * tile the slice, whatever the trace holds. A leg never returns to a track that is waiting for it. */
+ * tile the slice, whatever the trace holds. A flow that leads back to a waiting thread hands the time back to
+ * it. */
 #include "analysis/why_path.h"
 
 #include "analysis/handoff.h"
@@ -29,12 +30,13 @@ static bool same_thread(struct why_place a, struct why_place b) {
     return a.utid != NO_ROW ? a.utid == b.utid : a.track == b.track;
 }
 
-static bool is_on_path(const struct why *why, const struct leg *leg, struct why_place place) {
+/* The wait of that thread which the leg is holding up, or NO_ROW. */
+static uint32_t wait_on_path(const struct why *why, const struct leg *leg, struct why_place place) {
     for (uint32_t wait = leg->wait; wait != NO_ROW; wait = why->waits.items[wait].outer) {
         if (same_thread(why->waits.items[wait].waiter, place))
-            return true;
+            return wait;
     }
-    return same_thread((struct why_place){leg->utid, leg->track, NO_ROW}, place);
+    return NO_ROW;
 }
 
 static enum why_part part_of_step(const struct why *why, const struct why_step *step) {
@@ -86,8 +88,7 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
         .link = link,
         .outer = leg->wait,
         .hops = leg->wait == NO_ROW ? 1 : why->waits.items[leg->wait].hops + 1};
-    const struct leg next = {time, waker.utid, waker.track, (uint32_t)why->waits.count,
-                             !is_on_path(why, leg, waker)};
+    const struct leg next = {time, waker.utid, waker.track, (uint32_t)why->waits.count, true};
     if (!vec_push(&why->waits, wait) || !vec_push(&tracer->legs, next))
         tracer->failed = true;
 }
@@ -100,7 +101,7 @@ static bool follow_waker(struct tracer *tracer, const struct leg *leg, const str
     if (utid == NO_ROW || utid == 0 || by_interrupt || !may_go_deeper(tracer->why, leg))
         return false;
     struct why_place waker = {utid, thread_tracks_find(&tracer->tracks, utid), NO_ROW};
-    if (is_on_path(tracer->why, leg, waker))
+    if (utid == leg->utid || wait_on_path(tracer->why, leg, waker) != NO_ROW)
         return false;
     waker.slice = timeline_slice_at(tracer->store, waker.track, spell->whole.end_ts - 1);
     add_wait(tracer, leg, spell->time, waker, WHY_LINK_WAKE);
@@ -116,12 +117,19 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
             : NULL;
     if (!handoff || handoff->release_ts <= part.ts)
         return part;
-    const uint32_t track = store_get_row(tracer->store, TABLE_SLICE, SLICE_TRACK_ID, handoff->sender);
-    const struct why_place sender = {store_get_row(tracer->store, TABLE_TRACK, TRACK_UTID, track), track,
-                                     handoff->sender};
-    const int64_t release_ts = MIN(handoff->release_ts, part.end_ts);
-    add_wait(tracer, leg, (struct interval){part.ts, release_ts}, sender, WHY_LINK_FLOW);
-    return (struct interval){release_ts, part.end_ts};
+    const struct why_place sender = why_place_of(tracer->store, handoff->sender);
+    if (same_thread((struct why_place){leg->utid, leg->track, NO_ROW}, sender))
+        return part;
+    const struct interval time = {part.ts, MIN(handoff->release_ts, part.end_ts)};
+    const uint32_t earlier = wait_on_path(tracer->why, leg, sender);
+    if (earlier == NO_ROW) {
+        add_wait(tracer, leg, time, sender, WHY_LINK_FLOW);
+    } else { /* The sender had not yet begun to wait. */
+        const struct why_wait *wait = &tracer->why->waits.items[earlier];
+        tracer->failed |= !vec_push(
+            &tracer->legs, (struct leg){time, wait->waiter.utid, wait->waiter.track, wait->outer, false});
+    }
+    return (struct interval){time.end_ts, part.end_ts};
 }
 
 /* Without the thread's state, any stretch may have been a wait. */
@@ -151,13 +159,27 @@ static void trace_spell(struct tracer *tracer, const struct leg *leg, const stru
         }
         break;
     default:
-        if (leg->wait == NO_ROW)
+        if (leg->wait == NO_ROW && leg->may_wait)
             tracer->why->unscheduled_dur += interval_length(spell->time);
         /* Before a waker's first state, it was being started or was asleep since before the trace. */
         if (leg->wait == NO_ROW || !follow_waker(tracer, leg, spell))
             trace_unknown(tracer, leg, spell->time);
         break;
     }
+}
+
+/* A span that is on no thread, has no children and ends as a thread takes it up is a wait in a queue. */
+static void start_path(struct tracer *tracer, struct leg first) {
+    const uint32_t slice = tracer->why->origin.slice;
+    const struct rows below = store_slice_descendants(tracer->store, slice);
+    const bool may_be_queued =
+        first.utid == NO_ROW && below.first == below.end && interval_length(first.time);
+    const struct why_place taker =
+        why_place_of(tracer->store, may_be_queued ? handoff_taker(tracer->store, slice) : NO_ROW);
+    if (taker.utid != NO_ROW)
+        add_wait(tracer, &first, first.time, taker, WHY_LINK_QUEUE);
+    else
+        tracer->failed = !vec_push(&tracer->legs, first);
 }
 
 static int compare_steps(const void *left, const void *right) {
@@ -169,8 +191,7 @@ bool why_trace_path(const struct store *store, struct why *why) {
     struct tracer tracer = {
         .store = store, .why = why, .handoffs = {store, time}, .tracks = {store}, .legs.space = store->space};
     why->steps.space = why->waits.space = store->space;
-    tracer.failed =
-        !vec_push(&tracer.legs, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
+    start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
         struct spell_walk walk = spell_walk_start(store, leg.utid, leg.time);

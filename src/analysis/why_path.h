@@ -7,4 +7,9 @@
 /* Given the origin, ts and dur, fills the steps, the waits and unscheduled_dur. False if memory runs out. */
 bool why_trace_path(const struct store *store, struct why *why);
 
+static inline struct why_place why_place_of(const struct store *store, uint32_t slice) {
+    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
+    return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+}
+
 #endif

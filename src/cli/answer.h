@@ -5,6 +5,9 @@
 #include "analysis/filter.h"
 #include "cli/flags.h"
 
+/* What a flag's number holds until the flag is given. */
+#define NOT_GIVEN INT64_MIN
+
 /* Entries for a table of flags. */
 /* clang-format off */
 #define FILTER_FLAGS(filter)                                                                                 \

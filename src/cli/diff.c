@@ -8,7 +8,6 @@
 #include "cli/answer.h"
 #include "cli/traces.h"
 
-#define NOT_GIVEN INT64_MIN
 #define USUAL_TOP 10
 
 enum {

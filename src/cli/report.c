@@ -4,7 +4,6 @@
 #include "cli/answer.h"
 #include "cli/traces.h"
 
-#define NOT_GIVEN INT64_MIN
 #define MAX_TOP 1000000
 
 enum {

@@ -38,7 +38,7 @@ static int explain(struct store *store, const struct options *options) {
         if (options->format == FORMAT_JSON)
             why_render_json(store, &why, &out);
         else
-            why_render_text(store, &why, (size_t)options->top, &out);
+            why_render_text(store, &why, (size_t)MAX(options->top, 0), &out);
         status = store_check(store, &err);
     }
     why_free(&why);
@@ -49,11 +49,11 @@ static int explain(struct store *store, const struct options *options) {
 }
 
 int why_command(int argc, char **argv) {
-    struct options options = {.top = 8};
+    struct options options = {.top = NOT_GIVEN};
     const struct flag flags[] = {
         {"slowest", 0, FLAG_TEXT, &options.slowest, "NAME", "explain the longest slice of that name"},
         {"format", 0, FLAG_CHOICE, &options.format, "text|json", "how to print the answer"},
-        {"top", 0, FLAG_INT, &options.top, "N", "how many causes the text lists (8)"},
+        {"top", 0, FLAG_INT, &options.top, "N", "how many causes the text lists "},
         TRACE_FLAGS(&options.traces),
         {0}};
     int status;
@@ -63,7 +63,7 @@ int why_command(int argc, char **argv) {
     if (argc && has_id == (options.slowest != NULL))
         return cli_usage_error(help.name,
                                "give either a slice id or --slowest NAME; `weft report` lists both");
-    if (options.top < 1)
+    if (options.top != NOT_GIVEN && options.top < 1)
         return cli_usage_error(help.name, "--top must be at least 1");
 
     struct store *store;

@@ -8,6 +8,8 @@
 /* How much more a percentile of a sample varies than its mean, in variance, for a normal distribution. */
 #define MEDIAN_VARIANCE 1.57
 #define P99_VARIANCE 13.9
+/* With one run a side, a sum that moves by less than this much of all self time may be one interruption. */
+#define LONE_RUN_FLOOR 0.01
 
 /* The squared coefficient of variation of one slice. */
 static double relative_variance(const struct diff_sample *sample, enum diff_metric metric) {
@@ -104,6 +106,9 @@ static void judge(struct diff *diff, struct diff_entry *entry) {
     if (one_sided && entry->metrics[DIFF_COUNT].direction && entry->shift != 0)
         entry->direction = entry->metrics[DIFF_COUNT].direction;
     if (fmax(time->before, time->after) < (double)diff->options.ignore_below)
+        entry->direction = 0;
+    if (diff->run_totals.count == 2 && diff->options.metric <= DIFF_TOTAL &&
+        fabs(entry->shift) < LONE_RUN_FLOOR * diff->self.before)
         entry->direction = 0;
     entry->fails = is_compared(diff, entry) && fails(diff, entry);
     diff->failures += entry->fails;

@@ -26,6 +26,8 @@ static struct words percent(double change) {
         return words_format(isnan(change) ? "-" : "from 0");
     if (fabs(change) < 0.0005)
         return words_format("0%%");
+    if (change >= 9)
+        return words_format("%.0fx", 1 + change);
     return words_format(fabs(change) < 0.0995 ? "%+.1f%%" : "%+.0f%%", 100 * change);
 }
 
@@ -101,7 +103,7 @@ static void add_worst(struct page *page, const struct diff *diff, const struct d
 static void add_verdict(struct page *page, const struct diff *diff) {
     const struct diff_entry *worst = worst_entry(diff);
     const char *metric = metric_phrases[diff->options.metric];
-    const char *noise = noise_is_known(diff) ? "the noise" : "the spread within the runs";
+    const char *noise = noise_is_known(diff) ? "the noise" : "the noise that one run can show";
     if (worst)
         add_worst(page, diff, worst);
     else

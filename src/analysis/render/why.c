@@ -9,6 +9,8 @@
 
 #define STACK_NAMES 3
 #define SHOWN_CHILDREN 5
+#define USUAL_CAUSES 8
+#define ALWAYS_SHOWN_CAUSES 3
 
 static struct words place_name(const struct store *store, struct why_place place) {
     return words_place(store, place.utid, place.track, false);
@@ -42,9 +44,11 @@ static void describe_chain(const struct store *store, const struct why *why, con
     const struct why_wait *first = last;
     while (first->outer != NO_ROW)
         first = &why->waits.items[first->outer];
-    buffer_printf(out,
-                  first->link == WHY_LINK_WAKE ? " blocked%s, woken by %s" : " waiting%s for a flow from %s",
-                  in_slice(store, why, first->waiter.slice).text, place_name(store, first->waker).text);
+    static const char *const formats[] = {[WHY_LINK_WAKE] = " blocked%s, woken by %s",
+                                          [WHY_LINK_FLOW] = " waiting%s for a flow from %s",
+                                          [WHY_LINK_QUEUE] = " queued%s for %s"};
+    buffer_printf(out, formats[first->link], in_slice(store, why, first->waiter.slice).text,
+                  place_name(store, first->waker).text);
     if (last->hops > 2)
         buffer_printf(out, ", which waited, through %s,", words_counted(last->hops - 2, "other thread").text);
     else if (last->hops == 2)
@@ -84,14 +88,17 @@ static void add_causes(struct page *page, const struct store *store, const struc
     page_table(page, "rrl", "Share|Slice|Along the critical path");
     int64_t rest = why->dur;
     size_t shown = 0;
-    for (; shown < MIN(top, why->causes.count); shown++) {
+    for (; shown < MIN(top ? top : USUAL_CAUSES, why->causes.count); shown++) {
         const struct why_cause *cause = &why->causes.items[shown];
+        if (shown >= ALWAYS_SHOWN_CAUSES && cause->dur < why->dur / 200 && !top)
+            break;
         const uint32_t slice = why->steps.items[cause->longest].place.slice;
         struct buffer sentence = {0};
         why_describe_cause(store, why, shown, &sentence);
-        if (cause->slices > 1)
+        const bool ends_with_slice = why->steps.items[cause->longest].state == WHY_WORKING && slice != NO_ROW;
+        if (ends_with_slice && cause->slices > 1)
             buffer_printf(&sentence, " (%s)", words_counted(cause->slices, "slice").text);
-        else if (slice != NO_ROW && slice != why->subject.slice)
+        else if (ends_with_slice && slice != why->subject.slice)
             buffer_add_string(&sentence, words_arguments(store, slice, 1).text);
         page_cell(page, words_share((double)cause->dur, (double)why->dur));
         page_cell(page, slice == NO_ROW ? words_format("-") : words_format("%" PRIu32, slice));
@@ -147,16 +154,26 @@ static bool follows_flows(const struct why *why) {
     return false;
 }
 
+static bool has_unexplained_sleep(const struct why *why) {
+    for (size_t i = 0; i < why->causes.count; i++) {
+        if (why->steps.items[why->causes.items[i].longest].state == WHY_BLOCKED)
+            return true;
+    }
+    return false;
+}
+
 /* What the trace cannot tell, and what to record for it; or NULL. */
 static const char *advice(const struct why *why) {
     if (!why->dur)
         return NULL;
     if (why->origin.utid == NO_ROW)
-        return "This slice is on no thread, so only its children and flows can explain it.";
+        return why->waits.count
+                   ? NULL
+                   : "This slice is on no thread, so only its children and flows can explain it.";
     if (why->unscheduled_dur == why->dur)
         return "Without scheduler data, time off the CPU counts as work. `weft record --sched` tells them "
                "apart, and --system (as root) also tells who woke the thread.";
-    if (!why->has_wakers && why->parts[WHY_PART_BLOCKED])
+    if (!why->has_wakers && has_unexplained_sleep(why))
         return "The trace does not tell who woke the thread. Record with --system (as root) for that, or "
                "mark "
                "handoffs with flows.";
@@ -189,6 +206,11 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
     if (!why->dur)
         return;
     add_causes(&page, store, why, top);
+    if (why->suspect != NO_ROW)
+        page_item(&page,
+                  "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32 ") did on %s.",
+                  words_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
+                  words_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
     add_parts(&page, why);
     if (why->children.count)
         add_children(&page, store, why);
@@ -276,6 +298,7 @@ void why_render_json(const struct store *store, const struct why *why, struct bu
     json_put_int(out, "unscheduled_dur", why->unscheduled_dur);
     json_put_text(out, "advice", text_of(advice(why)));
     json_put_slice(out, "trigger", store, why->trigger);
+    json_put_slice(out, "suspect", store, why->suspect);
     put_causes(out, store, why);
     json_put_open(out, "children", '[');
     for (size_t i = 0; i < why->children.count; i++) {

@@ -9,9 +9,11 @@
 
 #include "analysis/interval.h"
 #include "store/args.h"
+#include "store/strings.h"
 
 #define NAME_BYTES 56
 #define NAME_TAIL_BYTES 20
+#define STACK_BYTES_A_NAME 20
 
 static bool continues_character(char byte) {
     return (byte & 0xc0) == 0x80;
@@ -32,15 +34,17 @@ struct words words_format(const char *format, ...) {
     return words;
 }
 
-/* Frees the buffer. */
+/* A buffer on the stack, so that making words cannot fail. It must never have to grow: it has room for the
+ * longest words with every byte escaped, and nothing longer is put in it. */
+#define LOCAL_BUFFER                                                                                         \
+    { (char[8 * sizeof(struct words)]){0}, 0, 8 * sizeof(struct words), false }
+
 static struct words words_of_buffer(struct buffer *buffer) {
-    const struct words words = words_format("%s", buffer->failed ? "?" : buffer_string(buffer));
-    buffer_free(buffer);
-    return words;
+    return words_format("%s", buffer_string(buffer));
 }
 
 struct words words_duration(int64_t ns) {
-    struct buffer buffer = {0};
+    struct buffer buffer = LOCAL_BUFFER;
     buffer_add_duration(&buffer, ns);
     return words_of_buffer(&buffer);
 }
@@ -74,7 +78,7 @@ struct words words_share(double part, double whole) {
 struct words words_quantity(double value, struct text unit) {
     const bool fits = fabs(value) < 9e18;
     if (fits && value >= 0 && text_equal(unit, TEXT("bytes"))) {
-        struct buffer buffer = {0};
+        struct buffer buffer = LOCAL_BUFFER;
         buffer_add_size(&buffer, (uint64_t)value);
         return words_of_buffer(&buffer);
     }
@@ -89,14 +93,14 @@ struct words words_moment(const struct store *store, int64_t ts) {
 }
 
 struct words words_text(struct text text) {
-    struct buffer buffer = {0};
-    buffer_add_printable(&buffer, text);
+    struct buffer buffer = LOCAL_BUFFER;
+    buffer_add_printable(&buffer, (struct text){text.data, MIN(text.length, sizeof(struct words) + 4)});
     return words_of_buffer(&buffer);
 }
 
 struct words words_for_shell(struct text text) {
     const struct words plain = words_text(text);
-    struct buffer quoted = {0};
+    struct buffer quoted = LOCAL_BUFFER;
     bool needs_quotes = false;
     for (const char *at = plain.text; *at; at++) {
         needs_quotes |= !isalnum((unsigned char)*at) && !strchr("_-+./:=@%,", *at);
@@ -112,7 +116,7 @@ struct words words_for_shell(struct text text) {
 struct words words_name(struct text name) {
     if (!name.length)
         return words_format("(unnamed)");
-    struct buffer buffer = {0};
+    struct buffer buffer = LOCAL_BUFFER;
     if (name.length > NAME_BYTES) {
         size_t head = NAME_BYTES - NAME_TAIL_BYTES - 3;
         size_t tail = name.length - NAME_TAIL_BYTES;
@@ -135,20 +139,24 @@ struct words words_label(const struct store *store, uint32_t label) {
 struct words words_stack(const struct store *store, uint32_t slice, uint32_t above, int most_names) {
     struct words words = words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice));
     for (int names = 1; (slice = slice_parent(store, slice)) != above && slice != NO_ROW; names++) {
-        if (names == most_names)
+        const struct words longer = words_format(
+            "%s > %s", words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice)).text, words.text);
+        if (names == most_names || strlen(longer.text) > (size_t)most_names * STACK_BYTES_A_NAME)
             return most_names > 1 ? words_format("... > %s", words.text) : words;
-        words = words_format("%s > %s", words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice)).text,
-                             words.text);
+        words = longer;
     }
     return words;
 }
 
 struct words words_argument_value(const struct store *store, uint32_t row) {
-    struct buffer value = {0};
-    arg_display(store, args_get(store, row), &value);
-    const struct words words = value.length ? words_name(buffer_text(&value)) : words_format("\"\"");
-    buffer_free(&value);
-    return words;
+    const struct arg arg = args_get(store, row);
+    if (arg.type == ARG_STRING) {
+        const struct text text = strings_get(store, arg.bits);
+        return text.length ? words_name(text) : words_format("\"\"");
+    }
+    struct buffer number = LOCAL_BUFFER;
+    arg_display(store, arg, &number);
+    return words_of_buffer(&number);
 }
 
 struct words words_argument(const struct store *store, uint32_t row) {
