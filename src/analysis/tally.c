@@ -174,7 +174,7 @@ static void collect_block(void *context, unsigned shard, const struct scan_run *
     /* First list the hits without a branch, as they are rare and cannot be predicted. */
     struct collector *collectors = tally->collectors.items + shard * tally->slots;
     const uint32_t mask = tally->histograms.count ? UINT16_MAX : 0;
-    uint16_t hits[SCAN_BLOCK_ROWS];
+    uint16_t hits[SCAN_BLOCK_ROWS] = {0};
     uint32_t hit_count = 0;
     for (uint32_t i = 0; i < block->count; i++) {
         const uint16_t *wanted = collectors[groups[i]].buckets;

@@ -60,7 +60,7 @@ class Planted(weft_test.Case):
         self.assertIn("--system", text)
 
     def test_extra_call(self) -> None:
-        for side, arguments in ("before", []), ("after", ["slow"]):
+        for side, arguments in {"before": [], "after": ["slow"]}.items():
             (self.folder / side).mkdir()
             for run in range(5):
                 weft("record", "-o", self.folder / side / f"{run}.weft", "--", EXAMPLES / "extra_call", *arguments)

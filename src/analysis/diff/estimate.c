@@ -174,7 +174,7 @@ static void find_paces(struct estimator *estimator) {
 }
 
 static void read_residuals(const struct estimator *estimator, size_t series, struct sides *sides) {
-    double residuals[ESTIMATE_MAX_RUNS];
+    double residuals[ESTIMATE_MAX_RUNS] = {0};
     for (size_t run = 0; run < estimator->runs; run++)
         residuals[run] = log(values_of(estimator, series)[run]) - estimator->paces[run];
     sides_init(sides, estimator->table, residuals);

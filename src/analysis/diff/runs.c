@@ -138,7 +138,7 @@ static bool add_names(struct reader *reader, const struct scan *scan) {
         const struct summary_row *row = &summary.rows.items[i];
         const uint32_t group = reader->names.group_of_label.items[row->label];
         ok = add_sample(reader, &diff->names, name_entry(reader, row->label), row);
-        if (!ok)
+        if (!ok || !row->count)
             break;
         vec_last(&diff->names.samples)->dur_squares = reader->squares[group].dur;
         vec_last(&diff->names.samples)->self_squares = reader->squares[group].self_dur;
