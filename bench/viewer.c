@@ -1,6 +1,6 @@
 /* The viewer on stores of 1 M and of 100 M slices: the server's share of each picture, and then the whole
- * way to the screen, in Chromium. Both go through the same views: the whole trace, and windows that halve
- * down to microseconds, each at several places. The large store needs about 8 GB of disk while it is made. */
+ * way to the screen, in Chromium. Both zoom from the widest view down to microseconds, and pan at each
+ * scale. The large store needs about 8 GB of disk while it is made. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,10 +53,14 @@ static struct cost tour(const char *path) {
     if (db_load(&path, 1, &opts, &store, &err) != WEFT_OK)
         bench_fail("%s: %s", path, err.cause);
     const int64_t start = store_start_ts(store), length = store_end_ts(store) - start;
+    /* Cells are a power of two long, so only windows of such lengths have as many cells in both stores. */
+    int64_t widest = CELLS;
+    while (widest <= length / 2)
+        widest *= 2;
     ask(store, "trace", 0, 0);
-    cost.largest_bytes = (double)ask(store, "items", start, start + length);
+    cost.largest_bytes = (double)ask(store, "items", start, start + widest);
     cost.first_s += bench_wall_s();
-    for (int64_t span = length / 2; span >= SHORTEST_VIEW_NS; span /= 2) {
+    for (int64_t span = widest; span >= SHORTEST_VIEW_NS; span /= 2) {
         for (int place = 0; place < PLACES; place++) {
             const int64_t begin = start + (length - span) / (PLACES - 1) * place;
             const double began_s = bench_wall_s();

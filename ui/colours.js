@@ -88,21 +88,30 @@ function toRgb([lightness, chroma, degrees]) {
   });
 }
 
+/**
+ * Yellows are made lighter, or they would turn to mud.
+ * @param {number} lightness
+ * @param {number} chroma
+ * @returns {Oklch[]}
+ */
+function hueCircle(lightness, chroma) {
+  return Array.from({ length: HUES }, (_, index) => {
+    const degrees = (240 + (index * 360) / HUES) % 360;
+    const yellowness = Math.max(0, 1 - Math.abs(degrees - 95) / 50);
+    return [lightness + 0.07 * yellowness, chroma + 0.02 * yellowness, degrees];
+  });
+}
+
 /** @param {string} name */
 function applyTheme(name) {
   document.documentElement.dataset.theme = theme.name = name;
   const style = getComputedStyle(document.documentElement);
   for (const variable of VARIABLES) theme.css[variable] = style.getPropertyValue(`--${variable}`);
   const { shades, states, faded } = PALETTES[name];
-  const named = shades.flatMap(([lightness, chroma]) =>
-    Array.from(
-      { length: HUES },
-      (_, hue) => /** @type {Oklch} */ ([lightness, chroma, 15 + (hue * 360) / HUES]),
-    ),
-  );
+  const named = shades.flatMap(([lightness, chroma]) => hueCircle(lightness, chroma));
   const colours = [...named, ...states, faded].map(toRgb);
   theme.fills = colours.map((rgb) => `rgb(${rgb.join(" ")})`);
-  theme.plots = named.slice(0, HUES).map(([, , hue]) => `rgb(${toRgb([0.66, 0.12, hue]).join(" ")})`);
+  theme.plots = hueCircle(0.64, 0.13).map((colour) => `rgb(${toRgb(colour).join(" ")})`);
   theme.pixels = new Uint32Array(Uint8Array.from(colours.flatMap((rgb) => [...rgb, 255])).buffer);
   announce("theme");
 }

@@ -1,10 +1,10 @@
 /* Builds the level-of-detail tables in one pass over the rows, holding one node's items for each level.
- * A leaf's picture has at most a sixteenth as many items as rows, and each level a quarter of the one below.
+ * A leaf's picture has at most an eighth as many items as rows, and each level a quarter of the one below.
  */
 #include "analysis/lod_tree.h"
 #include "store/writer.h"
 
-#define LEAF_BUDGET 256U
+#define LEAF_BUDGET 512U
 #define MAX_LEVELS 9 /* Enough for 2^32 rows, and a place for the root's picture. */
 
 struct builder {

@@ -233,7 +233,7 @@ static void the_index_is_small_and_the_overview_counts_every_row(void **state) {
     for (size_t part = 0; part < LOD_OVERVIEW_PARTS; part++)
         total += counts[part];
     assert_int_equal(total, trace.count + SAMPLES);
-    assert_in_range(store_rows(trace.store, TABLE_LOD_ITEM), 1, total / 10);
+    assert_in_range(store_rows(trace.store, TABLE_LOD_ITEM), 1, total / 5);
 }
 
 static void building_survives_each_failed_allocation(void **state) {

@@ -133,8 +133,8 @@ export function describeSlice(slice, signal) {
   const { button, result } = criticalPathParts(slice, signal);
   const columns = [
     [section("Slice", describeTimes(slice))],
-    [describeArguments, describeStates, describeFlows].map((describe) => later(describe(slice, signal))),
-    [later(describePeers(slice, signal), "Comparing…")],
+    [describeArguments, describeStates].map((describe) => later(describe(slice, signal))),
+    [later(describePeers(slice, signal), "Comparing…"), later(describeFlows(slice, signal))],
   ];
   return [
     heading(swatch(hueOfName(name)), name || "(no name)", place, slice.end > slice.begin && button),
