@@ -55,7 +55,7 @@ static int query_traces(struct query_options *options, char **paths, int count, 
     else if (sql[0] == '.' && !options->file)
         status = shell_run_command(db, sql, &options->printer);
     else
-        status = results_run(db, sql, options->file, &options->printer);
+        status = results_run(db, (struct sql_text){.text = sql, .file = options->file}, &options->printer);
     weft_db_close(db);
     store_destroy(store);
     return status;

@@ -121,22 +121,21 @@ static weft_status print_rows(weft_query *query, struct printer *printer, bool *
 }
 
 /* `place` is where the statement starts, or where the mistake is if that is known. */
-static int report(const weft_error *err, weft_status status, const char *sql, const char *place,
-                  const char *source) {
+static int report(const weft_error *err, weft_status status, struct sql_text sql, const char *place) {
     if (status == WEFT_ERR_CANCELLED) {
         cli_note("interrupted");
         return EXIT_INTERRUPTED;
     }
     if (status != WEFT_ERR_SQL)
         return cli_fail(err);
-    size_t line = 1;
-    for (const char *at = sql; at < place; at++)
+    size_t line = sql.lines_before + 1;
+    for (const char *at = sql.text; at < place; at++)
         line += *at == '\n';
     size_t length = MIN(strcspn(place, "\r\n"), EXCERPT_BYTES);
     while (length && (place[length] & 0xc0) == 0x80)
         length--;
-    return cli_error("%s%s%s (line %zu, at `%.*s`)", source ? source : "", source ? ": " : "", err->cause,
-                     line, (int)length, place);
+    return cli_error("%s%s%s (line %zu, at `%.*s`)", sql.file ? sql.file : "", sql.file ? ": " : "",
+                     err->cause, line, (int)length, place);
 }
 
 static _Atomic(weft_db *) running_db;
@@ -162,8 +161,8 @@ static void tell_time(int64_t ns, bool natively) {
     buffer_free(&text);
 }
 
-static int run_statements(weft_db *db, const char *sql, const char *source, struct printer *printer) {
-    for (const char *next = db_skip_blanks(sql); *next; next = db_skip_blanks(next)) {
+static int run_statements(weft_db *db, struct sql_text sql, struct printer *printer) {
+    for (const char *next = db_skip_blanks(sql.text); *next; next = db_skip_blanks(next)) {
         const char *place = next;
         const int64_t start_ns = now_ns();
         weft_query *query;
@@ -180,19 +179,19 @@ static int run_statements(weft_db *db, const char *sql, const char *source, stru
             tell_time(now_ns() - start_ns, db_ran_natively(query));
         weft_query_close(query);
         if (status != WEFT_OK || !written)
-            return written ? report(&err, status, sql, place, source) : EXIT_FAILED;
+            return written ? report(&err, status, sql, place) : EXIT_FAILED;
     }
     return EXIT_DONE;
 }
 
-int results_run(weft_db *db, const char *sql, const char *source, struct printer *printer) {
+int results_run(weft_db *db, struct sql_text sql, struct printer *printer) {
     /* A second Ctrl-C ends the program, in case the first is not heeded soon enough. */
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART | (int)SA_RESETHAND};
     struct sigaction before;
     atomic_store(&running_db, db);
     atomic_store(&was_interrupted, false);
     sigaction(SIGINT, &action, &before);
-    const int status = run_statements(db, sql, source, printer);
+    const int status = run_statements(db, sql, printer);
     sigaction(SIGINT, &before, NULL);
     return status;
 }

@@ -20,9 +20,14 @@ struct printer {
     bool printed; /* A result has been printed, so the next needs a blank line. */
 };
 
-/* Runs each statement in turn, up to the first that fails; Ctrl-C stops them. `source` names the file that
- * they came from, or is NULL. Returns the exit status. */
-int results_run(weft_db *db, const char *sql, const char *source, struct printer *printer);
+struct sql_text {
+    const char *text;
+    const char *file; /* Where it came from, for messages; or NULL. */
+    size_t lines_before;
+};
+
+/* Runs each statement in turn, up to the first that fails; Ctrl-C stops them. Returns the exit status. */
+int results_run(weft_db *db, struct sql_text sql, struct printer *printer);
 /* Reads a file of SQL, whatever its encoding. Returns the exit status. */
 int results_read_sql(const char *path, struct buffer *sql);
 

@@ -12,6 +12,7 @@ struct shell {
     weft_db *db;
     struct printer *printer;
     struct buffer statement; /* The lines of one that has not ended yet. */
+    size_t lines_before;     /* In a script, before that statement. */
     bool quits;
 };
 
@@ -79,7 +80,8 @@ static int read_file(struct shell *shell, const char *path) {
     struct buffer sql = {0};
     int status = *path ? results_read_sql(path, &sql) : cli_error(".read takes a file");
     if (status == EXIT_DONE)
-        status = results_run(shell->db, buffer_string(&sql), path, shell->printer);
+        status = results_run(shell->db, (struct sql_text){.text = buffer_string(&sql), .file = path},
+                             shell->printer);
     buffer_free(&sql);
     return status;
 }
@@ -135,9 +137,10 @@ int shell_run_command(weft_db *db, const char *line, struct printer *printer) {
 }
 
 static int run_statement(struct shell *shell) {
-    const int status = shell->statement.failed
-                           ? cli_error("out of memory")
-                           : results_run(shell->db, buffer_string(&shell->statement), NULL, shell->printer);
+    const struct sql_text sql = {.text = buffer_string(&shell->statement),
+                                 .lines_before = shell->lines_before};
+    const int status =
+        shell->statement.failed ? cli_error("out of memory") : results_run(shell->db, sql, shell->printer);
     buffer_free(&shell->statement);
     return status;
 }
@@ -163,16 +166,20 @@ static int take_line(struct shell *shell, struct text line, struct editor *edito
     if (!is_command)
         return run_statement(shell);
     const int status = run_command(shell, added);
-    shell->statement.length = start;
+    shell->statement.length = 0;
     return status;
 }
 
 static int run_script(struct shell *shell) {
     struct buffer script = {0};
+    size_t lines = 0;
     int status = results_read_sql("-", &script);
     for (const char *at = buffer_string(&script); *at && status == EXIT_DONE && !shell->quits;) {
         const struct text line = {at, strcspn(at, "\n")};
         status = take_line(shell, line, NULL);
+        lines++;
+        if (!shell->statement.length)
+            shell->lines_before = lines;
         at += line.length + (at[line.length] != '\0');
     }
     buffer_free(&script);

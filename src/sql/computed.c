@@ -260,16 +260,7 @@ const char *computed_table_name(size_t index) {
 }
 
 int computed_register(struct sql_connection *connection) {
-    static const sqlite3_module module = {.xConnect = connect_table,
-                                          .xBestIndex = best_index,
-                                          .xDisconnect = disconnect_table,
-                                          .xOpen = open_cursor,
-                                          .xClose = close_cursor,
-                                          .xFilter = filter,
-                                          .xNext = next_row,
-                                          .xEof = is_at_end,
-                                          .xColumn = read_column,
-                                          .xRowid = read_rowid};
+    static const sqlite3_module module = {READ_ONLY_METHODS};
     int code = SQLITE_OK;
     for (size_t i = 0; definitions[i] && code == SQLITE_OK; i++)
         code = sqlite3_create_module(connection->sqlite, definitions[i]->name, &module, connection);

@@ -89,43 +89,51 @@ static bool assign_groups(const struct fold *fold, struct groups *groups, const 
     return true;
 }
 
-static void measure_one_group(const struct field *field, const struct batch *batch, struct totals *totals) {
+static bool read_measure(struct measure measure, const struct batch *batch, int64_t *cells) {
+    batch_read_cells(batch, measure.field, cells);
+    for (uint32_t i = 0; measure.adds_reals && i < batch->count; i++) {
+        if (cells[i] == CELL_NULL)
+            continue;
+        const double real = real_of_key(cells[i]);
+        if (fabs(real) >= EXACT_REAL_LIMIT || real != (double)(int64_t)real)
+            return false;
+        cells[i] = (int64_t)real;
+    }
+    return true;
+}
+
+/* Without cells these two count the rows. */
+static void add_to_one_group(const int64_t *cells, uint32_t count, struct totals *totals) {
     struct totals own = TOTALS_NONE;
-    int64_t cells[CHUNK_ROWS];
-    if (field)
-        batch_read_cells(batch, field, cells);
-    else
-        own.count = batch->count;
-    for (uint32_t i = 0; field && i < batch->count; i++)
+    own.count = cells ? 0 : count;
+    for (uint32_t i = 0; cells && i < count; i++)
         totals_add(&own, cells[i]);
     totals_merge(totals, &own);
 }
 
-static void measure_groups(const struct field *field, const struct batch *batch, const uint32_t *numbers,
-                           struct totals *totals, size_t stride) {
-    const uint32_t count = batch->count;
-    if (!field) {
-        for (uint32_t i = 0; i < count; i++)
-            totals[numbers[i] * stride].count++;
-        return;
-    }
-    int64_t cells[CHUNK_ROWS];
-    batch_read_cells(batch, field, cells);
-    for (uint32_t i = 0; i < count; i++)
+static void add_to_groups(const int64_t *cells, uint32_t count, const uint32_t *numbers,
+                          struct totals *totals, size_t stride) {
+    for (uint32_t i = 0; !cells && i < count; i++)
+        totals[numbers[i] * stride].count++;
+    for (uint32_t i = 0; cells && i < count; i++)
         totals_add(&totals[numbers[i] * stride], cells[i]);
 }
 
 static bool fold_batch(const struct fold *fold, struct groups *groups, const struct batch *batch) {
     uint32_t numbers[CHUNK_ROWS];
+    int64_t room[CHUNK_ROWS];
     const size_t stride = (size_t)fold->measure_count;
     const bool one_group = keys_are_constant(fold, batch);
     if (!assign_groups(fold, groups, batch, one_group ? 1 : batch->count, numbers))
         return false;
     for (size_t m = 0; m < stride; m++) {
+        int64_t *cells = fold->measures[m].field ? room : NULL;
+        if (cells && !read_measure(fold->measures[m], batch, cells))
+            return false;
         if (one_group)
-            measure_one_group(fold->measures[m], batch, &groups->totals.items[numbers[0] * stride + m]);
+            add_to_one_group(cells, batch->count, &groups->totals.items[numbers[0] * stride + m]);
         else
-            measure_groups(fold->measures[m], batch, numbers, &groups->totals.items[m], stride);
+            add_to_groups(cells, batch->count, numbers, &groups->totals.items[m], stride);
     }
     return true;
 }
@@ -163,7 +171,7 @@ static void run_job(void *context, size_t job, unsigned thread) {
 bool fold_run(struct fold *fold) {
     const struct sql_scan *scan = &fold->scan;
     const bool only_counts =
-        !fold->key_count && fold->measure_count == 1 && !fold->measures[0] && sql_scan_is_decided(scan);
+        !fold->key_count && fold->measure_count == 1 && !fold->measures[0].field && sql_scan_is_decided(scan);
     fold->threads = only_counts || scan->candidate_rows <= JOB_ROWS ? 1 : parallel_threads();
     fold->groups = mem_zeroed(fold->threads, sizeof *fold->groups);
     if (!fold->groups)

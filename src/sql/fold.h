@@ -20,6 +20,13 @@ struct totals {
 
 void totals_merge(struct totals *into, const struct totals *from);
 
+struct measure {
+    const struct field *field; /* NULL counts the rows. */
+    /* The field has reals that are to be added. They are taken as integers, and the fold gives up on any
+     * other. */
+    bool adds_reals;
+};
+
 struct groups {
     VEC(uint32_t) rows;        /* One row of each group, which stands for all in the key columns. */
     VEC(struct totals) totals; /* For each group, those of each measure. */
@@ -31,8 +38,8 @@ struct fold {
     struct sql_scan scan;
     int key_count, measure_count;
     const struct column *keys[FOLD_MAX_KEYS];
-    const struct field *measures[FOLD_MAX_MEASURES]; /* NULL counts the rows. */
-    size_t max_groups;                               /* For each thread. */
+    struct measure measures[FOLD_MAX_MEASURES];
+    size_t max_groups; /* For each thread. */
 
     unsigned threads;
     struct groups *groups; /* One for each thread. */

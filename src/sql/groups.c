@@ -4,9 +4,6 @@
 
 #include "sql/connection.h"
 
-/* Up to this, adding integers as doubles is exact in any order. */
-#define EXACT_REAL_LIMIT ((uint64_t)1 << 53)
-
 struct groups_table {
     sqlite3_vtab base;
     struct relation *relation;
@@ -113,16 +110,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 }
 
 int groups_offer_table(struct relation *relation) {
-    static const sqlite3_module module = {.xConnect = connect_table,
-                                          .xBestIndex = best_index,
-                                          .xDisconnect = disconnect_table,
-                                          .xOpen = open_cursor,
-                                          .xClose = close_cursor,
-                                          .xFilter = filter,
-                                          .xNext = next_row,
-                                          .xEof = is_at_end,
-                                          .xColumn = read_column,
-                                          .xRowid = read_rowid};
+    static const sqlite3_module module = {READ_ONLY_METHODS};
     if (relation->has_groups_table)
         return SQLITE_OK;
     char name[64];
@@ -133,7 +121,7 @@ int groups_offer_table(struct relation *relation) {
 }
 
 struct total {
-    bool started;
+    bool started, of_reals;
     enum total_kind kind;
     struct totals totals;
 };
@@ -151,31 +139,55 @@ static void total_step(sqlite3_context *context, int count, sqlite3_value **argu
         sqlite3_result_error(context, GROUPS_FUNCTION " is for Weft's own use", -1);
         return;
     }
+    const struct field *field = fold->measures[measure].field;
     if (!total->started)
-        *total = (struct total){true, (enum total_kind)sqlite3_value_int(arguments[2]), TOTALS_NONE};
+        *total = (struct total){true, field && field_has_reals(field),
+                                (enum total_kind)sqlite3_value_int(arguments[2]), TOTALS_NONE};
     totals_merge(
         &total->totals,
         &fold->groups[group >> 32].totals.items[(uint32_t)group * (size_t)fold->measure_count + measure]);
 }
 
+static struct value int_result(int64_t integer) {
+    return (struct value){.type = VALUE_INT, .integer = integer};
+}
+
+static struct value real_result(double real) {
+    return (struct value){.type = VALUE_REAL, .real = real};
+}
+
+/* Returns false if SQLite's own result would depend on the order of the rows, or on more than the keys tell.
+ */
+static bool result_of(const struct total *total, struct value *result) {
+    const struct totals *totals = &total->totals;
+    const int64_t sum = (int64_t)totals->sum;
+    if (total->kind == TOTAL_COUNT) {
+        *result = int_result(totals->count);
+        return true;
+    }
+    if (total->kind == TOTAL_MIN || total->kind == TOTAL_MAX) {
+        const int64_t key = total->kind == TOTAL_MIN ? totals->min : totals->max;
+        *result = total->of_reals ? real_result(real_of_key(key)) : int_result(key);
+        return !total->of_reals || fabs(result->real) < EXACT_REAL_LIMIT;
+    }
+    if (total->kind == TOTAL_SUM && !total->of_reals) {
+        *result = int_result(sum);
+        return totals->magnitude <= INT64_MAX;
+    }
+    *result = real_result(total->kind == TOTAL_AVERAGE ? (double)sum / (double)totals->count : (double)sum);
+    return totals->magnitude <= (uint64_t)EXACT_REAL_LIMIT;
+}
+
 /* Without any row it is NULL, whatever its kind: the rewritten query sees to the zero of a count. */
 static void total_final(sqlite3_context *context) {
     const struct total *total = sqlite3_aggregate_context(context, 0);
+    struct value result;
     if (!total || !total->totals.count)
         return;
-    const struct totals *totals = &total->totals;
-    const int64_t sum = (int64_t)totals->sum;
-    if (total->kind == TOTAL_COUNT)
-        sqlite3_result_int64(context, totals->count);
-    else if (total->kind == TOTAL_MIN || total->kind == TOTAL_MAX)
-        sqlite3_result_int64(context, total->kind == TOTAL_MIN ? totals->min : totals->max);
-    else if (totals->magnitude > (total->kind == TOTAL_SUM ? (uint64_t)INT64_MAX : EXACT_REAL_LIMIT))
-        sqlite3_result_error(context, "the result depends on the order of the rows", -1);
-    else if (total->kind == TOTAL_SUM)
-        sqlite3_result_int64(context, sum);
+    if (result_of(total, &result))
+        sql_return(context, result, false);
     else
-        sqlite3_result_double(context, total->kind == TOTAL_AVERAGE ? (double)sum / (double)totals->count
-                                                                    : (double)sum);
+        sqlite3_result_error(context, "the result is in doubt", -1);
 }
 
 int groups_register(struct sql_connection *connection) {

@@ -201,6 +201,9 @@ void batch_read_keys(const struct batch *batch, const struct field *field, int64
     batch_read_column(batch, field->path[0], cells);
     if (field->addend)
         add_column(batch, field->addend, cells);
+    for (uint32_t i = 0; field_has_reals(field) && i < batch->count; i++)
+        if (cells[i] != CELL_NULL)
+            cells[i] = key_of_real(cell_to_real(cells[i]));
 }
 
 void batch_read_cells(const struct batch *batch, const struct field *field, int64_t *cells) {

@@ -2,6 +2,8 @@
 #ifndef SQL_RELATION_H
 #define SQL_RELATION_H
 
+#include <math.h>
+
 #include "sql/catalog.h"
 #include "store/keyed.h"
 
@@ -62,6 +64,24 @@ int relation_declare(const struct relation *relation, const char *extra);
 /* Whether its cells are its values: equal, ordered and NULL alike. Those of text are string ids. */
 static inline bool field_has_cells(const struct field *field) {
     return !field->formula && (field->type == COLUMN_INT || field->type == COLUMN_TEXT);
+}
+
+/* Reals are read as keys that are in the order of their values. A COLUMN_NUMBER at or above this limit may be
+ * an integer that its key only comes near. */
+#define EXACT_REAL_LIMIT 0x1p53
+
+static inline bool field_has_reals(const struct field *field) {
+    return !field->formula && field->steps == 1 &&
+           (field->type == COLUMN_REAL || field->type == COLUMN_NUMBER);
+}
+
+static inline int64_t key_of_real(double real) {
+    const int64_t bits = cell_of_real(real);
+    return isnan(real) ? CELL_NULL : bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+static inline double real_of_key(int64_t key) {
+    return key < 0 ? -cell_to_real(-key) : cell_to_real(key);
 }
 
 /* Whether the field is just this column. */

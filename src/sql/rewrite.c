@@ -86,12 +86,15 @@ static void cut(struct rewriter *rewriter, struct phrase phrase) {
 static bool write_total(struct rewriter *rewriter, struct phrase call, enum total_kind kind,
                         const struct field *field) {
     struct fold *fold = &rewriter->aggregation->fold;
+    const bool adds = kind == TOTAL_SUM || kind == TOTAL_AVERAGE || kind == TOTAL_REAL_SUM;
+    const struct measure wanted = {field, adds && field && field_has_reals(field)};
     int measure = 0;
-    while (measure < fold->measure_count && fold->measures[measure] != field)
+    while (measure < fold->measure_count && (fold->measures[measure].field != field ||
+                                             fold->measures[measure].adds_reals != wanted.adds_reals))
         measure++;
     if (measure == FOLD_MAX_MEASURES)
         return false;
-    fold->measures[measure] = field;
+    fold->measures[measure] = wanted;
     fold->measure_count = MAX(fold->measure_count, measure + 1);
     const char *without_rows = kind == TOTAL_COUNT ? "0" : kind == TOTAL_REAL_SUM ? "0.0" : "null";
     cut(rewriter, call);
@@ -112,7 +115,9 @@ static bool rewrite_aggregate(struct rewriter *rewriter, const struct token *nam
     argument.first += is_distinct;
     const struct field *field =
         select_own_field(rewriter->select, argument, &rewriter->aggregation->span_end);
-    if (!is_distinct && field && field_has_cells(field) && (field->type == COLUMN_INT || kind == TOTAL_COUNT))
+    if (!is_distinct && field &&
+        (field_has_reals(field) ||
+         (field_has_cells(field) && (field->type == COLUMN_INT || kind == TOTAL_COUNT))))
         return write_total(rewriter, call, kind, field);
     /* These do not mind how often a value comes, so they can stay as they are: their column becomes a key. */
     const struct column_use use = select_column_at(rewriter->select, argument.first);

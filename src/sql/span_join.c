@@ -370,18 +370,8 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
 }
 
 int span_join_register(struct sql_connection *connection) {
-    static const sqlite3_module module = {.xCreate = connect_table,
-                                          .xConnect = connect_table,
-                                          .xBestIndex = best_index,
-                                          .xDisconnect = disconnect_table,
-                                          .xDestroy = disconnect_table,
-                                          .xOpen = open_cursor,
-                                          .xClose = close_cursor,
-                                          .xFilter = filter,
-                                          .xNext = next_row,
-                                          .xEof = is_at_end,
-                                          .xColumn = read_column,
-                                          .xRowid = read_rowid};
+    static const sqlite3_module module = {
+        .xCreate = connect_table, .xDestroy = disconnect_table, READ_ONLY_METHODS};
     static const char *const names[] = {"span_join", "span_left_join", "span_outer_join"};
     int code = SQLITE_OK;
     for (size_t i = 0; i < COUNT_OF(names) && code == SQLITE_OK; i++)

@@ -125,16 +125,7 @@ static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
 }
 
 int tables_register(struct sql_connection *connection) {
-    static const sqlite3_module module = {.xConnect = connect_table,
-                                          .xBestIndex = best_index,
-                                          .xDisconnect = disconnect_table,
-                                          .xOpen = open_cursor,
-                                          .xClose = close_cursor,
-                                          .xFilter = filter,
-                                          .xNext = next_row,
-                                          .xEof = is_at_end,
-                                          .xColumn = read_column,
-                                          .xRowid = read_rowid};
+    static const sqlite3_module module = {READ_ONLY_METHODS};
     int code = SQLITE_OK;
     for (size_t i = 0; i < catalog_count() && code == SQLITE_OK; i++)
         code = sqlite3_create_module(connection->sqlite, catalog_at(i)->name, &module, connection);

@@ -18,7 +18,7 @@ bool term_is_possible(const struct field *field, enum comparison comparison) {
         return field->formula->cell && (finds_equal || (is_pattern && field->type == COLUMN_TEXT));
     if (field->type == COLUMN_TEXT)
         return comparison < COMPARE_LESS || comparison > COMPARE_AT_LEAST;
-    return field->type == COLUMN_INT && !is_pattern;
+    return (field->type == COLUMN_INT || field_has_reals(field)) && !is_pattern;
 }
 
 /* How text compares with a number depends on the affinity of the other side, which SQLite does not tell. */
@@ -74,8 +74,19 @@ static void set_everything(struct term *term) {
 
 static int compare_with_number(struct term *term, struct relation *relation, sqlite3_value *operand) {
     struct position at;
-    if (!position_of(operand, &at))
+    if (field_has_reals(term->field)) {
+        const struct value value = sql_value(operand);
+        const double real = value.type == VALUE_INT    ? (double)value.integer
+                            : value.type == VALUE_REAL ? value.real
+                                                       : INFINITY;
+        if (fabs(real) >= EXACT_REAL_LIMIT) {
+            set_everything(term);
+            return SQLITE_OK;
+        }
+        at.floor = at.ceiling = key_of_real(real);
+    } else if (!position_of(operand, &at)) {
         return sql_fail_memory(relation->connection);
+    }
     switch (term->comparison) {
     case COMPARE_LESS:
         set_range(term, LEAST_CELL, at.ceiling - 1);
@@ -237,7 +248,7 @@ bool term_accepts_key(const struct term *term, int64_t key) {
 /* Decides for a whole batch from its chunk's least and greatest cell, where those are enough. */
 static enum verdict judge_chunk(const struct term *term, const struct batch *batch) {
     const struct column *column = term->field->path[0];
-    if (column->spec->kind != COLUMN_STORED || term->field->formula || term->field->addend)
+    if (column->spec->kind != COLUMN_STORED || !field_has_cells(term->field) || term->field->addend)
         return VERDICT_UNKNOWN;
     const struct chunk *chunk = column_chunk(column, batch->rows[0] >> CHUNK_SHIFT);
     if (chunk->width == 0)

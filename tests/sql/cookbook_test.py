@@ -18,9 +18,9 @@ class Manual(weft_test.Case):
         self.assertEqual(len(recipes), text.count("```sql"))
         self.assertGreater(len(recipes), 15)
         for sql, expected in recipes:
-            for flags in ([], ["--no-fast-path"]):
+            for flags in (["--strict"], ["--strict", "--no-fast-path"]):
                 with self.subTest(sql=sql, flags=flags):
-                    self.assertEqual(weft_test.weft("query", TRACE, sql, "--strict", *flags).stdout, expected)
+                    self.assertEqual(weft_test.weft("query", TRACE, sql, *flags).stdout, expected)
 
     def test_library_example(self) -> None:
         if weft_test.SANITIZED:

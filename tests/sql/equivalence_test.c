@@ -29,7 +29,8 @@ static const struct shape {
      "s.id", "ts dur depth tid utid", "s.name t.name", "t.name s.name t.utid utid", true, true},
     {"thread t join thread_slice s on s.upid = t.upid", "s.id, t.utid", "ts dur t.tid s.tid", "t.name s.name",
      "t.name s.name s.utid", false, true},
-    {"counter", "id", "id ts track_id dur value delta", NULL, "track_id value", false, true},
+    {"counter", "id", "id ts track_id dur value value value delta delta", NULL, "track_id value", false,
+     true},
     {"sched", "id", "id ts ts dur cpu utid priority", "end_state", "cpu utid end_state priority", false,
      true},
     {"sched join thread using (utid)", "sched.id", "ts dur cpu utid tid", "end_state", "cpu tid end_state",
@@ -353,8 +354,11 @@ static void common_queries_run_natively(void **state) {
         "select count(*), max(ts + dur) from slice where ts < 900 and ts + dur > 100",
         "select count(*) from slice where extract_arg(arg_set_id, 'args.size') > 4",
         "select thread_name, round(avg(dur) / 1e3, 2) as dur from thread_slice group by 1 order by dur, 1",
-        "select t.name, count(*), sum(s.dur) from slice s join thread_track tt on s.track_id = tt.id join "
-        "thread t using (utid) group by t.name",
+        ("select t.name, count(*), sum(s.dur) from slice s join thread_track tt on s.track_id = tt.id join "
+         "thread t using (utid) group by t.name"),
+        "select track_id, min(delta), max(value), count(delta) from counter where value < 7.5 and delta > -9 "
+        "group by 1",
+        "select track_id, sum(value), avg(value) from counter where value in (1, 2.0, 3) group by 1",
         "SELECT count(DISTINCT name) -- names\n FROM \"slice\" WHERE name LIKE 'r%' OR depth > 2;",
         "select count(*), sum(dur), avg(dur), total(dur), min(name) from slice where dur < -5",
     };

@@ -59,7 +59,8 @@ class Query(weft_test.Case):
             self.assertEqual(self.out("-f", self.write("q.sql", sql.encode(encoding)), "--format", "csv"), "n\n5\n")
         self.assertEqual(weft("query", self.trace, input=".format csv\n" + sql).stdout, "n\n5\n")
         self.assertEqual(weft("query", "-", sql, "--format", "csv", input=self.trace.read_text()).stdout, "n\n5\n")
-        self.assertEqual(weft("query", self.trace, input="oops;\nselect 1;", status=1).stdout, "")
+        failed = weft("query", self.trace, input="-- first\n.timer off\n\noops;\nselect 1;", status=1)
+        self.assertEqual((failed.stdout, "(line 4," in failed.stderr), ("", True))
         self.assertIn("not text", weft("query", self.trace, "-f", self.write("z", b"select 1\0;"), status=1).stderr)
         self.assertIn("thread_slice", self.out(".tables").splitlines())
         self.assertEqual(self.out(".schema trace_bounds"), "trace_bounds: start_ts, end_ts\n")
@@ -67,15 +68,16 @@ class Query(weft_test.Case):
     def test_offsets(self) -> None:
         other = self.write("other.json", self.trace.read_text())
         sql = "select min(ts) from slice group by file_id"
-        for arguments, starts in (
+        cases: tuple[tuple[list[object], str], ...] = (
             (["--offset", "-1.5ms", self.trace, other], "-1500000\n0"),
             ([self.trace, other, "--offset=2us"], "0\n2000"),
             (["--offset", "other.json=7", self.trace, other], "0\n7"),
-        ):
+        )
+        for arguments, starts in cases:
             self.assertEqual(weft("query", *arguments, sql, "--format", "csv").stdout, f"min(ts)\n{starts}\n")
 
     def test_wrong_usage(self) -> None:
-        for arguments, message in (
+        cases: tuple[tuple[list[object], str], ...] = (
             ([], "name a trace"),
             (["select 1"], "name a trace"),
             ([self.trace, "--format", "xml"], "table|csv|json"),
@@ -84,7 +86,8 @@ class Query(weft_test.Case):
             ([self.trace, "--offset", "x=1"], "none of the traces"),
             ([self.trace, "select 1", "-f", "q.sql"], "not both"),
             (["-"], "standard input"),
-        ):
+        )
+        for arguments, message in cases:
             self.assertIn(message, weft("query", *arguments, status=2).stderr)
         self.assertIn("unknown command", weft("qeury", status=2).stderr)
         self.assertIn("Examples:", weft("help", "query").stdout)

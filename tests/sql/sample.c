@@ -91,7 +91,8 @@ static void add_samples(struct builder *builder, uint32_t track, int64_t ts, uin
             counter_add_int(builder->model, track, ts,
                             below(builder, 9) ? (int64_t)below(builder, 9) : (1LL << 53) + 1);
         else
-            counter_add_real(builder->model, track, ts, (double)below(builder, 90) / 10);
+            counter_add_real(builder->model, track, ts,
+                             below(builder, 20) ? (double)below(builder, 90) / (track ? 10 : 1) : NAN);
     }
 }
 
@@ -140,6 +141,13 @@ weft_db *sample_connect(struct store *store, size_t flags) {
     weft_db *db;
     assert_int_equal(db_connect(store, flags, &db, NULL), WEFT_OK);
     return db;
+}
+
+int sample_close(void **state) {
+    struct store *store = db_store(*state);
+    weft_db_close(*state);
+    store_destroy(store);
+    return 0;
 }
 
 static weft_status read_rows(weft_query *query, struct answer *answer, weft_error *err) {

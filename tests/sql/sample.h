@@ -9,6 +9,9 @@
 struct store *sample_store(uint64_t seed, uint32_t slices, int64_t start_ts);
 weft_db *sample_connect(struct store *store, size_t flags);
 
+/* A cmocka teardown, for a state that is a connection: closes it, and destroys its store. */
+int sample_close(void **state);
+
 struct answer {
     weft_status status;
     bool ran_natively;

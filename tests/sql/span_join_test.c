@@ -6,13 +6,6 @@ static int connect_empty(void **state) {
     return 0;
 }
 
-static int close_empty(void **state) {
-    struct store *store = db_store(*state);
-    weft_db_close(*state);
-    store_destroy(store);
-    return 0;
-}
-
 /* Spans may overlap each other, and come in any order. */
 static void make_spans(weft_db *db, const char *table, bool partitioned, uint64_t *random) {
     sample_rows(db, test_format("drop table if exists %s; create table %s(%s_id, dur, ts%s)", table, table,
@@ -113,5 +106,5 @@ int main(void) {
         cmocka_unit_test(partitions_can_be_looked_up),
         cmocka_unit_test(mistakes_are_named),
     };
-    return cmocka_run_group_tests(tests, connect_empty, close_empty);
+    return cmocka_run_group_tests(tests, connect_empty, sample_close);
 }

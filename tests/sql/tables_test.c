@@ -6,13 +6,6 @@ static int connect_sample(void **state) {
     return 0;
 }
 
-static int close_sample(void **state) {
-    struct store *store = db_store(*state);
-    weft_db_close(*state);
-    store_destroy(store);
-    return 0;
-}
-
 static void every_table_can_be_read(void **state) {
     size_t tables = 0;
     for (const char *name; (name = db_table_name(tables)); tables++) {
@@ -222,5 +215,5 @@ int main(void) {
         cmocka_unit_test(perfetto_tables_and_views_work),
         cmocka_unit_test(other_perfetto_syntax_is_refused_by_name),
     };
-    return cmocka_run_group_tests(tests, connect_sample, close_sample);
+    return cmocka_run_group_tests(tests, connect_sample, sample_close);
 }
