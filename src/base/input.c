@@ -9,12 +9,16 @@
 #include "base/codec.h"
 
 #define LAYER_LIMIT 5
+/* Real traces expand far less than this. A small file must not keep Weft busy for hours. */
+#define EXPANSION_LIMIT 1000
+#define EXPANSION_ALLOWANCE_BYTES ((uint64_t)1 << 30)
 #define FILL_BYTES ((size_t)128 << 10)
 
 struct layer {
     struct codec *codec;
     struct buffer held; /* Produced, and from `taken` on not yet consumed. */
     size_t taken;
+    uint64_t produced_bytes;
     bool ended;
 };
 
@@ -69,6 +73,15 @@ static struct text layer_rest(const struct layer *layer) {
 
 static struct text layer_peek(struct input *input, int level, size_t bytes);
 
+static bool expands_within_limit(struct input *input, struct layer *layer, size_t bytes) {
+    layer->produced_bytes += bytes;
+    if (layer->produced_bytes <= EXPANSION_ALLOWANCE_BYTES + EXPANSION_LIMIT * input->source_done_bytes)
+        return true;
+    fail(input, WEFT_ERR_LIMIT,
+         "it expands to over 1,000 times its size; if that is right, decompress it first");
+    return false;
+}
+
 /* Returns 0 only at the end. It recurses once for each layer below. */
 static size_t layer_produce(struct input *input, int level, char *destination, size_t room) {
     if (level == 0)
@@ -80,7 +93,7 @@ static size_t layer_produce(struct input *input, int level, char *destination, s
         const size_t written = codec_decode(codec, &rest, destination, room);
         input->layers[level - 1].taken += offered.length - rest.length;
         if (written)
-            return written;
+            return expands_within_limit(input, &input->layers[level], written) ? written : 0;
         const bool stuck = rest.length == offered.length;
         const bool at_end = stuck && offered.length < wanted;
         const char *failure = codec_failure(codec, at_end);

@@ -7,10 +7,8 @@
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
 static const struct importer importers[] = {
-    {"weft", recording_detect, recording_read},
-    {"weft-ring", ring_detect, ring_read},
-    {"json", json_detect, json_read},
-    {"ftrace", ftrace_detect, ftrace_read},
+    {"weft", recording_detect, recording_read}, {"weft-ring", ring_detect, ring_read},
+    {"json", json_detect, json_read},           {"ftrace", ftrace_detect, ftrace_read},
     {"json", json_detect_within, json_read},
 };
 
@@ -35,13 +33,13 @@ static weft_status refuse(struct input *input, struct text head, weft_error *err
     return WEFT_ERR_FORMAT;
 }
 
-/* A stream that broke off is a warning, unless that left nothing. Running out of memory never is. */
+/* A stream that broke off is a warning, unless that left nothing. Lack of memory or a limit never is. */
 static weft_status judge_input(struct input *input, struct model *model, weft_status read, weft_error *err) {
     weft_error broken;
     const weft_status status = input_status(input, &broken);
     if (status == WEFT_OK)
         return read;
-    if (read != WEFT_OK || status == WEFT_ERR_NOMEM)
+    if (read != WEFT_OK || status == WEFT_ERR_NOMEM || status == WEFT_ERR_LIMIT)
         return input_status(input, err);
     model_warn(model, STAT_input_damaged, broken.offset, "%s", broken.cause);
     return WEFT_OK;
