@@ -102,8 +102,8 @@ static bool parse_marker(struct text text, struct parsed_marker *marker) {
     return true;
 }
 
-static void enqueue_marker(struct model *model, struct kernel_site site, struct marker marker,
-                           int64_t value) {
+/* Returns its index, or NO_ROW after a failure. */
+static uint32_t intern_marker(struct model *model, struct marker marker) {
     struct kernel_tracker *tracker = model->kernel;
     uint32_t *id = map_slot(&tracker->marker_ids, (uint64_t)marker.pid << 32 | marker.kind,
                             (uint64_t)marker.group << 32 | marker.name);
@@ -113,10 +113,8 @@ static void enqueue_marker(struct model *model, struct kernel_site site, struct 
         if (vec_push(&tracker->markers, marker))
             *id = (uint32_t)tracker->markers.count - 1;
     }
-    if (id && *id != MAP_ABSENT)
-        kernel_enqueue(model, QUEUED_MARKER, site, *id, value);
-    else
-        model_require(model, false);
+    model_require(model, id && *id != MAP_ABSENT);
+    return id ? *id : NO_ROW;
 }
 
 static void keep_as_print(struct model *model, struct kernel_site site, struct text text) {
@@ -131,6 +129,12 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
         return;
     while (text.length && (text.data[text.length - 1] == '\n' || text.data[text.length - 1] == '\0'))
         text.length--;
+    const struct hash128 hash = hash_bytes_wide(text.data, text.length);
+    struct recent_marker *recent = &tracker->recent_markers[hash.low % RECENT_MARKERS];
+    if (recent->text.low == hash.low && recent->text.high == hash.high) {
+        kernel_enqueue(model, QUEUED_MARKER, site, recent->marker, 0);
+        return;
+    }
     struct parsed_marker parsed = {0};
     if (!has_phase(text) || !parse_marker(text, &parsed)) {
         model_count(model, STAT_marker_malformed, has_phase(text));
@@ -143,7 +147,10 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
         .name = parsed.name.data ? model_string(model, parsed.name) : STRING_NONE,
         .group = parsed.group.data ? model_string(model, parsed.group) : STRING_NONE,
     };
-    enqueue_marker(model, site, marker, parsed.value);
+    const uint32_t index = intern_marker(model, marker);
+    if (parsed.value == 0)
+        *recent = (struct recent_marker){hash, index};
+    kernel_enqueue(model, QUEUED_MARKER, site, index, parsed.value);
 }
 
 void kernel_counter(struct model *model, int64_t ts, uint32_t task, enum track_owner owner, uint32_t name,
@@ -155,8 +162,9 @@ void kernel_counter(struct model *model, int64_t ts, uint32_t task, enum track_o
     const uint32_t pid = of_thread ? NO_ROW : tracker->tasks.tasks.items[task - 1].pid;
     const struct marker marker = {of_thread ? MARKER_THREAD_SAMPLE : MARKER_INT_SAMPLE, pid, name, unit,
                                   LABEL_NONE};
-    enqueue_marker(model, (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? task : TASK_CURRENT}, marker,
-                   value);
+    kernel_enqueue(model, QUEUED_MARKER,
+                   (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? task : TASK_CURRENT},
+                   intern_marker(model, marker), value);
 }
 
 static void replay_thread_slice(struct model *model, const struct marker *marker, int64_t ts, uint32_t utid) {

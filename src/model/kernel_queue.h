@@ -2,6 +2,7 @@
 #ifndef MODEL_KERNEL_QUEUE_H
 #define MODEL_KERNEL_QUEUE_H
 
+#include "base/hash.h"
 #include "model/kernel_tasks.h"
 #include "model/sched_state.h"
 
@@ -53,6 +54,14 @@ struct marker {
     uint32_t label;
 };
 
+/* The marker that some text stands for. Most texts come again and again, and then need no parsing. */
+struct recent_marker {
+    struct hash128 text;
+    uint32_t marker;
+};
+
+#define RECENT_MARKERS 8192
+
 struct kernel_tracker {
     struct sorter events;
     struct kernel_tasks tasks;
@@ -61,6 +70,7 @@ struct kernel_tracker {
     struct layout_evidence evidence;
     enum state_layout stated_layout;
     bool has_switches;
+    struct recent_marker recent_markers[RECENT_MARKERS];
     uint32_t frequency_name, idle_name; /* String ids, made on first use. */
 };
 

@@ -1,21 +1,9 @@
 /* Splits the body of an event into arguments. "key=value key=value" gives one for each key: a value runs up
  * to the next key, and is a number if it reads as one. Whatever comes before the first key is "text". */
+#include "import/ftrace/arguments.h"
+
 #include "base/decimal.h"
 #include "import/ftrace/cursor.h"
-#include "import/ftrace/events.h"
-
-static uint32_t key_of(struct ftrace_events *events, struct text name) {
-    const size_t slot =
-        (name.length * 31 + (size_t)(unsigned char)name.data[0] * 7 +
-         (size_t)(unsigned char)name.data[name.length / 2] * 3 + (unsigned char)name.data[name.length - 1]) %
-        RECENT_KEYS;
-    struct recent_key *recent = &events->keys[slot];
-    if (recent->name == STRING_NONE || !text_equal(model_string_text(events->model, recent->name), name)) {
-        recent->name = model_string(events->model, name);
-        recent->key = model_arg_key(events->model, recent->name);
-    }
-    return recent->key;
-}
 
 static bool parse_hex(struct text text, int64_t *value) {
     struct cursor cursor = cursor_of(text);
@@ -32,30 +20,26 @@ static bool parse_hex(struct text text, int64_t *value) {
     return true;
 }
 
-static struct arg typed_value(struct model *model, struct text text) {
+static enum arg_type read_value(struct text text, int64_t *bits) {
     struct cursor cursor = cursor_of(text);
-    int64_t integer;
     uint64_t large;
     double real;
-    if (take_int(&cursor, &integer) && cursor.at == cursor.end)
-        return (struct arg){.type = ARG_INT, .bits = integer};
-    if (cursor.at > text.data) {
-        if (parse_hex(text, &integer))
-            return (struct arg){.type = ARG_POINTER, .bits = integer};
-        if (decimal_to_int(text, &integer))
-            return (struct arg){.type = ARG_INT, .bits = integer};
-        if (decimal_to_uint(text, &large))
-            return (struct arg){.type = ARG_UINT, .bits = (int64_t)large};
-        if (take_char(&cursor, '.') && decimal_to_real(text, &real))
-            return (struct arg){.type = ARG_REAL, .bits = cell_of_real(real)};
+    if (take_int(&cursor, bits) && cursor.at == cursor.end)
+        return ARG_INT;
+    if (cursor.at == text.data)
+        return ARG_STRING;
+    if (parse_hex(text, bits))
+        return ARG_POINTER;
+    if (cursor.at == cursor.end && decimal_to_int(text, bits))
+        return ARG_INT;
+    if (cursor.at == cursor.end && decimal_to_uint(text, &large)) {
+        *bits = (int64_t)large;
+        return ARG_UINT;
     }
-    return (struct arg){.type = ARG_STRING, .bits = model_string(model, text)};
-}
-
-static void add_argument(struct ftrace_events *events, struct text key, struct text value) {
-    struct arg arg = typed_value(events->model, value);
-    arg.key = key_of(events, key);
-    model_require(events->model, vec_push(&events->args, arg));
+    if (!take_char(&cursor, '.') || !decimal_to_real(text, &real))
+        return ARG_STRING;
+    *bits = cell_of_real(real);
+    return ARG_REAL;
 }
 
 static bool is_separator(char c) {
@@ -71,10 +55,8 @@ static struct text trim_separators(const char *first, const char *end) {
 /* Finds the next word that follows a separator, or starts the body, and has an equals sign after it. */
 static bool take_key(const char *body, struct cursor *cursor, struct text *key) {
     const char *value = cursor->at;
-    while (cursor->at < cursor->end) {
-        const char *equals = cursor->at++;
-        if (*equals != '=')
-            continue;
+    for (const char *equals; (equals = memchr(cursor->at, '=', cursor_rest(*cursor).length));) {
+        cursor->at = equals + 1;
         const char *first = equals;
         while (first > value && is_word_char(first[-1]))
             first--;
@@ -86,17 +68,18 @@ static bool take_key(const char *body, struct cursor *cursor, struct text *key) 
     return false;
 }
 
-uint32_t ftrace_arguments(struct ftrace_events *events, struct text body) {
+bool arguments_split(struct text body, argument_list *list) {
     struct cursor cursor = cursor_of(body);
     struct text key = TEXT("text"), next_key = {0};
-    events->args.count = 0;
     for (bool more = body.length > 0; more; key = next_key) {
         const char *first = cursor.at;
         more = take_key(body.data, &cursor, &next_key);
         const struct text value =
             more ? trim_separators(first, next_key.data) : text_between(first, cursor.end);
-        if (first > body.data || value.length)
-            add_argument(events, key, value);
+        struct argument argument = {.key = key, .text = value};
+        argument.type = read_value(value, &argument.bits);
+        if ((first > body.data || value.length) && !vec_push(list, argument))
+            return false;
     }
-    return model_arg_set(events->model, events->args.items, events->args.count);
+    return true;
 }

@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Any number of this many digits fits an int64_t. */
+#define DIGITS_MAX 18
+
 struct cursor {
     const char *at, *end;
 };
@@ -33,8 +36,10 @@ static inline bool is_word_char(char c) {
 }
 
 ALWAYS_INLINE void skip_blanks(struct cursor *cursor) {
-    while (cursor->at < cursor->end && is_blank(*cursor->at))
-        cursor->at++;
+    const char *at = cursor->at;
+    while (at < cursor->end && is_blank(*at))
+        at++;
+    cursor->at = at;
 }
 
 /* These two leave the cursor alone when they fail. */
@@ -51,13 +56,12 @@ ALWAYS_INLINE bool take_text(struct cursor *cursor, struct text text) {
     return true;
 }
 
-/* One to eighteen digits. */
 ALWAYS_INLINE bool take_digits(struct cursor *cursor, int64_t *value) {
     const char *at = cursor->at;
     uint64_t sum = 0;
     while (at < cursor->end && is_digit(*at))
         sum = sum * 10 + (uint64_t)(*at++ - '0');
-    const bool ok = at > cursor->at && at - cursor->at <= 18;
+    const bool ok = at > cursor->at && at - cursor->at <= DIGITS_MAX;
     cursor->at = at;
     *value = ok ? (int64_t)sum : 0;
     return ok;
@@ -72,10 +76,11 @@ ALWAYS_INLINE bool take_int(struct cursor *cursor, int64_t *value) {
 
 /* The text up to the next blank. */
 ALWAYS_INLINE struct text take_token(struct cursor *cursor) {
-    const char *first = cursor->at;
-    while (cursor->at < cursor->end && !is_blank(*cursor->at))
-        cursor->at++;
-    return text_between(first, cursor->at);
+    const char *first = cursor->at, *at = first;
+    while (at < cursor->end && !is_blank(*at))
+        at++;
+    cursor->at = at;
+    return text_between(first, at);
 }
 
 /* The first newline, or in text that has none, the first carriage return; or NULL. */

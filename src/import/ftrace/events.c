@@ -83,13 +83,38 @@ static void add_marker(struct ftrace_events *events, const struct ftrace_line *l
     kernel_marker(events->model, writer_site(events, line), line->body);
 }
 
+static uint32_t key_of(struct ftrace_events *events, struct text name) {
+    const size_t slot =
+        (name.length * 31 + (size_t)(unsigned char)name.data[0] * 7 +
+         (size_t)(unsigned char)name.data[name.length / 2] * 3 + (unsigned char)name.data[name.length - 1]) %
+        RECENT_KEYS;
+    struct recent_key *recent = &events->keys[slot];
+    if (recent->name == STRING_NONE || !text_equal(model_string_text(events->model, recent->name), name)) {
+        recent->name = model_string(events->model, name);
+        recent->key = model_arg_key(events->model, recent->name);
+    }
+    return recent->key;
+}
+
+static uint32_t argument_set(struct ftrace_events *events, const struct ftrace_line *line) {
+    if (!model_require(events->model, vec_reserve(&events->args, line->argument_count)))
+        return ARGS_NONE;
+    for (uint32_t i = 0; i < line->argument_count; i++) {
+        const struct argument *argument = &events->arguments[line->first_argument + i];
+        events->args.items[i] = (struct arg){
+            key_of(events, argument->key), argument->type,
+            argument->type == ARG_STRING ? model_string(events->model, argument->text) : argument->bits};
+    }
+    return model_arg_set(events->model, events->args.items, line->argument_count);
+}
+
 /* The function tracer's lines are "callee <-caller". */
 static void add_other(struct ftrace_events *events, const struct ftrace_line *line) {
     struct model *model = events->model;
     struct cursor cursor = cursor_of(line->body);
     if (!take_text(&cursor, TEXT("<-"))) {
         kernel_event(model, writer_site(events, line), model_string(model, line->name),
-                     ftrace_arguments(events, line->body));
+                     argument_set(events, line));
         return;
     }
     const struct arg args[] = {

@@ -2,8 +2,8 @@
 #ifndef IMPORT_FTRACE_EVENTS_H
 #define IMPORT_FTRACE_EVENTS_H
 
+#include "import/ftrace/arguments.h"
 #include "import/ftrace/line.h"
-#include "model/model.h"
 
 #define RECENT_TASKS 1024
 #define RECENT_COMM_BYTES 16
@@ -43,7 +43,8 @@ struct ftrace_events {
     int64_t first_bad_offset;
     char first_bad[QUOTED_LINE_BYTES + 1];
     int64_t last_ts;
-    VEC(struct pending_loss) losses; /* A notice has no time: it takes that of the next event. */
+    VEC(struct pending_loss) losses;  /* A notice has no time: it takes that of the next event. */
+    const struct argument *arguments; /* The list that the lines refer to: set it before adding them. */
     VEC(struct arg) args;
     struct recent_task tasks[ROLE_COUNT][RECENT_TASKS];
     struct recent_key keys[RECENT_KEYS];
@@ -53,8 +54,5 @@ struct ftrace_events {
 void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset);
 /* Counts the lines that were skipped, unless the text was not ftrace text at all. Returns whether it was. */
 bool ftrace_events_finish(struct ftrace_events *events);
-
-/* In arguments.c: the fields of any event, as a set of arguments. */
-uint32_t ftrace_arguments(struct ftrace_events *events, struct text body);
 
 #endif

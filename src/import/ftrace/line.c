@@ -15,23 +15,25 @@
 /* No writer's column, with the name of an instance before it, is wider. */
 #define WRITER_MAX_BYTES 160
 
-static const char *skip_blanks_back(const char *first, const char *at) {
+ALWAYS_INLINE const char *skip_blanks_back(const char *first, const char *at) {
     while (at > first && is_blank(at[-1]))
         at--;
     return at;
 }
 
 /* Reads the digits that end at *at, and moves back over them. */
-static bool take_digits_back(const char *first, const char **at, int64_t *value) {
-    struct cursor digits = {*at, *at};
-    while (digits.at > first && is_digit(digits.at[-1]))
-        digits.at--;
-    *at = digits.at;
-    return take_digits(&digits, value);
+ALWAYS_INLINE bool take_digits_back(const char *first, const char **at, int64_t *value) {
+    const char *end = *at, *next = end;
+    uint64_t sum = 0;
+    for (uint64_t scale = 1; next > first && is_digit(next[-1]); scale *= 10)
+        sum += (uint64_t)(*--next - '0') * scale;
+    *at = next;
+    *value = (int64_t)sum;
+    return next < end && end - next <= DIGITS_MAX;
 }
 
 /* "(  123)" or "(-----)", ending at *at. */
-static bool take_pid_back(const char *first, const char **at, int64_t *pid) {
+ALWAYS_INLINE bool take_pid_back(const char *first, const char **at, int64_t *pid) {
     const char *next = *at - 1;
     if (!take_digits_back(first, &next, pid))
         *pid = -1;
@@ -44,7 +46,7 @@ static bool take_pid_back(const char *first, const char **at, int64_t *pid) {
 }
 
 /* trace-cmd puts "instance: " before the writer of an event of another buffer. */
-static struct text clean_comm(struct text comm) {
+ALWAYS_INLINE struct text clean_comm(struct text comm) {
     struct cursor cursor = cursor_of(comm);
     if (comm.length > COMM_MAX_BYTES && skip_past(&cursor, TEXT(": ")))
         skip_blanks(&cursor);
@@ -52,7 +54,7 @@ static struct text clean_comm(struct text comm) {
     return text_equal(comm, TEXT("<...>")) || !comm.length ? (struct text){0} : comm;
 }
 
-static bool parse_writer(const char *first, const char *end, struct ftrace_line *line) {
+ALWAYS_INLINE bool parse_writer(const char *first, const char *end, struct ftrace_line *line) {
     const char *at = skip_blanks_back(first, end);
     line->writer_pid = -1;
     if (at > first && at[-1] == ')' && !take_pid_back(first, &at, &line->writer_pid))
@@ -64,14 +66,14 @@ static bool parse_writer(const char *first, const char *end, struct ftrace_line 
 }
 
 /* The third flag tells of hard and soft interrupts. */
-static void take_flags(struct cursor *cursor, struct ftrace_line *line) {
+ALWAYS_INLINE void take_flags(struct cursor *cursor, struct ftrace_line *line) {
     const struct text flags = take_token(cursor);
     const char context = (char)(flags.length > 2 ? flags.data[2] | 0x20 : '.');
     line->in_interrupt = context == 'h' || context == 's' || context == 'z';
     skip_blanks(cursor);
 }
 
-static bool take_fraction(struct cursor *cursor, const char *number, int64_t seconds, int64_t *ts) {
+ALWAYS_INLINE bool take_fraction(struct cursor *cursor, const char *number, int64_t seconds, int64_t *ts) {
     static const int32_t SCALES[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
     const char *first = cursor->at;
     int64_t fraction;
@@ -82,7 +84,7 @@ static bool take_fraction(struct cursor *cursor, const char *number, int64_t sec
 }
 
 /* The time, and the colon after it. */
-static bool take_time(struct cursor *cursor, struct ftrace_line *line) {
+ALWAYS_INLINE bool take_time(struct cursor *cursor, struct ftrace_line *line) {
     const char *number = cursor->at;
     const bool fits = take_digits(cursor, &line->ts);
     if (cursor->at == number)
@@ -97,12 +99,13 @@ static bool take_time(struct cursor *cursor, struct ftrace_line *line) {
 }
 
 /* "name: body", and the kernel's other forms: "sys_read(fd: 3)", "sys_read -> 0x1", "callee <-caller". */
-static bool parse_name_and_body(struct cursor cursor, struct ftrace_line *line) {
+ALWAYS_INLINE bool parse_name_and_body(struct cursor cursor, struct ftrace_line *line) {
     skip_blanks(&cursor);
     if (UNLIKELY(take_text(&cursor, TEXT("(+"))) && skip_past(&cursor, TEXT(")")))
         skip_blanks(&cursor); /* trace-cmd's --ts-diff. */
     const char *first = cursor.at;
-    while (cursor.at < cursor.end && *cursor.at != ':' && *cursor.at != ' ' && *cursor.at != '(')
+    while (cursor.at < cursor.end &&
+           (*cursor.at > ':' || (*cursor.at != ':' && *cursor.at != ' ' && *cursor.at != '(')))
         cursor.at++;
     line->name = text_between(first, cursor.at);
     if (UNLIKELY(!take_char(&cursor, ':')) && line->name.length && *first == '<') {
@@ -116,7 +119,7 @@ static bool parse_name_and_body(struct cursor cursor, struct ftrace_line *line) 
     return line->name.length > 0;
 }
 
-static bool take_cpu(struct cursor *cursor, struct ftrace_line *line) {
+ALWAYS_INLINE bool take_cpu(struct cursor *cursor, struct ftrace_line *line) {
     int64_t cpu;
     const bool ok = take_digits(cursor, &cpu);
     line->cpu = (uint32_t)MIN(cpu, UINT32_MAX);

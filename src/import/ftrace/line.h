@@ -47,7 +47,8 @@ struct ftrace_line {
 
     struct named_tid first, second;
     int64_t value;
-    struct text state; /* For a switch: letters, or the kernel's bits in decimal. */
+    uint32_t first_argument, argument_count; /* In its piece's list, if it has them. */
+    struct text state;                       /* For a switch: letters, or the kernel's bits in decimal. */
 };
 
 /* `text` is without its newline. */
@@ -57,6 +58,11 @@ void ftrace_fields_parse(struct ftrace_line *line);
 
 static inline bool ftrace_line_is_event(const struct ftrace_line *line) {
     return line->kind >= LINE_OTHER;
+}
+
+/* Whether the event becomes a row of ftrace_event. */
+static inline bool ftrace_line_has_arguments(const struct ftrace_line *line) {
+    return line->kind == LINE_OTHER || line->kind == LINE_BAD_FIELDS || line->kind >= LINE_NEW_TASK;
 }
 
 #endif

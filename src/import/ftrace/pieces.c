@@ -12,6 +12,7 @@ struct piece {
     struct buffer text;
     int64_t offset;
     VEC(struct ftrace_line) lines;
+    argument_list arguments;
     bool failed;
 };
 
@@ -59,7 +60,7 @@ static void cut_piece(struct ftrace_feed *feed, struct piece *piece) {
 static void parse_piece(void *context, unsigned worker) {
     struct piece *piece = &((struct ftrace_feed *)context)->pieces[worker];
     struct cursor cursor = cursor_of(buffer_text(&piece->text));
-    piece->lines.count = 0;
+    piece->lines.count = piece->arguments.count = 0;
     while (cursor.at < cursor.end) {
         if (!vec_reserve(&piece->lines, piece->lines.count + 1)) {
             piece->failed = true;
@@ -71,6 +72,11 @@ static void parse_piece(void *context, unsigned worker) {
         ftrace_line_parse(text, line);
         if (UNLIKELY(line->text.length > FTRACE_LINE_MAX_BYTES))
             line->kind = LINE_BAD;
+        if (ftrace_line_has_arguments(line)) {
+            line->first_argument = (uint32_t)piece->arguments.count;
+            piece->failed |= !arguments_split(line->body, &piece->arguments);
+            line->argument_count = (uint32_t)piece->arguments.count - line->first_argument;
+        }
         piece->lines.count += line->kind != LINE_NOTHING;
         cursor.at = newline ? newline + 1 : cursor.end;
     }
@@ -81,6 +87,7 @@ static bool commit_piece(void *context, unsigned worker) {
     const struct piece *piece = &feed->pieces[worker];
     if (!model_require(feed->events.model, !piece->failed && !piece->text.failed))
         return false;
+    feed->events.arguments = piece->arguments.items;
     for (size_t i = 0; i < piece->lines.count; i++) {
         const struct ftrace_line *line = &piece->lines.items[i];
         ftrace_events_add(&feed->events, line, piece->offset + (line->text.data - piece->text.data));
@@ -143,6 +150,7 @@ static void free_feed(struct ftrace_feed *feed) {
     for (size_t i = 0; i < COUNT_OF(feed->pieces); i++) {
         buffer_free(&feed->pieces[i].text);
         vec_free(&feed->pieces[i].lines);
+        vec_free(&feed->pieces[i].arguments);
     }
     buffer_free(&feed->tail);
     mem_free(feed);
