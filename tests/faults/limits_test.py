@@ -70,7 +70,8 @@ class Limits(weft_test.Case):
     def test_control_characters_do_not_reach_the_terminal(self) -> None:
         text = "a\x1b]0;title\x07\x9b2J\rb"
         place = {"pid": 1, "tid": 1, "cat": text}
-        events = [{**place, "ph": "M", "name": name, "args": {"name": text}} for name in ["thread_name", "process_name"]]
+        events: list[object] = [{**place, "ph": "M", "name": "thread_name", "args": {"name": text}}]
+        events += [{**place, "ph": "M", "name": "process_name", "args": {"name": text}}]
         events += [{**place, "ph": "X", "name": text, "ts": 1, "dur": 9, "args": {text: text}}]
         events += [{**place, "ph": "B", "name": text, "ts": 2}, {**place, "ph": text, "ts": 3}]
         trace = self.write("trace.json", json.dumps(events))
