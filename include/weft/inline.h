@@ -1,7 +1,7 @@
 /* The part of libweft that is compiled into its callers. Programs use it only through <weft/trace.h>.
  *
- * Everything here is ABI: the two structs that end in _v1, the site, and the three words that an empty
- * scope writes. A change to any of them needs a new symbol for the thread's state. */
+ * Everything here is ABI: the two structs that end in _v1, the site, and the words that a scope writes.
+ * A change to any of them needs a new symbol for the thread's state. */
 #ifndef WEFT_INLINE_H
 #define WEFT_INLINE_H
 
@@ -42,6 +42,9 @@ struct weft_lane_v1 {
     uint64_t base_ticks, window_ticks;
     uint32_t *block; /* Its first word publishes the low half of the cursor. */
     uint32_t limit;
+    /* Text that never changes, by its address, and the head of a field that has it as its key. */
+    const char *literals[128];
+    uint32_t literal_heads[128];
     uint16_t open_at[2304]; /* Where the begin of each open scope is. */
 };
 
@@ -148,30 +151,203 @@ WEFT_INLINE_ bool weft_try_end_(uint32_t key) {
     return false;
 }
 
-/* The macros' entry points. Where a list is empty, the compiler sees that and keeps the inline path alone. */
-WEFT_INLINE_ uint32_t weft_scope_begin_(weft_site *site, uint64_t state, const weft_arg *args) {
-    if (args[0].type != WEFT_ARG_LAST)
-        return weft_scope_begin(site, args);
-    return weft_try_begin_(state) ? (uint32_t)state : weft_scope_begin(site, NULL);
+/* ---- Arguments that are numbers or short strings, with literal keys ----
+ * These write straight into the block, past the cursor, so they can give up at any point. The library uses
+ * them in a loop; a begin with one or two arguments uses them inline, where the types are known. */
+
+enum { /* From the format of fields. */
+    WEFT_FIELD_FALSE_ = 1,
+    WEFT_FIELD_INT32_ = 6,
+    WEFT_FIELD_STRING_ID_,
+    WEFT_FIELD_INT64_,
+    WEFT_FIELD_UINT64_,
+    WEFT_FIELD_DOUBLE_,
+    WEFT_FIELD_POINTER_,
+    WEFT_FIELD_TEXT_,
+    WEFT_FIELD_ID_ = 5 << 4,
+    WEFT_FIELD_VALUE_ = 6 << 4,
+    WEFT_HAS_FIELDS_ = 2,
+    WEFT_QUICK_TEXT_BYTES_ = 128,
+    WEFT_QUICK_FIELD_WORDS_ = 3 + WEFT_QUICK_TEXT_BYTES_ / 4, /* The most that one field writes. */
+    WEFT_QUICK_EVENT_WORDS_ = 3 + 2 * WEFT_QUICK_FIELD_WORDS_
+};
+
+WEFT_INLINE_ size_t weft_literal_slot_(const char *text) {
+    return (uint32_t)(uintptr_t)text * 2654435761U >> 25;
 }
 
-WEFT_INLINE_ void weft_scope_end_(const uint64_t *token) {
-    if (*token && !weft_try_end_((uint32_t)*token))
-        weft_scope_end((uint32_t)*token);
+/* Stores two words. C has no atomic store that may be unaligned. */
+WEFT_INLINE_ void weft_store_pair_(uint32_t *to, uint64_t bits) {
+#if defined(__x86_64__)
+    typedef uint64_t weft_unaligned_ __attribute__((aligned(4), may_alias));
+    __asm__("mov{q %1, %0| %0, %1}" : "=m"(*(weft_unaligned_ *)to) : "r"(bits));
+#else
+    __atomic_store_n(to, (uint32_t)bits, __ATOMIC_RELAXED);
+    __atomic_store_n(to + 1, (uint32_t)(bits >> 32), __ATOMIC_RELAXED);
+#endif
 }
 
-WEFT_INLINE_ void weft_site_emit_(weft_site *site, uint64_t state, weft_kind kind, const weft_arg *args) {
-    if (args[0].type != WEFT_ARG_LAST)
-        weft_site_emit(site, kind, args);
-    else if (!(kind == WEFT_KIND_BEGIN && weft_try_begin_(state)) &&
-             !(kind == WEFT_KIND_END && weft_try_end_((uint32_t)state)))
-        weft_site_emit(site, kind, NULL);
+WEFT_INLINE_ uint64_t weft_load_bytes_(const char *from, size_t bytes) {
+    uint64_t bits = 0;
+    __builtin_memcpy(&bits, from, bytes);
+    return bits;
+}
+
+WEFT_INLINE_ uint32_t *weft_put_word_(uint32_t *out, uint32_t head, uint32_t value) {
+    __atomic_store_n(out, head, __ATOMIC_RELAXED);
+    __atomic_store_n(out + 1, value, __ATOMIC_RELAXED);
+    return out + 2;
+}
+
+WEFT_INLINE_ uint32_t *weft_put_wide_(uint32_t *out, uint32_t head, uint64_t bits) {
+    __atomic_store_n(out, head, __ATOMIC_RELAXED);
+    weft_store_pair_(out + 1, bits);
+    return out + 3;
+}
+
+WEFT_INLINE_ uint32_t *weft_put_integer_(uint32_t *out, uint32_t head, int64_t value) {
+    return WEFT_LIKELY_(value == (int32_t)value)
+               ? weft_put_word_(out, head | WEFT_FIELD_INT32_, (uint32_t)value)
+               : weft_put_wide_(out, head | WEFT_FIELD_INT64_, (uint64_t)value);
+}
+
+/* The last bytes are read so that they end with the text, and then shifted: no byte beyond it is touched. */
+WEFT_INLINE_ uint32_t *weft_put_text_(uint32_t *out, uint32_t head, const char *text, size_t bytes) {
+    __asm__("" : "+r"(text)); /* Else the compiler warns of the branches that a short array never takes. */
+    out = weft_put_word_(out, head | WEFT_FIELD_TEXT_, (uint32_t)bytes);
+    if (WEFT_LIKELY_(bytes - 8 <= WEFT_QUICK_TEXT_BYTES_ - 8)) {
+        const size_t last = (bytes - 1) / 8 * 2;
+        weft_store_pair_(out, weft_load_bytes_(text, 8));
+        for (size_t at = 2; at < last; at += 2)
+            weft_store_pair_(out + at, weft_load_bytes_(text + 4 * at, 8));
+        weft_store_pair_(out + last, weft_load_bytes_(text + bytes - 8, 8) >> ((0 - 8 * bytes) & 63));
+    } else if (bytes - 4 < 4) {
+        weft_store_pair_(out, weft_load_bytes_(text, 4) | weft_load_bytes_(text + bytes - 4, 4)
+                                                              << 8 * (bytes - 4));
+    } else if (bytes - 1 < 3) {
+        weft_store_pair_(out, weft_load_bytes_(text, 1) |
+                                  weft_load_bytes_(text + bytes / 2, 1) << 8 * (bytes / 2) |
+                                  weft_load_bytes_(text + bytes - 1, 1) << 8 * (bytes - 1));
+    } else if (bytes > 0) {
+        return NULL;
+    }
+    return out + (bytes + 3) / 4;
+}
+
+/* Returns the end of the field, or NULL. */
+WEFT_INLINE_ uint32_t *weft_put_field_(const struct weft_lane_v1 *lane, uint32_t *out, const weft_arg *arg) {
+    const int type = arg->type;
+    if (!WEFT_LIKELY_(arg->literal_key)) {
+        if (type == WEFT_OPTION_VALUE_INT || type == WEFT_OPTION_ID)
+            return weft_put_integer_(out, type == WEFT_OPTION_ID ? WEFT_FIELD_ID_ : WEFT_FIELD_VALUE_,
+                                     arg->value.i);
+        return type == WEFT_OPTION_VALUE_DOUBLE
+                   ? weft_put_wide_(out, WEFT_FIELD_VALUE_ + WEFT_FIELD_DOUBLE_, arg->value.u)
+                   : NULL;
+    }
+    const size_t slot = weft_literal_slot_(arg->key);
+    const uint32_t head = lane->literal_heads[slot];
+    if (!WEFT_LIKELY_(lane->literals[slot] == arg->key))
+        return NULL;
+    if (type == WEFT_ARG_INT)
+        return weft_put_integer_(out, head, arg->value.i);
+    if (WEFT_LIKELY_(type == WEFT_ARG_BYTES))
+        return WEFT_LIKELY_(arg->value.s) ? weft_put_text_(out, head, arg->value.s, arg->extra) : NULL;
+    if (type == WEFT_ARG_UINT || type == WEFT_ARG_POINTER)
+        return weft_put_wide_(out, head | (type == WEFT_ARG_UINT ? WEFT_FIELD_UINT64_ : WEFT_FIELD_POINTER_),
+                              arg->value.u);
+    if (type == WEFT_ARG_DOUBLE)
+        return weft_put_wide_(out, head | WEFT_FIELD_DOUBLE_, arg->value.u);
+    if (type == WEFT_ARG_BOOL)
+        return weft_put_word_(out, head | (WEFT_FIELD_FALSE_ + (arg->value.u != 0)), 0) - 1;
+    if (type != WEFT_ARG_LITERAL || !arg->value.s ||
+        lane->literals[weft_literal_slot_(arg->value.s)] != arg->value.s)
+        return NULL;
+    return weft_put_word_(out, head | WEFT_FIELD_STRING_ID_,
+                          lane->literal_heads[weft_literal_slot_(arg->value.s)] >> 8);
+}
+
+/* Writes a record's tag and time, and returns where it is; or NULL. The thread must be busy. */
+WEFT_INLINE_ uint32_t *weft_open_record_(uint64_t state, uint32_t tag_bits) {
+    if (!WEFT_LIKELY_(weft_thread_v1.key == (uint32_t)state))
+        return NULL;
+    const struct weft_lane_v1 *lane = weft_thread_v1.lane;
+    const uint32_t at = (uint16_t)lane->cursor;
+    uint32_t *record = lane->block + at;
+    const uint64_t ticks = weft_ticks_() - lane->base_ticks;
+    if (!WEFT_LIKELY_(at + WEFT_QUICK_EVENT_WORDS_ <= lane->limit) ||
+        !WEFT_LIKELY_(ticks < lane->window_ticks))
+        return NULL;
+    __builtin_prefetch(record + 160, 1);
+    return weft_put_word_(record, (uint32_t)(state >> 32) | tag_bits, (uint32_t)ticks) - 2;
+}
+
+WEFT_INLINE_ void weft_close_record_(struct weft_lane_v1 *lane, uint32_t *record, const uint32_t *end,
+                                     bool begins) {
+    const uint64_t cursor = lane->cursor, words = (uint64_t)(end - record);
+    __atomic_store_n(record + 2, (uint32_t)words - 3, __ATOMIC_RELAXED);
+    if (begins)
+        lane->open_at[cursor >> 32] = (uint16_t)cursor;
+    weft_publish_(lane, lane->block, cursor + (begins ? WEFT_ONE_SCOPE_ : 0) + WEFT_ONE_EVENT_ + words);
+}
+
+WEFT_INLINE_ bool weft_try_begin_with_(uint64_t state, const weft_arg *first, const weft_arg *second) {
+    if (!weft_enter_())
+        return false;
+    uint32_t *const record = weft_open_record_(state, WEFT_HAS_FIELDS_);
+    struct weft_lane_v1 *lane = weft_thread_v1.lane;
+    uint32_t *end = WEFT_LIKELY_(record) ? weft_put_field_(lane, record + 3, first) : NULL;
+    if (second && WEFT_LIKELY_(end))
+        end = weft_put_field_(lane, end, second);
+    if (WEFT_LIKELY_(end))
+        weft_close_record_(lane, record, end, true);
+    weft_leave_();
+    return WEFT_LIKELY_(end);
+}
+
+/* ---- The macros' entry points ---- `count` is a constant: the list's length without its end. */
+
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(WEFT_COMPACT)
+#define WEFT_INLINE_ARGS_ 2
+#else
+#define WEFT_INLINE_ARGS_ 0
+#endif
+
+/* The list is copied so that the original never needs to be in memory. */
+WEFT_INLINE_ uint32_t weft_begin_(weft_site *site, uint64_t state, bool is_scope, const weft_arg *args,
+                                  size_t count) {
+    if (count == 0) {
+        if (weft_try_begin_(state))
+            return (uint32_t)state;
+        args = NULL;
+    } else if (count <= WEFT_INLINE_ARGS_) {
+        const weft_arg first = args[0], second = args[1];
+        if (first.literal_key && (count == 1 || second.literal_key) &&
+            weft_try_begin_with_(state, &first, count == 2 ? &second : NULL))
+            return (uint32_t)state;
+        const weft_arg list[3] = {first, second, {NULL, WEFT_ARG_LAST, 0, 0, {0}}};
+        return is_scope ? weft_scope_begin(site, list) : (weft_site_emit(site, WEFT_KIND_BEGIN, list), 0);
+    }
+    return is_scope ? weft_scope_begin(site, args) : (weft_site_emit(site, WEFT_KIND_BEGIN, args), 0);
+}
+
+WEFT_INLINE_ void weft_scope_end_(const uint32_t *token) {
+    if (*token && !weft_try_end_(*token))
+        weft_scope_end(*token);
+}
+
+WEFT_INLINE_ void weft_event_(weft_site *site, uint64_t state, weft_kind kind, const weft_arg *args,
+                              size_t count) {
+    if (kind == WEFT_KIND_BEGIN)
+        (void)weft_begin_(site, state, false, args, count);
+    else if (count > 0 || kind != WEFT_KIND_END || !weft_try_end_((uint32_t)state))
+        weft_site_emit(site, kind, count > 0 ? args : NULL);
 }
 
 /* ---- Building list entries ---- */
 
 WEFT_INLINE_ weft_arg weft_arg_bits_(int type, const char *key, bool literal, uint32_t extra, uint64_t bits) {
-    weft_arg arg = {key, (uint16_t)type, literal, extra, {bits}};
+    weft_arg arg = {key, (uint16_t)type, literal && key, extra, {bits}};
     return arg;
 }
 
@@ -190,6 +366,11 @@ WEFT_INLINE_ weft_arg weft_arg_text_(int type, const char *key, bool literal, si
     weft_arg arg = weft_arg_bits_(type, key, literal, bytes > UINT32_MAX ? UINT32_MAX : (uint32_t)bytes, 0);
     arg.value.s = text;
     return arg;
+}
+
+/* Measured here, where the compiler may know the length already. */
+WEFT_INLINE_ weft_arg weft_arg_string_(const char *key, bool literal, const char *text) {
+    return weft_arg_text_(WEFT_ARG_BYTES, key, literal, text ? __builtin_strlen(text) : 0, text);
 }
 
 WEFT_INLINE_ weft_arg weft_arg_lazy_(weft_args_fill *fill, void *user) {
@@ -216,6 +397,17 @@ WEFT_INLINE_ weft_arg weft_value_uint_(uint64_t value) {
 /* A braced list lives, with any temporaries in it, until the call that takes it has returned. */
 template <size_t count> WEFT_INLINE_ const weft_arg *weft_list_(const weft_arg (&list)[count]) {
     return list;
+}
+
+template <size_t size>
+WEFT_INLINE_ uint32_t weft_begin_(weft_site *site, uint64_t state, bool is_scope,
+                                  const weft_arg (&list)[size]) {
+    return weft_begin_(site, state, is_scope, list, size - 1);
+}
+
+template <size_t size>
+WEFT_INLINE_ void weft_event_(weft_site *site, uint64_t state, weft_kind kind, const weft_arg (&list)[size]) {
+    weft_event_(site, state, kind, list, size - 1);
 }
 
 template <typename Number> WEFT_INLINE_ weft_arg weft_value_of_(Number value) {

@@ -50,7 +50,7 @@
 #define WEFT_DOUBLE(key, value) weft_arg_double_(WEFT_ARG_DOUBLE, WEFT_KEY_(key), (double)(value))
 #define WEFT_BOOL(key, value) weft_arg_bits_(WEFT_ARG_BOOL, WEFT_KEY_(key), 0, !!(value))
 #define WEFT_POINTER(key, value) weft_arg_bits_(WEFT_ARG_POINTER, WEFT_KEY_(key), 0, (uintptr_t)(value))
-#define WEFT_STR(key, text) weft_arg_text_(WEFT_ARG_STRING, WEFT_KEY_(key), 0, text)
+#define WEFT_STR(key, text) weft_arg_string_(WEFT_KEY_(key), text)
 #define WEFT_STRN(key, text, bytes) weft_arg_text_(WEFT_ARG_BYTES, WEFT_KEY_(key), bytes, text)
 /* For text that never changes or moves, such as a literal: it is stored once. */
 #define WEFT_LITERAL(key, text) weft_arg_text_(WEFT_ARG_LITERAL, WEFT_KEY_(key), 0, text)
@@ -88,9 +88,12 @@
 
 #ifdef __cplusplus
 #define WEFT_LIST_(...) weft_list_({__VA_ARGS__})
+#define WEFT_COUNTED_(...)                                                                                   \
+    { __VA_ARGS__ }
 #define WEFT_VALUE_(value) weft_value_of_(+(value))
 #else
 #define WEFT_LIST_(...) ((const weft_arg[]){__VA_ARGS__})
+#define WEFT_COUNTED_(...) WEFT_LIST_(__VA_ARGS__), sizeof WEFT_LIST_(__VA_ARGS__) / sizeof(weft_arg) - 1
 /* clang-format off */
 #define WEFT_VALUE_(value)                                                                                   \
     _Generic(+(value), float: weft_value_double_, double: weft_value_double_,                                \
@@ -156,7 +159,7 @@ __attribute__((destructor(102))) static inline void weft_unload_this_module_(voi
         WEFT_SITE_(weft_site_, category, name);                                                              \
         const uint64_t weft_state_ = weft_site_state_(&weft_site_);                                          \
         if (weft_state_ && WEFT_WANTED_(weft_site_, weft_state_))                                            \
-            weft_site_emit_(&weft_site_, weft_state_, kind, WEFT_LIST_(__VA_ARGS__));                        \
+            weft_event_(&weft_site_, weft_state_, kind, WEFT_COUNTED_(__VA_ARGS__));                         \
     } while (0)
 #define WEFT_DYNAMIC_(kind, category, name, ...)                                                             \
     do {                                                                                                     \
@@ -169,13 +172,13 @@ __attribute__((destructor(102))) static inline void weft_unload_this_module_(voi
 /* A new site registers itself before its arguments are evaluated. */
 #define WEFT_WANTED_(site, state) (WEFT_LIKELY_((state) != WEFT_SITE_NEW_) || weft_site_enabled(&(site)))
 
-#define WEFT_TOKEN_ __attribute__((cleanup(weft_scope_end_), unused)) const uint64_t
+#define WEFT_TOKEN_ __attribute__((cleanup(weft_scope_end_), unused)) const uint32_t
 #define WEFT_SCOPE_(id, category, name, ...)                                                                 \
     WEFT_SITE_(WEFT_JOIN_(id, _site), category, name);                                                       \
     const uint64_t WEFT_JOIN_(id, _state) = weft_site_state_(&WEFT_JOIN_(id, _site));                        \
     WEFT_TOKEN_ id =                                                                                         \
         WEFT_JOIN_(id, _state) && WEFT_WANTED_(WEFT_JOIN_(id, _site), WEFT_JOIN_(id, _state))                \
-            ? weft_scope_begin_(&WEFT_JOIN_(id, _site), WEFT_JOIN_(id, _state), WEFT_LIST_(__VA_ARGS__))     \
+            ? weft_begin_(&WEFT_JOIN_(id, _site), WEFT_JOIN_(id, _state), true, WEFT_COUNTED_(__VA_ARGS__))  \
             : 0
 #define WEFT_SCOPE_DYNAMIC_(id, category, name, ...)                                                         \
     WEFT_SITE_(WEFT_JOIN_(id, _site), NULL, NULL);                                                           \

@@ -1,12 +1,18 @@
-/* The general path of an event: to each session that wants it, with its sink and its triggers. */
+/* The way of an event through the library. The general path takes it to each session that wants it, with its
+ * sink and its triggers; most events are simple enough for a quick one. */
 #include <errno.h>
 #include <unistd.h>
 #include <weft/task.h>
 
-#include "sdk/quick.h"
+#include "sdk/sdk.h"
 
 _Static_assert((int)RECORD_TASK == (int)WEFT_KIND_TASK && (int)WIRE_CLOCK_USER == (int)WEFT_CLOCK_USER,
                "records and the public header number these alike");
+
+_Static_assert((int)WEFT_FIELD_FALSE_ == ENCODING_FALSE && (int)WEFT_FIELD_INT32_ == ENCODING_INT32 &&
+                   (int)WEFT_FIELD_TEXT_ == ENCODING_TEXT && WEFT_FIELD_ID_ == ROLE_ID << 4 &&
+                   WEFT_FIELD_VALUE_ == ROLE_VALUE << 4 && WEFT_HAS_FIELDS_ == TAG_HAS_FIELDS,
+               "the inline code writes these");
 
 struct emission {
     weft_site *site; /* NULL for the end of a scope. */
@@ -101,7 +107,11 @@ static bool emit_to(struct emission *event, struct writer *writer) {
     weft_session *session = writer->session;
     if (event->category && !filter_wants(session->filter, event->category))
         return false;
-    const uint32_t id = site_id_in(event, session);
+    const uint32_t id = site_id_in(event, session), key = LOAD_RELAXED(&session->key);
+    if (writer->key != key) {
+        memset(writer->lane.literals, 0, sizeof writer->lane.literals);
+        writer->key = key;
+    }
     /* An end whose begin came before the session, or before a fork, is not an event. */
     if (kind_on_track(event) == RECORD_END && writer_depth(writer) == 0)
         return false;
@@ -152,21 +162,53 @@ static __attribute__((noinline)) uint32_t emit(struct emission *event, uint32_t 
     if (last && (taken & (taken - 1)) == 0 && !last->session->sink &&
         last->session->ring.tick_source == TICKS_COUNTER && !this_thread.exiting) {
         weft_thread_v1.lane = &last->lane;
-        weft_thread_v1.key = taken = last->session->key;
+        weft_thread_v1.key = taken = last->key;
     }
     weft_leave_();
     return taken;
 }
 
+static __attribute__((noinline)) uint32_t emit_from_site(weft_site *site, const weft_arg *list,
+                                                         weft_kind kind, bool is_scope) {
+    const uint32_t slots = site_sessions(site);
+    return slots ? emit(
+                       &(struct emission){
+                           .site = site, .kind = (enum record_kind)kind, .is_scope = is_scope, .list = list},
+                       slots)
+                 : 0;
+}
+
+/* Returns the end of the fields, or NULL. So few words can reach no limit on arguments. */
+WEFT_INLINE_ uint32_t *put_quick_fields(const struct weft_lane_v1 *lane, uint32_t *record,
+                                        const weft_arg *list) {
+    const uint32_t *const last = record + WEFT_QUICK_EVENT_WORDS_ - WEFT_QUICK_FIELD_WORDS_;
+    uint32_t *out = record + 3;
+    for (; out && list->type != WEFT_ARG_LAST; list++)
+        out = WEFT_LIKELY_(out <= last) ? weft_put_field_(lane, out, list) : NULL;
+    return out;
+}
+
+/* The path of most events: one session, literal keys, numbers and short strings. `state` is not 0, and
+ * `kind` neither an end nor metadata. Returns false, having recorded nothing, for any other event. */
+WEFT_INLINE_ bool quick_emit(uint64_t state, weft_kind kind, const weft_arg *list) {
+    if (!weft_enter_())
+        return false;
+    uint32_t *const record =
+        weft_open_record_(state, tag_make((enum record_kind)kind, 0) | (list ? TAG_HAS_FIELDS : 0));
+    const uint32_t *end = !record ? NULL
+                          : list  ? put_quick_fields(weft_thread_v1.lane, record, list)
+                                  : record + 2;
+    if (WEFT_LIKELY_(end))
+        weft_close_record_(weft_thread_v1.lane, record, end, kind == WEFT_KIND_BEGIN);
+    weft_leave_();
+    return end != NULL;
+}
+
 uint32_t weft_scope_begin(weft_site *site, const weft_arg *args) {
     const uint64_t state = weft_site_state_(site);
-    if (quick_emit(state, WEFT_KIND_BEGIN, args))
+    if (WEFT_LIKELY_(state) && quick_emit(state, WEFT_KIND_BEGIN, args))
         return (uint32_t)state;
-    const uint32_t slots = site_sessions(site);
-    return slots
-               ? emit(&(struct emission){.site = site, .kind = RECORD_BEGIN, .is_scope = true, .list = args},
-                      slots)
-               : 0;
+    return emit_from_site(site, args, WEFT_KIND_BEGIN, true);
 }
 
 void weft_scope_end(uint32_t token) {
@@ -174,11 +216,9 @@ void weft_scope_end(uint32_t token) {
 }
 
 void weft_site_emit(weft_site *site, weft_kind kind, const weft_arg *args) {
-    if (!site || kind > WEFT_KIND_TASK || quick_emit(weft_site_state_(site), kind, args))
-        return;
-    const uint32_t slots = site_sessions(site);
-    if (slots)
-        (void)emit(&(struct emission){.site = site, .kind = (enum record_kind)kind, .list = args}, slots);
+    const uint64_t state = site && kind <= WEFT_KIND_TASK ? weft_site_state_(site) : 0;
+    if (state && (kind == WEFT_KIND_END || kind >= WEFT_KIND_METADATA || !quick_emit(state, kind, args)))
+        (void)emit_from_site(site, args, kind, false);
 }
 
 static uint32_t active_slots(void) {

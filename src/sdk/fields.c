@@ -19,14 +19,16 @@ static uint32_t intern_text(const struct writer *writer, const char *text, size_
 
 /* The id of text that never changes, found by its address. 0 if it is too long, or there is no room. */
 static inline uint32_t literal_id(struct writer *writer, const char *text) {
-    const size_t slot = literal_slot(text);
-    if (!WEFT_LIKELY_(writer->literals[slot].text == text)) {
-        const size_t bytes = strnlen(text, WEFT_MAX_NAME_BYTES + 1);
-        writer->literals[slot].id =
-            bytes > WEFT_MAX_NAME_BYTES ? 0 : intern_text(writer, text, bytes, SHARE_STATIC);
-        writer->literals[slot].text = text;
+    const size_t slot = weft_literal_slot_(text);
+    if (WEFT_LIKELY_(writer->lane.literals[slot] == text))
+        return writer->lane.literal_heads[slot] >> 8;
+    const size_t bytes = strnlen(text, WEFT_MAX_NAME_BYTES + 1);
+    const uint32_t id = bytes > WEFT_MAX_NAME_BYTES ? 0 : intern_text(writer, text, bytes, SHARE_STATIC);
+    if (id) {
+        writer->lane.literals[slot] = text;
+        writer->lane.literal_heads[slot] = field_head(ROLE_ARG, ENCODING_NULL, id);
     }
-    return writer->literals[slot].id;
+    return id;
 }
 
 bool fields_add_name(struct writer *writer, struct field_writer *fields, enum field_role role,
@@ -144,11 +146,6 @@ static bool put_option(struct writer *writer, struct field_writer *fields, const
 }
 
 bool fields_add_list(struct writer *writer, struct field_writer *fields, const weft_arg *list) {
-    const uint32_t epoch = LOAD_RELAXED(&this_process.literal_epoch);
-    if (writer->literal_epoch != epoch) {
-        memset(writer->literals, 0, sizeof writer->literals);
-        writer->literal_epoch = epoch;
-    }
     const uint32_t capacity = fields->capacity, arg_capacity = capacity / 5 * 4;
     bool cut = false, full = false; /* Once an argument is left out, so are all after it. */
     for (uint32_t count = 0; list->type != WEFT_ARG_LAST; list++) {

@@ -34,7 +34,7 @@ enum destination {
 struct weft_session {
     struct ring ring;
     uint32_t slot;
-    uint32_t key;    /* serial << 8 | 1 << slot: no earlier session of the process has it. */
+    uint32_t key;    /* A new serial << 8 | 1 << slot. It changes when a module is unloaded. */
     uint32_t active; /* Set once every site knows of the session. */
     uint32_t references;
     uint32_t trigger_count;
@@ -58,7 +58,6 @@ struct weft_session {
     char filter[RING_FILTER_BYTES];
 };
 
-#define KEY_CACHE_SLOTS 128
 #define SCRATCH_WORDS (LARGE_BLOCK_WORDS / 2 + LARGE_BLOCK_WORDS / 8)
 
 /* A list in which callbacks have been run. Its strings are copied, where a callback gave them. */
@@ -82,7 +81,7 @@ struct writer {
     struct weft_lane_v1 lane;
     weft_session *session;
     uint32_t carried, hidden, dropped;
-    uint32_t literal_epoch;
+    uint32_t key; /* The session's, when the literals were last forgotten. */
     struct watch watches[WEFT_MAX_TRIGGERS];
     struct writer *next, **link; /* In the list of all writers, under the registry lock. */
 
@@ -94,10 +93,6 @@ struct writer {
     enum loss drop_reason;
     bool starts_thread;
 
-    struct {
-        const char *text;
-        uint32_t id;
-    } literals[KEY_CACHE_SLOTS];
     uint32_t scratch[SCRATCH_WORDS];
     struct weft_args expanded;
 };
@@ -114,8 +109,8 @@ struct thread_state {
 
 struct process_state {
     uint32_t started;
-    uint32_t active_slots;  /* A bitmap. */
-    uint32_t literal_epoch; /* Grows when a module is unloaded, since its addresses may be used again. */
+    uint32_t active_slots; /* A bitmap. */
+
     uint32_t exiting;
     uint32_t pid, image, serial;
     pthread_mutex_t registry_lock, control_lock;
@@ -185,7 +180,8 @@ LOCAL size_t category_without_tags(const char *category, char bare[static WEFT_M
 
 #define SITE_ID_BITS 24 /* The bits above a site's id are the triggers that watch it. */
 
-/* These need the registry lock. The first also forgets the ids of the slots in the bitmap. */
+/* These need the registry lock. A refresh also forgets the ids of the slots in the bitmap. */
+LOCAL void session_renew_key(weft_session *session);
 LOCAL void sites_refresh(uint32_t changed_slots);
 LOCAL void sites_make_new(void);
 /* The bitmap of the sessions that want the site, which is registered if it is new. */
@@ -234,11 +230,6 @@ LOCAL void writer_release_blocks(struct writer *writer);
 static inline struct field_writer writer_scratch(struct writer *writer) {
     return (struct field_writer){writer->scratch, 0, writer->session->ring.block_words / 8 * 5};
 }
-
-static inline size_t literal_slot(const char *text) {
-    return (uint32_t)(uintptr_t)text * 2654435761U >> 25;
-}
-_Static_assert(KEY_CACHE_SLOTS == 1 << (32 - 25), "literal_slot must reach every slot");
 
 /* These two return false if they had to cut. A list's callbacks must have been run; its name and its
  * category are left to the caller. */

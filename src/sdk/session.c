@@ -58,8 +58,7 @@ weft_status session_activate(weft_session *session, weft_error *err) {
     registry_lock();
     const bool placed = has_free_slot(&session->slot);
     if (placed) {
-        this_process.serial = this_process.serial % 0xffffff + 1;
-        session->key = this_process.serial << 8 | 1U << session->slot;
+        session_renew_key(session);
         this_process.sessions[session->slot] = session;
         sites_refresh(1U << session->slot);
         /* start:A pairs with start:B. */

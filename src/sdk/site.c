@@ -47,6 +47,11 @@ static void forget_ids(weft_site *site, uint32_t slots) {
         STORE_RELAXED(&site->ids[__builtin_ctz(slots)], 0);
 }
 
+void session_renew_key(weft_session *session) {
+    this_process.serial = this_process.serial % 0xffffff + 1;
+    STORE_RELAXED(&session->key, this_process.serial << 8 | 1U << session->slot);
+}
+
 void sites_refresh(uint32_t changed_slots) {
     for (const weft_module *module = this_process.modules; module; module = module->next) {
         for (weft_site *site = module->sites; site; site = site->next) {
@@ -145,9 +150,14 @@ void weft_module_unload(weft_module *module) {
             forget_ids(site, 0xff);
             site->linked = 0;
         }
+        /* The addresses of its literals may be used again. New keys make every writer forget them. */
+        for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+            if (this_process.sessions[slot])
+                session_renew_key(this_process.sessions[slot]);
+        }
+        sites_refresh(0);
     }
     module->state = MODULE_UNLOADED;
-    ADD_RELAXED(&this_process.literal_epoch, 1);
     registry_unlock();
 }
 

@@ -58,7 +58,7 @@ static struct writer *create_writer(weft_session *session) {
     writer->session = session;
     writer->id = ADD_RELAXED(&session->ring.header->writers, 1);
     writer->starts_thread = this_thread.exit_rounds == 0;
-    writer->literal_epoch = LOAD_RELAXED(&this_process.literal_epoch);
+
     writer_update_floor(writer);
     writer->next = this_process.writers;
     writer->link = &this_process.writers;

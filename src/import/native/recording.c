@@ -44,8 +44,17 @@ void native_damaged(struct native *native, const char *what) {
 
 /* ---- Reading ---- */
 
+/* A fuzzer would never get past a checksum. */
+static bool checksums_agree(uint32_t stored, uint32_t computed) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    computed = stored;
+#endif
+    return stored == computed;
+}
+
 static bool is_sound(const struct chunk_header *header) {
-    return header->marker == CHUNK_MARKER && header->header_checksum == chunk_header_checksum(header) &&
+    return header->marker == CHUNK_MARKER &&
+           checksums_agree(header->header_checksum, chunk_header_checksum(header)) &&
            header->stored_bytes <= CHUNK_MAX_BYTES && header->raw_bytes <= CHUNK_MAX_BYTES;
 }
 
@@ -73,8 +82,9 @@ static bool read_chunk(struct reader *reader, struct piece *piece) {
             ahead = input_peek(reader->input, bytes);
             if (ahead.length < bytes && reader->cut_at < 0)
                 reader->cut_at = piece->offset;
-            if (ahead.length >= bytes && (uint32_t)wire_hash(ahead.data + sizeof *header,
-                                                             header->stored_bytes, 0) == header->checksum) {
+            if (ahead.length >= bytes &&
+                checksums_agree(header->checksum,
+                                (uint32_t)wire_hash(ahead.data + sizeof *header, header->stored_bytes, 0))) {
                 memcpy(piece->stored, ahead.data + sizeof *header, header->stored_bytes);
                 input_skip(reader->input, bytes);
                 reader->cut_at = -1;
