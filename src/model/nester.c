@@ -87,7 +87,7 @@ static bool nest_run(struct nester *nester, const struct event *restrict slices,
     const struct label *labels = nester->model->labels.items;
     const bool extras = has_extras(nester->model);
     const int64_t shift_ns = nester->shift_ns, trace_end = nester->model->end_ts;
-    int64_t(*restrict cells)[CHUNK_ROWS] = nester->cells->columns;
+    int64_t(*restrict cells)[SLICE_CELLS_STRIDE] = nester->cells->columns;
     int64_t *const self_durs = nester->self_durs;
     struct open_slice *const bottom = nester->stack.items;
     struct open_slice *top = vec_last(&nester->stack), *highest = bottom + nester->max_depth + 1;

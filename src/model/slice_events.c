@@ -34,10 +34,38 @@ static struct track *slice_track(struct model *model, uint32_t track) {
                                                                            : NULL;
 }
 
+/* Stages whole slices for as long as they need no check but the plainest. Returns how many. */
+static size_t stage_plain(struct model *model, struct sorter *items, const struct event *restrict events,
+                          size_t count) {
+    count = MIN(count, MIN(items->open.capacity - items->open.count, NO_ROW - 1 - model->next_order));
+    if (count == 0)
+        return 0;
+    struct event *restrict out = items->open.items + items->open.count;
+    int64_t first_ts = model->first_ts, last_ts = model->last_ts;
+    const uint32_t order = model->next_order;
+    size_t done = 0;
+    for (; done < count && ((uint64_t)events[done].ts | (uint64_t)events[done].value) <= TIME_LIMIT_NS / 2;
+         done++) {
+        out[done] = events[done];
+        out[done].order = order + (uint32_t)done;
+        first_ts = MIN(first_ts, events[done].ts);
+        last_ts = MAX(last_ts, events[done].ts + events[done].value);
+    }
+    model->first_ts = first_ts;
+    model->last_ts = last_ts;
+    model->next_order += (uint32_t)done;
+    items->open.count += done;
+    items->count += done;
+    return done;
+}
+
 void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count) {
     struct track *target = slice_track(model, track);
-    for (size_t i = 0; target && i < count; i++)
-        stage(model, target, events[i]);
+    for (size_t done = 0; target && done < count;) {
+        done += stage_plain(model, &target->items, events + done, count - done);
+        if (done < count)
+            stage(model, target, events[done++]);
+    }
 }
 
 ALWAYS_INLINE void stage_one(struct model *model, uint32_t track, int64_t ts, int64_t value,

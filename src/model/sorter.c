@@ -5,20 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packing keeps the first bytes of each field");
+#include "model/packing.h"
 
-#define FIELDS 6
 #define VISIT_EVENTS 512
 #define INSERTION_RUN 8
-
-/* Each event takes `stride` bytes: of each field, the low bytes in which some event differs from `first`. */
-struct packed_block {
-    struct event first;
-    uint64_t masks[FIELDS];
-    uint8_t offsets[FIELDS], stride;
-    uint32_t count;
-    unsigned char bytes[];
-};
 
 ALWAYS_INLINE bool before(const struct event *a, const struct event *b, bool longest_first) {
     if (LIKELY(a->ts != b->ts))
@@ -86,66 +76,10 @@ static void sort_events(struct event *events, size_t count, struct event *scratc
             merge_halves(events + at, run, MIN(2 * run, count - at), scratch, longest_first);
 }
 
-ALWAYS_INLINE void differences(const struct event *event, const struct event *first,
-                               uint64_t fields[static FIELDS]) {
-    fields[0] = (uint64_t)event->ts - (uint64_t)first->ts;
-    fields[1] = (uint64_t)(event->value ^ first->value);
-    fields[2] = event->order ^ first->order;
-    fields[3] = event->label ^ first->label;
-    fields[4] = event->args ^ first->args;
-    fields[5] = event->extra ^ first->extra;
-}
-
-/* The block has room for the events at full size, and 8 bytes more. Returns its size. */
-static size_t pack(const struct event *restrict events, size_t count, struct packed_block *restrict block) {
-    const struct event first = events[0];
-    struct event varied = {0};
-    for (size_t i = 0; i < count; i++) {
-        varied.value |= events[i].value ^ first.value;
-        varied.order |= events[i].order ^ first.order;
-        varied.label |= events[i].label ^ first.label;
-        varied.args |= events[i].args ^ first.args;
-        varied.extra |= events[i].extra ^ first.extra;
-    }
-    varied.ts = (int64_t)((uint64_t)events[count - 1].ts - (uint64_t)first.ts);
-    uint64_t fields[FIELDS];
-    differences(&varied, &(struct event){0}, fields);
-
-    *block = (struct packed_block){.first = first, .count = (uint32_t)count};
-    size_t offsets[FIELDS], stride = 0;
-    for (int f = 0; f < FIELDS; f++) {
-        const int bytes = fields[f] ? 8 - __builtin_clzll(fields[f]) / 8 : 0;
-        block->masks[f] = bytes ? UINT64_MAX >> (64 - 8 * bytes) : 0;
-        block->offsets[f] = (uint8_t)(offsets[f] = stride);
-        stride += (size_t)bytes;
-    }
-    block->stride = (uint8_t)stride;
-    unsigned char *out = block->bytes;
-    for (size_t i = 0; i < count; i++, out += stride) {
-        differences(&events[i], &first, fields);
-        for (int f = 0; f < FIELDS; f++) /* Each store overwrites the excess of the one before. */
-            memcpy(out + offsets[f], &fields[f], sizeof fields[f]);
-    }
-    return offsetof(struct packed_block, bytes) + count * stride;
-}
-
-ALWAYS_INLINE void unpack(const struct packed_block *block, const unsigned char *bytes, struct event *event) {
-    uint64_t fields[FIELDS];
-    for (int f = 0; f < FIELDS; f++) {
-        memcpy(&fields[f], bytes + block->offsets[f], sizeof fields[f]);
-        fields[f] &= block->masks[f];
-    }
-    event->ts = (int64_t)((uint64_t)block->first.ts + fields[0]);
-    event->value = block->first.value ^ (int64_t)fields[1];
-    event->order = block->first.order ^ (uint32_t)fields[2];
-    event->label = block->first.label ^ (uint32_t)fields[3];
-    event->args = block->first.args ^ (uint32_t)fields[4];
-    event->extra = block->first.extra ^ (uint32_t)fields[5];
-}
-
 /* Sorts the open events. Returns memory that is free again and can hold them packed, or NULL. */
 static void *sort_open(struct sorter *sorter) {
-    void *scratch = mem_alloc(sizeof(struct packed_block) + (sorter->open.count + 1) * sizeof(struct event));
+    void *scratch = mem_alloc(sizeof(struct packed_block) + sorter->open.count * sizeof(struct event) +
+                              PACKING_SLACK_BYTES);
     if (scratch)
         sort_events(sorter->open.items, sorter->open.count, scratch, sorter->longest_first);
     return scratch;
@@ -156,7 +90,7 @@ static bool seal(struct sorter *sorter) {
     if (!scratch)
         return false;
     const struct packed_block *block =
-        arena_copy(sorter->arena, scratch, pack(sorter->open.items, sorter->open.count, scratch));
+        arena_copy(sorter->arena, scratch, events_pack(sorter->open.items, sorter->open.count, scratch));
     mem_free(scratch);
     if (!block || !vec_push(&sorter->blocks, block))
         return false;
@@ -179,8 +113,7 @@ void sorter_free(struct sorter *sorter) {
 struct cursor {
     struct event head;
     const struct packed_block *block;
-    const unsigned char *next; /* The event after head. */
-    uint32_t left;             /* Counting head. */
+    size_t at; /* The place of head in the block. */
 };
 
 struct merge {
@@ -229,26 +162,28 @@ static struct event runner_up(const struct merge *merge) {
     return best ? *best : (struct event){INT64_MAX, INT64_MIN, UINT32_MAX, 0, 0, 0};
 }
 
-/* Takes from the top cursor for as long as it is first. */
-static size_t take_run(struct merge *merge, struct event *restrict out, size_t room) {
+/* Takes from the top cursor for as long as it is first. `out` has one place more than `room`. */
+static size_t take_run(struct merge *merge, struct event *out, size_t room) {
     struct cursor *top = &merge->cursors[0];
     const struct event limit = runner_up(merge);
-    const struct packed_block *block = top->block;
-    const unsigned char *next = top->next;
-    const size_t left = top->left;
+    const size_t left = top->block->count - top->at, most = MIN(left, room + 1);
     size_t taken = 1;
     out[0] = top->head;
-    while (taken < left) {
-        unpack(block, next, &out[taken]); /* `out` has one spare place. */
-        next += block->stride;
-        if (taken == room || before(&limit, &out[taken], merge->longest_first))
-            break;
-        taken++;
+    /* Unpacks ever more at a time, and only looks at the last of each lot unless that is too late. */
+    for (size_t lot = 1; taken < most; taken += lot, lot *= 4) {
+        lot = MIN(lot, most - taken);
+        events_unpack(top->block, top->at + taken, lot, out + taken);
+        if (!before(&limit, &out[taken + lot - 1], merge->longest_first))
+            continue;
+        while (!before(&limit, &out[taken], merge->longest_first))
+            taken++;
+        break;
     }
+    taken = MIN(taken, room);
     if (taken == left)
         *top = merge->cursors[--merge->active];
     else
-        *top = (struct cursor){out[taken], block, next, (uint32_t)(left - taken)};
+        *top = (struct cursor){out[taken], top->block, top->at + taken};
     sift_down(merge);
     return taken;
 }
@@ -259,7 +194,7 @@ static bool merge_blocks(struct sorter *sorter, sorter_visitor *visit, void *con
         return false;
     for (size_t i = 0; i < merge.count; i++) {
         const struct packed_block *block = sorter->blocks.items[i];
-        merge.cursors[i] = (struct cursor){block->first, block, block->bytes + block->stride, block->count};
+        merge.cursors[i] = (struct cursor){block->first, block, 0};
     }
     qsort_r(merge.cursors, merge.count, sizeof *merge.cursors, compare_heads, &merge.longest_first);
     struct event events[VISIT_EVENTS + 1];

@@ -45,21 +45,46 @@ bool table_resize(struct table *table, uint32_t rows) {
     return true;
 }
 
+/* The least of (cell - 1), wrapping, and the greatest cell. Many lanes keep the comparisons independent. */
+ALWAYS_INLINE void find_extremes(const int64_t *cells, size_t count, int64_t *min, int64_t *max) {
+    enum {
+        LANES = 16
+    };
+    int64_t least[LANES], greatest[LANES];
+    for (size_t lane = 0; lane < LANES; lane++) {
+        least[lane] = INT64_MAX;
+        greatest[lane] = CELL_NULL;
+    }
+    size_t at = 0;
+    for (; at + LANES <= count; at += LANES) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++) {
+            least[lane] = MIN(least[lane], (int64_t)((uint64_t)cells[at + lane] - 1));
+            greatest[lane] = MAX(greatest[lane], cells[at + lane]);
+        }
+    }
+    *min = INT64_MAX;
+    *max = CELL_NULL;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        *min = MIN(*min, least[lane]);
+        *max = MAX(*max, greatest[lane]);
+    }
+    for (; at < count; at++) {
+        *min = MIN(*min, (int64_t)((uint64_t)cells[at] - 1));
+        *max = MAX(*max, cells[at]);
+    }
+}
+
 /* Sets min, max, has_null and width. */
 ALWAYS_INLINE void measure(const int64_t *cells, size_t count, struct chunk *chunk) {
-    int64_t min = INT64_MAX, max = CELL_NULL;
-    for (size_t i = 0; i < count; i++) {
-        min = MIN(min, cells[i]);
-        max = MAX(max, cells[i]);
-    }
-    chunk->has_null = min == CELL_NULL;
-    if (chunk->has_null && max != CELL_NULL) {
-        /* One less than NULL wraps round to the top, out of the way. */
-        int64_t below_min = INT64_MAX;
-        for (size_t i = 0; i < count; i++)
-            below_min = MIN(below_min, (int64_t)((uint64_t)cells[i] - 1));
-        min = below_min + 1;
-    }
+    /* One less than NULL wraps round to the top, out of the way. */
+    int64_t min, max;
+    find_extremes(cells, count, &min, &max);
+    min = (int64_t)((uint64_t)min + 1);
+    int64_t nulls = 0;
+    for (size_t i = 0; i < count; i++)
+        nulls |= -(int64_t)(cells[i] == CELL_NULL);
+    chunk->has_null = nulls != 0;
     const uint64_t span = max == CELL_NULL ? 0 : (uint64_t)max - (uint64_t)min + chunk->has_null;
     chunk->min = min;
     chunk->max = max;

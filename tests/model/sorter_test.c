@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cpu.h"
 #include "model/sorter.h"
 
 enum disorder {
@@ -60,8 +61,12 @@ static void events_come_out_in_order(void **state) {
                  counts[] = {0, 1, 2, 9, block, block + 1, 2 * block, 9 * block + 5};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         for (enum disorder disorder = IN_ORDER; disorder < DISORDERS; disorder++) {
-            check_sort(counts[i], disorder, false);
-            check_sort(counts[i], disorder, true);
+            for (enum simd simd = SIMD_PORTABLE; simd < SIMD_KINDS; simd++) {
+                if (!cpu_use_simd(simd))
+                    continue;
+                check_sort(counts[i], disorder, false);
+                check_sort(counts[i], disorder, true);
+            }
         }
     }
 }
