@@ -3,7 +3,7 @@
 #include "model/trackers.h"
 
 #define FIRST_SLOTS ((size_t)1 << 10)
-#define MOST_SLOTS ((size_t)1 << 20)
+#define MOST_SLOTS ((size_t)1 << 18)
 
 struct set_slot {
     uint64_t low;
@@ -111,7 +111,7 @@ uint32_t model_find_arg_set(const struct model *model, struct hash128 digest) {
     return probe(model->args, digest.low, (uint32_t)digest.high)->set;
 }
 
-uint32_t model_add_arg_set(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
+static uint32_t add_set(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
     struct arg_tracker *tracker = model->args;
     if (count == 0 || !model_ok(model) ||
         (tracker->used >= tracker->slot_count / 4 * 3 && !model_require(model, make_room(tracker))))
@@ -139,13 +139,15 @@ uint32_t model_add_arg_set(struct model *model, struct hash128 digest, const str
     return set;
 }
 
+uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
+    const uint32_t set = model_find_arg_set(model, digest);
+    return set != ARGS_NONE ? set : add_set(model, digest, args, count);
+}
+
 uint32_t model_arg_set(struct model *model, const struct arg *args, size_t count) {
     _Static_assert(sizeof *args == 16, "padding would spoil the hash");
-    if (count == 0)
-        return ARGS_NONE;
-    const struct hash128 digest = hash_bytes_wide(args, count * sizeof *args);
-    const uint32_t set = model_find_arg_set(model, digest);
-    return set != ARGS_NONE ? set : model_add_arg_set(model, digest, args, count);
+    return count ? model_arg_set_by(model, hash_bytes_wide(args, count * sizeof *args), args, count)
+                 : ARGS_NONE;
 }
 
 static void read_back(struct model *model, uint32_t set) {

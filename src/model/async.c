@@ -162,8 +162,7 @@ static uint32_t free_track(struct model *model, const struct span *span) {
     if (*group == MAP_ABSENT)
         *group = (uint32_t)tracker->groups.count - 1;
     struct lanes *lanes = &tracker->groups.items[*group];
-    /* An instant holds its track for a moment, or another at the same time would nest in it. */
-    const int64_t end = MAX(event_end(&span->slice), span->slice.ts + 1);
+    const int64_t end = event_over_at(&span->slice);
     uint32_t track = lanes_reuse(lanes, span->slice.ts, end);
     if (track != NO_LANE)
         return track;
@@ -180,12 +179,11 @@ static bool place_span(struct model *model, uint32_t index) {
     if (!head)
         return false;
     uint32_t outer = *head;
-    while (outer != NO_ROW &&
-           slice_is_over(event_end(&spans[outer].slice), spans[outer].slice.value, &span->slice))
+    while (outer != NO_ROW && event_over_at(&spans[outer].slice) <= span->slice.ts)
         outer = spans[outer].previous;
     span->previous = outer;
     *head = index;
-    const bool nests = outer != NO_ROW && event_end(&span->slice) <= event_end(&spans[outer].slice);
+    const bool nests = outer != NO_ROW && event_over_at(&span->slice) <= event_over_at(&spans[outer].slice);
     span->track = nests ? spans[outer].track : free_track(model, span);
     return span->track != NO_ROW && sorter_add(&model->tracks.items[span->track].items, span->slice);
 }

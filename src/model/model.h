@@ -217,11 +217,11 @@ uint32_t model_arg_key(struct model *model, uint32_t path);
 /* Returns a set with these arguments, or ARGS_NONE for none. Of those with one key, the last counts. */
 uint32_t model_arg_set(struct model *model, const struct arg *args, size_t count);
 /* The same in steps, for importers that work in batches. `digest` is any 128-bit hash that only equal
- * arguments share, and that does not depend on how the file was cut. Prefetch some events ahead, try to
- * find the set, and only if that gives ARGS_NONE add it. */
+ * arguments share, and that does not depend on how the file was cut. Prefetch some events ahead. To find a
+ * set first, which gives ARGS_NONE if it is new, saves reading the arguments of one that is not. */
 void model_prefetch_arg_set(const struct model *model, struct hash128 digest);
 uint32_t model_find_arg_set(const struct model *model, struct hash128 digest);
-uint32_t model_add_arg_set(struct model *model, struct hash128 digest, const struct arg *args, size_t count);
+uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const struct arg *args, size_t count);
 
 /* ---- Processes and threads ---- */
 

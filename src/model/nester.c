@@ -2,6 +2,7 @@
  * A self time is known only when its slice is over, so a chunk of them waits for its outermost open slice. */
 #include "model/nester.h"
 
+#define POPS_AT_ONCE 4
 #define SELF_DURS_BYTES (CHUNK_ROWS * sizeof(int64_t))
 
 static struct table *slice_table(const struct model *model) {
@@ -29,14 +30,6 @@ bool nester_seal_shared(struct model *model, uint32_t index, const struct slice_
            table_seal_chunk(slice_table(model), SLICE_SELF_DUR, index, cells->columns[SLICE_SELF_DUR]);
 }
 
-static bool seal_self_durs(struct nester *nester, int64_t row, int64_t *self_durs) {
-    const bool ok =
-        table_seal_chunk(slice_table(nester->model), SLICE_SELF_DUR, (uint32_t)row >> CHUNK_SHIFT, self_durs);
-    mem_free(nester->spare_self_durs);
-    nester->spare_self_durs = self_durs;
-    return ok;
-}
-
 static bool begin_chunk(struct nester *nester) {
     const bool is_last = nester->next_row >> CHUNK_SHIFT == nester->end_row >> CHUNK_SHIFT;
     nester->cells = nester->next_row % CHUNK_ROWS ? nester->shared_first
@@ -55,23 +48,47 @@ static bool begin_chunk(struct nester *nester) {
 }
 
 static bool end_chunk(struct nester *nester) {
-    const bool shared = nester->cells != nester->own_cells;
-    nester->cells = NULL;
-    if (shared)
+    if (nester->cells != nester->own_cells) {
+        nester->cells = NULL;
         return true;
+    }
     /* The slice that filled the chunk is still open, so there is one to wait for. */
     const uint32_t index = (nester->next_row - 1) >> CHUNK_SHIFT;
-    struct open_slice *outermost = vec_last(&nester->stack);
-    while (outermost[-1].row >= (int64_t)index * CHUNK_ROWS)
-        outermost--;
-    outermost->last_in = nester->self_durs;
+    size_t place = nester->stack.count - 1;
+    while (nester->stack.items[place - 1].row >= (int64_t)index * CHUNK_ROWS)
+        place--;
+    if (!vec_push(&nester->waiting, (struct waiting_chunk){nester->self_durs, place, index}))
+        return false;
+    nester->cells = NULL;
     return seal_settled(nester->model, index, nester->own_cells);
 }
 
-static bool release(struct nester *nester, struct open_slice *slice) {
-    int64_t *self_durs = slice->last_in;
-    slice->last_in = NULL;
-    return seal_self_durs(nester, slice->row, self_durs);
+/* The slice whose end the last waiting chunk waits for, or the stack's bottom, which never ends. */
+static const struct open_slice *awaited(const struct nester *nester) {
+    return nester->stack.items + (nester->waiting.count ? vec_last(&nester->waiting)->place : 0);
+}
+
+/* Seals the chunks that waited for slices above `top`. */
+static bool release_above(struct nester *nester, const struct open_slice *top) {
+    bool ok = true;
+    for (; awaited(nester) > top; nester->waiting.count--) {
+        const struct waiting_chunk *chunk = vec_last(&nester->waiting);
+        ok &= table_seal_chunk(slice_table(nester->model), SLICE_SELF_DUR, chunk->index, chunk->self_durs);
+        mem_free(nester->spare_self_durs);
+        nester->spare_self_durs = chunk->self_durs;
+    }
+    return ok;
+}
+
+/* How many slices end before the next begins is unpredictable, so they are counted without a branch. */
+ALWAYS_INLINE struct open_slice *pop_until(struct open_slice *top, int64_t ts) {
+    for (;;) {
+        const int over = (top[0].over_at <= ts) + (top[-1].over_at <= ts) + (top[-2].over_at <= ts) +
+                         (top[-3].over_at <= ts);
+        top -= over;
+        if (LIKELY(over < POPS_AT_ONCE))
+            return top;
+    }
 }
 
 static void write_extra(struct nester *nester, uint32_t id, uint32_t row) {
@@ -89,17 +106,20 @@ static bool nest_run(struct nester *nester, const struct event *restrict slices,
     const int64_t shift_ns = nester->shift_ns, trace_end = nester->model->end_ts;
     int64_t(*restrict cells)[SLICE_CELLS_STRIDE] = nester->cells->columns;
     int64_t *const self_durs = nester->self_durs;
-    struct open_slice *const bottom = nester->stack.items;
+    struct open_slice *const bottom = nester->stack.items + POPS_AT_ONCE - 1;
+    const struct open_slice *waited_for = awaited(nester);
     struct open_slice *top = vec_last(&nester->stack), *highest = bottom + nester->max_depth + 1;
     uint32_t row = nester->next_row;
     bool ok = true;
     for (const struct event *slice = slices; slice < slices + count; slice++) {
-        for (; slice_is_over(top->end, top->dur, slice); top--)
-            if (UNLIKELY(top->last_in))
-                ok &= release(nester, top);
+        top = pop_until(top, slice->ts);
+        if (UNLIKELY(top < waited_for)) {
+            ok &= release_above(nester, top);
+            waited_for = awaited(nester);
+        }
         const size_t at = row % CHUNK_ROWS;
-        const int64_t end = event_end(slice), ts = slice->ts + shift_ns;
-        if (UNLIKELY(end > top->end)) {
+        const int64_t end = event_over_at(slice), ts = slice->ts + shift_ns;
+        if (UNLIKELY(end > top->over_at)) {
             ok &= sorter_add(nester->misfits, *slice);
             continue;
         }
@@ -120,10 +140,10 @@ static bool nest_run(struct nester *nester, const struct event *restrict slices,
             write_extra(nester, slice->extra, row);
         self_durs[at] = length;
         *top->self_dur -= length;
-        *++top = (struct open_slice){end, slice->value, stack_id, row++, &self_durs[at], NULL};
+        *++top = (struct open_slice){end, stack_id, row++, &self_durs[at]};
         highest = MAX(highest, top);
     }
-    nester->stack.count = (size_t)(top - bottom) + 1;
+    nester->stack.count = (size_t)(top - bottom) + POPS_AT_ONCE;
     nester->max_depth = (uint32_t)(highest - bottom) - 1;
     nester->next_row = row;
     return ok;
@@ -149,16 +169,14 @@ bool nester_add_track(struct nester *nester, struct sorter *slices, int64_t shif
                       struct sorter *misfits) {
     int64_t unused_self_dur = 0;
     nester->stack.space = nester->model->store->space;
-    if (!vec_push(&nester->stack, (struct open_slice){INT64_MAX, 1, 0, CELL_NULL, &unused_self_dur, NULL}))
-        return false;
+    for (nester->stack.count = 0; nester->stack.count < POPS_AT_ONCE;)
+        if (!vec_push(&nester->stack, (struct open_slice){INT64_MAX, 0, CELL_NULL, &unused_self_dur}))
+            return false;
     nester->shift_ns = shift_ns;
     nester->misfits = misfits;
     nester->max_depth = 0;
-    bool ok = sorter_drain(slices, nest, nester);
-    for (; nester->stack.count; nester->stack.count--)
-        if (vec_last(&nester->stack)->last_in)
-            ok &= release(nester, vec_last(&nester->stack));
-    return ok;
+    const bool ok = sorter_drain(slices, nest, nester);
+    return release_above(nester, nester->stack.items) && ok;
 }
 
 void nester_free(struct nester *nester) {
@@ -167,4 +185,5 @@ void nester_free(struct nester *nester) {
     mem_free(nester->spare_self_durs);
     mem_free(nester->own_cells);
     vec_free(&nester->stack);
+    vec_free(&nester->waiting);
 }

@@ -14,11 +14,17 @@ struct slice_cells {
 
 /* A slice that may still gain children. */
 struct open_slice {
-    int64_t end, dur;
+    int64_t over_at;
     uint64_t stack_id;
     int64_t row;
     int64_t *self_dur;
-    int64_t *last_in; /* The chunk of self times that waits for this slice alone, or NULL. */
+};
+
+/* A chunk of self times that waits for its outermost open slice, at that place in the stack. */
+struct waiting_chunk {
+    int64_t *self_durs;
+    size_t place;
+    uint32_t index;
 };
 
 struct nester {
@@ -32,7 +38,8 @@ struct nester {
     /* The rest starts zeroed. */
     struct slice_cells *cells, *own_cells; /* `cells` is NULL between chunks. */
     int64_t *self_durs, *spare_self_durs;
-    VEC(struct open_slice) stack; /* Its first entry stands for "no parent". */
+    VEC(struct open_slice) stack; /* Its first few entries stand for "no parent". */
+    VEC(struct waiting_chunk) waiting;
     struct sorter *misfits;
     int64_t shift_ns;
 };

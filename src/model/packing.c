@@ -14,20 +14,23 @@
 
 _Static_assert(sizeof(struct event) == (size_t)2 * HALF, "an event is two halves without padding");
 
-/* An event as one vector, of whatever instructions the compiler has. */
-typedef uint64_t event_bits __attribute__((vector_size(sizeof(struct event)), aligned(8), may_alias));
+/* A half as one vector, of whatever instructions the compiler has. */
+typedef uint64_t half_bits __attribute__((vector_size(HALF), aligned(8), may_alias));
 
 /* Sets the layout, and for each kept byte where in its half it comes from. */
 static void plan(const struct event *events, size_t count, struct packed_block *block, uint8_t *sources) {
-    const event_bits *bits = (const event_bits *)events;
-    event_bits varied = {0};
-    for (size_t i = 0; i < count; i++)
-        varied |= bits[i] ^ bits[0];
-    uint8_t varied_bytes[sizeof varied];
-    memcpy(varied_bytes, &varied, sizeof varied);
+    const half_bits *halves = (const half_bits *)events;
+    half_bits varied_first = {0}, varied_second = {0};
+    for (size_t i = 0; i < 2 * count; i += 2) {
+        varied_first |= halves[i] ^ halves[0];
+        varied_second |= halves[i + 1] ^ halves[1];
+    }
+    uint8_t varied_bytes[sizeof *events];
+    memcpy(varied_bytes, &varied_first, HALF);
+    memcpy(varied_bytes + HALF, &varied_second, HALF);
     *block = (struct packed_block){.first = events[0], .count = (uint32_t)count};
     uint8_t kept[2] = {0};
-    for (size_t byte = 0; byte < sizeof varied; byte++) {
+    for (size_t byte = 0; byte < sizeof varied_bytes; byte++) {
         const size_t half = byte / HALF;
         block->places[byte] = varied_bytes[byte] ? kept[half] : NOT_KEPT;
         if (varied_bytes[byte])

@@ -39,7 +39,7 @@ struct relief {
 static bool relieve(void *context, const struct event *misfits, size_t count) {
     struct relief *relief = context;
     for (const struct event *slice = misfits; slice < misfits + count; slice++) {
-        const int64_t end = event_end(slice);
+        const int64_t end = event_over_at(slice);
         while (relief->open_ends.count && *vec_last(&relief->open_ends) <= slice->ts)
             relief->open_ends.count--;
         if (relief->open_ends.count == 0 || *vec_last(&relief->open_ends) < end) {

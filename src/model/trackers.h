@@ -7,15 +7,10 @@
 /* The value of a staged slice that never ended: longer than any other, as it sorts. */
 #define DUR_UNFINISHED INT64_MAX
 
-/* Where a staged slice ends. One that never did outlasts every time. */
-static inline int64_t event_end(const struct event *slice) {
-    return slice->value == DUR_UNFINISHED ? INT64_MAX : slice->ts + slice->value;
-}
-
-/* Whether a slice with this end and length is over when `next` begins. A slice does not hold the moment
- * of its end, but instants at one moment stack up. */
-static inline bool slice_is_over(int64_t end, int64_t dur, const struct event *next) {
-    return end <= next->ts && (end < next->ts || (dur | next->value) != 0);
+/* From when on a later slice is not inside this one. A slice does not hold the moment of its end, but an
+ * instant holds its own, so that instants at one moment stack up. */
+static inline int64_t event_over_at(const struct event *slice) {
+    return slice->value == DUR_UNFINISHED ? INT64_MAX : slice->ts + MAX(slice->value, 1);
 }
 
 static inline int64_t shifted_time(const struct model *model, uint32_t file, int64_t ts) {

@@ -129,13 +129,9 @@ ALWAYS_INLINE bool keeps_args(const struct json_event *event) {
 ALWAYS_INLINE struct details details_of(const struct reading *reading) {
     const struct json_event *event = reading->event;
     struct details details = {.label = label_of(reading)};
-    if (event->arg_count) {
-        details.args = model_find_arg_set(reading->model, *reading->next_digest);
-        if (details.args == ARGS_NONE)
-            details.args =
-                model_add_arg_set(reading->model, *reading->next_digest,
-                                  &reading->parser->args.items[event->first_arg], event->arg_count);
-    }
+    if (event->arg_count)
+        details.args = model_arg_set_by(reading->model, *reading->next_digest,
+                                        &reading->parser->args.items[event->first_arg], event->arg_count);
     if (event->flags & (HAS_THREAD_TS | HAS_THREAD_DUR | HAS_BIND_ID | HAS_STACK | ARGS_TOO_DEEP))
         add_rare_details(reading, &details);
     return details;

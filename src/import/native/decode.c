@@ -23,7 +23,8 @@ ALWAYS_INLINE const unsigned char *read_varint(const unsigned char *at, uint64_t
 struct run_decoder {
     const unsigned char *data, *end;
     struct event *events;
-    uint32_t count, carried;
+    struct fields_digest *digests;
+    uint32_t count, digest_count, carried;
     uint32_t open; /* The innermost open begin. Each links to the one around it by its `extra`. */
 };
 
@@ -59,6 +60,9 @@ ALWAYS_INLINE const unsigned char *decode_tagged(struct run_decoder *decoder, co
             return NULL;
         event.order = words ? (uint32_t)(at - decoder->data) : 0;
         event.args = (uint32_t)words;
+        if (words && tag_kind(tag) == RECORD_BEGIN)
+            decoder->digests[decoder->digest_count++] =
+                (struct fields_digest){hash_bytes_wide(at, words * 4), decoder->count};
         at += words * 4;
     }
     if (tag_kind(tag) == RECORD_BEGIN) {
@@ -101,18 +105,19 @@ static bool decode_run(struct decoded_run *run, struct run_decoder decoder, cons
     while (close_scope(&decoder)) {
     }
     run->count = decoder.count;
+    run->digest_count = decoder.digest_count;
     run->last_ts = ts;
     return at == decoder.end;
 }
 
 bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t bytes,
                   struct timebase clock) {
-    chunk->events.count = chunk->runs.count = 0;
+    chunk->events.count = chunk->runs.count = chunk->digests.count = 0;
     chunk->damaged = false;
-    if (!vec_reserve(&chunk->events, bytes))
+    if (!vec_reserve(&chunk->events, bytes) || !vec_reserve(&chunk->digests, bytes / 4 + 1))
         return false;
     for (size_t at = 0; at < bytes && !chunk->damaged;) {
-        struct decoded_run run = {.first = chunk->events.count};
+        struct decoded_run run = {.first = chunk->events.count, .first_digest = chunk->digests.count};
         chunk->damaged = bytes - at < sizeof run.header;
         if (chunk->damaged)
             break;
@@ -124,10 +129,15 @@ bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t
         run.name = (struct text){(const char *)data + at, run.header.name_bytes};
         const unsigned char *records = data + at + run.header.name_bytes;
         at += (size_t)run.header.name_bytes + run.header.bytes;
-        const struct run_decoder decoder = {data, data + at,          chunk->events.items + run.first,
-                                            0,    run.header.carried, NOTHING_OPEN};
+        const struct run_decoder decoder = {.data = data,
+                                            .end = data + at,
+                                            .events = chunk->events.items + run.first,
+                                            .digests = chunk->digests.items + run.first_digest,
+                                            .carried = run.header.carried,
+                                            .open = NOTHING_OPEN};
         chunk->damaged = !decode_run(&run, decoder, records, clock);
         chunk->events.count += run.count;
+        chunk->digests.count += run.digest_count;
         if (!vec_push(&chunk->runs, run))
             return false;
     }
@@ -137,4 +147,5 @@ bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t
 void decoded_chunk_free(struct decoded_chunk *chunk) {
     vec_free(&chunk->events);
     vec_free(&chunk->runs);
+    vec_free(&chunk->digests);
 }

@@ -16,12 +16,20 @@ struct decoded_run {
     struct run_header header;
     struct text name;
     size_t first, count; /* In the chunk's events. */
+    size_t first_digest, digest_count;
     int64_t last_ts;
+};
+
+/* Of an event's fields, which name its set of arguments if that is all they are. */
+struct fields_digest {
+    struct hash128 hash;
+    uint32_t event; /* In its run. */
 };
 
 struct decoded_chunk {
     VEC(struct event) events;
     VEC(struct decoded_run) runs;
+    VEC(struct fields_digest) digests;
     bool damaged; /* What came before the damage is decoded. */
 };
 

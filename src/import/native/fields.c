@@ -111,13 +111,12 @@ static void start_args(struct arg_reader *reader, struct native *native) {
     native->args.count = 0;
 }
 
-bool fields_read_plain_args(struct native *native, struct field_reader fields, uint32_t *set) {
-    const unsigned char *const start = fields.at;
-    const size_t bytes = (size_t)(fields.end - start);
-    struct arg_cache_entry *entry =
-        bytes <= ARG_CACHE_BYTES ? &native->arg_cache[hash_bytes(start, bytes, 0) % ARG_CACHE_SLOTS] : NULL;
-    if (entry && entry->bytes == bytes && memcmp(entry->fields, start, bytes) == 0) {
-        *set = entry->set;
+bool fields_read_plain_args(struct native *native, struct field_reader fields, struct hash128 hash,
+                            uint32_t *set) {
+    const struct hash128 digest = fields_set_digest(native, hash);
+    const uint32_t known = model_find_arg_set(native->model, digest);
+    if (known != ARGS_NONE) {
+        *set = known;
         return true;
     }
     struct arg_reader reader;
@@ -127,12 +126,7 @@ bool fields_read_plain_args(struct native *native, struct field_reader fields, u
             return false;
         read_argument(&reader, &field);
     }
-    *set = model_arg_set(native->model, native->args.items, native->args.count);
-    if (entry) {
-        entry->bytes = (uint32_t)bytes;
-        entry->set = *set;
-        memcpy(entry->fields, start, bytes);
-    }
+    *set = model_arg_set_by(native->model, digest, native->args.items, native->args.count);
     return true;
 }
 
@@ -191,7 +185,8 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     if (site >= FIRST_DEFINITION_ID && site >= native->definitions.count)
         native_damaged(native, "an event's trace point is not defined");
     struct label label = model->labels.items[event->details.label];
-    bool relabelled = false;
+    const struct field_reader all_fields = fields;
+    bool relabelled = false, only_args = true;
     struct arg_reader reader;
     start_args(&reader, native);
     for (struct field field; fields.at < fields.end;) {
@@ -199,6 +194,7 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
             native_damaged(native, "an event's fields are cut short");
             break;
         }
+        only_args &= field.role <= ROLE_KEYED_ARG;
         if (field.role <= ROLE_KEYED_ARG)
             read_argument(&reader, &field);
         else if (read_label_part(native, &field, &label))
@@ -209,7 +205,14 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     if (relabelled)
         event->details.label =
             model_label_at(model, label.category, label.name, label.source_file, label.source_line);
-    event->details.args = model_arg_set(model, native->args.items, native->args.count);
+    if (!only_args || native->args.count == 0) {
+        event->details.args = model_arg_set(model, native->args.items, native->args.count);
+        return;
+    }
+    /* The same set as a whole slice with these fields gets. */
+    const struct hash128 hash = hash_bytes_wide(all_fields.at, (size_t)(all_fields.end - all_fields.at));
+    event->details.args =
+        model_arg_set_by(model, fields_set_digest(native, hash), native->args.items, native->args.count);
 }
 
 static void add_metadata(struct native *native, struct text name, struct arg value) {

@@ -182,7 +182,7 @@ static bool commit_piece(void *context, unsigned worker) {
     } else if (piece->header.type == CHUNK_EVENTS) {
         for (size_t i = 0; i < piece->decoded.runs.count; i++) {
             const struct decoded_run *run = &piece->decoded.runs.items[i];
-            streams_commit_run(native, run, piece->decoded.events.items + run->first, piece->data);
+            streams_commit_run(native, &piece->decoded, run, piece->data);
         }
         if (piece->decoded.damaged)
             native_damaged(native, "a chunk's events are damaged");
@@ -264,7 +264,7 @@ static void free_reader(struct reader *reader) {
     map_free(&native->stream_of_thread);
     vec_free(&native->args);
     buffer_free(&native->path);
-    mem_free(native->arg_cache);
+
     vec_free(&native->flows);
     vec_free(&native->tracks);
     map_free(&native->track_of_id);
@@ -287,9 +287,8 @@ weft_status recording_read(struct input *input, struct model *model, weft_error 
     struct reader reader = {.input = input, .skipped_at = -1, .cut_at = -1, .native.model = model};
     arena_init(&reader.arrays, NULL);
     reader.native.deferred.space = reader.native.track_marks.space = model->staging.space;
-    reader.native.arg_cache = mem_zeroed(ARG_CACHE_SLOTS, sizeof *reader.native.arg_cache);
-    if (model_require(model, reader.native.arg_cache != NULL))
-        pipeline_run(&(struct pipeline){read_piece, parse_piece, commit_piece}, &reader);
+
+    pipeline_run(&(struct pipeline){read_piece, parse_piece, commit_piece}, &reader);
     finish_reading(&reader);
     streams_claim_threads(&reader.native);
     free_reader(&reader);

@@ -69,15 +69,6 @@ struct track_mark {
     struct details details;
 };
 
-#define ARG_CACHE_SLOTS 4096
-#define ARG_CACHE_BYTES 56
-
-/* The fields of an event that had nothing but arguments, and the set that they became. */
-struct arg_cache_entry {
-    uint32_t bytes, set;
-    unsigned char fields[ARG_CACHE_BYTES];
-};
-
 struct native {
     struct model *model;
     int64_t offset; /* Of the chunk being committed. */
@@ -87,7 +78,7 @@ struct native {
 
     VEC(struct arg) args;
     struct buffer path;
-    struct arg_cache_entry *arg_cache;
+
     VEC(struct attached_flow) flows;
 
     VEC(struct named_track) tracks;
@@ -119,13 +110,19 @@ static inline uint32_t definitions_label(const struct native *native, uint32_t s
 void fields_read_event(struct native *native, uint32_t site, struct field_reader fields,
                        struct native_event *event);
 /* The set of fields that are all arguments. False if there are others. */
-bool fields_read_plain_args(struct native *native, struct field_reader fields, uint32_t *set);
+bool fields_read_plain_args(struct native *native, struct field_reader fields, struct hash128 hash,
+                            uint32_t *set);
+/* What the model knows such a set by, from the hash of its fields. The ids in them hold for one file. */
+static inline struct hash128 fields_set_digest(const struct native *native, struct hash128 hash) {
+    return (struct hash128){hash.low, hash.high + model_file_id(native->model)};
+}
+
 void fields_read_metadata(struct native *native, struct field_reader fields);
 
 /* ---- streams.c ---- */
 
-void streams_commit_run(struct native *native, const struct decoded_run *run, struct event *events,
-                        const unsigned char *chunk);
+void streams_commit_run(struct native *native, const struct decoded_chunk *decoded,
+                        const struct decoded_run *run, const unsigned char *chunk);
 uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid);
 /* Tells the kernel's events, after the last of them, when each thread had its tid. */
 void streams_claim_threads(struct native *native);

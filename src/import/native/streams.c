@@ -5,6 +5,8 @@
 #include "import/native/state.h"
 #include "model/kernel.h"
 
+#define PREFETCH_SETS 8
+
 static struct field_reader fields_of(const struct event *event, const unsigned char *chunk) {
     return (struct field_reader){chunk + event->order, chunk + event->order + (size_t)event->args * 4};
 }
@@ -184,6 +186,20 @@ static void add_unusual(struct native *native, struct stream *stream, const stru
         add_whole_scope(native, stream, record, chunk);
 }
 
+/* Gives whole slices whose fields are only arguments their sets, after which they have no fields. */
+static void resolve_plain_args(struct native *native, struct event *events,
+                               const struct fields_digest *digests, size_t count,
+                               const unsigned char *chunk) {
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_SETS < count)
+            model_prefetch_arg_set(native->model, fields_set_digest(native, digests[i + PREFETCH_SETS].hash));
+        struct event *event = &events[digests[i].event];
+        if (event->value >= 0 && definitions_label(native, event->label) != LABEL_NONE &&
+            fields_read_plain_args(native, fields_of(event, chunk), digests[i].hash, &event->args))
+            event->order = 0;
+    }
+}
+
 /* Whole slices with nothing but arguments, nearly all there are, become the model's in place. */
 static void add_events(struct native *native, struct stream *stream, struct event *events, size_t count,
                        const unsigned char *chunk) {
@@ -191,8 +207,7 @@ static void add_events(struct native *native, struct stream *stream, struct even
     for (size_t i = 0; i < count; i++) {
         struct event *event = &events[i];
         const uint32_t label = definitions_label(native, event->label);
-        if (LIKELY(event->value >= 0 && label != LABEL_NONE) &&
-            (event->order == 0 || fields_read_plain_args(native, fields_of(event, chunk), &event->args))) {
+        if (LIKELY(event->value >= 0 && label != LABEL_NONE && event->order == 0)) {
             event->label = label;
             continue;
         }
@@ -206,8 +221,9 @@ static void add_events(struct native *native, struct stream *stream, struct even
     slice_add_all(native->model, stream->track, events + first, count - first);
 }
 
-void streams_commit_run(struct native *native, const struct decoded_run *run, struct event *events,
-                        const unsigned char *chunk) {
+void streams_commit_run(struct native *native, const struct decoded_chunk *decoded,
+                        const struct decoded_run *run, const unsigned char *chunk) {
+    struct event *events = decoded->events.items + run->first;
     const struct run_header *header = &run->header;
     struct stream *stream = stream_of_run(native, header);
     /* A process that took over the drain may have written again what a dying one had just written. */
@@ -227,6 +243,7 @@ void streams_commit_run(struct native *native, const struct decoded_run *run, st
         else
             adopt_preamble(native, stream, run, events, chunk);
     }
+    resolve_plain_args(native, events, decoded->digests.items + run->first_digest, run->digest_count, chunk);
     add_events(native, stream, events, run->count, chunk);
     stream->position = header->ends;
     stream->last_ts = run->last_ts;
