@@ -92,6 +92,9 @@ void why_free(struct why *why);
 /* Finds the longest slice of that name. Fails with WEFT_ERR_ARG, and suggests a name, if there is none. */
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err);
 
+/* Builds the table that why_find_slowest uses, if that has not been done. */
+weft_status why_index_slowest(struct store *store, weft_error *err);
+
 /* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue". */
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);

@@ -1,47 +1,40 @@
-/* Finds the longest slice of a name. It reads the labels of a chunk only if the chunk's longest slice could
- * beat the best so far; with the index by label, it reads only that name's slices. */
+/* Finds the longest slice of a name, through a table that a saved store keeps. */
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
+#include "analysis/tally.h"
 #include "analysis/why.h"
-#include "store/index.h"
+#include "store/writer.h"
 
 #define SHOWN_NAME_BYTES 80
 
-struct best {
-    uint32_t slice;
-    int64_t dur;
-};
-
-static void consider(const struct store *store, struct best *best, uint32_t slice) {
-    int64_t dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
-    if (dur < 0)
-        dur = interval_length(slice_interval(store, slice));
-    if (dur > best->dur || (dur == best->dur && slice < best->slice))
-        *best = (struct best){slice, dur};
+static void classify_by_label(const struct grouping *grouping, const struct scan *scan,
+                              const struct scan_run *block, int64_t *groups) {
+    scan_read(scan, block, SLICE_LABEL, groups);
+    for (uint32_t i = 0; i < block->count; i++)
+        groups[i] = (int64_t)MIN((uint64_t)groups[i], grouping->count);
 }
 
-static void search_index(const struct store *store, uint32_t label, struct best *best) {
-    const struct rows places = index_find(store, INDEX_SLICE_BY_LABEL, label, label);
-    for (uint32_t place = places.first; place < places.end; place++)
-        consider(store, best, index_row(store, INDEX_SLICE_BY_LABEL, place));
-}
-
-static void search_chunks(const struct store *store, const bool *wanted, struct best *best) {
-    const uint32_t slices = store_rows(store, TABLE_SLICE);
-    const uint64_t label_count = store_rows(store, TABLE_LABEL);
-    int64_t labels[CHUNK_ROWS];
-    for (uint64_t first = 0; first < slices; first += CHUNK_ROWS) {
-        const struct chunk *durs =
-            column_chunk(store_column(store, TABLE_SLICE, SLICE_DUR), (uint32_t)(first >> CHUNK_SHIFT));
-        if (durs->min >= 0 && durs->max <= best->dur)
-            continue;
-        const uint32_t count = (uint32_t)MIN(slices - first, CHUNK_ROWS);
-        column_read(store_column(store, TABLE_SLICE, SLICE_LABEL), (uint32_t)first, count, labels);
-        for (uint32_t i = 0; i < count; i++) {
-            if ((uint64_t)labels[i] < label_count && wanted[labels[i]])
-                consider(store, best, (uint32_t)first + i);
-        }
+static weft_status build_slowest(struct store *store, weft_error *err) {
+    const struct grouping labels = {store_rows(store, TABLE_LABEL), classify_by_label};
+    struct scan scan;
+    struct name_summary summary = {0};
+    bool ok = scan_plan(&scan, store, NULL) && scratch_make(&summary.rows, store, labels.count) &&
+              tally_groups(&scan, &labels, false, summary.rows.items, sizeof(struct summary_row));
+    if (ok) {
+        struct table_writer writer;
+        table_writer_open(&writer, store, TABLE_SLOWEST_BY_LABEL);
+        for (uint32_t label = 0; label < labels.count; label++)
+            table_writer_add(&writer,
+                             (int64_t[SLOWEST_STORED]){cell_of_row(summary.rows.items[label].slowest)});
+        ok = table_writer_close(&writer);
     }
+    name_summary_free(&summary);
+    scan_free(&scan);
+    return analysis_status(store, ok, err);
+}
+
+weft_status why_index_slowest(struct store *store, weft_error *err) {
+    return store_derive(store, TABLE_SLOWEST_BY_LABEL, build_slowest, err);
 }
 
 /* How many of the first bytes two names share, ignoring case; all of `typed` if the other contains it. */
@@ -76,22 +69,21 @@ static weft_status refuse_name(const struct store *store, struct text name, weft
 }
 
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err) {
-    const bool indexed = index_is_built(store, INDEX_SLICE_BY_LABEL);
-    struct best best = {NO_ROW, -1};
-    VEC(bool) wanted = {0};
-    const bool ok = scratch_make(&wanted, store, store_rows(store, TABLE_LABEL));
-    bool any = false;
-    for (uint32_t label = 0; label < wanted.count; label++) {
+    weft_status status = why_index_slowest(store, err);
+    int64_t longest_dur = -1;
+    *slice = NO_ROW;
+    for (uint32_t label = 0; status == WEFT_OK && label < store_rows(store, TABLE_LABEL); label++) {
         const struct text other = store_text(store, TABLE_LABEL, LABEL_NAME, label);
-        wanted.items[label] = other.data && text_equal(other, name);
-        any |= wanted.items[label];
-        if (wanted.items[label] && indexed)
-            search_index(store, label, &best);
+        const uint32_t slowest = store_get_row(store, TABLE_SLOWEST_BY_LABEL, SLOWEST_SLICE_ID, label);
+        if (slowest == NO_ROW || !other.data || !text_equal(other, name))
+            continue;
+        const int64_t dur = interval_length(slice_interval(store, slowest));
+        if (dur > longest_dur || (dur == longest_dur && slowest < *slice)) {
+            longest_dur = dur;
+            *slice = slowest;
+        }
     }
-    if (any && !indexed)
-        search_chunks(store, wanted.items, &best);
-    vec_free(&wanted);
-    *slice = best.slice;
-    const weft_status status = analysis_status(store, ok, err);
-    return status != WEFT_OK || best.slice != NO_ROW ? status : refuse_name(store, name, err);
+    if (status == WEFT_OK)
+        status = store_check(store, err);
+    return status != WEFT_OK || *slice != NO_ROW ? status : refuse_name(store, name, err);
 }

@@ -2,10 +2,11 @@
 #include "db/save.h"
 
 #include "analysis/lod.h"
+#include "analysis/why.h"
 #include "store/file.h"
 #include "store/index.h"
 
-static table_builder *const builders[] = {index_build_all, lod_index};
+static table_builder *const builders[] = {index_build_all, lod_index, why_index_slowest};
 
 weft_status db_derive_all(struct store *store, weft_error *err) {
     weft_status status = WEFT_OK;

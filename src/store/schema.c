@@ -142,6 +142,10 @@ static const struct column_spec thread_state[] = {
     [STATE_ID] = ROW_ID("id"),
 };
 
+static const struct column_spec slowest[] = {
+    [SLOWEST_SLICE_ID] = INT("slice_id"),
+};
+
 static const struct column_spec slice_state[] = {
     [SLICE_STATE_SLICE_ID] = INT("slice_id"),
     [SLICE_STATE_DUR] = INT("dur"),
@@ -246,14 +250,10 @@ static const struct column_spec lod_node[] = {
 };
 
 static const struct column_spec lod_item[] = {
-    [LOD_ITEM_BEGIN] = INTERNAL("begin"),
-    [LOD_ITEM_SPAN] = INTERNAL("span"),
-    [LOD_ITEM_BUSY] = INTERNAL("busy"),
-    [LOD_ITEM_KEY] = INTERNAL("key"),
-    [LOD_ITEM_LOW] = INTERNAL("low"),
-    [LOD_ITEM_HIGH] = INTERNAL("high"),
-    [LOD_ITEM_ROW] = INTERNAL("row"),
-    [LOD_ITEM_COUNT] = INTERNAL("count"),
+    [LOD_ITEM_BEGIN] = INTERNAL("begin"), [LOD_ITEM_SPAN] = INTERNAL("span"),
+    [LOD_ITEM_BUSY] = INTERNAL("busy"),   [LOD_ITEM_KEY] = INTERNAL("key"),
+    [LOD_ITEM_LOW] = INTERNAL("low"),     [LOD_ITEM_HIGH] = INTERNAL("high"),
+    [LOD_ITEM_ROW] = INTERNAL("row"),     [LOD_ITEM_COUNT] = INTERNAL("count"),
     [LOD_ITEM_DEPTH] = INTERNAL("depth"),
 };
 
@@ -289,6 +289,7 @@ static const struct table_spec tables[TABLE_COUNT] = {
     [TABLE_STRING] = TABLE("string", string, STRING_STORED),
     [TABLE_SLICE_STATE] = {"slice_state", slice_state, SLICE_STATE_COLUMNS, SLICE_STATE_STORED, true},
     [TABLE_SLICE_BY_LABEL] = DERIVED("slice_by_label", index_rows),
+    [TABLE_SLOWEST_BY_LABEL] = DERIVED("slowest_by_label", slowest),
     [TABLE_FLOW_BY_SLICE_IN] = DERIVED("flow_by_slice_in", index_rows),
     [TABLE_FLOW_BY_SLICE_OUT] = DERIVED("flow_by_slice_out", index_rows),
     [TABLE_SCHED_BY_UTID] = DERIVED("sched_by_utid", index_rows),

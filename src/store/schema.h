@@ -31,6 +31,7 @@ enum table_id {
     /* Derived tables: indexes and summaries that store_derive builds on first use. */
     TABLE_SLICE_STATE,
     TABLE_SLICE_BY_LABEL,
+    TABLE_SLOWEST_BY_LABEL,
     TABLE_FLOW_BY_SLICE_IN,
     TABLE_FLOW_BY_SLICE_OUT,
     TABLE_SCHED_BY_UTID,
@@ -352,6 +353,12 @@ enum {
 enum {
     LOD_OVERVIEW_COUNT,
     LOD_OVERVIEW_STORED
+};
+
+/* For each label, its longest slice, or NULL. */
+enum {
+    SLOWEST_SLICE_ID,
+    SLOWEST_STORED
 };
 
 /* A hash table of string ids, with linear probing. */
