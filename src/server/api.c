@@ -11,10 +11,15 @@
 #define SCAN_JOB_ROWS ((uint64_t)64 * CHUNK_ROWS)
 
 static const struct api_route routes[] = {
-    {"trace", JSON, api_trace},   {"items", "application/octet-stream", api_items},
-    {"search", JSON, api_search}, {"peers", JSON, api_peers},
-    {"area", JSON, api_area},     {"why", JSON, api_why},
-    {"sql", JSON, api_sql},       {"csv", "text/csv; charset=utf-8", api_csv},
+    {"trace", JSON, api_trace},
+    {"items", "application/octet-stream", api_items},
+    {"search", JSON, api_search},
+    {"peers", JSON, api_peers},
+    {"names", JSON, api_names},
+    {"stacks", JSON, api_stacks},
+    {"why", JSON, api_why},
+    {"sql", JSON, api_sql},
+    {"csv", "text/csv; charset=utf-8", api_csv},
 };
 
 const struct api_route *api_find(const char *name) {
@@ -67,6 +72,10 @@ struct text request_next_part(struct text *list, char separator) {
     return part;
 }
 
+weft_status request_cancelled(weft_error *err) {
+    return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the request was cancelled");
+}
+
 struct scan {
     const struct request *request;
     slice_visitor *visit;
@@ -91,7 +100,7 @@ weft_status request_scan_slices(const struct request *request, slice_visitor *vi
     parallel_for((store_rows(request->store, TABLE_SLICE) + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job,
                  &scan);
     if (atomic_load_explicit(&scan.abandoned, memory_order_relaxed))
-        return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the request was cancelled");
+        return request_cancelled(err);
     return WEFT_OK;
 }
 

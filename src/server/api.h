@@ -35,7 +35,7 @@ const struct api_route *api_find(const char *name);
 weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
                        weft_error *err);
 
-api_handler api_trace, api_items, api_search, api_peers, api_area, api_why, api_sql, api_csv;
+api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_why, api_sql, api_csv;
 
 /* ---- For handlers ---- */
 
@@ -47,6 +47,9 @@ bool request_int(const struct request *request, const char *name, int64_t least,
 bool request_slice(const struct request *request, const char *name, uint32_t *slice, weft_error *err);
 /* Cuts the text before the next separator off *list and returns it. */
 struct text request_next_part(struct text *list, char separator);
+
+/* The failure for a request that was abandoned. */
+weft_status request_cancelled(weft_error *err);
 
 /* Calls `visit` for each chunk of the slice table, on all cores. Fails if the request is abandoned. */
 typedef void slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);

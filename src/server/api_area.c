@@ -1,11 +1,17 @@
-/* api/area: the slices of some tracks between two times, summed up by name and by stack.
- * The body lists the tracks, with commas between. */
+/* api/names and api/stacks: the slices of some tracks between two times, summed up. The body lists the
+ * tracks, with commas between.
+ *
+ * A summary uses all cores and cannot be stopped part way. So those of a kind take turns, and one whose
+ * client left while it waited is not begun. */
 #include "analysis/summary.h"
 #include "base/decimal.h"
 #include "server/api.h"
 
 #define MAX_NAMES 2000
 #define MAX_STACKS 20000
+
+typedef weft_status summary_writer(const struct store *store, const struct slice_filter *filter,
+                                   struct buffer *out, weft_error *err);
 
 static void add_label(const struct store *store, const struct summary_row *row, struct buffer *out) {
     const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, row->label);
@@ -64,35 +70,65 @@ static void add_stacks(const struct store *store, const struct stack_summary *st
     json_put_close(out, ']');
 }
 
-weft_status api_area(const struct request *request, struct buffer *out, weft_error *err) {
+static weft_status write_names(const struct store *store, const struct slice_filter *filter,
+                               struct buffer *out, weft_error *err) {
+    struct name_summary names = {0};
+    const weft_status status = summary_by_name(store, filter, &names, err);
+    if (status == WEFT_OK)
+        add_names(store, &names, out);
+    name_summary_free(&names);
+    return status;
+}
+
+static weft_status write_stacks(const struct store *store, const struct slice_filter *filter,
+                                struct buffer *out, weft_error *err) {
+    struct stack_summary stacks = {0};
+    const weft_status status = summary_by_stack(store, filter, false, &stacks, err);
+    if (status == WEFT_OK)
+        add_stacks(store, &stacks, out);
+    stack_summary_free(&stacks);
+    return status;
+}
+
+static weft_status parse_tracks(struct text list, uint32_t *tracks, size_t *count, weft_error *err) {
+    while (list.length) {
+        uint64_t track;
+        if (!decimal_to_uint(request_next_part(&list, ','), &track) || track >= NO_ROW)
+            return error_set(err, WEFT_ERR_ARG, NULL, -1, "the body must list track ids, with commas");
+        tracks[(*count)++] = (uint32_t)track;
+    }
+    return WEFT_OK;
+}
+
+static weft_status summarise(const struct request *request, summary_writer *write, pthread_mutex_t *turn,
+                             struct buffer *out, weft_error *err) {
     struct slice_filter filter = {.has_window = true};
     if (!request_int(request, "begin", INT64_MIN + 1, INT64_MAX, &filter.start_ts, err) ||
         !request_int(request, "end", filter.start_ts, INT64_MAX, &filter.end_ts, err))
         return WEFT_ERR_ARG;
-    struct name_summary names = {0};
-    struct stack_summary stacks = {0};
     uint32_t *tracks = mem_zeroed(request->body.length / 2 + 1, sizeof *tracks);
-    weft_status status = tracks ? WEFT_OK : error_nomem(err);
-    for (struct text list = request->body; tracks && status == WEFT_OK && list.length;) {
-        uint64_t track;
-        if (decimal_to_uint(request_next_part(&list, ','), &track) && track < NO_ROW)
-            tracks[filter.track_count++] = (uint32_t)track;
-        else
-            status = error_set(err, WEFT_ERR_ARG, NULL, -1, "the body must list track ids, with commas");
-    }
+    if (!tracks)
+        return error_nomem(err);
     filter.tracks = tracks;
-    if (status == WEFT_OK)
-        status = summary_by_name(request->store, &filter, &names, err);
-    if (status == WEFT_OK && !request->abandoned(request->context))
-        status = summary_by_stack(request->store, &filter, false, &stacks, err);
+    weft_status status = parse_tracks(request->body, tracks, &filter.track_count, err);
     if (status == WEFT_OK) {
         json_put_open(out, NULL, '{');
-        add_names(request->store, &names, out);
-        add_stacks(request->store, &stacks, out);
+        pthread_mutex_lock(turn);
+        status = request->abandoned(request->context) ? request_cancelled(err)
+                                                      : write(request->store, &filter, out, err);
+        pthread_mutex_unlock(turn);
         json_put_close(out, '}');
     }
-    name_summary_free(&names);
-    stack_summary_free(&stacks);
     mem_free(tracks);
     return status;
+}
+
+weft_status api_names(const struct request *request, struct buffer *out, weft_error *err) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    return summarise(request, write_names, &turn, out, err);
+}
+
+weft_status api_stacks(const struct request *request, struct buffer *out, weft_error *err) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    return summarise(request, write_stacks, &turn, out, err);
 }

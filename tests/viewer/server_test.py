@@ -163,7 +163,7 @@ class SmallTrace(Served):
 
     def test_an_area_is_cut_to_its_tracks_and_times(self) -> None:
         track = self.cell("select track_id from slice where name = 'Load'")
-        area = self.ask("area", str(track), begin=20000, end=50000)
+        area = {by: self.ask(by, str(track), begin=20000, end=50000)[by] for by in ("names", "stacks")}
         rows = [(row["name"], row["count"], row["total"], row["self"]) for row in area["names"]]
         self.assertEqual(rows, [("parse", 2, 20000, 20000), ("Load", 1, 30000, 10000)])
         self.assertEqual([(row["depth"], row["total"]) for row in area["stacks"]], [(0, 30000), (1, 20000)])
@@ -176,7 +176,7 @@ class SmallTrace(Served):
             ("items?begin=0&end=1&cells=1", "0:0:0:99999", b"at most"),
             ("peers?slice=5", None, b"`slice`"),
             ("why?slice", None, b"`slice`"),
-            ("area?begin=0&end=1", "x", b"track ids"),
+            ("names?begin=0&end=1", "x", b"track ids"),
             ("sql", "-- nothing", b"no query"),
             ("snapshot", "", b"not a running program"),
         ):

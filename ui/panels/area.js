@@ -148,19 +148,16 @@ export function describeArea(area, signal) {
   const series = area.rows.flatMap((row) => row.series);
   const idsOf = (/** @type {number} */ kind) =>
     series.filter((one) => one.kind === kind).map((one) => one.id);
-  /** @type {Promise<any> | undefined} */
-  let summary;
-  const slices = () =>
-    (summary ??= requestJson("area", {
-      parameters: { begin: area.begin, end: area.end },
-      body: idsOf(SLICES).join(),
-      signal,
-    }));
+  /** @type {Record<string, Promise<any>>} */
+  const asked = {};
+  const parameters = { begin: area.begin, end: area.end };
+  const sumsBy = (/** @type {string} */ what) =>
+    (asked[what] ??= requestJson(what, { parameters, body: idsOf(SLICES).join(), signal }));
   /** @type {[string, number, (ids: number[]) => Promise<HTMLElement>][]} */
   const all = [
-    ["Summary", SLICES, () => slices().then(nameTable)],
-    ["Top-down", SLICES, () => slices().then((found) => flames(found, false))],
-    ["Bottom-up", SLICES, () => slices().then((found) => flames(found, true))],
+    ["Summary", SLICES, () => sumsBy("names").then(nameTable)],
+    ["Top-down", SLICES, () => sumsBy("stacks").then((found) => flames(found, false))],
+    ["Bottom-up", SLICES, () => sumsBy("stacks").then((found) => flames(found, true))],
     ["CPU time", SCHED, (ids) => cpuTable(area, ids, signal)],
     ["Thread states", STATES, (ids) => stateTable(area, ids, signal)],
     ["Counters", COUNTER, (ids) => counterTable(area, ids, signal)],
