@@ -93,6 +93,8 @@ int query_command(int argc, char **argv) {
         status = results_read_sql(options.file, &script);
         sql = buffer_string(&script);
     }
+    if (status == EXIT_DONE && sql && !*db_skip_blanks(sql))
+        cli_warn("%s holds no statement", options.file ? options.file : "the SQL");
     if (status == EXIT_DONE)
         status = query_traces(&options, argv, argc, sql);
     buffer_free(&script);

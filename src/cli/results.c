@@ -213,5 +213,12 @@ int results_read_sql(const char *path, struct buffer *sql) {
     if (sql->length > SQL_MAX_BYTES)
         return cli_error("%s: a file of SQL can have at most 256 MiB", path);
     const size_t length = strlen(buffer_string(sql));
-    return length == sql->length ? EXIT_DONE : cli_error("%s: byte %zu: this is not text", path, length);
+    if (length != sql->length)
+        return cli_error("%s: byte %zu: this is not text", path, length);
+    /* Where lines end in a carriage return alone, SQLite would take all after a comment for that comment. */
+    const bool has_newlines = strchr(buffer_string(sql), '\n');
+    for (size_t i = 0; !has_newlines && i < length; i++)
+        if (sql->data[i] == '\r')
+            sql->data[i] = '\n';
+    return EXIT_DONE;
 }

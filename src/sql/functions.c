@@ -12,15 +12,16 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
     (void)count;
     struct sql_connection *connection = sqlite3_user_data(context);
     const struct store *store = connection->store;
-    if (sqlite3_value_type(arguments[0]) == SQLITE_NULL || sqlite3_value_type(arguments[1]) == SQLITE_NULL)
+    if (sqlite3_value_type(arguments[1]) == SQLITE_NULL)
         return;
-    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER ||
-        sqlite3_value_type(arguments[1]) != SQLITE_TEXT) {
+    if (sqlite3_value_type(arguments[1]) != SQLITE_TEXT) {
         fail(context,
              sql_fail(connection,
                       "extract_arg takes an arg_set_id and a name, as in extract_arg(arg_set_id, 'size')"));
         return;
     }
+    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER)
+        return;
     struct arg_query *known = sqlite3_get_auxdata(context, 1);
     const struct arg_query query = known ? *known : args_query(store, sql_value(arguments[1]).text);
     if (!known && (known = sqlite3_malloc(sizeof *known))) {

@@ -341,8 +341,12 @@ static bool narrow_by_terms(struct sql_scan *scan) {
     if (scan->candidate_rows <= FEW_ROWS)
         return true;
     uint64_t cost = 0;
-    bool ok = narrow_by_adaptive_index(scan) && narrow_by_parent(scan) &&
-              (!scan->relation->clustering || narrow_by_owner(scan, &cost));
+    /* Going to a named owner is quicker than any index, and an index is quicker than looking at each owner.
+     */
+    const struct clustering *clustering = scan->relation->clustering;
+    const bool names_owner = clustering && find_runs(scan, clustering->owner_column);
+    bool ok = narrow_by_parent(scan) && (!names_owner || narrow_by_owner(scan, &cost)) &&
+              narrow_by_adaptive_index(scan) && (!clustering || names_owner || narrow_by_owner(scan, &cost));
     for (int i = 0; ok && scan->candidate_rows > SEARCH_COST && i < scan->term_count; i++)
         ok = narrow_by_stored_index(scan, &scan->terms[i]);
     return ok && charge(scan, cost);

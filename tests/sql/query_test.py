@@ -61,6 +61,8 @@ class Query(weft_test.Case):
         self.assertEqual(weft("query", "-", sql, "--format", "csv", input=self.trace.read_text()).stdout, "n\n5\n")
         failed = weft("query", self.trace, input="-- first\n.timer off\n\noops;\nselect 1;", status=1)
         self.assertEqual((failed.stdout, "(line 4," in failed.stderr), ("", True))
+        self.assertEqual(self.out("-f", self.write("q.sql", sql.replace("\n", "")), "--format", "csv"), "n\n5\n")
+        self.assertIn("holds no statement", weft("query", self.trace, "-- nothing").stderr)
         self.assertIn("not text", weft("query", self.trace, "-f", self.write("z", b"select 1\0;"), status=1).stderr)
         self.assertIn("thread_slice", self.out(".tables").splitlines())
         self.assertEqual(self.out(".schema trace_bounds"), "trace_bounds: start_ts, end_ts\n")
