@@ -52,9 +52,10 @@ su nobody -c "ulimit -l 0; weft record --sched -o user.weft -- contend 1"
 
 contend 2 sink
 mkdir $T/instances/weft-99999
-weft record --system -o busy.weft -- true 2>busy.errors
-state busy.state
 cat $T/trace >sink.txt
+weft record --system -o busy.weft -- contend 1 sink
+state busy.state
+cat $T/trace >sink-again.txt
 """
 PROBLEMS = "select name from stats where value > 0 and severity != 'info'"
 
@@ -127,8 +128,12 @@ class System(unittest.TestCase):
         self.assertIn("sysctl kernel.perf_event_paranoid=2", (RESULTS / "paranoid.errors").read_text())
         self.assertEqual(query(RESULTS / "paranoid.weft", "select count(*) from slice"), [["16"]])
 
-    def test_the_sink_writes_markers_that_a_recording_does_not_take_away(self) -> None:
-        self.assertIn("markers are not recorded", (RESULTS / "busy.errors").read_text())
+    def test_shares_a_top_level_buffer_that_is_in_use(self) -> None:
+        naps = "select count(*), min(dur) > 1.9e6 from thread_slice where name = 'nap' and category is null"
+        self.assertEqual(query(RESULTS / "busy.weft", naps), [["6", "1"]])
+        self.assertEqual(query(RESULTS / "sink-again.txt", naps), [["18", "1"]])
+
+    def test_the_sink_writes_markers(self) -> None:
         slices = "select name, count(*), count(distinct tid), min(dur) > 1e6 from thread_slice"
         slices += " where name != 'take_lock' group by 1 order by 1"
         self.assertEqual(

@@ -89,10 +89,9 @@ static weft_status open_system(struct kernel_capture *capture, weft_error *err) 
                  "the kernel's events have the host's pids, and will not match this container's; "
                  "share the host's pid namespace, or use --sched");
     else if (!system_has_markers(capture->system))
-        snprintf(
-            capture->warning, sizeof capture->warning, "%s",
-            "markers are not recorded, because the top-level trace buffer is in use; if nothing needs it, "
-            "free it with `trace-cmd reset` or `echo > /sys/kernel/tracing/trace`");
+        snprintf(capture->warning, sizeof capture->warning, "%s",
+                 "markers are not recorded: the top level of tracefs holds another trace that is stopped, "
+                 "or another recording is reading it");
     return WEFT_OK;
 }
 

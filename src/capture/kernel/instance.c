@@ -110,11 +110,14 @@ static enum marker_route choose_marker_route(struct instance *instance) {
         return MARKERS_COPIED;
     top_level_path("trace_marker", path);
     instance->lock_fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (instance->lock_fd >= 0 && flock(instance->lock_fd, LOCK_EX | LOCK_NB) == 0 && top_level_is_unused() &&
-        save_setting(instance, "tracing_on") && save_setting(instance, "trace_clock"))
+    if (instance->lock_fd < 0 || flock(instance->lock_fd, LOCK_EX | LOCK_NB) != 0)
+        return MARKERS_MISSED;
+    if (top_level_is_unused() && save_setting(instance, "tracing_on") &&
+        save_setting(instance, "trace_clock"))
         return MARKERS_BORROWED;
     instance->saved_count = 0;
-    return MARKERS_MISSED;
+    flock(instance->lock_fd, LOCK_UN);
+    return top_level_has("tracing_on", "1") ? MARKERS_SHARED : MARKERS_MISSED;
 }
 
 /* Until it is first used, the top level's buffer has its least size, and shows "7 (expanded: 1408)". */
@@ -138,7 +141,8 @@ static bool route_markers(struct instance *instance) {
     if (instance->markers == MARKERS_MISSED)
         return false;
     expand_top_level();
-    return set_file(NULL, "trace_clock", "mono") && set_file(NULL, "tracing_on", "1");
+    return instance->markers == MARKERS_SHARED ||
+           (set_file(NULL, "trace_clock", "mono") && set_file(NULL, "tracing_on", "1"));
 }
 
 /* A recording that lives holds its buffers open, and then the kernel refuses to remove them. */

@@ -11,6 +11,7 @@
 enum marker_route {
     MARKERS_COPIED,   /* The kernel copies them to the instance. */
     MARKERS_BORROWED, /* They are read from the top-level buffer, which nobody else was using. */
+    MARKERS_SHARED,   /* They are in the top-level buffer, among someone else's events. */
     MARKERS_MISSED
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "capture/kernel/instance.h"
+#include "capture/kernel/shared_markers.h"
 #include "capture/kernel/tracepoints.h"
 
 struct cpu_reader {
@@ -21,6 +22,7 @@ struct system_trace {
     VEC(struct cpu_reader) readers;
     struct kbuffer *decoder;
     struct buffer page;
+    struct clock_pair start; /* For MARKERS_SHARED. */
 };
 
 /* A NULL `tracefs` is the top level. A CPU that cannot exist has no file. */
@@ -55,6 +57,8 @@ static weft_status start(struct system_trace *trace, weft_error *err) {
     if (!open_readers(trace, instance->tracefs) ||
         (instance->markers == MARKERS_BORROWED && !open_readers(trace, NULL)))
         return error_errno(err, instance->path, "open the CPUs' buffers");
+    if (instance->markers == MARKERS_SHARED && !shared_markers_clock(&trace->start))
+        instance->markers = MARKERS_MISSED;
     return tracefs_trace_on(instance->tracefs) == 0 ? WEFT_OK
                                                     : error_errno(err, instance->path, "start tracing");
 }
@@ -103,6 +107,8 @@ static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *
 void system_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last) {
     if (last)
         tracefs_trace_off(trace->instance.tracefs);
+    if (last && trace->instance.markers == MARKERS_SHARED)
+        shared_markers_read(trace->start, batch);
     const int64_t now_ns = batch_now_ns();
     for (size_t i = 0; i < trace->readers.count; i++) {
         const struct cpu_reader *reader = &trace->readers.items[i];
