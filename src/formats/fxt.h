@@ -89,6 +89,15 @@ enum fxt_thread_state {
 #define FXT_OBJECT_THREAD 2 /* Its argument "process" gives its process. */
 #define FXT_BLOB_PERFETTO 3 /* A piece of a Perfetto protobuf trace. */
 #define FXT_PROVIDER_BUFFER_FULL 0
+#define FXT_IDLE_WEIGHT INT32_MIN /* In a scheduling record, marks the idle thread. */
+
+/* Weft's own conventions, which other readers pass over. A counter in one of these categories has one series,
+ * its event's name is the whole of its name, and it belongs to the machine, the event's process or thread, or
+ * the CPU that its id gives. A switch may carry the letters of Linux's state, such as "D" or "R+". */
+#define FXT_COUNTER_CATEGORIES                                                                               \
+    { "counter.global", "counter.process", "counter.thread", "counter.cpu" }
+#define FXT_UNIT_ARG "unit"
+#define FXT_STATE_ARG "outgoing_state"
 
 /* The fields of header words, each as its first bit and its width. */
 #define FXT_BITS(first, last) ((first) << 8 | ((last) - (first) + 1))

@@ -1,0 +1,70 @@
+#include "formats/protobuf.h"
+
+bool proto_next(struct proto *proto, struct field *field) {
+    return proto_next_inline(proto, field);
+}
+
+bool proto_find(struct proto *proto, uint32_t number, struct field *field) {
+    while (proto_next_inline(proto, field))
+        if (field->number == number)
+            return true;
+    return false;
+}
+
+struct repeated repeated_open(struct text message, uint32_t number, enum wire_type type) {
+    return (struct repeated){proto_open(message), proto_open(TEXT("")), number, type};
+}
+
+bool repeated_next(struct repeated *repeated, uint64_t *value) {
+    struct field field = {.type = repeated->type};
+    while (!proto_payload(&repeated->packed, &field)) {
+        struct field next;
+        if (!proto_find(&repeated->message, repeated->number, &next))
+            return false;
+        if (next.type != WIRE_BYTES) {
+            *value = next.value;
+            return true;
+        }
+        repeated->packed = proto_open(next.bytes);
+    }
+    *value = field.value;
+    return true;
+}
+
+bool message_decode(struct message *message, struct text bytes) {
+    struct proto proto = proto_open(bytes);
+    message->present = 0;
+    for (struct field field; proto_next_inline(&proto, &field);) {
+        if (field.number < MESSAGE_FIELDS) {
+            message->present |= 1U << field.number;
+            message->fields[field.number] = field;
+        }
+    }
+    return !proto.damaged;
+}
+
+void proto_add_fixed64(struct buffer *out, uint32_t number, uint64_t bits) {
+    char tag[VARINT_MAX_BYTES];
+    buffer_add(out, tag, (size_t)(varint_put(tag, PROTO_TAG(number, WIRE_FIXED64)) - tag));
+    bits = htole64(bits);
+    buffer_add(out, &bits, sizeof bits);
+}
+
+void proto_add_text(struct buffer *out, uint32_t number, struct text text) {
+    if (!text.data)
+        return;
+    const size_t start = proto_begin(out, number);
+    buffer_add_text(out, text);
+    proto_end(out, start);
+}
+
+/* proto_begin left one byte for the length: make room for the rest. */
+void proto_end_long(struct buffer *out, size_t start) {
+    char length[VARINT_MAX_BYTES];
+    const size_t more = (size_t)(varint_put(length, out->length - start) - length) - 1;
+    if (out->failed || !buffer_reserve(out, more))
+        return;
+    memmove(out->data + start + more, out->data + start, out->length - start);
+    memcpy(out->data + start - 1, length, more + 1);
+    out->length += more;
+}

@@ -1,0 +1,184 @@
+/* The protocol buffer wire format. Reading never leaves the message, whatever its bytes. */
+#ifndef FORMATS_PROTOBUF_H
+#define FORMATS_PROTOBUF_H
+
+#include <endian.h>
+
+#include "base/text.h"
+
+#define VARINT_MAX_BYTES 10
+
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_FIXED64 = 1,
+    WIRE_BYTES = 2,
+    WIRE_FIXED32 = 5
+};
+
+#define PROTO_TAG(number, wire_type) ((uint64_t)(number) << 3 | (wire_type))
+
+/* ---- Reading ---- */
+
+struct proto {
+    const uint8_t *at, *end;
+    bool damaged; /* Reading stopped at bytes that are no field. */
+};
+
+/* A number has no bytes, and bytes have the value 0, so a field of the wrong type reads as empty. */
+struct field {
+    uint32_t number;
+    enum wire_type type;
+    uint64_t value;
+    struct text bytes;
+};
+
+static inline struct proto proto_open(struct text message) {
+    const uint8_t *start = (const uint8_t *)(message.data ? message.data : "");
+    return (struct proto){start, start + message.length, false};
+}
+
+ALWAYS_INLINE bool proto_varint(struct proto *proto, uint64_t *value) {
+    const uint8_t *at = proto->at;
+    if (LIKELY(at < proto->end && *at < 0x80)) {
+        *value = *at;
+        proto->at++;
+        return true;
+    }
+    uint64_t sum = 0;
+    for (unsigned shift = 0; shift < 64 && at < proto->end; shift += 7) {
+        const uint8_t byte = *at++;
+        sum |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            *value = sum;
+            proto->at = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+ALWAYS_INLINE bool proto_fixed(struct proto *proto, size_t bytes, uint64_t *value) {
+    if ((size_t)(proto->end - proto->at) < bytes)
+        return false;
+    uint64_t little = 0;
+    memcpy(&little, proto->at, bytes);
+    *value = le64toh(little);
+    proto->at += bytes;
+    return true;
+}
+
+ALWAYS_INLINE bool proto_payload(struct proto *proto, struct field *field) {
+    if (field->type == WIRE_VARINT)
+        return proto_varint(proto, &field->value);
+    if (field->type == WIRE_BYTES) {
+        uint64_t length;
+        if (!proto_varint(proto, &length) || length > (uint64_t)(proto->end - proto->at))
+            return false;
+        field->bytes = (struct text){(const char *)proto->at, length};
+        proto->at += length;
+        return true;
+    }
+    if (field->type == WIRE_FIXED64)
+        return proto_fixed(proto, 8, &field->value);
+    return field->type == WIRE_FIXED32 && proto_fixed(proto, 4, &field->value);
+}
+
+/* Returns false at the message's end, and at damage. */
+ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct field *field) {
+    if (proto->at == proto->end)
+        return false;
+    uint64_t tag;
+    if (LIKELY(proto_varint(proto, &tag) && tag >= 8 && tag <= UINT32_MAX)) {
+        *field = (struct field){.number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7)};
+        if (LIKELY(proto_payload(proto, field)))
+            return true;
+    }
+    proto->at = proto->end;
+    proto->damaged = true;
+    return false;
+}
+
+/* The same, for all but the hottest loops. */
+bool proto_next(struct proto *proto, struct field *field);
+/* The next field with this number. */
+bool proto_find(struct proto *proto, uint32_t number, struct field *field);
+
+/* The values of a repeated number, packed or not. */
+struct repeated {
+    struct proto message, packed;
+    uint32_t number;
+    enum wire_type type;
+};
+
+struct repeated repeated_open(struct text message, uint32_t number, enum wire_type type);
+bool repeated_next(struct repeated *repeated, uint64_t *value);
+
+/* A small message, decoded whole. It has the last of each field whose number is below MESSAGE_FIELDS. */
+#define MESSAGE_FIELDS 32
+struct message {
+    uint32_t present;
+    struct field fields[MESSAGE_FIELDS];
+};
+
+/* Returns false at damage; the fields before it are kept. */
+bool message_decode(struct message *message, struct text bytes);
+
+static inline bool message_has(const struct message *message, uint32_t number) {
+    return message->present >> number & 1;
+}
+
+static inline uint64_t message_uint(const struct message *message, uint32_t number) {
+    return message_has(message, number) ? message->fields[number].value : 0;
+}
+
+static inline int64_t message_int(const struct message *message, uint32_t number) {
+    return (int64_t)message_uint(message, number);
+}
+
+static inline int32_t message_int32(const struct message *message, uint32_t number) {
+    return (int32_t)message_uint(message, number);
+}
+
+/* Its data is NULL if the field is absent. */
+static inline struct text message_text(const struct message *message, uint32_t number) {
+    return message_has(message, number) ? message->fields[number].bytes : (struct text){0};
+}
+
+/* ---- Writing ---- */
+
+static inline char *varint_put(char *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
+static inline void proto_add_varint(struct buffer *out, uint32_t number, uint64_t value) {
+    if (buffer_reserve(out, 2 * VARINT_MAX_BYTES)) {
+        char *end = varint_put(varint_put(out->data + out->length, PROTO_TAG(number, WIRE_VARINT)), value);
+        out->length = (size_t)(end - out->data);
+    }
+}
+
+void proto_add_fixed64(struct buffer *out, uint32_t number, uint64_t bits);
+/* Adds nothing for text whose data is NULL. */
+void proto_add_text(struct buffer *out, uint32_t number, struct text text);
+
+/* A nested message lies between these two. proto_end takes what proto_begin returned. */
+static inline size_t proto_begin(struct buffer *out, uint32_t number) {
+    if (buffer_reserve(out, VARINT_MAX_BYTES))
+        out->length =
+            (size_t)(varint_put(out->data + out->length, PROTO_TAG(number, WIRE_BYTES)) - out->data) + 1;
+    return out->length;
+}
+
+void proto_end_long(struct buffer *out, size_t start);
+
+static inline void proto_end(struct buffer *out, size_t start) {
+    if (LIKELY(out->length - start < 0x80 && !out->failed))
+        out->data[start - 1] = (char)(out->length - start);
+    else
+        proto_end_long(out, start);
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* FXT's event and log records: slices, counters and flows. */
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "import/fxt/reader.h"
+
+struct fxt_event_record {
+    int64_t ts;
+    struct fxt_thread *thread;
+    uint32_t category, name;
+    uint64_t id;
+    struct fxt_args args;
+};
+
+static uint32_t process_of(struct fxt_reader *reader, const struct fxt_thread *thread) {
+    return process_of_pid(reader->model, thread->pid);
+}
+
+static uint32_t utid_of(struct fxt_reader *reader, const struct fxt_thread *thread) {
+    return thread_of_pair(reader->model, process_of(reader, thread), thread->tid);
+}
+
+static uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *thread) {
+    if (UNLIKELY(thread->track == NO_ROW))
+        thread->track = track_of_thread(reader->model, utid_of(reader, thread));
+    return thread->track;
+}
+
+/* The format cannot tell an empty category from none. */
+static uint32_t label_of(struct fxt_reader *reader, uint32_t category, uint32_t name) {
+    __typeof__(&reader->labels[0]) slot = &reader->labels[(name + category * 61) % LABEL_CACHE_SLOTS];
+    if (UNLIKELY(slot->category != category || slot->name != name)) {
+        slot->category = category;
+        slot->name = name;
+        slot->label =
+            model_label(reader->model, category == reader->empty_string ? STRING_NONE : category, name);
+    }
+    return slot->label;
+}
+
+/* The track of a series that another program wrote. It is named as Perfetto names it. */
+static uint32_t series_track(struct fxt_reader *reader, const struct fxt_event_record *event,
+                             uint32_t series) {
+    struct model *model = reader->model;
+    struct buffer *name = &reader->scratch;
+    name->length = 0;
+    buffer_add_text(name, model_string_text(model, event->name));
+    buffer_add_char(name, ':');
+    buffer_add_text(name, model_string_text(model, series));
+    buffer_printf(name, ":%" PRIu64, event->id);
+    return track_named(model, TRACK_COUNTER, OWNER_PROCESS, process_of(reader, event->thread),
+                       model_string(model, buffer_text(name)));
+}
+
+static uint32_t counter_track(struct fxt_reader *reader, const struct fxt_event_record *event,
+                              uint32_t series) {
+    static const char *const categories[] = FXT_COUNTER_CATEGORIES;
+    struct model *model = reader->model;
+    for (size_t owner = 0; owner < COUNT_OF(categories); owner++) {
+        if (!text_equal(model_string_text(model, event->category), text_of(categories[owner])))
+            continue;
+        const struct arg *unit = fxt_find_arg(reader, &event->args, TEXT(FXT_UNIT_ARG));
+        struct track_info info = {TRACK_COUNTER, (enum track_owner)owner, 0, event->name, STRING_NONE,
+                                  NO_ROW};
+        if (unit && unit->type == ARG_STRING)
+            info.unit = (uint32_t)unit->bits;
+        if (owner == OWNER_CPU)
+            info.owner_id = (uint16_t)event->id;
+        else if (owner != OWNER_GLOBAL)
+            info.owner_id =
+                owner == OWNER_THREAD ? utid_of(reader, event->thread) : process_of(reader, event->thread);
+        return track_create(model, info);
+    }
+    return series_track(reader, event, series);
+}
+
+static void add_counter(struct fxt_reader *reader, const struct fxt_event_record *event) {
+    struct model *model = reader->model;
+    const uint64_t where = hash_pair(hash_pair((uint64_t)event->thread->pid, event->id), event->category);
+    for (size_t i = 0; i < event->args.count; i++) {
+        const struct arg arg = event->args.args[i];
+        const uint32_t series = event->args.names[i];
+        if (arg.type != ARG_INT && arg.type != ARG_UINT && arg.type != ARG_REAL) {
+            if (!text_equal(model_string_text(model, series), TEXT(FXT_UNIT_ARG)))
+                model_warn(model, STAT_fxt_bad_argument, reader->offset, "a counter's value is not a number");
+            continue;
+        }
+        uint32_t *track = map_slot(&reader->counter_tracks, where, (uint64_t)event->name << 32 | series);
+        if (!model_require(model, track))
+            return;
+        if (*track == MAP_ABSENT)
+            *track = counter_track(reader, event, series);
+        if (arg.type == ARG_REAL)
+            counter_add_real(model, *track, event->ts, cell_to_real(arg.bits));
+        else if (arg.type == ARG_UINT && arg.bits < 0)
+            counter_add_real(model, *track, event->ts, (double)(uint64_t)arg.bits);
+        else
+            counter_add_int(model, *track, event->ts, arg.bits);
+    }
+}
+
+static void queue_flow(struct fxt_reader *reader, const struct fxt_event_record *event,
+                       enum flow_phase phase) {
+    const struct event flow = {.ts = event->ts,
+                               .value = (int64_t)event->id,
+                               .order = model_next_order(reader->model),
+                               .label = label_of(reader, event->category, event->name),
+                               .args = track_of(reader, event->thread),
+                               .extra = phase};
+    if (flow.args != NO_ROW && model_reach(reader->model, flow.ts))
+        model_require(reader->model, sorter_add(&reader->flows, flow));
+}
+
+struct flow_scopes {
+    struct model *model;
+    struct map open;   /* (id, upid) of each flow that has begun and not ended. */
+    struct map latest; /* id: the upid that last began it. */
+};
+
+/* A flow goes on in the process that began it if that has one open, and otherwise across processes. */
+static bool add_flows(void *context, const struct event *events, size_t count) {
+    struct flow_scopes *scopes = context;
+    struct model *model = scopes->model;
+    for (const struct event *event = events; event < events + count; event++) {
+        const uint64_t id = (uint64_t)event->value;
+        uint32_t upid = thread_at(model, track_at(model, event->args)->owner_id)->upid;
+        if (event->extra == FLOW_BEGIN) {
+            if (!map_put(&scopes->open, id, upid, 0) || !map_put(&scopes->latest, id, 0, upid))
+                return false;
+        } else if (map_get(&scopes->open, id, upid) == MAP_ABSENT) {
+            upid = map_get(&scopes->latest, id, 0);
+        }
+        if (event->extra == FLOW_END) {
+            map_remove(&scopes->open, id, upid);
+            if (map_get(&scopes->latest, id, 0) == upid)
+                map_remove(&scopes->latest, id, 0);
+        }
+        flow_add(model, (enum flow_phase)event->extra, hash_pair(upid, id), event->label, event->args,
+                 event->ts, BIND_ENCLOSING);
+    }
+    return true;
+}
+
+void fxt_finish_flows(struct fxt_reader *reader) {
+    struct flow_scopes scopes = {.model = reader->model};
+    model_require(reader->model, sorter_drain(&reader->flows, add_flows, &scopes));
+    map_free(&scopes.open);
+    map_free(&scopes.latest);
+}
+
+static void add_slice_event(struct fxt_reader *reader, const struct fxt_event_record *event,
+                            enum fxt_event type, int64_t end_ts) {
+    struct model *model = reader->model;
+    struct details details = {0};
+    /* An end closes the innermost slice whatever it is called, and writers often leave its name out. */
+    if (type != FXT_END && (type != FXT_ASYNC_END || event->name != reader->empty_string))
+        details.label = label_of(reader, event->category, event->name);
+    if (event->args.count)
+        details.args = model_arg_set(model, event->args.args, event->args.count);
+    if (type == FXT_BEGIN) {
+        slice_begin(model, track_of(reader, event->thread), event->ts, details);
+    } else if (type == FXT_END) {
+        slice_end(model, track_of(reader, event->thread), event->ts, details);
+    } else if (type == FXT_COMPLETE || type == FXT_INSTANT) {
+        if (end_ts < event->ts)
+            model_warn(model, STAT_slice_negative_dur, reader->offset, "a slice ends before it begins");
+        slice_complete(model, track_of(reader, event->thread), event->ts, MAX(end_ts - event->ts, -1),
+                       details);
+    } else {
+        const uint32_t upid = process_of(reader, event->thread);
+        const enum async_phase phase = type == FXT_ASYNC_BEGIN ? ASYNC_BEGIN
+                                       : type == FXT_ASYNC_END ? ASYNC_END
+                                                               : ASYNC_INSTANT;
+        async_add(model, phase, upid, hash_pair(upid, event->id), event->ts, details);
+    }
+}
+
+void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words) {
+    const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
+    if (UNLIKELY(type > FXT_FLOW_END)) {
+        model_warn(reader->model, STAT_fxt_record_skipped, reader->offset, "unknown event type %u", type);
+        return;
+    }
+    struct fxt_thread spare;
+    struct fxt_event_record event;
+    event.ts = fxt_read_time(reader, words);
+    event.thread = fxt_read_thread(reader, words, fxt_get(header, FXT_EVENT_THREAD), &spare);
+    event.category = fxt_read_string(reader, words, fxt_get(header, FXT_EVENT_CATEGORY));
+    event.name = fxt_read_string(reader, words, fxt_get(header, FXT_EVENT_NAME));
+    event.args.count = 0;
+    if (fxt_get(header, FXT_EVENT_ARGS))
+        fxt_read_args(reader, words, fxt_get(header, FXT_EVENT_ARGS), &event.args);
+    const int64_t end_ts = type == FXT_COMPLETE ? fxt_read_time(reader, words) : event.ts;
+    event.id = type == FXT_COUNTER || type >= FXT_ASYNC_BEGIN ? words_next(words) : 0;
+    if (UNLIKELY(words->overrun || !event.thread))
+        return;
+    if (type == FXT_COUNTER)
+        add_counter(reader, &event);
+    else if (type >= FXT_FLOW_BEGIN)
+        queue_flow(reader, &event,
+                   type == FXT_FLOW_BEGIN ? FLOW_BEGIN
+                   : type == FXT_FLOW_END ? FLOW_END
+                                          : FLOW_STEP);
+    else
+        add_slice_event(reader, &event, type, end_ts);
+}
+
+void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words) {
+    struct model *model = reader->model;
+    struct fxt_thread spare;
+    const int64_t ts = fxt_read_time(reader, words);
+    struct fxt_thread *thread = fxt_read_thread(reader, words, fxt_get(header, FXT_LOG_THREAD), &spare);
+    const struct text text = words_text(words, fxt_get(header, FXT_LOG_BYTES));
+    if (words->overrun || !thread)
+        return;
+    const uint32_t log = model_string(model, TEXT("log"));
+    const struct arg message = {model_arg_key(model, model_string(model, TEXT("message"))), ARG_STRING,
+                                model_string(model, text)};
+    const struct details details = {.label = label_of(reader, log, log),
+                                    .args = model_arg_set(model, &message, 1)};
+    slice_complete(model, track_of(reader, thread), ts, 0, details);
+}

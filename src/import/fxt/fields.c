@@ -1,0 +1,124 @@
+/* The pieces of which FXT records are made: strings, threads, times and arguments. */
+#include "import/fxt/reader.h"
+
+#define NS_PER_SECOND 1000000000U
+
+uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, uint32_t reference) {
+    if (reference & FXT_STRING_INLINE)
+        return model_string(reader->model, words_text(words, reference & ~FXT_STRING_INLINE));
+    if (reference)
+        model_warn(reader->model, STAT_fxt_unknown_string, reader->offset, "string %u was never defined",
+                   reference);
+    return STRING_NONE;
+}
+
+struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
+                                   struct fxt_thread *spare) {
+    struct fxt_provider *provider = reader->provider;
+    if (LIKELY(reference < provider->threads.count && provider->threads.items[reference].known))
+        return &provider->threads.items[reference];
+    if (reference) {
+        model_warn(reader->model, STAT_fxt_unknown_thread, reader->offset, "thread %u was never defined",
+                   reference);
+        return NULL;
+    }
+    *spare = (struct fxt_thread){.track = NO_ROW, .known = true};
+    spare->pid = (int64_t)words_next(words);
+    spare->tid = (int64_t)words_next(words);
+    return spare;
+}
+
+int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words) {
+    const uint64_t rate = reader->provider->ticks_per_second;
+    __extension__ unsigned __int128 ns = words_next(words);
+    if (rate != NS_PER_SECOND)
+        ns = ns * NS_PER_SECOND / rate;
+    return ns < INT64_MAX ? (int64_t)ns : INT64_MAX;
+}
+
+static uint32_t key_of_name(struct fxt_reader *reader, uint32_t reference, uint32_t name) {
+    if (reference >= reader->provider->strings.count || name == STRING_NONE)
+        return model_arg_key(reader->model, name ? name : reader->empty_string);
+    struct fxt_string *entry = &reader->provider->strings.items[reference];
+    if (UNLIKELY(entry->key == NO_ROW))
+        entry->key = model_arg_key(reader->model, name);
+    return entry->key;
+}
+
+static uint32_t hex_string(struct fxt_reader *reader, struct text bytes) {
+    static const char digits[] = "0123456789abcdef";
+    reader->scratch.length = 0;
+    for (size_t i = 0; i < bytes.length; i++) {
+        buffer_add_char(&reader->scratch, digits[(uint8_t)bytes.data[i] >> 4]);
+        buffer_add_char(&reader->scratch, digits[bytes.data[i] & 15]);
+    }
+    return model_string(reader->model, buffer_text(&reader->scratch));
+}
+
+/* Returns false for a type that is not known. */
+static bool read_value(struct fxt_reader *reader, struct words *words, uint64_t header, struct arg *arg) {
+    static const enum arg_type types[] = {
+        [FXT_ARG_NULL] = ARG_NULL,     [FXT_ARG_INT32] = ARG_INT,       [FXT_ARG_UINT32] = ARG_INT,
+        [FXT_ARG_INT64] = ARG_INT,     [FXT_ARG_UINT64] = ARG_UINT,     [FXT_ARG_DOUBLE] = ARG_REAL,
+        [FXT_ARG_STRING] = ARG_STRING, [FXT_ARG_POINTER] = ARG_POINTER, [FXT_ARG_KOID] = ARG_INT,
+        [FXT_ARG_BOOL] = ARG_BOOL,     [FXT_ARG_BLOB] = ARG_STRING};
+    const uint32_t type = fxt_get(header, FXT_TYPE);
+    const uint32_t narrow = fxt_get(header, FXT_ARG_VALUE);
+    if (type >= COUNT_OF(types))
+        return false;
+    arg->type = types[type];
+    switch (type) {
+    case FXT_ARG_NULL:
+        arg->bits = 0;
+        break;
+    case FXT_ARG_INT32:
+        arg->bits = (int32_t)narrow;
+        break;
+    case FXT_ARG_UINT32:
+        arg->bits = narrow;
+        break;
+    case FXT_ARG_BOOL:
+        arg->bits = narrow & 1;
+        break;
+    case FXT_ARG_STRING: {
+        const uint32_t text = fxt_read_string(reader, words, fxt_get(header, FXT_ARG_TEXT));
+        arg->bits = text ? text : reader->empty_string;
+        break;
+    }
+    case FXT_ARG_BLOB:
+        arg->bits = hex_string(reader, words_text(words, narrow));
+        break;
+    default:
+        arg->bits = (int64_t)words_next(words);
+    }
+    return true;
+}
+
+void fxt_read_args(struct fxt_reader *reader, struct words *words, uint32_t count, struct fxt_args *args) {
+    args->count = 0;
+    for (uint32_t i = 0; i < count && !words->overrun; i++) {
+        const uint64_t header = words_next(words);
+        /* A size of 0 wraps round, and overruns. */
+        const struct text body = words_text(words, (fxt_get(header, FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
+        struct words own = {body.data, body.data + body.length, words->overrun};
+        const uint32_t reference = fxt_get(header, FXT_ARG_NAME);
+        const uint32_t name = fxt_read_string(reader, &own, reference);
+        struct arg *arg = &args->args[args->count];
+        if (!read_value(reader, &own, header, arg) || own.overrun) {
+            model_warn(reader->model, STAT_fxt_bad_argument, reader->offset,
+                       own.overrun ? "an argument of type %u is too short" : "unknown argument type %u",
+                       fxt_get(header, FXT_TYPE));
+            continue;
+        }
+        arg->key = key_of_name(reader, reference, name);
+        args->names[args->count++] = name;
+    }
+}
+
+const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt_args *args,
+                               struct text name) {
+    for (size_t i = 0; i < args->count; i++)
+        if (text_equal(model_string_text(reader->model, args->names[i]), name))
+            return &args->args[i];
+    return NULL;
+}

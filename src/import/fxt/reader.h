@@ -1,0 +1,113 @@
+/* What the parts of the FXT importer share: its state, and a cursor over one record's words. */
+#ifndef IMPORT_FXT_READER_H
+#define IMPORT_FXT_READER_H
+
+#include <endian.h>
+
+#include "formats/fxt.h"
+#include "model/model.h"
+
+#define LABEL_CACHE_SLOTS 1024
+
+struct fxt_thread {
+    int64_t pid, tid;
+    uint32_t track; /* NO_ROW until it has a slice. */
+    bool known;
+};
+
+struct fxt_string {
+    uint32_t id;  /* STRING_NONE until a record defines it. */
+    uint32_t key; /* The argument key of this name, or NO_ROW until one is needed. */
+};
+
+/* Each provider has its own tables and tick rate. */
+struct fxt_provider {
+    uint64_t ticks_per_second;
+    VEC(struct fxt_string) strings;
+    VEC(struct fxt_thread) threads;
+};
+
+struct fxt_reader {
+    struct model *model;
+    int64_t offset; /* Of the record being read. */
+    struct fxt_provider *provider;
+    VEC(struct fxt_provider) providers;
+    struct map provider_ids;
+    uint32_t empty_string;
+    struct {
+        uint32_t category, name, label;
+    } labels[LABEL_CACHE_SLOTS];
+    struct map counter_tracks;
+    struct sorter
+        flows; /* They wait for the file's end: what an id means depends on those before it in time. */
+    struct buffer scratch;
+    struct perfetto_reader *embedded; /* For blobs of Perfetto packets. */
+};
+
+/* Reading past the end gives zeros and sets `overrun`, so check it once, last. */
+struct words {
+    const char *at, *end;
+    bool overrun;
+};
+
+static inline uint64_t word_at(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return le64toh(word);
+}
+
+static inline uint64_t words_next(struct words *words) {
+    if (UNLIKELY(words->at == words->end)) {
+        words->overrun = true;
+        return 0;
+    }
+    words->at += FXT_WORD_BYTES;
+    return word_at(words->at - FXT_WORD_BYTES);
+}
+
+static inline struct text words_text(struct words *words, size_t bytes) {
+    if (UNLIKELY(bytes > (size_t)(words->end - words->at))) {
+        words->overrun = true;
+        return TEXT("");
+    }
+    const struct text text = {words->at, bytes};
+    words->at += fxt_words_for(bytes) * FXT_WORD_BYTES;
+    return text;
+}
+
+struct fxt_args {
+    size_t count;
+    struct arg args[FXT_MAX_ARGS];
+    uint32_t names[FXT_MAX_ARGS]; /* String ids. */
+};
+
+/* ---- fields.c ---- */
+
+uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, uint32_t reference);
+
+/* The string id that a reference stands for. */
+static inline uint32_t fxt_read_string(struct fxt_reader *reader, struct words *words, uint32_t reference) {
+    const struct fxt_provider *provider = reader->provider;
+    if (LIKELY(reference < provider->strings.count && provider->strings.items[reference].id))
+        return provider->strings.items[reference].id;
+    return fxt_read_other_string(reader, words, reference);
+}
+
+/* Returns an entry of the thread table, or `spare` filled in; NULL, with a warning, for an unknown index. */
+struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
+                                   struct fxt_thread *spare);
+/* In nanoseconds; INT64_MAX if it does not fit. */
+int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words);
+void fxt_read_args(struct fxt_reader *reader, struct words *words, uint32_t count, struct fxt_args *args);
+/* The argument with this name, or NULL. */
+const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt_args *args,
+                               struct text name);
+
+/* ---- events.c and scheduling.c ---- These add nothing once the words have overrun. */
+
+void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words);
+void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words);
+void fxt_finish_flows(struct fxt_reader *reader);
+void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct words *words);
+
+#endif

@@ -1,0 +1,179 @@
+/* Debug annotations become flat arguments with Perfetto's keys, such as "debug.box.sides[1]". */
+#include "import/perfetto/reader.h"
+
+#define MAX_NESTING 64
+#define ELEMENT_BIT ((uint64_t)1 << 32)
+
+static void add_arg(struct perfetto_reader *reader, uint32_t key, enum arg_type type, int64_t bits) {
+    model_require(reader->model, vec_push(&reader->args, (struct arg){key, type, bits}));
+}
+
+static void add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits) {
+    add_arg(reader, model_arg_key(reader->model, path), type, bits);
+}
+
+void annotations_add_named(struct perfetto_reader *reader, struct text path, enum arg_type type,
+                           int64_t bits) {
+    if (type != ARG_STRING || bits != STRING_NONE)
+        add_at(reader, model_string(reader->model, path), type, bits);
+}
+
+uint32_t annotations_take(struct perfetto_reader *reader) {
+    const size_t count = reader->args.count;
+    reader->args.count = 0;
+    return count ? model_arg_set(reader->model, reader->args.items, count) : ARGS_NONE;
+}
+
+/* `step` is a name's string id, or an index with ELEMENT_BIT. The parent STRING_NONE stands for "debug". */
+static uint32_t path_below(struct perfetto_reader *reader, uint32_t parent, uint64_t step) {
+    struct model *model = reader->model;
+    uint32_t path = map_get(&reader->paths, parent, step);
+    if (path != MAP_ABSENT)
+        return path;
+    struct buffer *text = &reader->scratch;
+    text->length = 0;
+    buffer_add_text(text, parent ? model_string_text(model, parent) : TEXT("debug"));
+    if (step & ELEMENT_BIT) {
+        buffer_printf(text, "[%u]", (uint32_t)step);
+    } else {
+        const struct text name = model_string_text(model, (uint32_t)step);
+        buffer_add_char(text, '.');
+        for (size_t i = 0; i < name.length; i++)
+            buffer_add_char(
+                text, name.data[i] == '.' || name.data[i] == '[' || name.data[i] == ']' ? '_' : name.data[i]);
+    }
+    path = model_string(model, buffer_text(text));
+    model_require(model, map_put(&reader->paths, parent, step, path));
+    return path;
+}
+
+static bool too_deep(struct perfetto_reader *reader, int depth) {
+    if (depth > MAX_NESTING)
+        READER_WARN(reader, bad_event, "an annotation nests more than %d deep", MAX_NESTING);
+    return depth > MAX_NESTING;
+}
+
+static uint32_t string_value(struct perfetto_reader *reader, struct text text) {
+    return model_string(reader->model, text.data ? text : TEXT(""));
+}
+
+/* The deprecated NestedValue. */
+static void add_nested(struct perfetto_reader *reader, uint32_t path, struct text nested, int depth) {
+    struct proto proto = proto_open(nested);
+    struct proto keys = proto;
+    uint32_t index = 0;
+    for (struct field field, key; !too_deep(reader, depth) && proto_next(&proto, &field);) {
+        if (field.number == PB_NESTED_VALUES && proto_find(&keys, PB_NESTED_KEYS, &key))
+            add_nested(reader, path_below(reader, path, string_value(reader, key.bytes)), field.bytes,
+                       depth + 1);
+        else if (field.number == PB_NESTED_ELEMENTS)
+            add_nested(reader, path_below(reader, path, ELEMENT_BIT | index++), field.bytes, depth + 1);
+        else if (field.number == PB_NESTED_INT || field.number == PB_NESTED_REAL)
+            add_at(reader, path, field.number == PB_NESTED_INT ? ARG_INT : ARG_REAL, (int64_t)field.value);
+        else if (field.number == PB_NESTED_BOOL)
+            add_at(reader, path, ARG_BOOL, field.value != 0);
+        else if (field.number == PB_NESTED_STRING)
+            add_at(reader, path, ARG_STRING, string_value(reader, field.bytes));
+    }
+    reader_check(reader, &proto);
+}
+
+static uint32_t interned_value(struct perfetto_reader *reader, uint64_t iid) {
+    struct memo *memo = memo_for(reader, iid, MEMO_ARG_STRING);
+    if (memo_holds(reader, memo, iid, MEMO_ARG_STRING))
+        return memo->value;
+    const uint32_t id = sequence_string(reader, PB_INTERNED_STRING_VALUES, iid);
+    return id ? memo_keep(reader, memo, iid, MEMO_ARG_STRING, id) : STRING_NONE;
+}
+
+/* Returns false if the field is no plain value. */
+ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct field *field, struct arg *arg) {
+    arg->bits = (int64_t)field->value;
+    switch (field->number) {
+    case PB_ANNOTATION_INT:
+        arg->type = ARG_INT;
+        return true;
+    case PB_ANNOTATION_UINT:
+        arg->type = ARG_UINT;
+        return true;
+    case PB_ANNOTATION_REAL:
+        arg->type = ARG_REAL;
+        return true;
+    case PB_ANNOTATION_POINTER:
+        arg->type = ARG_POINTER;
+        return true;
+    case PB_ANNOTATION_BOOL:
+        *arg = (struct arg){arg->key, ARG_BOOL, field->value != 0};
+        return true;
+    case PB_ANNOTATION_STRING:
+        *arg = (struct arg){arg->key, ARG_STRING, string_value(reader, field->bytes)};
+        return true;
+    case PB_ANNOTATION_STRING_IID:
+        arg->bits = interned_value(reader, field->value);
+        arg->type = arg->bits ? ARG_STRING : ARG_NULL;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static uint32_t name_of(struct perfetto_reader *reader, struct text annotation) {
+    struct proto proto = proto_open(annotation);
+    for (struct field field; proto_next(&proto, &field);) {
+        if (field.number == PB_ANNOTATION_NAME_IID)
+            return sequence_string(reader, PB_INTERNED_ANNOTATION_NAMES, field.value);
+        if (field.number == PB_ANNOTATION_NAME)
+            return model_string(reader->model, field.bytes);
+    }
+    return STRING_NONE;
+}
+
+static void add_json(struct perfetto_reader *reader, uint32_t path, struct text json) {
+    if (text_equal(json, TEXT("null")))
+        add_at(reader, path, ARG_NULL, 0);
+    else
+        add_at(reader, path, ARG_STRING, string_value(reader, json));
+}
+
+static void add_value(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
+    struct proto proto = proto_open(annotation);
+    uint32_t index = 0;
+    struct arg arg = {0};
+    for (struct field field; !too_deep(reader, depth) && proto_next(&proto, &field);) {
+        if (read_scalar(reader, &field, &arg))
+            add_at(reader, path, arg.type, arg.bits);
+        else if (field.number == PB_ANNOTATION_ENTRIES)
+            add_value(reader, path_below(reader, path, name_of(reader, field.bytes)), field.bytes, depth + 1);
+        else if (field.number == PB_ANNOTATION_ELEMENTS)
+            add_value(reader, path_below(reader, path, ELEMENT_BIT | index++), field.bytes, depth + 1);
+        else if (field.number == PB_ANNOTATION_NESTED)
+            add_nested(reader, path, field.bytes, depth + 1);
+        else if (field.number == PB_ANNOTATION_JSON)
+            add_json(reader, path, field.bytes);
+        else if (field.number != PB_ANNOTATION_NAME && field.number != PB_ANNOTATION_NAME_IID)
+            model_count(reader->model, STAT_perfetto_field_skipped, 1);
+    }
+    reader_check(reader, &proto);
+}
+
+/* Most annotations are an interned name and then a plain value. */
+static bool add_plain(struct perfetto_reader *reader, struct text annotation) {
+    struct proto proto = proto_open(annotation);
+    struct field name;
+    struct field value;
+    struct arg arg = {0};
+    if (!proto_next_inline(&proto, &name) || name.number != PB_ANNOTATION_NAME_IID ||
+        !proto_next_inline(&proto, &value) || proto.at != proto.end || !read_scalar(reader, &value, &arg))
+        return false;
+    struct memo *memo = memo_for(reader, name.value, MEMO_ARG_KEY);
+    if (UNLIKELY(!memo_holds(reader, memo, name.value, MEMO_ARG_KEY)))
+        memo_keep(reader, memo, name.value, MEMO_ARG_KEY,
+                  model_arg_key(reader->model, path_below(reader, STRING_NONE, name_of(reader, annotation))));
+    add_arg(reader, memo->value, arg.type, arg.bits);
+    return true;
+}
+
+void annotations_add(struct perfetto_reader *reader, struct text annotation) {
+    if (!add_plain(reader, annotation))
+        add_value(reader, path_below(reader, STRING_NONE, name_of(reader, annotation)), annotation, 0);
+}

@@ -1,0 +1,378 @@
+/* Bundles of one CPU's ftrace events, plain and compact. */
+#include <inttypes.h>
+
+#include "import/perfetto/ftrace_layouts.h"
+#include "import/perfetto/reader.h"
+#include "model/kernel.h"
+
+#define CLONES_A_THREAD 0x10000
+
+/* The fields of events that only this file reads. */
+enum {
+    PRINT_TEXT = 2
+};
+enum {
+    NEW_TASK_PID = 1,
+    NEW_TASK_COMM,
+    NEW_TASK_FLAGS
+};
+enum {
+    RENAME_PID = 1,
+    RENAME_COMM = 3
+};
+enum {
+    EXEC_FILE = 1,
+    EXEC_OLD_PID = 3
+};
+enum {
+    FORK_CHILD_COMM = 3,
+    FORK_CHILD_PID
+};
+enum {
+    RSS_MEMBER = 1,
+    RSS_SIZE,
+    RSS_IS_OWN,
+    RSS_SPACE
+};
+enum {
+    THROTTLED_IS_OWN = 1,
+    THROTTLED_MEMBER,
+    THROTTLED_SPACE,
+    THROTTLED_SIZE
+};
+enum {
+    OOM_SCORE = 2,
+    OOM_PID
+};
+enum {
+    ZERO_KIND = 1,
+    ZERO_NAME,
+    ZERO_PID,
+    ZERO_VALUE
+};
+
+struct bundle {
+    struct perfetto_reader *reader;
+    struct model *model;
+    uint32_t cpu, clock_id;
+    int64_t lead_ns;  /* Added to the events' times to put them on that clock. */
+    int64_t first_ts; /* Of its events. */
+};
+
+static int64_t time_of(struct bundle *bundle, uint64_t reading) {
+    int64_t ts;
+    reading += (uint64_t)bundle->lead_ns;
+    if (!clocks_convert(&bundle->reader->clocks, 0, bundle->clock_id, reading, &ts))
+        ts = (int64_t)reading;
+    bundle->first_ts = MIN(bundle->first_ts, ts);
+    if (ts <= TIME_LIMIT_NS)
+        bundle->reader->latest_ts = MAX(bundle->reader->latest_ts, ts);
+    return ts;
+}
+
+static uint32_t task_in(const struct bundle *bundle, const struct message *event, uint32_t tid_field,
+                        uint32_t comm_field) {
+    return kernel_task(bundle->model, message_int32(event, tid_field), PID_UNKNOWN,
+                       reader_name(bundle->reader, event, comm_field));
+}
+
+static struct kernel_site site_with(struct kernel_site site, uint32_t task) {
+    site.task = task;
+    return site;
+}
+
+static enum wake_kind wake_kind_of(enum wake_kind kind, uint64_t flags) {
+    return flags & (PB_FLAG_HARD_IRQ | PB_FLAG_SOFT_IRQ) ? kind | WAKE_IN_INTERRUPT : kind;
+}
+
+/* ---- Events that the model has no call for ---- */
+
+static void add_row(const struct bundle *bundle, struct kernel_site site, struct text name) {
+    kernel_event(bundle->model, site, model_string(bundle->model, name), annotations_take(bundle->reader));
+}
+
+static void add_generic(const struct bundle *bundle, struct kernel_site site, const struct message *event,
+                        struct text bytes) {
+    struct perfetto_reader *reader = bundle->reader;
+    struct proto proto = proto_open(bytes);
+    struct message entry;
+    for (struct field field;
+         proto_find(&proto, PB_GENERIC_FIELDS, &field) && reader_decode(reader, &entry, field.bytes);) {
+        const struct text key = message_has(&entry, PB_GENERIC_FIELD_NAME)
+                                    ? message_text(&entry, PB_GENERIC_FIELD_NAME)
+                                    : TEXT("");
+        if (message_has(&entry, PB_GENERIC_TEXT))
+            annotations_add_named(reader, key, ARG_STRING,
+                                  model_string(bundle->model, message_text(&entry, PB_GENERIC_TEXT)));
+        else if (message_has(&entry, PB_GENERIC_UINT))
+            annotations_add_named(reader, key, ARG_UINT, message_int(&entry, PB_GENERIC_UINT));
+        else
+            annotations_add_named(reader, key, ARG_INT, message_int(&entry, PB_GENERIC_INT));
+    }
+    add_row(bundle, site, message_text(event, PB_GENERIC_NAME));
+}
+
+static void add_by_layout(const struct bundle *bundle, struct kernel_site site, uint32_t number,
+                          const struct message *event) {
+    const struct ftrace_layout *layout = ftrace_layout_of(number);
+    if (!layout) {
+        READER_WARN(bundle->reader, event_skipped, "Weft does not read the ftrace event with field number %u",
+                    number);
+        return;
+    }
+    for (uint32_t i = 1; i <= LAYOUT_FIELDS; i++) {
+        const struct text text = message_text(event, i);
+        if (message_has(event, i) && layout->fields[i - 1])
+            annotations_add_named(bundle->reader, text_of(layout->fields[i - 1]),
+                                  text.data ? ARG_STRING : ARG_INT,
+                                  text.data ? model_string(bundle->model, text) : message_int(event, i));
+    }
+    add_row(bundle, site, text_of(layout->name));
+}
+
+/* Another thread may change an address space, which then goes by its id alone. */
+static void add_memory(const struct bundle *bundle, struct kernel_site site, const struct message *event,
+                       bool throttled) {
+    static const char *const names[] = {"mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem",
+                                        "mem.unreclaimable"};
+    struct model *model = bundle->model;
+    const uint64_t member = message_uint(event, throttled ? THROTTLED_MEMBER : RSS_MEMBER);
+    const int64_t bytes = message_int(event, throttled ? THROTTLED_SIZE : RSS_SIZE);
+    const uint64_t space = message_uint(event, throttled ? THROTTLED_SPACE : RSS_SPACE);
+    if (message_uint(event, throttled ? THROTTLED_IS_OWN : RSS_IS_OWN))
+        model_require(model, map_put(&bundle->reader->memory_owners, space, 0, site.task));
+    else if (throttled || message_has(event, RSS_IS_OWN))
+        site.task = map_get(&bundle->reader->memory_owners, space, 0);
+    if (site.task == MAP_ABSENT || member >= COUNT_OF(names) || bytes < 0)
+        model_count(model, STAT_perfetto_memory_unowned, 1);
+    else
+        kernel_counter(model, site.ts, site.task, OWNER_PROCESS, model_string(model, text_of(names[member])),
+                       model_string(model, TEXT("bytes")), bytes);
+}
+
+/* Some Android kernels write markers as an event named "0". */
+static void add_zero_marker(const struct bundle *bundle, struct kernel_site site,
+                            const struct message *event) {
+    struct buffer *text = &bundle->reader->scratch;
+    const uint64_t kind = message_uint(event, ZERO_KIND);
+    const char phase = kind & 1 ? 'B' : kind & 2 ? 'E' : 'C';
+    text->length = 0;
+    buffer_printf(text, "%c|%d", phase, message_int32(event, ZERO_PID));
+    if (phase != 'E') {
+        buffer_add_char(text, '|');
+        buffer_add_text(text, message_text(event, ZERO_NAME));
+    }
+    if (phase == 'C')
+        buffer_printf(text, "|%" PRId64, message_int(event, ZERO_VALUE));
+    kernel_marker(bundle->model, site, buffer_text(text));
+}
+
+/* ---- Plain events ---- */
+
+static uint32_t program_name(struct model *model, struct text path) {
+    size_t start = path.length;
+    while (start && path.data[start - 1] != '/')
+        start--;
+    return start < path.length ? model_string(model, (struct text){path.data + start, path.length - start})
+                               : STRING_NONE;
+}
+
+/* Returns false if the event is not about the life of a thread. */
+static bool add_life_event(const struct bundle *bundle, struct kernel_site site, uint32_t number,
+                           const struct message *event) {
+    struct model *model = bundle->model;
+    if (number == PB_FTRACE_NEW_TASK) {
+        kernel_fork(model, site,
+                    message_uint(event, NEW_TASK_FLAGS) & CLONES_A_THREAD ? FORK_THREAD : FORK_PROCESS,
+                    task_in(bundle, event, NEW_TASK_PID, NEW_TASK_COMM));
+    } else if (number == PB_FTRACE_FORK) {
+        kernel_fork(model, site, FORK_UNKNOWN, task_in(bundle, event, FORK_CHILD_PID, FORK_CHILD_COMM));
+    } else if (number == PB_FTRACE_RENAME) {
+        /* Newer kernels leave the pid out: it is the running thread's. */
+        kernel_rename(model,
+                      message_uint(event, RENAME_PID) ? site_with(site, task_in(bundle, event, RENAME_PID, 0))
+                                                      : site,
+                      reader_name(bundle->reader, event, RENAME_COMM));
+    } else if (number == PB_FTRACE_EXEC) {
+        kernel_exec(model, site, message_int32(event, EXEC_OLD_PID),
+                    program_name(model, message_text(event, EXEC_FILE)));
+    } else if (number == PB_FTRACE_EXIT) {
+        kernel_exit(model, site_with(site, task_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
+    } else if (number == PB_FTRACE_FREE) {
+        kernel_free(model, site_with(site, task_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void add_event(const struct bundle *bundle, struct kernel_site site, const struct field *body,
+                      uint64_t flags) {
+    struct model *model = bundle->model;
+    struct message event;
+    if (!reader_decode(bundle->reader, &event, body->bytes))
+        return;
+    switch (body->number) {
+    case PB_FTRACE_SWITCH:
+        site.task = task_in(bundle, &event, PB_SWITCH_PREV_PID, PB_SWITCH_PREV_COMM);
+        kernel_switch(model, site, kernel_state_of_bits(message_int(&event, PB_SWITCH_PREV_STATE)),
+                      task_in(bundle, &event, PB_SWITCH_NEXT_PID, PB_SWITCH_NEXT_COMM),
+                      message_has(&event, PB_SWITCH_NEXT_PRIORITY)
+                          ? message_int32(&event, PB_SWITCH_NEXT_PRIORITY)
+                          : PRIORITY_UNKNOWN);
+        break;
+    case PB_FTRACE_WAKING:
+    case PB_FTRACE_WAKEUP_NEW:
+    case PB_FTRACE_WAKEUP:
+        kernel_wake(model, site,
+                    wake_kind_of(body->number == PB_FTRACE_WAKEUP ? WAKE_WAKEUP : WAKE_WAKING, flags),
+                    task_in(bundle, &event, PB_TASK_PID, PB_TASK_COMM));
+        break;
+    case PB_FTRACE_PRINT:
+        kernel_marker(model, site,
+                      message_has(&event, PRINT_TEXT) ? message_text(&event, PRINT_TEXT) : TEXT(""));
+        break;
+    case PB_FTRACE_ZERO:
+        add_zero_marker(bundle, site, &event);
+        break;
+    case PB_FTRACE_FREQUENCY:
+    case PB_FTRACE_IDLE:
+        (body->number == PB_FTRACE_IDLE ? kernel_idle : kernel_frequency)(
+            model, site.ts, (uint32_t)message_uint(&event, PB_POWER_CPU),
+            (uint32_t)message_uint(&event, PB_POWER_STATE));
+        break;
+    case PB_FTRACE_RSS:
+    case PB_FTRACE_RSS_THROTTLED:
+        add_memory(bundle, site, &event, body->number == PB_FTRACE_RSS_THROTTLED);
+        break;
+    case PB_FTRACE_OOM_SCORE:
+        kernel_counter(model, site.ts, task_in(bundle, &event, OOM_PID, 0), OWNER_PROCESS,
+                       model_string(model, TEXT("oom_score_adj")), STRING_NONE,
+                       (int16_t)message_uint(&event, OOM_SCORE));
+        break;
+    case PB_FTRACE_GENERIC:
+        add_generic(bundle, site, &event, body->bytes);
+        break;
+    default:
+        if (!add_life_event(bundle, site, body->number, &event))
+            add_by_layout(bundle, site, body->number, &event);
+    }
+}
+
+static void read_event(struct bundle *bundle, struct text bytes) {
+    struct proto proto = proto_open(bytes);
+    struct field body = {0};
+    uint64_t reading = 0;
+    uint64_t flags = 0;
+    uint32_t tid = 0;
+    for (struct field field; proto_next_inline(&proto, &field);) {
+        if (field.type == WIRE_BYTES)
+            body = field;
+        else if (field.number == PB_FTRACE_TIMESTAMP)
+            reading = field.value;
+        else if (field.number == PB_FTRACE_PID)
+            tid = (uint32_t)field.value;
+        else if (field.number == PB_FTRACE_FLAGS)
+            flags = field.value;
+    }
+    reader_check(bundle->reader, &proto);
+    if (!proto.damaged && body.number)
+        add_event(bundle,
+                  (struct kernel_site){time_of(bundle, reading), bundle->cpu,
+                                       kernel_task(bundle->model, tid, PID_UNKNOWN, STRING_NONE)},
+                  &body, flags);
+}
+
+/* ---- Compact events: an array for each field ---- */
+
+struct compact {
+    struct text bytes;
+    VEC(uint32_t) comms;
+};
+
+static struct repeated column_of(const struct compact *compact, uint32_t number) {
+    return repeated_open(compact->bytes, number, WIRE_VARINT);
+}
+
+static bool next_task(const struct bundle *bundle, const struct compact *compact, struct repeated *tids,
+                      struct repeated *comms, uint32_t *task) {
+    uint64_t tid;
+    uint64_t comm;
+    if (!repeated_next(tids, &tid) || !repeated_next(comms, &comm))
+        return false;
+    *task = kernel_task(bundle->model, (int32_t)tid, PID_UNKNOWN,
+                        comm < compact->comms.count ? compact->comms.items[comm] : STRING_NONE);
+    return true;
+}
+
+/* These two return false if one array is shorter than that of the times. */
+static bool read_compact_switches(struct bundle *bundle, const struct compact *compact) {
+    struct repeated deltas = column_of(compact, PB_COMPACT_SWITCH_DELTAS);
+    struct repeated states = column_of(compact, PB_COMPACT_PREV_STATES);
+    struct repeated tids = column_of(compact, PB_COMPACT_NEXT_PIDS);
+    struct repeated priorities = column_of(compact, PB_COMPACT_NEXT_PRIORITIES);
+    struct repeated comms = column_of(compact, PB_COMPACT_NEXT_COMMS);
+    for (uint64_t reading = 0, delta, state, priority; repeated_next(&deltas, &delta);) {
+        uint32_t next;
+        if (!repeated_next(&states, &state) || !repeated_next(&priorities, &priority) ||
+            !next_task(bundle, compact, &tids, &comms, &next))
+            return false;
+        reading += delta;
+        kernel_switch(bundle->model,
+                      (struct kernel_site){time_of(bundle, reading), bundle->cpu, TASK_CURRENT},
+                      kernel_state_of_bits((int64_t)state), next, (int32_t)priority);
+    }
+    return true;
+}
+
+static bool read_compact_wakings(struct bundle *bundle, const struct compact *compact) {
+    struct repeated deltas = column_of(compact, PB_COMPACT_WAKING_DELTAS);
+    struct repeated tids = column_of(compact, PB_COMPACT_WAKING_PIDS);
+    struct repeated comms = column_of(compact, PB_COMPACT_WAKING_COMMS);
+    struct repeated all_flags = column_of(compact, PB_COMPACT_WAKING_FLAGS);
+    for (uint64_t reading = 0, delta, flags; repeated_next(&deltas, &delta);) {
+        uint32_t woken;
+        if (!next_task(bundle, compact, &tids, &comms, &woken))
+            return false;
+        reading += delta;
+        kernel_wake(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, TASK_CURRENT},
+                    wake_kind_of(WAKE_WAKING, repeated_next(&all_flags, &flags) ? flags : 0), woken);
+    }
+    return true;
+}
+
+static void read_compact(struct bundle *bundle, struct text bytes) {
+    struct compact compact = {.bytes = bytes};
+    struct proto proto = proto_open(bytes);
+    for (struct field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
+        model_require(bundle->model, vec_push(&compact.comms, model_string(bundle->model, field.bytes)));
+    reader_check(bundle->reader, &proto);
+    const bool switches_fit = read_compact_switches(bundle, &compact);
+    if (!read_compact_wakings(bundle, &compact) || !switches_fit)
+        READER_WARN(bundle->reader, bad_event, "the arrays of a compact scheduler bundle differ in length");
+    vec_free(&compact.comms);
+}
+
+void bundle_read(struct perfetto_reader *reader, struct text bytes) {
+    struct message header;
+    reader_decode(reader, &header, bytes);
+    struct bundle bundle = {
+        reader, reader->model, (uint32_t)message_uint(&header, PB_BUNDLE_CPU), PB_BOOTTIME, 0, INT64_MAX};
+    if (message_uint(&header, PB_BUNDLE_CLOCK) == PB_FTRACE_CLOCK_MONOTONIC_RAW)
+        bundle.clock_id = PB_MONOTONIC_RAW;
+    else if (message_has(&header, PB_BUNDLE_CLOCK_READING) && message_has(&header, PB_BUNDLE_BOOT_READING))
+        bundle.lead_ns = (int64_t)(message_uint(&header, PB_BUNDLE_BOOT_READING) -
+                                   message_uint(&header, PB_BUNDLE_CLOCK_READING));
+    reader->clocks.primary_fixed = true;
+
+    struct proto proto = proto_open(bytes);
+    for (struct field field; proto_next(&proto, &field);) {
+        if (field.number == PB_BUNDLE_EVENTS)
+            read_event(&bundle, field.bytes);
+        else if (field.number == PB_BUNDLE_COMPACT)
+            read_compact(&bundle, field.bytes);
+    }
+    /* Just before the first event, so that it is replayed ahead of it. */
+    if (message_uint(&header, PB_BUNDLE_LOST_EVENTS) && bundle.first_ts != INT64_MAX)
+        kernel_lost(reader->model, wrapping_add(bundle.first_ts, -1), bundle.cpu, 0);
+}

@@ -1,0 +1,135 @@
+/* Packets about the trace itself: the machine, attributes, and what the recorder lost. */
+#include "import/perfetto/reader.h"
+#include "model/kernel.h"
+
+/* The fields of SystemInfo and Utsname, of TraceStats and BufferStats, and of ChromeEventBundle. */
+enum {
+    INFO_UTSNAME = 1,
+    INFO_ANDROID_BUILD,
+    INFO_SERVICE_VERSION = 4,
+    UTSNAME_RELEASE = 3
+};
+enum {
+    STATS_BUFFERS = 1,
+    BUFFER_CHUNKS_OVERWRITTEN = 3,
+    BUFFER_CHUNKS_DISCARDED = 18
+};
+enum {
+    CHROME_METADATA = 2,
+    CHROME_NAME = 1,
+    CHROME_TEXT = 2,
+    CHROME_BOOL = 3,
+    CHROME_INT = 4,
+    CHROME_JSON = 5
+};
+
+static void add_text(struct perfetto_reader *reader, struct text name, const struct message *message,
+                     uint32_t number) {
+    if (message_text(message, number).data)
+        model_metadata_text(reader->model, name, message_text(message, number));
+}
+
+static void read_system_info(struct perfetto_reader *reader, struct text bytes) {
+    static const char *const utsname_keys[] = {"system_name", "system_version", "system_release",
+                                               "system_machine"};
+    struct message info;
+    struct message utsname;
+    if (!reader_decode(reader, &info, bytes) ||
+        !reader_decode(reader, &utsname, message_text(&info, INFO_UTSNAME)))
+        return;
+    for (uint32_t i = 0; i < COUNT_OF(utsname_keys); i++)
+        add_text(reader, text_of(utsname_keys[i]), &utsname, i + 1);
+    add_text(reader, TEXT("android_build_fingerprint"), &info, INFO_ANDROID_BUILD);
+    add_text(reader, TEXT("tracing_service_version"), &info, INFO_SERVICE_VERSION);
+    if (message_text(&utsname, UTSNAME_RELEASE).length)
+        kernel_set_release(reader->model, message_text(&utsname, UTSNAME_RELEASE));
+}
+
+static struct text prefixed(struct perfetto_reader *reader, struct text prefix, struct text name) {
+    reader->scratch.length = 0;
+    buffer_add_text(&reader->scratch, prefix);
+    buffer_add_text(&reader->scratch, name);
+    return buffer_text(&reader->scratch);
+}
+
+static void read_attribute(struct perfetto_reader *reader, const struct message *attribute) {
+    const struct text own = TEXT(PB_METADATA_PREFIX);
+    struct text key = message_text(attribute, PB_ATTRIBUTE_KEY);
+    if (text_equal(key, TEXT(PB_START_ATTRIBUTE)) || text_equal(key, TEXT(PB_END_ATTRIBUTE))) {
+        model_reach(reader->model, message_int(attribute, PB_ATTRIBUTE_INT));
+        return;
+    }
+    if (text_equal(key, TEXT(PB_STATE_BITS_ATTRIBUTE))) {
+        kernel_set_release(reader->model, TEXT(PB_STATE_BITS_RELEASE));
+        return;
+    }
+    key = text_starts_with(key, own) ? (struct text){key.data + own.length, key.length - own.length}
+                                     : prefixed(reader, TEXT("trace_attribute."), key);
+    if (message_has(attribute, PB_ATTRIBUTE_INT))
+        model_metadata_int(reader->model, key, message_int(attribute, PB_ATTRIBUTE_INT));
+    else
+        add_text(reader, key, attribute, PB_ATTRIBUTE_TEXT);
+}
+
+static void read_chrome_metadata(struct perfetto_reader *reader, const struct message *entry) {
+    const struct text key = prefixed(reader, TEXT("cr-"), message_text(entry, CHROME_NAME));
+    if (message_has(entry, CHROME_INT) || message_has(entry, CHROME_BOOL))
+        model_metadata_int(reader->model, key,
+                           message_int(entry, message_has(entry, CHROME_INT) ? CHROME_INT : CHROME_BOOL));
+    else
+        add_text(reader, key, entry, message_has(entry, CHROME_TEXT) ? CHROME_TEXT : CHROME_JSON);
+}
+
+/* A trace may report these several times, each time from its start. */
+static void read_buffer_stats(struct perfetto_reader *reader, const struct message *buffer) {
+    const bool lost =
+        message_uint(buffer, BUFFER_CHUNKS_OVERWRITTEN) || message_uint(buffer, BUFFER_CHUNKS_DISCARDED);
+    if (lost && !reader->buffer_filled)
+        READER_WARN(reader, buffer_full, "a buffer filled up while the trace was recorded");
+    reader->buffer_filled |= lost;
+}
+
+/* Returns whether the message had other fields too. */
+static bool read_each(struct perfetto_reader *reader, struct text bytes, uint32_t number,
+                      void (*read)(struct perfetto_reader *reader, const struct message *entry)) {
+    struct proto proto = proto_open(bytes);
+    struct message entry;
+    bool has_others = false;
+    for (struct field field; proto_next(&proto, &field);) {
+        if (field.number != number)
+            has_others = true;
+        else if (reader_decode(reader, &entry, field.bytes))
+            read(reader, &entry);
+    }
+    reader_check(reader, &proto);
+    return has_others;
+}
+
+bool metadata_read(struct perfetto_reader *reader, const struct packet *packet) {
+    switch (packet->kind) {
+    case PB_PACKET_SYSTEM_INFO:
+        read_system_info(reader, packet->body);
+        return true;
+    case PB_PACKET_ATTRIBUTES:
+        read_each(reader, packet->body, PB_ATTRIBUTES_ATTRIBUTE, read_attribute);
+        return true;
+    case PB_PACKET_TRACE_STATS:
+        read_each(reader, packet->body, STATS_BUFFERS, read_buffer_stats);
+        return true;
+    case PB_PACKET_CHROME_EVENTS:
+        return !read_each(reader, packet->body, CHROME_METADATA, read_chrome_metadata);
+    case 0: /* It only changed its sequence's state. The rest are the recorder's own bookkeeping. */
+    case PB_PACKET_TRACE_CONFIG:
+    case PB_PACKET_FTRACE_STATS:
+    case PB_PACKET_SYNC_MARKER:
+    case PB_PACKET_CHROME_METADATA:
+    case PB_PACKET_SERVICE_EVENT:
+    case PB_PACKET_EXTENSION_DESCRIPTOR:
+    case PB_PACKET_TRACE_UUID:
+    case PB_PACKET_RANGE_OF_INTEREST:
+    case PB_PACKET_PROVENANCE:
+        return true;
+    default:
+        return false;
+    }
+}

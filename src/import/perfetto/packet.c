@@ -1,0 +1,141 @@
+#include "import/perfetto/packet.h"
+
+#define PACKET_TAG PROTO_TAG(PB_TRACE_PACKET, WIRE_BYTES)
+#define LAST_PACKET_FIELD 1999
+
+size_t packet_measure(struct text rest) {
+    struct proto proto = proto_open(rest);
+    uint64_t length;
+    if (UNLIKELY(*proto.at++ != PACKET_TAG))
+        return 0;
+    if (UNLIKELY(!proto_varint(&proto, &length)))
+        return rest.length <= VARINT_MAX_BYTES ? rest.length + 1 : 0;
+    return length <= UINT32_MAX ? (size_t)(proto.at - (const uint8_t *)rest.data) + length : 0;
+}
+
+/* Every other field of a packet is a message. */
+static bool is_number_field(uint64_t number) {
+    switch (number) {
+    case PB_PACKET_TRUSTED_UID:
+    case PB_PACKET_TIMESTAMP:
+    case PB_PACKET_SEQUENCE_ID:
+    case PB_PACKET_SEQUENCE_FLAGS:
+    case PB_PACKET_STATE_CLEARED:
+    case PB_PACKET_PREVIOUS_DROPPED:
+    case PB_PACKET_CLOCK_ID:
+    case PB_PACKET_TRUSTED_PID:
+    case PB_PACKET_FIRST_ON_SEQUENCE:
+    case PB_PACKET_MACHINE_ID:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Numbers above those that Weft knows may be of either kind. */
+static bool tag_fits(uint64_t tag) {
+    const uint64_t number = tag >> 3;
+    if (number > PB_PACKET_ZSTD)
+        return number <= LAST_PACKET_FIELD && ((tag & 7) == WIRE_VARINT || (tag & 7) == WIRE_BYTES);
+    return number && (tag & 7) == (is_number_field(number) ? WIRE_VARINT : WIRE_BYTES);
+}
+
+static bool fields_are_sound(struct text record, bool may_be_cut) {
+    struct proto proto = proto_open(record);
+    uint64_t length;
+    proto.at++;
+    if (!proto_varint(&proto, &length))
+        return false;
+    while (proto.at < proto.end) {
+        struct proto ahead = proto;
+        struct field field;
+        uint64_t tag;
+        if (!proto_varint(&ahead, &tag) || !tag_fits(tag))
+            return false;
+        if (!proto_next(&proto, &field))
+            return may_be_cut;
+    }
+    return true;
+}
+
+bool packet_is_sound(struct text record) {
+    return fields_are_sound(record, false);
+}
+
+bool packet_begins_soundly(struct text start) {
+    return fields_are_sound(start, true);
+}
+
+static void decode_event(struct packet *packet) {
+    struct proto proto = proto_open(packet->body);
+    uint32_t flags = packet->flags;
+    for (struct field field; proto_next_inline(&proto, &field);) {
+        if (field.number == PB_EVENT_TYPE) {
+            packet->type = (uint32_t)field.value;
+        } else if (field.number == PB_EVENT_NAME_IID) {
+            packet->name_iid = field.value;
+        } else if (field.number == PB_EVENT_TRACK_UUID) {
+            packet->track_uuid = field.value;
+            flags |= EVENT_HAS_TRACK;
+        } else if (field.number == PB_EVENT_CATEGORY_IIDS && field.type == WIRE_VARINT &&
+                   !(flags & EVENT_HAS_CATEGORY)) {
+            packet->category_iid = field.value;
+            flags |= EVENT_HAS_CATEGORY;
+        } else {
+            flags |= field.number == PB_EVENT_ANNOTATIONS ? EVENT_HAS_ANNOTATIONS : EVENT_HAS_MORE;
+        }
+    }
+    packet->flags = proto.damaged ? flags | PACKET_DAMAGED : flags;
+}
+
+ALWAYS_INLINE void decode_field(struct packet *packet, const struct field *field) {
+    switch (field->number) {
+    case PB_PACKET_TIMESTAMP:
+        packet->timestamp = field->value;
+        packet->flags |= PACKET_HAS_TIMESTAMP;
+        break;
+    case PB_PACKET_SEQUENCE_ID:
+        packet->sequence_id = (uint32_t)field->value;
+        break;
+    case PB_PACKET_SEQUENCE_FLAGS:
+        packet->flags |= field->value & (PACKET_CLEARS_STATE | PACKET_NEEDS_STATE);
+        break;
+    case PB_PACKET_CLOCK_ID:
+        packet->clock_id = (uint32_t)field->value;
+        break;
+    case PB_PACKET_MACHINE_ID:
+        packet->machine_id = (uint32_t)field->value;
+        break;
+    case PB_PACKET_STATE_CLEARED:
+        packet->flags |= field->value ? PACKET_CLEARS_STATE : 0;
+        break;
+    case PB_PACKET_PREVIOUS_DROPPED:
+        packet->flags |= field->value ? PACKET_AFTER_LOSS : 0;
+        break;
+    case PB_PACKET_INTERNED_DATA:
+    case PB_PACKET_DEFAULTS:
+        packet->flags |= PACKET_ADDS_STATE;
+        break;
+    default:
+        /* An unknown field beside a track event must not hide it. */
+        if (field->type == WIRE_BYTES && (!packet->kind || field->number == PB_PACKET_TRACK_EVENT)) {
+            packet->kind = field->number;
+            packet->body = field->bytes;
+        }
+    }
+}
+
+bool packet_next(struct proto *records, struct packet *packet) {
+    struct field field;
+    if (!proto_next_inline(records, &field))
+        return false;
+    *packet = (struct packet){.bytes = field.bytes};
+    struct proto proto = proto_open(field.bytes);
+    while (proto_next_inline(&proto, &field))
+        decode_field(packet, &field);
+    if (UNLIKELY(proto.damaged))
+        packet->flags |= PACKET_DAMAGED;
+    else if (packet->kind == PB_PACKET_TRACK_EVENT)
+        decode_event(packet);
+    return true;
+}

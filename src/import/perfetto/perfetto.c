@@ -1,0 +1,349 @@
+/* Takes a Perfetto trace's packets in order: puts their times on one clock, unpacks the compressed ones, and
+ * hands each to the part that reads its kind. */
+#include "import/perfetto/perfetto.h"
+
+#include "base/parallel.h"
+#include "import/perfetto/reader.h"
+#include "import/records.h"
+
+#define MAX_HELD_BYTES ((size_t)64 << 20)
+#define MAX_RELEASES 16 /* Each may read the same packets again. */
+#define MAX_NESTING 2
+#define INFLATE_STEP_BYTES ((size_t)64 << 10)
+#define DETECT_PACKETS 4
+
+static void read_packet(struct perfetto_reader *reader, const struct packet *packet);
+
+void reader_check(struct perfetto_reader *reader, const struct proto *proto) {
+    if (proto->damaged)
+        READER_WARN(reader, bad_packet, "a message inside a packet is damaged");
+}
+
+bool reader_decode(struct perfetto_reader *reader, struct message *message, struct text bytes) {
+    const struct proto outcome = {.damaged = !message_decode(message, bytes)};
+    reader_check(reader, &outcome);
+    return !outcome.damaged;
+}
+
+uint32_t reader_name(struct perfetto_reader *reader, const struct message *message, uint32_t number) {
+    const struct text text = message_text(message, number);
+    return text.length ? model_string(reader->model, text) : STRING_NONE;
+}
+
+/* ---- Packets inside something else ---- */
+
+/* Reads the whole packets at the start of `records`, and returns their length. */
+static size_t read_whole_packets(struct perfetto_reader *reader, struct text records) {
+    size_t start = 0;
+    while (start < records.length && model_ok(reader->model)) {
+        const struct text rest = {records.data + start, records.length - start};
+        const size_t length = packet_measure(rest);
+        if (length > rest.length && length <= RECORD_MAX_BYTES)
+            break;
+        struct proto proto = proto_open(rest);
+        struct packet packet;
+        if (!length || !packet_next(&proto, &packet)) {
+            READER_WARN(reader, bad_packet, "packets that are compressed or embedded are damaged");
+            return records.length;
+        }
+        read_packet(reader, &packet);
+        start += length;
+    }
+    return start;
+}
+
+static void read_compressed(struct perfetto_reader *reader, const struct packet *packet) {
+    struct input *input = NULL;
+    weft_error error;
+    if (reader->nesting == MAX_NESTING) {
+        READER_WARN(reader, bad_packet, "compressed packets nest too deeply");
+        return;
+    }
+    if (!model_require(reader->model, input_open_memory("", packet->body.data, packet->body.length, &input,
+                                                        NULL) == WEFT_OK))
+        return;
+    if (packet->kind == PB_PACKET_DEFLATED && input_peek(input, 1).length &&
+        *input_peek(input, 1).data != '\n')
+        input_inflate_rest(input);
+    reader->nesting++;
+    struct text window;
+    for (size_t wanted = INFLATE_STEP_BYTES;
+         (window = input_peek(input, wanted)).length && model_ok(reader->model);) {
+        const size_t taken = read_whole_packets(reader, window);
+        if (!taken && window.length < wanted)
+            break;
+        input_skip(input, taken);
+        wanted = taken ? INFLATE_STEP_BYTES : 2 * window.length;
+    }
+    reader->nesting--;
+    const weft_status status = input_status(input, &error);
+    if (model_require(reader->model, status != WEFT_ERR_NOMEM) && (status != WEFT_OK || window.length))
+        READER_WARN(reader, bad_packet, "compressed packets: %s",
+                    status == WEFT_OK ? "the last is cut short" : error.cause);
+    input_close(input);
+}
+
+/* ---- Packets that come before the snapshot that they need ---- */
+
+static void hold(struct perfetto_reader *reader, const struct packet *packet) {
+    proto_add_text(&reader->held, PB_TRACE_PACKET, packet->bytes);
+    model_require(reader->model, !reader->held.failed);
+}
+
+/* If the snapshot never came, the held clock becomes the trace's own where it still can. */
+static void release_held(struct perfetto_reader *reader) {
+    struct buffer held = reader->held;
+    const int64_t offset = reader->offset;
+    reader->held = (struct buffer){0};
+    if (!clocks_reach(&reader->clocks, reader->held_sequence_id, reader->held_clock_id)) {
+        clocks_adopt(&reader->clocks, reader->held_sequence_id, reader->held_clock_id);
+        reader->never_hold = true;
+    }
+    reader->never_hold |= ++reader->releases > MAX_RELEASES;
+    reader->offset = reader->held_offset;
+    read_whole_packets(reader, buffer_text(&held));
+    reader->offset = offset;
+    buffer_free(&held);
+}
+
+static void hold_more(struct perfetto_reader *reader, const struct packet *packet) {
+    hold(reader, packet);
+    const bool is_snapshot = packet->kind == PB_PACKET_CLOCK_SNAPSHOT;
+    if (is_snapshot)
+        clocks_add_snapshot(&reader->clocks, packet->sequence_id, packet->body, true);
+    if (reader->held.length > MAX_HELD_BYTES ||
+        (is_snapshot && clocks_reach(&reader->clocks, reader->held_sequence_id, reader->held_clock_id)))
+        release_held(reader);
+}
+
+/* ---- One packet ---- */
+
+static bool needs_time(const struct packet *packet) {
+    return packet->kind == PB_PACKET_TRACK_EVENT || packet->kind == PB_PACKET_PROCESS_STATS ||
+           packet->kind == PB_PACKET_SYS_STATS || packet->kind == PB_PACKET_GPU_COUNTERS;
+}
+
+/* Every packet's time is worked out, since on an incremental clock it moves those after it. Returns false if
+ * the packet is not to be read now. */
+static bool find_time(struct perfetto_reader *reader, const struct packet *packet, int64_t *ts) {
+    struct sequence *sequence = reader->sequence;
+    struct clocks *clocks = &reader->clocks;
+    const uint32_t clock_id = packet->clock_id ? packet->clock_id : sequence->default_clock_id;
+    *ts = (int64_t)packet->timestamp;
+    if (!clock_id)
+        return true;
+    if (UNLIKELY(clock_id != sequence->last_clock_id || sequence->last_clock == NO_ROW)) {
+        sequence->last_clock_id = clock_id;
+        sequence->last_clock = clocks_find(clocks, sequence->id, clock_id);
+    }
+    if (sequence->last_clock == NO_ROW) {
+        if (clock_id == clocks->primary_id)
+            return true;
+    } else {
+        const int64_t before_ns = clocks->clocks.items[sequence->last_clock].last_ns;
+        if (LIKELY(clocks_convert_reading(clocks, sequence->last_clock, packet->timestamp, ts)))
+            return true;
+        if (needs_time(packet) && !reader->never_hold)
+            clocks->clocks.items[sequence->last_clock].last_ns = before_ns;
+    }
+    *ts = CELL_NULL;
+    if (!needs_time(packet))
+        return true;
+    if (reader->never_hold) {
+        READER_WARN(reader, unknown_clock, "no snapshot ties clock %u to the trace's clock", clock_id);
+        return false;
+    }
+    reader->held_sequence_id = sequence->id;
+    reader->held_clock_id = clock_id;
+    reader->held_offset = reader->offset;
+    sequence->seen = false; /* It will be entered again. */
+    hold(reader, packet);
+    return false;
+}
+
+static void read_other_kind(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+    switch (packet->kind) {
+    case PB_PACKET_TRACK_DESCRIPTOR:
+        tracks_describe(reader, packet->body);
+        break;
+    case PB_PACKET_THREAD_DESCRIPTOR:
+        tracks_describe_thread(reader, packet->body);
+        break;
+    case PB_PACKET_PROCESS_DESCRIPTOR:
+        tracks_describe_process(reader, packet->body);
+        break;
+    case PB_PACKET_CLOCK_SNAPSHOT:
+        clocks_add_snapshot(&reader->clocks, packet->sequence_id, packet->body, false);
+        break;
+    case PB_PACKET_FTRACE_EVENTS:
+        bundle_read(reader, packet->body);
+        break;
+    case PB_PACKET_PROCESS_TREE:
+        system_read_process_tree(reader, packet->body, ts);
+        break;
+    case PB_PACKET_PROCESS_STATS:
+        system_read_process_stats(reader, packet->body, ts);
+        break;
+    case PB_PACKET_SYS_STATS:
+        system_read_stats(reader, packet->body, ts);
+        break;
+    case PB_PACKET_GPU_COUNTERS:
+        system_read_gpu_counters(reader, packet->body, ts);
+        break;
+    default:
+        if (!metadata_read(reader, packet))
+            READER_WARN(reader, packet_skipped, "Weft does not read packets with field number %u",
+                        packet->kind);
+    }
+}
+
+/* Returns false if the packet is done with. */
+static bool screen_packet(struct perfetto_reader *reader, const struct packet *packet) {
+    if (packet->flags & PACKET_DAMAGED) {
+        READER_WARN(reader, bad_packet, "a packet is damaged");
+    } else if (packet->kind == PB_PACKET_DEFLATED || packet->kind == PB_PACKET_ZSTD) {
+        read_compressed(reader, packet);
+    } else if (reader->held.length) {
+        hold_more(reader, packet);
+    } else if (reader->machine_known && packet->machine_id != reader->machine_id) {
+        READER_WARN(reader, packet_skipped,
+                    "Weft reads only the first machine's packets, not those of machine %u",
+                    packet->machine_id);
+    } else {
+        reader->machine_id = packet->machine_id;
+        reader->machine_known |= packet->kind != PB_PACKET_SYNC_MARKER;
+        return true;
+    }
+    return false;
+}
+
+static void read_packet(struct perfetto_reader *reader, const struct packet *packet) {
+    const bool ordinary = packet->kind == PB_PACKET_TRACK_EVENT && !(packet->flags & PACKET_DAMAGED) &&
+                          !reader->held.length && packet->machine_id == reader->machine_id;
+    if ((UNLIKELY(!ordinary) && !screen_packet(reader, packet)) || !sequence_enter(reader, packet))
+        return;
+    int64_t ts = CELL_NULL;
+    if (packet->flags & PACKET_HAS_TIMESTAMP && packet->kind != PB_PACKET_CLOCK_SNAPSHOT &&
+        !find_time(reader, packet, &ts))
+        return;
+    if (ts > reader->latest_ts && ts <= TIME_LIMIT_NS && needs_time(packet)) {
+        reader->latest_ts = ts;
+        /* A time on no named clock is on whichever turns out to be the trace's. */
+        reader->clocks.primary_fixed |= packet->clock_id || reader->sequence->default_clock_id;
+    }
+    if (LIKELY(packet->kind == PB_PACKET_TRACK_EVENT))
+        track_event_read(reader, packet, ts);
+    else
+        read_other_kind(reader, packet, ts == CELL_NULL ? reader->latest_ts : ts);
+}
+
+/* ---- The reader ---- */
+
+struct perfetto_reader *perfetto_open(struct model *model) {
+    struct perfetto_reader *reader = mem_zeroed(1, sizeof *reader);
+    if (model_require(model, reader)) {
+        reader->model = model;
+        clocks_init(&reader->clocks, model);
+    }
+    return reader;
+}
+
+void perfetto_feed(struct perfetto_reader *reader, struct text piece, int64_t offset) {
+    struct buffer *unfed = &reader->unfed;
+    buffer_add_text(unfed, piece);
+    reader->offset = offset;
+    const size_t taken =
+        model_require(reader->model, !unfed->failed) ? read_whole_packets(reader, buffer_text(unfed)) : 0;
+    unfed->length -= taken;
+    if (taken)
+        memmove(unfed->data, unfed->data + taken, unfed->length);
+}
+
+void perfetto_close(struct perfetto_reader *reader) {
+    if (!reader)
+        return;
+    while (reader->held.length && model_ok(reader->model))
+        release_held(reader);
+    if (reader->unfed.length)
+        READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
+    if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))
+        tracks_finish(reader);
+    clocks_finish(&reader->clocks);
+    for (size_t i = 0; i < reader->sequences.count; i++)
+        sequence_free(&reader->sequences.items[i]);
+    vec_free(&reader->sequences);
+    vec_free(&reader->descriptors);
+    vec_free(&reader->args);
+    struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
+                          &reader->paths,        &reader->gpu_tracks,     &reader->memory_owners};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_free(maps[i]);
+    buffer_free(&reader->scratch);
+    buffer_free(&reader->held);
+    buffer_free(&reader->unfed);
+    mem_free(reader);
+}
+
+/* ---- A whole file ---- */
+
+struct decoded_piece {
+    VEC(struct packet) packets;
+    bool failed;
+};
+
+struct file_reader {
+    struct perfetto_reader *reader;
+    struct decoded_piece pieces[PARALLEL_MAX_THREADS];
+};
+
+static void decode_packets(void *context, unsigned worker, struct text records) {
+    struct decoded_piece *shared = &((struct file_reader *)context)->pieces[worker];
+    struct decoded_piece piece = *shared; /* A copy, since its neighbours share its cache line. */
+    struct proto proto = proto_open(records);
+    piece.packets.count = 0;
+    while (!(piece.failed = !vec_reserve(&piece.packets, piece.packets.count + 1)) &&
+           packet_next(&proto, &piece.packets.items[piece.packets.count]))
+        piece.packets.count++;
+    *shared = piece;
+}
+
+static void apply_packets(void *context, unsigned worker, struct text records, int64_t offset) {
+    struct file_reader *file = context;
+    struct perfetto_reader *reader = file->reader;
+    const struct decoded_piece piece = file->pieces[worker];
+    model_require(reader->model, !piece.failed);
+    reader->offset = offset;
+    for (size_t i = 0; i < piece.packets.count && model_ok(reader->model); i++) {
+        const struct packet *packet = &piece.packets.items[i];
+        read_packet(reader, packet);
+        reader->offset = offset + (packet->bytes.data + packet->bytes.length - records.data);
+    }
+}
+
+weft_status perfetto_read(struct input *input, struct model *model, weft_error *err) {
+    (void)err;
+    static const struct record_format format = {
+        1, STAT_perfetto_bad_packet, packet_measure, packet_is_sound, decode_packets, apply_packets};
+    struct file_reader file = {.reader = perfetto_open(model)};
+    if (file.reader)
+        records_import(input, model, &format, &file);
+    perfetto_close(file.reader);
+    for (size_t i = 0; i < COUNT_OF(file.pieces); i++)
+        vec_free(&file.pieces[i].packets);
+    return WEFT_OK;
+}
+
+/* The format has no magic number, and its first byte is a newline: so the first packets must be sound. */
+bool perfetto_detect(struct text head) {
+    int sound = 0;
+    for (struct text rest = head; rest.length && sound < DETECT_PACKETS;) {
+        const size_t length = packet_measure(rest);
+        if (length > rest.length)
+            return sound || (head.length >= IMPORT_HEAD_BYTES && packet_begins_soundly(rest));
+        if (!length || !packet_is_sound((struct text){rest.data, length}))
+            return sound > 1;
+        sound += length > 2;
+        rest = (struct text){rest.data + length, rest.length - length};
+    }
+    return sound > 0;
+}

@@ -1,0 +1,350 @@
+/* Track events: slices, instants, counter samples and the flows that they carry. */
+#include "import/perfetto/event.h"
+
+static uint64_t uuid_of(const struct perfetto_reader *reader, const struct packet *packet) {
+    return packet->flags & EVENT_HAS_TRACK ? packet->track_uuid : reader->sequence->default_uuid;
+}
+
+ALWAYS_INLINE struct destination find_destination(struct perfetto_reader *reader,
+                                                  const struct packet *packet) {
+    const uint64_t uuid = uuid_of(reader, packet);
+    if (!uuid && reader->sequence->utid != NO_ROW && !(packet->flags & EVENT_HAS_TRACK && packet->type))
+        return (struct destination){.track = track_of_thread(reader->model, reader->sequence->utid)};
+    struct descriptor *descriptor = tracks_find(reader, uuid);
+    if (UNLIKELY(!descriptor))
+        return (struct destination){NO_ROW, NO_ROW, 0};
+    if (UNLIKELY(descriptor->place == PLACE_UNDECIDED))
+        tracks_place_slices(reader, descriptor);
+    return (struct destination){descriptor->place == PLACE_ASYNC ? NO_ROW : descriptor->tracks[TRACK_SLICES],
+                                descriptor->async_upid, uuid};
+}
+
+struct destination event_destination(struct perfetto_reader *reader, const struct packet *packet) {
+    return find_destination(reader, packet);
+}
+
+ALWAYS_INLINE void add_slice_event(struct model *model, uint32_t type, struct destination to, int64_t ts,
+                                   struct details details) {
+    if (UNLIKELY(to.track == NO_ROW))
+        async_add(model,
+                  type == PB_SLICE_BEGIN ? ASYNC_BEGIN
+                  : type == PB_SLICE_END ? ASYNC_END
+                                         : ASYNC_INSTANT,
+                  to.upid, to.async_id, ts, details);
+    else if (type == PB_SLICE_BEGIN)
+        slice_begin(model, to.track, ts, details);
+    else if (type == PB_SLICE_END)
+        slice_end(model, to.track, ts, details);
+    else
+        slice_complete(model, to.track, ts, 0, details);
+}
+
+static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
+    return iid ? sequence_string(reader, PB_INTERNED_EVENT_NAMES, iid) : STRING_NONE;
+}
+
+/* ---- The common event: a type, an interned name and category, and perhaps annotations ---- */
+
+static uint32_t interned_label(struct perfetto_reader *reader, const struct packet *packet) {
+    const uint64_t other = packet->flags & EVENT_HAS_CATEGORY ? packet->category_iid : MEMO_NO_CATEGORY;
+    struct memo *memo = memo_for(reader, packet->name_iid, other);
+    if (LIKELY(memo_holds(reader, memo, packet->name_iid, other)))
+        return memo->value;
+    const uint32_t category =
+        other == MEMO_NO_CATEGORY ? STRING_NONE : sequence_string(reader, PB_INTERNED_CATEGORIES, other);
+    const uint32_t name = interned_name(reader, packet->name_iid);
+    const uint32_t label = model_label(reader->model, category, name);
+    const bool resolved = (name || !packet->name_iid) && (category || other == MEMO_NO_CATEGORY);
+    return resolved ? memo_keep(reader, memo, packet->name_iid, other, label) : label;
+}
+
+static void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+    struct details details = {0};
+    if (packet->type != PB_SLICE_END)
+        details.label = interned_label(reader, packet);
+    if (packet->flags & EVENT_HAS_ANNOTATIONS) {
+        struct proto proto = proto_open(packet->body);
+        for (struct field field; proto_next_inline(&proto, &field);)
+            if (field.number == PB_EVENT_ANNOTATIONS)
+                annotations_add(reader, field.bytes);
+        details.args = annotations_take(reader);
+    }
+    add_slice_event(reader->model, packet->type, find_destination(reader, packet), ts, details);
+}
+
+/* ---- Every other event ---- */
+
+static void add_category(struct perfetto_reader *reader, struct track_event *event, uint32_t category) {
+    struct model *model = reader->model;
+    if (event->category && category) {
+        reader->scratch.length = 0;
+        buffer_add_text(&reader->scratch, model_string_text(model, event->category));
+        buffer_add_char(&reader->scratch, ',');
+        buffer_add_text(&reader->scratch, model_string_text(model, category));
+        category = model_string(model, buffer_text(&reader->scratch));
+    }
+    event->category = category ? category : event->category;
+}
+
+static void read_categories(struct perfetto_reader *reader, struct track_event *event) {
+    enum {
+        MAX_CATEGORIES = 64
+    };
+    struct repeated iids = repeated_open(event->packet->body, PB_EVENT_CATEGORY_IIDS, WIRE_VARINT);
+    struct proto names = proto_open(event->packet->body);
+    int count = 0;
+    for (uint64_t iid; count++ < MAX_CATEGORIES && repeated_next(&iids, &iid);)
+        add_category(reader, event, sequence_string(reader, PB_INTERNED_CATEGORIES, iid));
+    for (struct field field; count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
+        add_category(reader, event, model_string(reader->model, field.bytes));
+}
+
+static void add_location_args(struct perfetto_reader *reader, const struct source_location *location,
+                              const char *const keys[static 3]) {
+    annotations_add_named(reader, text_of(keys[0]), ARG_STRING, location->file);
+    annotations_add_named(reader, text_of(keys[1]), ARG_STRING, location->function);
+    annotations_add_named(reader, text_of(keys[2]), ARG_UINT, location->line);
+}
+
+/* The file and the line go in the slice's label. A function has no place there, so it brings arguments. */
+static void set_source(struct perfetto_reader *reader, struct track_event *event,
+                       const struct source_location *source) {
+    static const char *const keys[] = {"source.file_name", "source.function_name", "source.line_number"};
+    if (source)
+        event->source = *source;
+    if (source && source->function)
+        add_location_args(reader, source, keys);
+}
+
+static void read_message_field(struct perfetto_reader *reader, struct track_event *event,
+                               const struct field *field) {
+    static const char *const task_keys[] = {"task.posted_from.file_name", "task.posted_from.function_name",
+                                            "task.posted_from.line_number"};
+    struct message message;
+    if (!reader_decode(reader, &message, field->bytes))
+        return;
+    if (field->number == PB_EVENT_SOURCE) {
+        const struct source_location source = location_decode(reader, &message);
+        set_source(reader, event, &source);
+    } else if (field->number == PB_EVENT_LOG_MESSAGE) {
+        annotations_add_named(
+            reader, TEXT("track_event.log_message.message"), ARG_STRING,
+            sequence_string(reader, PB_INTERNED_LOG_BODIES, message_uint(&message, PB_LOG_BODY_IID)));
+    } else {
+        const struct source_location *location =
+            sequence_location(reader, message_uint(&message, PB_TASK_POSTED_FROM_IID));
+        if (location)
+            add_location_args(reader, location, task_keys);
+    }
+}
+
+/* Old writers give microseconds of the monotonic clock, or steps from their thread's reference. */
+static void read_time_field(struct perfetto_reader *reader, struct track_event *event,
+                            const struct field *field) {
+    struct sequence *sequence = reader->sequence;
+    const bool cpu = field->number == PB_EVENT_CPU_DELTA_US || field->number == PB_EVENT_CPU_ABSOLUTE_US;
+    int64_t *reference = cpu ? &sequence->reference_cpu_ns : &sequence->reference_ns;
+    int64_t ns = ns_of_us((int64_t)field->value);
+    if (field->number == PB_EVENT_DELTA_US || field->number == PB_EVENT_CPU_DELTA_US) {
+        if (sequence->utid == NO_ROW || (sequence->lost_packets && !sequence->state_valid))
+            return;
+        ns = *reference = wrapping_add(*reference, ns);
+    }
+    if (cpu)
+        event->thread_ts = ns >= -TIME_LIMIT_NS && ns <= TIME_LIMIT_NS ? ns : CELL_NULL;
+    else if (!clocks_convert(&reader->clocks, 0, PB_MONOTONIC, (uint64_t)ns, &event->ts))
+        event->ts = ns;
+}
+
+static void read_field(struct perfetto_reader *reader, struct track_event *event, const struct field *field) {
+    switch (field->number) {
+    case PB_EVENT_TYPE:
+    case PB_EVENT_NAME_IID:
+    case PB_EVENT_TRACK_UUID:
+    case PB_EVENT_CATEGORY_IIDS:
+    case PB_EVENT_CATEGORIES:
+    case PB_EVENT_EXTRA_UUIDS:
+    case PB_EVENT_EXTRA_REAL_UUIDS:
+        break;
+    case PB_EVENT_NAME:
+        event->name = model_string(reader->model, field->bytes);
+        break;
+    case PB_EVENT_ANNOTATIONS:
+        annotations_add(reader, field->bytes);
+        break;
+    case PB_EVENT_COUNTER_VALUE:
+    case PB_EVENT_COUNTER_REAL:
+        event->counter = *field;
+        break;
+    case PB_EVENT_EXTRA_VALUES:
+    case PB_EVENT_EXTRA_REALS:
+        event->has_extra_counters = true;
+        break;
+    case PB_EVENT_FLOWS:
+    case PB_EVENT_ENDING_FLOWS:
+    case PB_EVENT_OLD_FLOWS:
+    case PB_EVENT_OLD_ENDING_FLOWS:
+        event->has_flows = true;
+        break;
+    case PB_EVENT_LEGACY:
+        reader_decode(reader, &event->legacy, field->bytes);
+        break;
+    case PB_EVENT_SOURCE_IID:
+        set_source(reader, event, sequence_location(reader, field->value));
+        break;
+    case PB_EVENT_SOURCE:
+    case PB_EVENT_TASK_EXECUTION:
+    case PB_EVENT_LOG_MESSAGE:
+        read_message_field(reader, event, field);
+        break;
+    case PB_EVENT_DELTA_US:
+    case PB_EVENT_ABSOLUTE_US:
+    case PB_EVENT_CPU_DELTA_US:
+    case PB_EVENT_CPU_ABSOLUTE_US:
+        read_time_field(reader, event, field);
+        break;
+    default:
+        model_count(reader->model, STAT_perfetto_field_skipped, 1);
+    }
+}
+
+/* Scales a sample, and adds it to those before it if the counter is incremental. */
+static struct counter_total absolute_value(struct perfetto_reader *reader,
+                                           const struct descriptor *descriptor, uint64_t uuid, bool is_real,
+                                           uint64_t bits) {
+    struct counter_total alone = {0};
+    struct counter_total *total = descriptor->incremental ? sequence_total(reader, uuid) : &alone;
+    if (!total)
+        return alone;
+    int64_t step;
+    total->real +=
+        (is_real ? cell_to_real((int64_t)bits) : (double)(int64_t)bits) * (double)descriptor->multiplier;
+    total->is_real |= is_real || __builtin_mul_overflow((int64_t)bits, descriptor->multiplier, &step) ||
+                      __builtin_add_overflow(total->integer, step, &total->integer);
+    return *total;
+}
+
+static void add_sample(struct perfetto_reader *reader, struct track_event *event, uint64_t uuid, bool is_real,
+                       uint64_t bits) {
+    struct descriptor *descriptor = tracks_find(reader, uuid);
+    if (!descriptor)
+        return;
+    const struct counter_total value = absolute_value(reader, descriptor, uuid, is_real, bits);
+    if (descriptor->counts_thread_time && !value.is_real && value.integer >= -TIME_LIMIT_NS &&
+        value.integer <= TIME_LIMIT_NS)
+        event->thread_ts = value.integer;
+    if (descriptor->hidden)
+        return;
+    if (value.is_real)
+        counter_add_real(reader->model, tracks_counter(reader, descriptor), event->ts, value.real);
+    else
+        counter_add_int(reader->model, tracks_counter(reader, descriptor), event->ts, value.integer);
+}
+
+static void add_extra_samples(struct perfetto_reader *reader, struct track_event *event, bool is_real) {
+    const struct text body = event->packet->body;
+    const uint32_t uuid_field = is_real ? PB_EVENT_EXTRA_REAL_UUIDS : PB_EVENT_EXTRA_UUIDS;
+    struct proto proto = proto_open(body);
+    struct field field;
+    const bool own_uuids = proto_find(&proto, uuid_field, &field);
+    struct repeated uuids = repeated_open(own_uuids ? body : buffer_text(&reader->sequence->event_defaults),
+                                          uuid_field, WIRE_VARINT);
+    struct repeated values = is_real ? repeated_open(body, PB_EVENT_EXTRA_REALS, WIRE_FIXED64)
+                                     : repeated_open(body, PB_EVENT_EXTRA_VALUES, WIRE_VARINT);
+    for (uint64_t value, uuid; repeated_next(&values, &value);) {
+        if (repeated_next(&uuids, &uuid))
+            add_sample(reader, event, uuid, is_real, value);
+        else
+            READER_WARN(reader, bad_event, "an extra counter value has no track");
+    }
+}
+
+static void attach_flows(struct perfetto_reader *reader, const struct track_event *event,
+                         struct details *details) {
+    static const struct {
+        uint32_t number;
+        enum wire_type type;
+        enum flow_phase phase;
+    } kinds[] = {{PB_EVENT_FLOWS, WIRE_FIXED64, FLOW_JOIN},
+                 {PB_EVENT_OLD_FLOWS, WIRE_VARINT, FLOW_JOIN},
+                 {PB_EVENT_ENDING_FLOWS, WIRE_FIXED64, FLOW_END},
+                 {PB_EVENT_OLD_ENDING_FLOWS, WIRE_VARINT, FLOW_END}};
+    for (size_t i = 0; event->has_flows && i < COUNT_OF(kinds); i++) {
+        struct repeated ids = repeated_open(event->packet->body, kinds[i].number, kinds[i].type);
+        for (uint64_t id; repeated_next(&ids, &id);)
+            flow_attach(reader->model, kinds[i].phase, id, event->ts, details);
+    }
+    const uint64_t direction = message_uint(&event->legacy, PB_LEGACY_FLOW_DIRECTION);
+    if (message_has(&event->legacy, PB_LEGACY_BIND_ID) && direction >= PB_FLOW_IN &&
+        direction <= PB_FLOW_IN_AND_OUT)
+        flow_attach(reader->model,
+                    direction == PB_FLOW_OUT  ? FLOW_BEGIN
+                    : direction == PB_FLOW_IN ? FLOW_END
+                                              : FLOW_STEP,
+                    message_uint(&event->legacy, PB_LEGACY_BIND_ID), event->ts, details);
+}
+
+struct details event_details(struct perfetto_reader *reader, const struct track_event *event, bool named,
+                             int64_t thread_dur) {
+    struct details details = {.args = annotations_take(reader)};
+    if (named)
+        details.label = model_label_at(reader->model, event->category, event->name, event->source.file,
+                                       event->source.line);
+    if (event->thread_ts != CELL_NULL)
+        details.extra = model_thread_time(reader->model, event->thread_ts, thread_dur);
+    attach_flows(reader, event, &details);
+    return details;
+}
+
+void event_add(struct perfetto_reader *reader, const struct track_event *event, uint32_t type,
+               struct destination to) {
+    /* Only a legacy async end is matched with its begin by name. */
+    const bool named = type != PB_SLICE_END ||
+                       (to.track == NO_ROW && event->name && message_has(&event->legacy, PB_LEGACY_PHASE));
+    add_slice_event(reader->model, type, to, event->ts,
+                    event_details(reader, event, named, type == PB_INSTANT ? 0 : CELL_NULL));
+}
+
+static void read_any_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+    struct track_event event;
+    memset(&event, 0, offsetof(struct track_event, legacy.fields));
+    event.packet = packet;
+    event.ts = ts;
+    event.thread_ts = CELL_NULL;
+    struct proto proto = proto_open(packet->body);
+    for (struct field field; proto_next_inline(&proto, &field);)
+        read_field(reader, &event, &field);
+    if (event.ts == CELL_NULL) {
+        READER_WARN(reader, bad_event, "a track event has no time");
+        return;
+    }
+    read_categories(reader, &event);
+    if (!event.name)
+        event.name = interned_name(
+            reader, packet->name_iid ? packet->name_iid : message_uint(&event.legacy, PB_LEGACY_NAME_IID));
+    if (event.has_extra_counters) {
+        add_extra_samples(reader, &event, false);
+        add_extra_samples(reader, &event, true);
+    }
+    if (packet->type == PB_COUNTER && event.counter.number)
+        add_sample(reader, &event, uuid_of(reader, packet), event.counter.number == PB_EVENT_COUNTER_REAL,
+                   event.counter.value);
+    else if (message_has(&event.legacy, PB_LEGACY_PHASE))
+        legacy_event_read(reader, &event);
+    else if (packet->type >= PB_SLICE_BEGIN && packet->type <= PB_INSTANT)
+        event_add(reader, &event, packet->type, find_destination(reader, packet));
+    else if (packet->type == PB_COUNTER)
+        READER_WARN(reader, bad_event, "a counter event has no value");
+    else
+        READER_WARN(reader, event_skipped, "Weft does not read track events of type %u", packet->type);
+}
+
+void track_event_read(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+    if (LIKELY(!(packet->flags & EVENT_HAS_MORE) && packet->type >= PB_SLICE_BEGIN &&
+               packet->type <= PB_INSTANT && ts != CELL_NULL)) {
+        read_common_event(reader, packet, ts);
+    } else {
+        read_any_event(reader, packet, ts);
+        reader->args.count = 0;
+    }
+}
