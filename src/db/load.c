@@ -2,6 +2,7 @@
  * traces are imported. */
 #include "db/cache.h"
 #include "db/db.h"
+#include "db/replay.h"
 #include "import/import.h"
 #include "store/file.h"
 
@@ -25,8 +26,7 @@ static weft_status replay_store_file(struct loader *loader, struct input *input,
     struct store *source = store_create(loader->opts->max_store_bytes, NULL);
     weft_status status = source ? store_file_map(source, input, err) : error_nomem(err);
     if (status == WEFT_OK)
-        status = error_set(err, WEFT_ERR_ARG, input_name(input), -1, "a store cannot be %s",
-                           offset_ns ? "shifted" : "merged");
+        status = replay_store(loader->model, source, NULL, offset_ns, err);
     store_destroy(source);
     return status;
 }

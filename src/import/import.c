@@ -2,13 +2,19 @@
 #include "import/import.h"
 
 #include "import/ftrace/ftrace.h"
+#include "import/fxt/fxt.h"
 #include "import/json/json.h"
 #include "import/native/native.h"
+#include "import/perfetto/perfetto.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
 static const struct importer importers[] = {
-    {"weft", recording_detect, recording_read}, {"weft-ring", ring_detect, ring_read},
-    {"json", json_detect, json_read},           {"ftrace", ftrace_detect, ftrace_read},
+    {"weft", recording_detect, recording_read},
+    {"weft-ring", ring_detect, ring_read},
+    {"fxt", fxt_detect, fxt_read},
+    {"perfetto", perfetto_detect, perfetto_read},
+    {"json", json_detect, json_read},
+    {"ftrace", ftrace_detect, ftrace_read},
     {"json", json_detect_within, json_read},
 };
 

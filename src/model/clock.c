@@ -65,7 +65,10 @@ void clocks_align_file(struct model *model) {
     struct source_file *file = vec_last(&model->files);
     if (file->clock != TRACE_CLOCK_UNKNOWN)
         file->clock_lead_ns[file->clock] = 0;
-    int64_t shift = shift_by_best_clock(model, file);
+    if (file->pinned)
+        for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
+            file->clock_lead_ns[clock] = CELL_NULL;
+    int64_t shift = file->pinned ? 0 : shift_by_best_clock(model, file);
     if (shift == CELL_NULL) {
         shift = 0;
         model_count(model, STAT_files_not_aligned, model->files.count > 1 && file->offset_ns == 0);

@@ -58,11 +58,16 @@ void flow_add(struct model *model, enum flow_phase phase, uint64_t id, uint32_t 
         stage(model, phase | (binding == BIND_NEXT ? BINDS_NEXT : 0), id, label, track, ts);
 }
 
+void flow_add_to_extra(struct model *model, enum flow_phase phase, uint64_t id, uint32_t label,
+                       uint32_t extra, int64_t ts) {
+    stage(model, phase | ATTACHED, id, label, extra, ts);
+}
+
 void flow_attach(struct model *model, enum flow_phase phase, uint64_t id, int64_t ts,
                  struct details *details) {
     if (details->extra == EXTRA_NONE)
         details->extra = model_thread_time(model, CELL_NULL, CELL_NULL);
-    stage(model, phase | ATTACHED, id, LABEL_NONE, details->extra, ts);
+    flow_add_to_extra(model, phase, id, LABEL_NONE, details->extra, ts);
 }
 
 static int64_t begin_of(const struct store *store, uint32_t slice) {

@@ -93,6 +93,7 @@ struct source_file {
     int64_t offset_ns; /* What the user asked to add. */
     int64_t shift_ns;  /* All that is added to its times; known from model_end_file on. */
     uint32_t first_track;
+    bool pinned; /* Its clocks do not move it: offset_ns is its whole shift. */
     /* For each clock with a sync point: its reading less the file's time. Otherwise CELL_NULL. */
     int64_t clock_lead_ns[TRACE_CLOCK_COUNT];
 };
@@ -327,5 +328,8 @@ void flow_add(struct model *model, enum flow_phase phase, uint64_t id, uint32_t 
  */
 void flow_attach(struct model *model, enum flow_phase phase, uint64_t id, int64_t ts,
                  struct details *details);
+/* The same, for the slice that was or will be added with this extra. */
+void flow_add_to_extra(struct model *model, enum flow_phase phase, uint64_t id, uint32_t label,
+                       uint32_t extra, int64_t ts);
 
 #endif

@@ -1,4 +1,5 @@
 /* Debug annotations become flat arguments with Perfetto's keys, such as "debug.box.sides[1]". */
+#include "import/json/json.h"
 #include "import/perfetto/reader.h"
 
 #define MAX_NESTING 64
@@ -128,10 +129,15 @@ static uint32_t name_of(struct perfetto_reader *reader, struct text annotation) 
     return STRING_NONE;
 }
 
+static void add_flattened(void *reader, struct arg arg) {
+    add_arg(reader, arg.key, arg.type, arg.bits);
+}
+
 static void add_json(struct perfetto_reader *reader, uint32_t path, struct text json) {
-    if (text_equal(json, TEXT("null")))
+    if (text_equal(json, TEXT("null"))) /* The format's only way to say null, and so a frequent one. */
         add_at(reader, path, ARG_NULL, 0);
-    else
+    else if (!json_flatten(reader->model, model_string_text(reader->model, path), json, add_flattened,
+                           reader))
         add_at(reader, path, ARG_STRING, string_value(reader, json));
 }
 

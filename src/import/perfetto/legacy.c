@@ -69,9 +69,11 @@ static void add_instant(struct perfetto_reader *reader, const struct track_event
     const uint32_t upid = scope == PB_SCOPE_PROCESS ? actor_of(reader, event).upid : NO_ROW;
     struct destination to = {NO_ROW, NO_ROW, 0};
     if (upid != NO_ROW)
-        to.track = track_named(reader->model, TRACK_SLICES, OWNER_PROCESS, upid, STRING_NONE);
+        to.track = track_named(reader->model, TRACK_SLICES, OWNER_PROCESS, upid,
+                               model_string(reader->model, TEXT("Process instants")));
     else if (scope == PB_SCOPE_GLOBAL)
-        to.track = track_named(reader->model, TRACK_SLICES, OWNER_GLOBAL, 0, STRING_NONE);
+        to.track = track_named(reader->model, TRACK_SLICES, OWNER_GLOBAL, 0,
+                               model_string(reader->model, TEXT("Global instants")));
     else
         to = on_thread(reader, event);
     event_add(reader, event, PB_INSTANT, to);

@@ -164,7 +164,7 @@ static bool find_time(struct perfetto_reader *reader, const struct packet *packe
 static void read_other_kind(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
     switch (packet->kind) {
     case PB_PACKET_TRACK_DESCRIPTOR:
-        tracks_describe(reader, packet->body);
+        tracks_describe_track(reader, packet->body);
         break;
     case PB_PACKET_THREAD_DESCRIPTOR:
         tracks_describe_thread(reader, packet->body);
@@ -267,7 +267,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     if (reader->unfed.length)
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))
-        tracks_finish(reader);
+        tracks_settle(reader);
     clocks_finish(&reader->clocks);
     for (size_t i = 0; i < reader->sequences.count; i++)
         sequence_free(&reader->sequences.items[i]);

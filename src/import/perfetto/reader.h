@@ -152,7 +152,7 @@ static inline uint32_t memo_keep(const struct perfetto_reader *reader, struct me
 
 /* ---- tracks.c ---- */
 
-void tracks_describe(struct perfetto_reader *reader, struct text descriptor);
+void tracks_describe_track(struct perfetto_reader *reader, struct text descriptor);
 /* For the packets of old writers, which describe the sequence's own thread or process. */
 void tracks_describe_thread(struct perfetto_reader *reader, struct text descriptor);
 void tracks_describe_process(struct perfetto_reader *reader, struct text descriptor);
@@ -165,7 +165,7 @@ void tracks_place_slices(struct perfetto_reader *reader, struct descriptor *desc
 const struct descriptor *tracks_owner(const struct perfetto_reader *reader,
                                       const struct descriptor *descriptor);
 /* Gives every track its owner, parent and name. */
-void tracks_finish(struct perfetto_reader *reader);
+void tracks_settle(struct perfetto_reader *reader);
 
 /* ---- annotations.c ---- These add to reader->args. */
 

@@ -157,7 +157,7 @@ static void describe_counter(struct perfetto_reader *reader, struct descriptor *
     descriptor->incremental = message_uint(&counter, PB_COUNTER_IS_INCREMENTAL);
 }
 
-void tracks_describe(struct perfetto_reader *reader, struct text bytes) {
+void tracks_describe_track(struct perfetto_reader *reader, struct text bytes) {
     static const uint32_t name_fields[] = {PB_TRACK_ATRACE_NAME, PB_TRACK_STATIC_NAME, PB_TRACK_NAME};
     struct message track;
     if (!reader_decode(reader, &track, bytes))
@@ -274,7 +274,7 @@ static void settle_track(struct perfetto_reader *reader, const struct descriptor
         thread_at(model, descriptor->owner_id)->track = track;
 }
 
-void tracks_finish(struct perfetto_reader *reader) {
+void tracks_settle(struct perfetto_reader *reader) {
     for (size_t i = 0; i < reader->descriptors.count; i++) {
         const struct descriptor *descriptor = &reader->descriptors.items[i];
         if (descriptor->tracks[TRACK_SLICES] != NO_ROW || descriptor->tracks[TRACK_COUNTER] != NO_ROW)

@@ -1,0 +1,181 @@
+/* weft convert: merges traces, cuts them down, and writes them in another format. */
+#include <inttypes.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "analysis/interval.h"
+#include "base/output.h"
+#include "cli/answer.h"
+#include "cli/traces.h"
+#include "db/replay.h"
+#include "db/save.h"
+#include "export/export.h"
+#include "export/parquet/parquet.h"
+
+#define NOT_GIVEN INT64_MIN
+#define TARGET_NAMES "json|perfetto|fxt|folded|weftdb|parquet"
+
+/* In the order of TARGET_NAMES. The first are those of enum export_format. */
+enum {
+    TO_WEFTDB = EXPORT_FOLDED + 1,
+    TO_PARQUET
+};
+
+static const struct command_help help = {
+    .name = "convert",
+    .synopsis = "TRACE... -o OUT [OPTION...]",
+    .about = "Writes traces in another format, merged into one and, if you wish, cut down. OUT's ending "
+             "picks the\n"
+             "format: .json, .pftrace, .fxt, .folded or .weftdb, followed by .gz or .zst to compress it.\n",
+    .examples = "weft convert app.weft -o app.pftrace\n"
+                "weft convert client.json --offset 1.5ms server.fxt -o both.json.gz\n"
+                "weft convert big.pftrace --start 2s --end 2.5s --process 'render*' -o small.pftrace\n"
+                "weft convert app.weft --to folded -o - | flamegraph.pl > app.svg\n",
+};
+
+struct options {
+    struct traces traces;
+    const char *output;
+    int target;
+    struct cut cut;
+    int64_t start_ns, end_ns;
+};
+
+/* -1 if the path does not tell. */
+static int target_of_path(const char *path) {
+    static const struct {
+        const char *ending;
+        int target;
+    } endings[] = {
+        {".json", EXPORT_JSON},         {".pftrace", EXPORT_PERFETTO}, {".perfetto-trace", EXPORT_PERFETTO},
+        {".perfetto", EXPORT_PERFETTO}, {".pb", EXPORT_PERFETTO},      {".fxt", EXPORT_FXT},
+        {".folded", EXPORT_FOLDED},     {".weftdb", TO_WEFTDB}};
+    struct text stem;
+    compression_of_path(path, &stem);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const size_t length = strlen(endings[i].ending);
+        if (stem.length >= length &&
+            strncasecmp(stem.data + stem.length - length, endings[i].ending, length) == 0)
+            return endings[i].target;
+    }
+    return -1;
+}
+
+static int check_usage(struct options *options, char **paths, int count) {
+    if (!options->output)
+        return cli_usage_error(help.name, "say where to write with -o OUT, or -o - for standard output");
+    if (options->target < 0 && (options->target = target_of_path(options->output)) < 0)
+        return cli_usage_error(help.name, "the name '%s' does not tell the format: add --to " TARGET_NAMES,
+                               options->output);
+    const bool to_stdout = strcmp(options->output, "-") == 0;
+    if (to_stdout && options->target == TO_PARQUET)
+        return cli_usage_error(help.name, "Parquet needs a folder, not standard output");
+    if (to_stdout && options->target != EXPORT_JSON && options->target != EXPORT_FOLDED &&
+        isatty(STDOUT_FILENO))
+        return cli_usage_error(help.name, "this format is binary: redirect standard output, or name a file");
+    if (options->end_ns != NOT_GIVEN && options->end_ns <= options->start_ns)
+        return cli_usage_error(help.name, "--end must be after --start");
+    for (int i = 0; i < count; i++)
+        if (answer_would_replace(options->output, paths[i]))
+            return cli_usage_error(help.name, "%s is one of the traces to read: name another output",
+                                   options->output);
+    return EXIT_DONE;
+}
+
+/* A time counts from the trace's start. One too great for that may be a timestamp, as SQL shows them. */
+static int64_t timestamp_of(const struct store *store, int64_t ns) {
+    const int64_t start_ts = store_start_ts(store);
+    const bool is_timestamp = ns > time_between(start_ts, store_end_ts(store)) && ns >= start_ts &&
+                              start_ts > time_between(start_ts, store_end_ts(store));
+    return is_timestamp ? ns : time_add(start_ts, ns);
+}
+
+static bool has_events(const struct store *store) {
+    return store_rows(store, TABLE_SLICE) || store_rows(store, TABLE_COUNTER) ||
+           store_rows(store, TABLE_THREAD_STATE) || store_rows(store, TABLE_SCHED) ||
+           store_rows(store, TABLE_FTRACE_EVENT);
+}
+
+static int refuse_late_start(const struct store *store) {
+    struct buffer length = {0};
+    buffer_add_duration(&length, time_between(store_start_ts(store), store_end_ts(store)));
+    cli_error("--start is after the end of the trace, which lasts %s from ts %" PRId64,
+              buffer_string(&length), store_start_ts(store));
+    buffer_free(&length);
+    return EXIT_FAILED;
+}
+
+/* Replaces *store with the part that the options keep. */
+static int cut_down(const struct options *options, struct store **store) {
+    struct cut cut = options->cut;
+    struct slice_filter *filter = &cut.filter;
+    filter->has_window = options->start_ns != NOT_GIVEN || options->end_ns != NOT_GIVEN;
+    filter->start_ts =
+        options->start_ns == NOT_GIVEN ? store_start_ts(*store) : timestamp_of(*store, options->start_ns);
+    filter->end_ts = options->end_ns == NOT_GIVEN ? INT64_MAX : timestamp_of(*store, options->end_ns);
+    if (!filter->has_window && !filter->processes && !filter->threads && !filter->categories)
+        return EXIT_DONE;
+    if (filter->start_ts > store_end_ts(*store))
+        return refuse_late_start(*store);
+    weft_error err;
+    struct store *part = store_create(options->traces.memory_bytes, NULL);
+    const weft_status status = part ? cut_store(part, *store, &cut, &err) : error_nomem(&err);
+    const bool lost_all_slices = part && store_rows(*store, TABLE_SLICE) && !store_rows(part, TABLE_SLICE);
+    store_destroy(*store);
+    *store = part;
+    if (status != WEFT_OK)
+        return cli_fail(&err);
+    if (!has_events(part))
+        return cli_error("the cut keeps nothing: check its names, and that --start and --end count from the "
+                         "trace's start");
+    if (lost_all_slices)
+        cli_warn("the cut keeps no slices");
+    return EXIT_DONE;
+}
+
+static int write_store(const struct options *options, struct store *store) {
+    struct export_losses losses = {0};
+    weft_error err;
+    weft_status status;
+    if (options->target == TO_WEFTDB) {
+        status = db_save(store, options->output, TEXT(""), &err);
+    } else if (options->target == TO_PARQUET) {
+        char name[PARQUET_NAME_BYTES];
+        parquet_trace_name(store, name);
+        status = parquet_write(store, options->output, name, &(struct parquet_options){0}, &err);
+    } else {
+        status = export_trace(store, (enum export_format)options->target, options->output, &losses, &err);
+    }
+    if (status != WEFT_OK)
+        return cli_fail(&err);
+    for (int loss = 0; loss < LOSS_COUNT; loss++)
+        if (losses.counts[loss])
+            cli_note("note: %s: %" PRIu64, loss_description(loss), (uint64_t)losses.counts[loss]);
+    return EXIT_DONE;
+}
+
+int convert_command(int argc, char **argv) {
+    struct options options = {.target = -1, .start_ns = NOT_GIVEN, .end_ns = NOT_GIVEN};
+    const struct flag flags[] = {
+        {"output", 'o', FLAG_TEXT, &options.output, "OUT", "the file to write, or - for standard output"},
+        {"to", 0, FLAG_CHOICE, &options.target, TARGET_NAMES, "the format, whatever OUT's ending"},
+        {"start", 0, FLAG_DURATION, &options.start_ns, "TIME", "only from this long after the trace's start"},
+        {"end", 0, FLAG_DURATION, &options.end_ns, "TIME", "only until this long after the trace's start"},
+        {"clip", 0, FLAG_SWITCH, &options.cut.clip, NULL,
+         "trim slices to those times, rather than keep them whole"},
+        FILTER_FLAGS(&options.cut.filter),
+        TRACE_FLAGS(&options.traces),
+        {0}};
+    int status;
+    if (!flags_parse(&help, flags, &argc, argv, &status) ||
+        (status = check_usage(&options, argv, argc)) != EXIT_DONE)
+        return status;
+    struct store *store;
+    status = traces_open(help.name, &options.traces, argv, argc, &store);
+    if (status == EXIT_DONE)
+        status = cut_down(&options, &store);
+    if (status == EXIT_DONE)
+        status = write_store(&options, store);
+    store_destroy(store);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* What the two halves of a replay share. Ids of the source become ids of the model when they are first
+ * needed, so that what a cut drops leaves no trace, not even a string. */
+#ifndef DB_REPLAY_STATE_H
+#define DB_REPLAY_STATE_H
+
+#include "db/replay.h"
+
+struct replay {
+    struct model *model;
+    const struct store *source;
+    struct cut cut;
+    uint32_t file;    /* Of the source. */
+    int64_t shift_ns; /* That file's: the model is given times without it. */
+    /* For some tables, by row of the source: the model's id plus one, or 0 while there is none. */
+    uint32_t *ids[TABLE_COUNT];
+    struct map flow_slices; /* The slices that flows touch: their extra, or EXTRA_NONE while not replayed. */
+    VEC(struct arg) args;
+};
+
+static inline int64_t replay_cell(const struct replay *replay, enum table_id table, int column,
+                                  uint32_t row) {
+    return store_get(replay->source, table, column, row);
+}
+
+/* These take a cell of the source that refers to such a thing, or CELL_NULL. */
+uint32_t replay_string(struct replay *replay, int64_t id);
+uint32_t replay_arg_set(struct replay *replay, int64_t id);
+uint32_t replay_thread(struct replay *replay, int64_t utid);
+
+/* Whether the cut keeps what lasts `dur` (-1: to the trace's end) from `ts`. With `clip`, it trims them. */
+bool replay_keeps_span(const struct replay *replay, int64_t *ts, int64_t *dur);
+
+/* replay_rows.c: the tables that the model does not work out again. Their times are moved by move_ns. */
+void replay_file_rows(struct replay *replay, int64_t move_ns);
+
+#endif

@@ -1,0 +1,98 @@
+#include "export/export.h"
+
+#include "export/job.h"
+
+const char *loss_description(enum loss loss) {
+    static const char *const descriptions[] = {
+#define LOSS(name, description) description,
+#include "export/losses.def"
+#undef LOSS
+    };
+    return descriptions[loss];
+}
+
+void job_avoid_negative_times(struct export_job *job) {
+    if (store_start_ts(job->store) < 0 && store_start_ts(job->store) != CELL_NULL) {
+        job->shift_ns = -store_start_ts(job->store);
+        job_lose(job, LOSS_time_shift, (uint64_t)job->shift_ns);
+    }
+}
+
+void job_lose_cells(const struct export_job *job, enum loss loss, enum table_id table, int column) {
+    const struct column *cells = store_column(job->store, table, column);
+    uint64_t count = 0;
+    for (uint32_t row = 0; row < cells->rows; row++) {
+        if (row % CHUNK_ROWS == 0 && cells->chunks &&
+            column_chunk(cells, row >> CHUNK_SHIFT)->max == CELL_NULL)
+            row += MIN(CHUNK_ROWS, cells->rows - row) - 1;
+        else
+            count += column_get(cells, row) != CELL_NULL;
+    }
+    job_lose(job, loss, count);
+}
+
+static int64_t last_event_ts(const struct store *store, uint32_t track) {
+    const struct rows rows = track_rows(store, track);
+    if (rows.first == rows.end)
+        return INT64_MIN;
+    if (track_is_counter(store, track))
+        return store_get(store, TABLE_COUNTER, COUNTER_TS, rows.end - 1);
+    int64_t last = INT64_MIN;
+    for (uint32_t row = rows.end - 1, parent; row != NO_ROW; row = parent < row ? parent : NO_ROW) {
+        const bool ended = store_get(store, TABLE_SLICE, SLICE_DUR, row) >= 0;
+        last = MAX(last, store_get(store, TABLE_SLICE, ended ? SLICE_END_TS : SLICE_TS, row));
+        parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, row);
+    }
+    return last;
+}
+
+static void lose_trace_end(const struct export_job *job, uint64_t unfinished) {
+    int64_t last = INT64_MIN;
+    for (uint32_t track = 0; track < store_rows(job->store, TABLE_TRACK); track++)
+        last = MAX(last, last_event_ts(job->store, track));
+    if (last < store_end_ts(job->store))
+        job_lose(job, LOSS_trace_end, unfinished);
+}
+
+static int64_t stat_value(const struct store *store, struct text name) {
+    for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++)
+        if (text_equal(store_text(store, TABLE_STATS, STATS_NAME, row), name))
+            return store_get(store, TABLE_STATS, STATS_VALUE, row);
+    return 0;
+}
+
+void job_lose_details(const struct export_job *job) {
+    const struct store *store = job->store;
+    job_lose_cells(job, LOSS_source, TABLE_LABEL, LABEL_SOURCE_FILE);
+    job_lose_cells(job, LOSS_track_parent, TABLE_TRACK, TRACK_PARENT_ID);
+    job_lose_cells(job, LOSS_parent_process, TABLE_PROCESS, PROCESS_PARENT_UPID);
+    job_lose(job, LOSS_kernel_event, store_rows(store, TABLE_FTRACE_EVENT));
+    job_lose(job, LOSS_task, store_rows(store, TABLE_TASK));
+    job_lose(job, LOSS_clock, store_get(store, TABLE_FILE, FILE_CLOCK, 0) != CELL_NULL);
+    lose_trace_end(job, (uint64_t)stat_value(store, TEXT("slice_unfinished")));
+}
+
+void *job_alloc_rows(const struct export_job *job, enum table_id table, size_t item_bytes) {
+    return space_alloc(job->store->space, ((size_t)store_rows(job->store, table) + 1) * item_bytes);
+}
+
+void job_free_rows(const struct export_job *job, enum table_id table, void *items, size_t item_bytes) {
+    if (items)
+        space_free(job->store->space, items, ((size_t)store_rows(job->store, table) + 1) * item_bytes);
+}
+
+weft_status export_trace(const struct store *store, enum export_format format, const char *path,
+                         struct export_losses *losses, weft_error *err) {
+    static bool (*const writers[])(struct export_job *) = {[EXPORT_JSON] = export_json,
+                                                           [EXPORT_PERFETTO] = export_perfetto,
+                                                           [EXPORT_FXT] = export_fxt,
+                                                           [EXPORT_FOLDED] = export_folded};
+    struct export_job job = {.store = store, .losses = losses};
+    weft_status status = output_open(path, &job.output, err);
+    if (status == WEFT_OK)
+        status = writers[format](&job) ? store_check(store, err) : space_error(store->space, err);
+    if (status == WEFT_OK)
+        return output_commit(job.output, err);
+    output_abort(job.output);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* Writes a store in a format that other tools read, and tells what the format could not hold. */
+#ifndef EXPORT_EXPORT_H
+#define EXPORT_EXPORT_H
+
+#include "store/store.h"
+
+enum export_format {
+    EXPORT_JSON,
+    EXPORT_PERFETTO,
+    EXPORT_FXT,
+    EXPORT_FOLDED
+};
+
+enum loss {
+#define LOSS(name, description) LOSS_##name,
+#include "export/losses.def"
+#undef LOSS
+    LOSS_COUNT
+};
+
+struct export_losses {
+    _Atomic uint64_t counts[LOSS_COUNT];
+};
+
+/* What happened to the things that a loss counts, as a phrase. */
+const char *loss_description(enum loss loss);
+
+/* `path` is as output_open takes it, and appears whole or not at all. Start `losses` zeroed. */
+weft_status export_trace(const struct store *store, enum export_format format, const char *path,
+                         struct export_losses *losses, weft_error *err);
+
+#endif

@@ -1,0 +1,195 @@
+#include "export/places.h"
+
+#define MAX_CHILDREN_PASSED 4096
+
+static bool is_empty(struct rows rows) {
+    return rows.first == rows.end;
+}
+
+/* Readers name an async track after its outermost slices. */
+static bool suits_async(const struct places *places, uint32_t track) {
+    const struct store *store = places->numbers.job->store;
+    const struct rows rows = track_rows(store, track);
+    const int64_t name = store_get(store, TABLE_TRACK, TRACK_NAME, track);
+    int64_t category = CELL_NULL;
+    for (uint32_t row = rows.first; row < rows.end; row++) {
+        const int64_t own_category = store_get(store, TABLE_SLICE, SLICE_CATEGORY, row);
+        if (store_get(store, TABLE_SLICE, SLICE_DEPTH, row) == 0) {
+            category = own_category;
+            if (name != CELL_NULL && name != store_get(store, TABLE_SLICE, SLICE_NAME, row))
+                return false;
+        } else if (places->rules.nests_by_category && own_category != category) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static char instant_scope_of(const struct store *store, uint32_t track, bool global) {
+    const struct rows rows = track_rows(store, track);
+    if (!text_equal(store_text(store, TABLE_TRACK, TRACK_NAME, track),
+                    global ? TEXT("Global instants") : TEXT("Process instants")))
+        return 0;
+    for (uint32_t row = rows.first; row < rows.end; row++)
+        if (store_get(store, TABLE_SLICE, SLICE_DUR, row) != 0)
+            return 0;
+    return global ? 'g' : 'p';
+}
+
+static void make_thread(struct places *places, struct place *place) {
+    place->tid = numbers_make_up(&places->numbers);
+    place->on_thread = place->made_up_tid = true;
+    job_lose(places->numbers.job, LOSS_track_as_thread, 1);
+}
+
+/* Until the tracks are placed, on_thread marks those that need to be. */
+static void mark_flow_tracks(struct places *places) {
+    const struct store *store = places->numbers.job->store;
+    for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++) {
+        for (int column = FLOW_SLICE_OUT; column <= FLOW_SLICE_IN; column++) {
+            const uint32_t track = job_reference(store, TABLE_SLICE, SLICE_TRACK_ID,
+                                                 store_get_row(store, TABLE_FLOW, column, flow), TABLE_TRACK);
+            if (track != NO_ROW)
+                places->tracks[track].on_thread = true;
+        }
+    }
+}
+
+/* The first nameless track of a thread is the thread itself; `seated` has those that have one. */
+static void place_on_thread(struct places *places, uint32_t track, uint32_t utid, bool *seated) {
+    const struct export_job *job = places->numbers.job;
+    struct place *place = &places->tracks[track];
+    *place = (struct place){
+        .pid = places->numbers.thread_pids[utid], .tid = places->numbers.tids[utid], .on_thread = true};
+    if (track_is_counter(job->store, track))
+        return;
+    if (!seated[utid] && store_get(job->store, TABLE_TRACK, TRACK_NAME, track) == CELL_NULL)
+        seated[utid] = true;
+    else
+        make_thread(places, place);
+}
+
+static void place_in_process(struct places *places, uint32_t track, const int64_t *first_tids) {
+    const struct export_job *job = places->numbers.job;
+    const uint32_t upid = job_reference(job->store, TABLE_TRACK, TRACK_UPID, track, TABLE_PROCESS);
+    const bool has_slices = !track_is_counter(job->store, track);
+    struct place *place = &places->tracks[track];
+    const bool has_flows = place->on_thread;
+    *place = (struct place){0};
+    if (has_slices && !has_flows && places->rules.has_instant_scopes)
+        place->instant_scope = instant_scope_of(job->store, track, upid == NO_ROW);
+    if (upid != NO_ROW) {
+        place->pid = places->numbers.pids[upid];
+        place->tid = first_tids[upid];
+    } else if (place->instant_scope || (!has_slices && places->rules.has_counter_owners)) {
+        return;
+    } else {
+        if (places->global_pid == CELL_NULL)
+            places->global_pid = numbers_make_up(&places->numbers);
+        place->pid = place->tid = places->global_pid;
+        job_lose(job, LOSS_made_up_process, 1);
+    }
+    if (has_slices && !place->instant_scope && (has_flows || !suits_async(places, track)))
+        make_thread(places, place);
+}
+
+/* Every event names a thread. Those of a process take one that it has, so as not to invent another. */
+static void find_first_tids(const struct numbers *numbers, int64_t *first_tids) {
+    const struct store *store = numbers->job->store;
+    memcpy(first_tids, numbers->pids, store_rows(store, TABLE_PROCESS) * sizeof *first_tids);
+    for (uint32_t utid = store_rows(store, TABLE_THREAD); utid-- > 0;) {
+        const uint32_t upid = job_reference(store, TABLE_THREAD, THREAD_UPID, utid, TABLE_PROCESS);
+        if (upid != NO_ROW)
+            first_tids[upid] = numbers->tids[utid];
+    }
+}
+
+bool places_assign(struct places *places, const struct export_job *job, struct place_rules rules) {
+    const struct store *store = job->store;
+    *places = (struct places){.rules = rules,
+                              .tracks = job_alloc_rows(job, TABLE_TRACK, sizeof *places->tracks),
+                              .global_pid = CELL_NULL};
+    bool *seated = job_alloc_rows(job, TABLE_THREAD, sizeof *seated);
+    int64_t *first_tids = job_alloc_rows(job, TABLE_PROCESS, sizeof *first_tids);
+    const bool ok =
+        numbers_assign(&places->numbers, job, rules.numbers) && places->tracks && seated && first_tids;
+    if (ok) {
+        find_first_tids(&places->numbers, first_tids);
+        mark_flow_tracks(places);
+    }
+    for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
+        const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
+        const uint32_t utid = job_reference(store, TABLE_TRACK, TRACK_UTID, track, TABLE_THREAD);
+        if (base < track && places->tracks[base].on_thread) {
+            places->tracks[track] = places->tracks[base];
+            places->tracks[track].made_up_tid = false;
+        } else if (!is_empty(track_rows(store, track))) {
+            if (utid != NO_ROW)
+                place_on_thread(places, track, utid, seated);
+            else
+                place_in_process(places, track, first_tids);
+        }
+    }
+    job_free_rows(job, TABLE_THREAD, seated, sizeof *seated);
+    job_free_rows(job, TABLE_PROCESS, first_tids, sizeof *first_tids);
+    return ok && !places->numbers.failed;
+}
+
+void places_free(struct places *places) {
+    job_free_rows(places->numbers.job, TABLE_TRACK, places->tracks, sizeof *places->tracks);
+    numbers_free(&places->numbers);
+}
+
+struct text places_thread_name(const struct store *store, uint32_t track) {
+    const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, track);
+    return name.data ? name
+                     : store_text(store, TABLE_THREAD, THREAD_NAME,
+                                  store_get_row(store, TABLE_TRACK, TRACK_UTID, track));
+}
+
+/* Moves *ts on to the first time that binds to the slice. On an extra track, the slice competes with those of
+ * the thread's own, and the later begin wins. */
+static bool find_own_time(const struct store *store, uint32_t slice, uint32_t track, int64_t *ts) {
+    const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
+    const int64_t begin = store_get(store, TABLE_SLICE, SLICE_TS, slice);
+    const int64_t end = store_get(store, TABLE_SLICE, SLICE_END_TS, slice);
+    *ts = MAX(*ts, begin);
+    for (int passed = 0; *ts <= end && passed < MAX_CHILDREN_PASSED; passed++) {
+        uint32_t found = store_slice_at(store, track, *ts);
+        const uint32_t rival = found == slice && base != NO_ROW ? store_slice_at(store, base, *ts) : NO_ROW;
+        if (rival != NO_ROW && store_get(store, TABLE_SLICE, SLICE_TS, rival) >= begin)
+            found = rival;
+        const int64_t found_end = store_get(store, TABLE_SLICE, SLICE_END_TS, found);
+        if (found == slice || found_end < *ts || found_end == INT64_MAX)
+            return found == slice;
+        *ts = found_end + 1;
+    }
+    return false;
+}
+
+static const struct place *time_flow_end(const struct places *places, uint32_t flow, int column,
+                                         int64_t *ts) {
+    const struct store *store = places->numbers.job->store;
+    const uint32_t slice = store_get_row(store, TABLE_FLOW, column, flow);
+    const uint32_t track = job_reference(store, TABLE_SLICE, SLICE_TRACK_ID, slice, TABLE_TRACK);
+    return track != NO_ROW && places->tracks[track].on_thread && find_own_time(store, slice, track, ts)
+               ? &places->tracks[track]
+               : NULL;
+}
+
+static bool time_flow_from(const struct places *places, uint32_t flow, int64_t out_ts, int64_t in_ts,
+                           struct flow_times *times) {
+    times->out_ts = out_ts;
+    times->out = time_flow_end(places, flow, FLOW_SLICE_OUT, &times->out_ts);
+    times->in_ts = MAX(times->out_ts, in_ts);
+    times->in = times->out ? time_flow_end(places, flow, FLOW_SLICE_IN, &times->in_ts) : NULL;
+    return times->in;
+}
+
+/* The flow's own times are best; failing those, the earliest that will do. */
+bool places_time_flow(const struct places *places, uint32_t flow, struct flow_times *times) {
+    const struct store *store = places->numbers.job->store;
+    return time_flow_from(places, flow, store_get(store, TABLE_FLOW, FLOW_OUT_TS, flow),
+                          store_get(store, TABLE_FLOW, FLOW_IN_TS, flow), times) ||
+           time_flow_from(places, flow, INT64_MIN, INT64_MIN, times);
+}

@@ -1,0 +1,45 @@
+/* For JSON and FXT, which know processes and threads but no tracks: where each track's events go. A track
+ * of a process becomes async slices if that keeps its name, nesting and flows, and otherwise a thread. */
+#ifndef EXPORT_PLACES_H
+#define EXPORT_PLACES_H
+
+#include "export/numbers.h"
+
+#define GLOBAL_PROCESS_NAME "Global"
+
+struct place {
+    int64_t pid, tid;
+    bool on_thread;     /* Otherwise its slices are async ones. */
+    bool made_up_tid;   /* The track became a thread, which needs its name. */
+    char instant_scope; /* 'g' or 'p' for a track of the whole trace's or process's instants; otherwise 0. */
+};
+
+struct place_rules {
+    struct number_rules numbers;
+    bool has_instant_scopes, has_counter_owners;
+    bool nests_by_category; /* Async slices nest only inside those of their own category. */
+};
+
+struct places {
+    struct place_rules rules;
+    struct numbers numbers;
+    struct place *tracks;
+    int64_t global_pid; /* The made-up process of the tracks that have none; CELL_NULL if there are none. */
+};
+
+/* Returns false when memory runs out. Call places_free in any case. */
+bool places_assign(struct places *places, const struct export_job *job, struct place_rules rules);
+void places_free(struct places *places);
+
+/* The name for a track that became a thread. */
+struct text places_thread_name(const struct store *store, uint32_t track);
+
+/* A flow event binds to the deepest slice of its thread at its time. Finds times, in order, that bind to the
+ * flow's two slices, or returns false. */
+struct flow_times {
+    const struct place *out, *in;
+    int64_t out_ts, in_ts;
+};
+bool places_time_flow(const struct places *places, uint32_t flow, struct flow_times *times);
+
+#endif
