@@ -12,8 +12,8 @@ add_library(weft_core_objects OBJECT ${core_sources})
 target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m)
-# At -O2 gcc vectorises only loops of a known length, and the loops over columns are not such.
-target_compile_options(weft_core_objects PRIVATE "$<$<C_COMPILER_ID:GNU>:-ftree-vectorize;-fvect-cost-model=dynamic>")
+# Unless asked, gcc at -O2 vectorises only loops of a known length, and the loops over columns are not such.
+target_compile_options(weft_core_objects PRIVATE -ftree-vectorize)
 add_library(weft_core STATIC)
 target_link_libraries(weft_core PUBLIC weft_core_objects)
 
