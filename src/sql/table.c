@@ -1,16 +1,27 @@
 /* The virtual tables of the catalog, which read the store's columns in place. */
 #include "sql/connection.h"
 #include "sql/plan.h"
+#include "store/strings.h"
 
 struct table_handle {
     sqlite3_vtab base;
     struct relation *relation;
 };
 
+#define RECENT_TEXTS 4
+
+/* The outer table of a join is asked for its text again at each inner row, and sorted rows repeat theirs. */
+struct recent_text {
+    const struct field *field;
+    int64_t key;
+    struct text text;
+};
+
 struct cursor {
     sqlite3_vtab_cursor base;
     int64_t argument;
     struct buffer scratch;
+    struct recent_text recent[RECENT_TEXTS];
     struct sql_scan scan;
     struct ordering ordering;
 };
@@ -99,6 +110,20 @@ static int is_at_end(sqlite3_vtab_cursor *base) {
     return ((struct cursor *)base)->ordering.row == NO_ROW;
 }
 
+static void return_text(sqlite3_context *context, struct recent_text *recent, const struct field *field,
+                        int64_t key) {
+    if (recent->field != field || recent->key != key)
+        *recent = (struct recent_text){
+            field, key, strings_get(field->path[0]->table->store, field_cell_of_key(field, key))};
+    if (recent->text.data)
+        sqlite3_result_text(context, recent->text.data, (int)recent->text.length, SQLITE_STATIC);
+}
+
+static void return_int(sqlite3_context *context, int64_t cell) {
+    if (cell != CELL_NULL)
+        sqlite3_result_int64(context, cell);
+}
+
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     struct cursor *cursor = (struct cursor *)base;
     const struct relation *relation = cursor->scan.relation;
@@ -108,10 +133,12 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
     }
     const struct field *field = &relation->fields[column];
     order_prefetch(&cursor->ordering, field->path[0]);
-    if (field->type == COLUMN_INT && !field->formula) {
-        const int64_t cell = field_cell_of_key(field, column_get(field->path[0], cursor->ordering.row));
-        if (cell != CELL_NULL)
-            sqlite3_result_int64(context, cell);
+    if (field_has_cells(field)) {
+        const int64_t key = column_get(field->path[0], cursor->ordering.row);
+        if (field->type == COLUMN_TEXT)
+            return_text(context, &cursor->recent[column % RECENT_TEXTS], field, key);
+        else
+            return_int(context, field_cell_of_key(field, key));
         return SQLITE_OK;
     }
     cursor->scratch.length = 0;
