@@ -26,10 +26,13 @@ static const struct command_help help = {
     .synopsis = "TRACE... -o OUT [OPTION...]",
     .about = "Writes traces in another format, merged into one and, if you wish, cut down. OUT's ending "
              "picks the\n"
-             "format: .json, .pftrace, .fxt, .folded or .weftdb, followed by .gz or .zst to compress it.\n",
+             "format: .json, .pftrace, .fxt, .folded or .weftdb, followed by .gz or .zst to compress it.\n"
+             "For Parquet, OUT is a folder, to which each trace is added by itself.\n",
     .examples = "weft convert app.weft -o app.pftrace\n"
                 "weft convert client.json --offset 1.5ms server.fxt -o both.json.gz\n"
                 "weft convert big.pftrace --start 2s --end 2.5s --process 'render*' -o small.pftrace\n"
+                "weft convert big.json.gz -o big.weftdb\n"
+                "weft convert runs/*.weft --to parquet -o fleet --tag build=101\n"
                 "weft convert app.weft --to folded -o - | flamegraph.pl > app.svg\n",
 };
 
@@ -37,6 +40,7 @@ struct options {
     struct traces traces;
     const char *output;
     int target;
+    struct flag_list tags;
     struct cut cut;
     int64_t start_ns, end_ns;
 };
@@ -61,6 +65,17 @@ static int target_of_path(const char *path) {
     return -1;
 }
 
+static int check_tags(const struct options *options) {
+    if (options->tags.count > 0 && options->target != TO_PARQUET)
+        return cli_usage_error(help.name, "--tag is for --to parquet");
+    for (int i = 0; i < options->tags.count; i++) {
+        const char *tag = options->tags.items[i].text;
+        if (tag[0] == '=' || !strchr(tag, '='))
+            return cli_usage_error(help.name, "--tag takes KEY=VALUE, not \"%s\"", tag);
+    }
+    return EXIT_DONE;
+}
+
 static int check_usage(struct options *options, char **paths, int count) {
     if (!options->output)
         return cli_usage_error(help.name, "say where to write with -o OUT, or -o - for standard output");
@@ -79,7 +94,10 @@ static int check_usage(struct options *options, char **paths, int count) {
         if (answer_would_replace(options->output, paths[i]))
             return cli_usage_error(help.name, "%s is one of the traces to read: name another output",
                                    options->output);
-    return EXIT_DONE;
+    if (options->target == TO_PARQUET && count > 1 && options->traces.offsets.count > 0)
+        return cli_usage_error(help.name,
+                               "Parquet keeps traces apart: convert one at a time to use --offset");
+    return check_tags(options);
 }
 
 /* A time counts from the trace's start. One too great for that may be a timestamp, as SQL shows them. */
@@ -133,6 +151,17 @@ static int cut_down(const struct options *options, struct store **store) {
     return EXIT_DONE;
 }
 
+static weft_status write_parquet(const struct options *options, const struct store *store, weft_error *err) {
+    struct parquet_tag tags[FLAG_MAX_REPEATS];
+    for (int i = 0; i < options->tags.count; i++) {
+        const char *tag = options->tags.items[i].text;
+        const size_t key_bytes = strcspn(tag, "=");
+        tags[i] = (struct parquet_tag){{tag, key_bytes}, text_of(tag + key_bytes + 1)};
+    }
+    return parquet_write(store, options->output, &(struct parquet_options){tags, (size_t)options->tags.count},
+                         err);
+}
+
 static int write_store(const struct options *options, struct store *store) {
     struct export_losses losses = {0};
     weft_error err;
@@ -140,9 +169,7 @@ static int write_store(const struct options *options, struct store *store) {
     if (options->target == TO_WEFTDB) {
         status = db_save(store, options->output, TEXT(""), &err);
     } else if (options->target == TO_PARQUET) {
-        char name[PARQUET_NAME_BYTES];
-        parquet_trace_name(store, name);
-        status = parquet_write(store, options->output, name, &(struct parquet_options){0}, &err);
+        status = write_parquet(options, store, &err);
     } else {
         status = export_trace(store, (enum export_format)options->target, options->output, &losses, &err);
     }
@@ -154,6 +181,17 @@ static int write_store(const struct options *options, struct store *store) {
     return EXIT_DONE;
 }
 
+static int convert(const struct options *options, char **paths, int count) {
+    struct store *store;
+    int status = traces_open(help.name, &options->traces, paths, count, &store);
+    if (status == EXIT_DONE)
+        status = cut_down(options, &store);
+    if (status == EXIT_DONE)
+        status = write_store(options, store);
+    store_destroy(store);
+    return status;
+}
+
 int convert_command(int argc, char **argv) {
     struct options options = {.target = -1, .start_ns = NOT_GIVEN, .end_ns = NOT_GIVEN};
     const struct flag flags[] = {
@@ -163,6 +201,7 @@ int convert_command(int argc, char **argv) {
         {"end", 0, FLAG_DURATION, &options.end_ns, "TIME", "only until this long after the trace's start"},
         {"clip", 0, FLAG_SWITCH, &options.cut.clip, NULL,
          "trim slices to those times, rather than keep them whole"},
+        {"tag", 0, FLAG_LIST, &options.tags, "KEY=VALUE", "for Parquet: a row of the dataset `tag`"},
         FILTER_FLAGS(&options.cut.filter),
         TRACE_FLAGS(&options.traces),
         {0}};
@@ -170,12 +209,12 @@ int convert_command(int argc, char **argv) {
     if (!flags_parse(&help, flags, &argc, argv, &status) ||
         (status = check_usage(&options, argv, argc)) != EXIT_DONE)
         return status;
-    struct store *store;
-    status = traces_open(help.name, &options.traces, argv, argc, &store);
-    if (status == EXIT_DONE)
-        status = cut_down(&options, &store);
-    if (status == EXIT_DONE)
-        status = write_store(&options, store);
-    store_destroy(store);
-    return status;
+    /* These two are stores themselves: a copy in the cache would only double the disk. */
+    options.traces.no_cache |= options.target == TO_WEFTDB || options.target == TO_PARQUET;
+    if (options.target != TO_PARQUET || argc < 2)
+        return convert(&options, argv, argc);
+    int failures = 0;
+    for (int i = 0; i < argc; i++)
+        failures += convert(&options, argv + i, 1) != EXIT_DONE;
+    return failures ? cli_error("%d of the %d traces could not be added", failures, argc) : EXIT_DONE;
 }

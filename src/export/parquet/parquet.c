@@ -11,6 +11,7 @@
 #include "export/parquet/table.h"
 #include "store/strings.h"
 
+#define NAME_BYTES 128
 #define STEM_MAX_BYTES 96
 #define SAFE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
@@ -54,10 +55,10 @@ static uint64_t digest_store(const struct store *store) {
     return digest;
 }
 
-void parquet_trace_name(const struct store *store, char name[static PARQUET_NAME_BYTES]) {
+static void name_trace(const struct store *store, char name[static NAME_BYTES]) {
     const struct text path = store_text(store, TABLE_FILE, FILE_NAME, 0);
     const char *stem = basename(path.data ? path.data : "trace");
-    (void)snprintf(name, PARQUET_NAME_BYTES, "%.*s-%016" PRIx64, STEM_MAX_BYTES, stem, digest_store(store));
+    (void)snprintf(name, NAME_BYTES, "%.*s-%016" PRIx64, STEM_MAX_BYTES, stem, digest_store(store));
     while (*(name += strspn(name, SAFE_CHARACTERS)))
         *name = '_';
 }
@@ -88,10 +89,12 @@ static weft_status write_partition(struct partition *partition, const struct fie
     return status;
 }
 
-weft_status parquet_write(const struct store *store, const char *folder, const char *name,
+weft_status parquet_write(const struct store *store, const char *folder,
                           const struct parquet_options *options, weft_error *err) {
     struct datasets datasets;
     struct partition partitions[MAX_DATASETS] = {0};
+    char name[NAME_BYTES];
+    name_trace(store, name);
     datasets_describe(&datasets, store, options);
 
     weft_status status = folder_make(folder, 0777, err);

@@ -5,8 +5,6 @@
 
 #include "store/store.h"
 
-#define PARQUET_NAME_BYTES 128
-
 struct parquet_tag {
     struct text key, value;
 };
@@ -16,12 +14,9 @@ struct parquet_options {
     size_t tag_count;
 };
 
-/* The trace's NAME: that of its file, and a digest of its content. So different traces never share one, and a
- * trace that is added twice replaces itself. */
-void parquet_trace_name(const struct store *store, char name[static PARQUET_NAME_BYTES]);
-
-/* No file appears until all are written. */
-weft_status parquet_write(const struct store *store, const char *folder, const char *name,
+/* NAME is that of the trace's file, and a digest of its content: so different traces never share one, and a
+ * trace that is added twice replaces itself. No file appears until all are written. */
+weft_status parquet_write(const struct store *store, const char *folder,
                           const struct parquet_options *options, weft_error *err);
 
 #endif
