@@ -75,10 +75,9 @@ void model_destroy(struct model *model) {
     mem_free(model);
 }
 
-bool model_require(struct model *model, bool ok) {
-    if (!ok && model_ok(model))
+void model_fail_space(struct model *model) {
+    if (model_ok(model))
         model->status = space_error(model->store->space, &model->error);
-    return ok;
 }
 
 static const char *current_file_name(const struct model *model) {

@@ -151,8 +151,15 @@ static inline bool model_ok(const struct model *model) {
     return model->status == WEFT_OK;
 }
 
+void model_fail_space(struct model *model);
+
 /* Records that memory or spill space ran out, unless `ok`. Returns `ok`. */
-bool model_require(struct model *model, bool ok);
+static inline bool model_require(struct model *model, bool ok) {
+    if (UNLIKELY(!ok))
+        model_fail_space(model);
+    return ok;
+}
+
 void model_fail_limit(struct model *model, const char *what);
 
 /* ---- Stats, metadata and clocks ---- */

@@ -67,8 +67,7 @@ static struct outcome import_both_ways(struct text json, size_t piece_bytes) {
 static struct buffer sample(size_t *events_begin, size_t event_ends[static EVENTS]) {
     static const char *const arguments[] = {
         "{}", "{\"list\":[{\"name\":\"a\"},{\"ts\":1,\"id\":[]},{\"pid\":2.5e3}]}",
-        "{ \"text\" : \"},{\\\"ph\\\":\\\"X\\\"} \\ud83d\\ude00\\n and more, to pass thirty-two bytes\\\\\" "
-        "}"};
+        "{ \"text\" : \"},{\\\"ph\\\":\\\"X\\\"} \\ud83d\\ude00\\n and more, past 32 bytes\\\\\" }"};
     struct buffer json = {0};
     buffer_add_string(&json, "{\"otherData\":{\"a\":[1,\"}\\\"]\"]},\"version\":7,\n\"traceEvents\": [");
     *events_begin = json.length;

@@ -52,7 +52,7 @@ enum verdict {
 
 static enum verdict event_begins_here(struct step *step, size_t limit_bytes) {
     struct json_parser *parser = step->parser;
-    json_parse_events(parser, rest_of(step), 1);
+    json_probe_event(parser, rest_of(step));
     model_require(step->document->events.model, !parser->failed);
     if (parser->events.count)
         return parser->events.items[0].phase ? YES : NO;
@@ -206,7 +206,7 @@ static bool step_events(struct step *step) {
     }
     if (*step->at != '{')
         return lose_track(step, step->at, "expected an event");
-    const size_t parsed = json_parse_events(parser, rest_of(step), SIZE_MAX);
+    const size_t parsed = json_parse_events(parser, rest_of(step));
     json_events_apply(&document->events, parser, offset_of(step, step->at));
     step->at += parsed;
     if (!parser->error_at)

@@ -84,7 +84,7 @@ static bool read_piece(void *context, unsigned index) {
 static void parse_piece(void *context, unsigned index) {
     struct worker *worker = &((struct reader *)context)->workers[index];
     if (!worker->piece.failed)
-        worker->parsed_bytes = json_parse_events(&worker->parser, buffer_text(&worker->piece), SIZE_MAX);
+        worker->parsed_bytes = json_parse_events(&worker->parser, buffer_text(&worker->piece));
 }
 
 static bool commit_piece(void *context, unsigned index) {

@@ -274,11 +274,11 @@ ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at
     return at + 1;
 }
 
-ALWAYS_INLINE const char *parse_run(struct json_parser *parser, size_t most, enum simd simd) {
+ALWAYS_INLINE const char *parse_run(struct json_parser *parser, enum simd simd) {
     for (const char *at = parser->text;;) {
         while (*at == ',' || is_space(*at))
             at++;
-        if (*at != '{' || parser->events.count == most)
+        if (*at != '{' || UNLIKELY(parser->probing && parser->events.count))
             return at;
         if (UNLIKELY(!vec_reserve(&parser->events, parser->events.count + 1))) {
             parser->failed = true;
@@ -292,21 +292,21 @@ ALWAYS_INLINE const char *parse_run(struct json_parser *parser, size_t most, enu
     }
 }
 
-static const char *parse_run_portable(struct json_parser *parser, size_t most) {
-    return parse_run(parser, most, SIMD_PORTABLE);
+static const char *parse_run_portable(struct json_parser *parser) {
+    return parse_run(parser, SIMD_PORTABLE);
 }
 
 #if defined(__x86_64__)
-TARGET_AVX2 static const char *parse_run_avx2(struct json_parser *parser, size_t most) {
-    return parse_run(parser, most, SIMD_AVX2);
+TARGET_AVX2 static const char *parse_run_avx2(struct json_parser *parser) {
+    return parse_run(parser, SIMD_AVX2);
 }
 
-static const char *parse_run_vector(struct json_parser *parser, size_t most) {
-    return parser->simd == SIMD_AVX2 ? parse_run_avx2(parser, most) : parse_run(parser, most, SIMD_SSE2);
+static const char *parse_run_vector(struct json_parser *parser) {
+    return parser->simd == SIMD_AVX2 ? parse_run_avx2(parser) : parse_run(parser, SIMD_SSE2);
 }
 #else
-static const char *parse_run_vector(struct json_parser *parser, size_t most) {
-    return parse_run(parser, most, SIMD_NEON);
+static const char *parse_run_vector(struct json_parser *parser) {
+    return parse_run(parser, SIMD_NEON);
 }
 #endif
 
@@ -320,15 +320,20 @@ static bool start(struct json_parser *parser, struct text text) {
     return !parser->failed;
 }
 
-size_t json_parse_events(struct json_parser *parser, struct text text, size_t most) {
+size_t json_parse_events(struct json_parser *parser, struct text text) {
     static const char args[SYMBOL_HEAD_BYTES] = "args";
     if (!start(parser, text))
         return 0;
     parser->args_path = symbols_intern(&parser->symbols, SYMBOL_KEY, text_of(args));
-    const char *stop =
-        parser->simd == SIMD_PORTABLE ? parse_run_portable(parser, most) : parse_run_vector(parser, most);
+    const char *stop = parser->simd == SIMD_PORTABLE ? parse_run_portable(parser) : parse_run_vector(parser);
     parser->failed |= parser->symbols.failed;
     return (size_t)(stop - text.data);
+}
+
+void json_probe_event(struct json_parser *parser, struct text text) {
+    parser->probing = true;
+    json_parse_events(parser, text);
+    parser->probing = false;
 }
 
 bool json_parse_value(struct json_parser *parser, struct text path, struct text text) {

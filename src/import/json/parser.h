@@ -50,17 +50,19 @@ struct json_parser {
     const char *error_at;    /* Where the run met something that is not an event, if in one; or NULL. */
     const char *error_cause; /* What was expected there. */
     uint32_t args_path;      /* The symbol of "args". */
-    bool too_deep;
+    bool probing, too_deep;
     enum simd simd;
     struct buffer unescaped;
 };
 
 void json_parser_free(struct json_parser *parser);
 
-/* Replaces the records by those of up to `most` events at the start of `text`, which must be padded and
+/* Replaces the records by those of the events at the start of `text`, which must be padded and
  * shorter than 2 GiB. Returns how far they reach, with the commas and space after them. It stops at
  * whatever is not a whole event; if error_at is then at or beyond the end, more text may complete it. */
-size_t json_parse_events(struct json_parser *parser, struct text text, size_t most);
+size_t json_parse_events(struct json_parser *parser, struct text text);
+/* The same for one event at most, to learn whether one begins there. */
+void json_probe_event(struct json_parser *parser, struct text text);
 
 /* Replaces the arguments by those that one padded value gives under `path`. Returns false if it is no value.
  */

@@ -59,7 +59,8 @@ uint32_t symbols_add(struct symbols *symbols, struct symbol symbol, const char *
 
 struct text symbols_text(const struct symbols *symbols, uint32_t id) {
     const struct symbol *symbol = &symbols->all.items[id];
-    return (struct text){id == SYMBOL_NONE ? NULL : symbols->text.data + symbol->text_at, symbol->length};
+    return id == SYMBOL_NONE ? (struct text){NULL, 0}
+                             : (struct text){symbols->text.data + symbol->text_at, symbol->length};
 }
 
 /* Recurses as deep as arguments nest, which the parser limits. */

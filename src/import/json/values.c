@@ -84,6 +84,10 @@ static const char *skip_nested(struct json_parser *parser, const char *at) {
 const char *parse_value(struct json_parser *parser, const char *at, uint32_t path, int depth) {
     if (*at == '{' || *at == '[') {
         if (depth >= JSON_MAX_DEPTH) {
+            /* Trying each of a million nested braces as an event must not pass over all the rest each time.
+             */
+            if (parser->probing)
+                return parse_fail(parser, at, "values nest too deeply");
             parser->too_deep |= path != SYMBOL_NONE;
             return skip_nested(parser, at);
         }

@@ -13,8 +13,9 @@ static struct field_reader fields_of(const struct event *event, const unsigned c
 
 uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
     const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);
-    return stream != MAP_ABSENT ? native->streams.items[stream].utid
-                                : thread_of_pair(native->model, process_of_pid(native->model, pid), tid);
+    return stream < native->streams.count
+               ? native->streams.items[stream].utid
+               : thread_of_pair(native->model, process_of_pid(native->model, pid), tid);
 }
 
 void streams_claim_threads(struct native *native) {

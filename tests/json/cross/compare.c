@@ -19,9 +19,9 @@ int main(void) {
     if (!scan_pad(&json))
         return 1;
     struct json_parser vector = {0}, portable = {0};
-    json_parse_events(&vector, buffer_text(&json), SIZE_MAX);
+    json_parse_events(&vector, buffer_text(&json));
     cpu_use_simd(SIMD_PORTABLE);
-    json_parse_events(&portable, buffer_text(&json), SIZE_MAX);
+    json_parse_events(&portable, buffer_text(&json));
     int alike = 0;
     for (size_t i = 0; i < MIN(vector.events.count, portable.events.count); i++)
         alike += same_name(&vector, &portable, i);
