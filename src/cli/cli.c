@@ -53,6 +53,8 @@ int cli_error(const char *format, ...) {
 }
 
 int cli_fail(const weft_error *err) {
+    if (strcmp(err->file, "standard output") == 0 && strstr(err->cause, strerror(EPIPE)))
+        return EXIT_READER_LEFT;
     char text[ERROR_TEXT_BYTES];
     return cli_error("%s", error_describe(err, text));
 }
