@@ -69,11 +69,15 @@ class Limits(weft_test.Case):
 
     def test_control_characters_do_not_reach_the_terminal(self) -> None:
         text = "a\x1b]0;title\x07\x9b2J\rb"
-        place = {"pid": 1, "tid": 1, "cat": text}
-        events: list[object] = [{**place, "ph": "M", "name": "thread_name", "args": {"name": text}}]
-        events += [{**place, "ph": "M", "name": "process_name", "args": {"name": text}}]
-        events += [{**place, "ph": "X", "name": text, "ts": 1, "dur": 9, "args": {text: text}}]
-        events += [{**place, "ph": "B", "name": text, "ts": 2}, {**place, "ph": text, "ts": 3}]
+        events: list[dict[str, object]] = [
+            {"ph": "M", "name": "thread_name", "args": {"name": text}},
+            {"ph": "M", "name": "process_name", "args": {"name": text}},
+            {"ph": "X", "name": text, "ts": 1, "dur": 9, "args": {text: text}},
+            {"ph": "B", "name": text, "ts": 2},
+            {"ph": text, "ts": 3},
+        ]
+        for event in events:
+            event.update(pid=1, tid=1, cat=text)
         trace = self.write("trace.json", json.dumps(events))
         other = self.write("other.json", f"[{GOOD}]")
         commands: list[list[object]] = [

@@ -2,6 +2,8 @@
 #include "support/inspect.h"
 
 #include "db/db.h"
+#include "db/save.h"
+#include "export/export.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +99,16 @@ static weft_status run_queries(struct store *store, struct inspection *result) {
     return status;
 }
 
+static weft_status run_writers(struct store *store, struct inspection *result) {
+    static const enum export_format formats[] = {EXPORT_JSON, EXPORT_PERFETTO, EXPORT_FXT, EXPORT_FOLDED};
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < COUNT_OF(formats) && status == WEFT_OK; i++) {
+        struct export_losses losses = {0};
+        status = export_trace(store, formats[i], "/dev/null", &losses, &result->err);
+    }
+    return status == WEFT_OK ? db_save(store, "/dev/null", TEXT(""), &result->err) : status;
+}
+
 /* The path of a file with these bytes. It is the same path each time, since tables hold the name. */
 static const char *as_file(const void *bytes, size_t length) {
     static int file = -1;
@@ -126,6 +138,8 @@ struct inspection inspect_trace(const void *bytes, size_t length, enum inspect_r
         result.broken = check_slice(store, row);
     if (result.status == WEFT_OK && reach == INSPECT_EVERYTHING)
         result.status = run_queries(store, &result);
+    if (result.status == WEFT_OK && reach == INSPECT_EVERYTHING)
+        result.status = run_writers(store, &result);
     if (result.status != WEFT_OK && !result.err.cause[0])
         result.broken = "a failure has a cause";
     store_destroy(store);

@@ -1,0 +1,61 @@
+"""The fuzzers, and the seeds that the project makes for them: its samples and its tests' inputs.
+
+A fuzzer is a target and a kind of seed. What one found, once mended, is kept in findings/FUZZER/.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import samples
+from weft_test import SOURCE, run
+
+FINDINGS = SOURCE / "tests/fuzz/findings"
+MAX_SEED_BYTES = 1 << 20
+
+# The fuzzers of the target `trace`, each with the endings of its seeds.
+TRACE_ENDINGS = {
+    "json": [".json"],
+    "protobuf": [".pftrace"],
+    "fxt": [".fxt"],
+    "ftrace": [".txt", ".html"],
+    "recording": [".weft", ".stream"],
+    "ring": [".ring"],
+    "store": [".weftdb"],
+    "compressed": [".gz", ".zst"],
+}
+# Every other target is one fuzzer, and has its seeds in targets/NAME.seeds, one a line.
+TEXT_SEEDS = {path.stem: path for path in sorted(SOURCE.glob("tests/fuzz/targets/*.seeds"))}
+FUZZERS = [*TRACE_ENDINGS, *TEXT_SEEDS]
+
+
+def target_of(fuzzer: str) -> str:
+    return "trace" if fuzzer in TRACE_ENDINGS else fuzzer
+
+
+def gather_traces(folder: Path) -> None:
+    samples.write_samples(folder)
+    for path in sorted(SOURCE.glob("tests/golden/*/*")):
+        name = f"{path.parent.name}-{path.name}"
+        if path.suffix == ".py" and len(path.suffixes) > 1:  # A script that prints a trace.
+            with (folder / name.removesuffix(".py")).open("wb") as output:
+                run(sys.executable, "-B", path.name, cwd=path.parent, stdout=output)
+        elif path.is_file():
+            shutil.copy(path, folder / name)
+
+
+def write_seeds(folder: Path) -> None:
+    """Fills folder/FUZZER for each fuzzer, its findings included."""
+    traces = folder / "traces"
+    gather_traces(traces)
+    for fuzzer in FUZZERS:
+        seeds = folder / fuzzer
+        seeds.mkdir(exist_ok=True)
+        made = [path for path in traces.iterdir() if path.suffix in TRACE_ENDINGS.get(fuzzer, [])]
+        for path in [*made, *FINDINGS.glob(f"{fuzzer}/*")]:
+            if path.stat().st_size <= MAX_SEED_BYTES:
+                shutil.copy(path, seeds)
+        if fuzzer in TEXT_SEEDS:
+            for number, line in enumerate(TEXT_SEEDS[fuzzer].read_bytes().splitlines()):
+                (seeds / f"line-{number}").write_bytes(line)
+    shutil.rmtree(traces)
