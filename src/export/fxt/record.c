@@ -26,8 +26,8 @@ static void define_string(struct fxt_strings *strings, int64_t id, size_t max_by
     if ((uint64_t)id >= store_rows(store, TABLE_STRING) || strings->by_string[id])
         return;
     const struct text text = strings_get(store, id);
-    if (text.length <= max_bytes)
-        strings->by_string[id] = text.length ? fxt_define(strings, text) : strings->empty;
+    if (text.length && text.length <= max_bytes)
+        strings->by_string[id] = fxt_define(strings, text);
 }
 
 static struct text key_text(const struct store *store, uint32_t key) {
@@ -41,7 +41,6 @@ bool fxt_strings_write(struct fxt_strings *strings, const struct export_job *job
     strings->by_key = job_alloc_rows(job, TABLE_ARG_KEY, sizeof *strings->by_key);
     if (!strings->by_string || !strings->by_key)
         return false;
-    strings->empty = fxt_define(strings, TEXT(""));
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++)
         if (track_is_counter(store, track))
             define_string(strings, store_get(store, TABLE_TRACK, TRACK_NAME, track), SIZE_MAX);
@@ -78,7 +77,7 @@ uint32_t record_text(struct record *record, struct text text) {
         job_lose(record->strings->job, LOSS_text_cut, 1);
     }
     add_padded(record->out, text);
-    return text.length ? FXT_STRING_INLINE | (uint32_t)text.length : record->strings->empty;
+    return text.length ? FXT_STRING_INLINE | (uint32_t)text.length : 0;
 }
 
 /* Ends an argument whose name has been added. */

@@ -13,7 +13,6 @@ struct fxt_strings {
     const struct export_job *job;
     uint16_t *by_string, *by_key; /* By string id and by argument key: an index, or 0. */
     uint32_t count;
-    uint16_t empty; /* Perfetto takes no reference 0. */
 };
 
 /* Defines the next string. Returns its index, or 0 if the table is full or the text too long. */
@@ -52,8 +51,7 @@ uint32_t record_text(struct record *record, struct text text);
 
 static inline uint32_t record_string(struct record *record, int64_t id) {
     const struct store *store = record->strings->job->store;
-    const uint16_t index = (uint64_t)id < store_rows(store, TABLE_STRING) ? record->strings->by_string[id]
-                                                                          : record->strings->empty;
+    const uint16_t index = (uint64_t)id < store_rows(store, TABLE_STRING) ? record->strings->by_string[id] : 0;
     return LIKELY(index) ? index : record_text(record, strings_get(store, id));
 }
 

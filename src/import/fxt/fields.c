@@ -9,7 +9,7 @@ uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, u
     if (reference)
         model_warn(reader->model, STAT_fxt_unknown_string, reader->offset, "string %u was never defined",
                    reference);
-    return STRING_NONE;
+    return reference ? STRING_NONE : reader->empty_string;
 }
 
 struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
