@@ -98,6 +98,8 @@ enum fxt_thread_state {
     { "counter.global", "counter.process", "counter.thread", "counter.cpu" }
 #define FXT_UNIT_ARG "unit"
 #define FXT_STATE_ARG "outgoing_state"
+/* Userspace objects of this name hold the arguments that the next event has no room for. */
+#define FXT_MORE_ARGS_NAME "weft.more_args"
 
 /* The fields of header words, each as its first bit and its width. */
 #define FXT_BITS(first, last) ((first) << 8 | ((last) - (first) + 1))
@@ -130,6 +132,7 @@ enum fxt_field {
     FXT_BLOB_TYPE = FXT_BITS(48, 55),
 
     FXT_OBJECT_TYPE = FXT_BITS(16, 23),
+    FXT_OBJECT_OWNER = FXT_OBJECT_TYPE, /* In its place, a userspace object has a thread reference. */
     FXT_OBJECT_NAME = FXT_BITS(24, 39),
     FXT_OBJECT_ARGS = FXT_BITS(40, 43),
 

@@ -23,7 +23,7 @@ struct fxt_writer {
     struct fxt_strings strings;
     struct {
         uint16_t counter_categories[OWNER_KINDS];
-        uint16_t value, unit, process, incoming_weight, outgoing_weight, state, waker;
+        uint16_t value, unit, process, incoming_weight, outgoing_weight, state, waker, more_args;
     } names;
 };
 
@@ -61,6 +61,7 @@ static void write_start(struct fxt_writer *writer) {
     writer->names.incoming_weight = fxt_define(strings, TEXT("incoming_weight"));
     writer->names.outgoing_weight = fxt_define(strings, TEXT("outgoing_weight"));
     writer->names.state = fxt_define(strings, TEXT(FXT_STATE_ARG));
+    writer->names.more_args = fxt_define(strings, TEXT(FXT_MORE_ARGS_NAME));
     writer->names.waker = fxt_define(strings, TEXT("waker"));
 }
 
@@ -110,15 +111,32 @@ ALWAYS_INLINE uint64_t add_label(const struct fxt_writer *writer, struct record 
     return fxt_put(FXT_EVENT_CATEGORY, category) | fxt_put(FXT_EVENT_NAME, name);
 }
 
+static void write_more_args(const struct fxt_writer *writer, struct buffer *out, struct rows args) {
+    job_lose(writer->job, LOSS_args, args.end - args.first);
+    while (args.first < args.end) {
+        struct record record = record_begin(&writer->strings, out);
+        record_word(&record, 0);
+        const uint32_t count = record_args(&record, &args);
+        record_end(&record, FXT_RECORD_USER_OBJECT,
+                   fxt_put(FXT_OBJECT_OWNER, BLOCK_THREAD) |
+                       fxt_put(FXT_OBJECT_NAME, writer->names.more_args) | fxt_put(FXT_OBJECT_ARGS, count));
+    }
+}
+
 static void write_slice_event(const struct fxt_writer *writer, struct block *block, uint32_t i,
                               enum fxt_event type) {
     const uint64_t begin_ticks = ticks(writer, block->cells[SLICE_TS][i]);
     const uint64_t end_ticks = begin_ticks + (uint64_t)block->cells[SLICE_DUR][i];
+    struct rows args = {0};
+    if (type != FXT_ASYNC_END && block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
+        args = store_set_args(writer->store, block->cells[SLICE_ARG_SET_ID][i]);
+    if (UNLIKELY(args.end - args.first > FXT_MAX_ARGS))
+        write_more_args(writer, &block->bytes, (struct rows){args.first + FXT_MAX_ARGS, args.end});
     struct record record = record_begin(&writer->strings, &block->bytes);
     record_word(&record, type == FXT_ASYNC_END ? end_ticks : begin_ticks);
     uint64_t fields = add_label(writer, &record, block->cells[SLICE_LABEL][i]);
-    if (type != FXT_ASYNC_END && block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
-        fields |= fxt_put(FXT_EVENT_ARGS, record_arg_set(&record, block->cells[SLICE_ARG_SET_ID][i]));
+    if (args.first < args.end)
+        fields |= fxt_put(FXT_EVENT_ARGS, record_args(&record, &args));
     if (type >= FXT_COMPLETE)
         record_word(&record, type == FXT_COMPLETE ? end_ticks : (uint64_t)block->roots[i] + 1);
     record_end(&record, FXT_RECORD_EVENT,

@@ -118,12 +118,9 @@ static void add_arg(struct record *record, struct arg value) {
                    (uint64_t)value.bits);
 }
 
-uint32_t record_arg_set(struct record *record, int64_t arg_set_id) {
-    const struct export_job *job = record->strings->job;
-    const struct rows rows = store_set_args(job->store, arg_set_id);
-    const uint32_t count = MIN(rows.end - rows.first, FXT_MAX_ARGS);
-    for (uint32_t row = rows.first; row < rows.first + count; row++)
-        add_arg(record, args_get(job->store, row));
-    job_lose(job, LOSS_args, rows.end - rows.first - count);
+uint32_t record_args(struct record *record, struct rows *args) {
+    const uint32_t count = MIN(args->end - args->first, FXT_MAX_ARGS);
+    for (uint32_t i = 0; i < count; i++)
+        add_arg(record, args_get(record->strings->job->store, args->first++));
     return count;
 }

@@ -51,14 +51,15 @@ uint32_t record_text(struct record *record, struct text text);
 
 static inline uint32_t record_string(struct record *record, int64_t id) {
     const struct store *store = record->strings->job->store;
-    const uint16_t index = (uint64_t)id < store_rows(store, TABLE_STRING) ? record->strings->by_string[id] : 0;
+    const uint16_t index =
+        (uint64_t)id < store_rows(store, TABLE_STRING) ? record->strings->by_string[id] : 0;
     return LIKELY(index) ? index : record_text(record, strings_get(store, id));
 }
 
 /* `name` is an index. */
 void record_number_arg(struct record *record, uint32_t name, enum fxt_arg type, uint64_t bits);
 void record_text_arg(struct record *record, uint32_t name, struct text text);
-/* Adds as many of a set's arguments as fit, and returns that number. */
-uint32_t record_arg_set(struct record *record, int64_t arg_set_id);
+/* Takes as many rows of arguments as a record can have, and returns that number. */
+uint32_t record_args(struct record *record, struct rows *args);
 
 #endif

@@ -148,6 +148,14 @@ void fxt_finish_flows(struct fxt_reader *reader) {
     map_free(&scopes.latest);
 }
 
+static uint32_t arg_set_of(struct fxt_reader *reader, const struct fxt_args *args) {
+    if (LIKELY(!reader->more_args.count))
+        return model_arg_set(reader->model, args->args, args->count);
+    for (size_t i = 0; i < args->count; i++)
+        model_require(reader->model, vec_push(&reader->more_args, args->args[i]));
+    return model_arg_set(reader->model, reader->more_args.items, reader->more_args.count);
+}
+
 static void add_slice_event(struct fxt_reader *reader, const struct fxt_event_record *event,
                             enum fxt_event type, int64_t end_ts) {
     struct model *model = reader->model;
@@ -156,7 +164,7 @@ static void add_slice_event(struct fxt_reader *reader, const struct fxt_event_re
     if (type != FXT_END && (type != FXT_ASYNC_END || event->name != reader->empty_string))
         details.label = label_of(reader, event->category, event->name);
     if (event->args.count)
-        details.args = model_arg_set(model, event->args.args, event->args.count);
+        details.args = arg_set_of(reader, &event->args);
     if (type == FXT_BEGIN) {
         slice_begin(model, track_of(reader, event->thread), event->ts, details);
     } else if (type == FXT_END) {

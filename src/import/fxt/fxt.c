@@ -165,6 +165,20 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
     }
 }
 
+static void read_user_object(struct fxt_reader *reader, uint64_t header, struct words *words) {
+    struct model *model = reader->model;
+    struct fxt_args args;
+    words_text(words, (fxt_get(header, FXT_OBJECT_OWNER) ? 1 : 2) * FXT_WORD_BYTES);
+    const uint32_t name = fxt_read_string(reader, words, fxt_get(header, FXT_OBJECT_NAME));
+    if (!text_equal(model_string_text(model, name), TEXT(FXT_MORE_ARGS_NAME))) {
+        model_count(model, STAT_fxt_object_skipped, 1);
+        return;
+    }
+    fxt_read_args(reader, words, fxt_get(header, FXT_OBJECT_ARGS), &args);
+    for (size_t i = 0; i < args.count; i++)
+        model_require(model, vec_push(&reader->more_args, args.args[i]));
+}
+
 static void read_blob(struct fxt_reader *reader, uint64_t header, struct words *words) {
     if (fxt_get(header, FXT_BLOB_TYPE) != FXT_BLOB_PERFETTO) {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset,
@@ -184,6 +198,7 @@ static void read_record(struct fxt_reader *reader, uint64_t header, struct words
     switch (type) {
     case FXT_RECORD_EVENT:
         fxt_read_event(reader, header, words);
+        reader->more_args.count = 0;
         break;
     case FXT_RECORD_METADATA:
         read_metadata(reader, header);
@@ -201,7 +216,7 @@ static void read_record(struct fxt_reader *reader, uint64_t header, struct words
         read_blob(reader, header, words);
         break;
     case FXT_RECORD_USER_OBJECT:
-        model_count(reader->model, STAT_fxt_object_skipped, 1);
+        read_user_object(reader, header, words);
         break;
     case FXT_RECORD_KERNEL_OBJECT:
         read_kernel_object(reader, header, words);
@@ -256,6 +271,7 @@ weft_status fxt_read(struct input *input, struct model *model, weft_error *err) 
         vec_free(&reader.providers.items[i].threads);
     }
     vec_free(&reader.providers);
+    vec_free(&reader.more_args);
     map_free(&reader.provider_ids);
     map_free(&reader.counter_tracks);
     buffer_free(&reader.scratch);

@@ -40,6 +40,7 @@ struct fxt_reader {
     struct map counter_tracks;
     struct sorter
         flows; /* They wait for the file's end: what an id means depends on those before it in time. */
+    VEC(struct arg) more_args; /* For the next slice event. */
     struct buffer scratch;
     struct perfetto_reader *embedded; /* For blobs of Perfetto packets. */
 };

@@ -1,0 +1,1 @@
+target_link_libraries(bench_binary_formats PRIVATE weft_core)
