@@ -181,7 +181,7 @@ static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_
     const struct encoder_output output = {encoder_write_fd, &recorder->fd, recorder->compressor};
     recorder->drain = drain_create(&recorder->ring, output, true);
     recorder->kernel.drain = recorder->drain;
-    const int error = recorder->drain ? drain_run(recorder->drain, false) : ENOMEM;
+    const int error = recorder->drain ? drain_run(recorder->drain, DRAIN_EVENTS) : ENOMEM;
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
 }
 
@@ -213,7 +213,8 @@ weft_status recorder_pump(struct recorder *recorder, weft_error *err) {
     const struct ring *ring = &recorder->ring;
     drain_await_request(ring, &recorder->requests_seen);
     ring_clock_sync(ring, system_ticks(ring->tick_source), false);
-    const int error = recorder->drain && recorder->status == WEFT_OK ? drain_run(recorder->drain, false) : 0;
+    const int error =
+        recorder->drain && recorder->status == WEFT_OK ? drain_run(recorder->drain, DRAIN_EVENTS) : 0;
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
 }
 
@@ -222,7 +223,7 @@ void recorder_wake(struct recorder *recorder) {
 }
 
 static weft_status finish_stream(struct recorder *recorder, struct recorder_totals *totals, weft_error *err) {
-    int error = drain_run(recorder->drain, true);
+    int error = drain_run(recorder->drain, DRAIN_LAST);
     struct stat status;
     if (!error && fstat(recorder->fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0)
         error = ENOENT;
@@ -249,6 +250,7 @@ static weft_status finish_ring(struct recorder *recorder, struct recorder_totals
 weft_status recorder_finish(struct recorder *recorder, enum ending ending, int status,
                             struct recorder_totals *totals, weft_error *err) {
     const struct ring *ring = &recorder->ring;
+    ring_cut(ring);
     ring_set_ending(ring, ending, status);
     STORE_RELAXED(&ring->header->closed, 1);
     const struct summary summary = ring_summary(ring);

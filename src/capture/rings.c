@@ -64,7 +64,7 @@ static int open_ring_at(const char *path, struct ring *ring) {
 
 bool rings_path_is_live(const char *path) {
     struct ring ring = {0};
-    const bool live = open_ring_at(path, &ring) == 0 && ring_file_is_live(ring.fd);
+    const bool live = open_ring_at(path, &ring) == 0 && ring_is_live(&ring);
     ring_close(&ring);
     return live;
 }
@@ -84,9 +84,9 @@ void rings_list(void (*visit)(void *context, const struct ring_listing *ring), v
             char path[PATH_MAX];
             struct ring ring = {0};
             snprintf(path, sizeof path, "%s/%s", folders[i], entry->d_name);
-            if (is_ring_name(entry) && open_ring_at(path, &ring) == 0)
+            if (is_ring_name(entry) && open_ring_at(path, &ring) == 0 && ring.header)
                 visit(context, &(struct ring_listing){path, ring.bytes, ring.header->creator_pid,
-                                                      ring_file_is_live(ring.fd)});
+                                                      ring_is_live(&ring)});
             ring_close(&ring);
         }
         if (folder)
@@ -138,7 +138,7 @@ static bool find_among_mappings(pid_t pid, struct ring *ring, int *reason) {
 
 static weft_status save_and_close(struct ring *ring, const char *output, struct snapshot_totals *totals,
                                   weft_error *err) {
-    struct snapshot_options options = {.live = ring_file_is_live(ring->fd)};
+    struct snapshot_options options = {.live = ring_is_live(ring)};
     struct stat own, other;
     int fd = STDOUT_FILENO, error = rings_create_compressor(&options.compressor) ? 0 : ENOMEM;
     const bool replaces_ring = options.live && fstat(ring->fd, &own) == 0 && stat(output, &other) == 0 &&

@@ -79,7 +79,7 @@ void descriptors_add_process(struct writer *writer) {
 }
 
 void weft_process_set_name(const char *name) {
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     uint32_t words[DESCRIPTOR_WORDS];
     struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
     process_start_once();
@@ -88,7 +88,7 @@ void weft_process_set_name(const char *name) {
     put_process(&fields);
     describe_to(LOAD_RELAXED(&this_process.active_slots), RECORD_PROCESS, &fields, true);
     registry_unlock();
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 /* ---- Tracks ---- */

@@ -139,7 +139,7 @@ static bool emit_to(struct emission *event, struct writer *writer) {
     if (session->sink)
         forward_event(event, session);
     if (this_thread.exiting && output_is_unattended(session))
-        output_drain(session, false);
+        output_drain(session, DRAIN_EVENTS);
     return true;
 }
 

@@ -56,7 +56,9 @@ static int map_inherited_ring(weft_session *session, int fd, uint64_t id) {
     return error;
 }
 
-static void adopt_session(weft_session *session) {
+static void adopt_session(weft_session *session, bool per_process) {
+    if (per_process)
+        per_process_session = session;
     ADD_RELAXED(&session->ring.header->processes, 1);
     if (this_process.inherited)
         return;
@@ -65,7 +67,7 @@ static void adopt_session(weft_session *session) {
         triggers_add_from_text(session, read_variable("WEFT_TRIGGER"));
 }
 
-static int join_ring(const struct ring_address *address) {
+static int join_ring(const struct ring_address *address, bool per_process) {
     weft_session *session = session_create();
     if (!session)
         return ENOMEM;
@@ -85,7 +87,7 @@ static int join_ring(const struct ring_address *address) {
     if (error)
         session_release(session);
     else
-        adopt_session(session);
+        adopt_session(session, per_process);
     return error;
 }
 
@@ -153,12 +155,12 @@ static weft_status open_inherited_session(const weft_session_options *options, w
 static void start_output_session(const char *pattern) {
     char path[SESSION_PATH_BYTES];
     const bool per_process = expand_path(pattern, path);
-    const uint64_t key = wire_hash(pattern, strlen(pattern), 0);
+    const uint64_t key = wire_hash(path, strlen(path), 0);
     struct ring_address address;
     const bool descendant =
-        parse_address(read_variable(OUTPUT_RING_VARIABLE), &address) && address.key == key && !per_process;
+        parse_address(read_variable(OUTPUT_RING_VARIABLE), &address) && address.key == key;
     weft_session_options options;
-    if ((descendant && join_ring(&address) == 0) || !read_output_options(&options))
+    if ((descendant && join_ring(&address, per_process) == 0) || !read_output_options(&options))
         return;
 
     weft_session *session = NULL;
@@ -175,18 +177,15 @@ static void start_output_session(const char *pattern) {
         complain("%s: %s; tracing is off", path, err.cause);
         return;
     }
-    if (per_process)
-        per_process_session = session;
-    else
-        bequeath_session(session, key);
-    adopt_session(session);
+    bequeath_session(session, key);
+    adopt_session(session, per_process);
 }
 
 void environment_start_sessions(void) {
     static bool joined_launcher;
     struct ring_address address;
     if (!joined_launcher && parse_address(read_variable(RING_VARIABLE), &address)) {
-        const int error = join_ring(&address);
+        const int error = join_ring(&address, false);
         if (error && error != ENOENT) /* Then the recording is simply over. */
             complain("%s: cannot join the recording: %s; tracing is off", address.path,
                      error == EPROTO ? "it is of another version of Weft" : strerror(error));
@@ -202,7 +201,9 @@ bool environment_after_fork(void) {
         return false;
     per_process_session = NULL;
     session_deactivate(session);
+    session->stopped = true;
     held_file_close(&session->output);
+    held_file_close(&session->ring_file);
     if (this_process.inherited == session)
         this_process.inherited = NULL;
     return true;

@@ -232,12 +232,12 @@ static bool may_drain(const weft_session *session) {
            !LOAD_RELAXED(&session->ring.header->closed) && !LOAD_RELAXED(&session->discarded);
 }
 
-void output_drain(weft_session *session, bool summarize) {
-    const int saved_errno = errno;
-    const int error = may_drain(session) ? drain_run(session->drain, summarize) : 0;
+void output_drain(weft_session *session, enum drain_pass pass) {
+    const struct host_state host = host_state_save();
+    const int error = may_drain(session) ? drain_run(session->drain, pass) : 0;
     if (error && error != ETIMEDOUT)
         session_fail(session, "cannot write the recording", error);
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 /* Once the process is exiting, any other thread may be killed in the middle of a write. */
@@ -259,7 +259,7 @@ static void *drain_continually(void *argument) {
     for (uint32_t seen = 0; LOAD_RELAXED(&session->drain_thread_state) == DRAIN_THREAD_RUNNING &&
                             !LOAD_RELAXED(&session->ring.header->closed);) {
         drain_await_request(&session->ring, &seen);
-        output_drain(session, false);
+        output_drain(session, DRAIN_EVENTS);
     }
     drain_attend(&session->ring, false);
     return NULL;
@@ -296,20 +296,20 @@ static void await_two_passes(const struct ring *ring) {
 }
 
 /* The thread is marked busy so that its signal handlers do not start a pass inside this one. */
-static void drain_as_caller(weft_session *session, bool summarize) {
+static void drain_as_caller(weft_session *session, enum drain_pass pass) {
     const bool entered = weft_enter_();
-    output_drain(session, summarize);
+    output_drain(session, pass);
     if (entered)
         weft_leave_();
 }
 
 void output_flush(weft_session *session) {
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     if (may_drain(session))
-        drain_as_caller(session, false);
+        drain_as_caller(session, DRAIN_EVENTS);
     else if (ring_streams(&session->ring))
         await_two_passes(&session->ring);
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 void output_finish(weft_session *session, enum ending ending) {
@@ -322,7 +322,7 @@ void output_finish(weft_session *session, enum ending ending) {
         (is_creator || (session->inherited && LOAD_RELAXED(&ring->header->ending) != ENDING_UNKNOWN)))
         ring_set_ending(ring, ending, -1);
     if (session->drain) {
-        drain_as_caller(session, true);
+        drain_as_caller(session, session->inherited ? DRAIN_SUMMARY : DRAIN_LAST);
     } else if (is_creator && session->destination >= DESTINATION_FILE) {
         const int error = snapshot_write(ring, (struct snapshot_options){0}, session_output(session), NULL);
         if (error)

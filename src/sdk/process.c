@@ -142,10 +142,10 @@ __attribute__((constructor(101))) static void load_recorder(void) {
 }
 
 __attribute__((destructor(101))) static void unload_recorder(void) {
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     this_thread.exiting = true;
     STORE_RELAXED(&this_process.exiting, 1);
     threads_finish();
     sessions_finish_at_exit();
-    errno = saved_errno;
+    host_state_restore(host);
 }

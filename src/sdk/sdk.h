@@ -7,6 +7,7 @@
 #ifndef SDK_SDK_H
 #define SDK_SDK_H
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/types.h>
 #include <weft/inline.h>
@@ -92,9 +93,11 @@ struct writer {
     uint64_t retry_ticks; /* Nonzero while events are being dropped. */
     enum loss drop_reason;
     bool starts_thread;
+    bool borrows; /* It gives its block back after each record. */
 
     uint32_t scratch[SCRATCH_WORDS];
     struct weft_args expanded;
+    uint32_t returned_block[LARGE_BLOCK_WORDS]; /* A copy of that block, to carry scopes from. */
 };
 
 struct thread_state {
@@ -126,6 +129,22 @@ LOCAL_EXTERN WEFT_THREAD_LOCAL_ struct thread_state this_thread;
 static inline bool session_is_active(const weft_session *session) {
     /* start:B pairs with start:A; every site has its bit, so begins and ends are kept alike. */
     return __atomic_load_n(&session->active, __ATOMIC_ACQUIRE);
+}
+
+/* What a trace point must not disturb: a system call would set errno, and let the thread be cancelled. */
+struct host_state {
+    int error, cancel_state;
+};
+
+static inline struct host_state host_state_save(void) {
+    struct host_state state = {errno, 0};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state.cancel_state);
+    return state;
+}
+
+static inline void host_state_restore(struct host_state state) {
+    pthread_setcancelstate(state.cancel_state, NULL);
+    errno = state.error;
 }
 
 /* Like strlen, but of the start that a name may have. */
@@ -276,7 +295,7 @@ LOCAL void output_start_thread(weft_session *session);
 LOCAL void output_stop_thread(weft_session *session);
 /* Whether the caller may drain, and must since nobody else does. */
 LOCAL bool output_is_unattended(const weft_session *session);
-LOCAL void output_drain(weft_session *session, bool summarize);
+LOCAL void output_drain(weft_session *session, enum drain_pass pass);
 LOCAL void output_flush(weft_session *session);
 LOCAL void output_discard_ring(weft_session *session);
 /* Writes all that is left, with the ending. */

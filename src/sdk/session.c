@@ -9,7 +9,7 @@
 _Static_assert((int)POLICY_FILL == (int)WEFT_POLICY_FILL,
                "rings and the public header number policies alike");
 
-/* The sessions that the program has started and not destroyed, for the exit. Under the control lock. */
+/* The sessions that have been started and not destroyed, for the exit. Under the control lock. */
 static weft_session *started_sessions;
 
 weft_session *session_create(void) {
@@ -26,12 +26,12 @@ void session_release(weft_session *session) {
     /* release:A pairs with itself; every use of the session comes before its end. */
     if (__atomic_sub_fetch(&session->references, 1, __ATOMIC_ACQ_REL) != 0)
         return;
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     sink_close(session);
     triggers_close(session);
     output_close(session);
     system_unmap(session, sizeof *session);
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 weft_session *session_in_slot(uint32_t slot) {
@@ -69,6 +69,8 @@ weft_status session_activate(weft_session *session, weft_error *err) {
     registry_unlock();
     if (!placed)
         return refuse_ninth_session(err);
+    session->next_started = started_sessions;
+    started_sessions = session;
     observers_tell(session, MOMENT_START);
     return WEFT_OK;
 }
@@ -85,6 +87,7 @@ void session_deactivate(weft_session *session) {
 }
 
 void session_fail(weft_session *session, const char *cause, int error) {
+    ring_cut(&session->ring);
     const bool first_in_tree = !__atomic_exchange_n(&session->ring.header->closed, 1, __ATOMIC_RELAXED);
     registry_lock();
     const bool first = session->failure.cause[0] == '\0';
@@ -92,9 +95,11 @@ void session_fail(weft_session *session, const char *cause, int error) {
         fail_with(&session->failure, WEFT_ERR_IO, session->path, cause, error);
     session_deactivate(session);
     registry_unlock();
+    const struct host_state host = host_state_save();
     if (first && first_in_tree)
         complain("%s%s%s; tracing is off", session->path, session->path[0] ? ": " : "",
                  session->failure.cause);
+    host_state_restore(host);
 }
 
 static weft_status status_of_session(const weft_session *session, weft_error *err) {
@@ -149,20 +154,18 @@ weft_status weft_session_start(const weft_session_options *given, weft_session *
         *out = NULL;
     if (!out || (given && !options_copy(&options, sizeof options, given)))
         return fail_with(err, WEFT_ERR_ARG, NULL, "the options have no size, or are of a newer version", 0);
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     process_start_once();
     control_lock();
     weft_session *session = session_create();
     const weft_status status = session ? session_open(session, &options, err)
                                        : fail_with(err, WEFT_ERR_NOMEM, NULL, "out of memory", 0);
-    if (status == WEFT_OK) {
-        session->next_started = started_sessions;
-        *out = started_sessions = session;
-    } else if (session) {
+    if (status == WEFT_OK)
+        *out = session;
+    else if (session)
         session_release(session);
-    }
     control_unlock();
-    errno = saved_errno;
+    host_state_restore(host);
     return status;
 }
 
@@ -183,11 +186,14 @@ static void stop_session(weft_session *session, enum ending ending) {
     session->stopped = true;
     if (ending == ENDING_STOPPED)
         observers_tell(session, MOMENT_STOP);
+    const bool is_own = !session->inherited && session->owner_pid == this_process.pid;
     triggers_stop(session);
+    if (is_own)
+        ring_cut(&session->ring);
     session_deactivate(session);
     sink_stop(session);
     output_finish(session, ending);
-    if (!session->inherited && session->owner_pid == this_process.pid) {
+    if (is_own) {
         STORE_RELAXED(&session->ring.header->closed, 1);
         if (session->destination == DESTINATION_FILE || session->destination == DESTINATION_MEMORY)
             output_discard_ring(session);
@@ -201,11 +207,11 @@ static void stop_session(weft_session *session, enum ending ending) {
 weft_status weft_session_stop(weft_session *session, weft_error *err) {
     if (!session)
         return fail_with(err, WEFT_ERR_ARG, NULL, "there is no session", 0);
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     control_lock();
     stop_session(session, ENDING_STOPPED);
     control_unlock();
-    errno = saved_errno;
+    host_state_restore(host);
     return status_of_session(session, err);
 }
 
@@ -251,11 +257,10 @@ weft_status weft_session_snapshot(weft_session *session, const char *path) {
  * Observers are not told, since what they use may have been destroyed. */
 void sessions_finish_at_exit(void) {
     control_lock();
-    for (weft_session *session = started_sessions; session; session = session->next_started)
-        stop_session(session, ENDING_EXITED);
-    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-        weft_session *session = session_in_slot(slot);
-        if (session) {
+    for (weft_session *session = started_sessions; session; session = session->next_started) {
+        if (!session->inherited) {
+            stop_session(session, ENDING_EXITED);
+        } else if (!session->stopped) {
             triggers_stop(session);
             output_finish(session, ENDING_EXITED);
         }

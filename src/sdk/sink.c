@@ -84,7 +84,7 @@ static int deliver_event(const struct sink *sink, const weft_event *event) {
 /* `users` and `off` are sequentially consistent: either this thread sees the stop, or the stop sees it. */
 void sink_forward(weft_session *session, weft_event *event) {
     struct sink *sink = session->sink;
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     __atomic_fetch_add(&sink->users, 1, __ATOMIC_SEQ_CST);
     int error = ECANCELED;
     if (!__atomic_load_n(&sink->off, __ATOMIC_SEQ_CST)) {
@@ -97,7 +97,7 @@ void sink_forward(weft_session *session, weft_event *event) {
             complain("cannot write to the sink: %s; it is off, and recording goes on", strerror(error));
     }
     __atomic_fetch_sub(&sink->users, 1, __ATOMIC_SEQ_CST);
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 void sink_stop(weft_session *session) {

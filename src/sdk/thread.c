@@ -69,7 +69,7 @@ static struct writer *create_writer(weft_session *session) {
 }
 
 struct writer *thread_open_writer(uint32_t slot) {
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     if (this_thread.writers[slot])
         close_writer(slot);
     registry_lock();
@@ -78,6 +78,8 @@ struct writer *thread_open_writer(uint32_t slot) {
     const bool first_in_process = writer && session->described_pid != this_process.pid;
     if (first_in_process)
         session->described_pid = this_process.pid;
+    if (first_in_process && session->owner_pid != this_process.pid) /* A fork can change the namespace. */
+        session->ring.pid_space = system_pid_space();
     registry_unlock();
     if (writer) {
         this_thread.tid = system_tid();
@@ -89,7 +91,7 @@ struct writer *thread_open_writer(uint32_t slot) {
         if (first_in_process)
             descriptors_add_process(writer);
     }
-    errno = saved_errno;
+    host_state_restore(host);
     return writer;
 }
 
@@ -111,7 +113,7 @@ static void announce_name(uint64_t ticks, const struct writer *current) {
                    strlen(this_thread.name));
     for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
         struct writer *writer = this_thread.writers[slot];
-        if (writer && writer->ticket && session_is_active(writer->session))
+        if (writer && writer->sequence && session_is_active(writer->session))
             writer_add(writer, tag_make(RECORD_THREAD_NAME, SITE_INLINE),
                        writer == current ? ticks : writer_ticks(writer), &fields);
     }
@@ -163,7 +165,7 @@ static void finish_thread(void *unused) {
         struct writer *writer = this_thread.writers[slot];
         if (!writer)
             continue;
-        if (writer->ticket && !writer->retry_ticks && session_is_active(writer->session))
+        if (writer->sequence && !writer->retry_ticks && session_is_active(writer->session))
             writer_add(writer, tag_make(RECORD_THREAD_EXIT, SITE_INLINE), writer_ticks(writer), NULL);
         writer_release_blocks(writer);
         close_writer(slot);

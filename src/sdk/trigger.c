@@ -117,12 +117,12 @@ void triggers_end(struct writer *writer) {
     }
     if (!fired)
         return;
-    const int saved_errno = errno;
+    const struct host_state host = host_state_save();
     system_wake(&session->triggers->requests);
     /* Sequentially consistent, as is the stop: either the thread sees the request, or this one its end. */
     if (!__atomic_load_n(&session->triggers->running, __ATOMIC_SEQ_CST))
         save_pending(session);
-    errno = saved_errno;
+    host_state_restore(host);
 }
 
 /* Fires for the scopes that are overdue, each once. Returns how long to sleep. */

@@ -1,7 +1,9 @@
 /* Appends records to a thread's block, and moves on to the next one with its open scopes carried over.
  *
  * A writer keeps its full block until it has another. While it gets none it drops events, except that ends
- * may use the block's last words, so that what was begun before the gap keeps its true length. */
+ * may use the block's last words, so that what was begun before the gap keeps its true length.
+ * A session that must lose nothing may have more threads than blocks: the latecomers borrow a block for each
+ * record, which is slow but sure. */
 #include "sdk/sdk.h"
 
 #include <errno.h>
@@ -209,10 +211,12 @@ static bool change_block(struct writer *writer, uint64_t ticks) {
     uint64_t ticket = 0;
     enum claim claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
     if (claim != CLAIM_DONE && output_is_unattended(session)) {
-        output_drain(session, false);
+        output_drain(session, DRAIN_EVENTS);
         claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
     }
     if (claim == CLAIM_DONE) {
+        writer->borrows =
+            !writer->ticket && session->ring.policy == POLICY_STREAM && ring_is_crowded(&session->ring);
         enter_block(writer, ticket, ticks);
         return true;
     }
@@ -229,7 +233,7 @@ static void do_chores(struct writer *writer, uint64_t ticks) {
     ring_clock_sync(&session->ring, ticks, false);
     output_check(session);
     if (output_is_unattended(session))
-        output_drain(session, false);
+        output_drain(session, DRAIN_EVENTS);
     thread_refresh_name(ticks, writer);
 }
 
@@ -243,7 +247,7 @@ static __attribute__((noinline)) bool make_room(struct writer *writer, uint32_t 
         do_chores(writer, ticks);
     bool ready =
         writer_position(writer) + TIME_RECORD_WORDS + words <= lane->limit || change_block(writer, ticks);
-    if (!ready && closes)
+    if (!ready && closes && writer->ticket)
         ready = writer_position(writer) + TIME_RECORD_WORDS + words <= writer->session->ring.block_words;
     if (ready && ticks >= lane->base_ticks && ticks - lane->base_ticks >= lane->window_ticks) {
         const uint32_t at = writer_position(writer);
@@ -265,6 +269,14 @@ static void pop_scope(struct writer *writer) {
     } else {
         writer->lane.cursor -= WEFT_ONE_SCOPE_;
     }
+}
+
+static __attribute__((noinline)) void return_block(struct writer *writer) {
+    store_words(writer->returned_block, writer->lane.block, writer_position(writer));
+    writer_release_blocks(writer);
+    writer->ticket = 0;
+    writer->lane.block = writer->returned_block;
+    writer->lane.limit = 0;
 }
 
 static void drop_record(struct writer *writer, enum record_kind kind) {
@@ -310,6 +322,8 @@ void writer_add(struct writer *writer, uint32_t tag, uint64_t ticks, const struc
         pop_scope(writer);
     }
     weft_publish_(lane, lane->block, lane->cursor + WEFT_ONE_EVENT_ + words);
+    if (writer->borrows)
+        return_block(writer);
 }
 
 void writer_describe(struct writer *writer, enum record_kind kind, const struct field_writer *fields) {

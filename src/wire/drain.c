@@ -17,6 +17,7 @@ struct drain {
     uint64_t *states;
     uint32_t *ends;
     int64_t next_reclaim_ns;
+    bool sealed;
     struct summary summary; /* The last that was written. */
     uint32_t copy[LARGE_BLOCK_WORDS];
     struct encoder encoder;
@@ -128,7 +129,7 @@ static void drain_blocks(struct drain *drain) {
         const uint64_t ticket = state_ticket(drain->states[i]);
         const uint32_t from = LOAD_RELAXED(&ring_block(ring, ticket)[BLOCK_WORD(drained)]);
         if (from < drain->ends[i] && ring_copy_block(ring, ticket, drain->copy) >= drain->ends[i])
-            encoder_add_run(&drain->encoder, drain->copy, from, drain->ends[i], UINT64_MAX);
+            encoder_add_run(&drain->encoder, drain->copy, from, drain->ends[i], ring_cut_ticks(ring));
         if (drain->encoder.used >= CHUNK_TARGET_BYTES) {
             settle_blocks(drain, settled, i + 1);
             settled = i + 1;
@@ -137,10 +138,9 @@ static void drain_blocks(struct drain *drain) {
     settle_blocks(drain, settled, count);
 }
 
-int drain_run(struct drain *drain, bool summarize) {
+static void run_pass(struct drain *drain, enum drain_pass pass) {
     const struct ring *ring = drain->ring;
-    if (!lock_drain(ring))
-        return ETIMEDOUT;
+    drain->sealed = pass == DRAIN_LAST;
     drain->encoder.used = 0; /* A fork may have copied it in the middle of a pass. */
     const int64_t now = system_now_ns();
     if (now >= drain->next_reclaim_ns) {
@@ -151,11 +151,19 @@ int drain_run(struct drain *drain, bool summarize) {
     ring_count(ring, LOSS_DAMAGED_BLOCKS, drain->encoder.damaged_blocks);
     drain->encoder.damaged_blocks = 0;
     const struct summary summary = ring_summary(ring);
-    if (summarize || memcmp(summary.losses, drain->summary.losses, sizeof summary.losses) != 0) {
+    if (pass != DRAIN_EVENTS || memcmp(summary.losses, drain->summary.losses, sizeof summary.losses) != 0) {
         drain->summary = summary;
         encoder_add(&drain->encoder, CHUNK_SUMMARY, &summary, sizeof summary);
         encoder_flush(&drain->encoder);
     }
+}
+
+int drain_run(struct drain *drain, enum drain_pass pass) {
+    const struct ring *ring = drain->ring;
+    if (!lock_drain(ring))
+        return ETIMEDOUT;
+    if (!drain->sealed)
+        run_pass(drain, pass);
     const int error = drain->encoder.error;
     ADD_RELAXED(&ring->header->drain_passes, 1);
     /* drain:B pairs with drain:A. */

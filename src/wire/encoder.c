@@ -159,6 +159,8 @@ void encoder_add_run(struct encoder *encoder, const uint32_t *block, uint32_t fr
             events++;
         }
     }
+    if (from != 0 && out == records)
+        return;
     run.ends = (uint64_t)header.sequence << 16 | at;
     run.bytes = (uint32_t)(out - records);
     memcpy(start, &run, sizeof run);

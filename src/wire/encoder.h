@@ -56,12 +56,18 @@ LOCAL void encoder_flush(struct encoder *encoder);
 
 struct drain;
 
+enum drain_pass {
+    DRAIN_EVENTS,  /* With a summary only if a loss has been counted. */
+    DRAIN_SUMMARY, /* With one in any case. */
+    DRAIN_LAST     /* The same, and later passes of this drain do nothing. */
+};
+
 /* NULL if memory ran out. Writes the recording's header if `starts_file`. */
 LOCAL struct drain *drain_create(const struct ring *ring, struct encoder_output output, bool starts_file);
 LOCAL void drain_destroy(struct drain *drain);
 /* Moves all that has been published to the output, and frees the full blocks. Threads of any process may
- * call it: they take turns. With `summarize` it ends with a summary even if no loss has been counted. */
-LOCAL int drain_run(struct drain *drain, bool summarize);
+ * call it: they take turns.  */
+LOCAL int drain_run(struct drain *drain, enum drain_pass pass);
 LOCAL const struct encoder *drain_encoder(const struct drain *drain);
 /* Names the calling thread as the one that drains unasked, or with false says that none does. */
 LOCAL void drain_attend(const struct ring *ring, bool attending);

@@ -255,8 +255,10 @@ static inline uint64_t wire_hash(const void *data, size_t bytes, uint64_t seed) 
         hash ^= hash >> 32;
     }
     uint64_t tail = 0;
-    for (size_t i = 0; i < bytes; i++)
-        tail |= (uint64_t)at[i] << 8 * i;
+    if (bytes == 4) /* As all fields end; a copy of a known size is no call. */
+        memcpy(&tail, at, 4);
+    else if (bytes > 0)
+        memcpy(&tail, at, bytes);
     hash = (hash ^ tail) * 0xd6e8feb86659fd93U;
     return hash ^ hash >> 32;
 }

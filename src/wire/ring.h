@@ -65,6 +65,7 @@ struct ring_header {
 
     char filter[RING_FILTER_BYTES];
     struct pair_slot pairs[RING_PAIRS];
+    uint64_t cut_ticks; /* Unless it is 0, later events are ignored. */
 };
 
 /* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */
@@ -161,10 +162,17 @@ LOCAL int ring_view(struct ring *ring, void *memory, size_t bytes);
 LOCAL void ring_close(struct ring *ring);
 /* Whether a process still has the ring in this file open for writing. */
 LOCAL bool ring_file_is_live(int fd);
+/* The same, but false once its session has stopped, though an idle thread may keep it mapped. */
+LOCAL bool ring_is_live(const struct ring *ring);
 LOCAL bool ring_file_is_in_memory(int fd);
 /* If `path` is a ring that no run has finished with, renames it to PATH.N and returns N; else 0.
  * Returns -1, with errno set, if it cannot be renamed. */
 LOCAL int ring_file_set_aside(const char *path);
+/* Ends the recording at this moment, unless it has ended. Trace points are turned off one by one afterwards,
+ * so what they write meanwhile may lack begins or ends. */
+LOCAL void ring_cut(const struct ring *ring);
+/* UINT64_MAX if it has not been cut. */
+LOCAL uint64_t ring_cut_ticks(const struct ring *ring);
 /* Says how the run ended, and when. */
 LOCAL void ring_set_ending(const struct ring *ring, enum ending ending, int status);
 LOCAL struct summary ring_summary(const struct ring *ring);
@@ -196,6 +204,8 @@ LOCAL void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_
 /* Gives up the blocks of threads that are gone, and those that process `pid` wrote before it became
  * `image`. Pid 0 names no process. */
 LOCAL void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image);
+/* Whether most blocks are open, so that a further thread should not keep one. */
+LOCAL bool ring_is_crowded(const struct ring *ring);
 /* Copies a block's published words. Returns their number, or 0 if the block was reused meanwhile. */
 LOCAL uint32_t ring_copy_block(const struct ring *ring, uint64_t ticket, uint32_t *copy);
 /* Fills `states` with those of the published blocks whose tickets are below the hand, oldest first. */

@@ -61,6 +61,13 @@ void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image) 
     }
 }
 
+bool ring_is_crowded(const struct ring *ring) {
+    uint32_t open = 0;
+    for (uint32_t index = 0; index < ring->block_count; index++)
+        open += is_pinned(LOAD_RELAXED(&ring->states[index]));
+    return open > ring->block_count - ring->block_count / 4;
+}
+
 static bool is_reusable(const struct ring *ring, uint64_t state, bool held_too) {
     if (ring->policy != POLICY_RING)
         return state_kind(state) == BLOCK_FREE;

@@ -50,6 +50,10 @@ bool ring_file_is_live(int fd) {
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+bool ring_is_live(const struct ring *ring) {
+    return ring->header && !LOAD_RELAXED(&ring->header->closed) && ring_file_is_live(ring->fd);
+}
+
 bool ring_file_is_in_memory(int fd) {
     const uint32_t tmpfs = 0x01021994, ramfs = 0x858458f6;
     struct statfs system;
@@ -167,7 +171,7 @@ static bool is_unfinished_ring(const char *path) {
         return false;
     const bool unfinished = read(fd, &header, sizeof header) == (ssize_t)sizeof header &&
                             memcmp(header.magic, RING_MAGIC, MAGIC_BYTES) == 0 &&
-                            (header.ending == ENDING_UNKNOWN || ring_file_is_live(fd));
+                            (header.ending == ENDING_UNKNOWN || (!header.closed && ring_file_is_live(fd)));
     close(fd);
     return unfinished;
 }
@@ -183,6 +187,18 @@ int ring_file_set_aside(const char *path) {
         (void)snprintf(aside, sizeof aside, "%s.%d", path, ++number);
     while (number < MAX_RINGS_SET_ASIDE && lstat(aside, &status) == 0);
     return rename(path, aside) == 0 ? number : -1;
+}
+
+void ring_cut(const struct ring *ring) {
+    uint64_t uncut = 0;
+    /* cut:A pairs with cut:B; it is seen before any trace point is seen to be off. */
+    __atomic_compare_exchange_n(&ring->header->cut_ticks, &uncut, system_ticks(ring->tick_source), false,
+                                __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+}
+
+uint64_t ring_cut_ticks(const struct ring *ring) {
+    /* cut:B pairs with cut:A. */
+    return __atomic_load_n(&ring->header->cut_ticks, __ATOMIC_SEQ_CST) - 1;
 }
 
 void ring_set_ending(const struct ring *ring, enum ending ending, int status) {

@@ -121,6 +121,8 @@ static void capture_ring(struct snapshot *snapshot, struct snapshot_options opti
             break;
     }
     drop_blocks_before_gaps(snapshot);
+    if (ring_cut_ticks(snapshot->ring) < snapshot->until_ticks)
+        snapshot->until_ticks = ring_cut_ticks(snapshot->ring);
     if (!options.live)
         return;
     struct summary *summary = &snapshot->summary;

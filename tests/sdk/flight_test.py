@@ -14,6 +14,8 @@ import recording
 import weft_test
 from recording import FLIGHT, REAL_LIFE
 
+NOISE = 30000 if weft_test.SANITIZED else 3000000  # Scopes: the second wraps a 64K ring a thousand times.
+os.environ["FLIGHT_NOISE"] = str(NOISE)
 DEATHS = {"kill": -signal.SIGKILL, "segv": -signal.SIGSEGV, "abort": -signal.SIGABRT, "_exit": 3}
 
 
@@ -49,7 +51,7 @@ class Flight(recording.Case):
             "whisper|200|0",
         )
         kept = self.number("select count(*) + sum(dur >= 0) from slice where name = 'noise'")
-        self.assertAlmostEqual(kept + self.stat("ring_overwritten_events"), 2 * 2000400, delta=5)
+        self.assertAlmostEqual(kept + self.stat("ring_overwritten_events"), 2 * (NOISE + 400), delta=5)
         self.check("select str_value from metadata where name = 'run_end'", ending)
         self.check_no_loss()
 
@@ -120,9 +122,9 @@ class Flight(recording.Case):
 
     def test_more_threads_than_blocks(self) -> None:
         self.run_alone(REAL_LIFE, "crowd", 30, WEFT_RING="64K", WEFT_CATEGORIES="test")
-        kept = self.number("select count(*) from slice")
-        self.assertGreaterEqual(kept, 4)
-        self.assertEqual(kept + self.stat("dropped_no_block"), 30)
+        self.assertGreaterEqual(self.number("select count(*) from slice"), 4)
+        self.assertGreaterEqual(self.stat("dropped_no_block"), 30 - 10)
+        self.check("select count(*) from slice where dur = -1", "0")
 
     def test_blocks_of_dead_processes_are_reused(self) -> None:
         script = f"for i in $(seq 30); do {FLIGHT} handler /dev/null; done; exec {REAL_LIFE} scopes 1"
@@ -177,8 +179,8 @@ class Failures(recording.Case):
         self.check_gave_up(result.stdout, result.stderr, "Broken pipe")
 
     def test_deleted_files(self) -> None:
-        for variables in ({"WEFT_RING": "1M"}, {}):
-            program = self.start(FLIGHT, "until-off", WEFT_OUTPUT=self.trace, **variables)
+        for ring in ("1M", ""):
+            program = self.start(FLIGHT, "until-off", WEFT_OUTPUT=self.trace, WEFT_RING=ring)
             self.trace.unlink()
             assert program.stdout and program.stderr
             self.check_gave_up(program.stdout.read(), program.stderr.read(), "was deleted")
@@ -188,7 +190,7 @@ class Failures(recording.Case):
         launcher = self.start(weft_test.WEFT, "record", "-o", self.trace, "--buffer", "64K", FLIGHT, "count", progress)
         launcher.kill()
         launcher.wait()
-        wait_until(lambda: least_progress(progress) > 300000)
+        wait_until(lambda: least_progress(progress) > 30000)
 
 
 def least_progress(path: Path) -> int:

@@ -33,7 +33,7 @@ class Streams(recording.Case):
         self.assertGreater(self.stat("dropped_buffer_full"), 0)
 
     def test_times_agree_with_the_monotonic_clock(self) -> None:
-        for variables in ({}, {"WEFT_RING": "64K"}, {"WEFT_CLOCK": "monotonic"}):
+        for variables in ({"WEFT_RING": ""}, {"WEFT_RING": "64K"}, {"WEFT_CLOCK": "monotonic"}):
             self.run_alone(REAL_LIFE, "slow", status=0, **variables)
             slack = 50000  # For a virtual machine whose clock is being steered.
             self.check(
@@ -49,6 +49,11 @@ class Streams(recording.Case):
         self.check("select count(*) from thread where name = 'named late' and end_ts is not null", "2000")
         self.check_no_loss()
 
+    def test_more_threads_at_once_than_blocks_lose_nothing(self) -> None:
+        self.record("--buffer", "256K", REAL_LIFE, "crowd", 150)
+        self.check(COUNTS, "after|150|1|1", "before|150|1|1", "together|150|0|1")
+        self.check_no_loss()
+
     def test_constructors_and_destructors(self) -> None:
         for program in (REAL_LIFE, recording.PROGRAMS / "real_life_shared"):
             self.run_alone(program, "scopes", 1)
@@ -56,13 +61,11 @@ class Streams(recording.Case):
             self.check_no_loss()
 
     def test_a_process_tree_is_one_recording(self) -> None:
-        ways = [
-            lambda: self.record(REAL_LIFE, "tree"),
-            lambda: self.run_alone(REAL_LIFE, "tree"),
-            lambda: self.run_alone(REAL_LIFE, "tree", WEFT_RING="1M"),
-        ]
-        for way in ways:
-            way()
+        for ring in (None, "", "1M"):
+            if ring is None:
+                self.record(REAL_LIFE, "tree")
+            else:
+                self.run_alone(REAL_LIFE, "tree", WEFT_RING=ring)
             self.check(
                 "select s.name, depth, p.name, p.parent_upid is not null, count(*) from thread_slice s join process p using (upid) "
                 "where category = 'test' and ts >= (select ts from slice where name = 'parent') "
@@ -76,11 +79,13 @@ class Streams(recording.Case):
             self.check_no_loss()
 
     def test_each_process_can_have_its_own_file(self) -> None:
-        self.run_alone(REAL_LIFE, "tree", WEFT_OUTPUT=self.folder / "each-%p.weft")
+        self.run_alone(REAL_LIFE, "tree", WEFT_OUTPUT=self.folder / "each-%p.weft", TSAN_OPTIONS="die_after_fork=0")
         traces = list(self.folder.glob("each-*.weft"))
         self.assertEqual(len(traces), 2)
         for trace in traces:
             self.assertEqual(self.rows("select distinct 'each-' || pid from thread_slice", trace), [trace.stem])
+        names = sorted(self.rows("select group_concat(distinct name) from slice where category = 'test'", trace)[0] for trace in traces)
+        self.assertEqual(names, ["forked,all,scope", "parent,forking"])
 
     def test_exec_inside_a_scope(self) -> None:
         self.run_alone(REAL_LIFE, "exec")
@@ -159,7 +164,7 @@ class Launcher(recording.Case):
         self.assertRegex(self.record(REAL_LIFE, "scopes", 1).stderr, r"saved 8 events \(\d+ B\) in .*next: weft report")
 
     def test_a_command_that_cannot_run_leaves_the_output_alone(self) -> None:
-        for flags in ([], ["--ring", "1M"]):
+        for flags in (["--buffer", "1M"], ["--ring", "1M"]):
             self.record(*flags, self.folder / "absent", status=127)
             self.assertFalse(self.trace.exists())
             self.trace.write_text("precious")
@@ -170,7 +175,7 @@ class Launcher(recording.Case):
 
     def test_an_unwritable_output_stops_it_before_the_command(self) -> None:
         self.trace = self.folder / "absent" / "trace.weft"
-        for flags in ([], ["--ring", "1M"]):
+        for flags in (["--buffer", "1M"], ["--ring", "1M"]):
             result = self.record(*flags, "echo", "ran", status=1)
             self.assertEqual(result.stdout, "")
             self.assertIn("No such file or directory", result.stderr)

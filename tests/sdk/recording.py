@@ -32,7 +32,8 @@ class Case(weft_test.Case):
         return weft_test.weft("record", "-o", self.trace, *words, **options)
 
     def run_alone(self, *command: object, status: int = 0, **variables: object) -> "subprocess.CompletedProcess[str]":
-        return weft_test.run(*command, status=status, env=environment(**{"WEFT_OUTPUT": self.trace, **variables}))
+        variables.setdefault("WEFT_OUTPUT", self.trace)
+        return weft_test.run(*command, status=status, env=environment(**variables))
 
     def start(self, *command: object, ready: str = "ready", **variables: object) -> "subprocess.Popen[str]":
         """Starts a program that ends with its input, and waits until it says that it is ready."""

@@ -113,7 +113,7 @@ static bool add_clock_pair(struct reader *reader, struct clock_pair pair) {
     const struct sync_point *last = reader->point_count ? &reader->points[reader->point_count - 1] : NULL;
     if (last && (point.from <= last->from || point.to < last->to))
         return true;
-    if (reader->point_count == reader->point_capacity) {
+    if (!reader->points || reader->point_count == reader->point_capacity) {
         const size_t capacity = 2 * reader->point_capacity + 256;
         struct sync_point *points = arena_alloc(&reader->arrays, capacity * sizeof *points);
         if (!points)

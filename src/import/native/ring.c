@@ -48,7 +48,7 @@ static int snapshot_input(struct input *input, struct model *model, struct buffe
     if (error == EINVAL)
         error = copy_ring(input, model, &copy, &ring);
     if (!error)
-        error = snapshot_write(&ring, (struct snapshot_options){.live = mapped && ring_file_is_live(fd)},
+        error = snapshot_write(&ring, (struct snapshot_options){.live = mapped && ring_is_live(&ring)},
                                (struct encoder_output){.write = add_to_buffer, .context = recording}, NULL);
     if (mapped) {
         ring.fd = -1; /* It is the input's. */

@@ -58,7 +58,7 @@ static void die(void) {
     WEFT_SCOPE("test", "request", WEFT_INT("before", before), WEFT_STR("body", long_text));
     WEFT_BEGIN("test", "ended");
     WEFT_METADATA(WEFT_INT("after", weft_clock_now()));
-    spin(2000000);
+    spin(strtol(getenv("FLIGHT_NOISE"), NULL, 10));
     WEFT_END("test");
     WEFT_SCOPE("test", "step", WEFT_NAME("made step"));
     spin(400);
@@ -111,6 +111,7 @@ static void count(void) {
 }
 
 static void on_crash(int signal) {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): it is made for this. */
     _exit(weft_session_snapshot(NULL, argument) == WEFT_OK ? signal : 1);
 }
 

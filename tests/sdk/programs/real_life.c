@@ -70,7 +70,10 @@ static void brief_threads(void) {
 static pthread_barrier_t barrier;
 
 static void *live_together(void *unused) {
-    WEFT_INSTANT("test", "together");
+    WEFT_SCOPE("test", "together");
+    WEFT_INSTANT("crowd", "before");
+    pthread_barrier_wait(&barrier);
+    WEFT_INSTANT("crowd", "after");
     pthread_barrier_wait(&barrier);
     return unused;
 }

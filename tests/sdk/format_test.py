@@ -1,0 +1,86 @@
+"""Recordings and rings as files: those of each version stay readable, and damage costs only what it hits."""
+
+import struct
+
+import recording
+import weft_test
+from recording import REAL_LIFE
+
+KEPT = weft_test.SOURCE / "tests/sdk/kept"
+FILE_HEADER_BYTES = 16
+CHUNK = struct.Struct("<IHHIIII")
+EVENTS = 3
+
+
+def chunks_of(data: bytes) -> list[tuple[int, int, int]]:
+    """The type, the start and the end of each."""
+    chunks, at = [], FILE_HEADER_BYTES
+    while at < len(data):
+        _, kind, _, stored, *_ = CHUNK.unpack_from(data, at)
+        chunks.append((kind, at, at + CHUNK.size + stored))
+        at = chunks[-1][2]
+    return chunks
+
+
+class Formats(recording.Case):
+    def test_version_1_stays_readable(self) -> None:
+        for name, around in (("recording-1.weft", "23606907"), ("ring-1.weft.gz", "2844274")):
+            self.trace = KEPT / name
+            self.check("select count(*), (select count(*) from flow), (select count(*) from task) from slice", "38|6|3")
+            self.check("select extract_arg(arg_set_id, 'box.sides[1].deep') from slice where name = 'nested'", "4")
+            self.check("select dur from slice where name in ('draw', 'around') order by ts", "2000", around)
+
+    def test_a_newer_version_is_refused_by_name(self) -> None:
+        for ring, what in (("", "recording"), ("64K", "ring")):
+            self.run_alone(REAL_LIFE, "scopes", 1, WEFT_RING=ring)
+            data = self.trace.read_bytes()
+            newer = self.write("newer", data[:8] + struct.pack("<I", 2) + data[12:])
+            errors = weft_test.weft("query", newer, "select 1", status=1).stderr
+            self.assertRegex(errors, f"{what} of format version 2.*newer Weft")
+
+    def record_long_run(self) -> tuple[bytes, list[tuple[int, int, int]]]:
+        self.run_alone(REAL_LIFE, "scopes", 100000, WEFT_CATEGORIES="test", WEFT_BUFFER="256K")
+        data = self.trace.read_bytes()
+        return data, [chunk for chunk in chunks_of(data) if chunk[0] == EVENTS and chunk[2] - chunk[1] > 5000]
+
+    def test_a_cut_file_reads_up_to_the_cut(self) -> None:
+        data, chunks = self.record_long_run()
+        _, start, end = chunks[2]
+        counts = set()
+        for cut in (start, start + 5, end - 1):
+            self.trace.write_bytes(data[:cut])
+            result = weft_test.weft("query", self.trace, "select count(*) from slice", "--format", "csv")
+            self.assertIn(f"byte {start}:", result.stderr)
+            counts.add(int(result.stdout.split()[1]))
+        self.assertEqual(len(counts), 1)
+        self.assertGreater(counts.pop(), 1000)
+
+    def test_a_damaged_chunk_is_skipped(self) -> None:
+        data, chunks = self.record_long_run()
+        _, start, end = chunks[2]
+        middle = (start + end) // 2
+        flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in (start + 9, middle)]
+        for damaged in (*flipped, data[:middle] + data[end:]):
+            self.trace.write_bytes(damaged)
+            self.check("select name, depth, min(dur) >= 0, count(*) > 70000 from slice group by 1, 2", "all|0|1|0", "scope|1|1|1")
+            self.assertEqual(self.stat("recording_damaged"), 1)
+            self.assertGreater(self.stat("recording_gap"), 0)
+
+    def test_a_chunk_that_was_written_twice_counts_once(self) -> None:
+        data, chunks = self.record_long_run()
+        _, start, end = chunks[2]
+        self.trace.write_bytes(data[:end] + data[start:])
+        self.check("select count(*) from slice", "100001")
+        self.check_no_loss()
+
+    def test_one_thread_reads_the_same_as_several(self) -> None:
+        self.record(REAL_LIFE, "busy", 30000)
+        sums = "select count(*), sum(ts % 1000003), sum(dur), sum(parent_id) from slice"
+        outputs = {
+            weft_test.weft("query", self.trace, sums, env=recording.environment(WEFT_THREADS=threads)).stdout
+            for threads in (1, 4)
+        }
+        self.assertEqual(len(outputs), 1)
+
+
+weft_test.main()
