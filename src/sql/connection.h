@@ -28,6 +28,7 @@ struct sql_connection {
     bool trusted;        /* Weft's own SQL is running, to which the sandbox does not apply. */
     bool saw_random;     /* A statement has called a function whose result changes from call to call. */
     bool saw_create;     /* The user may have made a table or a view. */
+    bool saw_collate;    /* Some statement, perhaps that of a view, has named a collation. */
     struct aggregation *aggregation; /* The one that is running, or NULL. */
 
     /* Why a callback failed, since SQLite passes on only a code. */

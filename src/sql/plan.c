@@ -145,10 +145,12 @@ static char *take_terms(const struct relation *relation, sqlite3_index_info *inf
         const struct field *field = &relation->fields[column];
         if (is_list(info, i, -1))
             comparison = COMPARE_IN;
-        /* SQLite does not tell the collation of an inequality. */
+        /* SQLite does not tell the collation of an inequality, nor of a list that it has made from ORs. */
+        const bool hides_collation =
+            comparison == COMPARE_UNEQUAL || (comparison == COMPARE_IN && relation->connection->saw_collate);
         const bool may_collate =
-            field->type == COLUMN_TEXT && (comparison == COMPARE_UNEQUAL ||
-                                           sqlite3_stricmp(sqlite3_vtab_collation(info, i), "binary") != 0);
+            field->type == COLUMN_TEXT &&
+            (hides_collation || sqlite3_stricmp(sqlite3_vtab_collation(info, i), "binary") != 0);
         if (may_collate || !term_is_possible(field, comparison) || (comparison == COMPARE_IN && !takes_lists))
             continue;
         is_list(info, i, comparison == COMPARE_IN);

@@ -38,9 +38,10 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
     bool is_script = false;
     weft_status status = tokens_read(start, &tokens) ? WEFT_OK : error_nomem(err);
     if (status == WEFT_OK) {
-        *rest = vec_last(&tokens)->text.data + vec_last(&tokens)->text.length;
-        status = dialect_translate((struct phrase){tokens.items, vec_last(&tokens)}, &is_script,
-                                   &statement->script, err);
+        const struct phrase whole = {tokens.items, vec_last(&tokens)};
+        *rest = whole.end->text.data + whole.end->text.length;
+        connection->saw_collate |= phrase_has(whole, "collate");
+        status = dialect_translate(whole, &is_script, &statement->script, err);
     }
     vec_free(&tokens);
     if (status == WEFT_OK && !is_script)

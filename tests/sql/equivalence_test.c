@@ -174,16 +174,18 @@ static void add_condition(struct generator *generator) {
     }
 }
 
-static void add_source(struct generator *generator) {
+static void add_source(struct generator *generator, bool with_or) {
     buffer_printf(&generator->sql, " from %s", generator->shape->from);
     const uint64_t count = below(generator, 4);
     for (uint64_t i = 0; i < count; i++) {
-        add_phrase(generator, i ? " and | and | and | and | AND /* or */ | and not | or " : " where ");
+        add_phrase(generator, !i        ? " where "
+                              : with_or ? " and | and | and | or "
+                                        : " and | and | AND /* or */ | and not ");
         const bool nests = !below(generator, 8);
         add(generator, nests ? "(" : "");
         add_condition(generator);
         if (nests) {
-            add_phrase(generator, " and | or ");
+            add_phrase(generator, with_or ? " and | or " : " and ");
             add_condition(generator);
             add(generator, ")");
         }
@@ -191,7 +193,7 @@ static void add_source(struct generator *generator) {
 }
 
 /* Sums of reals, and sums of integers that could overflow on the way, depend on the order of the rows. They
- * are compared only where that is the same: without groups or joins. */
+ * are compared only where that is the same: without groups, joins or OR. */
 static void add_aggregate(struct generator *generator, bool in_row_order) {
     const struct shape *shape = generator->shape;
     const uint64_t kind = below(generator, 8);
@@ -215,7 +217,7 @@ static void add_aggregate_query(struct generator *generator) {
     const struct shape *shape = generator->shape;
     const int key_count = (int)below(generator, 3);
     const struct text keys[] = {choose(generator, shape->keys, ' '), choose(generator, shape->keys, ' ')};
-    const bool in_row_order = !key_count && !strstr(shape->from, "join");
+    const bool in_row_order = !key_count && !strstr(shape->from, "join") && below(generator, 4);
     const bool by_expression = !below(generator, 8);
     add(generator, "select ");
     for (int i = 0; i < key_count; i++)
@@ -223,7 +225,7 @@ static void add_aggregate_query(struct generator *generator) {
                       (int)keys[i].length, keys[i].data, i);
     for (uint64_t left = 1 + below(generator, 3); left--; add(generator, left ? ", " : " as last"))
         add_aggregate(generator, in_row_order);
-    add_source(generator);
+    add_source(generator, !in_row_order);
     for (int i = 0; i < key_count; i++) {
         const uint64_t style = below(generator, by_expression ? 2 : 4);
         add(generator, i ? ", " : " group by ");
@@ -243,7 +245,7 @@ static void add_row_query(struct generator *generator) {
     const struct shape *shape = generator->shape;
     buffer_printf(&generator->sql, "select %s, ", shape->id);
     add_word(generator, shape->numbers);
-    add_source(generator);
+    add_source(generator, true);
     add(generator, " order by ");
     for (uint64_t left = below(generator, 3); left; left--) {
         add_word(generator, below(generator, 2) ? shape->numbers : shape->keys);
@@ -310,6 +312,11 @@ static void compare_random_queries(uint64_t seed, uint32_t slices, int64_t start
         generator.sql.length = 0;
         (i % 3 ? add_aggregate_query : add_row_query)(&generator);
         compare_ways(&ways, buffer_string(&generator.sql));
+        if (strstr(buffer_string(&generator.sql),
+                   "collate")) { /* That turns off some pushing down for good. */
+            weft_db_close(ways.stepped);
+            ways.stepped = sample_connect(store, WEFT_DB_NO_FAST_PATH);
+        }
     }
     assert_true(ways.ran_natively > queries / 4);
     buffer_free(&generator.sql);
@@ -356,8 +363,9 @@ static void common_queries_run_natively(void **state) {
         "select thread_name, round(avg(dur) / 1e3, 2) as dur from thread_slice group by 1 order by dur, 1",
         ("select t.name, count(*), sum(s.dur) from slice s join thread_track tt on s.track_id = tt.id join "
          "thread t using (utid) group by t.name"),
-        "select track_id, min(delta), max(value), count(delta) from counter where value < 7.5 and delta > -9 "
-        "group by 1",
+        ("select track_id, min(delta), max(value), count(delta) from counter where value < 7.5 and delta > "
+         "-9 "
+         "group by 1"),
         "select track_id, sum(value), avg(value) from counter where value in (1, 2.0, 3) group by 1",
         "SELECT count(DISTINCT name) -- names\n FROM \"slice\" WHERE name LIKE 'r%' OR depth > 2;",
         "select count(*), sum(dur), avg(dur), total(dur), min(name) from slice where dur < -5",
@@ -418,6 +426,7 @@ static void joins_agree(void **state) {
         "1, 2",
         "select s.id, key from slice s join args using (arg_set_id) where s.track_id in (1, 2) order by 1, 2",
         "select count(*) from slice s join thread t on s.name = t.tid - 6",
+        "select id from slice where name = 'READ' collate nocase or name = 'IDLE' collate nocase order by 1",
     };
     struct ways ways = open_ways(sample_store(7, 900, 0));
     for (size_t i = 0; i < COUNT_OF(queries); i++)
