@@ -142,7 +142,11 @@ test("a slice shows exact times, arguments, flows and its peers", async () => {
   assert.deepEqual([await fact("Duration"), await fact("Self time")], ["400 µs", "150 µs · 38%"]);
   assert.equal(await panel.locator(".histogram button").count(), 2);
   assert.equal(await fact("To"), "job on worker, 450 µs later");
-  await page.waitForFunction(async () => (await import("./state.js")).state.flows.length);
+  await page.evaluate(async () => {
+    const { state } = await import("./state.js");
+    for (let frame = 0; frame < 3000 && !state.flows.length; frame++)
+      await new Promise(requestAnimationFrame);
+  });
   await settle(page);
   assert.ok(await paintedNear(await point("worker", 0.446), 1), "the arrow's head");
   for (const [key, title] of [
@@ -210,6 +214,13 @@ test("keys, the wheel and the overview move the view, and the address holds it",
   await page.mouse.wheel(0, -100);
   await page.keyboard.up("Control");
   await see(page.locator("#extent"), "88.1 µs");
+  const marked = async () => (await colours(await point("worker", -0.01), 1000)).findIndex(isColoured);
+  const markX = await marked();
+  const [left, top] = await point("main", 0.3);
+  await page.keyboard.down("Shift");
+  await drag([left, top], [left + 40, top]);
+  await page.keyboard.up("Shift");
+  assert.ok(markX >= 0 && Math.abs((await marked()) - markX - 40) <= 1, "a mark moves with a drag");
   const { x, y, width } = await page.locator("#overview").boundingBox();
   await drag([x + width * 0.5, y + 9], [x + width * 0.75, y + 9]);
   assert.equal(await extent(), "255 µs");

@@ -9,14 +9,18 @@ import { hitAt, showTooltip } from "./hover.js";
 const DRAG_THRESHOLD = 4;
 const LINE_PIXELS = 16;
 
-/** @param {PointerEvent} press */
+/** A finger pans too, so its tap has to select. @param {PointerEvent} press */
 function dragToPan(press) {
   let last = press;
-  followDrag(press, (event) => {
+  const move = (/** @type {PointerEvent} */ event) => {
     state.view.pan(last.clientX - event.clientX);
     byId("scroller").scrollBy(0, last.clientY - event.clientY);
     last = event;
     announce("view");
+  };
+  followDrag(press, move, () => {
+    const stayed = Math.hypot(last.clientX - press.clientX, last.clientY - press.clientY) < DRAG_THRESHOLD;
+    if (stayed && press.pointerType === "touch") void click(pointOn(press, "tracks"));
   });
 }
 

@@ -67,7 +67,7 @@ function addBand(band, raster, details) {
     const occupancy = Math.min(floats[at + BUSY] / items.extent.cellNs, 1);
     const opacity = isInRun ? faintest + (strongest - faintest) * occupancy : 255;
     const pixel = (theme.pixels[hue] & 0xffffff) | (opacity << 24);
-    for (let index = starts[lane] + from; index < starts[lane] + to; index++) pixels[index] = pixel;
+    for (let x = isInRun ? taken : from; x < to; x++) pixels[starts[lane] + x] = pixel;
     if (!isSleeping) painted[lane] = Math.max(painted[lane], to);
 
     if (height < MIN_LABEL_HEIGHT) continue;

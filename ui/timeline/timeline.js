@@ -1,9 +1,9 @@
 // Draws the timeline, at most once a frame and only after a change, and keeps it in step with the scroll bar.
 import { theme } from "../colours.js";
 import { byId } from "../dom.js";
-import { formatDuration } from "../format.js";
+import { formatCount, formatDuration } from "../format.js";
 import { supply } from "../items.js";
-import { fixedHeight, layout, placeY, visibleBands, visiblePlaces } from "../layout.js";
+import { fixedHeight, isFolded, layout, placeY, visibleBands, visiblePlaces } from "../layout.js";
 import { COUNTER } from "../rows.js";
 import { announce, on, state } from "../state.js";
 import { fillBox, prepareCanvas, rule } from "./canvas.js";
@@ -38,6 +38,14 @@ function drawPlaces(context, places, height) {
       placeY(place) + place.height - 1,
       width,
       1,
+    );
+    if (!isGroup || place.bands.length || !isFolded(place.row)) continue;
+    // Only counters have no outline to stand for them.
+    context.fillStyle = theme.css.muted;
+    context.fillText(
+      formatCount(place.row.children?.length ?? 0, "counter"),
+      12,
+      placeY(place) + place.height / 2,
     );
   }
   const bands = visibleBands(places);
