@@ -47,6 +47,8 @@ static int64_t pick_string(int64_t type, int64_t bits, uint32_t row) {
 
 /* A string's id, so that equal strings share a dictionary entry; or else the complement of the row. */
 static int64_t pick_display(int64_t type, int64_t bits, uint32_t row) {
+    if (type == ARG_NULL)
+        return CELL_NULL;
     return type == ARG_STRING ? bits : ~(int64_t)row;
 }
 

@@ -1,0 +1,97 @@
+/* Import in little memory: it spills, stays under a hard cap, and gives the very same store. */
+#include "support/support.h"
+
+#include <stdlib.h>
+
+#include "bench/support/generator.h"
+#include "db/db.h"
+
+#define SLICES 150000
+#define TINY_BUDGET "256K"
+
+static const char *write_trace(struct generator_options options) {
+    const char *path = test_path("trace.json");
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    generator_write_json(&options, file);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
+static size_t spilled_bytes(const char *trace, size_t budget_bytes) {
+    const weft_db_opts opts = {
+        .size = sizeof opts, .max_store_bytes = budget_bytes, .flags = WEFT_DB_NO_CACHE};
+    struct store *store;
+    assert_int_equal(db_load(&trace, 1, &opts, &store, NULL), WEFT_OK);
+    const size_t bytes = space_spilled_bytes(store->space);
+    store_destroy(store);
+    return bytes;
+}
+
+static void assert_same_store(struct generator_options options) {
+    const char *trace = test_quote(write_trace(options));
+    const char *roomy = test_quote(test_path("roomy.weftdb"));
+    const struct test_result result = test_shell(
+        "weft convert %s -o %s && weft convert %s --memory " TINY_BUDGET " --to weftdb -o - | cmp - %s",
+        trace, roomy, trace, roomy);
+    assert_string_equal(result.out, "");
+    assert_int_equal(result.status, 0);
+    assert_query(test_path("roomy.weftdb"), "select count(*) from slice", test_format("%d", SLICES));
+}
+
+static void sorted_input(void **state) {
+    (void)state;
+    assert_same_store((struct generator_options){.slices = SLICES});
+    assert_int_equal(spilled_bytes(test_path("trace.json"), 0), 0);
+    assert_true(spilled_bytes(test_path("trace.json"), 256 << 10) > (size_t)SLICES * 30);
+}
+
+static void shuffled_input_with_distinct_names(void **state) {
+    (void)state;
+    assert_same_store((struct generator_options){.slices = SLICES, .shuffled = true, .names = SLICES * 2});
+}
+
+static void many_threads(void **state) {
+    (void)state;
+    assert_same_store((struct generator_options){.slices = SLICES, .threads = 5000});
+}
+
+/* The limit counts the threads' stacks too. */
+static void the_default_budget_fits_a_hard_limit(void **state) {
+    (void)state;
+    const char *sanitizers = getenv("WEFT_SANITIZE");
+    if (sanitizers && *sanitizers)
+        skip();
+    const int slices = 600000;
+    const char *trace = write_trace((struct generator_options){.slices = slices, .names = slices * 4});
+    const struct test_result result =
+        test_shell("ulimit -s 8192; ulimit -d 65536; WEFT_THREADS=2 weft convert %s --to weftdb -o /dev/null",
+                   test_quote(trace));
+    assert_string_equal(result.err, "");
+    assert_int_equal(result.status, 0);
+    assert_true(spilled_bytes(trace, 64 << 20) > 0);
+}
+
+static void a_spill_that_fails_says_what_to_do(void **state) {
+    (void)state;
+    const char *trace = test_quote(write_trace((struct generator_options){.slices = SLICES}));
+    const char *const obstacles[] = {"export TMPDIR=/nonexistent", "ulimit -f 2000"};
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        const struct test_result result =
+            test_shell("%s; weft query %s 'select 1' --memory " TINY_BUDGET, obstacles[i], trace);
+        assert_int_equal(result.status, 1);
+        assert_contains(result.err, "cannot spill to disk");
+        assert_contains(result.err, "TMPDIR");
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sorted_input),
+        cmocka_unit_test(shuffled_input_with_distinct_names),
+        cmocka_unit_test(many_threads),
+        cmocka_unit_test(the_default_budget_fits_a_hard_limit),
+        cmocka_unit_test(a_spill_that_fails_says_what_to_do),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
