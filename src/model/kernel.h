@@ -46,10 +46,12 @@ void kernel_switch_in(struct model *model, struct kernel_site site);
 void kernel_switch_out(struct model *model, struct kernel_site site, bool preempted);
 
 enum wake_kind {
-    WAKE_WAKING,          /* sched_waking or sched_wakeup_new: site.task is the waker. */
-    WAKE_WAKEUP,          /* sched_wakeup: the same, and ignored if a sched_waking came before it. */
-    WAKE_NO_WAKER,        /* The format does not say who did it. */
-    WAKE_IN_INTERRUPT = 4 /* Added to one of those: an interrupt did it, while site.task was running. */
+    WAKE_WAKING,   /* sched_waking or sched_wakeup_new: site.task is the waker. */
+    WAKE_WAKEUP,   /* sched_wakeup: the same, and ignored if a sched_waking came before it. */
+    WAKE_NO_WAKER, /* The format does not say who did it. */
+    /* One of these may be added to those. */
+    WAKE_IN_INTERRUPT = 4,   /* An interrupt did it, while site.task was running. */
+    WAKE_CONTEXT_UNKNOWN = 8 /* The format does not say whether one did. */
 };
 void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind kind, uint32_t woken);
 

@@ -59,9 +59,11 @@ static void replay_switch_in(struct replay *replay, const struct event *event, s
 }
 
 static void replay_wake(struct replay *replay, const struct event *event, const struct sched_cpu *cpu) {
-    const uint32_t kind = (uint32_t)event->value & ~(uint32_t)WAKE_IN_INTERRUPT;
+    const uint32_t kind = (uint32_t)event->value & ~(uint32_t)(WAKE_IN_INTERRUPT | WAKE_CONTEXT_UNKNOWN);
     const uint32_t running = running_thread(replay, event, cpu);
-    const struct waker waker = {kind == WAKE_NO_WAKER ? NO_ROW : running, event->value & WAKE_IN_INTERRUPT};
+    struct waker waker = {kind == WAKE_NO_WAKER ? NO_ROW : running, WAKER_THREAD};
+    if (event->value != kind)
+        waker.context = event->value & WAKE_IN_INTERRUPT ? WAKER_INTERRUPT : WAKER_EITHER;
     if (event->extra == TASK_CURRENT)
         return;
     const uint32_t woken = tasks_live_thread(replay->tasks, event->extra, event->ts);
@@ -83,7 +85,7 @@ static void replay_fork(struct replay *replay, const struct event *event, const 
     const uint32_t child =
         tasks_fork(replay->tasks, event->ts, parent, (enum fork_kind)event->value, event->extra);
     if (replay->has_switches)
-        sched_wake(&replay->sched, event->ts, child, (struct waker){parent, false}, true);
+        sched_wake(&replay->sched, event->ts, child, (struct waker){parent, WAKER_THREAD}, true);
 }
 
 /* Another thread that calls exec takes the main thread's tid, and here also its place on the CPU. */

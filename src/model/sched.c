@@ -8,11 +8,11 @@
 #include "model/kernel.h"
 
 #define STATE_RUNNING (TASK_STATE_UNKNOWN << 1)
-#define NOBODY ((struct waker){NO_ROW, false})
+#define NOBODY ((struct waker){NO_ROW, WAKER_EITHER})
 
 /* In the sorters, an event's value is the row's dur and its label the state. For a CPU, args is the utid and
  * extra the priority. For a thread, args is the waker's utid plus one, and extra the CPU's number while it
- * runs, or else whether an interrupt woke it. */
+ * runs, or else the waker's context. */
 
 struct sched_thread {
     uint32_t state; /* Of sched_state.h, or STATE_RUNNING. */
@@ -87,7 +87,7 @@ static void end_wait(struct sched *sched, struct sched_thread *thread, int64_t d
         dur = dur ? MAX(0, sched->gaps.items[thread->gaps_before] - thread->since) : 0;
     add_row(sched, &thread->rows,
             (struct event){thread->since, dur, thread->order, thread->state, thread->waker.utid + 1,
-                           thread->waker.in_interrupt});
+                           thread->waker.context});
 }
 
 static void end_stint(struct sched *sched, struct sched_cpu *cpu, int64_t dur, uint32_t end_state) {
@@ -232,7 +232,7 @@ static void write_state(struct row_writer *writer, const struct event *row) {
         [STATE_STATE] = state_name(writer, row->label),
         [STATE_CPU] = running ? (int64_t)row->extra : CELL_NULL,
         [STATE_WAKER_UTID] = cell_of_row(row->args - 1),
-        [STATE_IRQ_CONTEXT] = row->args ? (int64_t)row->extra : CELL_NULL,
+        [STATE_IRQ_CONTEXT] = row->args && row->extra != WAKER_EITHER ? (int64_t)row->extra : CELL_NULL,
     };
     table_writer_add(writer->table, cells);
 }

@@ -24,7 +24,11 @@ struct sched_cpu {
 /* Who ended a thread's sleep. */
 struct waker {
     uint32_t utid; /* NO_ROW when unknown. */
-    bool in_interrupt;
+    enum {
+        WAKER_THREAD,
+        WAKER_INTERRUPT,
+        WAKER_EITHER
+    } context;
 };
 
 /* A zeroed one, with `model` set, is ready. */

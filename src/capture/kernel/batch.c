@@ -2,7 +2,6 @@
 #include "capture/kernel/batch.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 void batch_add(struct batch *batch, struct kernel_head head, struct kernel_body body, struct text text) {
     if (text.length > KERNEL_TEXT_MAX_BYTES) {
@@ -60,10 +59,4 @@ size_t batch_encode(const struct batch *batch, const struct batch_record *record
     head.bytes = (uint16_t)bytes;
     memcpy(out, &head, sizeof head);
     return bytes;
-}
-
-int64_t batch_now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }

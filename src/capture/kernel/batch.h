@@ -36,7 +36,4 @@ static inline struct text batch_text(const struct batch *batch, const struct bat
 size_t batch_encode(const struct batch *batch, const struct batch_record *record,
                     char out[static KERNEL_RECORD_MAX_BYTES]);
 
-/* Now, on the clock of the records. */
-int64_t batch_now_ns(void);
-
 #endif

@@ -11,6 +11,7 @@
 #include "capture/kernel/perf.h"
 #include "capture/kernel/procfs.h"
 #include "capture/kernel/system.h"
+#include "wire/system.h"
 
 #define POLL_PERIOD_NS 10000000
 
@@ -52,7 +53,7 @@ static void poll_once(struct kernel_capture *capture, bool last) {
     batch->dropped = 0;
     if (dropped)
         batch_add(batch,
-                  (struct kernel_head){.ts = batch_now_ns(), .kind = KERNEL_LOST, .cpu = KERNEL_NO_CPU},
+                  (struct kernel_head){.ts = system_now_ns(), .kind = KERNEL_LOST, .cpu = KERNEL_NO_CPU},
                   (struct kernel_body){.value = dropped}, (struct text){0});
     if (capture->perf)
         perf_read(capture->perf, batch, last);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "capture/kernel/procfs.h"
+#include "wire/system.h"
 
 /* 4 MB hold 0.4 seconds of a CPU that switches 200,000 times a second. */
 #define BUFFER_MAX_BYTES ((size_t)4 << 20)
@@ -231,7 +232,7 @@ void perf_read(struct perf *perf, struct batch *batch, bool last) {
         read_buffer(perf, buffer, batch);
         if (last && buffer->was_full)
             batch_add(batch,
-                      (struct kernel_head){.ts = batch_now_ns(), .kind = KERNEL_LOST, .cpu = buffer->cpu},
+                      (struct kernel_head){.ts = system_now_ns(), .kind = KERNEL_LOST, .cpu = buffer->cpu},
                       (struct kernel_body){0}, (struct text){0});
     }
 }

@@ -3,6 +3,7 @@
 #include "capture/kernel/roster.h"
 
 #include "capture/kernel/procfs.h"
+#include "wire/system.h"
 
 #define MILLISECOND_NS ((int64_t)1000000)
 /* Sampling a process takes some 20 microseconds. A millisecond for each keeps that to a fiftieth of a CPU. */
@@ -156,7 +157,7 @@ static void add_cpu_time(struct batch *batch, struct kernel_head head, struct ro
 
 /* Returns false once the process is gone. */
 static bool sample(struct roster *roster, struct batch *batch, int32_t pid) {
-    const struct kernel_head head = {.ts = batch_now_ns(), .cpu = KERNEL_NO_CPU, .tid = pid, .pid = pid};
+    const struct kernel_head head = {.ts = system_now_ns(), .cpu = KERNEL_NO_CPU, .tid = pid, .pid = pid};
     int64_t used_ns, resident, mapped;
     if (!procfs_cpu_time(pid, &used_ns))
         return false;
@@ -198,7 +199,7 @@ static void forget_exited(struct roster *roster, int64_t now_ns) {
 void roster_complete(struct roster *roster, struct batch *batch) {
     for (size_t i = 0; i < batch->records.count; i++)
         learn(roster, batch, &batch->records.items[i]);
-    const int64_t now_ns = batch_now_ns();
+    const int64_t now_ns = system_now_ns();
     const bool due = now_ns >= roster->next_sample_ns;
     sample_processes(roster, batch, due);
     describe_mentioned(roster, batch);

@@ -10,6 +10,7 @@
 
 #include "base/decimal.h"
 #include "capture/kernel/procfs.h"
+#include "wire/system.h"
 
 #define STATS_BYTES 512
 #define CLOCK_TRIES 8
@@ -31,7 +32,7 @@ static bool seconds_after(const char *stats, const char *label, int64_t *ns) {
     return found && read_seconds(found + strlen(label) + strspn(found + strlen(label), " "), ns);
 }
 
-bool shared_markers_clock(struct clock_pair *now) {
+bool shared_markers_clock(struct clock_match *now) {
     char path[PATH_MAX], stats[STATS_BYTES];
     int64_t least_ns = INT64_MAX, theirs_ns;
     cpu_path(0, "stats", path);
@@ -39,28 +40,28 @@ bool shared_markers_clock(struct clock_pair *now) {
         FILE *file = fopen(path, "re");
         if (!file)
             return false;
-        const int64_t before_ns = batch_now_ns();
+        const int64_t before_ns = system_now_ns();
         const ssize_t length = read(fileno(file), stats, sizeof stats - 1);
-        const int64_t taken_ns = batch_now_ns() - before_ns;
+        const int64_t taken_ns = system_now_ns() - before_ns;
         fclose(file);
         stats[MAX(length, 0)] = '\0';
         if (!seconds_after(stats, "now ts:", &theirs_ns))
             return false;
         if (taken_ns < least_ns)
-            *now = (struct clock_pair){theirs_ns, before_ns + taken_ns / 2};
+            *now = (struct clock_match){theirs_ns, before_ns + taken_ns / 2};
         least_ns = MIN(least_ns, taken_ns);
     }
     return true;
 }
 
-static int64_t our_time(struct clock_pair start, struct clock_pair end, int64_t theirs_ns) {
+static int64_t our_time(struct clock_match start, struct clock_match end, int64_t theirs_ns) {
     const double rate =
         (double)(end.ours_ns - start.ours_ns) / (double)MAX(end.theirs_ns - start.theirs_ns, 1);
     return start.ours_ns + (int64_t)((double)(theirs_ns - start.theirs_ns) * rate);
 }
 
 /* Returns false for a line from after the end. */
-static bool add_line(const char *line, uint32_t cpu, struct clock_pair start, struct clock_pair end,
+static bool add_line(const char *line, uint32_t cpu, struct clock_match start, struct clock_match end,
                      struct batch *batch) {
     const bool is_event = strlen(line) > COMM_COLUMNS && line[COMM_COLUMNS] == '-';
     const char *event = is_event ? strstr(line + COMM_COLUMNS, ": ") : NULL;
@@ -78,7 +79,7 @@ static bool add_line(const char *line, uint32_t cpu, struct clock_pair start, st
     return ts <= end.theirs_ns;
 }
 
-static void check_for_loss(long cpu, struct clock_pair start, struct batch *batch) {
+static void check_for_loss(long cpu, struct clock_match start, struct batch *batch) {
     char path[PATH_MAX], stats[STATS_BYTES];
     int64_t oldest_ns;
     cpu_path(cpu, "stats", path);
@@ -92,10 +93,10 @@ static void check_for_loss(long cpu, struct clock_pair start, struct batch *batc
     }
 }
 
-void shared_markers_read(struct clock_pair start, struct batch *batch) {
+void shared_markers_read(struct clock_match start, struct batch *batch) {
     char path[PATH_MAX], *line = NULL;
     size_t capacity = 0;
-    struct clock_pair end;
+    struct clock_match end;
     const long cpus = shared_markers_clock(&end) ? sysconf(_SC_NPROCESSORS_CONF) : 0;
     for (long cpu = 0; cpu < cpus; cpu++) {
         cpu_path(cpu, "trace", path);

@@ -6,13 +6,13 @@
 #include "capture/kernel/batch.h"
 
 /* One moment, on the top level's clock and on ours. */
-struct clock_pair {
+struct clock_match {
     int64_t theirs_ns, ours_ns;
 };
 
 /* Returns false if the top level's clock does not count time. */
-bool shared_markers_clock(struct clock_pair *now);
+bool shared_markers_clock(struct clock_match *now);
 /* Adds the markers written since `start`. */
-void shared_markers_read(struct clock_pair start, struct batch *batch);
+void shared_markers_read(struct clock_match start, struct batch *batch);
 
 #endif

@@ -9,6 +9,7 @@
 #include "capture/kernel/instance.h"
 #include "capture/kernel/shared_markers.h"
 #include "capture/kernel/tracepoints.h"
+#include "wire/system.h"
 
 struct cpu_reader {
     struct tracefs_cpu *file;
@@ -22,7 +23,7 @@ struct system_trace {
     VEC(struct cpu_reader) readers;
     struct kbuffer *decoder;
     struct buffer page;
-    struct clock_pair start; /* For MARKERS_SHARED. */
+    struct clock_match start; /* For MARKERS_SHARED. */
 };
 
 /* A NULL `tracefs` is the top level. A CPU that cannot exist has no file. */
@@ -109,7 +110,7 @@ void system_read(struct system_trace *trace, struct batch *batch, struct roster 
         tracefs_trace_off(trace->instance.tracefs);
     if (last && trace->instance.markers == MARKERS_SHARED)
         shared_markers_read(trace->start, batch);
-    const int64_t now_ns = batch_now_ns();
+    const int64_t now_ns = system_now_ns();
     for (size_t i = 0; i < trace->readers.count; i++) {
         const struct cpu_reader *reader = &trace->readers.items[i];
         /* A busy CPU's buffer is never empty: stop on catching up with the present. */

@@ -36,13 +36,13 @@ enum {
     FIELD_OWN_NAME
 };
 
-static struct field find_field(struct tep_event *event, const char *name) {
+static struct event_field find_field(struct tep_event *event, const char *name) {
     const struct tep_format_field *found = name ? tep_find_any_field(event, name) : NULL;
     if (!found || found->offset < 0)
-        return (struct field){0};
+        return (struct event_field){0};
     /* An array of no size runs to the event's end. */
-    return (struct field){(size_t)found->offset, found->size > 0 ? (size_t)found->size : SIZE_MAX,
-                          found->flags & TEP_FIELD_IS_DYNAMIC};
+    return (struct event_field){(size_t)found->offset, found->size > 0 ? (size_t)found->size : SIZE_MAX,
+                                found->flags & TEP_FIELD_IS_DYNAMIC};
 }
 
 static bool load_layout(struct tracepoints *tracepoints, struct tep_handle *parser, size_t index) {
@@ -82,7 +82,7 @@ weft_status tracepoints_enable(struct tracepoints *tracepoints, struct tracefs_i
 }
 
 /* Fields of four bytes are read as signed. */
-static int64_t read_number(struct text event, struct field field) {
+static int64_t read_number(struct text event, struct event_field field) {
     union {
         uint8_t byte;
         uint16_t half;
@@ -98,10 +98,10 @@ static int64_t read_number(struct text event, struct field field) {
                              : number.whole;
 }
 
-static struct text read_text(struct text event, struct field field) {
+static struct text read_text(struct text event, struct event_field field) {
     if (field.indirect) {
         const uint32_t place = (uint32_t)read_number(event, field);
-        field = (struct field){place & 0xffff, place >> 16, false};
+        field = (struct event_field){place & 0xffff, place >> 16, false};
     }
     if (!field.size || field.offset >= event.length)
         return (struct text){0};
@@ -122,7 +122,7 @@ void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_hea
         index++;
     if (index == TRACEPOINT_COUNT)
         return;
-    const struct field *fields = tracepoints->events[index].fields;
+    const struct event_field *fields = tracepoints->events[index].fields;
     struct text text = read_text(event, fields[FIELD_TEXT]);
     struct kernel_body body = {(int32_t)read_number(event, fields[FIELD_OTHER]),
                                (int32_t)read_number(event, fields[FIELD_NUMBER]),

@@ -10,18 +10,18 @@
 struct tracefs_instance;
 
 /* Where a field lies in an event; a size of 0 means that this kernel lacks it. */
-struct field {
+struct event_field {
     size_t offset, size;
     bool indirect; /* It holds the place and the length of a string further on. */
 };
 
 struct tracepoint {
     int id; /* -1 if this kernel lacks the event. */
-    struct field fields[TRACEPOINT_MAX_FIELDS];
+    struct event_field fields[TRACEPOINT_MAX_FIELDS];
 };
 
 struct tracepoints {
-    struct field type, flags, tid; /* Common to all. */
+    struct event_field type, flags, tid; /* Common to all. */
     struct tracepoint events[TRACEPOINT_COUNT];
 };
 

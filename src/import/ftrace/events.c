@@ -173,7 +173,8 @@ static void add_event(struct ftrace_events *events, const struct ftrace_line *li
     case LINE_WAKEUP:
         kernel_wake(model, writer_site(events, line),
                     (line->kind == LINE_WAKING ? WAKE_WAKING : WAKE_WAKEUP) |
-                        (line->in_interrupt ? WAKE_IN_INTERRUPT : 0),
+                        (line->in_interrupt ? WAKE_IN_INTERRUPT : 0) |
+                        (line->has_flags ? 0 : WAKE_CONTEXT_UNKNOWN),
                     subject(events, line->first));
         break;
     case LINE_FREQUENCY:

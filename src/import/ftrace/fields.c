@@ -32,10 +32,17 @@ static bool take_compact_task(struct cursor *cursor, struct named_tid *task, int
     return false;
 }
 
+/* The plugin prints as "W" the bit that means "I" on its own, and "K" beside "D". */
+static struct text mend_compact_state(struct text state) {
+    if (text_equal(state, TEXT("W")))
+        return TEXT("I");
+    return text_equal(state, TEXT("D|W")) ? TEXT("DK") : state;
+}
+
 static bool parse_compact_switch(struct cursor cursor, struct ftrace_line *line) {
     if (!take_compact_task(&cursor, &line->first, &line->value) || !take_char(&cursor, ' '))
         return false;
-    line->state = take_token(&cursor);
+    line->state = mend_compact_state(take_token(&cursor));
     return take_text(&cursor, TEXT(" ==> ")) && take_compact_task(&cursor, &line->second, &line->value);
 }
 

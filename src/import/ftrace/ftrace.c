@@ -91,7 +91,7 @@ weft_status ftrace_read(struct input *input, struct model *model, weft_error *er
     if (text_starts_with(head, TRACE_DAT_MAGIC))
         return error_set(
             err, WEFT_ERR_FORMAT, input_name(input), -1,
-            "this is trace-cmd's binary file; Weft reads its text: trace-cmd report -t > trace.txt");
+            "this is trace-cmd's binary file; Weft reads its text: trace-cmd report -t -l -N > trace.txt");
     size_t returns = 0;
     const size_t preamble = find_compressed_data(head, &returns);
     if (preamble) {

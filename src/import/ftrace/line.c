@@ -69,6 +69,7 @@ ALWAYS_INLINE bool parse_writer(const char *first, const char *end, struct ftrac
 ALWAYS_INLINE void take_flags(struct cursor *cursor, struct ftrace_line *line) {
     const struct text flags = take_token(cursor);
     const char context = (char)(flags.length > 2 ? flags.data[2] | 0x20 : '.');
+    line->has_flags = flags.length > 2;
     line->in_interrupt = context == 'h' || context == 's' || context == 'z';
     skip_blanks(cursor);
 }
@@ -130,7 +131,7 @@ static bool parse_after_bracket(struct cursor cursor, struct ftrace_line *line) 
     if (!take_cpu(&cursor, line) || !take_char(&cursor, ']'))
         return false;
     skip_blanks(&cursor);
-    line->in_interrupt = false;
+    line->has_flags = line->in_interrupt = false;
     if (cursor.at < cursor.end && !is_digit(*cursor.at))
         take_flags(&cursor, line);
     return take_time(&cursor, line) && parse_name_and_body(cursor, line);

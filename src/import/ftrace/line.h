@@ -40,7 +40,7 @@ struct ftrace_line {
     struct text text; /* The whole line. */
     int64_t ts;
     bool unitless; /* The time is a bare count. */
-    bool in_interrupt;
+    bool has_flags, in_interrupt;
     struct named_tid writer;
     int64_t writer_pid; /* -1 when unknown. */
     struct text name, body;
