@@ -2,18 +2,30 @@
  * tree. Nothing recurses, since stacks may be very deep. */
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
+#include "analysis/stack_tree.h"
 #include "analysis/tally.h"
 #include "base/map.h"
 #include "base/parallel.h"
+
+#define WEIGHT_BUCKETS ((size_t)1 << 17)
+
+struct shard {
+    struct map seen;
+    /* The first slice of each stack. Taking them from the map instead, in hash order, would fill the next map
+     * in quadratic time. */
+    VEC(uint32_t) firsts;
+    bool failed;
+    char cache_line[64];
+};
 
 struct stack_finder {
     struct grouping grouping;
     const struct scan *scan;
     struct name_grouping names; /* Only if the filter has categories. */
-    struct {
-        struct map slice_of_stack;
-        bool failed;
-    } shards[PARALLEL_MAX_THREADS];
+    VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
+    int64_t least_weight;
+    struct shard shards[PARALLEL_MAX_THREADS];
+    VEC(uint32_t) missing; /* Slices whose stacks are about to get rows. */
     struct map row_of_stack;
     struct stack_summary found;
 };
@@ -30,21 +42,25 @@ static void read_stacks(const struct stack_finder *finder, const struct scan_run
         stacks[i] = groups[i] == names->count ? CELL_NULL : stacks[i];
 }
 
-static void discover_block(void *context, unsigned shard, const struct scan_run *block) {
+static bool is_light(const struct stack_finder *finder, int64_t stack_id) {
+    return finder->least_weight &&
+           finder->weights.items[(uint64_t)stack_id % WEIGHT_BUCKETS] < finder->least_weight;
+}
+
+static void discover_block(void *context, unsigned index, const struct scan_run *block) {
     struct stack_finder *finder = context;
-    struct map seen = finder->shards[shard].slice_of_stack; /* A copy, to keep off others' cache lines. */
+    struct shard *shard = &finder->shards[index];
     int64_t stacks[SCAN_BLOCK_ROWS];
     read_stacks(finder, block, stacks);
-    for (uint32_t i = 0; i < block->count; i++) {
-        if (stacks[i] == CELL_NULL)
+    for (uint32_t i = 0; i < block->count && !shard->failed; i++) {
+        if (stacks[i] == CELL_NULL || is_light(finder, stacks[i]))
             continue;
-        uint32_t *slice = map_slot(&seen, (uint64_t)stacks[i], 0);
-        if (!slice)
-            finder->shards[shard].failed = true;
-        else if (*slice == MAP_ABSENT)
-            *slice = block->first + i;
+        uint32_t *seen = map_slot(&shard->seen, (uint64_t)stacks[i], 0);
+        if (!seen || (*seen == MAP_ABSENT && !vec_push(&shard->firsts, block->first + i)))
+            shard->failed = true;
+        else
+            *seen = 0;
     }
-    finder->shards[shard].slice_of_stack = seen;
 }
 
 static void classify_by_stack(const struct grouping *grouping, const struct scan *scan,
@@ -58,129 +74,113 @@ static void classify_by_stack(const struct grouping *grouping, const struct scan
     }
 }
 
-/* Gives the slice's stack a row, and those of its ancestors. */
+/* Gives the slice's stack a row, after those of its ancestors. */
 static bool add_stack(struct stack_finder *finder, uint32_t slice) {
     const struct store *store = finder->scan->store;
-    for (uint32_t child = NO_ROW; slice != NO_ROW; slice = slice_parent(store, slice)) {
-        const int64_t stack_id = store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice);
-        uint32_t *row = map_slot(&finder->row_of_stack, (uint64_t)stack_id, 0);
-        if (!row)
+    uint32_t parent = NO_ROW;
+    for (; slice != NO_ROW && parent == NO_ROW; slice = slice_parent(store, slice)) {
+        parent =
+            map_get(&finder->row_of_stack, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice), 0);
+        if (parent == NO_ROW && !vec_push(&finder->missing, slice))
             return false;
-        const bool known = *row != MAP_ABSENT;
-        if (!known) {
-            const struct stack_row added = {.slices.label =
-                                                store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice),
-                                            .stack_id = stack_id,
-                                            .parent = NO_ROW,
-                                            .depth = store_get_row(store, TABLE_SLICE, SLICE_DEPTH, slice)};
-            if (!vec_push(&finder->found.rows, added))
-                return false;
-            *row = (uint32_t)finder->found.rows.count - 1;
-        }
-        struct stack_row *rows = finder->found.rows.items;
-        if (child != NO_ROW && rows[*row].depth < rows[child].depth) /* So that damage makes no cycle. */
-            rows[child].parent = *row;
-        if (known)
-            break;
-        child = *row;
+    }
+    while (finder->missing.count) {
+        slice = finder->missing.items[--finder->missing.count];
+        const struct stack_row added = {
+            .slices.label = store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice),
+            .stack_id = store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice),
+            .parent = parent,
+            .depth = parent == NO_ROW ? 0 : finder->found.rows.items[parent].depth + 1};
+        parent = (uint32_t)finder->found.rows.count;
+        if (!vec_push(&finder->found.rows, added) ||
+            !map_put(&finder->row_of_stack, (uint64_t)added.stack_id, 0, parent))
+            return false;
     }
     return true;
 }
 
 static bool discover_stacks(struct stack_finder *finder) {
     const unsigned shards = scan_shards(finder->scan, 0);
-    for (unsigned shard = 0; shard < shards; shard++)
-        finder->shards[shard].slice_of_stack.space = finder->scan->store->space;
+    for (unsigned i = 0; i < shards; i++)
+        finder->shards[i].seen.space = finder->shards[i].firsts.space = finder->scan->store->space;
     scan_visit(finder->scan, shards, discover_block, finder);
     bool ok = true;
-    for (unsigned shard = 0; shard < shards; shard++) {
-        struct map *seen = &finder->shards[shard].slice_of_stack;
-        ok = ok && !finder->shards[shard].failed;
-        for (size_t i = 0; ok && i < seen->capacity; i++)
-            ok = !seen->entries[i].used || add_stack(finder, seen->entries[i].value);
-        map_free(seen);
+    for (unsigned i = 0; i < shards; i++) {
+        struct shard *shard = &finder->shards[i];
+        map_free(&shard->seen);
+        ok = ok && !shard->failed;
+        for (size_t first = 0; ok && first < shard->firsts.count; first++)
+            ok = add_stack(finder, shard->firsts.items[first]);
+        vec_free(&shard->firsts);
     }
     finder->grouping.count = (uint32_t)finder->found.rows.count;
     return ok;
 }
 
-/* What laying out needs to know of a found row. */
-struct node {
-    struct stack_row *row;
-    uint32_t index;
-};
-
-static int compare_nodes(const void *left, const void *right) {
-    const struct stack_row *a = ((const struct node *)left)->row;
-    const struct stack_row *b = ((const struct node *)right)->row;
-    if (a->depth != b->depth)
-        return ORDER_OF(a->depth, b->depth);
-    return a->subtree_dur != b->subtree_dur ? ORDER_OF(b->subtree_dur, a->subtree_dur)
-                                            : ORDER_OF(a->stack_id, b->stack_id);
+static void weigh_block(void *context, unsigned shard, const struct scan_run *block) {
+    const struct stack_finder *finder = context;
+    int64_t stacks[SCAN_BLOCK_ROWS];
+    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t self_durs[SCAN_BLOCK_ROWS];
+    scan_read(finder->scan, block, SLICE_STACK_ID, stacks);
+    scan_read_durs(finder->scan, block, durs);
+    scan_read_self_durs(finder->scan, block, self_durs);
+    int64_t *weights = finder->weights.items + (size_t)shard * (WEIGHT_BUCKETS + 1);
+    int64_t self_dur = weights[WEIGHT_BUCKETS];
+    for (uint32_t i = 0; i < block->count; i++) {
+        int64_t *weight = &weights[(uint64_t)stacks[i] % WEIGHT_BUCKETS];
+        *weight = time_add(*weight, durs[i]);
+        self_dur = time_add(self_dur, self_durs[i]);
+    }
+    weights[WEIGHT_BUCKETS] = self_dur;
 }
 
-struct place {
-    uint32_t below;      /* How many rows the subtree has besides this one. */
-    uint32_t row, taken; /* Where it goes, and how many of the rows below it are given out. */
-};
-
-/* Copies the found rows into depth-first order. */
-static bool lay_out(const struct store *store, const struct stack_summary *found, struct stack_summary *out) {
-    const size_t count = found->rows.count;
-    VEC(struct node) nodes = {0};
-    VEC(struct place) places = {0};
-    const bool ok = scratch_make(&nodes, store, count) && scratch_make(&places, store, count) &&
-                    scratch_make(&out->rows, store, count);
-    for (size_t i = 0; ok && i < count; i++)
-        nodes.items[i] = (struct node){&found->rows.items[i], (uint32_t)i};
-    if (ok)
-        scratch_sort(&nodes, compare_nodes);
-    for (size_t i = count; ok && i-- > 0;) {
-        struct stack_row *row = nodes.items[i].row;
-        row->subtree_dur = time_add(row->subtree_dur, row->slices.self_dur);
-        if (row->parent == NO_ROW)
-            continue;
-        struct stack_row *parent = &found->rows.items[row->parent];
-        parent->subtree_dur = time_add(parent->subtree_dur, row->subtree_dur);
-        places.items[row->parent].below += places.items[nodes.items[i].index].below + 1;
-    }
-    if (ok)
-        scratch_sort(&nodes, compare_nodes);
-    struct place top = {.row = NO_ROW};
-    for (size_t i = 0; ok && i < count; i++) {
-        struct stack_row row = *nodes.items[i].row;
-        struct place *place = &places.items[nodes.items[i].index];
-        struct place *parent = row.parent == NO_ROW ? &top : &places.items[row.parent];
-        place->row = parent->row + 1 + parent->taken;
-        parent->taken += place->below + 1;
-        row.parent = parent->row;
-        out->rows.items[place->row] = row;
-    }
-    vec_free(&nodes);
-    vec_free(&places);
-    return ok;
+/* Stacks share buckets, so a bucket's weight is at least that of each of its stacks. */
+static bool weigh_stacks(struct stack_finder *finder, double least_share) {
+    const unsigned shards = scan_shards(finder->scan, WEIGHT_BUCKETS * sizeof(int64_t));
+    if (!scratch_make(&finder->weights, finder->scan->store, shards * (WEIGHT_BUCKETS + 1)))
+        return false;
+    scan_visit(finder->scan, shards, weigh_block, finder);
+    int64_t *weights = finder->weights.items;
+    for (size_t i = WEIGHT_BUCKETS + 1; i < finder->weights.count; i++)
+        weights[i % (WEIGHT_BUCKETS + 1)] = time_add(weights[i % (WEIGHT_BUCKETS + 1)], weights[i]);
+    finder->least_weight = (int64_t)(least_share * (double)weights[WEIGHT_BUCKETS]);
+    return true;
 }
 
-weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,
-                             struct stack_summary *out, weft_error *err) {
+static weft_status summarise(const struct store *store, const struct slice_filter *filter, bool percentiles,
+                             double least_share, struct stack_summary *out, weft_error *err) {
     struct scan scan;
     struct stack_finder finder = {.grouping.classify = classify_by_stack,
                                   .scan = &scan,
                                   .row_of_stack.space = store->space,
                                   .found.rows.space = store->space};
     *out = (struct stack_summary){0};
-    bool ok = scan_plan(&scan, store, filter) &&
-              (!scan.filter.categories || name_grouping_init(&finder.names, &scan)) &&
-              discover_stacks(&finder);
-    if (ok && finder.found.rows.count)
-        ok = tally_groups(&scan, &finder.grouping, percentiles, &finder.found.rows.items[0].slices,
-                          sizeof(struct stack_row)) &&
-             lay_out(store, &finder.found, out);
-    stack_summary_free(&finder.found);
+    bool ok = scan_plan(&scan, store, filter);
+    const bool prunes = least_share > 0 && !scan.filter.categories;
+    ok = ok && (!scan.filter.categories || name_grouping_init(&finder.names, &scan)) &&
+         (!prunes || weigh_stacks(&finder, least_share)) && discover_stacks(&finder) &&
+         (!finder.found.rows.count ||
+          tally_groups(&scan, &finder.grouping, percentiles, &finder.found.rows.items[0].slices,
+                       sizeof(struct stack_row)));
     map_free(&finder.row_of_stack);
+    ok = ok && stack_tree_lay_out(store, &finder.found, prunes, out);
+    stack_summary_free(&finder.found);
+    vec_free(&finder.missing);
+    vec_free(&finder.weights);
     name_grouping_free(&finder.names);
     scan_free(&scan);
     return analysis_status(store, ok, err);
+}
+
+weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,
+                             struct stack_summary *out, weft_error *err) {
+    return summarise(store, filter, percentiles, 0, out, err);
+}
+
+weft_status summary_of_heavy_stacks(const struct store *store, const struct slice_filter *filter,
+                                    double least_share, struct stack_summary *out, weft_error *err) {
+    return summarise(store, filter, false, least_share, out, err);
 }
 
 void stack_summary_free(struct stack_summary *summary) {

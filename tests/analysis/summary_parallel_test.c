@@ -187,6 +187,31 @@ static void any_number_of_threads_and_any_vector_code(void **state) {
     store_destroy(store);
 }
 
+static void heavy_stacks_are_all_there_and_exact(void **state) {
+    (void)state;
+    struct store *store = builder_random_store(3, 6000, 3);
+    const struct slice_filter filter = {
+        .has_window = true, .start_ts = 1000, .end_ts = store_end_ts(store) / 2};
+    struct stack_summary all;
+    struct stack_summary heavy;
+    assert_int_equal(summary_by_stack(store, &filter, false, &all, NULL), WEFT_OK);
+    assert_int_equal(summary_of_heavy_stacks(store, &filter, 0.005, &heavy, NULL), WEFT_OK);
+    assert_in_range(heavy.rows.count, 10, all.rows.count / 4);
+    int64_t self_dur = 0;
+    for (size_t i = 0; i < all.rows.count; i++)
+        self_dur += all.rows.items[i].slices.self_dur;
+    size_t next = 0;
+    for (size_t i = 0; i < all.rows.count; i++) {
+        if (next < heavy.rows.count && heavy.rows.items[next].stack_id == all.rows.items[i].stack_id)
+            assert_int_equal(heavy.rows.items[next++].subtree_dur, all.rows.items[i].subtree_dur);
+        else
+            assert_true(all.rows.items[i].subtree_dur <= self_dur / 200);
+    }
+    stack_summary_free(&all);
+    stack_summary_free(&heavy);
+    store_destroy(store);
+}
+
 static void a_track_that_is_named_twice_counts_once(void **state) {
     (void)state;
     struct store *store = builder_random_store(2, 300, 1);
@@ -222,6 +247,7 @@ static void sums_stop_at_the_largest_integer(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(small_traces_under_every_filter),
                                        cmocka_unit_test(any_number_of_threads_and_any_vector_code),
+                                       cmocka_unit_test(heavy_stacks_are_all_there_and_exact),
                                        cmocka_unit_test(a_track_that_is_named_twice_counts_once),
                                        cmocka_unit_test(sums_stop_at_the_largest_integer)};
     return cmocka_run_group_tests(tests, NULL, NULL);

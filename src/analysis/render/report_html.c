@@ -7,8 +7,7 @@
 #include "analysis/report/charts.h"
 #include "base/hash.h"
 
-/* Narrower frames are left out, and so are deeper ones, which browsers refuse to nest. */
-#define NARROWEST_FRAME 0.0005
+/* Deeper frames are left out, as browsers refuse to nest them. */
 #define DEEPEST_FRAME 200
 
 static const char head[] =
@@ -77,7 +76,7 @@ static void add_flame_graph(struct page *page, const struct store *store, const 
     uint32_t open = 0;
     for (size_t i = 0; i < stacks->rows.count; i++) {
         const struct stack_row *row = &stacks->rows.items[i];
-        if ((double)row->subtree_dur < NARROWEST_FRAME * (double)whole_dur ||
+        if ((double)row->subtree_dur < CHART_NARROWEST_FRAME * (double)whole_dur ||
             row->depth > MIN(open, DEEPEST_FRAME))
             continue;
         for (; open > row->depth; open--)

@@ -6,7 +6,8 @@
 #include "analysis/render/report.h"
 
 #define MIN_TOP 4
-#define CORES_A_LINE 12
+#define CORES_A_LINE 8
+#define CLUE_LINE_BYTES 100
 
 struct sheet {
     struct page *page;
@@ -291,9 +292,12 @@ static void add_differences(const struct sheet *sheet, const struct report_outli
         clues[count++] = describe_inside(store, outlier);
     if (outlier->off_cpu_dur)
         clues[count++] = describe_off_cpu(outlier);
-    if (count)
-        page_item(sheet->page, "    %s%s%s%s%s", clues[0].text, count > 1 ? "; " : "",
-                  count > 1 ? clues[1].text : "", count > 2 ? "; " : "", count > 2 ? clues[2].text : "");
+    for (size_t i = 0; i < count; i++) {
+        struct words line = clues[i];
+        while (i + 1 < count && strlen(line.text) + strlen(clues[i + 1].text) < CLUE_LINE_BYTES)
+            line = words_format("%s; %s", line.text, clues[++i].text);
+        page_item(sheet->page, "    %s", line.text);
+    }
 }
 
 static void add_outliers(const struct sheet *sheet) {

@@ -72,6 +72,6 @@ weft_status report_make_charts(const struct store *store, const struct slice_fil
     struct scan scan;
     const bool ok = scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out);
     scan_free(&scan);
-    return ok ? summary_by_stack(store, &of_names, false, &out->stacks, err)
+    return ok ? summary_of_heavy_stacks(store, &of_names, CHART_NARROWEST_FRAME, &out->stacks, err)
               : analysis_status(store, ok, err);
 }

@@ -6,6 +6,7 @@
 
 #define CHART_HISTOGRAMS 12
 #define CHART_BARS 40
+#define CHART_NARROWEST_FRAME 0.0005 /* Of the whole. */
 
 struct report_charts {
     struct stack_summary stacks;
