@@ -259,7 +259,7 @@ WEFT_INLINE_ uint32_t *weft_put_field_(const struct weft_lane_v1 *lane, uint32_t
     if (type == WEFT_ARG_DOUBLE)
         return weft_put_wide_(out, head | WEFT_FIELD_DOUBLE_, arg->value.u);
     if (type == WEFT_ARG_BOOL)
-        return weft_put_word_(out, head | (WEFT_FIELD_FALSE_ + (arg->value.u != 0)), 0) - 1;
+        return weft_put_word_(out, head | (WEFT_FIELD_FALSE_ + (arg->value.u ? 1U : 0U)), 0) - 1;
     if (type != WEFT_ARG_LITERAL || !arg->value.s ||
         lane->literals[weft_literal_slot_(arg->value.s)] != arg->value.s)
         return NULL;
@@ -326,9 +326,9 @@ WEFT_INLINE_ uint32_t weft_begin_(weft_site *site, uint64_t state, bool is_scope
             weft_try_begin_with_(state, &first, count == 2 ? &second : NULL))
             return (uint32_t)state;
         const weft_arg list[3] = {first, second, {NULL, WEFT_ARG_LAST, 0, 0, {0}}};
-        return is_scope ? weft_scope_begin(site, list) : (weft_site_emit(site, WEFT_KIND_BEGIN, list), 0);
+        return is_scope ? weft_scope_begin(site, list) : (weft_site_emit(site, WEFT_KIND_BEGIN, list), 0U);
     }
-    return is_scope ? weft_scope_begin(site, args) : (weft_site_emit(site, WEFT_KIND_BEGIN, args), 0);
+    return is_scope ? weft_scope_begin(site, args) : (weft_site_emit(site, WEFT_KIND_BEGIN, args), 0U);
 }
 
 WEFT_INLINE_ void weft_scope_end_(const uint32_t *token) {

@@ -55,7 +55,7 @@ typedef struct weft_session_options {
     size_t size;            /* sizeof(weft_session_options) */
     const char *categories; /* A filter such as "net.*,-net.verbose". */
     const char *path;       /* With WEFT_POLICY_RING this file is the ring itself, and outlives a crash. */
-    size_t buffer_bytes;    /* At least 64 KiB; 32 MiB by default. */
+    size_t buffer_bytes;    /* At least 64 KiB; 8 MiB by default. */
     uint32_t policy;        /* A weft_policy. */
     uint32_t output;        /* A weft_output. */
     int32_t fd;

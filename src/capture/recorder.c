@@ -14,6 +14,8 @@
 #include "capture/kernel_writer.h"
 #include "capture/rings.h"
 
+#define DEFAULT_BUFFER_BYTES ((size_t)32 << 20)
+
 struct recorder {
     struct ring ring;
     struct drain *drain;
@@ -43,7 +45,7 @@ static int create_ring_in_folder(struct recorder *recorder, const char *folder,
 
 static weft_status create_ring(struct recorder *recorder, const struct recorder_options *given,
                                weft_error *err) {
-    const struct ring_options options = {given->bytes ? given->bytes : RING_DEFAULT_BYTES, given->policy,
+    const struct ring_options options = {given->bytes ? given->bytes : DEFAULT_BUFFER_BYTES, given->policy,
                                          given->portable_clock ? TICKS_MONOTONIC : system_tick_source(),
                                          given->categories};
     const char *folders[RING_MAX_FOLDERS];

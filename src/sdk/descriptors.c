@@ -85,6 +85,7 @@ void weft_process_set_name(const char *name) {
     process_start_once();
     registry_lock();
     copy_text(given_process_name, sizeof given_process_name, name);
+    ADD_RELAXED(&this_process.renamings, 1);
     put_process(&fields);
     describe_to(LOAD_RELAXED(&this_process.active_slots), RECORD_PROCESS, &fields, true);
     registry_unlock();

@@ -178,13 +178,26 @@ static __attribute__((noinline)) uint32_t emit_from_site(weft_site *site, const 
                  : 0;
 }
 
+/* A trigger may be watching for the name, which only the general path looks at. A lane starts its writer. */
+static __attribute__((noinline)) uint32_t *put_quick_name(const struct weft_lane_v1 *lane, uint32_t *out,
+                                                          const char *name) {
+    const struct writer *writer = (const struct writer *)lane;
+    const uint32_t id =
+        name && !LOAD_RELAXED(&writer->session->trigger_count) ? fields_name_id(writer, name) : 0;
+    return id ? weft_put_word_(out, field_head(ROLE_NAME, ENCODING_STRING_ID, 0), id) : NULL;
+}
+
 /* Returns the end of the fields, or NULL. So few words can reach no limit on arguments. */
 WEFT_INLINE_ uint32_t *put_quick_fields(const struct weft_lane_v1 *lane, uint32_t *record,
                                         const weft_arg *list) {
     const uint32_t *const last = record + WEFT_QUICK_EVENT_WORDS_ - WEFT_QUICK_FIELD_WORDS_;
     uint32_t *out = record + 3;
-    for (; out && list->type != WEFT_ARG_LAST; list++)
-        out = WEFT_LIKELY_(out <= last) ? weft_put_field_(lane, out, list) : NULL;
+    for (; out && list->type != WEFT_ARG_LAST; list++) {
+        if (!WEFT_LIKELY_(out <= last))
+            return NULL;
+        out = list->type == WEFT_OPTION_NAME ? put_quick_name(lane, out, list->value.s)
+                                             : weft_put_field_(lane, out, list);
+    }
     return out;
 }
 

@@ -5,16 +5,26 @@
 #include <errno.h>
 
 /* 0 if there is no room. */
-static uint32_t intern_text(const struct writer *writer, const char *text, size_t bytes,
-                            enum definition_share share) {
+static uint32_t try_to_intern(const struct writer *writer, const char *text, size_t bytes,
+                              enum definition_share share) {
     uint32_t words[3 + WEFT_MAX_NAME_BYTES / 4];
     struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
     if (!field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), text, bytes))
         return 0;
-    const uint32_t id = ring_intern(&writer->session->ring, RECORD_STRING, &fields, share);
+    return ring_intern(&writer->session->ring, RECORD_STRING, &fields, share);
+}
+
+static uint32_t intern_text(const struct writer *writer, const char *text, size_t bytes,
+                            enum definition_share share) {
+    const uint32_t id = try_to_intern(writer, text, bytes, share);
     if (id == 0)
         ring_count(&writer->session->ring, LOSS_NAMES_INLINE, 1);
     return id;
+}
+
+uint32_t fields_name_id(const struct writer *writer, const char *name) {
+    const size_t bytes = strnlen(name, WEFT_MAX_NAME_BYTES + 1);
+    return bytes > WEFT_MAX_NAME_BYTES ? 0 : try_to_intern(writer, name, bytes, SHARE_DYNAMIC);
 }
 
 /* The id of text that never changes, found by its address. 0 if it is too long, or there is no room. */

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DEFAULT_SESSION_BYTES ((size_t)8 << 20)
 #define FIRST_HELD_FD 200
 #define FLUSH_PATIENCE_NS (10 * NS_PER_S)
 
@@ -116,7 +117,7 @@ static int create_ring_in(weft_session *session, int fd, const weft_session_opti
     const char *clock = secure_getenv("WEFT_CLOCK");
     const bool never_drained = options->output == WEFT_OUTPUT_NONE && options->policy != WEFT_POLICY_FILL;
     const struct ring_options ring = {
-        .bytes = options->buffer_bytes ? options->buffer_bytes : RING_DEFAULT_BYTES,
+        .bytes = options->buffer_bytes ? options->buffer_bytes : DEFAULT_SESSION_BYTES,
         .policy = never_drained ? POLICY_RING : (enum ring_policy)options->policy,
         .tick_source = clock && strcmp(clock, "monotonic") == 0 ? TICKS_MONOTONIC : system_tick_source(),
         .filter = options->categories};

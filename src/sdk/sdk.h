@@ -115,6 +115,7 @@ struct process_state {
     uint32_t active_slots; /* A bitmap. */
 
     uint32_t exiting;
+    uint32_t renamings;
     uint32_t pid, image, serial;
     pthread_mutex_t registry_lock, control_lock;
     weft_session *sessions[WEFT_MAX_SESSIONS]; /* Those that hold a slot. */
@@ -255,6 +256,8 @@ static inline struct field_writer writer_scratch(struct writer *writer) {
 LOCAL bool fields_add_list(struct writer *writer, struct field_writer *fields, const weft_arg *list);
 LOCAL bool fields_add_name(struct writer *writer, struct field_writer *fields, enum field_role role,
                            const char *name);
+/* The id of a name that was made at run time; 0 if it is too long or there is no room. Counts nothing. */
+LOCAL uint32_t fields_name_id(const struct writer *writer, const char *name);
 /* Runs the list's callbacks. The result lasts until the writer's next event. */
 LOCAL const weft_args *args_expand(struct writer *writer, const weft_arg *list);
 

@@ -19,7 +19,8 @@ struct fxt_words {
 struct fxt_stream {
     pthread_mutex_t lock;
     uint64_t events;
-    int error; /* After a write has failed part way, nothing more may follow. */
+    uint32_t renamings; /* Of the process, that the stream has told of. */
+    int error;          /* After a write has failed part way, nothing more may follow. */
     struct {
         uint64_t used_by; /* The last event that referred to it. */
         char text[WEFT_MAX_NAME_BYTES + 1];
@@ -74,6 +75,13 @@ static void name_object(struct fxt_stream *stream, unsigned type, uint64_t id, c
         add_word(&stream->out, fxt_header(FXT_ARG_KOID, 2) | fxt_put(FXT_ARG_NAME, key));
         add_word(&stream->out, this_process.pid);
     }
+}
+
+static void name_process(struct fxt_stream *stream) {
+    char name[WEFT_MAX_NAME_BYTES + 1];
+    stream->renamings = LOAD_RELAXED(&this_process.renamings);
+    process_name(name);
+    name_object(stream, FXT_OBJECT_PROCESS, this_process.pid, name);
 }
 
 static uint32_t index_thread(struct fxt_stream *stream, const weft_event *event) {
@@ -209,9 +217,7 @@ int fxt_stream_open(struct sink *sink) {
     add_padded_text(&stream->out, "weft", 4);
     add_word(&stream->out, fxt_header(FXT_RECORD_INITIALIZATION, 2));
     add_word(&stream->out, FXT_DEFAULT_TICKS_PER_SECOND);
-    char name[WEFT_MAX_NAME_BYTES + 1];
-    process_name(name);
-    name_object(stream, FXT_OBJECT_PROCESS, this_process.pid, name);
+    name_process(stream);
     return write_words(sink);
 }
 
@@ -220,6 +226,8 @@ int fxt_stream_forward(const struct sink *sink, const weft_event *event) {
     pthread_mutex_lock(&stream->lock);
     if (!stream->error) {
         stream->events++;
+        if (stream->renamings != LOAD_RELAXED(&this_process.renamings))
+            name_process(stream);
         add_event(stream, event);
         stream->error = write_words(sink);
     }

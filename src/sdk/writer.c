@@ -12,8 +12,7 @@
 #define CARRIED_ARG_WORDS 40
 #define CARRIED_WORDS (CARRIED_ARG_WORDS + 256) /* With the options, which are never cut. */
 
-_Static_assert(sizeof((struct weft_lane_v1 *)0)->open_at / 2 >=
-                   LARGE_BLOCK_WORDS / 2 + LARGE_BLOCK_WORDS / 20,
+_Static_assert(sizeof((struct weft_lane_v1 *)0)->open_at / 2 >= LARGE_BLOCK_WORDS / 2,
                "the lane must list every begin that a block can hold");
 
 static uint32_t writer_position(const struct writer *writer) {
@@ -91,23 +90,34 @@ static void shorten_fields(const uint32_t *words, uint32_t count, uint32_t arg_w
     }
 }
 
-/* Repeats the begin at `from` in the new block. Returns where it ends, or 0 if the preamble is full. */
-static uint32_t carry_scope(const struct writer *writer, uint32_t from, uint32_t *block, uint32_t at) {
+struct preamble {
+    uint32_t *block;
+    uint32_t end;
+    uint64_t base_ticks; /* 0 while a begin needs a time record before it. */
+};
+
+/* Repeats the begin at `from` in the new block. Returns where it is there, or 0 if the preamble is full. */
+static uint32_t carry_scope(const struct writer *writer, uint32_t from, struct preamble *preamble) {
     const uint32_t room = writer->session->ring.block_words / 4;
     uint32_t record[3 + CARRIED_WORDS];
     struct field_writer fields = {record + 3, 0, CARRIED_WORDS};
     shorten_fields(writer->lane.block + from + 3, field_words_at(writer, from),
-                   at < room / 2 ? CARRIED_ARG_WORDS : 0, &fields);
+                   preamble->end < room - room / 4 ? CARRIED_ARG_WORDS : 0, &fields);
     const uint32_t words = fields.count ? 3 + fields.count : 2;
-    if (at + TIME_RECORD_WORDS + words > room)
+    if (preamble->end + TIME_RECORD_WORDS + words > room)
         return 0;
+    const uint64_t ticks = ticks_of_record(writer, from);
+    if (preamble->base_ticks == 0 || ticks - preamble->base_ticks >= MAX_WINDOW_TICKS) {
+        preamble->end = store_time(preamble->block, preamble->end, 0, ticks);
+        preamble->base_ticks = ticks;
+    }
     record[0] = tag_make(RECORD_BEGIN, tag_site(LOAD_RELAXED(&writer->lane.block[from]))) |
                 (fields.count ? TAG_HAS_FIELDS : 0);
-    record[1] = 0;
+    record[1] = (uint32_t)(ticks - preamble->base_ticks);
     record[2] = fields.count;
-    at = store_time(block, at, 0, ticks_of_record(writer, from));
-    store_words(block + at, record, words);
-    return at + words;
+    store_words(preamble->block + preamble->end, record, words);
+    preamble->end += words;
+    return preamble->end - words;
 }
 
 /* Writes the preamble of the new block, and returns where it ends. */
@@ -124,17 +134,17 @@ static uint32_t carry_scopes(struct writer *writer, uint32_t *block) {
         store_words(block + BLOCK_HEADER_WORDS, writer->lane.block + BLOCK_HEADER_WORDS,
                     at - BLOCK_HEADER_WORDS);
     }
+    struct preamble preamble = {block, at, 0};
     for (; carried < open && !writer->hidden; carried++) {
-        const uint32_t end = carry_scope(writer, open_at[carried], block, at);
-        if (end == 0)
+        const uint32_t place = carry_scope(writer, open_at[carried], &preamble);
+        if (place == 0)
             break;
-        open_at[carried] = (uint16_t)(at + TIME_RECORD_WORDS);
-        at = end;
+        open_at[carried] = (uint16_t)place;
     }
     writer->hidden += open - carried;
     writer->carried = carried;
-    writer->preamble_end = at;
-    return at;
+    writer->preamble_end = preamble.end;
+    return preamble.end;
 }
 
 /* ---- Changing blocks ---- */

@@ -10,6 +10,10 @@
 
 #define DRAIN_PERIOD_NS (50 * NS_PER_MS)
 #define DRAIN_PATIENCE_NS (10 * NS_PER_S)
+/* How often a waiter looks whether the drain lives. If thousands did so often, they would starve it. */
+#define DRAIN_RECHECK_NS (500 * NS_PER_MS)
+/* For so many steps of the drain a writer waits while no block is even full. Borrowed ones soon come back. */
+#define MAX_EMPTY_ROUNDS 64
 
 struct drain {
     const struct ring *ring;
@@ -73,7 +77,7 @@ static bool lock_drain(const struct ring *ring) {
             __atomic_compare_exchange_n(&header->drain_lock, &holder, self, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED))
             return true;
-        system_wait(&header->drain_progress, progress, NS_PER_MS);
+        system_wait(&header->drain_progress, progress, DRAIN_RECHECK_NS);
         if (progress != LOAD_RELAXED(&header->drain_progress)) {
             progress = LOAD_RELAXED(&header->drain_progress);
             since = system_now_ns();
@@ -106,7 +110,6 @@ static void settle_blocks(struct drain *drain, uint32_t first, uint32_t last) {
         if (state_kind(drain->states[i]) == BLOCK_FULL)
             ring_move_block(drain->ring, ticket, BLOCK_FULL, BLOCK_FREE);
     }
-    system_wake(&drain->ring->header->drain_progress);
 }
 
 static void drain_blocks(struct drain *drain) {
@@ -132,6 +135,7 @@ static void drain_blocks(struct drain *drain) {
             encoder_add_run(&drain->encoder, drain->copy, from, drain->ends[i], ring_cut_ticks(ring));
         if (drain->encoder.used >= CHUNK_TARGET_BYTES) {
             settle_blocks(drain, settled, i + 1);
+            system_wake(&ring->header->drain_progress);
             settled = i + 1;
         }
     }
@@ -168,6 +172,7 @@ int drain_run(struct drain *drain, enum drain_pass pass) {
     ADD_RELAXED(&ring->header->drain_passes, 1);
     /* drain:B pairs with drain:A. */
     __atomic_store_n(&ring->header->drain_lock, 0, __ATOMIC_RELEASE);
+    system_wake(&ring->header->drain_progress);
     return error;
 }
 
@@ -195,7 +200,7 @@ static bool await_drain(const struct ring *ring, uint32_t progress) {
             return false;
         if (system_now_ns() - since > DRAIN_PATIENCE_NS)
             STORE_RELAXED(&header->stalled_at, progress + 1);
-        system_wait(&header->drain_progress, progress, 20 * NS_PER_MS);
+        system_wait(&header->drain_progress, progress, DRAIN_RECHECK_NS);
     }
     return true;
 }
@@ -208,10 +213,8 @@ enum claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t
             return claim;
         if (claim != CLAIM_DONE || *ticket % (ring->block_count / 8 + 1) == 0)
             system_wake(&ring->header->drain_requests);
-        /* The hand can pass a block just before it is freed, so one round without a full block proves little.
-         */
         empty_handed += claim == CLAIM_NO_BLOCK;
-        if (claim == CLAIM_DONE || ring->policy != POLICY_STREAM || empty_handed > 1 ||
+        if (claim == CLAIM_DONE || ring->policy != POLICY_STREAM || empty_handed > MAX_EMPTY_ROUNDS ||
             !await_drain(ring, progress))
             return claim;
     }

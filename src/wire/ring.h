@@ -13,7 +13,6 @@
 #define RING_VERSION 1U
 #define RING_MIN_BYTES ((size_t)64 << 10)
 #define RING_MAX_BYTES ((size_t)1 << (sizeof(size_t) > 4 ? 36 : 30))
-#define RING_DEFAULT_BYTES ((size_t)32 << 20)
 #define RING_HEADER_BYTES 8192
 #define RING_FILTER_BYTES 1024
 #define RING_PATH_BYTES 2048
@@ -89,9 +88,9 @@ static inline uint64_t state_ticket(uint64_t state) {
     return state >> 3;
 }
 
-/* Places in a block are counted in words from its start. The records begin with the preamble: a time record
- * and a begin for each open scope that is carried over. So the last block of a thread tells all that it is
- * inside, however long ago that began. */
+/* Places in a block are counted in words from its start. The records begin with the preamble: a begin for
+ * each open scope that is carried over. So the last block of a thread tells all that it is inside, however
+ * long ago that began. */
 struct block_header {
     uint32_t used;    /* Events << 16 | the end of the records. */
     uint32_t drained; /* The end of those that are in the recording; 0 for none. */

@@ -63,8 +63,10 @@ void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image) 
 
 bool ring_is_crowded(const struct ring *ring) {
     uint32_t open = 0;
-    for (uint32_t index = 0; index < ring->block_count; index++)
-        open += is_pinned(LOAD_RELAXED(&ring->states[index]));
+    for (uint32_t index = 0; index < ring->block_count; index++) {
+        const enum block_state state = state_kind(LOAD_RELAXED(&ring->states[index]));
+        open += state == BLOCK_CLAIMED || state == BLOCK_OPEN;
+    }
     return open > ring->block_count - ring->block_count / 4;
 }
 

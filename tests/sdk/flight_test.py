@@ -135,8 +135,8 @@ class Flight(recording.Case):
     def test_deep_stacks_are_counted(self) -> None:
         self.run_alone(REAL_LIFE, "deep", 3000, WEFT_RING="64K")
         self.assertGreater(self.stat("open_scopes_too_deep"), 0)
-        self.check("select count(*) > 20, min(dur) > 0 from slice where name = 'level'", "1|1")
-        self.check("select count(*) from slice where depth != extract_arg(arg_set_id, 'depth') and depth < 10", "0")
+        self.check("select count(*) from slice where depth = extract_arg(arg_set_id, 'depth') and depth < 25", "25")
+        self.check("select count(*) > 50, min(dur) > 0 from slice where name = 'level'", "1|1")
 
 
 class Failures(recording.Case):

@@ -8,7 +8,9 @@
 #include "sdk/sessions.h"
 
 static void every_kind(void) {
+    static int calls;
     WEFT_THREAD_NAME("sinking");
+    WEFT_PROCESS_NAME(test_format("renamed %d", ++calls));
     {
         WEFT_SCOPE("app", "outer|one", WEFT_INT("n", -5),
                    WEFT_DICT("box", WEFT_ARRAY("sides", WEFT_STR(NULL, "top"))));
