@@ -111,11 +111,25 @@ static uint32_t first_released_after(const struct handoffs *handoffs, struct row
     return list.first;
 }
 
-/* A slice that another flow began is at work on that, and not waiting for the next. */
-static bool is_other_work(const struct store *store, uint32_t slice, const struct handoff *handoff) {
-    return slice != NO_ROW && slice != handoff->receiver &&
-           slice_interval(store, slice).end_ts <= slice_interval(store, handoff->receiver).ts &&
-           handoff_trigger(store, slice) != NO_ROW;
+/* Whether the time belongs to an earlier job, after which the thread merely took the next message. Slices
+ * that enclose a true wait and end before the arrival are little but that wait, and are not jobs: no flow
+ * began them, and they are not called what the receiver is. */
+static bool is_earlier_job(const struct store *store, struct interval wait, uint32_t slice,
+                           const struct handoff *handoff) {
+    const int64_t receiver_name = store_get(store, TABLE_SLICE, SLICE_NAME, handoff->receiver);
+    for (; slice != NO_ROW && slice != handoff->receiver; slice = slice_parent(store, slice)) {
+        const struct interval time = slice_interval(store, slice);
+        if (time.end_ts > handoff->arrival_ts)
+            break;
+        /* The walk may have begun part way through a long wait, so a slice without children always passes. */
+        const bool has_children =
+            store_get(store, TABLE_SLICE, SLICE_SELF_DUR, slice) < interval_length(time);
+        if ((has_children && interval_length(time) / 2 > interval_length(wait)) ||
+            handoff_trigger(store, slice) != NO_ROW ||
+            store_get(store, TABLE_SLICE, SLICE_NAME, slice) == receiver_name)
+            return true;
+    }
+    return false;
 }
 
 const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, struct interval wait,
@@ -134,7 +148,7 @@ const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, s
         const int64_t allowed = MAX(time_between(wait.ts, release_ts) / PROMPT_DIVISOR, waking_ns);
         if (time_between(release_ts, handoff->arrival_ts) <= allowed &&
             slice_interval(handoffs->store, handoff->sender).ts <= wait.end_ts &&
-            (asleep || !is_other_work(handoffs->store, slice, handoff)))
+            !is_earlier_job(handoffs->store, wait, slice, handoff))
             return handoff;
     }
     return NULL;

@@ -29,7 +29,7 @@ struct handoffs {
 };
 
 /* The last handoff that ended a wait of that track, or NULL; valid until the next call. `asleep` says that
- * the thread is known to have been off the CPU. Otherwise `slice` is the one that it was in, or NO_ROW. */
+ * the thread is known to have been off the CPU. `slice` is the one that it was in, or NO_ROW. */
 const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, struct interval wait,
                                     bool asleep, uint32_t slice);
 void handoffs_free(struct handoffs *handoffs);

@@ -154,7 +154,8 @@ static void trace_spell(struct tracer *tracer, const struct leg *leg, const stru
         break;
     case ACTIVITY_BLOCKED:
         if (!follow_waker(tracer, leg, spell)) {
-            const struct stretch whole = {spell->whole, NO_ROW};
+            const struct stretch whole = {spell->whole,
+                                          timeline_slice_at(tracer->store, leg->track, spell->time.ts)};
             add_steps(tracer, leg, follow_flow(tracer, leg, whole, spell->time, true), WHY_BLOCKED, NO_ROW);
         }
         break;

@@ -94,6 +94,18 @@ class Why(weft_test.Case):
             trace += [span("prefetch", 10, sender_dur, 2), mark("s", 20, 2)]
             self.assertEqual(self.causes(trace), ["900 us in compute", "100 us in use"])
 
+    def test_a_job_does_not_wait_for_the_next_job(self) -> None:
+        trace = [span("post", 0, 1, 2), mark("s", 0, 2), span("request", 5, 1000), mark("f", 5), span("lock", 6, 990)]
+        trace += [span("post", 990, 1, 2), mark("s", 990, 2, id=2), span("next", 1006, 5), mark("f", 1006, id=2)]
+        self.assertEqual(self.causes(trace)[0], "990 us in lock")
+        same_name = [event | {"name": "request"} if event["name"] == "next" else event for event in trace[2:]]
+        self.assertEqual(self.causes(same_name)[0], "990 us in lock")
+
+    def test_a_slice_that_only_waits_is_explained_by_what_follows_it(self) -> None:
+        trace = [span("receive", 0, 1000), span("produce", 0, 995, 2), mark("s", 994, 2)]
+        trace += [span("handle", 1001, 5), mark("f", 1001)]
+        self.assertIn("for a flow from worker, which was in produce", self.causes(trace, "receive")[0])
+
     def test_a_queued_span_blames_what_its_thread_was_doing(self) -> None:
         trace = self.folder / "tasks.weft"
         weft("record", "-o", trace, "--", weft_test.BUILD / "tests/analysis/crash", status=128 + 9)

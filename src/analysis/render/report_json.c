@@ -203,6 +203,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     json_put_int(out, "slices", report->slices);
     json_put_int(out, "self_dur", report->self_dur);
     json_put_int(out, "totals_left_out", report->totals_left_out);
+    json_put_bool(out, "ring_wrapped", report->wrapped);
     put_list(&writer, "endings", report->endings.count, put_ending);
     put_list(&writer, "at_end", report->positions.count, put_open_stack);
     put_list(&writer, "losses", report->losses.count, put_loss);

@@ -427,6 +427,10 @@ void report_add_findings(struct page *page, const struct store *store, const str
     add_split(&sheet);
     add_summary(&sheet, &report->names, top, true);
     add_categories(&sheet);
+    if (report->wrapped)
+        page_item(
+            page,
+            "The ring wrapped: a slice that outlived its early children has their time as its self time.");
     add_threads(&sheet);
     add_outliers(&sheet);
     add_tasks(&sheet);

@@ -171,7 +171,8 @@ static const char *advice(const struct why *why) {
                    ? NULL
                    : "This slice is on no thread, so only its children and flows can explain it.";
     if (why->unscheduled_dur == why->dur)
-        return "Without scheduler data, time off the CPU counts as work. `weft record --sched` tells them "
+        return "Without scheduler data, a wait that no flow shows counts as work. `weft record --sched` "
+               "tells them "
                "apart, and --system (as root) also tells who woke the thread.";
     if (!why->has_wakers && has_unexplained_sleep(why))
         return "The trace does not tell who woke the thread. Record with --system (as root) for that, or "

@@ -90,6 +90,9 @@ static bool find_losses(const struct reporter *reporter) {
     const struct store *store = reporter->store;
     for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++) {
         if (store_get(store, TABLE_STATS, STATS_VALUE, row) > 0 &&
+            text_equal(store_text(store, TABLE_STATS, STATS_NAME, row), TEXT("ring_overwritten_blocks")))
+            reporter->report->wrapped = true;
+        if (store_get(store, TABLE_STATS, STATS_VALUE, row) > 0 &&
             !text_equal(store_text(store, TABLE_STATS, STATS_SEVERITY, row), TEXT("info")) &&
             !vec_push(&reporter->report->losses, row))
             return false;

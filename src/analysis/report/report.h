@@ -84,6 +84,7 @@ struct report {
     uint32_t totals_left_out; /* Slices in which the producer sums up other slices. */
     VEC(struct report_ending) endings;
     bool ended_badly;
+    bool wrapped; /* A ring lost its early events, so slices that outlived them have too much self time. */
     VEC(struct report_position) positions; /* Those that are not open only if it ended badly. */
     struct name_summary names;             /* On threads; on all tracks if no thread has a slice. */
     struct name_summary spans;             /* On other tracks, where self time is not a thread's work. */
