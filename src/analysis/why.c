@@ -11,6 +11,10 @@
 
 #define SPELLS_SEARCHED 1000
 
+static uint64_t thread_key(struct why_place place) {
+    return place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;
+}
+
 struct cause_finder {
     struct map causes;
     struct map rivals; /* From a cause and a thread to an item of rival_durs. */
@@ -35,10 +39,10 @@ static bool add_to_cause(const struct store *store, struct cause_finder *finder,
                          uint32_t number) {
     const struct why_step *step = &why->steps.items[number];
     const struct why_place place = step->place;
-    const uint64_t thread = place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;
+
     const uint32_t index =
         index_of_key(&finder->causes, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, place.slice),
-                     thread << 8 | (uint64_t)step->state << 4 | step->part, why->causes.count);
+                     thread_key(place) << 8 | (uint64_t)step->state << 4 | step->part, why->causes.count);
     if (index == NO_ROW ||
         (index == why->causes.count &&
          !(vec_push(&why->causes, (struct why_cause){.longest = number, .rival = NO_ROW}) &&
@@ -71,6 +75,28 @@ static bool find_causes(const struct store *store, struct why *why) {
     map_free(&finder.rivals);
     vec_free(&finder.rival_durs);
     vec_free(&finder.last_slices);
+    return ok;
+}
+
+static int compare_threads(const void *left, const void *right) {
+    const struct why_thread *a = left;
+    const struct why_thread *b = right;
+    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(thread_key(a->place), thread_key(b->place));
+}
+
+static bool find_threads(struct why *why) {
+    struct map indexes = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < why->causes.count; i++) {
+        const struct why_place place = why->steps.items[why->causes.items[i].longest].place;
+        const uint32_t index = index_of_key(&indexes, thread_key(place), 0, why->threads.count);
+        ok = index != NO_ROW &&
+             (index < why->threads.count || vec_push(&why->threads, (struct why_thread){0, place}));
+        if (ok)
+            why->threads.items[index].dur += why->causes.items[i].dur;
+    }
+    scratch_sort(&why->threads, compare_threads);
+    map_free(&indexes);
     return ok;
 }
 
@@ -155,7 +181,8 @@ weft_status why_explain(struct store *store, uint32_t slice, struct why *out, we
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = handoff_trigger(store, slice);
-    const bool ok = trace_subject(store, out) && find_causes(store, out) && find_children(store, out);
+    const bool ok = trace_subject(store, out) && find_causes(store, out) && find_threads(out) &&
+                    find_children(store, out);
     out->has_wakers = has_wakers(store, out);
     out->suspect = find_suspect(store, out);
     return analysis_status(store, ok, err);
@@ -165,6 +192,7 @@ void why_free(struct why *why) {
     vec_free(&why->steps);
     vec_free(&why->waits);
     vec_free(&why->causes);
+    vec_free(&why->threads);
     vec_free(&why->children);
 }
 

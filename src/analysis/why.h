@@ -63,6 +63,12 @@ struct why_cause {
     uint32_t rival;   /* Of all the steps together. */
 };
 
+/* A thread's share of the path. */
+struct why_thread {
+    int64_t dur;
+    struct why_place place; /* Of its first cause. */
+};
+
 /* The slice's direct children of one name. */
 struct why_child {
     int64_t dur, count;
@@ -83,6 +89,7 @@ struct why {
     VEC(struct why_step) steps;     /* In time order. */
     VEC(struct why_wait) waits;     /* Each after its outer one. */
     VEC(struct why_cause) causes;   /* Longest first; they too sum to dur. */
+    VEC(struct why_thread) threads; /* Longest first. */
     VEC(struct why_child) children; /* Longest first. */
 };
 

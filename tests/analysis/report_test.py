@@ -99,6 +99,7 @@ class Report(weft_test.Case):
         report = self.report(k.text)
         self.assertEqual(report["cores"], [{"cpu": 0, "dur": 4_000_000}, {"cpu": 1, "dur": 510_000}])
         self.assertEqual([(r["thread"]["name"], r["dur"]) for r in report["cpu_threads"]], [("hog", 351e4), ("main", 1e6)])
+        self.assertAlmostEqual(report["cpu_names"][0]["dur"], 300_000, delta=1000)
         wait = report["cpu_waits"][0]
         self.assertEqual((wait["dur"], wait["rival"]["name"], wait["slice"]["name"]), (3e6, "hog", "frame"))
         self.assertEqual(report["outliers"][0]["off_cpu"], {"dur": 3e6, "runnable_dur": 3e6, "usual_dur": 0})

@@ -133,7 +133,7 @@ void report_render_html(const struct store *store, const struct report *report,
     report_add_lead(&page, store, report, top);
     if (report->self_dur)
         add_flame_graph(&page, store, &charts->stacks, report->self_dur);
-    report_add_findings(&page, store, report, top);
+    report_add_findings(&page, store, report, top, top);
     if (charts->histogram_count) {
         page_heading(&page, "Durations, on a logarithmic scale");
         buffer_add_string(out, "<div class=\"charts\">\n");

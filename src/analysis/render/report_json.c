@@ -165,6 +165,11 @@ static void put_cpu_thread(const struct writer *writer, size_t index) {
     json_put_int(writer->out, "dur", use->dur);
 }
 
+static void put_cpu_name(const struct writer *writer, size_t index) {
+    json_put_label(writer->out, writer->store, writer->report->cpu_names.items[index].label);
+    json_put_int(writer->out, "dur", writer->report->cpu_names.items[index].self_dur);
+}
+
 static void put_cpu_wait(const struct writer *writer, size_t index) {
     const struct report_cpu_wait *wait = &writer->report->cpu_waits.items[index];
     json_put_thread(writer->out, "thread", writer->store, wait->utid);
@@ -216,6 +221,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     put_list(&writer, "tasks", MIN(report->tasks.count, top), put_tasks);
     put_list(&writer, "cores", report->cores.count, put_core);
     put_list(&writer, "cpu_threads", MIN(report->cpu_threads.count, top), put_cpu_thread);
+    put_list(&writer, "cpu_names", MIN(report->cpu_names.count, top), put_cpu_name);
     put_list(&writer, "cpu_waits", report->cpu_waits.count, put_cpu_wait);
     put_list(&writer, "growing_counters", MIN(report->growths.count, top), put_growth);
     json_put_close(out, '}');

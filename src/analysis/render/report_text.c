@@ -1,11 +1,13 @@
-/* The sections of a report, on a page. The summary by name gets `top` rows, and the others fewer. */
+/* The sections of a report, on a page. Each gets a part of `top` rows. */
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 
 #include "analysis/render/report.h"
 
-#define MIN_TOP 4
+#define MIN_TOP 2
+#define MIN_NAMES_WHEN_FITTING 6
+#define MIN_POSITIONS 12
 #define CORES_A_LINE 8
 #define CLUE_LINE_BYTES 100
 
@@ -102,8 +104,8 @@ static struct words describe_position(const struct store *store, const struct re
 
 static void add_positions(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    const size_t shown =
-        MIN(report->positions.count, report->ended_badly ? 2 * sheet->top : third_of_top(sheet));
+    const size_t shown = MIN(report->positions.count,
+                             report->ended_badly ? MAX(2 * sheet->top, MIN_POSITIONS) : third_of_top(sheet));
     if (!shown)
         return;
     page_heading(sheet->page, "%s%s",
@@ -229,7 +231,7 @@ static struct words heaviest_names(const struct store *store, const struct repor
 
 static void add_threads(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    const size_t shown = MIN(report->threads.count, half_of_top(sheet));
+    const size_t shown = report->self_dur ? MIN(report->threads.count, half_of_top(sheet)) : 0;
     if (!shown)
         return;
     page_heading(sheet->page, "Self time by %s%s",
@@ -356,13 +358,27 @@ static void add_cores(const struct sheet *sheet) {
     }
 }
 
+static void add_cpu_names(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    for (size_t next = 0, lines = 0; next < report->cpu_names.count && lines < third_of_top(sheet); lines++) {
+        struct words line = words_format("%s", lines ? " " : "Self time on a CPU, roughly:");
+        for (const size_t first = next; next < report->cpu_names.count && strlen(line.text) < 72; next++) {
+            const struct summary_row *name = &report->cpu_names.items[next];
+            line = words_format("%s%s %s %s", line.text, next > first ? "," : "",
+                                words_label(sheet->store, name->label).text,
+                                words_duration(name->self_dur).text);
+        }
+        page_item(sheet->page, "%s", line.text);
+    }
+}
+
 static void add_cpu_use(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     if (!report->cpu_threads.count)
         return;
     add_cores(sheet);
     /* A trace without slices has the room for more. */
-    const size_t top = report->slices ? third_of_top(sheet) : sheet->top;
+    const size_t top = report->self_dur ? third_of_top(sheet) : sheet->top;
     page_table(sheet->page, "rrl", "Of a core|CPU time|Thread");
     for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
         const struct report_cpu_use *use = &report->cpu_threads.items[i];
@@ -393,7 +409,7 @@ static struct words counter_owner(const struct store *store, uint32_t track) {
     const struct text process = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
     if (utid != NO_ROW)
         return words_format(" of %s", words_thread(store, utid).text);
-    return process.length ? words_format(" of %s", words_name(process).text) : (struct words){""};
+    return process.length ? words_format(" of %s", words_process(process).text) : (struct words){""};
 }
 
 static void add_growths(const struct sheet *sheet) {
@@ -422,11 +438,12 @@ void report_add_lead(struct page *page, const struct store *store, const struct 
 }
 
 void report_add_findings(struct page *page, const struct store *store, const struct report *report,
-                         size_t top) {
+                         size_t names, size_t top) {
     const struct sheet sheet = {page, store, report, top};
     add_split(&sheet);
-    add_summary(&sheet, &report->names, top, true);
+    add_summary(&sheet, &report->names, names, true);
     add_categories(&sheet);
+    add_cpu_names(&sheet);
     if (report->wrapped)
         page_item(
             page,
@@ -465,7 +482,7 @@ void report_render_text(const struct store *store, const struct report *report, 
     do {
         out->length = 0;
         report_add_lead(&page, store, report, top);
-        report_add_findings(&page, store, report, top);
+        report_add_findings(&page, store, report, fit ? MAX(top, MIN_NAMES_WHEN_FITTING) : top, top);
         if (trace && report->outliers.count)
             add_next_step(&page, store, report, trace);
     } while (fit && top-- > MIN_TOP && lines_in(buffer_text(out)) > REPORT_SCREEN_LINES);

@@ -117,6 +117,16 @@ static void add_causes(struct page *page, const struct store *store, const struc
     page_table_end(page);
 }
 
+static void add_threads(struct page *page, const struct store *store, const struct why *why) {
+    struct words list = {""};
+    for (size_t i = 0; i < why->threads.count && strlen(list.text) < 72; i++)
+        list = words_format("%s%s%s %s", list.text, i ? ", " : "",
+                            place_name(store, why->threads.items[i].place).text,
+                            words_share((double)why->threads.items[i].dur, (double)why->dur).text);
+    if (why->threads.count > 2)
+        page_item(page, "By thread: %s", list.text);
+}
+
 static void add_parts(struct page *page, const struct why *why) {
     static const char *const titles[WHY_PARTS] = {"its own work", "its children's work", "waiting for a CPU",
                                                   "blocked"};
@@ -207,6 +217,7 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
     if (!why->dur)
         return;
     add_causes(&page, store, why, top);
+    add_threads(&page, store, why);
     if (why->suspect != NO_ROW)
         page_item(&page,
                   "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32 ") did on %s.",
@@ -221,6 +232,11 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
         page_line(&page, "Waits for flows are inferred: the thread went on as soon as the sender let go.");
     if (advice(why))
         page_line(&page, "%s", advice(why));
+    const int64_t start_ns = time_between(store_start_ts(store), why->ts);
+    if (why->origin.utid == NO_ROW && !why->waits.count)
+        page_line(&page,
+                  "To see what ran meanwhile, give `weft report` --start %" PRId64 "ns --end %" PRId64 "ns.",
+                  start_ns, time_add(start_ns, why->dur));
 }
 
 static void put_place(struct buffer *out, const char *name, struct why_place place) {

@@ -13,6 +13,7 @@
 
 #define NAME_BYTES 56
 #define NAME_TAIL_BYTES 20
+#define PROCESS_BYTES 28
 #define STACK_BYTES_A_NAME 20
 
 static bool continues_character(char byte) {
@@ -187,13 +188,25 @@ struct words words_thread(const struct store *store, uint32_t utid) {
                        : words_format("thread %" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
 }
 
+struct words words_process(struct text name) {
+    const char *slash = name.length && name.data[0] == '/' ? memrchr(name.data, '/', name.length - 1) : NULL;
+    if (slash)
+        name = (struct text){slash + 1, name.length - (size_t)(slash + 1 - name.data)};
+    if (name.length <= PROCESS_BYTES)
+        return words_name(name);
+    size_t tail = name.length - PROCESS_BYTES + 3;
+    while (tail < name.length && continues_character(name.data[tail]))
+        tail++;
+    return words_format("...%s", words_text((struct text){name.data + tail, name.length - tail}).text);
+}
+
 /* " of server", where there are several processes besides the idle one and the name says something new. */
 static struct words of_process(const struct store *store, uint32_t upid, struct text known_name) {
     const struct text name = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
     if (upid == NO_ROW || store_rows(store, TABLE_PROCESS) <= 2 || !name.length ||
-        (known_name.data && strstr(known_name.data, name.data)))
+        (known_name.data && strstr(known_name.data, words_process(name).text)))
         return (struct words){""};
-    return words_format(" of %s", words_name(name).text);
+    return words_format(" of %s", words_process(name).text);
 }
 
 struct words words_thread_fully(const struct store *store, uint32_t utid) {

@@ -34,6 +34,8 @@ struct words words_argument_value(const struct store *store, uint32_t row);
 /* A slice's first few arguments, as " (rows=12, table=users)", or nothing. */
 struct words words_arguments(const struct store *store, uint32_t slice, int most);
 
+/* The end of a process's name, which is often a path or a package. */
+struct words words_process(struct text name);
 /* "worker-3", or "thread 1234". */
 struct words words_thread(const struct store *store, uint32_t utid);
 /* The same with its tid, and with its process where the trace has several. */

@@ -7,31 +7,37 @@ static int64_t dur_in_window(const struct reporter *reporter, int64_t ts, int64_
     return MAX(overlap, 0);
 }
 
-/* report->cpu_threads has an item for each utid, whose id is NO_ROW if it is not to count. */
-static int64_t read_core(const struct reporter *reporter, uint32_t ucpu) {
+bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_visitor *visit,
+                         void *context) {
     const struct store *store = reporter->store;
-    const struct report *report = reporter->report;
     const struct rows rows = store_cpu_sched(store, ucpu);
     int64_t times[SCAN_BLOCK_ROWS];
     int64_t durs[SCAN_BLOCK_ROWS];
     int64_t utids[SCAN_BLOCK_ROWS];
-    int64_t busy_dur = 0;
     for (uint32_t first = rows.first, count; first < rows.end; first += count) {
         count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
         column_read(store_column(store, TABLE_SCHED, SCHED_TS), first, count, times);
         column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
         column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
         for (uint32_t i = 0; i < count; i++) {
-            if ((uint64_t)utids[i] >= report->cpu_threads.count ||
-                report->cpu_threads.items[utids[i]].id == NO_ROW)
-                continue;
-            const int64_t dur = dur_in_window(reporter, times[i], durs[i]);
-            struct report_cpu_use *thread = &report->cpu_threads.items[utids[i]];
-            thread->dur = time_add(thread->dur, dur);
-            busy_dur = time_add(busy_dur, dur);
+            const struct interval time = {times[i], time_end(store, times[i], durs[i])};
+            if (!visit(context, cell_to_row(utids[i]), interval_intersect(time, reporter->report->time)))
+                return false;
         }
     }
-    return busy_dur;
+    return true;
+}
+
+/* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
+ * count. */
+static bool add_stint(void *context, uint32_t utid, struct interval time) {
+    const struct report *report = context;
+    if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
+        struct report_cpu_use *thread = &report->cpu_threads.items[utid];
+        thread->dur = time_add(thread->dur, interval_length(time));
+        vec_last(&report->cores)->dur = time_add(vec_last(&report->cores)->dur, interval_length(time));
+    }
+    return true;
 }
 
 /* Keeps the waits in order, the longest first, and at most `top` of them. */
@@ -108,8 +114,8 @@ bool report_find_cpu_use(const struct reporter *reporter) {
     }
     for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
         const struct rows rows = store_cpu_sched(store, ucpu);
-        if (rows.first < rows.end &&
-            !vec_push(&report->cores, (struct report_cpu_use){ucpu, read_core(reporter, ucpu)}))
+        if (rows.first < rows.end && !(vec_push(&report->cores, (struct report_cpu_use){ucpu, 0}) &&
+                                       report_visit_stints(reporter, ucpu, add_stint, report)))
             return false;
     }
     scratch_sort(&report->cpu_threads, compare_uses);

@@ -22,7 +22,10 @@ static int64_t excess_of(const struct summary_row *name) {
 bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median) {
     for (size_t i = 0; i < names->rows.count; i++) {
         const struct summary_row *name = &names->rows.items[i];
-        if (name->count >= MIN_PEERS && name->p50_dur >= least_median &&
+        /* Where nothing went wrong, a slice that never ended was only cut off; it is listed as still open. */
+        const bool cut_off = !reporter->report->ended_badly &&
+                             store_get(reporter->store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0;
+        if (!cut_off && name->count >= MIN_PEERS && name->p50_dur >= least_median &&
             name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur && excess_of(name) >= MIN_EXCESS_NS &&
             !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
             return false;

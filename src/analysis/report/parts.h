@@ -18,6 +18,11 @@ bool report_find_positions(const struct reporter *reporter);
 bool report_find_tasks(const struct reporter *reporter);
 bool report_find_growths(const struct reporter *reporter);
 bool report_find_cpu_use(const struct reporter *reporter);
+bool report_find_cpu_names(const struct reporter *reporter); /* After the slices and the CPU use. */
+
+/* Shows each time that a thread had a CPU, cut to the report's window, until `visit` returns false. */
+typedef bool stint_visitor(void *context, uint32_t utid, struct interval time);
+bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_visitor *visit, void *context);
 
 bool report_split(const struct reporter *reporter, const struct name_grouping *names);
 

@@ -114,7 +114,7 @@ weft_status report_make(const struct store *store, const struct slice_filter *fi
     const bool ok = report_find_endings(&reporter) && report_find_positions(&reporter) &&
                     find_slices(&reporter) && report_find_tasks(&reporter) &&
                     report_find_growths(&reporter) && report_find_cpu_use(&reporter) &&
-                    find_losses(&reporter);
+                    report_find_cpu_names(&reporter) && find_losses(&reporter);
     return analysis_status(store, ok, err);
 }
 
@@ -132,6 +132,7 @@ void report_free(struct report *report) {
     vec_free(&report->growths);
     vec_free(&report->cores);
     vec_free(&report->cpu_threads);
+    vec_free(&report->cpu_names);
     vec_free(&report->cpu_waits);
     vec_free(&report->losses);
 }

@@ -98,6 +98,7 @@ struct report {
     VEC(struct report_tasks) tasks;
     VEC(struct report_growth) growths;
     VEC(struct report_cpu_use) cores, cpu_threads; /* Cores in their own order. */
+    VEC(struct summary_row) cpu_names; /* A label, and in self_dur an estimate of its self time on a CPU. */
     VEC(struct report_cpu_wait) cpu_waits;
     VEC(uint32_t) losses; /* Rows of stats. */
 };
