@@ -88,7 +88,9 @@ weft_status export_trace(const struct store *store, enum export_format format, c
                                                            [EXPORT_FXT] = export_fxt,
                                                            [EXPORT_FOLDED] = export_folded};
     struct export_job job = {.store = store, .losses = losses};
-    weft_status status = output_open(path, &job.output, err);
+    weft_status status = store_check_all(store, err);
+    if (status == WEFT_OK)
+        status = output_open(path, &job.output, err);
     if (status == WEFT_OK)
         status = writers[format](&job) ? store_check(store, err) : space_error(store->space, err);
     if (status == WEFT_OK)

@@ -50,6 +50,16 @@ weft_status store_check(const struct store *store, weft_error *err) {
     return store->check_mapping ? store->check_mapping(store, err) : WEFT_OK;
 }
 
+weft_status store_check_all(const struct store *store, weft_error *err) {
+    for (const struct table *table = store->tables; table < store->tables + TABLE_COUNT; table++)
+        for (int i = 0; i < table->spec->stored_count && !table->spec->derived; i++)
+            for (uint64_t row = 0; row < table->rows; row += CHUNK_ROWS)
+                column_chunk(&table->columns[i], (uint32_t)(row >> CHUNK_SHIFT));
+    for (uint32_t page = 0; page < store->text.rows; page++)
+        column_chunk(&store->text, page);
+    return store_check(store, err);
+}
+
 weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err) {
     struct table *table = &store->tables[id];
     if (atomic_load_explicit(&table->built, memory_order_acquire)) /* derive:A pairs with derive:B. */

@@ -37,6 +37,8 @@ void store_destroy(struct store *store);
 
 /* Fails if any read so far met damage, in which case what was read must not be shown. */
 weft_status store_check(const struct store *store, weft_error *err);
+/* The same after reading all but the derived tables: for output that cannot be taken back. */
+weft_status store_check_all(const struct store *store, weft_error *err);
 
 /* Makes sure that a derived table has its rows. The first caller runs `build`, which fills it through a
  * table_writer or table_resize and may derive or fill other tables; others wait. Builders run one at a time.

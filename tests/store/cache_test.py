@@ -49,6 +49,14 @@ class Cache(weft_test.Case):
         weft_test.weft("query", "-", TOTAL, input=self.trace.read_text(), env=self.environment)
         self.assertEqual(self.entries(), [])
 
+    def test_a_ring_is_never_kept(self) -> None:
+        for settings, kept in (({"WEFT_RING": "1M"}, 0), ({}, 1)):
+            path = self.folder / f"{kept}.weft"
+            weft_test.run(weft_test.BUILD / "examples/demo", env={**os.environ, **settings, "WEFT_OUTPUT": path})
+            self.environment["WEFT_CACHE_ABOVE"] = "100"
+            self.weft("query", path, TOTAL)
+            self.assertEqual(len(self.entries()), kept)
+
     def test_a_trace_counts_by_its_size_after_decompression(self) -> None:
         packed = self.write("a.json.gz", gzip.compress(self.trace.read_bytes()))
         self.environment["WEFT_CACHE_ABOVE"] = str(packed.stat().st_size * 2)

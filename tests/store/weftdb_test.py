@@ -56,6 +56,7 @@ class Weftdb(weft_test.Case):
                 ["report", path],
                 ["why", path, "--slowest", "read"],
                 ["diff", path, path],
+                ["convert", path, "--to", "json", "-o", "-"],
                 *(["convert", path, "--to", to, "-o", self.folder / "out"] for to in ("json", "weftdb", "parquet")),
             ):
                 result = weft_test.weft(*command, status=1)
