@@ -1,1 +1,0 @@
-target_link_libraries(bench_binary_formats PRIVATE weft_core)

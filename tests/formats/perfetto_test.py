@@ -1,0 +1,276 @@
+"""Reading Perfetto's protobuf format."""
+
+import gzip
+import zlib
+
+import trace_case
+import weft_test
+from builders import field, flow_id, message, packed, packet, snapshot, thread_track, track_event
+
+BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
+REALTIME, MONOTONIC, BOOTTIME = 1, 3, 6
+CLEARED, NEEDS_STATE = 1, 2
+MAIN = thread_track(1, 10, 11, "main")
+SLICES = "select ts, dur, name from slice order by ts, depth"
+
+
+def interned(iid: int, text: str) -> bytes:
+    return message(f1=iid, f2=text)
+
+
+def clock(identity: int, reading: int, **fields: int) -> bytes:
+    return message(f1=identity, f2=reading, **fields)
+
+
+def instant(ts: int, sequence: int = 1, **fields: int) -> bytes:
+    return packet(sequence, f8=ts, f11=message(f9=INSTANT, f11=1, f23="i"), **fields)
+
+
+def legacy(ts: int, phase: str, name: str, **fields: int) -> bytes:
+    return packet(f8=ts, f11=message(f22="cat", f23=name, f6=message(f2=ord(phase), **fields)))
+
+
+def bundle(cpu: int, *events: bytes, **fields: bytes | int) -> bytes:
+    return packet(f1=message(f1=cpu, f2=list(events)) + message(**fields))
+
+
+class Sequences(trace_case.Case):
+    def test_iids_belong_to_their_sequence_until_it_is_cleared(self) -> None:
+        def use(sequence: int, ts: int) -> bytes:
+            return packet(sequence, f8=ts, f13=NEEDS_STATE, f11=message(f9=INSTANT, f11=1, f10=1))
+
+        def define(sequence: int, name: str) -> bytes:
+            return packet(sequence, f13=CLEARED, f12=message(f2=interned(1, name)))
+
+        self.load(
+            *(MAIN, define(1, "a"), define(2, "b"), use(1, 1), use(2, 2), define(1, "c"), use(1, 3), use(2, 4)),
+            *(packet(2, f13=CLEARED), use(2, 5)),
+            faults="perfetto_unknown_iid,1",
+        )
+        self.check("select name from slice order by ts", "a;b;c;b;")
+
+    def test_packets_that_build_on_lost_ones_are_skipped(self) -> None:
+        self.load(
+            *(MAIN, instant(1, 2, f13=NEEDS_STATE), instant(2, 2, f13=CLEARED | NEEDS_STATE)),
+            *(instant(3, 2, f13=NEEDS_STATE, f42=1), instant(4, 2), instant(5, 2, f41=1, f13=NEEDS_STATE)),
+            faults="perfetto_packets_lost,1;perfetto_state_missing,2",
+        )
+        self.check("select ts from slice", "2;4;5")
+
+    def test_defaults_and_an_incremental_clock_two_links_from_the_trace_clock(self) -> None:
+        self.load(
+            MAIN,
+            snapshot(1, clock(BOOTTIME, 1_000_000), clock(MONOTONIC, 1000), f2=BOOTTIME),
+            packet(2, f13=CLEARED, f59=message(f58=64, f11=message(f11=1))),
+            snapshot(2, clock(MONOTONIC, 5000), clock(64, 7, f3=1, f4=1000)),
+            packet(2, f8=1, f11=message(f9=BEGIN, f23="a")),
+            packet(2, f8=2, f60=message(f1=9)),
+            packet(2, f8=3, f11=message(f9=END)),
+            packet(2, f8=2000, f58=MONOTONIC, f11=message(f9=INSTANT, f23="b")),
+        )
+        self.check(SLICES, "1001000,0,b;1005000,5000,a")
+
+
+class Clocks(trace_case.Case):
+    def test_each_reading_goes_by_the_snapshot_before_it(self) -> None:
+        self.load(
+            *(MAIN, snapshot(1, clock(BOOTTIME, 1000), clock(MONOTONIC, 100))),
+            snapshot(1, clock(BOOTTIME, 9000), clock(MONOTONIC, 200)),
+            *(instant(ts, f58=MONOTONIC) for ts in (50, 250, 199, 200)),
+        )
+        self.check("select ts from slice", "950;1099;9000;9050")
+
+    def test_a_snapshot_may_come_after_its_events(self) -> None:
+        late = snapshot(1, clock(BOOTTIME, 1000), clock(200, 1, f4=10))
+        self.load(MAIN, instant(2, f58=200), instant(7), late, instant(3, f58=200))
+        self.check("select ts from slice", "7;1010;1020")
+
+    def test_without_a_snapshot_the_first_clock_is_the_traces(self) -> None:
+        self.load(MAIN, instant(5, f58=MONOTONIC), instant(6, f58=REALTIME), faults="perfetto_unknown_clock,1")
+        self.check("select ts from slice", "5")
+
+    def test_microsecond_steps_of_old_writers(self) -> None:
+        self.load(
+            packet(f41=1, f44=message(f1=10, f2=11, f6=100, f7=50)),
+            packet(f11=message(f1=1, f2=1, f23="a", f6=message(f2=ord("B")))),
+            packet(f11=message(f1=5, f2=2, f6=message(f2=ord("E")))),
+        )
+        self.check("select ts, dur, thread_ts, thread_dur, tid from thread_slice", "101000,5000,51000,2000,11")
+
+
+class Tracks(trace_case.Case):
+    def test_descriptors_may_follow_their_events(self) -> None:
+        self.load(
+            *(track_event(1, INSTANT, 1, f23="a"), track_event(2, INSTANT, 4, f23="b"), MAIN),
+            *(packet(f60=message(f1=4, f2="inner", f5=3)), packet(f60=message(f1=3, f2="group", f5=2))),
+            packet(f60=message(f1=2, f3=message(f1=10, f6="app"))),
+        )
+        self.check("select name, thread_name, process_name from thread_slice", "a,main,app")
+        self.check(
+            "select t.name, p.name, pid from slice join process_track t on t.id = track_id"
+            " join track p on p.id = t.parent_id join process using (upid)",
+            "inner,group,10",
+        )
+
+    def test_a_new_uuid_for_a_tid_is_a_new_thread(self) -> None:
+        self.load(MAIN, MAIN, thread_track(2, 10, 11, "again"))
+        self.check("select name from thread where tid = 11", "main;again")
+
+    def test_nameless_tracks_share_lanes(self) -> None:
+        parts = [
+            packet(f60=message(f1=uuid)) + track_event(ts, BEGIN, uuid, f23="job") + track_event(ts + 15, END, uuid)
+            for uuid, ts in ((5, 0), (6, 10), (7, 20))
+        ]
+        self.load(*parts)
+        self.check("select count(distinct track_id), sum(dur), max(depth) from slice", "2,45,0")
+
+    def test_parents_in_a_loop(self) -> None:
+        loop = packet(f60=message(f1=1, f2="a", f5=2)) + packet(f60=message(f1=2, f2="b", f5=1))
+        self.load(loop, instant(1), faults="perfetto_bad_track,1")
+        self.check("select count(*) from slice", "1")
+
+    def test_counters(self) -> None:
+        self.load(
+            MAIN,
+            packet(f60=message(f1=2, f2="sum", f8=message(f3=3, f4=10, f5=1))),
+            packet(f60=message(f1=3, f2="load", f8=message(f6="%"))),
+            packet(f60=message(f1=4, f5=1, f8=message(f1=1))),
+            *(track_event(1, COUNTER, 2, f30=1), track_event(2, COUNTER, 2, f30=2), packet(f13=CLEARED)),
+            *(track_event(3, COUNTER, 2, f30=-4), track_event(4, COUNTER, 3, f44=0.5)),
+            *(track_event(5, BEGIN, 1, f31=4, f12=100), track_event(9, END, 1, f31=packed(4), f12=packed(103))),
+        )
+        self.check(
+            "select name, unit, value from counter join counter_track t on t.id = track_id order by ts",
+            "sum,bytes,10.0;sum,bytes,30.0;sum,bytes,-40.0;load,%,0.5;thread_time,ns,100.0;thread_time,ns,103.0",
+        )
+        self.check("select thread_ts, thread_dur from slice", "100,3")
+
+
+class Events(trace_case.Case):
+    def test_annotations(self) -> None:
+        nested = message(f2="k", f3=message(f4=[message(f5=1), message(f8="s")]))
+        annotations: list[int | float | str | bytes] = [
+            message(f10="a.b", f4=-1),
+            message(f10="box", f11=[message(f10="on", f2=1), message(f10="sides", f12=[b"", message(f5=1.5)])]),
+            message(f10="json", f9='{"x": [null, "y"]}'),
+            message(f10="old", f8=nested),
+            message(f10="p", f7=255),
+            message(f10="u", f3=2**64 - 1),
+        ]
+        self.load(MAIN, track_event(1, INSTANT, 1, f22=["x", "y"], f4=annotations))
+        self.check("select replace(category, ',', '+') from slice", "x+y")
+        self.check(
+            "select substr(key, 7), value_type from args order by key",
+            "a_b,int;box.on,bool;box.sides[1],real;json.x[0],null;json.x[1],string;old.k[0],int;"
+            "old.k[1],string;p,pointer;u,uint",
+        )
+
+    def test_flows_follow_time_and_not_file_order(self) -> None:
+        self.load(
+            MAIN,
+            track_event(30, INSTANT, 1, flow_id(48, 7), f23="c"),
+            track_event(10, INSTANT, 1, flow_id(47, 7), f23="a"),
+            track_event(20, INSTANT, 1, f23="b", f36=7),
+            track_event(40, INSTANT, 1, flow_id(47, 7), f23="d"),
+        )
+        self.check(
+            "select a.name, b.name from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
+            "a,b;b,c",
+        )
+
+    def test_legacy_phases(self) -> None:
+        self.load(
+            *(MAIN, legacy(0, "X", "whole", f3=1), legacy(1, "s", "hop", f6=1)),
+            *(legacy(2000, "X", "there", f3=1, f19=12), legacy(2001, "f", "hop", f6=1, f12=1, f19=12)),
+            *(legacy(10, "b", "outer", f10=5), legacy(11, "b", "step", f10=5), legacy(12, "e", "", f10=5)),
+            *(legacy(19, "e", "outer", f10=5), legacy(20, "O", "object")),
+            faults="perfetto_event_skipped,1",
+        )
+        self.check(SLICES, "0,1000,whole;10,9,outer;11,1,step;2000,1000,there")
+        self.check("select tid from flow join thread_slice s on s.id = slice_in", "12")
+
+
+class Kernel(trace_case.Case):
+    def test_plain_and_compact_bundles(self) -> None:
+        compact = message(
+            f5=["", "second"], f1=packed(100, 50), f2=packed(0, 2), f3=packed(8, 0), f4=packed(99, 120), f6=packed(1, 0)
+        ) + message(f7=packed(120), f8=packed(7), f11=packed(0))
+        self.load(
+            packet(f2=message(f1=message(f1=7, f2=1, f3=["/bin/app", "-v"]), f2=message(f1=8, f3=7))),
+            bundle(1, f4=compact),
+            bundle(
+                0,
+                message(f1=10, f2=0, f4=message(f2=0, f5="first", f6=7, f7=120)),
+                message(f1=20, f2=7, f3=message(f2="B|7|work\n")),
+                message(f1=30, f2=7, f3=message(f2="E|7\n")),
+                message(f1=35, f2=7, f11=message(f1=1800, f2=1)),
+                message(f1=36, f2=7, f327=message(f1="custom", f2=message(f1="n", f4=-3))),
+                message(f1=40, f2=7, f4=message(f1="first", f2=7, f4=1, f6=0)),
+            ),
+        )
+        self.check(
+            "select ts, dur, cpu, name, end_state, priority from sched join thread using (utid) where tid order by ts",
+            "10,30,0,first,S,120;100,50,1,second,D,99",
+        )
+        self.check("select ts, tid from thread_state join thread t on t.utid = waker_utid", "120,8")
+        self.check("select name, dur, process_name from thread_slice", "work,10,/bin/app")
+        self.check("select cpu, value from counter join cpu_counter_track t on t.id = track_id", "1,1800.0")
+        self.check("select name, extract_arg(arg_set_id, 'n') from ftrace_event", "custom,-3")
+
+    def test_memory_counters(self) -> None:
+        self.load(
+            packet(f8=1, f9=message(f1=message(f1=7, f3=2))),
+            packet(f8=2, f7=message(f1=message(f1=2, f2=3), f2=message(f1=50, f2=9))),
+            bundle(0, message(f1=3, f2=7, f313=message(f1=1, f2=4096, f3=1, f4=77))),
+            bundle(0, message(f1=4, f2=9, f313=message(f1=1, f2=0, f3=0, f4=77))),
+        )
+        self.check(
+            "select t.name, value, pid from counter join counter_track t on t.id = track_id"
+            " left join process_counter_track p on p.id = t.id left join process using (upid) order by ts, 1",
+            "mem.rss,2048.0,7;MemFree,3072.0,;pgmajfault,9.0,;mem.rss.anon,4096.0,7;mem.rss.anon,0.0,7",
+        )
+
+
+class Framing(trace_case.Case):
+    def test_compressed_packets(self) -> None:
+        many = b"".join(instant(ts) for ts in range(20000))
+        self.load(MAIN, field(1, message(f50=zlib.compress(many))), instant(30000))
+        self.check("select count(*), max(ts) from slice", "20001,30000")
+        self.load(gzip.compress(MAIN + many))
+        self.check("select count(*) from slice", "20000")
+        self.load(MAIN, field(1, message(f50=b"not zlib")), instant(1), faults="perfetto_bad_packet,1")
+
+    def test_zstd_packets(self) -> None:
+        inner = self.folder / "inner.pftrace.zst"
+        weft_test.weft("convert", self.write("plain", MAIN + instant(5)), "-o", inner)
+        self.load(field(1, message(f133=inner.read_bytes())))
+        self.check(SLICES, "5,0,i")
+
+    def test_unknown_packets_and_fields_are_counted(self) -> None:
+        self.load(MAIN, packet(f1500=b"x"), track_event(1, INSTANT, 1, f9000=1), faults="perfetto_packet_skipped,1")
+        self.check("select count(*), (select value from stats where name = 'perfetto_field_skipped') from slice", "1,1")
+
+    def test_a_packet_larger_than_a_piece(self) -> None:
+        self.load(track_event(1, INSTANT, 1, f23="x" * 300000), instant(2))
+        self.check("select length(name) from slice", "300000;1")
+
+    def test_a_bad_tag_or_length_costs_one_packet(self) -> None:
+        events = [instant(ts) for ts in range(1000, 1040)]
+        for at, value in ((0, 0x55), (1, 0), (1, 3), (1, 0x7F), (1, 0xFF)):
+            damaged = bytearray(events[20])
+            damaged[at] = value
+            self.trace = self.write("trace", b"".join([MAIN, *events[:20], damaged, *events[21:]]))
+            self.check("select count(*) from slice where ts != 1020 and name = 'i'", "39")
+            self.assertIn("perfetto_bad_packet", trace_case.rows(self.trace, trace_case.FAULTS))
+
+    def test_a_file_cut_short(self) -> None:
+        self.load(MAIN, instant(1), instant(2)[:-3], faults="input_cut_short,1")
+        self.check("select ts from slice", "1")
+
+    def test_json_after_a_newline_is_not_taken_for_packets(self) -> None:
+        for start in ("\n", "\n\n", "\n \n"):
+            self.load((start + '[{"ph":"i","name":"%s","ts":1}]' % ("n" * 200)).encode())
+            self.check("select count(*) from slice", "1")
+
+
+weft_test.main()
