@@ -27,8 +27,8 @@ struct proto {
 /* A number has no bytes, and bytes have the value 0, so a field of the wrong type reads as empty. */
 struct field {
     uint32_t number;
-    enum wire_type type;
     uint64_t value;
+    enum wire_type type; /* Beside `number`, the two would be compared as one, through memory. */
     struct text bytes;
 };
 

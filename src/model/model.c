@@ -55,6 +55,7 @@ void model_destroy(struct model *model) {
     for (size_t i = 0; i < model->tracks.count; i++) {
         sorter_free(&model->tracks.items[i].items);
         sorter_free(&model->tracks.items[i].marks);
+        vec_free(&model->tracks.items[i].open);
     }
     kernel_destroy(model);
     task_tracker_destroy(model->tasks);

@@ -73,6 +73,10 @@ struct track {
     uint32_t first_row, row_count, max_depth;
     struct sorter items; /* Whole slices, or counter samples. */
     struct sorter marks; /* Begins and ends that wait to be paired. */
+    /* For slice_early.h. */
+    VEC(struct event) open;
+    int64_t latest_mark_ts;
+    bool has_marks, pairs_late;
 };
 
 struct label {

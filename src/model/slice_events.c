@@ -1,4 +1,5 @@
 /* Stages slice events on their tracks: whole slices in one sorter, begins and ends in another. */
+#include "model/slice_early.h"
 #include "model/trackers.h"
 
 uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t thread_dur) {
@@ -9,24 +10,28 @@ uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t threa
     return (uint32_t)model->extras.count - 1;
 }
 
-ALWAYS_INLINE void stage(struct model *model, struct track *track, struct event event) {
+ALWAYS_INLINE void stage(struct model *model, struct track *track, const struct event *given) {
     int64_t end;
-    if (event.value >= 0 && (__builtin_add_overflow(event.ts, event.value, &end) || end > TIME_LIMIT_NS)) {
+    if (given->value >= 0 && (__builtin_add_overflow(given->ts, given->value, &end) || end > TIME_LIMIT_NS)) {
         model_count(model, STAT_time_out_of_range, 1);
         return;
     }
-    if (!model_reach(model, event.ts))
+    if (!model_reach(model, given->ts))
         return;
-    event.order = model_next_order(model);
-    struct sorter *sorter = &track->items;
-    if (LIKELY(event.value >= 0))
-        model->last_ts = MAX(model->last_ts, event.ts + event.value);
-    else if (event.value == EVENT_BEGIN || event.value == EVENT_END)
-        sorter = &track->marks;
-    else
-        event.value = DUR_UNFINISHED;
-    if (UNLIKELY(!sorter_add(sorter, event)))
-        model_require(model, false);
+    const bool is_mark = (uint64_t)given->value - (uint64_t)EVENT_END <= EVENT_BEGIN - EVENT_END;
+    if (!track->pairs_late && is_mark && early_pairing_take(model, track, given))
+        return;
+    if (UNLIKELY(!track->pairs_late) && !is_mark && given->value != 0)
+        early_pairing_undo(model, track);
+    struct sorter *sorter = is_mark ? &track->marks : &track->items;
+    if (!model_require(model, sorter_add(sorter, *given)))
+        return;
+    struct event *event = vec_last(&sorter->open);
+    event->order = model_next_order(model);
+    if (LIKELY(given->value >= 0))
+        model->last_ts = MAX(model->last_ts, given->ts + given->value);
+    else if (!is_mark)
+        event->value = DUR_UNFINISHED;
 }
 
 static struct track *slice_track(struct model *model, uint32_t track) {
@@ -62,9 +67,10 @@ static size_t stage_plain(struct model *model, struct sorter *items, const struc
 void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count) {
     struct track *target = slice_track(model, track);
     for (size_t done = 0; target && done < count;) {
-        done += stage_plain(model, &target->items, events + done, count - done);
+        if (target->pairs_late)
+            done += stage_plain(model, &target->items, events + done, count - done);
         if (done < count)
-            stage(model, target, events[done++]);
+            stage(model, target, &events[done++]);
     }
 }
 
@@ -72,7 +78,7 @@ ALWAYS_INLINE void stage_one(struct model *model, uint32_t track, int64_t ts, in
                              struct details details) {
     struct track *target = slice_track(model, track);
     if (target)
-        stage(model, target, (struct event){ts, value, 0, details.label, details.args, details.extra});
+        stage(model, target, &(struct event){ts, value, 0, details.label, details.args, details.extra});
 }
 
 void slice_begin(struct model *model, uint32_t track, int64_t ts, struct details details) {

@@ -1,6 +1,7 @@
 /* Pairs each track's ends with its begins, in time order and then file order, tracks side by side.
  * Whatever takes an id waits until the threads are done, so that ids do not depend on their timing. */
 #include "base/parallel.h"
+#include "model/slice_early.h"
 #include "model/trackers.h"
 
 /* A slice whose begin and end both have arguments. */
@@ -95,6 +96,7 @@ void slices_pair_file(struct model *model) {
     for (size_t id = vec_last(&model->files)->first_track; id < model->tracks.count; id++) {
         const struct pairing job = {
             .model = model, .track = &model->tracks.items[id], .open.space = space, .unmerged.space = space};
+        early_pairing_end(model, job.track);
         if (job.track->marks.count)
             model_require(model, vec_push(&jobs, job));
     }

@@ -7,6 +7,7 @@ uint32_t track_create(struct model *model, struct track_info info) {
         .info = info,
         .file = model_file_id(model),
         .overflow_of = NO_ROW,
+        .open.space = space,
         .items = {.arena = &model->staging, .longest_first = info.kind == TRACK_SLICES, .open.space = space},
         .marks = {.arena = &model->staging, .open.space = space},
     };

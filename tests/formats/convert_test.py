@@ -205,8 +205,8 @@ class Cuts(Case):
             self.assertEqual(rows(output, "select name, depth from slice order by ts"), kept)
 
     def test_scheduler_rows_and_timestamps_as_sql_shows_them(self) -> None:
-        for start in ("15us", "1000025000"):
-            output = self.convert("weftdb", self.write("in.txt", FTRACE), "--start", start, "--end", "25us", "--clip")
+        for start, end in (("15us", "25us"), ("1000025000", "1000035000")):
+            output = self.convert("weftdb", self.write("in.txt", FTRACE), "--start", start, "--end", end, "--clip")
             self.assertEqual(rows(output, SCHED), "1000025000,5000,0,8,b,R+,120;1000030000,5000,0,7,a,I,100")
 
     def test_a_cut_that_keeps_all_changes_nothing(self) -> None:

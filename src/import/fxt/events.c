@@ -20,15 +20,16 @@ static uint32_t utid_of(struct fxt_reader *reader, const struct fxt_thread *thre
     return thread_of_pair(reader->model, process_of(reader, thread), thread->tid);
 }
 
-static uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *thread) {
+static inline uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *thread) {
     if (UNLIKELY(thread->track == NO_ROW))
         thread->track = track_of_thread(reader->model, utid_of(reader, thread));
     return thread->track;
 }
 
 /* The format cannot tell an empty category from none. */
-static uint32_t label_of(struct fxt_reader *reader, uint32_t category, uint32_t name) {
-    __typeof__(&reader->labels[0]) slot = &reader->labels[(name + category * 61) % LABEL_CACHE_SLOTS];
+static inline uint32_t label_of(struct fxt_reader *reader, uint32_t category, uint32_t name) {
+    __typeof__(&reader->labels[0]) slot =
+        &reader->labels[(name * 0x9e3779b1U + category * 0x85ebca6bU) >> (32 - LABEL_CACHE_BITS)];
     if (UNLIKELY(slot->category != category || slot->name != name)) {
         slot->category = category;
         slot->name = name;
@@ -148,39 +149,45 @@ void fxt_finish_flows(struct fxt_reader *reader) {
     map_free(&scopes.latest);
 }
 
-static uint32_t arg_set_of(struct fxt_reader *reader, const struct fxt_args *args) {
+/* The event's arguments, with any that came ahead of it. */
+static const struct arg *all_args(struct fxt_reader *reader, const struct fxt_args *args, size_t *count) {
+    *count = args->count;
     if (LIKELY(!reader->more_args.count))
-        return model_arg_set(reader->model, args->args, args->count);
+        return args->args;
     for (size_t i = 0; i < args->count; i++)
         model_require(reader->model, vec_push(&reader->more_args, args->args[i]));
-    return model_arg_set(reader->model, reader->more_args.items, reader->more_args.count);
+    *count = reader->more_args.count;
+    return reader->more_args.items;
 }
 
-static void add_slice_event(struct fxt_reader *reader, const struct fxt_event_record *event,
-                            enum fxt_event type, int64_t end_ts) {
-    struct model *model = reader->model;
-    struct details details = {0};
-    /* An end closes the innermost slice whatever it is called, and writers often leave its name out. */
-    if (type != FXT_END && (type != FXT_ASYNC_END || event->name != reader->empty_string))
-        details.label = label_of(reader, event->category, event->name);
-    if (event->args.count)
-        details.args = arg_set_of(reader, &event->args);
-    if (type == FXT_BEGIN) {
-        slice_begin(model, track_of(reader, event->thread), event->ts, details);
-    } else if (type == FXT_END) {
-        slice_end(model, track_of(reader, event->thread), event->ts, details);
-    } else if (type == FXT_COMPLETE || type == FXT_INSTANT) {
-        if (end_ts < event->ts)
-            model_warn(model, STAT_slice_negative_dur, reader->offset, "a slice ends before it begins");
-        slice_complete(model, track_of(reader, event->thread), event->ts, MAX(end_ts - event->ts, -1),
-                       details);
-    } else {
-        const uint32_t upid = process_of(reader, event->thread);
-        const enum async_phase phase = type == FXT_ASYNC_BEGIN ? ASYNC_BEGIN
-                                       : type == FXT_ASYNC_END ? ASYNC_END
-                                                               : ASYNC_INSTANT;
-        async_add(model, phase, upid, hash_pair(upid, event->id), event->ts, details);
+/* An end closes the innermost slice whatever it is called, and writers often leave its name out. */
+static void add_thread_event(struct fxt_reader *reader, const struct fxt_event_record *event,
+                             enum fxt_event type, int64_t end_ts) {
+    if (UNLIKELY(end_ts < event->ts))
+        model_warn(reader->model, STAT_slice_negative_dur, reader->offset, "a slice ends before it begins");
+    /* Begins and ends alternate past predicting, so they take one path. */
+    static const int8_t marks[FXT_COMPLETE + 1] = {[FXT_BEGIN] = EVENT_BEGIN, [FXT_END] = EVENT_END};
+    const int64_t value = marks[type] + MAX(end_ts - event->ts, -1);
+    batch_add(&reader->batch, track_of(reader, event->thread), event->ts, value,
+              label_of(reader, event->category, event->name) * (type != FXT_END));
+    if (event->args.count) {
+        size_t count;
+        const struct arg *args = all_args(reader, &event->args, &count);
+        batch_add_args(&reader->batch, args, count);
     }
+}
+
+static void add_async_event(struct fxt_reader *reader, const struct fxt_event_record *event,
+                            enum fxt_event type) {
+    size_t count;
+    const struct arg *args = all_args(reader, &event->args, &count);
+    const struct details details = {label_of(reader, event->category, event->name),
+                                    model_arg_set(reader->model, args, count), EXTRA_NONE};
+    const uint32_t upid = process_of(reader, event->thread);
+    const enum async_phase phase = type == FXT_ASYNC_BEGIN ? ASYNC_BEGIN
+                                   : type == FXT_ASYNC_END ? ASYNC_END
+                                                           : ASYNC_INSTANT;
+    async_add(reader->model, phase, upid, hash_pair(upid, event->id), event->ts, details);
 }
 
 void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words) {
@@ -209,8 +216,10 @@ void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *wo
                    type == FXT_FLOW_BEGIN ? FLOW_BEGIN
                    : type == FXT_FLOW_END ? FLOW_END
                                           : FLOW_STEP);
+    else if (type >= FXT_ASYNC_BEGIN)
+        add_async_event(reader, &event, type);
     else
-        add_slice_event(reader, &event, type, end_ts);
+        add_thread_event(reader, &event, type, end_ts);
 }
 
 void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words) {
@@ -224,7 +233,6 @@ void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *word
     const uint32_t log = model_string(model, TEXT("log"));
     const struct arg message = {model_arg_key(model, model_string(model, TEXT("message"))), ARG_STRING,
                                 model_string(model, text)};
-    const struct details details = {.label = label_of(reader, log, log),
-                                    .args = model_arg_set(model, &message, 1)};
-    slice_complete(model, track_of(reader, thread), ts, 0, details);
+    batch_add(&reader->batch, track_of(reader, thread), ts, 0, label_of(reader, log, log));
+    batch_add_args(&reader->batch, &message, 1);
 }

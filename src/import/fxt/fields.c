@@ -1,8 +1,6 @@
 /* The pieces of which FXT records are made: strings, threads, times and arguments. */
 #include "import/fxt/reader.h"
 
-#define NS_PER_SECOND 1000000000U
-
 uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, uint32_t reference) {
     if (reference & FXT_STRING_INLINE)
         return model_string(reader->model, words_text(words, reference & ~FXT_STRING_INLINE));
@@ -12,11 +10,8 @@ uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, u
     return reference ? STRING_NONE : reader->empty_string;
 }
 
-struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
-                                   struct fxt_thread *spare) {
-    struct fxt_provider *provider = reader->provider;
-    if (LIKELY(reference < provider->threads.count && provider->threads.items[reference].known))
-        return &provider->threads.items[reference];
+struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
+                                         struct fxt_thread *spare) {
     if (reference) {
         model_warn(reader->model, STAT_fxt_unknown_thread, reader->offset, "thread %u was never defined",
                    reference);
@@ -28,11 +23,8 @@ struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *word
     return spare;
 }
 
-int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words) {
-    const uint64_t rate = reader->provider->ticks_per_second;
-    __extension__ unsigned __int128 ns = words_next(words);
-    if (rate != NS_PER_SECOND)
-        ns = ns * NS_PER_SECOND / rate;
+int64_t fxt_scale_ticks(uint64_t ticks, uint64_t ticks_per_second) {
+    __extension__ const unsigned __int128 ns = (unsigned __int128)ticks * NS_PER_SECOND / ticks_per_second;
     return ns < INT64_MAX ? (int64_t)ns : INT64_MAX;
 }
 

@@ -45,19 +45,39 @@ static size_t inline_bytes(uint32_t reference) {
     return reference & FXT_STRING_INLINE ? reference & ~FXT_STRING_INLINE : 0;
 }
 
-/* An event is sound if its parts fill it exactly. */
-static bool event_is_sound(uint64_t header, struct words *words) {
-    const uint32_t type = fxt_get(header, FXT_EVENT_TYPE);
-    words_text(words, (fxt_get(header, FXT_EVENT_THREAD) ? 1 : 3) * FXT_WORD_BYTES);
-    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_CATEGORY)));
-    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_NAME)));
-    for (uint32_t i = 0; i < fxt_get(header, FXT_EVENT_ARGS); i++)
-        words_text(words, (fxt_get(words_next(words), FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
-    if (type == FXT_COUNTER || type >= FXT_COMPLETE)
-        words_next(words);
-    return type <= FXT_FLOW_END && !words->overrun && words->at == words->end;
+static void skip_thread(struct words *words, uint32_t reference) {
+    words_text(words, reference ? 0 : 2 * FXT_WORD_BYTES);
 }
 
+static void skip_args(struct words *words, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        words_text(words, (fxt_get(words_next(words), FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
+}
+
+static void skip_event(uint64_t header, struct words *words) {
+    const uint32_t type = fxt_get(header, FXT_EVENT_TYPE);
+    words_next(words);
+    skip_thread(words, fxt_get(header, FXT_EVENT_THREAD));
+    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_CATEGORY)));
+    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_NAME)));
+    skip_args(words, fxt_get(header, FXT_EVENT_ARGS));
+    if (type == FXT_COUNTER || type >= FXT_COMPLETE)
+        words_next(words);
+}
+
+static void skip_scheduling(uint64_t header, struct words *words) {
+    const uint32_t type = fxt_get(header, FXT_SCHEDULING_TYPE);
+    words_next(words);
+    if (type == FXT_LEGACY_SWITCH) {
+        skip_thread(words, fxt_get(header, FXT_LEGACY_OUTGOING));
+        skip_thread(words, fxt_get(header, FXT_LEGACY_INCOMING));
+    } else {
+        words_text(words, (type == FXT_SWITCH ? 2 : 1) * FXT_WORD_BYTES);
+        skip_args(words, fxt_get(header, FXT_SCHEDULING_ARGS));
+    }
+}
+
+/* A record is sound if its parts fill it exactly. */
 static bool record_is_sound(struct text record) {
     struct words words = {record.data, record.data + record.length, false};
     const uint64_t header = words_next(&words);
@@ -69,18 +89,29 @@ static bool record_is_sound(struct text record) {
     case FXT_RECORD_THREAD:
         return record.length <= 3 * FXT_WORD_BYTES;
     case FXT_RECORD_EVENT:
-        return event_is_sound(header, &words);
+        skip_event(header, &words);
+        break;
     case FXT_RECORD_BLOB:
         words_text(&words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
         words_text(&words, fxt_get(header, FXT_BLOB_BYTES));
-        return !words.overrun && words.at == words.end;
+        break;
     case FXT_RECORD_KERNEL_OBJECT:
+        words_next(&words);
+        words_text(&words, inline_bytes(fxt_get(header, FXT_OBJECT_NAME)));
+        skip_args(&words, fxt_get(header, FXT_OBJECT_ARGS));
+        break;
     case FXT_RECORD_SCHEDULING:
+        skip_scheduling(header, &words);
+        break;
     case FXT_RECORD_LOG:
-        return record.length >= 2 * FXT_WORD_BYTES && record.length <= 32 * FXT_WORD_BYTES;
+        words_next(&words);
+        skip_thread(&words, fxt_get(header, FXT_LOG_THREAD));
+        words_text(&words, fxt_get(header, FXT_LOG_BYTES));
+        break;
     default:
         return false;
     }
+    return !words.overrun && words.at == words.end;
 }
 
 /* ---- Descriptions ---- */
@@ -257,11 +288,12 @@ weft_status fxt_read(struct input *input, struct model *model, weft_error *err) 
     (void)err;
     static const struct record_format format = {
         FXT_WORD_BYTES, STAT_fxt_bad_record, measure_record, record_is_sound, NULL, read_records};
-    struct fxt_reader reader = {.model = model, .flows = {.arena = &model->staging}};
+    struct fxt_reader reader = {.model = model, .batch.model = model, .flows = {.arena = &model->staging}};
     reader.empty_string = model_string(model, TEXT(""));
     select_provider(&reader, 0);
     if (model_ok(model))
         records_import(input, model, &format, &reader);
+    batch_flush(&reader.batch);
     perfetto_close(reader.embedded);
     fxt_finish_flows(&reader);
     model_require(model, !reader.scratch.failed);

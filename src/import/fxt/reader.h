@@ -5,9 +5,10 @@
 #include <endian.h>
 
 #include "formats/fxt.h"
-#include "model/model.h"
+#include "import/batch.h"
 
-#define LABEL_CACHE_SLOTS 1024
+#define LABEL_CACHE_BITS 12
+#define NS_PER_SECOND 1000000000U
 
 struct fxt_thread {
     int64_t pid, tid;
@@ -36,11 +37,12 @@ struct fxt_reader {
     uint32_t empty_string;
     struct {
         uint32_t category, name, label;
-    } labels[LABEL_CACHE_SLOTS];
+    } labels[1 << LABEL_CACHE_BITS];
     struct map counter_tracks;
     struct sorter
         flows; /* They wait for the file's end: what an id means depends on those before it in time. */
     VEC(struct arg) more_args; /* For the next slice event. */
+    struct batch batch;        /* Of the slices of threads. */
     struct buffer scratch;
     struct perfetto_reader *embedded; /* For blobs of Perfetto packets. */
 };
@@ -94,11 +96,27 @@ static inline uint32_t fxt_read_string(struct fxt_reader *reader, struct words *
     return fxt_read_other_string(reader, words, reference);
 }
 
+struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
+                                         struct fxt_thread *spare);
+
 /* Returns an entry of the thread table, or `spare` filled in; NULL, with a warning, for an unknown index. */
-struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
-                                   struct fxt_thread *spare);
+static inline struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words,
+                                                 uint32_t reference, struct fxt_thread *spare) {
+    struct fxt_provider *provider = reader->provider;
+    if (LIKELY(reference < provider->threads.count && provider->threads.items[reference].known))
+        return &provider->threads.items[reference];
+    return fxt_read_other_thread(reader, words, reference, spare);
+}
+
+int64_t fxt_scale_ticks(uint64_t ticks, uint64_t ticks_per_second);
+
 /* In nanoseconds; INT64_MAX if it does not fit. */
-int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words);
+static inline int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words) {
+    const uint64_t ticks = words_next(words);
+    const uint64_t rate = reader->provider->ticks_per_second;
+    return rate == NS_PER_SECOND ? (int64_t)MIN(ticks, INT64_MAX) : fxt_scale_ticks(ticks, rate);
+}
+
 void fxt_read_args(struct fxt_reader *reader, struct words *words, uint32_t count, struct fxt_args *args);
 /* The argument with this name, or NULL. */
 const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt_args *args,

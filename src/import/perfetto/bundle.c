@@ -345,7 +345,9 @@ static void read_compact(struct bundle *bundle, struct text bytes) {
     struct compact compact = {.bytes = bytes};
     struct proto proto = proto_open(bytes);
     for (struct field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
-        model_require(bundle->model, vec_push(&compact.comms, model_string(bundle->model, field.bytes)));
+        model_require(bundle->model,
+                      vec_push(&compact.comms,
+                               field.bytes.length ? model_string(bundle->model, field.bytes) : STRING_NONE));
     reader_check(bundle->reader, &proto);
     const bool switches_fit = read_compact_switches(bundle, &compact);
     if (!read_compact_wakings(bundle, &compact) || !switches_fit)

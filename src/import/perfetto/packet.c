@@ -66,29 +66,45 @@ bool packet_begins_soundly(struct text start) {
     return fields_are_sound(start, true);
 }
 
+/* Takes the field if it is that number. Each call is a branch of its own, which the processor learns. */
+ALWAYS_INLINE bool take_number(struct proto *proto, uint32_t number, uint64_t *value) {
+    const uint64_t tag = PROTO_TAG(number, WIRE_VARINT);
+    const size_t tag_bytes = tag < 0x80 ? 1 : 2;
+    if ((size_t)(proto->end - proto->at) <= tag_bytes ||
+        proto->at[0] != (tag < 0x80 ? tag : (uint8_t)(tag | 0x80)) ||
+        (tag >= 0x80 && proto->at[1] != tag >> 7))
+        return false;
+    struct proto ahead = {proto->at + tag_bytes, proto->end, false};
+    if (!proto_varint(&ahead, value))
+        return false;
+    proto->at = ahead.at;
+    return true;
+}
+
 static void decode_event(struct packet *packet) {
     struct proto proto = proto_open(packet->body);
     uint32_t flags = packet->flags;
-    for (struct field field; proto_next_inline(&proto, &field);) {
-        if (field.number == PB_EVENT_TYPE) {
+    for (struct field field; proto.at < proto.end;) {
+        const uint8_t *const start = proto.at;
+        if (take_number(&proto, PB_EVENT_TYPE, &field.value))
             packet->type = (uint32_t)field.value;
-        } else if (field.number == PB_EVENT_NAME_IID) {
-            packet->name_iid = field.value;
-        } else if (field.number == PB_EVENT_TRACK_UUID) {
-            packet->track_uuid = field.value;
+        if (take_number(&proto, PB_EVENT_TRACK_UUID, &packet->track_uuid))
             flags |= EVENT_HAS_TRACK;
-        } else if (field.number == PB_EVENT_CATEGORY_IIDS && field.type == WIRE_VARINT &&
-                   !(flags & EVENT_HAS_CATEGORY)) {
-            packet->category_iid = field.value;
-            flags |= EVENT_HAS_CATEGORY;
-        } else {
+        if (packet->category_iid == NO_CATEGORY_IID)
+            take_number(&proto, PB_EVENT_CATEGORY_IIDS, &packet->category_iid);
+        take_number(&proto, PB_EVENT_NAME_IID, &packet->name_iid);
+        if (proto.at == start && proto_next_inline(&proto, &field))
             flags |= field.number == PB_EVENT_ANNOTATIONS ? EVENT_HAS_ANNOTATIONS : EVENT_HAS_MORE;
-        }
     }
     packet->flags = proto.damaged ? flags | PACKET_DAMAGED : flags;
 }
 
 ALWAYS_INLINE void decode_field(struct packet *packet, const struct field *field) {
+    if (LIKELY(field->number == PB_PACKET_TRACK_EVENT && field->type == WIRE_BYTES)) {
+        packet->kind = field->number;
+        packet->body = field->bytes;
+        return;
+    }
     switch (field->number) {
     case PB_PACKET_TIMESTAMP:
         packet->timestamp = field->value;
@@ -117,22 +133,43 @@ ALWAYS_INLINE void decode_field(struct packet *packet, const struct field *field
         packet->flags |= PACKET_ADDS_STATE;
         break;
     default:
-        /* An unknown field beside a track event must not hide it. */
-        if (field->type == WIRE_BYTES && (!packet->kind || field->number == PB_PACKET_TRACK_EVENT)) {
+        if (field->type == WIRE_BYTES && !packet->kind) {
             packet->kind = field->number;
             packet->body = field->bytes;
         }
     }
 }
 
+/* The numbers that nearly every packet has, without the general decoder. */
+ALWAYS_INLINE void decode_usual_fields(struct packet *packet, struct proto *proto) {
+    uint64_t value;
+    take_number(proto, PB_PACKET_TRUSTED_UID, &value);
+    if (take_number(proto, PB_PACKET_SEQUENCE_ID, &value))
+        packet->sequence_id = (uint32_t)value;
+    if (take_number(proto, PB_PACKET_SEQUENCE_FLAGS, &value))
+        packet->flags |= value & (PACKET_CLEARS_STATE | PACKET_NEEDS_STATE);
+    take_number(proto, PB_PACKET_TRUSTED_PID, &value);
+    if (take_number(proto, PB_PACKET_TIMESTAMP, &packet->timestamp))
+        packet->flags |= PACKET_HAS_TIMESTAMP;
+}
+
 bool packet_next(struct proto *records, struct packet *packet) {
     struct field field;
     if (!proto_next_inline(records, &field))
         return false;
-    *packet = (struct packet){.bytes = field.bytes};
+    /* Field by field: clearing the whole takes a string instruction, which costs as much as all the rest. */
+    packet->bytes = field.bytes;
+    packet->body = (struct text){0};
+    packet->timestamp = packet->track_uuid = packet->name_iid = 0;
+    packet->category_iid = NO_CATEGORY_IID;
+    packet->kind = packet->sequence_id = packet->clock_id = packet->machine_id = packet->flags =
+        packet->type = 0;
     struct proto proto = proto_open(field.bytes);
-    while (proto_next_inline(&proto, &field))
-        decode_field(packet, &field);
+    while (proto.at < proto.end) {
+        decode_usual_fields(packet, &proto);
+        if (proto_next_inline(&proto, &field))
+            decode_field(packet, &field);
+    }
     if (UNLIKELY(proto.damaged))
         packet->flags |= PACKET_DAMAGED;
     else if (packet->kind == PB_PACKET_TRACK_EVENT)

@@ -5,6 +5,8 @@
 
 #include "formats/perfetto.h"
 
+#define NO_CATEGORY_IID UINT64_MAX
+
 enum packet_flag {
     PACKET_CLEARS_STATE = PB_SEQUENCE_CLEARED,
     PACKET_NEEDS_STATE = PB_SEQUENCE_NEEDS_STATE,
@@ -13,9 +15,8 @@ enum packet_flag {
     PACKET_HAS_TIMESTAMP = 1 << 4,
     PACKET_DAMAGED = 1 << 5,
     EVENT_HAS_TRACK = 1 << 6,
-    EVENT_HAS_CATEGORY = 1 << 7,
-    EVENT_HAS_ANNOTATIONS = 1 << 8,
-    EVENT_HAS_MORE = 1 << 9 /* Any field but those below and annotations; a second category too. */
+    EVENT_HAS_ANNOTATIONS = 1 << 7,
+    EVENT_HAS_MORE = 1 << 8 /* Any field but those below and annotations; a second category too. */
 };
 
 struct packet {

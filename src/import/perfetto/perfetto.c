@@ -242,7 +242,7 @@ static void read_packet(struct perfetto_reader *reader, const struct packet *pac
 struct perfetto_reader *perfetto_open(struct model *model) {
     struct perfetto_reader *reader = mem_zeroed(1, sizeof *reader);
     if (model_require(model, reader)) {
-        reader->model = model;
+        reader->model = reader->batch.model = model;
         clocks_init(&reader->clocks, model);
     }
     return reader;
@@ -264,6 +264,7 @@ void perfetto_close(struct perfetto_reader *reader) {
         return;
     while (reader->held.length && model_ok(reader->model))
         release_held(reader);
+    batch_flush(&reader->batch);
     if (reader->unfed.length)
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))

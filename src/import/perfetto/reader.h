@@ -2,6 +2,7 @@
 #ifndef IMPORT_PERFETTO_READER_H
 #define IMPORT_PERFETTO_READER_H
 
+#include "import/batch.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/packet.h"
 
@@ -82,6 +83,7 @@ struct perfetto_reader {
     VEC(struct arg) args;
     struct buffer scratch;
     struct memo memos[MEMO_SLOTS];
+    struct batch batch; /* Of common track events. */
 
     struct map gpu_tracks;
     struct map memory_owners; /* An address space's id: the task that last used it. */
@@ -119,7 +121,17 @@ uint32_t reader_name(struct perfetto_reader *reader, const struct message *messa
 /* ---- sequence.c ---- */
 
 /* Sets reader->sequence and applies the packet's changes to it. Returns false if the packet is unusable. */
-bool sequence_enter(struct perfetto_reader *reader, const struct packet *packet);
+bool sequence_switch(struct perfetto_reader *reader, const struct packet *packet);
+
+/* The same, but quick when there is nothing to do. */
+static inline bool sequence_enter(struct perfetto_reader *reader, const struct packet *packet) {
+    const struct sequence *sequence = reader->sequence;
+    return LIKELY(sequence && sequence->id == packet->sequence_id &&
+                  !(packet->flags & (PACKET_CLEARS_STATE | PACKET_AFTER_LOSS | PACKET_ADDS_STATE)) &&
+                  (sequence->state_valid || !(packet->flags & PACKET_NEEDS_STATE))) ||
+           sequence_switch(reader, packet);
+}
+
 void sequence_free(struct sequence *sequence);
 /* STRING_NONE or NULL, with a warning, for an iid that is unknown. */
 uint32_t sequence_string(struct perfetto_reader *reader, uint32_t field, uint64_t iid);
@@ -146,7 +158,6 @@ static inline uint32_t memo_keep(const struct perfetto_reader *reader, struct me
 }
 
 /* What `other` is for memos that are not of labels, for which it is the category's iid. */
-#define MEMO_NO_CATEGORY UINT64_MAX
 #define MEMO_ARG_KEY (UINT64_MAX - 1)
 #define MEMO_ARG_STRING (UINT64_MAX - 2)
 
@@ -157,7 +168,15 @@ void tracks_describe_track(struct perfetto_reader *reader, struct text descripto
 void tracks_describe_thread(struct perfetto_reader *reader, struct text descriptor);
 void tracks_describe_process(struct perfetto_reader *reader, struct text descriptor);
 /* Lasts until the next call; NULL when memory runs out. */
-struct descriptor *tracks_find(struct perfetto_reader *reader, uint64_t uuid);
+struct descriptor *tracks_look_up(struct perfetto_reader *reader, uint64_t uuid);
+
+static inline struct descriptor *tracks_find(struct perfetto_reader *reader, uint64_t uuid) {
+    const struct sequence *sequence = reader->sequence;
+    if (LIKELY(sequence->last_uuid == uuid && sequence->last_descriptor != NO_ROW))
+        return &reader->descriptors.items[sequence->last_descriptor];
+    return tracks_look_up(reader, uuid);
+}
+
 uint32_t tracks_counter(struct perfetto_reader *reader, struct descriptor *descriptor);
 /* Sets `place`, and with it tracks[TRACK_SLICES] or async_upid. */
 void tracks_place_slices(struct perfetto_reader *reader, struct descriptor *descriptor);

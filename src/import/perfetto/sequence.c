@@ -119,7 +119,7 @@ static void change_state(struct perfetto_reader *reader, const struct packet *pa
     }
 }
 
-bool sequence_enter(struct perfetto_reader *reader, const struct packet *packet) {
+bool sequence_switch(struct perfetto_reader *reader, const struct packet *packet) {
     if (UNLIKELY(!reader->sequence || reader->sequence->id != packet->sequence_id) &&
         !select_sequence(reader, packet->sequence_id))
         return false;

@@ -23,8 +23,8 @@ struct destination event_destination(struct perfetto_reader *reader, const struc
     return find_destination(reader, packet);
 }
 
-ALWAYS_INLINE void add_slice_event(struct model *model, uint32_t type, struct destination to, int64_t ts,
-                                   struct details details) {
+static void add_slice_event(struct model *model, uint32_t type, struct destination to, int64_t ts,
+                            struct details details) {
     if (UNLIKELY(to.track == NO_ROW))
         async_add(model,
                   type == PB_SLICE_BEGIN ? ASYNC_BEGIN
@@ -46,30 +46,34 @@ static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
 /* ---- The common event: a type, an interned name and category, and perhaps annotations ---- */
 
 static uint32_t interned_label(struct perfetto_reader *reader, const struct packet *packet) {
-    const uint64_t other = packet->flags & EVENT_HAS_CATEGORY ? packet->category_iid : MEMO_NO_CATEGORY;
+    const uint64_t other = packet->category_iid;
     struct memo *memo = memo_for(reader, packet->name_iid, other);
     if (LIKELY(memo_holds(reader, memo, packet->name_iid, other)))
         return memo->value;
     const uint32_t category =
-        other == MEMO_NO_CATEGORY ? STRING_NONE : sequence_string(reader, PB_INTERNED_CATEGORIES, other);
+        other == NO_CATEGORY_IID ? STRING_NONE : sequence_string(reader, PB_INTERNED_CATEGORIES, other);
     const uint32_t name = interned_name(reader, packet->name_iid);
     const uint32_t label = model_label(reader->model, category, name);
-    const bool resolved = (name || !packet->name_iid) && (category || other == MEMO_NO_CATEGORY);
+    const bool resolved = (name || !packet->name_iid) && (category || other == NO_CATEGORY_IID);
     return resolved ? memo_keep(reader, memo, packet->name_iid, other, label) : label;
 }
 
-static void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
-    struct details details = {0};
-    if (packet->type != PB_SLICE_END)
-        details.label = interned_label(reader, packet);
-    if (packet->flags & EVENT_HAS_ANNOTATIONS) {
-        struct proto proto = proto_open(packet->body);
-        for (struct field field; proto_next_inline(&proto, &field);)
-            if (field.number == PB_EVENT_ANNOTATIONS)
-                annotations_add(reader, field.bytes);
-        details.args = annotations_take(reader);
-    }
-    add_slice_event(reader->model, packet->type, find_destination(reader, packet), ts, details);
+static void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts,
+                              uint32_t track) {
+    static const int8_t values[] = {
+        [PB_SLICE_BEGIN] = EVENT_BEGIN, [PB_SLICE_END] = EVENT_END, [PB_INSTANT] = 0};
+    /* Begins and ends alternate past predicting, so an end takes the same path. */
+    const uint32_t label = interned_label(reader, packet) * (packet->type != PB_SLICE_END);
+    batch_add(&reader->batch, track, ts, values[packet->type], label);
+    if (!(packet->flags & EVENT_HAS_ANNOTATIONS))
+        return;
+    struct proto proto = proto_open(packet->body);
+    for (struct field field; proto_next_inline(&proto, &field);)
+        if (field.number == PB_EVENT_ANNOTATIONS)
+            annotations_add(reader, field.bytes);
+    if (reader->args.count)
+        batch_add_args(&reader->batch, reader->args.items, reader->args.count);
+    reader->args.count = 0;
 }
 
 /* ---- Every other event ---- */
@@ -305,7 +309,8 @@ void event_add(struct perfetto_reader *reader, const struct track_event *event, 
                     event_details(reader, event, named, type == PB_INSTANT ? 0 : CELL_NULL));
 }
 
-static void read_any_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+__attribute__((noinline)) static void read_any_event(struct perfetto_reader *reader,
+                                                     const struct packet *packet, int64_t ts) {
     struct track_event event;
     memset(&event, 0, offsetof(struct track_event, legacy.fields));
     event.packet = packet;
@@ -340,10 +345,13 @@ static void read_any_event(struct perfetto_reader *reader, const struct packet *
 }
 
 void track_event_read(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
-    if (LIKELY(!(packet->flags & EVENT_HAS_MORE) && packet->type >= PB_SLICE_BEGIN &&
-               packet->type <= PB_INSTANT && ts != CELL_NULL)) {
-        read_common_event(reader, packet, ts);
+    const bool common = !(packet->flags & EVENT_HAS_MORE) &&
+                        packet->type - PB_SLICE_BEGIN <= PB_INSTANT - PB_SLICE_BEGIN && ts != CELL_NULL;
+    const uint32_t track = LIKELY(common) ? find_destination(reader, packet).track : NO_ROW;
+    if (LIKELY(track != NO_ROW)) {
+        read_common_event(reader, packet, ts, track);
     } else {
+        batch_flush(&reader->batch);
         read_any_event(reader, packet, ts);
         reader->args.count = 0;
     }

@@ -4,10 +4,8 @@
 
 #define MAX_TRACK_NESTING 100
 
-struct descriptor *tracks_find(struct perfetto_reader *reader, uint64_t uuid) {
+struct descriptor *tracks_look_up(struct perfetto_reader *reader, uint64_t uuid) {
     struct sequence *sequence = reader->sequence;
-    if (LIKELY(sequence->last_uuid == uuid && sequence->last_descriptor != NO_ROW))
-        return &reader->descriptors.items[sequence->last_descriptor];
     uint32_t index = map_get(&reader->descriptor_ids, uuid, 0);
     if (index == MAP_ABSENT) {
         struct descriptor added = {.tracks = {NO_ROW, NO_ROW}, .multiplier = 1};
