@@ -107,7 +107,7 @@ static void begin_recording(const struct launch *launch) {
     if (recorder_begin(launch->recorder, buffer_string(&command), &set_aside, &err) != WEFT_OK)
         options->warn("%s: %s; tracing is off", err.file, err.cause);
     if (set_aside > 0)
-        options->warn("%s was the ring of an earlier run, and is now %s.%d", options->recorder.output,
+        options->warn("%s was left by a run that died, and is now %s.%d", options->recorder.output,
                       options->recorder.output, set_aside);
     buffer_free(&command);
 }

@@ -26,8 +26,7 @@ struct recorder {
     bool created_output, begun, keep_ring;
     weft_status status;
     weft_error error;
-    const char *output;
-    char ring_path[RING_PATH_BYTES], address[RING_PATH_BYTES + 64];
+    char output[RING_PATH_BYTES], ring_path[RING_PATH_BYTES], address[RING_PATH_BYTES + 64];
 };
 
 static int create_ring_in_folder(struct recorder *recorder, const char *folder,
@@ -101,11 +100,13 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
     if (!recorder)
         return error_nomem(err);
     recorder->fd = -1;
-    recorder->output = options->output;
     weft_status status = rings_create_compressor(&recorder->compressor) ? WEFT_OK : error_nomem(err);
+    errno = ENAMETOOLONG;
+    if (status == WEFT_OK && !ring_file_resolve(options->output, recorder->output))
+        status = error_errno(err, options->output, "create the recording");
     if (status == WEFT_OK)
         status = options->policy <= POLICY_STREAM_DROP ? open_stream(recorder, err)
-                                                       : probe_output(options->output, err);
+                                                       : probe_output(recorder->output, err);
     if (status == WEFT_OK)
         status = create_ring(recorder, options, err);
     if (status != WEFT_OK) {

@@ -85,8 +85,8 @@ void rings_list(void (*visit)(void *context, const struct ring_listing *ring), v
             struct ring ring = {0};
             snprintf(path, sizeof path, "%s/%s", folders[i], entry->d_name);
             if (is_ring_name(entry) && open_ring_at(path, &ring) == 0 && ring.header)
-                visit(context, &(struct ring_listing){path, ring.bytes, ring.header->creator_pid,
-                                                      ring_is_live(&ring)});
+                visit(context,
+                      &(struct ring_listing){path, ring.bytes, ring.header->leader_pid, ring_is_live(&ring)});
             ring_close(&ring);
         }
         if (folder)
@@ -99,7 +99,9 @@ static bool try_ring_at(const char *path, struct ring *ring, int *reason) {
     const int error = open_ring_at(path, ring);
     if (error == EPROTO)
         *reason = error;
-    return error == 0;
+    if (!error && ring->header && LOAD_RELAXED(&ring->header->closed))
+        ring_close(ring); /* Its session has stopped. */
+    return ring->header != NULL;
 }
 
 static bool find_among_descriptors(pid_t pid, struct ring *ring, int *reason) {

@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "wire/encoder.h"
 
-#define RING_NAME_PREFIX "weft-"
-#define RING_NAME_SUFFIX ".ring"
 #define RING_MAX_FOLDERS 3
 
 /* Where the launcher's rings go, best first: WEFT_RING_DIR alone, or else /dev/shm and what stands in for it.
@@ -27,7 +25,7 @@ struct ring_listing {
 void rings_list(void (*visit)(void *context, const struct ring_listing *ring), void *context);
 
 /* These save a recording at `output`, or to standard output for "-". `totals` may be NULL. Of several rings
- * in one process, the first that it opened is taken. */
+ * in one process, that of the first running session is taken. */
 weft_status rings_snapshot_process(pid_t pid, const char *output, struct snapshot_totals *totals,
                                    weft_error *err);
 weft_status rings_snapshot_file(const char *path, const char *output, struct snapshot_totals *totals,

@@ -171,7 +171,10 @@ static void start_output_session(const char *pattern) {
         (void)snprintf(path + strlen(path), 16, ".%" PRIu32, this_process.pid);
         status = open_inherited_session(&options, &session, &err);
         if (status == WEFT_OK)
-            complain("WEFT_OUTPUT belongs to another process; recording to %s", path);
+            complain("%s; recording to %s",
+                     descendant ? "the ring of WEFT_OUTPUT is out of reach, as its descriptor was closed"
+                                : "WEFT_OUTPUT belongs to another process",
+                     path);
     }
     if (!session) {
         complain("%s: %s; tracing is off", path, err.cause);
@@ -179,6 +182,20 @@ static void start_output_session(const char *pattern) {
     }
     bequeath_session(session, key);
     adopt_session(session, per_process);
+}
+
+/* Children that get files of their own must put them beside their parent's, wherever they have moved to. */
+static void anchor_output_variable(const char *pattern) {
+    char directory[SESSION_PATH_BYTES / 4], anchored[SESSION_PATH_BYTES];
+    if (pattern[0] == '/' || !strstr(pattern, "%p") || !getcwd(directory, sizeof directory))
+        return;
+    size_t length = 0;
+    for (const char *at = directory; *at; anchored[length++] = *at++) {
+        if (*at == '%')
+            anchored[length++] = '%';
+    }
+    (void)snprintf(anchored + length, sizeof anchored - length, "/%s", pattern);
+    (void)setenv("WEFT_OUTPUT", anchored, 1);
 }
 
 void environment_start_sessions(void) {
@@ -191,8 +208,13 @@ void environment_start_sessions(void) {
                      error == EPROTO ? "it is of another version of Weft" : strerror(error));
     }
     joined_launcher = true;
-    if (read_variable("WEFT_OUTPUT"))
+    const char *pattern = read_variable("WEFT_OUTPUT");
+    if (pattern) {
+        anchor_output_variable(pattern);
         start_output_session(read_variable("WEFT_OUTPUT"));
+    } else if (read_variable("WEFT_RING") && !read_variable(RING_VARIABLE)) {
+        complain("WEFT_RING needs WEFT_OUTPUT, the ring's path; tracing is off");
+    }
 }
 
 bool environment_after_fork(void) {

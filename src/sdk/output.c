@@ -103,8 +103,10 @@ static struct encoder_output session_output(weft_session *session) {
 /* ---- Opening ---- */
 
 /* The path must still lead to the file after the program changes its directory. */
-static bool keep_absolute_path(weft_session *session, const char *path) {
-    char directory[SESSION_PATH_BYTES] = "";
+static bool keep_absolute_path(weft_session *session, const char *given) {
+    char directory[SESSION_PATH_BYTES] = "", path[SESSION_PATH_BYTES];
+    if (!ring_file_resolve(given, path))
+        return false;
     const bool relative = path[0] != '/' && getcwd(directory, sizeof directory);
     return snprintf(session->path, sizeof session->path, "%s%s%s", relative ? directory : "",
                     relative ? "/" : "", path) < (int)sizeof session->path - 32;
@@ -222,7 +224,7 @@ void output_join(weft_session *session) {
     session->destination = DESTINATION_FILE;
     session->output = (struct held_file){-1, true, header->output_device, header->output_inode};
     session->drain = drain_create(&session->ring, session_output(session), false);
-    if (header->creator_pid == this_process.pid && !drain_is_attended(&session->ring))
+    if (LOAD_RELAXED(&header->leader_pid) == this_process.pid && !drain_is_attended(&session->ring))
         output_start_thread(session); /* An exec ended the first one. */
 }
 
@@ -313,18 +315,51 @@ void output_flush(weft_session *session) {
     host_state_restore(host);
 }
 
+/* Without a launcher, a tree's ending is that of its leader. A process takes the lead when the leader has
+ * exited, or is gone and this one has left its session, as a daemon does. A worker that merely outlives a
+ * crash must not, or its own clean exit would hide that. Returns whether it took the lead just now. */
+static bool take_lead(const weft_session *session) {
+    struct ring_header *header = session->ring.header;
+    const uint32_t leader = LOAD_RELAXED(&header->leader_pid);
+    if (!session->inherited || session->destination == DESTINATION_NONE || leader == this_process.pid)
+        return false;
+    const uint32_t own_session = (uint32_t)getsid(0);
+    if (LOAD_RELAXED(&header->ending) == ENDING_UNKNOWN &&
+        (own_session == LOAD_RELAXED(&header->leader_session) || !system_thread_is_gone(leader, leader)))
+        return false;
+    STORE_RELAXED(&header->leader_pid, this_process.pid);
+    STORE_RELAXED(&header->leader_session, own_session);
+    STORE_RELAXED(&header->ending, ENDING_UNKNOWN);
+    STORE_RELAXED(&header->end_ns, 0);
+    return true;
+}
+
+/* A leader that leaves hands the lead to a process that is still tracing, if there is one. */
+static void leave_tree(const weft_session *session, enum ending ending) {
+    const struct ring *ring = &session->ring;
+    const uint32_t heir = ring_depart(ring, this_process.pid);
+    (void)take_lead(session);
+    if (LOAD_RELAXED(&ring->header->leader_pid) != this_process.pid)
+        return;
+    if (heir) {
+        STORE_RELAXED(&ring->header->leader_pid, heir);
+        STORE_RELAXED(&ring->header->leader_session, (uint32_t)getsid((pid_t)heir));
+    } else {
+        ring_set_ending(ring, ending, -1);
+    }
+}
+
 void output_finish(weft_session *session, enum ending ending) {
     const struct ring *ring = &session->ring;
-    const bool is_creator = session->inherited ? ring->header->creator_pid == this_process.pid
-                                               : session->owner_pid == this_process.pid;
+    const bool is_own = !session->inherited && session->owner_pid == this_process.pid;
     output_stop_thread(session);
-    /* The last of a tree's processes to exit gives the time; but a crash of the first must not be hidden. */
-    if (session->destination != DESTINATION_NONE &&
-        (is_creator || (session->inherited && LOAD_RELAXED(&ring->header->ending) != ENDING_UNKNOWN)))
+    if (is_own)
         ring_set_ending(ring, ending, -1);
+    else if (session->inherited && session->destination != DESTINATION_NONE)
+        leave_tree(session, ending);
     if (session->drain) {
         drain_as_caller(session, session->inherited ? DRAIN_SUMMARY : DRAIN_LAST);
-    } else if (is_creator && session->destination >= DESTINATION_FILE) {
+    } else if (is_own && session->destination >= DESTINATION_FILE) {
         const int error = snapshot_write(ring, (struct snapshot_options){0}, session_output(session), NULL);
         if (error)
             session_fail(session, "cannot write the recording", error);
@@ -344,6 +379,8 @@ void output_discard_ring(weft_session *session) {
 
 void output_check(weft_session *session) {
     struct stat status;
+    if (!LOAD_RELAXED(&this_process.exiting) && take_lead(session))
+        output_drain(session, DRAIN_SUMMARY); /* The file must no longer say that the run has ended. */
     if (LOAD_RELAXED(&session->ring.header->closed))
         session_deactivate(session);
     else if (session->destination == DESTINATION_RING_FILE && stat_held_file(&session->ring_file, &status) &&

@@ -103,6 +103,11 @@ static void continue_in_child(void) {
         sites_make_new();
     }
     registry_unlock();
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS && !LOAD_RELAXED(&weft_thread_v1.busy); slot++) {
+        weft_session *session = session_in_slot(slot);
+        if (session)
+            triggers_resume_watchdog(session);
+    }
     errno = saved_errno;
 }
 

@@ -303,7 +303,7 @@ LOCAL void output_flush(weft_session *session);
 LOCAL void output_discard_ring(weft_session *session);
 /* Writes all that is left, with the ending. */
 LOCAL void output_finish(weft_session *session, enum ending ending);
-/* Stops the session if its ring has been closed or its files deleted. */
+/* Stops the session if its ring has been closed or its files deleted, and notices a new leader. */
 LOCAL void output_check(weft_session *session);
 /* Returns 0 or an errno value. */
 LOCAL int output_snapshot(const weft_session *session, const char *path, const char *trigger);
@@ -340,6 +340,8 @@ LOCAL void triggers_end(struct writer *writer);
 LOCAL void triggers_add_from_text(weft_session *session, const char *text);
 LOCAL void triggers_stop(weft_session *session);
 LOCAL void triggers_after_fork(weft_session *session);
+/* Then, outside the registry lock: a watchdog needs a thread in the child too. */
+LOCAL void triggers_resume_watchdog(weft_session *session);
 LOCAL void triggers_close(weft_session *session);
 
 #endif

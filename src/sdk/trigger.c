@@ -2,7 +2,7 @@
  *
  * A watched scope begins and ends on the general path, which times it. The snapshot is saved by a thread of
  * the session, so that the slow request is not made slower; that thread is also the watchdog. Where there is
- * none, as after a fork, the scope's own thread saves it. */
+ * none, as after a fork without a watchdog, the scope's own thread saves it. */
 #include "sdk/sdk.h"
 
 #include <errno.h>
@@ -164,6 +164,17 @@ static void *serve_triggers(void *argument) {
     return NULL;
 }
 
+/* Returns 0 or an errno value. */
+static int start_serving(weft_session *session) {
+    struct triggers *triggers = session->triggers;
+    if (__atomic_exchange_n(&triggers->running, 1, __ATOMIC_SEQ_CST))
+        return 0;
+    const int error = process_start_thread(&triggers->thread, serve_triggers, session);
+    if (error)
+        STORE_RELAXED(&triggers->running, 0);
+    return error;
+}
+
 static void fill_trigger(struct trigger *trigger, const weft_trigger_options *options) {
     const char *prefix = options->prefix ? options->prefix : "weft-trigger";
     char directory[SESSION_PATH_BYTES / 2] = "";
@@ -188,13 +199,9 @@ static weft_status install_trigger(weft_session *session, const weft_trigger_opt
     if (!session->triggers && !(session->triggers = system_map(sizeof *session->triggers)))
         return fail_with(err, WEFT_ERR_NOMEM, NULL, "out of memory", 0);
     struct triggers *triggers = session->triggers;
-    if (!__atomic_exchange_n(&triggers->running, 1, __ATOMIC_SEQ_CST)) {
-        const int error = process_start_thread(&triggers->thread, serve_triggers, session);
-        if (error) {
-            STORE_RELAXED(&triggers->running, 0);
-            return fail_with(err, WEFT_ERR_NOMEM, NULL, "cannot start a thread", error);
-        }
-    }
+    const int error = start_serving(session);
+    if (error)
+        return fail_with(err, WEFT_ERR_NOMEM, NULL, "cannot start a thread", error);
     fill_trigger(&triggers->list[count], options);
     registry_lock();
     /* trigger:A pairs with trigger:B. */
@@ -254,6 +261,13 @@ void triggers_after_fork(weft_session *session) {
     for (uint32_t i = 0; session->triggers && i < WEFT_MAX_TRIGGERS; i++) {
         session->triggers->running = 0;
         session->triggers->list[i].pending = session->triggers->list[i].saved = 0;
+    }
+}
+
+void triggers_resume_watchdog(weft_session *session) {
+    for (uint32_t i = 0; i < count_triggers(session); i++) {
+        if (session->triggers->list[i].watchdog)
+            (void)start_serving(session);
     }
 }
 

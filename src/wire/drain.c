@@ -41,7 +41,7 @@ struct drain *drain_create(const struct ring *ring, struct encoder_output output
     if (starts_file) {
         struct clock_pair origin;
         memcpy(&origin, ring->header->pairs[0].words, sizeof origin);
-        encoder_start_file(&drain->encoder);
+        encoder_start_file(&drain->encoder, 0);
         encoder_add(&drain->encoder, CHUNK_CLOCK, &origin, sizeof origin);
         encoder_flush(&drain->encoder);
     }

@@ -15,8 +15,8 @@ static void write_encoded(struct encoder *encoder, const void *data, size_t byte
     encoder->written_bytes += encoder->error ? 0 : bytes;
 }
 
-void encoder_start_file(struct encoder *encoder) {
-    struct recording_header header = {.version = RECORDING_VERSION};
+void encoder_start_file(struct encoder *encoder, uint32_t flags) {
+    struct recording_header header = {.version = RECORDING_VERSION, .flags = flags};
     memcpy(header.magic, RECORDING_MAGIC, MAGIC_BYTES);
     write_encoded(encoder, &header, sizeof header);
 }

@@ -40,7 +40,7 @@ struct encoder {
     struct chunk_buffer raw, packed;
 };
 
-LOCAL void encoder_start_file(struct encoder *encoder);
+LOCAL void encoder_start_file(struct encoder *encoder, uint32_t flags);
 /* Adds bytes, at most CHUNK_TARGET_BYTES, that will lie whole in a chunk of that type. */
 LOCAL void encoder_add(struct encoder *encoder, enum chunk_type type, const void *data, size_t bytes);
 /* Adds the definition at `at`, whose head is `head`. */

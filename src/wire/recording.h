@@ -11,8 +11,11 @@
 
 struct recording_header {
     char magic[MAGIC_BYTES];
-    uint32_t version, reserved;
+    uint32_t version, flags;
 };
+
+#define RECORDING_OF_CRASH                                                                                   \
+    1U /* It was saved from the ring of a run that died: a restart must not replace it. */
 
 enum chunk_type {
     CHUNK_DEFINITIONS = 1, /* Entries as in a ring's definitions. */

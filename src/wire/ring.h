@@ -16,6 +16,8 @@
 #define RING_HEADER_BYTES 8192
 #define RING_FILTER_BYTES 1024
 #define RING_PATH_BYTES 2048
+#define RING_NAME_PREFIX "weft-" /* Of the launcher's rings. */
+#define RING_NAME_SUFFIX ".ring"
 #define SMALL_BLOCK_WORDS 1024U
 #define LARGE_BLOCK_WORDS 4096U
 
@@ -38,7 +40,9 @@ struct ring_header {
     uint32_t version, policy;
     uint64_t bytes; /* Of the file. The layout follows from it. */
     uint64_t id;
-    uint32_t tick_source, creator_pid, pid_space;
+    uint32_t tick_source;
+    uint32_t leader_pid; /* The process whose end is the run's: the creator, until a descendant takes over. */
+    uint32_t pid_space;
     uint32_t closed; /* Nonzero tells all writers to stop. */
     uint32_t ending;
     int32_t status;
@@ -64,7 +68,8 @@ struct ring_header {
 
     char filter[RING_FILTER_BYTES];
     struct pair_slot pairs[RING_PAIRS];
-    uint64_t cut_ticks; /* Unless it is 0, later events are ignored. */
+    uint64_t cut_ticks;      /* Unless it is 0, later events are ignored. */
+    uint32_t leader_session; /* The leader's session id. */
 };
 
 /* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */
@@ -100,8 +105,9 @@ struct block_header {
     uint32_t pid, tid, pid_space;
     uint32_t image; /* Differs before and after an exec. */
     uint32_t depth, carried;
-    uint32_t flags; /* RUN_STARTS_THREAD and RUN_NO_THREAD. */
-    uint32_t reserved[2];
+    uint32_t flags;    /* RUN_STARTS_THREAD and RUN_NO_THREAD. */
+    uint32_t departed; /* Its process has exited, though it may linger as a zombie. */
+    uint32_t reserved;
     char thread_name[THREAD_NAME_BYTES];
 };
 
@@ -163,8 +169,11 @@ LOCAL void ring_close(struct ring *ring);
 LOCAL bool ring_file_is_live(int fd);
 /* The same, but false once its session has stopped, though an idle thread may keep it mapped. */
 LOCAL bool ring_is_live(const struct ring *ring);
+/* The name that a rename must replace: it follows links to regular or absent files, but not a launcher's
+ * link to its ring. False if that is too long. */
+LOCAL bool ring_file_resolve(const char *path, char resolved[static RING_PATH_BYTES]);
 LOCAL bool ring_file_is_in_memory(int fd);
-/* If `path` is a ring that no run has finished with, renames it to PATH.N and returns N; else 0.
+/* If `path` is a ring in use, or what a run that died has left, renames it to PATH.N and returns N; else 0.
  * Returns -1, with errno set, if it cannot be renamed. */
 LOCAL int ring_file_set_aside(const char *path);
 /* Ends the recording at this moment, unless it has ended. Trace points are turned off one by one afterwards,
@@ -203,6 +212,8 @@ LOCAL void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_
 /* Gives up the blocks of threads that are gone, and those that process `pid` wrote before it became
  * `image`. Pid 0 names no process. */
 LOCAL void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image);
+/* Marks the open blocks of `own_pid` as departed. Returns a process that still has one open, or 0. */
+LOCAL uint32_t ring_depart(const struct ring *ring, uint32_t own_pid);
 /* Whether most blocks are open, so that a further thread should not keep one. */
 LOCAL bool ring_is_crowded(const struct ring *ring);
 /* Copies a block's published words. Returns their number, or 0 if the block was reused meanwhile. */

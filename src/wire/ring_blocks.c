@@ -61,6 +61,22 @@ void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t image) 
     }
 }
 
+uint32_t ring_depart(const struct ring *ring, uint32_t own_pid) {
+    uint32_t remaining = 0;
+    for (uint32_t index = 0; index < ring->block_count; index++) {
+        uint32_t *block = ring_block(ring, index);
+        if (state_kind(load_state(&ring->states[index])) != BLOCK_OPEN)
+            continue;
+        const uint32_t pid = LOAD_RELAXED(&block[BLOCK_WORD(pid)]);
+        if (pid == own_pid)
+            STORE_RELAXED(&block[BLOCK_WORD(departed)], 1);
+        else if (!remaining && !LOAD_RELAXED(&block[BLOCK_WORD(departed)]) &&
+                 !system_thread_is_gone(pid, LOAD_RELAXED(&block[BLOCK_WORD(tid)])))
+            remaining = pid;
+    }
+    return remaining;
+}
+
 bool ring_is_crowded(const struct ring *ring) {
     uint32_t open = 0;
     for (uint32_t index = 0; index < ring->block_count; index++) {

@@ -97,8 +97,9 @@ int ring_create(struct ring *ring, int fd, const struct ring_options *options) {
     header->version = RING_VERSION;
     header->policy = options->policy;
     header->bytes = options->bytes;
-    header->creator_pid = (uint32_t)getpid();
-    header->id = wire_hash(&origin, sizeof origin, header->creator_pid);
+    header->leader_pid = (uint32_t)getpid();
+    header->leader_session = (uint32_t)getsid(0);
+    header->id = wire_hash(&origin, sizeof origin, header->leader_pid);
     header->tick_source = options->tick_source;
     header->pid_space = ring->pid_space;
     header->hand = ring->block_count;
@@ -161,17 +162,47 @@ void ring_close(struct ring *ring) {
     ring->header = NULL;
 }
 
+bool ring_file_resolve(const char *path, char resolved[static RING_PATH_BYTES]) {
+    struct stat status;
+    if (strlen(path) >= RING_PATH_BYTES)
+        return false;
+    memcpy(resolved, path, strlen(path) + 1);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return true;
+    for (int links = 0; links < 40; links++) {
+        char target[RING_PATH_BYTES / 2];
+        const ssize_t bytes = readlink(resolved, target, sizeof target - 1);
+        if (bytes <= 0)
+            return true;
+        target[bytes] = '\0';
+        if (strstr(target, "/" RING_NAME_PREFIX) && strstr(target, RING_NAME_SUFFIX))
+            return true;
+        const char *slash = target[0] == '/' ? NULL : strrchr(resolved, '/');
+        const size_t folder = slash ? (size_t)(slash - resolved) + 1 : 0;
+        if ((size_t)bytes == sizeof target - 1 || folder + (size_t)bytes >= RING_PATH_BYTES)
+            return false;
+        memcpy(resolved + folder, target, (size_t)bytes + 1);
+    }
+    return false;
+}
+
 static bool is_unfinished_ring(const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    struct ring_header header;
+    union {
+        struct ring_header ring;
+        struct recording_header recording;
+    } head = {0};
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    const bool unfinished = read(fd, &header, sizeof header) == (ssize_t)sizeof header &&
-                            memcmp(header.magic, RING_MAGIC, MAGIC_BYTES) == 0 &&
-                            (header.ending == ENDING_UNKNOWN || (!header.closed && ring_file_is_live(fd)));
+    const bool has_head = read(fd, &head, sizeof head) > 0;
+    const bool unfinished = has_head && memcmp(head.ring.magic, RING_MAGIC, MAGIC_BYTES) == 0
+                                ? head.ring.ending == ENDING_UNKNOWN || head.ring.ending == ENDING_SIGNAL ||
+                                      (!head.ring.closed && ring_file_is_live(fd))
+                                : memcmp(head.recording.magic, RECORDING_MAGIC, MAGIC_BYTES) == 0 &&
+                                      head.recording.flags & RECORDING_OF_CRASH;
     close(fd);
     return unfinished;
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,9 +92,14 @@ static void add_clock_pairs(struct snapshot *snapshot, bool live) {
     encoder_add(&snapshot->encoder, CHUNK_CLOCK, pairs, count * sizeof *pairs);
 }
 
+static bool is_crash(const struct summary *summary) {
+    const bool asked = summary->status == SIGINT || summary->status == SIGTERM || summary->status == SIGHUP;
+    return summary->policy == POLICY_RING && summary->ending == ENDING_SIGNAL && !asked;
+}
+
 static void encode_snapshot(struct snapshot *snapshot, bool live) {
     struct encoder *encoder = &snapshot->encoder;
-    encoder_start_file(encoder);
+    encoder_start_file(encoder, is_crash(&snapshot->summary) ? RECORDING_OF_CRASH : 0);
     add_clock_pairs(snapshot, live);
     for (uint32_t at = 0, head; (head = ring_definition_head(snapshot->ring, at)) != 0;
          at += definition_words(head)) {
@@ -160,12 +166,12 @@ int snapshot_write(const struct ring *ring, struct snapshot_options options, str
     return error;
 }
 
-int snapshot_save(const struct ring *ring, struct snapshot_options options, const char *path,
+int snapshot_save(const struct ring *ring, struct snapshot_options options, const char *given_path,
                   struct snapshot_totals *totals) {
-    char temporary[RING_PATH_BYTES + 32];
-    size_t length = strnlen(path, RING_PATH_BYTES);
-    if (length == RING_PATH_BYTES)
+    char path[RING_PATH_BYTES], temporary[RING_PATH_BYTES + 32];
+    if (!ring_file_resolve(given_path, path))
         return ENAMETOOLONG;
+    size_t length = strlen(path);
     memcpy(temporary, path, length);
     temporary[length++] = '.'; /* snprintf is not safe in a signal handler. */
     for (uint64_t unique = (uint64_t)system_tid() << 32 | (uint32_t)system_now_ns(); unique; unique /= 26)

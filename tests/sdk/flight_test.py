@@ -74,6 +74,39 @@ class Flight(recording.Case):
         self.check_last_moments("signal")
         self.assertFalse(self.trace.is_symlink())
         self.assertEqual(list(self.rings.iterdir()), [])
+        for _ in range(2):
+            self.record("--ring", "64K", "true")
+        (self.trace,) = self.folder.glob("trace.weft.*")
+        self.check_last_moments("signal")
+
+    def test_a_daemon_gives_the_ending(self) -> None:
+        for ring in ("64K", ""):
+            for fate, ending in (("dies", "unknown"), ("exits", "exited")):
+                # The shell reaps the first process, and the pipe ends with the second.
+                self.run_alone("sh", "-c", f"{FLIGHT} daemon {fate}; true", WEFT_RING=ring)
+                self.check("select str_value from metadata where name = 'run_end'", ending)
+        self.trace = self.folder / "trace.weft.1"
+        self.check("select name from slice where dur = -1", "serving")
+
+    def test_the_watchdog_follows_a_fork(self) -> None:
+        if "thread" in os.environ.get("WEFT_SANITIZE", ""):
+            self.skipTest("ThreadSanitizer cannot start a thread after a fork")
+        self.record("--ring", "1M", "--trigger", "request:20ms", FLIGHT, "worker")
+        (self.trace,) = self.folder.glob("trace-*-1.weft")
+        self.check("select name, dur from slice", "request|-1")
+
+    def test_links_are_followed(self) -> None:
+        link = self.folder / "link"
+        link.symlink_to(self.trace.name)
+        for command in (
+            f"WEFT_OUTPUT={link} WEFT_RING=64K {REAL_LIFE} scopes 1",
+            f"{weft_test.WEFT} record --ring 64K -o {link} {REAL_LIFE} scopes 1",
+            f"WEFT_OUTPUT={link}.r WEFT_RING=64K {REAL_LIFE} scopes 1; {weft_test.WEFT} snapshot {link}.r -o {link}",
+        ):
+            self.trace.unlink(missing_ok=True)
+            weft_test.run("sh", "-c", command)
+            self.assertEqual(os.readlink(link), self.trace.name)
+            self.check("select count(*) from slice where name = 'scope'", "1")
 
     def test_both_are_killed(self) -> None:
         launcher = self.start(weft_test.WEFT, "record", "-o", self.trace, "--ring", "64K", FLIGHT, "die", "hang")

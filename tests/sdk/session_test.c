@@ -287,6 +287,19 @@ static void a_forked_child_writes_into_the_session(void **state) {
     assert_query(finish(session), "select count(distinct pid) from thread_slice", "2");
 }
 
+static void a_snapshot_from_outside_passes_over_stopped_sessions(void **state) {
+    (void)state;
+    const char *path = test_path("outside.weft");
+    weft_session *stopped = START(0);
+    assert_int_equal(weft_session_stop(stopped, NULL), WEFT_OK);
+    weft_session *running = START(.output = WEFT_OUTPUT_NONE);
+    WEFT_INSTANT("test", "running");
+    assert_int_equal(test_shell("weft snapshot %d -o %s", (int)getpid(), test_quote(path)).status, 0);
+    assert_query(path, NAMES, "running");
+    weft_session_destroy(stopped);
+    weft_session_destroy(running);
+}
+
 static const char *snapshot_numbered(const char *prefix, int number) {
     return test_format("%s-%d-%d.weft", prefix, (int)getpid(), number);
 }
@@ -363,6 +376,7 @@ int main(void) {
         cmocka_unit_test(flush_and_stop_collect_from_every_thread),
         cmocka_unit_test(threads_race_with_starts_stops_and_snapshots),
         cmocka_unit_test(a_forked_child_writes_into_the_session),
+        cmocka_unit_test(a_snapshot_from_outside_passes_over_stopped_sessions),
         cmocka_unit_test(triggers_keep_only_the_newest_files),
         cmocka_unit_test(triggers_are_limited_in_rate),
         cmocka_unit_test(the_watchdog_sees_a_scope_that_does_not_end),

@@ -72,11 +72,11 @@ static void the_fxt_stream_says_what_the_ring_does(void **state) {
     const char *queries[] = {
         "select category, name, depth, dur > 0 from slice where category = 'app' order by ts",
         "select dur from slice where name = 'complete'",
-        "select extract_arg(arg_set_id, 'n'), extract_arg(arg_set_id, 'box.sides[0]'), "
-        "extract_arg(arg_set_id, "
-        "'real'), extract_arg(arg_set_id, 'flag') from slice where category = 'app' order by ts",
-        "select o.name, i.name from flow join slice o on o.id = slice_out join slice i on i.id = slice_in "
-        "order by 1",
+        ("select extract_arg(arg_set_id, 'n'), extract_arg(arg_set_id, 'box.sides[0]'), "
+         "extract_arg(arg_set_id, "
+         "'real'), extract_arg(arg_set_id, 'flag') from slice where category = 'app' order by ts"),
+        ("select o.name, i.name from flow join slice o on o.id = slice_out join slice i on i.id = slice_in "
+         "order by 1"),
         "select value from counter",
         "select distinct thread_name, process_name, pid, tid from thread_slice"};
     weft_session *session = START(.sink = WEFT_SINK_FXT, .sink_path = path);

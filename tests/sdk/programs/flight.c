@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <weft/trace.h>
 
@@ -129,6 +130,35 @@ static void slow_request(void) {
     }
 }
 
+/* The first process leaves, by exit or as daemon(3) does; then its child dies or exits. */
+static void outlive_parent(void) {
+    const pid_t parent = getpid();
+    const bool dies = strcmp(argument, "dies") == 0;
+    WEFT_INSTANT("test", "starting");
+    if (fork() != 0)
+        (dies ? exit : _exit)(0);
+    setsid();
+    while (kill(parent, 0) == 0)
+        usleep(1000);
+    WEFT_SCOPE("test", "serving");
+    if (dies)
+        raise(SIGKILL);
+}
+
+/* The worker hangs until its snapshot is there. */
+static void hang_in_worker(void) {
+    if (fork() != 0) {
+        wait(NULL);
+        return;
+    }
+    char path[4096];
+    snprintf(path, sizeof path, "%s-%d-1.weft", getenv("WEFT_TRIGGER_PREFIX"), (int)getpid());
+    WEFT_SCOPE("test", "request");
+    for (int waited_ms = 0; access(path, F_OK) != 0 && waited_ms < 120000; waited_ms++)
+        usleep(1000);
+    _exit(0);
+}
+
 /* Traces until the recorder gives up. */
 static void until_off(void) {
     WEFT_INSTANT("test", "first");
@@ -141,19 +171,22 @@ static void until_off(void) {
 }
 
 int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {{"die", die},
+                     {"count", count},
+                     {"handler", snapshot_in_handler},
+                     {"slow", slow_request},
+                     {"daemon", outlive_parent},
+                     {"worker", hang_in_worker},
+                     {"until-off", until_off}};
     argument = argc > 2 ? argv[2] : "";
-    const char *scenario = argc > 1 ? argv[1] : "";
-    if (strcmp(scenario, "die") == 0)
-        die();
-    else if (strcmp(scenario, "count") == 0)
-        count();
-    else if (strcmp(scenario, "handler") == 0)
-        snapshot_in_handler();
-    else if (strcmp(scenario, "slow") == 0)
-        slow_request();
-    else if (strcmp(scenario, "until-off") == 0)
-        until_off();
-    else
-        return 2;
+    size_t chosen = 0;
+    while (argc < 2 || strcmp(argv[1], scenarios[chosen].name) != 0) {
+        if (++chosen == sizeof scenarios / sizeof scenarios[0])
+            return 2;
+    }
+    scenarios[chosen].run();
     return 0;
 }
