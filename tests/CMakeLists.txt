@@ -18,7 +18,8 @@ target_link_libraries(test_support PUBLIC bench_support weft_program PkgConfig::
 function(weft_add_test name)
     add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set(environment PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1
-                    WEFT_SANITIZE=${WEFT_SANITIZE} XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/tests/cache)
+                    WEFT_SANITIZE=${WEFT_SANITIZE} XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/tests/cache
+                    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT "${environment}")
 endfunction()
 
@@ -67,3 +68,10 @@ foreach(area IN LISTS areas)
 endforeach()
 
 weft_include_extras(*/extra.cmake)
+
+# CTest starts the longest tests first if it knows them, which in a new build folder it does not.
+foreach(name faults/input json/pieces_parallel viewer/browser sdk/flight sql/equivalence)
+    if(TEST ${name})
+        set_tests_properties(${name} PROPERTIES COST 100)
+    endif()
+endforeach()
