@@ -6,8 +6,8 @@
 
 #include "model/model.h"
 
-#define BATCH_EVENTS 128
-#define BATCH_ARGS 256
+#define BATCH_EVENTS 512
+#define BATCH_ARGS 512
 
 struct batched_set {
     struct hash128 digest;

@@ -11,6 +11,19 @@ void early_pairing_undo(struct model *model, struct track *track);
 /* For a track that has had all its events: only the begins that are still open go to `marks`. */
 void early_pairing_end(struct model *model, struct track *track);
 
+/* Takes as many of the events as it quickly can, and returns that number. */
+size_t early_pairing_take_run(struct model *model, struct track *track, const struct event *events,
+                              size_t count);
+
+/* Closes the innermost open slice. Returns false when memory runs out. */
+ALWAYS_INLINE bool early_pairing_close(struct track *track, int64_t ts) {
+    const struct event *begin = &track->open.items[--track->open.count];
+    if (!sorter_add(&track->items, *begin))
+        return false;
+    vec_last(&track->items.open)->value = ts - begin->ts;
+    return true;
+}
+
 /* Takes a begin or an end that is in range. Returns false if it is for the caller to stage. Events are copied
  * whole and changed in place: changing one and then copying it would stall the processor. */
 ALWAYS_INLINE bool early_pairing_take(struct model *model, struct track *track, const struct event *mark) {
@@ -27,9 +40,7 @@ ALWAYS_INLINE bool early_pairing_take(struct model *model, struct track *track, 
         const struct event *begin = vec_last(&track->open);
         if (LIKELY(!(mark->args | mark->extra) &&
                    (mark->label == LABEL_NONE || mark->label == begin->label))) {
-            track->open.count--;
-            if (model_require(model, sorter_add(&track->items, *begin)))
-                vec_last(&track->items.open)->value = mark->ts - begin->ts;
+            model_require(model, early_pairing_close(track, mark->ts));
             return true;
         }
     }

@@ -67,8 +67,8 @@ static size_t stage_plain(struct model *model, struct sorter *items, const struc
 void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count) {
     struct track *target = slice_track(model, track);
     for (size_t done = 0; target && done < count;) {
-        if (target->pairs_late)
-            done += stage_plain(model, &target->items, events + done, count - done);
+        done += target->pairs_late ? stage_plain(model, &target->items, events + done, count - done)
+                                   : early_pairing_take_run(model, target, events + done, count - done);
         if (done < count)
             stage(model, target, &events[done++]);
     }

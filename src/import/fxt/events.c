@@ -28,14 +28,11 @@ static inline uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *th
 
 /* The format cannot tell an empty category from none. */
 static inline uint32_t label_of(struct fxt_reader *reader, uint32_t category, uint32_t name) {
-    __typeof__(&reader->labels[0]) slot =
-        &reader->labels[(name * 0x9e3779b1U + category * 0x85ebca6bU) >> (32 - LABEL_CACHE_BITS)];
-    if (UNLIKELY(slot->category != category || slot->name != name)) {
-        slot->category = category;
-        slot->name = name;
-        slot->label =
-            model_label(reader->model, category == reader->empty_string ? STRING_NONE : category, name);
-    }
+    const uint64_t key = (uint64_t)category << 32 | name;
+    struct cached_label *slot = &reader->labels[key * 0x9e3779b97f4a7c15U >> (64 - LABEL_CACHE_BITS)];
+    if (UNLIKELY(slot->key != key))
+        *slot = (struct cached_label){
+            key, model_label(reader->model, category == reader->empty_string ? STRING_NONE : category, name)};
     return slot->label;
 }
 
@@ -169,7 +166,7 @@ static void add_thread_event(struct fxt_reader *reader, const struct fxt_event_r
     static const int8_t marks[FXT_COMPLETE + 1] = {[FXT_BEGIN] = EVENT_BEGIN, [FXT_END] = EVENT_END};
     const int64_t value = marks[type] + MAX(end_ts - event->ts, -1);
     batch_add(&reader->batch, track_of(reader, event->thread), event->ts, value,
-              label_of(reader, event->category, event->name) * (type != FXT_END));
+              label_of(reader, event->category, event->name) & ((type == FXT_END) - 1U));
     if (event->args.count) {
         size_t count;
         const struct arg *args = all_args(reader, &event->args, &count);

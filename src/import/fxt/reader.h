@@ -28,6 +28,11 @@ struct fxt_provider {
     VEC(struct fxt_thread) threads;
 };
 
+struct cached_label {
+    uint64_t key; /* The string ids of its category and name. */
+    uint32_t label;
+};
+
 struct fxt_reader {
     struct model *model;
     int64_t offset; /* Of the record being read. */
@@ -35,9 +40,7 @@ struct fxt_reader {
     VEC(struct fxt_provider) providers;
     struct map provider_ids;
     uint32_t empty_string;
-    struct {
-        uint32_t category, name, label;
-    } labels[1 << LABEL_CACHE_BITS];
+    struct cached_label labels[1 << LABEL_CACHE_BITS];
     struct map counter_tracks;
     struct sorter
         flows; /* They wait for the file's end: what an id means depends on those before it in time. */

@@ -6,7 +6,7 @@
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/packet.h"
 
-#define MEMO_SLOTS 4096
+#define MEMO_SLOTS 16384
 
 /* A track's uuid, with what its descriptor said. The descriptor may come after its events, or never. */
 struct descriptor {
@@ -140,9 +140,15 @@ struct source_location location_decode(struct perfetto_reader *reader, const str
 /* NULL when memory runs out. */
 struct counter_total *sequence_total(struct perfetto_reader *reader, uint64_t uuid);
 
+/* What `other` is for memos that are not of labels, for which it is the category's iid. */
+#define MEMO_ARG_KEY (UINT64_MAX - 1)
+#define MEMO_ARG_STRING (UINT64_MAX - 2)
+
 /* The memo for these iids. If memo_holds is false of it, work the value out and call memo_keep. */
 static inline struct memo *memo_for(struct perfetto_reader *reader, uint64_t iid, uint64_t other) {
-    return &reader->memos[(iid + (other * 0x9e3779b97f4a7c15U >> 40) + reader->sequence->epoch * 1237U) %
+    /* Iids count up from 1, so the memos of one kind and epoch are given adjacent slots. */
+    const uint64_t kind = other == MEMO_ARG_KEY ? 1 : other == MEMO_ARG_STRING ? 2 : 0;
+    return &reader->memos[(iid + ((reader->sequence->epoch * 4 + kind) * 0x9e3779b97f4a7c15U >> 50)) %
                           MEMO_SLOTS];
 }
 
@@ -156,10 +162,6 @@ static inline uint32_t memo_keep(const struct perfetto_reader *reader, struct me
     *memo = (struct memo){iid, other, reader->sequence->epoch, value};
     return value;
 }
-
-/* What `other` is for memos that are not of labels, for which it is the category's iid. */
-#define MEMO_ARG_KEY (UINT64_MAX - 1)
-#define MEMO_ARG_STRING (UINT64_MAX - 2)
 
 /* ---- tracks.c ---- */
 

@@ -63,7 +63,7 @@ static void read_common_event(struct perfetto_reader *reader, const struct packe
     static const int8_t values[] = {
         [PB_SLICE_BEGIN] = EVENT_BEGIN, [PB_SLICE_END] = EVENT_END, [PB_INSTANT] = 0};
     /* Begins and ends alternate past predicting, so an end takes the same path. */
-    const uint32_t label = interned_label(reader, packet) * (packet->type != PB_SLICE_END);
+    const uint32_t label = interned_label(reader, packet) & ((packet->type == PB_SLICE_END) - 1U);
     batch_add(&reader->batch, track, ts, values[packet->type], label);
     if (!(packet->flags & EVENT_HAS_ANNOTATIONS))
         return;
