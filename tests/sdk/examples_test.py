@@ -7,14 +7,17 @@ import recording
 import weft_test
 
 EXAMPLES = weft_test.BUILD / "examples"
-INSIDE = "select thread_name, name, display_value from thread_slice join args using (arg_set_id) where dur = -1"
+INSIDE = (
+    "select thread_name, name, display_value from thread_slice join args using (arg_set_id) where dur = -1"
+)
 
 
 class Examples(recording.Case):
     def test_demo(self) -> None:
         self.assertIn(f"in {self.trace}; next: weft report", self.record(EXAMPLES / "demo").stderr)
         self.check(
-            "select name, count(*), max(depth) from slice where name in ('query', 'rebuild_index') group by 1",
+            "select name, count(*), max(depth) from slice where name in ('query', 'rebuild_index') "
+            "group by 1",
             "query|3000|0",
             "rebuild_index|5|2",
         )

@@ -3,7 +3,10 @@
 import recording
 import weft_test
 
-ARGS = "select key, value_type, display_value from args where arg_set_id in (select arg_set_id from slice where {})"
+ARGS = (
+    "select key, value_type, display_value from args where arg_set_id in (select arg_set_id from slice "
+    "where {})"
+)
 
 
 class Features(recording.Case):
@@ -41,7 +44,8 @@ class Features(recording.Case):
 
     def test_names_and_sources(self) -> None:
         self.check(
-            "select category, name, depth from slice where category like 'made%' or name in ('name', 'group') order by ts",
+            "select category, name, depth from slice "
+            "where category like 'made%' or name in ('name', 'group') order by ts",
             "net,debug|group|0",
             "made.category|made name|0",
             "net|name|1",
@@ -50,7 +54,10 @@ class Features(recording.Case):
         )
         lines = (weft_test.SOURCE / "tests/sdk/programs/features.c").read_text().splitlines()
         line = next(number for number, text in enumerate(lines, 1) if '"verbose"' in text)
-        self.check("select source_file like '%features.c', source_line from slice where name = 'verbose'", f"1|{line}")
+        self.check(
+            "select source_file like '%features.c', source_line from slice where name = 'verbose'",
+            f"1|{line}",
+        )
         self.check("select distinct thread_name, process_name from thread_slice", "the main thread|featured")
         self.check("select str_value from metadata where name = 'build.version'", "1.2")
 
@@ -74,7 +81,8 @@ class Features(recording.Case):
             "headers|1|0||",
         )
         self.check(
-            "select o.name, i.name from flow join slice o on o.id = slice_out join slice i on i.id = slice_in "
+            "select o.name, i.name "
+            "from flow join slice o on o.id = slice_out join slice i on i.id = slice_in "
             "where o.category = 'job' order by 1, 2",
             "produce|consume",
             "produce|relay",
@@ -91,18 +99,25 @@ class Features(recording.Case):
             "upload|2000|500|gpu|",
             "blit|4000|500|queue|gpu",
         )
-        self.check("select s.name from slice s join thread_track t on t.id = track_id where t.name = 'side'", "scope on track")
         self.check(
-            "select name from slice where track_id not in (select id from thread_track union select id from process_track)",
+            "select s.name from slice s join thread_track t on t.id = track_id where t.name = 'side'",
+            "scope on track",
+        )
+        self.check(
+            "select name from slice where track_id not in (select id "
+            "from thread_track union select id from process_track)",
             "everywhere",
         )
         self.check(
-            "select name from slice where parent_id = (select id from slice where name = 'around') order by name",
+            "select name from slice where parent_id = (select id from slice where name = 'around') "
+            "order by name",
             "boottime",
             "monotonic",
             "realtime",
         )
-        self.check("select name, value from stats where value > 0 and severity != 'info'", "clock_not_synced|1")
+        self.check(
+            "select name, value from stats where value > 0 and severity != 'info'", "clock_not_synced|1"
+        )
 
     def test_tasks(self) -> None:
         self.check(
@@ -113,7 +128,8 @@ class Features(recording.Case):
             "UnknownEvent|8|-1|0|0|0|the main thread",
         )
         self.check(
-            "select o.name, o.dur, i.name, i.dur, extract_arg(o.arg_set_id, 'prio'), extract_arg(i.arg_set_id, 'type_id') "
+            "select o.name, o.dur, i.name, i.dur, extract_arg(o.arg_set_id, 'prio'), "
+            "extract_arg(i.arg_set_id, 'type_id') "
             "from flow join slice o on o.id = slice_out join slice i on i.id = slice_in "
             "where o.category = 'task' order by i.ts",
             "QueueWait[paint]|500|Dispatch[paint]|300|2|7",
@@ -129,7 +145,10 @@ class Features(recording.Case):
         self.check(facts, "evaluations|1", "net_enabled|0")
 
     def test_every_way_of_recording_gives_the_same(self) -> None:
-        everything = "select category, s.name, key, display_value from slice s left join args using (arg_set_id) order by 1, 2, 3, 4"
+        everything = (
+            "select category, s.name, key, display_value from slice s left join args using (arg_set_id) "
+            "order by 1, 2, 3, 4"
+        )
         expected = self.rows(everything)
         self.run_alone(recording.FEATURES)
         self.check(everything, *expected)
@@ -155,8 +174,16 @@ class Languages(recording.Case):
         if weft_test.SANITIZED:
             self.skipTest("Python cannot load a library that needs a sanitizer")
         self.record("python3", weft_test.SOURCE / "examples/python_ctypes.py", weft_test.BUILD / "libweft.so")
-        self.check("select name, count(*), max(depth) from slice group by 1 order by 1", "count_primes|5|1", "main|1|0")
-        self.check("select extract_arg(arg_set_id, 'found') from slice where extract_arg(arg_set_id, 'below') = 1000", "168")
+        self.check(
+            "select name, count(*), max(depth) from slice group by 1 order by 1",
+            "count_primes|5|1",
+            "main|1|0",
+        )
+        self.check(
+            "select extract_arg(arg_set_id, 'found') from slice "
+            "where extract_arg(arg_set_id, 'below') = 1000",
+            "168",
+        )
         self.check("select count(*) from counter", "5")
 
 

@@ -45,7 +45,8 @@ class Flight(recording.Case):
             "1|1|1",
         )
         self.check(
-            "select name, count(*), min(depth) from slice where name in ('whisper', 'last words', 'ended') group by 1",
+            "select name, count(*), min(depth) from slice "
+            "where name in ('whisper', 'last words', 'ended') group by 1",
             "ended|1|1",
             "last words|1|2",
             "whisper|200|0",
@@ -59,7 +60,9 @@ class Flight(recording.Case):
         for death, status in DEATHS.items():
             self.run_alone(FLIGHT, "die", death, status=status, WEFT_RING="64K")
             self.check_last_moments("unknown")
-            self.assertEqual((self.trace.stat().st_size, stat.S_IMODE(self.trace.stat().st_mode)), (65536, 0o600))
+            self.assertEqual(
+                (self.trace.stat().st_size, stat.S_IMODE(self.trace.stat().st_mode)), (65536, 0o600)
+            )
         kept = sorted(path.name for path in self.folder.glob("trace*"))
         self.assertEqual(kept, ["trace.weft", "trace.weft.1", "trace.weft.2", "trace.weft.3"])
 
@@ -101,7 +104,8 @@ class Flight(recording.Case):
         for command in (
             f"WEFT_OUTPUT={link} WEFT_RING=64K {REAL_LIFE} scopes 1",
             f"{weft_test.WEFT} record --ring 64K -o {link} {REAL_LIFE} scopes 1",
-            f"WEFT_OUTPUT={link}.r WEFT_RING=64K {REAL_LIFE} scopes 1; {weft_test.WEFT} snapshot {link}.r -o {link}",
+            f"WEFT_OUTPUT={link}.r WEFT_RING=64K {REAL_LIFE} scopes 1; "
+            f"{weft_test.WEFT} snapshot {link}.r -o {link}",
         ):
             self.trace.unlink(missing_ok=True)
             weft_test.run("sh", "-c", command)
@@ -109,7 +113,9 @@ class Flight(recording.Case):
             self.check("select count(*) from slice where name = 'scope'", "1")
 
     def test_both_are_killed(self) -> None:
-        launcher = self.start(weft_test.WEFT, "record", "-o", self.trace, "--ring", "64K", FLIGHT, "die", "hang")
+        launcher = self.start(
+            weft_test.WEFT, "record", "-o", self.trace, "--ring", "64K", FLIGHT, "die", "hang"
+        )
         wait_until(self.trace.is_symlink)
         self.assertIn("running", weft_test.weft("snapshot", "--list").stdout)
         program = child_of(launcher.pid)
@@ -144,13 +150,24 @@ class Flight(recording.Case):
         self.check_last_moments("unknown")
 
     def test_a_signal_handler_takes_a_snapshot(self) -> None:
-        self.run_alone(FLIGHT, "handler", self.trace, status=signal.SIGUSR1, WEFT_OUTPUT=self.folder / "r", WEFT_RING="1M")
+        self.run_alone(
+            FLIGHT,
+            "handler",
+            self.trace,
+            status=signal.SIGUSR1,
+            WEFT_OUTPUT=self.folder / "r",
+            WEFT_RING="1M",
+        )
         self.check("select name, dur, extract_arg(arg_set_id, 'id') from slice", "doomed|-1|42")
 
     def test_a_trigger_catches_the_slow_request(self) -> None:
         self.record("--ring", "1M", "--trigger", "req*:300ms", FLIGHT, "slow")
         (self.trace,) = self.folder.glob("trace-*-1.weft")
-        self.check("select str_value from metadata where name in ('run_end', 'trigger') order by name", "trigger", "req*")
+        self.check(
+            "select str_value from metadata where name in ('run_end', 'trigger') order by name",
+            "trigger",
+            "req*",
+        )
         self.check("select count(*) from slice where end_ts - ts > 299000000", "1")
 
     def test_more_threads_than_blocks(self) -> None:
@@ -168,7 +185,9 @@ class Flight(recording.Case):
     def test_deep_stacks_are_counted(self) -> None:
         self.run_alone(REAL_LIFE, "deep", 3000, WEFT_RING="64K")
         self.assertGreater(self.stat("open_scopes_too_deep"), 0)
-        self.check("select count(*) from slice where depth = extract_arg(arg_set_id, 'depth') and depth < 25", "25")
+        self.check(
+            "select count(*) from slice where depth = extract_arg(arg_set_id, 'depth') and depth < 25", "25"
+        )
         self.check("select count(*) > 50, min(dur) > 0 from slice where name = 'level'", "1|1")
 
 
@@ -198,7 +217,9 @@ class Failures(recording.Case):
 
         for variables in ({"WEFT_RING": "1M"}, {"WEFT_BUFFER": "64K"}):
             variables["WEFT_OUTPUT"] = str(self.trace)
-            result = weft_test.run(FLIGHT, "until-off", env=recording.environment(**variables), preexec_fn=limit)
+            result = weft_test.run(
+                FLIGHT, "until-off", env=recording.environment(**variables), preexec_fn=limit
+            )
             self.check_gave_up(result.stdout, result.stderr, "File too large")
         self.assertEqual(list(self.folder.glob("trace*")), [self.trace])
         self.assertGreater(self.number("select count(*) from slice"), 1000)
@@ -220,7 +241,9 @@ class Failures(recording.Case):
 
     def test_a_streaming_program_outlives_its_launcher(self) -> None:
         progress = self.folder / "progress"
-        launcher = self.start(weft_test.WEFT, "record", "-o", self.trace, "--buffer", "64K", FLIGHT, "count", progress)
+        launcher = self.start(
+            weft_test.WEFT, "record", "-o", self.trace, "--buffer", "64K", FLIGHT, "count", progress
+        )
         launcher.kill()
         launcher.wait()
         wait_until(lambda: least_progress(progress) > 30000)

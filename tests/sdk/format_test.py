@@ -26,8 +26,13 @@ class Formats(recording.Case):
     def test_version_1_stays_readable(self) -> None:
         for name, around in (("recording-1.weft", "23606907"), ("ring-1.weft.gz", "2844274")):
             self.trace = KEPT / name
-            self.check("select count(*), (select count(*) from flow), (select count(*) from task) from slice", "38|6|3")
-            self.check("select extract_arg(arg_set_id, 'box.sides[1].deep') from slice where name = 'nested'", "4")
+            self.check(
+                "select count(*), (select count(*) from flow), (select count(*) from task) from slice",
+                "38|6|3",
+            )
+            self.check(
+                "select extract_arg(arg_set_id, 'box.sides[1].deep') from slice where name = 'nested'", "4"
+            )
             self.check("select dur from slice where name in ('draw', 'around') order by ts", "2000", around)
 
     def test_a_newer_version_is_refused_by_name(self) -> None:
@@ -62,7 +67,11 @@ class Formats(recording.Case):
         flipped = [data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in (start + 9, middle)]
         for damaged in (*flipped, data[:middle] + data[end:]):
             self.trace.write_bytes(damaged)
-            self.check("select name, depth, min(dur) >= 0, count(*) > 70000 from slice group by 1, 2", "all|0|1|0", "scope|1|1|1")
+            self.check(
+                "select name, depth, min(dur) >= 0, count(*) > 70000 from slice group by 1, 2",
+                "all|0|1|0",
+                "scope|1|1|1",
+            )
             self.assertEqual(self.stat("recording_damaged"), 1)
             self.assertGreater(self.stat("recording_gap"), 0)
 

@@ -11,7 +11,10 @@ from weft_test import BUILD, SOURCE
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Werror"]
 FEATURES = SOURCE / "tests/sdk/programs/features.c"
 INCLUDE = f"-I{SOURCE / 'include'}"
-EVERYTHING = "select category, s.name, key, display_value from slice s left join args using (arg_set_id) order by 1, 2, 3, 4"
+EVERYTHING = (
+    "select category, s.name, key, display_value from slice s left join args using (arg_set_id) "
+    "order by 1, 2, 3, 4"
+)
 
 
 class Portable(recording.Case):
@@ -45,7 +48,10 @@ class Portable(recording.Case):
 
     def test_aarch64(self) -> None:
         self.need("aarch64-linux-gnu-gcc", "qemu-aarch64")
-        self.check_features("qemu-aarch64", self.build_whole("aarch64-linux-gnu-gcc", "-static", "-O1", "-Wno-format-truncation"))
+        self.check_features(
+            "qemu-aarch64",
+            self.build_whole("aarch64-linux-gnu-gcc", "-static", "-O1", "-Wno-format-truncation"),
+        )
 
     def test_optimised_macros_with_the_shared_library(self) -> None:
         program = self.folder / "program"
@@ -59,25 +65,40 @@ class Portable(recording.Case):
             self.assertNotRegex(weft_test.run("nm", "-C", program).stdout, r" weft_")
 
     def test_a_name_that_is_not_constant_is_refused(self) -> None:
-        source = self.write("a.c", '#include <weft/trace.h>\nvoid f(const char *name) { WEFT_SCOPE("c", name); }\n')
+        source = self.write(
+            "a.c", '#include <weft/trace.h>\nvoid f(const char *name) { WEFT_SCOPE("c", name); }\n'
+        )
         for compiler in ("gcc", "g++"):
-            self.assertIn("constant", weft_test.run(compiler, INCLUDE, "-fsyntax-only", source, status=1).stderr)
+            self.assertIn(
+                "constant", weft_test.run(compiler, INCLUDE, "-fsyntax-only", source, status=1).stderr
+            )
 
     def test_a_disabled_trace_point_is_a_load_and_a_branch(self) -> None:
         self.need("x86_64-linux-gnu-gcc")
         body = 'int g(void);\nvoid f(void) { for (;;) WEFT_INSTANT("c", "n", WEFT_INT("k", g())); }\n'
         source = self.write("a.c", "#include <weft/trace.h>\n" + body)
         assembly = weft_test.run("x86_64-linux-gnu-gcc", "-O2", "-S", INCLUDE, source, "-o", "-").stdout
-        self.assertRegex(assembly, r"(\.L\d+):\n\tmovq\tweft_site_\S*\(%rip\), (%\w+)\n\ttestq\t\2, \2\n\tje\t\1\n")
+        self.assertRegex(
+            assembly, r"(\.L\d+):\n\tmovq\tweft_site_\S*\(%rip\), (%\w+)\n\ttestq\t\2, \2\n\tje\t\1\n"
+        )
 
     def test_the_libraries_add_no_other_names(self) -> None:
         declared = set()
         for header in ("event", "inline", "session", "task"):
-            declared |= set(re.findall(r"WEFT_API [^;(]*?(weft_\w+)[(;]", (SOURCE / f"include/weft/{header}.h").read_text()))
+            declared |= set(
+                re.findall(
+                    r"WEFT_API [^;(]*?(weft_\w+)[(;]", (SOURCE / f"include/weft/{header}.h").read_text()
+                )
+            )
         for flags, library in (("-g", "libweft.a"), ("-D", "libweft.so")):
             listing = weft_test.run("nm", flags, "--defined-only", BUILD / library).stdout
             self.assertEqual(set(re.findall(r"^\w+ [^A] (\w+)", listing, re.M)), declared)
-        self.assertEqual(re.findall(r"NEEDED +(lib(?!pthread|dl)\w+)", weft_test.run("objdump", "-p", BUILD / "libweft.so").stdout), ["libc"])
+        self.assertEqual(
+            re.findall(
+                r"NEEDED +(lib(?!pthread|dl)\w+)", weft_test.run("objdump", "-p", BUILD / "libweft.so").stdout
+            ),
+            ["libc"],
+        )
 
 
 if weft_test.SANITIZED:

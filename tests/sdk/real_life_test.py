@@ -9,7 +9,10 @@ import recording
 import weft_test
 from recording import FLIGHT, REAL_LIFE
 
-COUNTS = "select name, count(*), max(depth), min(dur) >= 0 from slice where category != 'edges' group by 1 order by 1"
+COUNTS = (
+    "select name, count(*), max(depth), min(dur) >= 0 from slice where category != 'edges' group by 1 "
+    "order by 1"
+)
 
 
 class Streams(recording.Case):
@@ -26,7 +29,9 @@ class Streams(recording.Case):
 
     def test_dropping_counts_every_event_and_keeps_the_nesting(self) -> None:
         for policy in ("drop", "stop"):
-            self.record("--buffer", "64K", "--when-full", policy, "--categories", "test", REAL_LIFE, "scopes", 300000)
+            self.record(
+                "--buffer", "64K", "--when-full", policy, "--categories", "test", REAL_LIFE, "scopes", 300000
+            )
             kept = self.number("select count(*) + sum(dur >= 0) from slice") - self.stat("slice_end_lost")
             self.assertEqual(kept + self.stat("dropped_buffer_full"), 2 * 300001)
             self.check("select distinct name, depth, dur >= 0 from slice order by 1", "all|0|1", "scope|1|1")
@@ -39,7 +44,8 @@ class Streams(recording.Case):
             self.check(
                 f"select count(*) from slice where ts + {slack} >= extract_arg(arg_set_id, 'before') "
                 f"and end_ts + {slack} >= extract_arg(arg_set_id, 'inside') and dur >= 20000000 - {slack} "
-                f"and end_ts - {slack} <= (select min(extract_arg(w.arg_set_id, 'after')) from slice w where w.ts >= slice.end_ts)",
+                f"and end_ts - {slack} <= (select min(extract_arg(w.arg_set_id, 'after')) "
+                "from slice w where w.ts >= slice.end_ts)",
                 "4",
             )
 
@@ -57,7 +63,13 @@ class Streams(recording.Case):
     def test_constructors_and_destructors(self) -> None:
         for program in (REAL_LIFE, recording.PROGRAMS / "real_life_shared"):
             self.run_alone(program, "scopes", 1)
-            self.check("select name from slice where dur >= 0 order by ts", "constructor", "all", "scope", "destructor")
+            self.check(
+                "select name from slice where dur >= 0 order by ts",
+                "constructor",
+                "all",
+                "scope",
+                "destructor",
+            )
             self.check_no_loss()
 
     def test_a_process_tree_is_one_recording(self) -> None:
@@ -67,7 +79,8 @@ class Streams(recording.Case):
             else:
                 self.run_alone(REAL_LIFE, "tree", WEFT_RING=ring)
             self.check(
-                "select s.name, depth, p.name, p.parent_upid is not null, count(*) from thread_slice s join process p using (upid) "
+                "select s.name, depth, p.name, p.parent_upid is not null, count(*) "
+                "from thread_slice s join process p using (upid) "
                 "where category = 'test' and ts >= (select ts from slice where name = 'parent') "
                 "and s.end_ts <= (select end_ts from slice where name = 'parent') group by 1 order by 1",
                 "all|0|after-exec|1|1",
@@ -79,12 +92,19 @@ class Streams(recording.Case):
             self.check_no_loss()
 
     def test_each_process_can_have_its_own_file(self) -> None:
-        self.run_alone(REAL_LIFE, "tree", WEFT_OUTPUT=self.folder / "each-%p.weft", TSAN_OPTIONS="die_after_fork=0")
+        self.run_alone(
+            REAL_LIFE, "tree", WEFT_OUTPUT=self.folder / "each-%p.weft", TSAN_OPTIONS="die_after_fork=0"
+        )
         traces = list(self.folder.glob("each-*.weft"))
         self.assertEqual(len(traces), 2)
         for trace in traces:
-            self.assertEqual(self.rows("select distinct 'each-' || pid from thread_slice", trace), [trace.stem])
-        names = sorted(self.rows("select group_concat(distinct name) from slice where category = 'test'", trace)[0] for trace in traces)
+            self.assertEqual(
+                self.rows("select distinct 'each-' || pid from thread_slice", trace), [trace.stem]
+            )
+        names = sorted(
+            self.rows("select group_concat(distinct name) from slice where category = 'test'", trace)[0]
+            for trace in traces
+        )
         self.assertEqual(names, ["forked,all,scope", "parent,forking"])
 
     def test_exec_inside_a_scope(self) -> None:
@@ -104,7 +124,10 @@ class Streams(recording.Case):
 
     def test_signal_handlers_are_recorded_or_counted(self) -> None:
         scopes, handlers = map(int, self.record(REAL_LIFE, "signals", 50).stdout.split())
-        self.check("select count(*), max(depth), min(dur) >= 0 from slice where name = 'interrupted'", f"{scopes}|0|1")
+        self.check(
+            "select count(*), max(depth), min(dur) >= 0 from slice where name = 'interrupted'",
+            f"{scopes}|0|1",
+        )
         recorded = self.number("select count(*) from slice where name = 'handler' and dur >= 0")
         self.assertEqual(recorded + self.stat("dropped_reentered"), handlers)
 
@@ -112,17 +135,22 @@ class Streams(recording.Case):
         for host in ("real_life_shared", "real_life"):  # The second has a copy of libweft of its own.
             self.record(recording.PROGRAMS / host, "plugins", recording.PROGRAMS / "libplugin.so")
             self.check(COUNTS, "load|3|0|1", "run|3|0|1", "unload|3|0|1")
-            self.check("select group_concat(extract_arg(arg_set_id, 'round')) from slice where name = 'run'", "0,1,2")
+            self.check(
+                "select group_concat(extract_arg(arg_set_id, 'round')) from slice where name = 'run'", "0,1,2"
+            )
 
     def test_stacks_deeper_than_a_block_can_carry(self) -> None:
         self.record("--buffer", "128K", REAL_LIFE, "deep", 3000)
-        self.check("select count(*) from slice where depth = extract_arg(arg_set_id, 'depth') and dur > 0", "3000")
+        self.check(
+            "select count(*) from slice where depth = extract_arg(arg_set_id, 'depth') and dur > 0", "3000"
+        )
         self.check_no_loss()
 
     def test_more_names_than_the_ring_has_room_for(self) -> None:
         self.record("--buffer", "64K", REAL_LIFE, "names", 2000)
         self.check(
-            "select count(*) from slice join args using (arg_set_id) where key = 'args.' || name and name = 'name ' || int_value",
+            "select count(*) from slice join args using (arg_set_id) where key = 'args.' || name "
+            "and name = 'name ' || int_value",
             "2000",
         )
         self.check("select extract_arg(arg_set_id, 'literal key') from slice where name = 'static'", "1")
@@ -131,7 +159,8 @@ class Streams(recording.Case):
     def test_limits_cut_between_characters_and_are_counted(self) -> None:
         self.record(REAL_LIFE, "too-much")
         self.check(
-            "select length(extract_arg(arg_set_id, 'text')), extract_arg(arg_set_id, 'after') from slice where name = 'long'",
+            "select length(extract_arg(arg_set_id, 'text')), extract_arg(arg_set_id, 'after') "
+            "from slice where name = 'long'",
             f"{4096 // 3}|1",
         )
         self.check("select count(*) from args where flat_key = 'args.many'", "255")
@@ -160,8 +189,12 @@ class Launcher(recording.Case):
     def test_status_and_last_line(self) -> None:
         self.assertIn("sh has no trace points", self.record("sh", "-c", "exit 7", status=7).stderr)
         self.check("select int_value from metadata where name = 'exit_code'", "7")
-        self.assertIn("reached no trace points", self.record("--categories", "none", REAL_LIFE, "scopes").stderr)
-        self.assertRegex(self.record(REAL_LIFE, "scopes", 1).stderr, r"saved 8 events \(\d+ B\) in .*next: weft report")
+        self.assertIn(
+            "reached no trace points", self.record("--categories", "none", REAL_LIFE, "scopes").stderr
+        )
+        self.assertRegex(
+            self.record(REAL_LIFE, "scopes", 1).stderr, r"saved 8 events \(\d+ B\) in .*next: weft report"
+        )
 
     def test_a_command_that_cannot_run_leaves_the_output_alone(self) -> None:
         for flags in (["--buffer", "1M"], ["--ring", "1M"]):
@@ -182,7 +215,12 @@ class Launcher(recording.Case):
 
     def test_wrong_usage(self) -> None:
         self.record(status=2)
-        for flags in (["--ring", "1K"], ["--ring", "0"], ["--trigger", "slow"], ["--ring", "1M", "--buffer", "1M"]):
+        for flags in (
+            ["--ring", "1K"],
+            ["--ring", "0"],
+            ["--trigger", "slow"],
+            ["--ring", "1M", "--buffer", "1M"],
+        ):
             self.record(*flags, "true", status=2)
 
     def test_a_signal_is_passed_on(self) -> None:

@@ -31,7 +31,9 @@ class Case(weft_test.Case):
         """`words` are flags, then the command."""
         return weft_test.weft("record", "-o", self.trace, *words, **options)
 
-    def run_alone(self, *command: object, status: int = 0, **variables: object) -> "subprocess.CompletedProcess[str]":
+    def run_alone(
+        self, *command: object, status: int = 0, **variables: object
+    ) -> "subprocess.CompletedProcess[str]":
         variables.setdefault("WEFT_OUTPUT", self.trace)
         return weft_test.run(*command, status=status, env=environment(**variables))
 
@@ -39,7 +41,9 @@ class Case(weft_test.Case):
         """Starts a program that ends with its input, and waits until it says that it is ready."""
         pipe = subprocess.PIPE
         words = [str(word) for word in command]
-        process = subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment(**variables))
+        process = subprocess.Popen(
+            words, stdin=pipe, stdout=pipe, stderr=pipe, text=True, env=environment(**variables)
+        )
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         assert process.stdout

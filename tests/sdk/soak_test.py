@@ -17,11 +17,12 @@ from recording import FLIGHT
 ROUNDS = int(os.environ.get("WEFT_SOAK_ROUNDS", "8"))
 SEED = int(os.environ.get("WEFT_SOAK_SEED", "1"))
 
-# A row for each thread: its number, its last event, and whether anything is missing, doubled, torn or misplaced.
+# For each thread: its number, its last event, and whether any is missing, doubled, torn or misplaced.
 FAULTS = """
 with numbered as (
     select track_id, depth, extract_arg(arg_set_id, 'n') n, extract_arg(arg_set_id, 'check') text,
-           extract_arg(arg_set_id, 'n') - lag(extract_arg(arg_set_id, 'n')) over (partition by track_id order by ts, id) step
+           extract_arg(arg_set_id, 'n') - lag(extract_arg(arg_set_id, 'n'))
+               over (partition by track_id order by ts, id) step
     from slice where name = 'number')
 select extract_arg(c.arg_set_id, 'thread'), max(n),
        total(step != 1 or numbered.depth != 1 or text is not substr('abcdefghijklmnopqrstuvwxyz', 1, n % 26))
@@ -41,7 +42,9 @@ class Soak(recording.Case):
         self.assertEqual([row[0] for row in rows], ["0", "1", "2", "3"])
         for (_, last, faults), least in zip(rows, returned):
             self.assertEqual(float(faults), 0)
-            self.assertTrue(least <= int(last) <= least + at_most, f"{last} is kept, and {least} had returned")
+            self.assertTrue(
+                least <= int(last) <= least + at_most, f"{last} is kept, and {least} had returned"
+            )
 
     def test_kills(self) -> None:
         chance, progress = random.Random(SEED), self.folder / "progress"

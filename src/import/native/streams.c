@@ -30,10 +30,11 @@ void streams_claim_threads(struct native *native) {
 static void identify_thread(struct native *native, struct stream *stream, const struct run_header *run) {
     struct model *model = native->model;
     const uint32_t earlier = map_get(&native->stream_of_thread, run->pid, run->tid);
-    const struct stream *before = earlier == MAP_ABSENT ? NULL : &native->streams.items[earlier];
+    const struct stream before =
+        earlier < native->streams.count ? native->streams.items[earlier] : (struct stream){0};
     stream->upid = process_of_pid(model, run->pid);
-    if (before && ((before->exited && run->flags & RUN_STARTS_THREAD) ||
-                   (before->image != run->image && before->open.count > 0))) {
+    if ((before.exited && run->flags & RUN_STARTS_THREAD) ||
+        (before.image != run->image && before.open.count > 0)) {
         stream->utid = thread_start(model, run->tid);
         thread_set_process(model, stream->utid, stream->upid);
     } else {
