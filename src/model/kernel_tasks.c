@@ -57,6 +57,8 @@ static void join_if_alone(struct model *model, uint32_t utid, uint32_t upid) {
 
 uint32_t tasks_process(struct kernel_tasks *tasks, uint32_t id_index) {
     struct kernel_id *id = &tasks->ids.items[id_index];
+    if (id->number == 0)
+        return thread_at(tasks->model, IDLE_UTID)->upid;
     if (id->upid == NO_ROW || id->process_over) {
         id->upid = id->process_over ? process_start(tasks->model, id->number)
                                     : process_of_pid(tasks->model, id->number);
