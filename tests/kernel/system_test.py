@@ -25,14 +25,14 @@ state duration.state
 weft record --system --ring 128K -o ring.weft -- rally 1500
 state ring.state
 
-weft record --system -o loss.weft -- sh -c "echo 8 >$T/instances/weft-\$PPID/buffer_size_kb
-    kill -STOP \$PPID; rally 400; kill -CONT \$PPID" 2>loss.errors
+weft record --system -o loss.weft -- sh -c "kill -STOP \$PPID
+    echo 8 >$T/instances/weft-\$PPID/buffer_size_kb; rally 400; kill -CONT \$PPID" 2>loss.errors
 
 weft record --system -o missing.weft -- /no/such/program
 state missing.state
 
 for signal in TERM KILL; do
-    weft record --system --duration 300s -o $signal.weft &
+    weft record --system --duration 100s -o $signal.weft &
     until_true recording
     kill -$signal $!
     wait $!

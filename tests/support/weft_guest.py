@@ -38,6 +38,7 @@ mount -t tmpfs tmpfs /dev/shm
 mount -t tracefs tracefs /sys/kernel/tracing
 chmod 1777 /tmp /results
 cd /results
+(sleep 450; echo 'the script is stuck'; tail -n 20 log; ps | grep -v ']$'; reboot -f) &
 sh /script >log 2>&1 </dev/null
 echo $? >status
 stty -F /dev/ttyS1 raw
