@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_FILTER_H
 #define ANALYSIS_FILTER_H
 
+#include "base/stop.h"
 #include "store/store.h"
 
 /* A zeroed filter keeps everything; what is kept must pass every field that is set. */
@@ -15,6 +16,7 @@ struct slice_filter {
      * time inside it. */
     bool has_window;
     int64_t start_ts, end_ts;
+    struct stop *stop; /* Or NULL. A summary that it ends fails with WEFT_ERR_CANCELLED. */
 };
 
 bool filter_keeps_thread(const struct store *store, const struct slice_filter *filter, uint32_t utid);

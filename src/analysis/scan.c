@@ -160,6 +160,7 @@ static void visit_shard(void *context, size_t shard, unsigned worker) {
     const uint64_t from = (uint64_t)scan->rows * shard / pass->shards;
     const uint64_t to = (uint64_t)scan->rows * (shard + 1) / pass->shards;
     uint64_t before = 0; /* The rows of earlier runs. */
+    uint32_t unasked = 0;
     for (size_t i = 0; i < scan->runs.count && before < to; i++) {
         const struct scan_run *run = &scan->runs.items[i];
         const uint64_t end = run->first + MIN(to - before, run->count);
@@ -168,6 +169,10 @@ static void visit_shard(void *context, size_t shard, unsigned worker) {
             block.first = (uint32_t)row;
             block.count = (uint32_t)MIN(end - row, SCAN_BLOCK_ROWS - row % SCAN_BLOCK_ROWS);
             pass->visit(pass->context, (unsigned)shard, &block);
+            unasked += block.count;
+            if (unasked >= STOP_ROWS && stop_ask(scan->filter.stop))
+                return;
+            unasked %= STOP_ROWS;
         }
         before += run->count;
     }

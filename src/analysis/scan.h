@@ -31,7 +31,8 @@ void scan_free(struct scan *scan);
 /* How many shards are worth having, if each needs this much memory of its own. */
 unsigned scan_shards(const struct scan *scan, size_t shard_bytes);
 
-/* A block is a run of at most SCAN_BLOCK_ROWS. One thread at a time visits a shard. */
+/* A block is a run of at most SCAN_BLOCK_ROWS. One thread at a time visits a shard. Blocks are left out
+ * once the filter's stop has fired. */
 typedef void scan_visitor(void *context, unsigned shard, const struct scan_run *block);
 void scan_visit(const struct scan *scan, unsigned shards, scan_visitor *visit, void *context);
 

@@ -25,6 +25,7 @@ struct stretch {
 
 struct builder {
     struct store *store;
+    struct stop *stop;
     struct table_writer writer;
     int64_t end_ts;
     VEC(struct stretch) stretches; /* Of one thread, in time order. */
@@ -130,7 +131,7 @@ static void add_slices(struct builder *builder, struct rows slices) {
     const struct store *store = builder->store;
     const int64_t start_ts = store_start_ts(store);
     size_t next = 0;
-    for (uint32_t slice = slices.first; slice < slices.end; slice++) {
+    for (uint32_t slice = slices.first; slice < slices.end && !stop_ask_at(builder->stop, slice); slice++) {
         const int64_t stored_ts = store_get(store, TABLE_SLICE, SLICE_TS, slice);
         const int64_t stored_dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
         const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
@@ -148,12 +149,13 @@ static void add_slices(struct builder *builder, struct rows slices) {
     }
 }
 
-static weft_status build(struct store *store, weft_error *err) {
-    struct builder builder = {.store = store, .end_ts = store_end_ts(store), .stretches.space = store->space};
+static weft_status build(struct store *store, void *stop, weft_error *err) {
+    struct builder builder = {
+        .store = store, .stop = stop, .end_ts = store_end_ts(store), .stretches.space = store->space};
     uint32_t loaded = NO_ROW;
     table_writer_open(&builder.writer, store, TABLE_SLICE_STATE);
     bool ok = find_watched_times(&builder);
-    for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
+    for (uint32_t track = 0; ok && !stop_fired(stop) && track < store_rows(store, TABLE_TRACK); track++) {
         const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
         const struct rows slices = store_track_slices(store, track);
         if (utid == NO_ROW || slices.first == slices.end)
@@ -165,9 +167,11 @@ static weft_status build(struct store *store, weft_error *err) {
     ok = table_writer_close(&builder.writer) && ok;
     vec_free(&builder.stretches);
     vec_free(&builder.watched_since);
+    if (stop_fired(stop))
+        return stop_error(err);
     return ok ? WEFT_OK : space_error(store->space, err);
 }
 
-weft_status slice_state_build(struct store *store, weft_error *err) {
-    return store_derive(store, TABLE_SLICE_STATE, build, err);
+weft_status slice_state_build(struct store *store, struct stop *stop, weft_error *err) {
+    return store_derive_with(store, TABLE_SLICE_STATE, build, stop, err);
 }

@@ -67,7 +67,7 @@ static void place_children(const struct stack_summary *found, struct node *nodes
 }
 
 bool stack_tree_lay_out(const struct store *store, struct stack_summary *found, bool pruned,
-                        struct stack_summary *out) {
+                        struct stop *stop, struct stack_summary *out) {
     const size_t count = found->rows.count;
     VEC(struct node) nodes = {0};
     VEC(struct sibling) siblings = {0};
@@ -77,11 +77,11 @@ bool stack_tree_lay_out(const struct store *store, struct stack_summary *found, 
         sum_subtrees(found, pruned, nodes.items);
         list_siblings(found, nodes.items, siblings.items);
         nodes.items[0].row = NO_ROW;
-        for (size_t i = 0; i <= count; i++)
+        for (size_t i = 0; i <= count && !stop_ask_at(stop, i); i++)
             place_children(found, nodes.items, &nodes.items[i], siblings.items + nodes.items[i].first_child,
                            out);
     }
     vec_free(&nodes);
     vec_free(&siblings);
-    return ok;
+    return ok && !stop_fired(stop);
 }

@@ -77,7 +77,7 @@ weft_status summary_by_name(const struct store *store, const struct slice_filter
                     tally_names(&scan, &names, out);
     name_grouping_free(&names);
     scan_free(&scan);
-    return analysis_status(store, ok, err);
+    return stop_fired(scan.filter.stop) ? stop_error(err) : analysis_status(store, ok, err);
 }
 
 void name_summary_free(struct name_summary *summary) {

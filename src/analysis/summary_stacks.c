@@ -110,7 +110,8 @@ static bool discover_stacks(struct stack_finder *finder) {
         map_free(&shard->seen);
         ok = ok && !shard->failed;
         for (size_t first = 0; ok && first < shard->firsts.count; first++)
-            ok = add_stack(finder, shard->firsts.items[first]);
+            ok = !stop_ask_at(finder->scan->filter.stop, first) &&
+                 add_stack(finder, shard->firsts.items[first]);
         vec_free(&shard->firsts);
     }
     finder->grouping.count = (uint32_t)finder->found.rows.count;
@@ -164,13 +165,13 @@ static weft_status summarise(const struct store *store, const struct slice_filte
           tally_groups(&scan, &finder.grouping, percentiles, &finder.found.rows.items[0].slices,
                        sizeof(struct stack_row)));
     map_free(&finder.row_of_stack);
-    ok = ok && stack_tree_lay_out(store, &finder.found, prunes, out);
+    ok = ok && stack_tree_lay_out(store, &finder.found, prunes, scan.filter.stop, out);
     stack_summary_free(&finder.found);
     vec_free(&finder.missing);
     vec_free(&finder.weights);
     name_grouping_free(&finder.names);
     scan_free(&scan);
-    return analysis_status(store, ok, err);
+    return stop_fired(scan.filter.stop) ? stop_error(err) : analysis_status(store, ok, err);
 }
 
 weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,

@@ -198,6 +198,8 @@ static void select_shard(void *context, size_t shard, unsigned worker) {
     const size_t groups = tally->grouping->count;
     for (size_t group = groups * shard / tally->shards; group < groups * (shard + 1) / tally->shards;
          group++) {
+        if (stop_ask_at(tally->scan->filter.stop, group))
+            return;
         for (int i = 0; i < TARGETS; i++) {
             const struct target target = tally->targets.items[group * TARGETS + (size_t)i];
             if (target.count)
@@ -215,15 +217,20 @@ static bool find_percentiles(struct tally *tally) {
     for (size_t i = 0; i < tally->collectors.count; i++)
         tally->collectors.items[i] = (struct collector){.buckets = {NO_BUCKET, NO_BUCKET, NO_BUCKET}};
     uint32_t reserved = 0;
-    for (size_t group = 0; group < groups; group++)
+    for (size_t group = 0; group < groups; group++) {
+        if (stop_ask_at(tally->scan->filter.stop, group))
+            return false;
         aim_group(tally, group, &reserved);
+    }
     if (!reserved)
         return true;
     if (!scratch_make(&tally->collected, tally->scan->store, reserved))
         return false;
     scan_visit(tally->scan, tally->shards, collect_block, tally);
+    if (stop_fired(tally->scan->filter.stop))
+        return false;
     parallel_for(tally->shards, select_shard, tally);
-    return true;
+    return !stop_fired(tally->scan->filter.stop);
 }
 
 bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool percentiles,
@@ -245,9 +252,9 @@ bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool
         for (size_t i = 0; i < slots; i++)
             tally.sums.items[i] = (struct sums){.min_dur = INT64_MAX, .max_dur = -1};
         scan_visit(scan, tally.shards, sum_block, &tally);
-        for (size_t group = 0; group < groups; group++)
+        for (size_t group = 0; group < groups && !stop_ask_at(scan->filter.stop, group); group++)
             merge_sums(&tally, group);
-        ok = !percentiles || find_percentiles(&tally);
+        ok = !stop_fired(scan->filter.stop) && (!percentiles || find_percentiles(&tally));
     }
     vec_free(&tally.sums);
     vec_free(&tally.histograms);

@@ -102,7 +102,8 @@ static weft_status parse_tracks(struct text list, uint32_t *tracks, size_t *coun
 
 static weft_status summarise(const struct request *request, summary_writer *write, pthread_mutex_t *turn,
                              struct buffer *out, weft_error *err) {
-    struct slice_filter filter = {.has_window = true};
+    struct stop stop = {.is_wanted = request->abandoned, .context = request->context};
+    struct slice_filter filter = {.has_window = true, .stop = &stop};
     if (!request_int(request, "begin", INT64_MIN + 1, INT64_MAX, &filter.start_ts, err) ||
         !request_int(request, "end", filter.start_ts, INT64_MAX, &filter.end_ts, err))
         return WEFT_ERR_ARG;

@@ -2,6 +2,7 @@
 #ifndef SQL_CATALOG_H
 #define SQL_CATALOG_H
 
+#include "base/stop.h"
 #include "base/vec.h"
 #include "store/store.h"
 
@@ -24,8 +25,8 @@ struct catalog_entry {
         SLICE_TRACKS,
         COUNTER_TRACKS
     } tracks;
-    /* For a derived table: makes sure that it has its rows. */
-    weft_status (*derive)(struct store *store, weft_error *err);
+    /* For a derived table: makes sure that it has its rows. Listing its columns does not call this. */
+    weft_status (*derive)(struct store *store, struct stop *stop, weft_error *err);
     /* For a table function of a slice: adds its rows, in any order, each once. It can have no hidden columns,
      * which SQLite would take for arguments. */
     weft_status (*walk)(struct store *store, uint32_t slice, row_ranges *rows, weft_error *err);

@@ -135,8 +135,13 @@ static int close_cursor(sqlite3_vtab_cursor *base) {
 static int fill(struct computed *table, const struct value *arguments, struct sql_rows *rows) {
     struct sql_connection *connection = table->connection;
     sql_rows_clear(rows);
+    struct stop stop = sql_stop(connection);
     const weft_status status =
-        table->definition->fill(connection->store, arguments, rows, &connection->error);
+        table->definition->fill(connection->store, arguments, &stop, rows, &connection->error);
+    if (stop_fired(&stop)) {
+        sql_rows_clear(rows);
+        return SQLITE_INTERRUPT;
+    }
     if (status != WEFT_OK)
         return sql_result(connection, status == WEFT_ERR_ARG ? WEFT_ERR_SQL : status);
     return rows->failed ? sql_fail_memory(connection) : SQLITE_OK;
@@ -166,7 +171,7 @@ static bool hash_value(struct value value, int64_t *hash) {
     if (value.type == VALUE_TEXT)
         *hash = (int64_t)hash_bytes(value.text.data, value.text.length, 0);
     else if (value.type != VALUE_NULL)
-        *hash = cell_of_real(value.type == VALUE_INT ? (double)value.integer : value.real);
+        *hash = key_of_real(value.type == VALUE_INT ? (double)value.integer : value.real); /* -0.0 is 0. */
     return value.type != VALUE_TEXT || !value.text.length ||
            !strchr("0123456789+-. \t\n\v\f\r", value.text.data[0]);
 }

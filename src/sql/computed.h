@@ -6,6 +6,7 @@
 #ifndef SQL_COMPUTED_H
 #define SQL_COMPUTED_H
 
+#include "base/stop.h"
 #include "sql/rows.h"
 #include "store/store.h"
 
@@ -15,9 +16,10 @@ struct computed_table {
      */
     const char *columns;
     /* Adds each row's cells in turn, without the arguments. It is not called if an argument is NULL. A table
-     * without arguments is filled once for each connection. */
-    weft_status (*fill)(struct store *store, const struct value *arguments, struct sql_rows *rows,
-                        weft_error *err);
+     * without arguments is filled once for each connection. What is added after `stop` has fired is dropped.
+     */
+    weft_status (*fill)(struct store *store, const struct value *arguments, struct stop *stop,
+                        struct sql_rows *rows, weft_error *err);
 };
 
 /* The name of each in turn, and then NULL. */

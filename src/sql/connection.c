@@ -8,12 +8,24 @@
 #define POLLS_BETWEEN_WATCHES 64
 #define SANDBOX_MAX_VALUE_BYTES (64 << 20)
 
-bool sql_stopped(struct sql_connection *connection) {
+static bool is_stopped(struct sql_connection *connection, unsigned polls_between_watches) {
     if (connection->should_stop && pthread_equal(pthread_self(), connection->thread) &&
-        ++connection->polls % POLLS_BETWEEN_WATCHES == 0 && connection->should_stop(connection->stop_context))
+        ++connection->polls % polls_between_watches == 0 && connection->should_stop(connection->stop_context))
         atomic_store(&connection->interrupted, true);
     /* Relaxed: the flag guards no data, and a late sight of it only delays the end. */
     return atomic_load_explicit(&connection->interrupted, memory_order_relaxed);
+}
+
+bool sql_stopped(struct sql_connection *connection) {
+    return is_stopped(connection, POLLS_BETWEEN_WATCHES);
+}
+
+static bool is_stopped_now(void *connection) {
+    return is_stopped(connection, 1);
+}
+
+struct stop sql_stop(struct sql_connection *connection) {
+    return (struct stop){.is_wanted = is_stopped_now, .context = connection};
 }
 
 static int on_progress(void *connection) {
@@ -94,10 +106,8 @@ void sql_close(struct sql_connection *connection) {
 int sql_result(struct sql_connection *connection, weft_status status) {
     if (status == WEFT_OK)
         return SQLITE_OK;
-    if (status == WEFT_ERR_CANCELLED)
-        return SQLITE_INTERRUPT;
     connection->failure = status;
-    return SQLITE_ERROR;
+    return status == WEFT_ERR_CANCELLED ? SQLITE_INTERRUPT : SQLITE_ERROR;
 }
 
 int sql_fail(struct sql_connection *connection, const char *format, ...) {
@@ -119,7 +129,8 @@ weft_status sql_status(struct sql_connection *connection, int code, weft_error *
     const weft_status damage = store_check(connection->store, err);
     if (damage != WEFT_OK || code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return damage;
-    if (code == SQLITE_INTERRUPT)
+    if (code == SQLITE_INTERRUPT ||
+        failure == WEFT_ERR_CANCELLED) /* The planner turns any code into an error. */
         return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the query was interrupted");
     if (failure != WEFT_OK) {
         if (err)

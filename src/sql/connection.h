@@ -43,6 +43,8 @@ void sql_close(struct sql_connection *connection);
 
 /* For long loops, on any thread: whether the query is to end now. */
 bool sql_stopped(struct sql_connection *connection);
+/* The same, for one piece of work outside the SQL layer. */
+struct stop sql_stop(struct sql_connection *connection);
 
 /* For callbacks. Each records a failure and returns SQLite's code for it. sql_result takes the status of a
  * call that was given &connection->error, and passes WEFT_OK on as SQLITE_OK. */

@@ -105,7 +105,7 @@ static weft_status bind(struct relation *relation, weft_error *err) {
     for (size_t i = 0; i < COUNT_OF(clusterings); i++)
         if (clusterings[i].table == entry->table)
             relation->clustering = &clusterings[i];
-    return entry->derive ? entry->derive(relation->store, err) : WEFT_OK;
+    return WEFT_OK;
 }
 
 weft_status relation_get(struct sql_connection *connection, size_t entry, struct relation **out,

@@ -15,23 +15,24 @@ static void add_summary(const struct store *store, const struct summary_row *row
         sql_add_int(rows, cells[i]);
 }
 
-static weft_status fill_by_name(struct store *store, const struct value *arguments, struct sql_rows *rows,
-                                weft_error *err) {
+static weft_status fill_by_name(struct store *store, const struct value *arguments, struct stop *stop,
+                                struct sql_rows *rows, weft_error *err) {
     (void)arguments;
     struct name_summary summary;
-    const weft_status status = summary_by_name(store, NULL, &summary, err);
-    for (size_t i = 0; status == WEFT_OK && i < summary.rows.count; i++)
+    const weft_status status = summary_by_name(store, &(struct slice_filter){.stop = stop}, &summary, err);
+    for (size_t i = 0; status == WEFT_OK && i < summary.rows.count && !stop_ask_at(stop, i); i++)
         add_summary(store, &summary.rows.items[i], rows);
     name_summary_free(&summary);
     return status;
 }
 
-static weft_status fill_by_stack(struct store *store, const struct value *arguments, struct sql_rows *rows,
-                                 weft_error *err) {
+static weft_status fill_by_stack(struct store *store, const struct value *arguments, struct stop *stop,
+                                 struct sql_rows *rows, weft_error *err) {
     (void)arguments;
     struct stack_summary summary;
-    const weft_status status = summary_by_stack(store, NULL, true, &summary, err);
-    for (size_t i = 0; status == WEFT_OK && i < summary.rows.count; i++) {
+    const weft_status status =
+        summary_by_stack(store, &(struct slice_filter){.stop = stop}, true, &summary, err);
+    for (size_t i = 0; status == WEFT_OK && i < summary.rows.count && !stop_ask_at(stop, i); i++) {
         const struct stack_row *row = &summary.rows.items[i];
         sql_add_int(rows, row->stack_id);
         sql_add_int(rows, row->parent == NO_ROW ? 0 : summary.rows.items[row->parent].stack_id);

@@ -51,7 +51,14 @@ static int disconnect_table(sqlite3_vtab *table) {
 }
 
 static int best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
-    return plan_choose(((struct table_handle *)table)->relation, info);
+    const struct relation *relation = ((struct table_handle *)table)->relation;
+    struct sql_connection *connection = relation->connection;
+    struct stop stop = sql_stop(connection);
+    /* Every statement that reads a table has it planned first, and the plan needs its size. */
+    const weft_status status = relation->entry->derive
+                                   ? relation->entry->derive(relation->store, &stop, &connection->error)
+                                   : WEFT_OK;
+    return status == WEFT_OK ? plan_choose(relation, info) : sql_result(connection, status);
 }
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {

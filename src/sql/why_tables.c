@@ -25,12 +25,12 @@ static void add_step(const struct store *store, const struct why *why, const str
     sql_add_text(rows, text_of(wait ? why_link_name(wait->link) : NULL));
 }
 
-static weft_status fill_causes(struct store *store, const struct value *arguments, struct sql_rows *rows,
-                               weft_error *err) {
+static weft_status fill_causes(struct store *store, const struct value *arguments, struct stop *stop,
+                               struct sql_rows *rows, weft_error *err) {
     struct why why;
     struct buffer sentence = {0};
     const weft_status status = explain(store, arguments[0], &why, err);
-    for (size_t i = 0; status == WEFT_OK && i < why.causes.count; i++) {
+    for (size_t i = 0; status == WEFT_OK && i < why.causes.count && !stop_ask_at(stop, i); i++) {
         sql_add_int(rows, why.causes.items[i].dur);
         add_step(store, &why, &why.steps.items[why.causes.items[i].longest], rows);
         sentence.length = 0;
@@ -43,11 +43,11 @@ static weft_status fill_causes(struct store *store, const struct value *argument
     return status;
 }
 
-static weft_status fill_steps(struct store *store, const struct value *arguments, struct sql_rows *rows,
-                              weft_error *err) {
+static weft_status fill_steps(struct store *store, const struct value *arguments, struct stop *stop,
+                              struct sql_rows *rows, weft_error *err) {
     struct why why;
     const weft_status status = explain(store, arguments[0], &why, err);
-    for (size_t i = 0; status == WEFT_OK && i < why.steps.count; i++) {
+    for (size_t i = 0; status == WEFT_OK && i < why.steps.count && !stop_ask_at(stop, i); i++) {
         sql_add_int(rows, why.steps.items[i].ts);
         sql_add_int(rows, why.steps.items[i].dur);
         add_step(store, &why, &why.steps.items[i], rows);

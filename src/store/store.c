@@ -60,14 +60,16 @@ weft_status store_check_all(const struct store *store, weft_error *err) {
     return store_check(store, err);
 }
 
-weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err) {
+weft_status store_derive_with(struct store *store, enum table_id id,
+                              weft_status (*build)(struct store *store, void *context, weft_error *err),
+                              void *context, weft_error *err) {
     struct table *table = &store->tables[id];
     if (atomic_load_explicit(&table->built, memory_order_acquire)) /* derive:A pairs with derive:B. */
         return WEFT_OK;
     weft_status status = WEFT_OK;
     pthread_mutex_lock(&store->derive_lock);
     if (!atomic_load_explicit(&table->built, memory_order_relaxed)) { /* Relaxed: the lock orders it. */
-        status = build(store, err);
+        status = build(store, context, err);
         if (status == WEFT_OK)
             status = store_check(store, err);
         if (status == WEFT_OK) /* derive:B pairs with derive:A; publishes the rows. */
@@ -75,6 +77,14 @@ weft_status store_derive(struct store *store, enum table_id id, table_builder *b
     }
     pthread_mutex_unlock(&store->derive_lock);
     return status;
+}
+
+static weft_status build_alone(struct store *store, void *build, weft_error *err) {
+    return (*(table_builder **)build)(store, err);
+}
+
+weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err) {
+    return store_derive_with(store, id, build_alone, (void *)&build, err);
 }
 
 static int64_t bound(const struct store *store, int column) {

@@ -45,6 +45,10 @@ weft_status store_check_all(const struct store *store, weft_error *err);
  */
 typedef weft_status table_builder(struct store *store, weft_error *err);
 weft_status store_derive(struct store *store, enum table_id id, table_builder *build, weft_error *err);
+/* The same for a builder that needs more than the store. After a failure the next caller builds anew. */
+weft_status store_derive_with(struct store *store, enum table_id id,
+                              weft_status (*build)(struct store *store, void *context, weft_error *err),
+                              void *context, weft_error *err);
 
 static inline const struct column *store_column(const struct store *store, enum table_id table, int column) {
     return &store->tables[table].columns[column];
