@@ -60,10 +60,11 @@ class Planted(weft_test.Case):
         self.assertIn("--system", text)
 
     def test_extra_call(self) -> None:
-        for side, arguments in {"before": [], "after": ["slow"]}.items():
+        for side in "before", "after":
+            command: list[object] = [EXAMPLES / "extra_call", *(["slow"] if side == "after" else [])]
             (self.folder / side).mkdir()
             for run in range(5):
-                weft("record", "-o", self.folder / side / f"{run}.weft", "--", EXAMPLES / "extra_call", *arguments)
+                weft("record", "-o", self.folder / side / f"{run}.weft", "--", *command)
         text = weft("diff", self.folder / "before", self.folder / "after", "--fail-above", 5, status=1).stdout
         self.assertRegex(text, r"^load_config got worse, in export > export_table: .*\n.* from 8 to 208 ")
 

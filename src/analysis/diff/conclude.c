@@ -15,7 +15,7 @@
 static double relative_variance(const struct diff_sample *sample, enum diff_metric metric) {
     const double count = (double)sample->values[DIFF_COUNT];
     const double sum = (double)sample->values[metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
-    const double squares = metric == DIFF_SELF ? sample->self_squares : sample->dur_squares;
+    const double squares = metric == DIFF_SELF ? sample->squares.self_dur : sample->squares.dur;
     return count > 1 && sum > 0 ? fmax(squares * count / (sum * sum) - 1, 0) * count / (count - 1) : 0;
 }
 

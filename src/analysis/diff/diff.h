@@ -40,11 +40,16 @@ struct diff_entry {
     bool fails;
 };
 
+/* Sums of squares over slices. */
+struct diff_squares {
+    double dur, self_dur;
+};
+
 /* What one run has of one entry. */
 struct diff_sample {
     uint32_t entry, run;
     int64_t values[DIFF_METRICS];
-    double dur_squares, self_squares; /* Sums over the slices: for names, in a side's first run. */
+    struct diff_squares squares; /* Only for names, in a side's first run. */
 };
 
 struct diff_family {
@@ -78,7 +83,7 @@ struct diff {
 
 void diff_init(struct diff *diff);
 void diff_free(struct diff *diff);
-/* All runs before come first. The store is not needed afterwards. */
+/* All runs before come first. The store is not needed afterwards. After a failure, only free the diff. */
 weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct store *store,
                          const struct slice_filter *filter, weft_error *err);
 /* Needs a run on each side. */

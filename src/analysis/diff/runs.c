@@ -11,10 +11,9 @@ struct reader {
     const struct store *store;
     enum diff_side side;
     bool is_span;
+    struct diff_totals totals;
     struct name_grouping names;
-    struct {
-        double dur, self_dur;
-    } * squares; /* For each group of names, and for what is left out. */
+    struct diff_squares *squares; /* For each group of names, and for what is left out. */
 };
 
 void diff_init(struct diff *diff) {
@@ -92,18 +91,18 @@ static uint32_t stack_entry(const struct reader *reader, const struct stack_summ
 }
 
 static bool add_sample(const struct reader *reader, struct diff_family *family, uint32_t entry,
-                       const struct summary_row *row) {
+                       const struct summary_row *row, struct diff_squares squares) {
     if (entry == NO_ROW || !row->count)
         return entry != NO_ROW;
     family->entries.items[entry].runs[reader->side]++;
-    return vec_push(&family->samples,
-                    (struct diff_sample){.entry = entry,
-                                         .run = (uint32_t)reader->diff->run_totals.count - 1,
-                                         .values = {[DIFF_SELF] = row->self_dur,
-                                                    [DIFF_TOTAL] = row->total_dur,
-                                                    [DIFF_COUNT] = row->count,
-                                                    [DIFF_MEDIAN] = row->p50_dur,
-                                                    [DIFF_P99] = row->p99_dur}});
+    return vec_push(&family->samples, (struct diff_sample){.entry = entry,
+                                                           .run = (uint32_t)reader->diff->run_totals.count,
+                                                           .squares = squares,
+                                                           .values = {[DIFF_SELF] = row->self_dur,
+                                                                      [DIFF_TOTAL] = row->total_dur,
+                                                                      [DIFF_COUNT] = row->count,
+                                                                      [DIFF_MEDIAN] = row->p50_dur,
+                                                                      [DIFF_P99] = row->p99_dur}});
 }
 
 struct squarer {
@@ -127,25 +126,23 @@ static void square_block(void *context, unsigned shard, const struct scan_run *b
     }
 }
 
-static bool add_names(struct reader *reader, const struct scan *scan) {
+static bool add_name(struct reader *reader, const struct summary_row *row) {
     struct diff *diff = reader->diff;
+    const uint32_t group = reader->names.group_of_label.items[row->label];
+    if (!reader->is_span)
+        reader->totals.self_dur = time_add(reader->totals.self_dur, row->self_dur);
+    return add_sample(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group]);
+}
+
+static bool add_names(struct reader *reader, const struct scan *scan) {
+    const struct diff *diff = reader->diff;
     struct name_summary summary = {0};
     reader->squares = mem_zeroed((size_t)reader->names.grouping.count + 1, sizeof *reader->squares);
     bool ok = reader->squares && tally_names(scan, &reader->names, &summary);
-    if (ok && diff->runs[reader->side] == 1) /* They matter only with one run a side. */
+    if (ok && diff->runs[reader->side] == 0) /* They matter only with one run a side. */
         scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
-    for (size_t i = 0; ok && i < summary.rows.count; i++) {
-        const struct summary_row *row = &summary.rows.items[i];
-        const uint32_t group = reader->names.group_of_label.items[row->label];
-        ok = add_sample(reader, &diff->names, name_entry(reader, row->label), row);
-        if (!ok || !row->count)
-            break;
-        vec_last(&diff->names.samples)->dur_squares = reader->squares[group].dur;
-        vec_last(&diff->names.samples)->self_squares = reader->squares[group].self_dur;
-        if (!reader->is_span)
-            vec_last(&diff->run_totals)->self_dur =
-                time_add(vec_last(&diff->run_totals)->self_dur, row->self_dur);
-    }
+    for (size_t i = 0; ok && i < summary.rows.count; i++)
+        ok = add_name(reader, &summary.rows.items[i]);
     name_summary_free(&summary);
     mem_free(reader->squares);
     return ok;
@@ -159,7 +156,8 @@ static weft_status add_tracks(struct reader *reader, const struct scan *scan, we
     bool ok = status == WEFT_OK && add_names(reader, scan);
     for (size_t i = 0; ok && i < summary.rows.count; i++) {
         const struct stack_row *row = &summary.rows.items[i];
-        ok = add_sample(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices);
+        ok = add_sample(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices,
+                        (struct diff_squares){0});
     }
     stack_summary_free(&summary);
     return status != WEFT_OK ? status : analysis_status(reader->store, ok, err);
@@ -172,16 +170,18 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
     struct reader reader = {.diff = diff, .store = store, .side = side};
     struct track_sets sets;
     const bool ok =
-        track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan) &&
-        vec_push(&diff->run_totals,
-                 (struct diff_totals){time_between(store_start_ts(store), store_end_ts(store)), 0});
-    diff->runs[side] += ok;
+        track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan);
+
     weft_status status = analysis_status(store, ok, err);
     if (status == WEFT_OK)
         status = add_tracks(&reader, &sets.threads.scan, err);
     reader.is_span = true;
     if (status == WEFT_OK)
         status = add_tracks(&reader, &sets.spans.scan, err);
+    reader.totals.wall_dur = time_between(store_start_ts(store), store_end_ts(store));
+    if (status == WEFT_OK && !vec_push(&diff->run_totals, reader.totals))
+        status = error_nomem(err);
+    diff->runs[side] += status == WEFT_OK;
     name_grouping_free(&reader.names);
     track_sets_free(&sets);
     return status;

@@ -96,7 +96,8 @@ static void add_worst(struct page *page, const struct diff *diff, const struct d
     page_line(page, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text,
               called_from(diff, entry).text, metric_phrases[metric],
               movement(metric, &entry->metrics[metric]).text);
-    if (metric <= DIFF_TOTAL && count->direction > 0 && count->change > entry->metrics[metric].change / 2)
+    if (metric <= DIFF_TOTAL && count->direction > 0 &&
+        log1p(count->change) > log1p(entry->metrics[metric].change) / 2)
         page_line(page, "It is called more often: its count went from %s.", movement(DIFF_COUNT, count).text);
 }
 
