@@ -12,18 +12,19 @@ static double query_number(const char *trace, const char *sql) {
     return strtod(bench_output(), NULL);
 }
 
-/* The build compiles Weft's own base and model, and keeps nothing. */
+/* The build compiles Weft's own base, store, model and analysis, and keeps nothing. */
 static const char *write_makefile(void) {
     const char *path = bench_data_path("sched-build.mk");
     FILE *file = fopen(path, "we");
     if (!file)
         bench_fail("cannot write %s", path);
     fprintf(file,
-            "sources := $(wordlist 1, %" PRIu64 ", $(wildcard src/base/*.c src/model/*.c))\n"
+            "sources := $(wordlist 1, %" PRIu64
+            ", $(wildcard src/base/*.c src/store/*.c src/model/*.c src/analysis/*.c))\n"
             "all: $(sources:=.done)\n"
             "%%.done:\n"
             "\t@CCACHE_DISABLE=1 cc -O2 -D_GNU_SOURCE -Isrc -Iinclude -c $* -o /dev/null\n",
-            bench_scaled(30));
+            bench_scaled(80));
     if (fclose(file) != 0)
         bench_fail("cannot write %s", path);
     return path;
@@ -32,7 +33,7 @@ static const char *write_makefile(void) {
 static void measure_build(const char *trace) {
     const char *makefile = write_makefile();
     struct bench_sample plain = {0}, recorded = {0};
-    for (int run = bench_runs(9); run > 0; run--) {
+    for (int run = bench_runs(5); run > 0; run--) {
         bench_keep_best(&plain,
                         bench_shell(1, "make -s -j$(nproc) -C '%s' -f '%s'", WEFT_SOURCE_DIR, makefile));
         bench_keep_best(&recorded,
@@ -40,6 +41,9 @@ static void measure_build(const char *trace) {
                                     "'%s' record --sched -o '%s' -- make -s -j$(nproc) -C '%s' -f '%s' 2>&1",
                                     BENCH_WEFT, trace, WEFT_SOURCE_DIR, makefile));
     }
+    const struct bench_sample empty = bench_shell(bench_runs(5), "'%s' record --sched -o '%s' -- true 2>&1",
+                                                  BENCH_WEFT, bench_data_path("empty.weft"));
+    bench_figure("starting and stopping", empty.wall_s * 1e3, "ms");
     bench_figure("build", plain.wall_s, "s");
     bench_figure("compiler runs seen", query_number(trace, "select count(*) from process where name = 'cc1'"),
                  "");

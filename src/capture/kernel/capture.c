@@ -2,18 +2,19 @@
  * and it bounds what a ring lacks when the launcher is killed. */
 #include "capture/kernel/capture.h"
 
+#include <poll.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/utsname.h>
-#include <time.h>
+#include <unistd.h>
 
 #include "capture/kernel/perf.h"
 #include "capture/kernel/procfs.h"
 #include "capture/kernel/system.h"
 #include "wire/system.h"
 
-#define POLL_PERIOD_NS 10000000
+#define POLL_PERIOD_MS 10
 
 struct kernel_capture {
     struct perf *perf;
@@ -25,7 +26,7 @@ struct kernel_capture {
     int64_t lost;
     char warning[ERROR_TEXT_BYTES];
     pthread_t thread;
-    atomic_bool stopping;
+    int stop_fd; /* Readable once the thread is to end. */
 };
 
 static void write_batch(struct kernel_capture *capture) {
@@ -67,11 +68,10 @@ static void poll_once(struct kernel_capture *capture, bool last) {
 static void *poll_until_stopped(void *context) {
     struct kernel_capture *capture = context;
     pthread_setname_np(pthread_self(), "weft-kernel");
-    /* Relaxed: the flag guards no data, and the join orders the rest. */
-    while (!atomic_load_explicit(&capture->stopping, memory_order_relaxed)) {
+    struct pollfd stop = {.fd = capture->stop_fd, .events = POLLIN};
+    do
         poll_once(capture, false);
-        nanosleep(&(struct timespec){.tv_nsec = POLL_PERIOD_NS}, NULL);
-    }
+    while (poll(&stop, 1, POLL_PERIOD_MS) <= 0);
     return NULL;
 }
 
@@ -107,6 +107,9 @@ static void open_sched(struct kernel_capture *capture, pid_t pid) {
 /* Signals are the launcher's to handle. */
 static weft_status start_thread(struct kernel_capture *capture, weft_error *err) {
     sigset_t all, before;
+    capture->stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (capture->stop_fd < 0)
+        return error_errno(err, NULL, "start a thread");
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const int cause = pthread_create(&capture->thread, NULL, poll_until_stopped, capture);
@@ -116,6 +119,8 @@ static weft_status start_thread(struct kernel_capture *capture, weft_error *err)
 }
 
 static void free_capture(struct kernel_capture *capture) {
+    if (capture->stop_fd >= 0)
+        close(capture->stop_fd);
     perf_close(capture->perf);
     system_close(capture->system);
     roster_free(&capture->roster);
@@ -129,6 +134,7 @@ weft_status kernel_capture_start(struct kernel_capture_options options, pid_t pi
     *out = NULL;
     if (!capture)
         return error_nomem(err);
+    capture->stop_fd = -1;
     capture->write = write;
     capture->context = context;
     weft_status status = options.system ? open_system(capture, err) : WEFT_OK;
@@ -152,8 +158,7 @@ const char *kernel_capture_warning(const struct kernel_capture *capture) {
 int64_t kernel_capture_stop(struct kernel_capture *capture) {
     if (!capture)
         return 0;
-    /* Relaxed: see poll_until_stopped. */
-    atomic_store_explicit(&capture->stopping, true, memory_order_relaxed);
+    eventfd_write(capture->stop_fd, 1);
     pthread_join(capture->thread, NULL);
     poll_once(capture, true);
     const int64_t lost = capture->lost;
