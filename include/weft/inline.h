@@ -394,6 +394,15 @@ WEFT_INLINE_ weft_arg weft_value_uint_(uint64_t value) {
 #ifdef __cplusplus
 }
 
+/* A temporary beside each callback. If that throws, it lets the thread out of the recorder, which has not
+ * yet written anything of the event. */
+struct weft_callback_guard_ {
+    uint32_t busy = __atomic_load_n(&weft_thread_v1.busy, __ATOMIC_RELAXED);
+    ~weft_callback_guard_() {
+        __atomic_store_n(&weft_thread_v1.busy, busy, __ATOMIC_RELAXED);
+    }
+};
+
 /* A braced list lives, with any temporaries in it, until the call that takes it has returned. */
 template <size_t count> WEFT_INLINE_ const weft_arg *weft_list_(const weft_arg (&list)[count]) {
     return list;

@@ -60,7 +60,7 @@
 #define WEFT_ARRAY_OPEN(key) weft_arg_bits_(WEFT_ARG_ARRAY, WEFT_KEY_(key), 0, 0)
 #define WEFT_CLOSE WEFT_OPTION_(WEFT_ARG_CLOSE, 0)
 /* Calls fill(args, user) once if the event is recorded; fill adds arguments with WEFT_ARGS_ADD. */
-#define WEFT_LAZY(fill, user) weft_arg_lazy_(fill, user)
+#define WEFT_LAZY(fill, user) WEFT_GUARDED_(weft_arg_lazy_(fill, user))
 #define WEFT_ARGS_ADD(args, ...) WEFT_CALL_(weft_args_add(args, WEFT_LIST(__VA_ARGS__)))
 /* A terminated list for the plain functions. It lasts until the end of the statement. */
 #define WEFT_LIST(...) WEFT_LIST_(__VA_ARGS__, WEFT_LAST_)
@@ -100,6 +100,12 @@
              long double: weft_value_double_, unsigned long: weft_value_uint_,                               \
              unsigned long long: weft_value_uint_, default: weft_value_int_)(value)
 /* clang-format on */
+#endif
+
+#if defined(__cplusplus) && !defined(WEFT_DISABLE)
+#define WEFT_GUARDED_(arg) ((void)weft_callback_guard_{}, arg)
+#else
+#define WEFT_GUARDED_(arg) arg
 #endif
 
 #define WEFT_END_(category, ...) WEFT_EVENT_(WEFT_KIND_END, category, NULL, __VA_ARGS__)

@@ -114,7 +114,7 @@ static void close_span(struct model *model, const struct event *end, uint64_t id
     const uint32_t name = name_of(model, end);
     const uint32_t at = latest_open(tracker, id, model_string_text(model, name).length ? name : ANY_NAME);
     if (at == NO_ROW) {
-        model_count(model, STAT_misplaced_end_event, 1);
+        model_count_stray_ends(model, 1);
         return;
     }
     struct event *slice = &tracker->spans.items[at].slice;

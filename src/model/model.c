@@ -139,6 +139,7 @@ void model_end_file(struct model *model) {
     };
     run_steps(model, steps, COUNT_OF(steps));
     forget_file_ids(model);
+    model->file_has_wrapped = false;
 }
 
 void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {

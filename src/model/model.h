@@ -115,6 +115,7 @@ struct model {
     uint32_t next_order;
     int64_t first_ts, last_ts; /* Of the current file, on its own clock. */
     int64_t start_ts, end_ts;  /* Of the files that have ended, shifted. */
+    bool file_has_wrapped;     /* The current file is from a ring that overwrote its oldest events. */
 
     VEC(struct source_file) files; /* The last is the current one. */
     VEC(struct process) processes;
@@ -170,6 +171,12 @@ void model_fail_limit(struct model *model, const char *what);
 
 static inline void model_count(struct model *model, enum stat_id stat, int64_t count) {
     model->stats[stat].count = (int64_t)((uint64_t)model->stats[stat].count + (uint64_t)count);
+}
+
+/* Ends that found nothing open. In a ring that has wrapped they are expected, and no fault. */
+static inline void model_count_stray_ends(struct model *model, int64_t count) {
+    model_count(model, model->file_has_wrapped ? STAT_ring_overwritten_begins : STAT_misplaced_end_event,
+                count);
 }
 
 /* Counts one, and for a stat's first keeps "FILE: byte OFFSET: CAUSE" for the user. offset may be -1. */

@@ -80,7 +80,7 @@ static void pair_track(void *context, size_t job, unsigned worker) {
 
 static void conclude(struct model *model, struct pairing *pairing) {
     model_require(model, pairing->ok);
-    model_count(model, STAT_misplaced_end_event, pairing->stray_ends);
+    model_count_stray_ends(model, pairing->stray_ends);
     model_count(model, STAT_slice_end_name_mismatch, pairing->renamed_ends);
     for (size_t i = 0; i < pairing->unmerged.count && model_ok(model); i++) {
         struct unmerged *next = &pairing->unmerged.items[i];

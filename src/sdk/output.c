@@ -377,6 +377,14 @@ void output_discard_ring(weft_session *session) {
         (void)madvise((char *)ring->blocks + skip, (bytes - skip) / page * page, MADV_REMOVE);
 }
 
+void output_give_up_ring(weft_session *session) {
+    const struct host_state host = host_state_save();
+    if (session->owner_pid == this_process.pid && session->destination == DESTINATION_NONE)
+        output_discard_ring(session);
+    held_file_close(&session->ring_file);
+    host_state_restore(host);
+}
+
 void output_check(weft_session *session) {
     struct stat status;
     if (!LOAD_RELAXED(&this_process.exiting) && take_lead(session))

@@ -301,6 +301,9 @@ LOCAL bool output_is_unattended(const weft_session *session);
 LOCAL void output_drain(weft_session *session, enum drain_pass pass);
 LOCAL void output_flush(weft_session *session);
 LOCAL void output_discard_ring(weft_session *session);
+/* For a destroyed session: frees what an idle thread's writer would otherwise hold for as long as it idles.
+ */
+LOCAL void output_give_up_ring(weft_session *session);
 /* Writes all that is left, with the ending. */
 LOCAL void output_finish(weft_session *session, enum ending ending);
 /* Stops the session if its ring has been closed or its files deleted, and notices a new leader. */

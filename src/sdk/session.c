@@ -235,6 +235,7 @@ void weft_session_destroy(weft_session *session) {
     control_unlock();
     system_unmap(session->memory, session->memory_capacity);
     session->memory = NULL;
+    output_give_up_ring(session);
     session_release(session);
 }
 

@@ -167,6 +167,7 @@ class Languages(recording.Case):
             f"in_inline_function|0|1|{'x' * 40}2",
             "throws|0|1|3",
             "caught|0|1|unwinds the scope",
+            "callback threw|0|1|4",
         )
         self.check("select sum(value) from counter", "3.5")
 

@@ -66,6 +66,16 @@ class Flight(recording.Case):
         kept = sorted(path.name for path in self.folder.glob("trace*"))
         self.assertEqual(kept, ["trace.weft", "trace.weft.1", "trace.weft.2", "trace.weft.3"])
 
+    def test_ends_of_overwritten_begins_are_no_fault(self) -> None:
+        self.record("--ring", "64K", FLIGHT, "outlast")
+        self.assertEqual(self.stat("ring_overwritten_begins"), 3)
+        self.check_no_loss()
+
+    def test_a_complete_event_is_never_left_open(self) -> None:
+        self.record(FLIGHT, "backwards")
+        self.check("select name, dur, depth from slice order by ts", "backwards|0|0", "later|0|0")
+        self.assertEqual(self.stat("complete_negative_dur"), 1)
+
     def test_clean_runs_leave_one_ring(self) -> None:
         for _ in range(2):
             self.run_alone(REAL_LIFE, "scopes", 1, WEFT_RING="64K")

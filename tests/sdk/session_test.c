@@ -1,8 +1,10 @@
 /* Sessions that a program runs itself: outputs, filters, observers, and threads that race with them. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -362,6 +364,54 @@ static void the_watchdog_sees_a_scope_that_does_not_end(void **state) {
     weft_session_destroy(session);
 }
 
+static int count_descriptors(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    int count = 0;
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+static long shared_kilobytes(void) {
+    FILE *status = fopen("/proc/self/status", "re");
+    long kilobytes = -1;
+    for (char line[256]; status && fgets(line, sizeof line, status);) {
+        if (strncmp(line, "RssShmem:", strlen("RssShmem:")) == 0)
+            kilobytes = strtol(line + strlen("RssShmem:"), NULL, 10);
+    }
+    if (status)
+        (void)fclose(status);
+    return kilobytes;
+}
+
+static void *trace_once_and_idle(void *unused) {
+    WEFT_INSTANT("test", "once");
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void an_idle_thread_does_not_hold_a_destroyed_session(void **state) {
+    (void)state;
+    const int descriptors = count_descriptors();
+    const long kilobytes = shared_kilobytes();
+    weft_session *session = START(.output = WEFT_OUTPUT_NONE, .buffer_bytes = 16 << 20);
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, trace_once_and_idle, NULL), 0);
+    pthread_barrier_wait(&barrier);
+    weft_session_destroy(session);
+    const int more_descriptors = count_descriptors() - descriptors;
+    const long more_kilobytes = shared_kilobytes() - kilobytes;
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    pthread_barrier_destroy(&barrier);
+    assert_true(more_descriptors <= 0);
+    assert_true(kilobytes >= 0 && more_kilobytes < 4096);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_output_with_each_policy),
@@ -375,6 +425,7 @@ int main(void) {
         cmocka_unit_test(sessions_that_start_and_stop_inside_scopes),
         cmocka_unit_test(flush_and_stop_collect_from_every_thread),
         cmocka_unit_test(threads_race_with_starts_stops_and_snapshots),
+        cmocka_unit_test(an_idle_thread_does_not_hold_a_destroyed_session),
         cmocka_unit_test(a_forked_child_writes_into_the_session),
         cmocka_unit_test(a_snapshot_from_outside_passes_over_stopped_sessions),
         cmocka_unit_test(triggers_keep_only_the_newest_files),

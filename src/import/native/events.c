@@ -112,9 +112,11 @@ static void deliver(struct native *native, struct native_event *event) {
         slice_end(model, track_of_event(native, event), event->ts, event->details);
         break;
     case RECORD_INSTANT:
-    case RECORD_COMPLETE:
-        slice_complete(model, track_of_event(native, event), event->ts,
-                       event->kind == RECORD_INSTANT ? 0 : event->dur, event->details);
+        slice_complete(model, track_of_event(native, event), event->ts, 0, event->details);
+        break;
+    case RECORD_COMPLETE: /* It is over: as an unfinished slice it would adopt all that follow. */
+        model_count(model, STAT_complete_negative_dur, event->dur < 0);
+        slice_complete(model, track_of_event(native, event), event->ts, MAX(event->dur, 0), event->details);
         break;
     case RECORD_COUNTER:
         add_counter(native, event);
@@ -258,7 +260,7 @@ static void pair_track_marks(struct native *native) {
             begin->details.args = arg_sets_merge(native->model, begin->details.args, mark.details.args);
             slice_complete(native->model, begin->track, begin->ts, mark.ts - begin->ts, begin->details);
         } else {
-            model_count(native->model, STAT_misplaced_end_event, 1);
+            model_count_stray_ends(native->model, 1);
         }
     }
     for (size_t i = 0; i < open; i++)

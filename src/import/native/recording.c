@@ -235,6 +235,7 @@ static void finish_reading(struct reader *reader) {
     else if (reader->summary.ending == ENDING_UNKNOWN && reader->summary.policy <= POLICY_STREAM_DROP)
         model_warn(model, STAT_input_cut_short, input_offset(reader->input),
                    "the recording has no ending: it is still being written, or its recorder was killed");
+    model->file_has_wrapped = reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0;
     events_finish(native);
     tracks_place_all(native);
     import_summary(model, &reader->summary);

@@ -159,6 +159,23 @@ static void hang_in_worker(void) {
     _exit(0);
 }
 
+/* Slices on no thread's stack, whose begins the noise overwrites. */
+static void outlast_ring(void) {
+    const weft_track track = weft_track_create(weft_track_process(), "track", 0);
+    WEFT_ASYNC_BEGIN("test", "async", 1);
+    WEFT_ASYNC_BEGIN("test", "async on track", 2, WEFT_ON(track));
+    WEFT_BEGIN("test", "on track", WEFT_ON(track));
+    spin(30000);
+    WEFT_END("test", WEFT_ON(track));
+    WEFT_ASYNC_END("test", "async on track", 2, WEFT_ON(track));
+    WEFT_ASYNC_END("test", "async", 1);
+}
+
+static void complete_backwards(void) {
+    WEFT_COMPLETE("test", "backwards", weft_clock_now() - 1000000, -1);
+    WEFT_INSTANT("test", "later");
+}
+
 /* Traces until the recorder gives up. */
 static void until_off(void) {
     WEFT_INSTANT("test", "first");
@@ -180,6 +197,8 @@ int main(int argc, char **argv) {
                      {"slow", slow_request},
                      {"daemon", outlive_parent},
                      {"worker", hang_in_worker},
+                     {"outlast", outlast_ring},
+                     {"backwards", complete_backwards},
                      {"until-off", until_off}};
     argument = argc > 2 ? argv[2] : "";
     size_t chosen = 0;

@@ -22,4 +22,9 @@ int main() {
     } catch (const std::runtime_error &error) {
         WEFT_INSTANT("cxx", "caught", WEFT_STR("what", error.what()));
     }
+    try {
+        WEFT_SCOPE("cxx", "never", WEFT_LAZY([](weft_args *, void *) { throw 4; }, nullptr));
+    } catch (int thrown) {
+        WEFT_INSTANT("cxx", "callback threw", WEFT_INT("n", thrown));
+    }
 }
