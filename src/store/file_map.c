@@ -39,6 +39,14 @@ bool store_file_detect(struct text head) {
 
 /* ---- Checks while the store is in use ---- */
 
+/* A fuzzer would never get past a checksum. */
+static bool checksums_agree(uint64_t stored, uint64_t computed) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    computed = stored;
+#endif
+    return stored == computed;
+}
+
 static bool chunk_fits(const struct chunk *chunk, uint32_t rows, uint64_t data_end) {
     const bool known_width = chunk->width <= sizeof(int64_t) && (chunk->width & (chunk->width - 1)) == 0;
     return known_width && chunk->has_null <= 1 && chunk->bytes >= rows * chunk->width &&
@@ -52,7 +60,8 @@ static bool read_descriptor(const struct store_file *file, uint64_t position, ui
     if (!chunk_fits(chunk, rows, position))
         return false;
     const uint64_t data_hash = hash_bytes(file->mapping.data + chunk->offset, chunk->bytes, 0);
-    return chunk->checksum == store_chunk_checksum(*chunk, data_hash, file->trailer.identity, position);
+    return checksums_agree(chunk->checksum,
+                           store_chunk_checksum(*chunk, data_hash, file->trailer.identity, position));
 }
 
 static bool verify_chunk(const struct column *column, uint32_t index) {
@@ -159,7 +168,7 @@ static weft_status read_directory(struct store_file *file, weft_error *err) {
         return error_nomem(err);
     memcpy(file->directory, file->mapping.data + trailer->directory, bytes);
     const size_t covered = bytes - sizeof *trailer + offsetof(struct store_trailer, checksum);
-    if (hash_bytes(file->directory, covered, STORE_VERSION) != trailer->checksum)
+    if (!checksums_agree(trailer->checksum, hash_bytes(file->directory, covered, STORE_VERSION)))
         return fail_damaged(file, trailer->directory, "damaged in its directory", err);
     return WEFT_OK;
 }

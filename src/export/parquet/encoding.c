@@ -3,6 +3,8 @@
 
 #include <endian.h>
 
+#include "formats/protobuf.h"
+
 #define GROUP_VALUES 8 /* The hybrid packs whole groups. */
 #define SHORTEST_RUN 16
 #define MINIBLOCK_VALUES ((size_t)32)
@@ -10,9 +12,8 @@
 #define BLOCK_VALUES (MINIBLOCK_VALUES * MINIBLOCKS)
 
 void encode_varint(struct buffer *out, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        buffer_add_char(out, (char)(value | 0x80));
-    buffer_add_char(out, (char)value);
+    char bytes[VARINT_MAX_BYTES];
+    buffer_add(out, bytes, (size_t)(varint_put(bytes, value) - bytes));
 }
 
 void encode_zigzag(struct buffer *out, int64_t value) {
