@@ -22,6 +22,8 @@ enum {
     FIRST_NAME
 };
 
+static const char *const weft = BENCH_WEFT;
+
 struct recorder {
     struct output *output;
     struct buffer *out;
@@ -219,7 +221,7 @@ static void report_import(const char *path, struct bench_sample sample, struct b
 static struct bench_sample time_export(const char *store, const char *name) {
     const char *path = bench_data_path("%s", name);
     const struct bench_sample sample =
-        bench_command(1, (const char *const[]){BENCH_WEFT, "convert", store, "-o", path, NULL});
+        bench_command(1, (const char *const[]){weft, "convert", store, "-o", path, NULL});
     unlink(path);
     return sample;
 }
@@ -233,8 +235,7 @@ int main(void) {
         trace_file(&options, ".fxt", fxt_event), trace_file(&options, ".pftrace.gz", perfetto_event)};
     const char *const exports[] = {"exported.json", "exported.pftrace", "exported.fxt", "exported.folded"};
     const char *store = bench_data_path("to-export.weftdb");
-    bench_command(1,
-                  (const char *const[]){BENCH_WEFT, "convert", "--no-cache", traces[0], "-o", store, NULL});
+    bench_command(1, (const char *const[]){weft, "convert", "--no-cache", traces[0], "-o", store, NULL});
 
     struct bench_sample imported[COUNT_OF(traces)] = {0};
     struct bench_sample exported[COUNT_OF(exports)] = {0};

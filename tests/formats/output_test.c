@@ -92,7 +92,8 @@ static void gzip_reads_what_was_written(void **state) {
         output_pump(output);
     }
     assert_int_equal(output_commit(output, NULL), WEFT_OK);
-    assert_string_equal(test_shell("gzip -dc %s | cksum", test_path("data.gz")).out, test_shell("seq 200000 | cksum").out);
+    assert_string_equal(test_shell("gzip -dc %s | cksum", test_path("data.gz")).out,
+                        test_shell("seq 200000 | cksum").out);
 }
 
 int main(void) {

@@ -18,7 +18,9 @@ struct folder {
 
 static bool add_slice(struct folder *folder, uint32_t slice) {
     const struct store *store = folder->store;
-    folder->path.count = MIN(folder->path.count, store_get_row(store, TABLE_SLICE, SLICE_DEPTH, slice));
+    const uint32_t depth = store_get_row(store, TABLE_SLICE, SLICE_DEPTH, slice);
+    if (depth < folder->path.count)
+        folder->path.count = depth;
     const struct frame frame = {store_get(store, TABLE_SLICE, SLICE_NAME, slice),
                                 folder->path.count ? *vec_last(&folder->path) : NO_ROW, 0};
     uint32_t *id = map_slot(&folder->frame_ids, (uint64_t)frame.name, frame.parent);

@@ -226,7 +226,7 @@ static void write_flows(const struct fxt_writer *writer) {
 /* ---- The scheduler ---- */
 
 static enum fxt_thread_state nearest_state(struct text letters) {
-    switch (letters.length ? letters.data[0] : 'R') {
+    switch (letters.data && letters.length ? letters.data[0] : 'R') {
     case 'R':
         return FXT_THREAD_RUNNING;
     case 'T':
@@ -245,7 +245,8 @@ static enum fxt_thread_state nearest_state(struct text letters) {
 static void write_switch(void *context, const struct switch_event *event) {
     const struct fxt_writer *writer = context;
     const bool has_weight = event->to == IDLE_ROW || event->priority != CELL_NULL;
-    const bool plain_state = event->state.length == 1 && strchr("RSTZX", event->state.data[0]);
+    const bool plain_state =
+        event->state.data && event->state.length == 1 && strchr("RSTZX", event->state.data[0]);
     struct record record = begin(writer);
     record_word(&record, (uint64_t)event->ts);
     record_word(&record, (uint64_t)writer->places.numbers.tids[event->from]);

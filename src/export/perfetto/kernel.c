@@ -24,7 +24,7 @@ static void close_bundle(struct bundle_writer *bundles) {
 }
 
 /* `ts` is a written time. */
-static void begin_event(struct bundle_writer *bundles, uint32_t cpu, uint64_t ts, int64_t tid, uint64_t flags,
+static void begin_event(struct bundle_writer *bundles, uint32_t cpu, uint64_t ts, int64_t tid,
                         uint32_t kind) {
     struct buffer *out = bundles->out;
     if (cpu != bundles->cpu || out->length - bundles->bundle > BUNDLE_BYTES)
@@ -38,8 +38,6 @@ static void begin_event(struct bundle_writer *bundles, uint32_t cpu, uint64_t ts
     bundles->event = proto_begin(out, PB_BUNDLE_EVENTS);
     proto_add_varint(out, PB_FTRACE_TIMESTAMP, ts + (uint64_t)bundles->writer->boot_lead_ns);
     proto_add_varint(out, PB_FTRACE_PID, (uint64_t)tid);
-    if (flags)
-        proto_add_varint(out, PB_FTRACE_FLAGS, flags);
     bundles->body = proto_begin(out, kind);
 }
 
@@ -73,7 +71,7 @@ static uint64_t bits_of_state(struct text letters) {
 
 static void write_switch(void *context, const struct switch_event *event) {
     struct bundle_writer *bundles = context;
-    begin_event(bundles, event->cpu, (uint64_t)event->ts, tid_of(bundles, event->from), 0, PB_FTRACE_SWITCH);
+    begin_event(bundles, event->cpu, (uint64_t)event->ts, tid_of(bundles, event->from), PB_FTRACE_SWITCH);
     add_task(bundles, event->from, PB_SWITCH_PREV_COMM, PB_SWITCH_PREV_PID);
     proto_add_varint(bundles->out, PB_SWITCH_PREV_STATE, bits_of_state(event->state));
     add_task(bundles, event->to, PB_SWITCH_NEXT_COMM, PB_SWITCH_NEXT_PID);
@@ -83,12 +81,13 @@ static void write_switch(void *context, const struct switch_event *event) {
     job_lose(bundles->writer->job, LOSS_sched_state, !event->state.data);
 }
 
-/* An event needs a thread, so one whose waker is unknown is put down to an interrupt of the idle one. */
+/* Perfetto takes no flags on a plain event, so a wake-up by an interrupt cannot say so. Like one whose waker
+ * is unknown, it is put down to the idle thread, rather than blame the thread that was interrupted. */
 static void write_wake(void *context, const struct wake_event *event) {
     struct bundle_writer *bundles = context;
-    const bool known = event->waker != NO_ROW;
-    begin_event(bundles, event->cpu, (uint64_t)event->ts, known ? tid_of(bundles, event->waker) : 0,
-                event->in_interrupt || !known ? PB_FLAG_HARD_IRQ : 0, PB_FTRACE_WAKING);
+    const bool has_waker = event->waker != NO_ROW && !event->in_interrupt;
+    begin_event(bundles, event->cpu, (uint64_t)event->ts, has_waker ? tid_of(bundles, event->waker) : 0,
+                PB_FTRACE_WAKING);
     add_task(bundles, event->woken, PB_TASK_COMM, PB_TASK_PID);
     end_event(bundles);
 }
@@ -110,7 +109,7 @@ static void write_power_events(struct bundle_writer *bundles, uint32_t track, ui
                                      store_get(store, TABLE_TRACK, TRACK_CPU, track));
     for (uint32_t row = rows.first; row < rows.end; row++) {
         begin_event(bundles, cpu, written_time(writer, store_get(store, TABLE_COUNTER, COUNTER_TS, row)), 0,
-                    0, kind);
+                    kind);
         proto_add_varint(bundles->out, PB_POWER_STATE,
                          (uint32_t)store_get(store, TABLE_COUNTER, COUNTER_INT_VALUE, row));
         proto_add_varint(bundles->out, PB_POWER_CPU, cpu);
@@ -142,7 +141,7 @@ static void write_generic(struct bundle_writer *bundles, uint32_t row) {
     const struct rows args =
         store_set_args(store, store_get(store, TABLE_FTRACE_EVENT, FTRACE_ARG_SET_ID, row));
     begin_event(bundles, cpu, written_time(writer, store_get(store, TABLE_FTRACE_EVENT, FTRACE_TS, row)),
-                utid == NO_ROW ? 0 : tid_of(bundles, utid), 0, PB_FTRACE_GENERIC);
+                utid == NO_ROW ? 0 : tid_of(bundles, utid), PB_FTRACE_GENERIC);
     proto_add_text(bundles->out, PB_GENERIC_NAME, store_text(store, TABLE_FTRACE_EVENT, FTRACE_NAME, row));
     for (uint32_t arg = args.first; arg < args.end; arg++)
         add_generic_field(bundles, args_get(store, arg));

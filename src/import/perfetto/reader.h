@@ -165,7 +165,7 @@ static inline uint32_t memo_keep(const struct perfetto_reader *reader, struct me
 
 /* ---- tracks.c ---- */
 
-void tracks_describe_track(struct perfetto_reader *reader, struct text descriptor);
+void tracks_describe_track(struct perfetto_reader *reader, struct text bytes);
 /* For the packets of old writers, which describe the sequence's own thread or process. */
 void tracks_describe_thread(struct perfetto_reader *reader, struct text descriptor);
 void tracks_describe_process(struct perfetto_reader *reader, struct text descriptor);
@@ -199,7 +199,7 @@ uint32_t annotations_take(struct perfetto_reader *reader);
 /* ---- The packets that hold events ---- `ts` is CELL_NULL for a packet without a time. */
 
 void track_event_read(struct perfetto_reader *reader, const struct packet *packet, int64_t ts);
-void bundle_read(struct perfetto_reader *reader, struct text bundle);
+void bundle_read(struct perfetto_reader *reader, struct text bytes);
 void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts);
 void system_read_process_stats(struct perfetto_reader *reader, struct text stats, int64_t ts);
 void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_t ts);
