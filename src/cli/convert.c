@@ -137,8 +137,10 @@ static int cut_down(const struct options *options, struct store **store) {
         return refuse_late_start(*store);
     weft_error err;
     struct store *part = store_create(options->traces.memory_bytes, NULL);
-    const weft_status status = part ? cut_store(part, *store, &cut, &err) : error_nomem(&err);
-    const bool lost_all_slices = part && store_rows(*store, TABLE_SLICE) && !store_rows(part, TABLE_SLICE);
+    if (!part)
+        return cli_error("out of memory");
+    const weft_status status = cut_store(part, *store, &cut, &err);
+    const bool lost_all_slices = store_rows(*store, TABLE_SLICE) && !store_rows(part, TABLE_SLICE);
     store_destroy(*store);
     *store = part;
     if (status != WEFT_OK)

@@ -217,6 +217,15 @@ class Kernel(trace_case.Case):
         self.check("select cpu, value from counter join cpu_counter_track t on t.id = track_id", "1,1800.0")
         self.check("select name, extract_arg(arg_set_id, 'n') from ftrace_event", "custom,-3")
 
+    def test_other_events_go_to_ftrace_event(self) -> None:
+        layout = message(f1=70000, f2=message(f1="mine", f2=message(f1="size", f3=1)))
+        events = [message(f1=ts, f2=7) + field(number, message(f1=ts)) for ts, number in enumerate((24, 48, 70000, 9999))]
+        self.load(bundle(0, *events, f11=layout), faults="perfetto_event_skipped,1")
+        self.check(
+            "select name, key, int_value from ftrace_event join args using (arg_set_id) order by ts",
+            "softirq_entry,vec,0;mm_vmscan_kswapd_wake,field_1,1;mine,size,2",
+        )
+
     def test_memory_counters(self) -> None:
         self.load(
             packet(f8=1, f9=message(f1=message(f1=7, f3=2))),

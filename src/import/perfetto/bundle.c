@@ -87,8 +87,8 @@ static enum wake_kind wake_kind_of(enum wake_kind kind, uint64_t flags) {
 
 /* ---- Events that the model has no call for ---- */
 
-static void add_row(const struct bundle *bundle, struct kernel_site site, struct text name) {
-    kernel_event(bundle->model, site, model_string(bundle->model, name), annotations_take(bundle->reader));
+static void add_row(const struct bundle *bundle, struct kernel_site site, uint32_t name) {
+    kernel_event(bundle->model, site, name, annotations_take(bundle->reader));
 }
 
 static void add_generic(const struct bundle *bundle, struct kernel_site site, const struct message *event,
@@ -109,25 +109,16 @@ static void add_generic(const struct bundle *bundle, struct kernel_site site, co
         else
             annotations_add_named(reader, key, ARG_INT, message_int(&entry, PB_GENERIC_INT));
     }
-    add_row(bundle, site, message_text(event, PB_GENERIC_NAME));
+    add_row(bundle, site, reader_name(reader, event, PB_GENERIC_NAME));
 }
 
-static void add_by_layout(const struct bundle *bundle, struct kernel_site site, uint32_t number,
-                          const struct message *event) {
-    const struct ftrace_layout *layout = ftrace_layout_of(number);
-    if (!layout) {
+static void add_by_layout(const struct bundle *bundle, struct kernel_site site, const struct field *body) {
+    const uint32_t name = layouts_read_event(bundle->reader, body->number, body->bytes);
+    if (name)
+        add_row(bundle, site, name);
+    else
         READER_WARN(bundle->reader, event_skipped, "Weft does not read the ftrace event with field number %u",
-                    number);
-        return;
-    }
-    for (uint32_t i = 1; i <= LAYOUT_FIELDS; i++) {
-        const struct text text = message_text(event, i);
-        if (message_has(event, i) && layout->fields[i - 1])
-            annotations_add_named(bundle->reader, text_of(layout->fields[i - 1]),
-                                  text.data ? ARG_STRING : ARG_INT,
-                                  text.data ? model_string(bundle->model, text) : message_int(event, i));
-    }
-    add_row(bundle, site, text_of(layout->name));
+                    body->number);
 }
 
 /* Another thread may change an address space, which then goes by its id alone. */
@@ -255,7 +246,7 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
         break;
     default:
         if (!add_life_event(bundle, site, body->number, &event))
-            add_by_layout(bundle, site, body->number, &event);
+            add_by_layout(bundle, site, body);
     }
 }
 
@@ -368,6 +359,10 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
     reader->clocks.primary_fixed = true;
 
     struct proto proto = proto_open(bytes);
+    for (struct field field;
+         message_has(&header, PB_BUNDLE_DESCRIPTORS) && proto_find(&proto, PB_BUNDLE_DESCRIPTORS, &field);)
+        layouts_describe(reader, field.bytes);
+    proto = proto_open(bytes);
     for (struct field field; proto_next(&proto, &field);) {
         if (field.number == PB_BUNDLE_EVENTS)
             read_event(&bundle, field.bytes);

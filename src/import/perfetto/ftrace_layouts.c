@@ -1,41 +1,117 @@
 #include "import/perfetto/ftrace_layouts.h"
 
-#include "base/mem.h"
+#include "import/perfetto/ftrace_names.h"
 
-static const struct ftrace_layout layouts[] = {
-    {12, "cpu_frequency_limits", {"min_freq", "max_freq", "cpu_id"}},
-    {16, "clock_set_rate", {"name", "state", "cpu_id"}},
-    {18, "sched_blocked_reason", {"pid", "caller", "io_wait"}},
-    {21, "ipi_entry", {"reason"}},
-    {22, "ipi_exit", {"reason"}},
-    {24, "softirq_entry", {"vec"}},
-    {25, "softirq_exit", {"vec"}},
-    {26, "softirq_raise", {"vec"}},
-    {36, "irq_handler_entry", {"irq", "name", "handler"}},
-    {37, "irq_handler_exit", {"irq", "ret"}},
-    {45, "block_rq_issue", {"dev", "sector", "nr_sector", "bytes", "rwbs", "comm", "cmd"}},
-    {46, "mm_vmscan_direct_reclaim_begin", {"order", "may_writepage", "gfp_flags"}},
-    {47, "mm_vmscan_direct_reclaim_end", {"nr_reclaimed"}},
-    {50, "binder_transaction", {"debug_id", "target_node", "to_proc", "to_thread", "reply", "code", "flags"}},
-    {51, "binder_transaction_received", {"debug_id"}},
-    {57, "workqueue_execute_end", {"work", "function"}},
-    {58, "workqueue_execute_start", {"work", "function"}},
-    {59, "workqueue_queue_work", {"work", "function", NULL, "req_cpu", "cpu", "workqueue"}},
-    {113, "suspend_resume", {"action", "val", "start"}},
-    {125, "block_rq_complete", {"dev", "sector", "nr_sector", "errors", "rwbs", "cmd", "error"}},
-    {324, "signal_deliver", {"code", "sa_flags", "sig"}},
-    {325, "signal_generate", {"code", "comm", "group", "pid", "result", "sig"}},
-    {329, "sys_enter", {"id"}},
-    {330, "sys_exit", {"id", "ret"}},
-    {332, "gpu_frequency", {"gpu_id", "state"}},
-    {334, "mark_victim", {"pid"}},
-    {353, "sched_pi_setprio", {"comm", "newprio", "oldprio", "pid"}},
-    {491, "sched_migrate_task", {"comm", "pid", "prio", "orig_cpu", "dest_cpu", "running", "load"}},
+#define LAYOUT_FIELDS 7
+#define EVENT_ITSELF 0 /* In place of a field's number. */
+
+/* The fields of GenericEventDescriptor, and of protobuf's own DescriptorProto and FieldDescriptorProto. */
+enum {
+    DESCRIBED_NUMBER = 1,
+    DESCRIBED_MESSAGE
+};
+enum {
+    MESSAGE_NAME = 1,
+    MESSAGE_FIELD
+};
+enum {
+    FIELD_NAME = 1,
+    FIELD_NUMBER = 3
 };
 
-const struct ftrace_layout *ftrace_layout_of(uint32_t number) {
+/* The fields of the commonest events, from field 1 on. Those of the others go by their numbers. */
+struct ftrace_layout {
+    uint32_t number;
+    const char *fields[LAYOUT_FIELDS];
+};
+
+static const struct ftrace_layout layouts[] = {
+    {12, {"min_freq", "max_freq", "cpu_id"}},                             /* cpu_frequency_limits */
+    {16, {"name", "state", "cpu_id"}},                                    /* clock_set_rate */
+    {18, {"pid", "caller", "io_wait"}},                                   /* sched_blocked_reason */
+    {21, {"reason"}},                                                     /* ipi_entry */
+    {22, {"reason"}},                                                     /* ipi_exit */
+    {24, {"vec"}},                                                        /* softirq_entry */
+    {25, {"vec"}},                                                        /* softirq_exit */
+    {26, {"vec"}},                                                        /* softirq_raise */
+    {36, {"irq", "name", "handler"}},                                     /* irq_handler_entry */
+    {37, {"irq", "ret"}},                                                 /* irq_handler_exit */
+    {45, {"dev", "sector", "nr_sector", "bytes", "rwbs", "comm", "cmd"}}, /* block_rq_issue */
+    {46, {"order", "may_writepage", "gfp_flags"}},                        /* mm_vmscan_direct_reclaim_begin */
+    {47, {"nr_reclaimed"}},                                               /* mm_vmscan_direct_reclaim_end */
+    {50,
+     {"debug_id", "target_node", "to_proc", "to_thread", "reply", "code", "flags"}}, /* binder_transaction */
+    {51, {"debug_id"}},                                                      /* binder_transaction_received */
+    {57, {"work", "function"}},                                              /* workqueue_execute_end */
+    {58, {"work", "function"}},                                              /* workqueue_execute_start */
+    {59, {"work", "function", NULL, "req_cpu", "cpu", "workqueue"}},         /* workqueue_queue_work */
+    {113, {"action", "val", "start"}},                                       /* suspend_resume */
+    {125, {"dev", "sector", "nr_sector", "errors", "rwbs", "cmd", "error"}}, /* block_rq_complete */
+    {324, {"code", "sa_flags", "sig"}},                                      /* signal_deliver */
+    {325, {"code", "comm", "group", "pid", "result", "sig"}},                /* signal_generate */
+    {329, {"id"}},                                                           /* sys_enter */
+    {330, {"id", "ret"}},                                                    /* sys_exit */
+    {332, {"gpu_id", "state"}},                                              /* gpu_frequency */
+    {334, {"pid"}},                                                          /* mark_victim */
+    {353, {"comm", "newprio", "oldprio", "pid"}},                            /* sched_pi_setprio */
+    {491, {"comm", "pid", "prio", "orig_cpu", "dest_cpu", "running", "load"}}, /* sched_migrate_task */
+};
+
+static void remember(struct perfetto_reader *reader, uint64_t event, uint64_t field, uint32_t name) {
+    model_require(reader->model, map_put(&reader->ftrace_names, event, field, name));
+}
+
+void layouts_describe(struct perfetto_reader *reader, struct text description) {
+    struct message outer;
+    struct message entry;
+    if (!reader_decode(reader, &outer, description))
+        return;
+    const uint64_t event = message_uint(&outer, DESCRIBED_NUMBER);
+    struct proto proto = proto_open(message_text(&outer, DESCRIBED_MESSAGE));
+    for (struct field field; proto_next(&proto, &field);) {
+        if (field.number == MESSAGE_NAME)
+            remember(reader, event, EVENT_ITSELF, model_string(reader->model, field.bytes));
+        else if (field.number == MESSAGE_FIELD && reader_decode(reader, &entry, field.bytes) &&
+                 message_uint(&entry, FIELD_NUMBER))
+            remember(reader, event, message_uint(&entry, FIELD_NUMBER),
+                     reader_name(reader, &entry, FIELD_NAME));
+    }
+    reader_check(reader, &proto);
+}
+
+static const char *known_name(uint32_t event, uint32_t field) {
+    if (field == EVENT_ITSELF)
+        return event < COUNT_OF(ftrace_names) ? ftrace_names[event] : NULL;
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (layouts[i].number == number)
-            return &layouts[i];
+        if (layouts[i].number == event && field <= LAYOUT_FIELDS)
+            return layouts[i].fields[field - 1];
     return NULL;
+}
+
+static uint32_t name_of(struct perfetto_reader *reader, uint32_t event, uint32_t field) {
+    uint32_t name = map_get(&reader->ftrace_names, event, field);
+    if (name != MAP_ABSENT)
+        return name;
+    struct text text = text_of(known_name(event, field));
+    if (!text.data && field != EVENT_ITSELF) {
+        reader->scratch.length = 0;
+        buffer_printf(&reader->scratch, "field_%u", field);
+        text = buffer_text(&reader->scratch);
+    }
+    remember(reader, event, field, name = model_string(reader->model, text));
+    return name;
+}
+
+uint32_t layouts_read_event(struct perfetto_reader *reader, uint32_t number, struct text fields) {
+    const uint32_t name = name_of(reader, number, EVENT_ITSELF);
+    struct proto proto = proto_open(fields);
+    for (struct field field; name && proto_next(&proto, &field);) {
+        const uint32_t key = name_of(reader, number, field.number);
+        const bool is_text = field.type == WIRE_BYTES;
+        if (key)
+            annotations_add_named(reader, model_string_text(reader->model, key),
+                                  is_text ? ARG_STRING : ARG_INT,
+                                  is_text ? model_string(reader->model, field.bytes) : (int64_t)field.value);
+    }
+    return name;
 }

@@ -2,17 +2,12 @@
 #ifndef IMPORT_PERFETTO_FTRACE_LAYOUTS_H
 #define IMPORT_PERFETTO_FTRACE_LAYOUTS_H
 
-#include <stdint.h>
+#include "import/perfetto/reader.h"
 
-#define LAYOUT_FIELDS 7
-
-struct ftrace_layout {
-    uint32_t number; /* In FtraceEvent. */
-    const char *name;
-    const char *fields[LAYOUT_FIELDS]; /* From field 1 on. */
-};
-
-/* NULL for an event that Weft has no names for. */
-const struct ftrace_layout *ftrace_layout_of(uint32_t number);
+/* Takes a bundle's description of an event that the format itself does not know. */
+void layouts_describe(struct perfetto_reader *reader, struct text description);
+/* Adds the fields of the event with this number to reader->args, and returns its name. Returns STRING_NONE,
+ * having added nothing, if the event is unknown. */
+uint32_t layouts_read_event(struct perfetto_reader *reader, uint32_t number, struct text fields);
 
 #endif

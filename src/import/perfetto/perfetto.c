@@ -276,7 +276,8 @@ void perfetto_close(struct perfetto_reader *reader) {
     vec_free(&reader->descriptors);
     vec_free(&reader->args);
     struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
-                          &reader->paths,        &reader->gpu_tracks,     &reader->memory_owners};
+                          &reader->paths,        &reader->gpu_tracks,     &reader->ftrace_names,
+                          &reader->memory_owners};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buffer_free(&reader->scratch);

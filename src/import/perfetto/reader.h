@@ -86,6 +86,7 @@ struct perfetto_reader {
     struct batch batch; /* Of common track events. */
 
     struct map gpu_tracks;
+    struct map ftrace_names;  /* (event, field): a string id. */
     struct map memory_owners; /* An address space's id: the task that last used it. */
 
     /* Packets that wait for a snapshot with the clock that the first of them uses. */
