@@ -34,13 +34,15 @@ struct stack_row {
 
 struct stack_summary {
     VEC(struct stack_row) rows; /* Depth first; among siblings, the largest subtree_dur first. */
+    int64_t least_dur;          /* Stacks with a smaller subtree_dur may be missing. */
 };
 
 /* Without `percentiles`, which cost a further pass, those three fields are 0. */
 weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,
                              struct stack_summary *out, weft_error *err);
 /* For a flame graph: the same without percentiles, but it may leave out the stacks whose subtree has less
- * than that share of all self time. With millions of stacks it is far quicker. */
+ * than that share of all self time. With millions of stacks it is far quicker, and takes little memory. It
+ * leaves nothing out of a few slices. */
 weft_status summary_of_heavy_stacks(const struct store *store, const struct slice_filter *filter,
                                     double least_share, struct stack_summary *out, weft_error *err);
 void stack_summary_free(struct stack_summary *summary);

@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/parallel.h"
 
-#define WEIGHT_BUCKETS ((size_t)1 << 17)
+#define WEIGHT_BUCKETS ((size_t)1 << 19)
 
 struct shard {
     struct map seen;
@@ -158,7 +158,7 @@ static weft_status summarise(const struct store *store, const struct slice_filte
                                   .found.rows.space = store->space};
     *out = (struct stack_summary){0};
     bool ok = scan_plan(&scan, store, filter);
-    const bool prunes = least_share > 0 && !scan.filter.categories;
+    const bool prunes = least_share * scan.rows > 1 && !scan.filter.categories;
     ok = ok && (!scan.filter.categories || name_grouping_init(&finder.names, &scan)) &&
          (!prunes || weigh_stacks(&finder, least_share)) && discover_stacks(&finder) &&
          (!finder.found.rows.count ||
@@ -166,6 +166,7 @@ static weft_status summarise(const struct store *store, const struct slice_filte
                        sizeof(struct stack_row)));
     map_free(&finder.row_of_stack);
     ok = ok && stack_tree_lay_out(store, &finder.found, prunes, scan.filter.stop, out);
+    out->least_dur = finder.least_weight;
     stack_summary_free(&finder.found);
     vec_free(&finder.missing);
     vec_free(&finder.weights);

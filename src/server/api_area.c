@@ -54,7 +54,7 @@ static uint64_t least_width(const struct stack_summary *stacks) {
 
 /* Depth first. A stack that is left out is no wider than its parent, so what remains is a tree. */
 static void add_stacks(const struct store *store, const struct stack_summary *stacks, struct buffer *out) {
-    const uint64_t least = least_width(stacks);
+    const uint64_t fitting = least_width(stacks), least = MAX(fitting, (uint64_t)stacks->least_dur);
     json_put_int(out, "narrowest", (int64_t)least);
     json_put_open(out, "stacks", '[');
     for (size_t i = 0; i < stacks->rows.count; i++) {
@@ -83,7 +83,7 @@ static weft_status write_names(const struct store *store, const struct slice_fil
 static weft_status write_stacks(const struct store *store, const struct slice_filter *filter,
                                 struct buffer *out, weft_error *err) {
     struct stack_summary stacks = {0};
-    const weft_status status = summary_by_stack(store, filter, false, &stacks, err);
+    const weft_status status = summary_of_heavy_stacks(store, filter, 1.0 / MAX_STACKS, &stacks, err);
     if (status == WEFT_OK)
         add_stacks(store, &stacks, out);
     stack_summary_free(&stacks);

@@ -12,7 +12,7 @@ struct reader {
     enum diff_side side;
     bool is_span;
     struct diff_totals totals;
-    struct name_grouping names;
+    const struct name_grouping *names;
     struct diff_squares *squares; /* For each group of names, and for what is left out. */
 };
 
@@ -117,7 +117,7 @@ static void square_block(void *context, unsigned shard, const struct scan_run *b
     int64_t groups[SCAN_BLOCK_ROWS];
     int64_t durs[SCAN_BLOCK_ROWS];
     int64_t self_durs[SCAN_BLOCK_ROWS];
-    reader->names.grouping.classify(&reader->names.grouping, squarer->scan, block, groups);
+    reader->names->grouping.classify(&reader->names->grouping, squarer->scan, block, groups);
     scan_read_durs(squarer->scan, block, durs);
     scan_read_self_durs(squarer->scan, block, self_durs);
     for (uint32_t i = 0; i < block->count; i++) {
@@ -128,7 +128,7 @@ static void square_block(void *context, unsigned shard, const struct scan_run *b
 
 static bool add_name(struct reader *reader, const struct summary_row *row) {
     struct diff *diff = reader->diff;
-    const uint32_t group = reader->names.group_of_label.items[row->label];
+    const uint32_t group = reader->names->group_of_label.items[row->label];
     if (!reader->is_span)
         reader->totals.self_dur = time_add(reader->totals.self_dur, row->self_dur);
     return add_sample(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group]);
@@ -137,8 +137,8 @@ static bool add_name(struct reader *reader, const struct summary_row *row) {
 static bool add_names(struct reader *reader, const struct scan *scan) {
     const struct diff *diff = reader->diff;
     struct name_summary summary = {0};
-    reader->squares = mem_zeroed((size_t)reader->names.grouping.count + 1, sizeof *reader->squares);
-    bool ok = reader->squares && tally_names(scan, &reader->names, &summary);
+    reader->squares = mem_zeroed((size_t)reader->names->grouping.count + 1, sizeof *reader->squares);
+    bool ok = reader->squares && tally_names(scan, reader->names, &summary);
     if (ok && diff->runs[reader->side] == 0) /* They matter only with one run a side. */
         scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
     for (size_t i = 0; ok && i < summary.rows.count; i++)
@@ -167,22 +167,22 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
                          const struct slice_filter *filter, weft_error *err) {
     if (diff->run_totals.count == ESTIMATE_MAX_RUNS)
         return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", ESTIMATE_MAX_RUNS);
-    struct reader reader = {.diff = diff, .store = store, .side = side};
+    struct name_grouping names = {0};
+    struct reader reader = {.diff = diff, .store = store, .side = side, .names = &names};
     struct track_sets sets;
-    const bool ok =
-        track_sets_init(&sets, store, filter) && name_grouping_init(&reader.names, &sets.threads.scan);
+    const bool ok = track_sets_init(&sets, store, filter) && name_grouping_init(&names, &sets.threads.scan);
 
     weft_status status = analysis_status(store, ok, err);
-    if (status == WEFT_OK)
+    if (ok && status == WEFT_OK)
         status = add_tracks(&reader, &sets.threads.scan, err);
     reader.is_span = true;
-    if (status == WEFT_OK)
+    if (ok && status == WEFT_OK)
         status = add_tracks(&reader, &sets.spans.scan, err);
     reader.totals.wall_dur = time_between(store_start_ts(store), store_end_ts(store));
     if (status == WEFT_OK && !vec_push(&diff->run_totals, reader.totals))
         status = error_nomem(err);
     diff->runs[side] += status == WEFT_OK;
-    name_grouping_free(&reader.names);
+    name_grouping_free(&names);
     track_sets_free(&sets);
     return status;
 }
