@@ -59,7 +59,7 @@ static bool in_zero_run(const struct loaded *file, size_t at) {
 
 static void cut_everywhere(const struct loaded *file) {
     size_t unnoticed = 0;
-    for (size_t at = 0; at < file->length; at++) {
+    for (size_t at = 0; at < file->length; at += test_sweep_step()) {
         if (in_zero_run(file, at) && at % 4096 != 0)
             continue;
         const struct inspection cut = inspect_trace(file->bytes, at, INSPECT_TABLES);

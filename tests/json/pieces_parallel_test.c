@@ -89,7 +89,7 @@ static void the_cutting_does_not_matter(void **state) {
     (void)state;
     size_t begin, ends[EVENTS];
     struct buffer json = sample(&begin, ends);
-    for (size_t piece_bytes = 1; piece_bytes < 200; piece_bytes++) {
+    for (size_t piece_bytes = 1; piece_bytes < 200; piece_bytes += test_sweep_step()) {
         parallel_set_threads(piece_bytes < 20 ? 1 : 1 + piece_bytes % 3);
         const struct outcome outcome = import_both_ways(buffer_text(&json), piece_bytes);
         assert_int_equal(outcome.slices, EVENTS + 1);
@@ -128,6 +128,8 @@ static void a_cut_file_keeps_every_whole_event(void **state) {
     uint32_t whole_events = 0;
     for (size_t length = 1; length <= ends[EVENTS - 1] + 20; length++) {
         whole_events += whole_events < EVENTS && length == ends[whole_events];
+        if (length % test_sweep_step() != 0)
+            continue;
         const struct outcome outcome = import_both_ways((struct text){json.data, length}, 37);
         assert_int_equal(outcome.slices, whole_events);
         assert_int_equal(outcome.status, whole_events ? WEFT_OK : WEFT_ERR_FORMAT);
@@ -144,6 +146,8 @@ static void one_bad_byte_costs_at_most_one_event(void **state) {
     for (size_t at = 0; at < ends[EVENTS - 1]; at = at == ends[3] ? ends[EVENTS - 2] : at + 1) {
         const char original = json.data[at];
         for (const char *bad = bad_bytes; *bad; bad++) {
+            if ((at + (size_t)(bad - bad_bytes)) % test_sweep_step() != 0)
+                continue;
             json.data[at] = *bad;
             const struct outcome outcome = import_both_ways(buffer_text(&json), 61);
             if (outcome.slices < EVENTS)

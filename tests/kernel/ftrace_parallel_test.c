@@ -187,6 +187,8 @@ static void a_cut_file_keeps_its_whole_lines(void **state) {
     (void)state;
     for (size_t cut = (size_t)(strstr(text, "n=1") - text); cut <= bytes; cut++) {
         whole_events += text[cut - 1] == '\n';
+        if (cut % test_sweep_step() != 0)
+            continue;
         struct store *store = import_text((struct text){text, cut}, 0, NULL);
         assert_non_null(store);
         assert_in_range(store_rows(store, TABLE_FTRACE_EVENT), whole_events, whole_events + 1);
@@ -214,6 +216,7 @@ static void fail_each_allocation(const char *path, bool for_good) {
 
 static void running_out_of_memory_is_an_error(void **state) {
     (void)state;
+    test_skip_under_tsan();
     for (int for_good = 0; for_good < 2; for_good++) {
         fail_each_allocation("tests/golden/sched/lives.txt", for_good);
         fail_each_allocation("tests/golden/sched/gaps.txt", for_good);

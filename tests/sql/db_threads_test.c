@@ -284,6 +284,7 @@ static void each_allocation_may_fail(void **state) {
          "create virtual table j using span_outer_join(a partitioned depth, counter); select sum(dur), "
          "max(name) from j"),
     };
+    test_skip_under_tsan();
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         struct store *store = sample_store(23, 200, 0);
         weft_db *db = sample_connect(store, 0);

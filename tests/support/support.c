@@ -150,6 +150,20 @@ const char *test_query(const char *trace, const char *sql) {
     return test_format("%.*s", (int)(length - (length > 0 && rows[length - 1] == '\n')), rows);
 }
 
+static bool has_sanitizer(const char *name) {
+    const char *sanitizers = getenv("WEFT_SANITIZE");
+    return sanitizers && strstr(sanitizers, name);
+}
+
+size_t test_sweep_step(void) {
+    return has_sanitizer("thread") ? 23 : has_sanitizer("address") ? 5 : 1;
+}
+
+void test_skip_under_tsan(void) {
+    if (has_sanitizer("thread"))
+        skip();
+}
+
 void test_check_contains(const char *text, const char *part, const char *file, int line) {
     if (text && strstr(text, part))
         return;

@@ -46,6 +46,11 @@ const char *test_quote(const char *text);
 /* The rows that `weft query` gives, as CSV without the header and without the last line break. */
 const char *test_query(const char *trace, const char *sql);
 
+/* The step for a loop over every byte or size: 1, but more under a sanitizer, where each turn is dear. */
+size_t test_sweep_step(void);
+/* For a long test that has nothing to show ThreadSanitizer. */
+void test_skip_under_tsan(void);
+
 #define assert_query(trace, sql, rows) assert_string_equal(test_query(trace, sql), rows)
 #define assert_contains(text, part) test_check_contains(text, part, __FILE__, __LINE__)
 void test_check_contains(const char *text, const char *part, const char *file, int line);
