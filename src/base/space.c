@@ -85,7 +85,11 @@ static void *alloc_within(struct space *space, size_t bytes, size_t budget_bytes
 }
 
 void *space_alloc(struct space *space, size_t bytes) {
-    return space ? alloc_within(space, bytes, space->budget_bytes) : mem_zeroed(bytes, 1);
+    if (!space)
+        return mem_zeroed(bytes, 1);
+    void *block = alloc_within(space, bytes, space->budget_bytes);
+    spill_prime(&space->spill, block, bytes);
+    return block;
 }
 
 void space_free(struct space *space, void *block, size_t bytes) {

@@ -18,6 +18,7 @@
 #define SMALL_LIMIT_BYTES (SMALLEST_BLOCK_BYTES << (SPILL_SIZE_CLASSES - 1))
 #define CARVING_BYTES (SMALL_LIMIT_BYTES * 8)
 #define RANGE_BYTES ((size_t)1 << 39)
+#define PRIME_LIMIT_BYTES ((size_t)1 << 30) /* Larger blocks may not stay in memory until they are used. */
 #define LEAST_WRITE_BYTES 2048
 
 void spill_init(struct spill *spill, const char *folder) {
@@ -141,6 +142,18 @@ void spill_free(struct spill *spill, void *block, size_t bytes) {
 bool spill_holds(const struct spill *spill, const void *address) {
     const char *range = atomic_load(&spill->range);
     return range && (uintptr_t)address - (uintptr_t)range < spill->range_bytes;
+}
+
+/* Pages that come from writes cost a third of those that come from faults. They also stay in small groups,
+ * whereas read-ahead makes large ones, all of which the file system goes over for each fault after writeback.
+ */
+void spill_prime(const struct spill *spill, void *block, size_t bytes) {
+    static char zeros[UNIT_BYTES]; /* Not const, which would put them in the program's file. */
+    if (bytes <= SMALL_LIMIT_BYTES || bytes > PRIME_LIMIT_BYTES || !spill_holds(spill, block))
+        return;
+    for (size_t at = 0; at < bytes; at += UNIT_BYTES)
+        if (pwrite(spill->fd, zeros, UNIT_BYTES, offset_of(spill, block) + (off_t)at) < 0)
+            return;
 }
 
 void spill_copy(const struct spill *spill, void *destination, const void *data, size_t bytes) {

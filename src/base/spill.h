@@ -33,6 +33,8 @@ void spill_close(struct spill *spill);
 void *spill_alloc(struct spill *spill, size_t bytes);
 void spill_free(struct spill *spill, void *block, size_t bytes);
 bool spill_holds(const struct spill *spill, const void *address);
+/* Readies a new block for writes in any order. Does nothing to memory that the spill does not hold. */
+void spill_prime(const struct spill *spill, void *block, size_t bytes);
 /* As memcpy, and faster where the spill holds the destination and it has not been touched yet. */
 void spill_copy(const struct spill *spill, void *destination, const void *data, size_t bytes);
 
