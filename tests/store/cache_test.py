@@ -50,9 +50,9 @@ class Cache(weft_test.Case):
         self.assertEqual(self.entries(), [])
 
     def test_a_ring_is_never_kept(self) -> None:
-        for settings, kept in (({"WEFT_RING": "1M"}, 0), ({}, 1)):
+        for settings, kept in ((["WEFT_RING=1M"], 0), (["-u", "WEFT_RING"], 1)):
             path = self.folder / f"{kept}.weft"
-            weft_test.run(weft_test.BUILD / "examples/demo", env={**os.environ, **settings, "WEFT_OUTPUT": path})
+            weft_test.run("env", *settings, f"WEFT_OUTPUT={path}", weft_test.BUILD / "examples/demo")
             self.environment["WEFT_CACHE_ABOVE"] = "100"
             self.weft("query", path, TOTAL)
             self.assertEqual(len(self.entries()), kept)
