@@ -77,7 +77,7 @@ static int join_ring(const struct ring_address *address, bool per_process) {
     if (error)
         error = map_inherited_ring(session, open(address->path, O_RDWR | O_CLOEXEC | O_NOCTTY), address->id);
     if (!error) {
-        session->inherited = true;
+        session->inherited = session->joined = true;
         memcpy(session->filter, session->ring.header->filter, sizeof session->filter - 1);
         copy_text(session->path, sizeof session->path, address->path);
         ring_reclaim_blocks(&session->ring, this_process.pid, this_process.image);

@@ -44,6 +44,7 @@ struct weft_session {
     uint32_t owner_pid;     /* The process that started it here; others have it by fork. */
     uint32_t described_pid; /* The process whose descriptor the ring has got. */
     bool inherited, stopped;
+    bool joined;        /* Its ring was made by another process, or by another copy of the library. */
     uint32_t discarded; /* Its blocks have been given back to the system. */
     weft_error failure; /* Under the registry lock. */
     weft_session *next_started;

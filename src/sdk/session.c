@@ -265,6 +265,11 @@ void sessions_finish_at_exit(void) {
             triggers_stop(session);
             output_finish(session, ENDING_EXITED);
         }
+        /* This may be a dlclose, and the next dlopen joins again. A later event reopens the output. */
+        if (session->joined) {
+            held_file_close(&session->output);
+            held_file_close(&session->ring_file);
+        }
     }
     registry_lock();
     sites_refresh(0);

@@ -203,4 +203,5 @@ void thread_after_fork(void) {
         system_unmap(writer, sizeof *writer);
     }
     this_process.writers = NULL;
+    watch_for_exit(); /* This is the main thread now, whether or not it ever traces. */
 }

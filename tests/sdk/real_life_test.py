@@ -139,6 +139,17 @@ class Streams(recording.Case):
                 "select group_concat(extract_arg(arg_set_id, 'round')) from slice where name = 'run'", "0,1,2"
             )
 
+    def test_a_plugin_with_its_own_copy_leaks_no_descriptor(self) -> None:
+        for run in (self.record, self.run_alone):
+            run(REAL_LIFE, "plugins", recording.PROGRAMS / "libplugin_static.so")
+            self.check(COUNTS, "load|3|0|1", "run|3|0|1", "unload|3|0|1")
+
+    def test_a_watchdog_does_not_outlive_a_forked_thread(self) -> None:
+        if weft_test.SANITIZED:
+            self.skipTest("sanitizers do not follow a fork from a thread")
+        self.record("--trigger", "request:1s", "--duration", "60s", REAL_LIFE, "thread-fork")
+        self.check("select count(*) from slice where name = 'reaped'", "1")
+
     def test_stacks_deeper_than_a_block_can_carry(self) -> None:
         self.record("--buffer", "128K", REAL_LIFE, "deep", 3000)
         self.check(

@@ -1,6 +1,7 @@
 /* What real programs do to a recorder: `real_life SCENARIO [ARGUMENT]`. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -145,7 +146,15 @@ static void signals(void) {
     printf("%ld %d\n", count, (int)handled);
 }
 
+static int count_descriptors(void) {
+    int count = 0;
+    for (int fd = 0; fd < 1024; fd++)
+        count += fcntl(fd, F_GETFD) >= 0;
+    return count;
+}
+
 static void plugins(void) {
+    int descriptors = 0; /* After the first round, since libweft.so stays loaded. */
     for (int round = 0; round < 3; round++) {
         void *plugin = dlopen(arguments[2], RTLD_NOW);
         require(plugin != NULL);
@@ -156,7 +165,24 @@ static void plugins(void) {
         weft_session *session = NULL; /* Starting one visits every site that is registered. */
         require(weft_session_start(NULL, &session, NULL) == WEFT_OK);
         weft_session_destroy(session);
+        descriptors = round == 0 ? count_descriptors() : descriptors;
+        require(count_descriptors() == descriptors);
     }
+}
+
+/* The child's only thread returns, which ends the child unless a thread of the recorder lives on. */
+static void *fork_and_return(void *unused) {
+    const pid_t child = fork();
+    int status = 1;
+    require(child == 0 || (waitpid(child, &status, 0) == child && status == 0));
+    return unused;
+}
+
+static void fork_from_thread(void) {
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, fork_and_return, NULL) == 0);
+    pthread_join(thread, NULL);
+    WEFT_INSTANT("test", "reaped");
 }
 
 static void descend(long depth) { /* NOLINT(misc-no-recursion) */
@@ -228,11 +254,22 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"scopes", scopes},    {"busy", busy_threads}, {"brief", brief_threads},
-                     {"crowd", crowd},      {"tree", tree},         {"exec", replace_self},
-                     {"daemon", daemonize}, {"signals", signals},   {"plugins", plugins},
-                     {"deep", deep},        {"names", names},       {"too-much", too_much},
-                     {"strings", strings},  {"slow", slow_thread},  {"leave-main", leave_main}};
+    } scenarios[] = {{"scopes", scopes},
+                     {"busy", busy_threads},
+                     {"brief", brief_threads},
+                     {"crowd", crowd},
+                     {"tree", tree},
+                     {"exec", replace_self},
+                     {"daemon", daemonize},
+                     {"signals", signals},
+                     {"plugins", plugins},
+                     {"deep", deep},
+                     {"names", names},
+                     {"too-much", too_much},
+                     {"strings", strings},
+                     {"slow", slow_thread},
+                     {"leave-main", leave_main},
+                     {"thread-fork", fork_from_thread}};
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof scenarios[0]; i++) {
