@@ -30,6 +30,16 @@ class Records(trace_case.Case):
         )
         self.check("select ts, name, tid from thread_slice order by ts", f"3000000,slow,2;4000000,slow,2;{2**61},fast,3")
 
+    def test_a_table_entry_may_be_defined_again(self) -> None:
+        def known(ticks: int) -> bytes:
+            return record(4, INSTANT | 1 << 8 | 1 << 16 | 1 << 32, words(ticks))
+
+        self.load(
+            *(FXT_MAGIC, provider(1, 10**9, "a", 2), known(1), known(2), record(2, 1 | 1 << 16, padded("b")), known(3)),
+            *(record(3, 1, words(1, 5)), known(4), known(5), provider(2, 10**8, "c", 6), known(6), known(7)),
+        )
+        self.check("select ts, name, tid from thread_slice order by ts", "1,a,2;2,a,2;3,b,2;4,b,5;5,b,5;60,c,6;70,c,6")
+
     def test_unknown_references(self) -> None:
         self.load(
             *(FXT_MAGIC, provider(1, 10**9, "a", 2), by_tables(1, thread=9), by_tables(2, name=9), by_tables(3, name=0)),

@@ -5,6 +5,7 @@
 #include "import/fxt/reader.h"
 
 struct fxt_event_record {
+    uint64_t header;
     int64_t ts;
     struct fxt_thread *thread;
     uint32_t category, name;
@@ -157,16 +158,59 @@ static const struct arg *all_args(struct fxt_reader *reader, const struct fxt_ar
     return reader->more_args.items;
 }
 
+/* An event's thread, category and name, which are the top of its header. */
+static uint64_t references_of(uint64_t header) {
+    return header >> (FXT_EVENT_THREAD >> 8);
+}
+
+/* A thread's events mostly come together, and so do their slots. */
+static struct cached_header *header_slot(struct fxt_reader *reader, uint64_t header) {
+    const uint32_t place = fxt_get(header, FXT_EVENT_NAME) +
+                           (fxt_get(header, FXT_EVENT_THREAD) * 0x9e3779b1U >> (32 - HEADER_CACHE_BITS));
+    return &reader->headers[place % COUNT_OF(reader->headers)];
+}
+
+/* Begins and ends alternate past predicting, so they take one path. */
+ALWAYS_INLINE void add_to_track(struct fxt_reader *reader, enum fxt_event type,
+                                const struct cached_header *where, int64_t ts, int64_t dur) {
+    static const int8_t marks[FXT_COMPLETE + 1] = {[FXT_BEGIN] = EVENT_BEGIN, [FXT_END] = EVENT_END};
+    batch_add(&reader->batch, where->track, ts, marks[type] + dur, where->label & ((type == FXT_END) - 1U));
+}
+
+size_t fxt_read_known_events(struct fxt_reader *reader, struct text records) {
+    const uint64_t shape =
+        fxt_put(FXT_TYPE, UINT64_MAX) | fxt_put(FXT_WORDS, UINT64_MAX) | fxt_put(FXT_EVENT_ARGS, UINT64_MAX);
+    const unsigned types = 1U << FXT_INSTANT | 1U << FXT_BEGIN | 1U << FXT_END;
+    struct words words = {records.data, records.data + records.length, false};
+    while (words.at < words.end) {
+        const uint64_t header = word_at(words.at);
+        const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
+        const struct cached_header *known = header_slot(reader, header);
+        if ((header & shape) != fxt_header(FXT_RECORD_EVENT, 2) || !(types >> type & 1) ||
+            known->references != references_of(header) || known->tables_version != reader->tables_version)
+            break;
+        words.at += FXT_WORD_BYTES;
+        add_to_track(reader, type, known, fxt_read_time(reader, &words), 0);
+        reader->more_args.count = 0;
+    }
+    return (size_t)(words.at - records.data);
+}
+
 /* An end closes the innermost slice whatever it is called, and writers often leave its name out. */
 static void add_thread_event(struct fxt_reader *reader, const struct fxt_event_record *event,
                              enum fxt_event type, int64_t end_ts) {
     if (UNLIKELY(end_ts < event->ts))
         model_warn(reader->model, STAT_slice_negative_dur, reader->offset, "a slice ends before it begins");
-    /* Begins and ends alternate past predicting, so they take one path. */
-    static const int8_t marks[FXT_COMPLETE + 1] = {[FXT_BEGIN] = EVENT_BEGIN, [FXT_END] = EVENT_END};
-    const int64_t value = marks[type] + MAX(end_ts - event->ts, -1);
-    batch_add(&reader->batch, track_of(reader, event->thread), event->ts, value,
-              label_of(reader, event->category, event->name) & ((type == FXT_END) - 1U));
+    const struct cached_header where = {references_of(event->header), reader->tables_version,
+                                        track_of(reader, event->thread),
+                                        label_of(reader, event->category, event->name)};
+    const bool has_inline_text =
+        (fxt_get(event->header, FXT_EVENT_CATEGORY) | fxt_get(event->header, FXT_EVENT_NAME)) &
+        FXT_STRING_INLINE;
+    if (!event->args.count && fxt_get(event->header, FXT_EVENT_THREAD) && !has_inline_text &&
+        event->category && event->name)
+        *header_slot(reader, event->header) = where;
+    add_to_track(reader, type, &where, event->ts, MAX(end_ts - event->ts, -1));
     if (event->args.count) {
         size_t count;
         const struct arg *args = all_args(reader, &event->args, &count);
@@ -195,6 +239,7 @@ void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *wo
     }
     struct fxt_thread spare;
     struct fxt_event_record event;
+    event.header = header;
     event.ts = fxt_read_time(reader, words);
     event.thread = fxt_read_thread(reader, words, fxt_get(header, FXT_EVENT_THREAD), &spare);
     event.category = fxt_read_string(reader, words, fxt_get(header, FXT_EVENT_CATEGORY));

@@ -129,6 +129,7 @@ static void select_provider(struct fxt_reader *reader, uint32_t id) {
         model_require(reader->model, map_put(&reader->provider_ids, id, 0, index));
     }
     reader->provider = &reader->providers.items[index];
+    reader->tables_version++;
 }
 
 static void read_metadata(struct fxt_reader *reader, uint64_t header) {
@@ -156,6 +157,7 @@ static void define_string(struct fxt_reader *reader, uint64_t header, struct wor
     while (provider->strings.count <= index)
         if (!model_require(reader->model, vec_push(&provider->strings, (struct fxt_string){0})))
             return;
+    reader->tables_version += provider->strings.items[index].id != STRING_NONE;
     if (index)
         provider->strings.items[index] = (struct fxt_string){id, NO_ROW};
 }
@@ -166,6 +168,7 @@ static void define_thread(struct fxt_reader *reader, uint64_t header, struct wor
     while (provider->threads.count <= index)
         if (!model_require(reader->model, vec_push(&provider->threads, (struct fxt_thread){0})))
             return;
+    reader->tables_version += provider->threads.items[index].known;
     if (index)
         fxt_read_thread(reader, words, 0, &provider->threads.items[index]);
 }
@@ -271,6 +274,9 @@ static void read_records(void *context, unsigned worker, struct text records, in
     (void)worker;
     struct fxt_reader *reader = context;
     for (size_t start = 0; start < records.length && model_ok(reader->model);) {
+        start += fxt_read_known_events(reader, (struct text){records.data + start, records.length - start});
+        if (start == records.length)
+            break;
         const uint64_t header = word_at(records.data + start);
         const size_t end = start + record_bytes(header);
         struct words words = {records.data + start + FXT_WORD_BYTES, records.data + end, false};
@@ -288,24 +294,29 @@ weft_status fxt_read(struct input *input, struct model *model, weft_error *err) 
     (void)err;
     static const struct record_format format = {
         FXT_WORD_BYTES, STAT_fxt_bad_record, measure_record, record_is_sound, NULL, read_records};
-    struct fxt_reader reader = {.model = model, .batch.model = model, .flows = {.arena = &model->staging}};
-    reader.empty_string = model_string(model, TEXT(""));
-    select_provider(&reader, 0);
+    struct fxt_reader *reader = mem_zeroed(1, sizeof *reader);
+    if (!model_require(model, reader))
+        return WEFT_OK;
+    reader->model = reader->batch.model = model;
+    reader->flows.arena = &model->staging;
+    reader->empty_string = model_string(model, TEXT(""));
+    select_provider(reader, 0);
     if (model_ok(model))
-        records_import(input, model, &format, &reader);
-    batch_flush(&reader.batch);
-    perfetto_close(reader.embedded);
-    fxt_finish_flows(&reader);
-    model_require(model, !reader.scratch.failed);
+        records_import(input, model, &format, reader);
+    batch_flush(&reader->batch);
+    perfetto_close(reader->embedded);
+    fxt_finish_flows(reader);
+    model_require(model, !reader->scratch.failed);
 
-    for (size_t i = 0; i < reader.providers.count; i++) {
-        vec_free(&reader.providers.items[i].strings);
-        vec_free(&reader.providers.items[i].threads);
+    for (size_t i = 0; i < reader->providers.count; i++) {
+        vec_free(&reader->providers.items[i].strings);
+        vec_free(&reader->providers.items[i].threads);
     }
-    vec_free(&reader.providers);
-    vec_free(&reader.more_args);
-    map_free(&reader.provider_ids);
-    map_free(&reader.counter_tracks);
-    buffer_free(&reader.scratch);
+    vec_free(&reader->providers);
+    vec_free(&reader->more_args);
+    map_free(&reader->provider_ids);
+    map_free(&reader->counter_tracks);
+    buffer_free(&reader->scratch);
+    mem_free(reader);
     return WEFT_OK;
 }

@@ -7,7 +7,8 @@
 #include "formats/fxt.h"
 #include "import/batch.h"
 
-#define LABEL_CACHE_BITS 12
+#define LABEL_CACHE_BITS 10
+#define HEADER_CACHE_BITS 13
 #define NS_PER_SECOND 1000000000U
 
 struct fxt_thread {
@@ -33,6 +34,12 @@ struct cached_label {
     uint32_t label;
 };
 
+/* What the references of an event's header came to, while the tables stay as they are. */
+struct cached_header {
+    uint64_t references, tables_version;
+    uint32_t track, label;
+};
+
 struct fxt_reader {
     struct model *model;
     int64_t offset; /* Of the record being read. */
@@ -41,6 +48,8 @@ struct fxt_reader {
     struct map provider_ids;
     uint32_t empty_string;
     struct cached_label labels[1 << LABEL_CACHE_BITS];
+    struct cached_header headers[1 << HEADER_CACHE_BITS];
+    uint64_t tables_version; /* Never 0 once there is a provider. */
     struct map counter_tracks;
     struct sorter
         flows; /* They wait for the file's end: what an id means depends on those before it in time. */
@@ -127,6 +136,9 @@ const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt
 
 /* ---- events.c and scheduling.c ---- These add nothing once the words have overrun. */
 
+/* Reads the begins, ends and instants at the start of `records` that have only references which have been met
+ * before, and returns their length. */
+size_t fxt_read_known_events(struct fxt_reader *reader, struct text records);
 void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words);
 void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words);
 void fxt_finish_flows(struct fxt_reader *reader);

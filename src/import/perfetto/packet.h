@@ -30,6 +30,10 @@ struct packet {
     uint64_t track_uuid, name_iid, category_iid;
 };
 
+static inline const char *packet_end(const struct packet *packet) {
+    return packet->bytes.data + packet->bytes.length;
+}
+
 /* As struct record_format has them. A record is a packet with its tag and length. */
 size_t packet_measure(struct text rest);
 bool packet_is_sound(struct text record);

@@ -315,10 +315,15 @@ static void apply_packets(void *context, unsigned worker, struct text records, i
     const struct decoded_piece piece = file->pieces[worker];
     model_require(reader->model, !piece.failed);
     reader->offset = offset;
-    for (size_t i = 0; i < piece.packets.count && model_ok(reader->model); i++) {
-        const struct packet *packet = &piece.packets.items[i];
+    for (size_t i = 0; i < piece.packets.count && model_ok(reader->model);) {
+        const struct packet *packet = &piece.packets.items[i++];
+        reader->common_track = NO_ROW;
+        const bool holding = reader->held.length;
         read_packet(reader, packet);
-        reader->offset = offset + (packet->bytes.data + packet->bytes.length - records.data);
+        reader->offset = offset + (packet_end(packet) - records.data);
+        if (reader->common_track != NO_ROW && packet->kind == PB_PACKET_TRACK_EVENT && !holding)
+            i = (size_t)(track_events_continue(reader, packet, piece.packets.items + piece.packets.count) -
+                         piece.packets.items);
     }
 }
 

@@ -83,7 +83,8 @@ struct perfetto_reader {
     VEC(struct arg) args;
     struct buffer scratch;
     struct memo memos[MEMO_SLOTS];
-    struct batch batch; /* Of common track events. */
+    struct batch batch;    /* Of common track events. */
+    uint32_t common_track; /* That of the last track event if it was a common one, or else NO_ROW. */
 
     struct map gpu_tracks;
     struct map ftrace_names;  /* (event, field): a string id. */
@@ -200,6 +201,9 @@ uint32_t annotations_take(struct perfetto_reader *reader);
 /* ---- The packets that hold events ---- `ts` is CELL_NULL for a packet without a time. */
 
 void track_event_read(struct perfetto_reader *reader, const struct packet *packet, int64_t ts);
+/* After a common event: reads those that follow it on the same track, and returns the first that does not. */
+const struct packet *track_events_continue(struct perfetto_reader *reader, const struct packet *first,
+                                           const struct packet *end);
 void bundle_read(struct perfetto_reader *reader, struct text bytes);
 void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts);
 void system_read_process_stats(struct perfetto_reader *reader, struct text stats, int64_t ts);

@@ -45,7 +45,7 @@ static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
 
 /* ---- The common event: a type, an interned name and category, and perhaps annotations ---- */
 
-static uint32_t interned_label(struct perfetto_reader *reader, const struct packet *packet) {
+ALWAYS_INLINE uint32_t interned_label(struct perfetto_reader *reader, const struct packet *packet) {
     const uint64_t other = packet->category_iid;
     struct memo *memo = memo_for(reader, packet->name_iid, other);
     if (LIKELY(memo_holds(reader, memo, packet->name_iid, other)))
@@ -58,8 +58,8 @@ static uint32_t interned_label(struct perfetto_reader *reader, const struct pack
     return resolved ? memo_keep(reader, memo, packet->name_iid, other, label) : label;
 }
 
-static void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts,
-                              uint32_t track) {
+ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts,
+                                     uint32_t track) {
     static const int8_t values[] = {
         [PB_SLICE_BEGIN] = EVENT_BEGIN, [PB_SLICE_END] = EVENT_END, [PB_INSTANT] = 0};
     /* Begins and ends alternate past predicting, so an end takes the same path. */
@@ -348,6 +348,7 @@ void track_event_read(struct perfetto_reader *reader, const struct packet *packe
     const bool common = !(packet->flags & EVENT_HAS_MORE) &&
                         packet->type - PB_SLICE_BEGIN <= PB_INSTANT - PB_SLICE_BEGIN && ts != CELL_NULL;
     const uint32_t track = LIKELY(common) ? find_destination(reader, packet).track : NO_ROW;
+    reader->common_track = track;
     if (LIKELY(track != NO_ROW)) {
         read_common_event(reader, packet, ts, track);
     } else {
@@ -355,4 +356,33 @@ void track_event_read(struct perfetto_reader *reader, const struct packet *packe
         read_any_event(reader, packet, ts);
         reader->args.count = 0;
     }
+}
+
+/* Whether a packet goes on the same sequence, clock and track as a common one, and is common too. */
+static inline bool continues(const struct packet *packet, const struct packet *first) {
+    return ((packet->kind ^ first->kind) | (packet->sequence_id ^ first->sequence_id) |
+            (packet->clock_id ^ first->clock_id) | (packet->machine_id ^ first->machine_id) |
+            (packet->track_uuid ^ first->track_uuid) |
+            ((packet->flags ^ first->flags) & ~(uint32_t)EVENT_HAS_ANNOTATIONS)) == 0 &&
+           packet->type - PB_SLICE_BEGIN <= PB_INSTANT - PB_SLICE_BEGIN;
+}
+
+const struct packet *track_events_continue(struct perfetto_reader *reader, const struct packet *first,
+                                           const struct packet *end) {
+    const struct sequence *sequence = reader->sequence;
+    const uint32_t track = reader->common_track;
+    const uint32_t clock = first->clock_id || sequence->default_clock_id ? sequence->last_clock : NO_ROW;
+    const struct packet *packet = first + 1;
+    if (first->flags & (PACKET_CLEARS_STATE | PACKET_AFTER_LOSS | PACKET_ADDS_STATE))
+        return packet;
+    for (; packet < end && continues(packet, first); packet++) {
+        int64_t ts = (int64_t)packet->timestamp;
+        if (clock != NO_ROW) /* It cannot fail, since it did not for the first. */
+            clocks_convert_reading(&reader->clocks, clock, packet->timestamp, &ts);
+        if (ts <= TIME_LIMIT_NS)
+            reader->latest_ts = MAX(reader->latest_ts, ts);
+        read_common_event(reader, packet, ts, track);
+        reader->offset += packet_end(packet) - packet_end(packet - 1);
+    }
+    return packet;
 }
