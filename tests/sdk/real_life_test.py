@@ -140,9 +140,11 @@ class Streams(recording.Case):
             )
 
     def test_a_plugin_with_its_own_copy_leaks_no_descriptor(self) -> None:
-        for run in (self.record, self.run_alone):
-            run(REAL_LIFE, "plugins", recording.PROGRAMS / "libplugin_static.so")
-            self.check(COUNTS, "load|3|0|1", "run|3|0|1", "unload|3|0|1")
+        command = (REAL_LIFE, "plugins", recording.PROGRAMS / "libplugin_static.so")
+        self.record(*command)
+        self.check(COUNTS, "load|3|0|1", "run|3|0|1", "unload|3|0|1")
+        self.run_alone(*command)
+        self.check(COUNTS, "load|3|0|1", "run|3|0|1", "unload|3|0|1")
 
     def test_a_watchdog_does_not_outlive_a_forked_thread(self) -> None:
         if weft_test.SANITIZED:
