@@ -13,11 +13,18 @@ static bool has_extras(const struct model *model) {
     return model->extras.count > 1;
 }
 
-/* Seals all but the self times. */
+/* Whether the column has more than NULLs, and is whole once its chunk is full. */
+static bool is_settled(const struct model *model, int column) {
+    if (column == SLICE_THREAD_TS || column == SLICE_THREAD_DUR)
+        return has_extras(model);
+    if (column == SLICE_ARG_SET_ID)
+        return model->writers[TABLE_ARG].rows > 0;
+    return column != SLICE_TRACK_ID && column != SLICE_SELF_DUR;
+}
+
 static bool seal_settled(struct model *model, uint32_t index, const struct slice_cells *cells) {
     for (int column = 0; column < SLICE_STORED; column++) {
-        const bool thread_time = column == SLICE_THREAD_TS || column == SLICE_THREAD_DUR;
-        if (column == SLICE_TRACK_ID || column == SLICE_SELF_DUR || (thread_time && !has_extras(model)))
+        if (!is_settled(model, column))
             continue;
         if (!table_seal_chunk(slice_table(model), column, index, cells->columns[column]))
             return false;

@@ -45,8 +45,10 @@ bool table_resize(struct table *table, uint32_t rows) {
     return true;
 }
 
-/* The least of (cell - 1), wrapping, and the greatest cell. Many lanes keep the comparisons independent. */
-ALWAYS_INLINE void find_extremes(const int64_t *cells, size_t count, int64_t *min, int64_t *max) {
+/* The least of (cell - less), wrapping, and the greatest cell. Many lanes keep the comparisons independent.
+ */
+ALWAYS_INLINE void find_extremes(const int64_t *cells, size_t count, uint64_t less, int64_t *min,
+                                 int64_t *max) {
     enum {
         LANES = 16
     };
@@ -59,7 +61,7 @@ ALWAYS_INLINE void find_extremes(const int64_t *cells, size_t count, int64_t *mi
     for (; at + LANES <= count; at += LANES) {
 #pragma GCC unroll 4
         for (size_t lane = 0; lane < LANES; lane++) {
-            least[lane] = MIN(least[lane], (int64_t)((uint64_t)cells[at + lane] - 1));
+            least[lane] = MIN(least[lane], (int64_t)((uint64_t)cells[at + lane] - less));
             greatest[lane] = MAX(greatest[lane], cells[at + lane]);
         }
     }
@@ -70,21 +72,20 @@ ALWAYS_INLINE void find_extremes(const int64_t *cells, size_t count, int64_t *mi
         *max = MAX(*max, greatest[lane]);
     }
     for (; at < count; at++) {
-        *min = MIN(*min, (int64_t)((uint64_t)cells[at] - 1));
+        *min = MIN(*min, (int64_t)((uint64_t)cells[at] - less));
         *max = MAX(*max, cells[at]);
     }
 }
 
 /* Sets min, max, has_null and width. */
 ALWAYS_INLINE void measure(const int64_t *cells, size_t count, struct chunk *chunk) {
-    /* One less than NULL wraps round to the top, out of the way. */
     int64_t min, max;
-    find_extremes(cells, count, &min, &max);
-    min = (int64_t)((uint64_t)min + 1);
-    int64_t nulls = 0;
-    for (size_t i = 0; i < count; i++)
-        nulls |= -(int64_t)(cells[i] == CELL_NULL);
-    chunk->has_null = nulls != 0;
+    find_extremes(cells, count, 0, &min, &max);
+    chunk->has_null = min == CELL_NULL;
+    if (chunk->has_null && max != CELL_NULL) {
+        find_extremes(cells, count, 1, &min, &max); /* One less than NULL wraps round to the top. */
+        min++;
+    }
     const uint64_t span = max == CELL_NULL ? 0 : (uint64_t)max - (uint64_t)min + chunk->has_null;
     chunk->min = min;
     chunk->max = max;

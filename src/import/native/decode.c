@@ -85,10 +85,11 @@ static bool decode_run(struct decoded_run *run, struct run_decoder decoder, cons
     int64_t ts = timebase_convert(clock, &stretch, (int64_t)ticks);
     while (at && at < decoder.end) {
         uint64_t head, code;
+        const bool is_bare_end = *at & 1; /* From the byte, so that a wrong guess is known early. */
         at = read_varint(at, &head);
         ticks += head >> 1;
         ts = timebase_convert(clock, &stretch, (int64_t)ticks);
-        if (head & 1) {
+        if (is_bare_end) {
             struct event *begin = close_scope(&decoder);
             if (begin)
                 begin->value = MAX((int64_t)((uint64_t)ts - (uint64_t)begin->ts), 0);
