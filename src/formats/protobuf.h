@@ -44,6 +44,11 @@ ALWAYS_INLINE bool proto_varint(struct proto *proto, uint64_t *value) {
         proto->at++;
         return true;
     }
+    if (proto->end - at >= 2 && at[1] < 0x80) {
+        *value = (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
+        proto->at += 2;
+        return true;
+    }
     uint64_t sum = 0;
     for (unsigned shift = 0; shift < 64 && at < proto->end; shift += 7) {
         const uint8_t byte = *at++;

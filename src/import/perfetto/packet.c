@@ -93,8 +93,16 @@ static void decode_event(struct packet *packet) {
         if (packet->category_iid == NO_CATEGORY_IID)
             take_number(&proto, PB_EVENT_CATEGORY_IIDS, &packet->category_iid);
         take_number(&proto, PB_EVENT_NAME_IID, &packet->name_iid);
-        if (proto.at == start && proto_next_inline(&proto, &field))
-            flags |= field.number == PB_EVENT_ANNOTATIONS ? EVENT_HAS_ANNOTATIONS : EVENT_HAS_MORE;
+        if (proto.at != start || !proto_next_inline(&proto, &field))
+            continue;
+        if (field.number != PB_EVENT_ANNOTATIONS) {
+            flags |= EVENT_HAS_MORE;
+            continue;
+        }
+        if (!(flags & EVENT_HAS_ANNOTATIONS))
+            packet->annotations.data = (const char *)start;
+        packet->annotations.length = (size_t)((const char *)proto.at - packet->annotations.data);
+        flags |= EVENT_HAS_ANNOTATIONS;
     }
     packet->flags = proto.damaged ? flags | PACKET_DAMAGED : flags;
 }

@@ -28,6 +28,7 @@ struct packet {
     uint32_t flags;
     uint32_t type; /* This and the rest are a track event's. */
     uint64_t track_uuid, name_iid, category_iid;
+    struct text annotations; /* With EVENT_HAS_ANNOTATIONS: the fields from the first of them to the last. */
 };
 
 static inline const char *packet_end(const struct packet *packet) {

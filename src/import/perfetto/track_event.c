@@ -67,7 +67,7 @@ ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struc
     batch_add(&reader->batch, track, ts, values[packet->type], label);
     if (!(packet->flags & EVENT_HAS_ANNOTATIONS))
         return;
-    struct proto proto = proto_open(packet->body);
+    struct proto proto = proto_open(packet->annotations);
     for (struct field field; proto_next_inline(&proto, &field);)
         if (field.number == PB_EVENT_ANNOTATIONS)
             annotations_add(reader, field.bytes);
