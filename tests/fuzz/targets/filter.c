@@ -24,7 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     record_with(filter, name);
     filter_keeps_category(&(struct slice_filter){.categories = filter}, text_of(name));
-    fuzz_require(filter_pattern_matches(text_of(filter), text_of(filter)), "a pattern matches its own text");
+    if (text_is_utf8(text_of(filter))) /* As every name in a trace is. */
+        fuzz_require(filter_pattern_matches(text_of(filter), text_of(filter)),
+                     "a pattern matches its own text");
     uint64_t bytes;
     int64_t duration_ns;
     decimal_to_size(text_of(filter), &bytes);
