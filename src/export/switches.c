@@ -53,10 +53,12 @@ static void replay_wakes(const struct replay *replay, bool instant) {
             const uint32_t waker =
                 job_reference(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, row, TABLE_THREAD);
             const int64_t cpu = cpu_at(store, waker == NO_ROW || waker == IDLE_ROW ? utid : waker, ts);
+            const bool in_interrupt = state_cell(store, STATE_IRQ_CONTEXT, row) == 1;
+            job_lose(job, LOSS_interrupt_waker, in_interrupt);
             replay->sink->on_wake(replay->sink->context,
                                   &(struct wake_event){end_of(ts, job->shift_ns),
                                                        numbers_cpu(replay->numbers, file, cpu), utid, waker,
-                                                       state_cell(store, STATE_IRQ_CONTEXT, row) == 1});
+                                                       in_interrupt});
         }
     }
 }

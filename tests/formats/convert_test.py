@@ -94,6 +94,13 @@ class RoundTrips(Case):
         self.convert("json", trace)
         self.assertIn("scheduler rows left out: 4", self.notes)
 
+    def test_an_interrupts_wake_up_blames_no_thread(self) -> None:
+        trace = self.write("in.txt", FTRACE.replace("d... 1.000030: sched_waking", "d.h. 1.000030: sched_waking"))
+        for ending in ("pftrace", "fxt"):
+            wakers = "select count(*) from thread_state join thread t on t.utid = waker_utid where tid"
+            self.assertEqual(rows(self.convert(ending, trace), wakers), "0")
+            self.assertIn("the thread that was interrupted: 1", self.notes)
+
     def test_json_is_json_with_its_arguments_nested_again(self) -> None:
         written = json.loads(gzip.decompress(self.convert("json.gz", self.json_file(EVENTS)).read_bytes()))
         request = next(each for each in written["traceEvents"] if each["name"] == "request")
