@@ -2,10 +2,10 @@
 #include "model/trackers.h"
 
 /* A staged event has the flow's id in `value`, a track or an extra in `args`, and these in `extra`. */
-#define PHASE_MASK 3U
-#define BINDS_NEXT 4U
-#define ATTACHED 8U
-#define FILE_SHIFT 4
+#define PHASE_MASK 7U
+#define BINDS_NEXT 8U
+#define ATTACHED 16U
+#define FILE_SHIFT 5
 
 /* An extra track takes only what overlaps its own, so a search of them can stop after a few. */
 #define EXTRA_TRACKS_SEARCHED 64
@@ -13,6 +13,7 @@
 /* Where and when a flow last was. */
 struct reached {
     uint32_t slice;
+    bool has_branched; /* It has had an end, so its id may begin again. */
     int64_t ts;
 };
 
@@ -115,9 +116,9 @@ static bool follow(struct model *model, const struct event *event) {
     if (to == NO_ROW)
         model_count(model, STAT_flow_no_enclosing_slice, 1);
     else if (from == MAP_ABSENT)
-        model_count(model, STAT_flow_without_start, phase == FLOW_STEP || phase == FLOW_END);
+        model_count(model, STAT_flow_without_start, phase != FLOW_BEGIN && phase != FLOW_JOIN);
     else if (phase == FLOW_BEGIN)
-        model_count(model, STAT_flow_duplicate_id, 1);
+        model_count(model, STAT_flow_duplicate_id, !tracker->reached.items[from].has_branched);
     else
         table_writer_add(model_writer(model, TABLE_FLOW),
                          (int64_t[FLOW_STORED]){[FLOW_SLICE_OUT] = tracker->reached.items[from].slice,
@@ -125,12 +126,17 @@ static bool follow(struct model *model, const struct event *event) {
                                                 [FLOW_LABEL] = event->label,
                                                 [FLOW_OUT_TS] = tracker->reached.items[from].ts,
                                                 [FLOW_IN_TS] = ts});
+    if (phase == FLOW_BRANCH) {
+        if (from != MAP_ABSENT)
+            tracker->reached.items[from].has_branched = true;
+        return true;
+    }
     /* A begin that binds to nothing still ends any earlier flow with its id. */
     if (phase == FLOW_END || (phase == FLOW_BEGIN && to == NO_ROW)) {
         map_remove(&tracker->open_flows, id, file);
         return true;
     }
-    return to == NO_ROW || (vec_push(&tracker->reached, (struct reached){to, ts}) &&
+    return to == NO_ROW || (vec_push(&tracker->reached, (struct reached){.slice = to, .ts = ts}) &&
                             map_put(&tracker->open_flows, id, file, (uint32_t)tracker->reached.count - 1));
 }
 

@@ -327,12 +327,14 @@ void counter_add_real(struct model *model, uint32_t track, int64_t ts, double va
 /* ---- Flows ---- */
 
 /* A step or an end draws an arrow from the flow's previous slice. FLOW_JOIN is a step if the flow has
- * begun, and else its begin. `id` must stand for all that tells flows apart in the format. */
+ * begun, and else its begin. FLOW_BRANCH is an end after which others may come, each with an arrow from the
+ * same slice. `id` must stand for all that tells flows apart in the format. */
 enum flow_phase {
     FLOW_BEGIN,
     FLOW_STEP,
     FLOW_END,
-    FLOW_JOIN
+    FLOW_JOIN,
+    FLOW_BRANCH
 };
 enum flow_binding {
     BIND_ENCLOSING,

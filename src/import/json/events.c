@@ -110,7 +110,7 @@ static void add_rare_details(const struct reading *reading, struct details *deta
         flow_attach(reading->model,
                     !(flags & FLOWS_IN) ? FLOW_BEGIN
                     : flags & FLOWS_OUT ? FLOW_STEP
-                                        : FLOW_END,
+                                        : FLOW_BRANCH,
                     id_value(text_of_symbol(reading, event->bind_id)), event->ts, details);
     if (flags & ARGS_TOO_DEEP)
         model_warn(reading->model, STAT_json_args_too_deep, offset_of(reading),
@@ -301,8 +301,9 @@ static bool read_untimed(const struct reading *reading) {
     if (event->phase == 0) /* Many writers end the array with "{}", to follow their last comma. */
         return *skip_space(reading->parser->text + event->offset + 1) != '}' &&
                reject(reading, "an event has no \"ph\"");
-    return reject(reading, event->flags & BAD_TIME ? "an event's \"ts\" or \"dur\" is not a number in range"
-                                                   : "an event has no \"ts\"");
+    return reject(reading, event->flags & BAD_TIME
+                               ? "an event's \"ts\" or \"dur\" is not a number of microseconds in range"
+                               : "an event has no \"ts\"");
 }
 
 ALWAYS_INLINE bool read_event(const struct reading *reading) {

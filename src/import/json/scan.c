@@ -5,7 +5,7 @@
 
 const char *scan_word(const char *at) {
     while ((unsigned char)((*at | 0x20) - 'a') < 26 || (unsigned char)(*at - '0') < 10 || *at == '-' ||
-           *at == '+' || *at == '.')
+           *at == '+' || *at == '.' || *at == '(' || *at == ')')
         at++;
     return at;
 }

@@ -1,6 +1,8 @@
 /* Values of any shape. The recursion is bounded by JSON_MAX_DEPTH. */
 #include "import/json/values.h"
 
+#include <math.h>
+
 #include "base/decimal.h"
 
 const char *parse_fail(struct json_parser *parser, const char *at, const char *cause) {
@@ -42,6 +44,8 @@ static bool word_to_arg(struct text word, struct arg *arg) {
         *arg = (struct arg){.type = ARG_BOOL, .bits = word.data[0] == 't'};
     else if (text_equal(word, TEXT("null")))
         *arg = (struct arg){.type = ARG_NULL};
+    else if (text_equal(word, TEXT("-nan(ind)")) || text_equal(word, TEXT("nan(ind)"))) /* Windows' printf. */
+        *arg = (struct arg){.type = ARG_REAL, .bits = cell_of_real(NAN)};
     else if (decimal_to_real(word, &real))
         *arg = (struct arg){.type = ARG_REAL, .bits = cell_of_real(real)};
     else
