@@ -154,6 +154,8 @@ enum editor_event editor_read(struct editor *editor, const char *prompt, struct 
     editor->prompt = prompt;
     was_cancelled = false;
     sigaction(SIGINT, &action, &before);
+    /* libedit would show the prompt first, and a Ctrl-D typed before it then takes the terminal is lost. */
+    el_set(editor->line, EL_PREP_TERM, 1);
     *line = text_of(el_gets(editor->line, &count));
     sigaction(SIGINT, &before, NULL);
     if (was_cancelled || !line->data) {

@@ -29,6 +29,18 @@ static bool is_sql(const char *operand) {
     return strcmp(operand, "-") != 0 && access(operand, F_OK) != 0 && !is_like_path;
 }
 
+/* Catches SQL that stands where a trace is expected, before any trace is read. */
+static int check_paths(char **paths, int count) {
+    for (int i = 0; i < count; i++) {
+        const char *extension = strrchr(paths[i], '.');
+        if (extension && strcasecmp(extension, ".sql") == 0)
+            return cli_usage_error(help.name, "to run the SQL in %s, put -f before it", paths[i]);
+        if (strncasecmp(paths[i], "select ", strlen("select ")) == 0 && is_sql(paths[i]))
+            return cli_usage_error(help.name, "name a trace before the SQL, which is the one last argument");
+    }
+    return EXIT_DONE;
+}
+
 static int check_standard_input(const char *file, bool has_sql, char **paths, int count) {
     int readers = file ? strcmp(file, "-") == 0 : !has_sql;
     const bool reads_sql = readers;
@@ -63,8 +75,9 @@ static int query_traces(struct query_options *options, char **paths, int count, 
 
 int query_command(int argc, char **argv) {
     struct query_options options = {0};
+    struct flag_list files = {0};
     const struct flag flags[] = {
-        {"file", 'f', FLAG_TEXT, &options.file, "FILE", "read the SQL from this file; - is standard input"},
+        {"file", 'f', FLAG_LIST, &files, "FILE", "read the SQL from this file; - is standard input"},
         {"format", 0, FLAG_CHOICE, &options.printer.format, RESULT_FORMATS,
          "how to print rows (default: table)"},
         {"spreadsheet", 0, FLAG_SWITCH, &options.printer.for_spreadsheet, NULL,
@@ -77,13 +90,16 @@ int query_command(int argc, char **argv) {
     int status;
     if (!flags_parse(&help, flags, &argc, argv, &status))
         return status;
+    if (files.count > 1)
+        return cli_usage_error(help.name, "-f takes one file; to run several, pipe them in with cat");
+    options.file = files.count ? files.items[0].text : NULL;
     if (options.printer.for_spreadsheet && options.printer.format == FORMAT_JSON)
         return cli_usage_error(help.name, "--spreadsheet is for CSV, not JSON");
     if (options.printer.for_spreadsheet)
         options.printer.format = FORMAT_CSV;
     const char *sql = argc > 1 && is_sql(argv[argc - 1]) ? argv[--argc] : NULL;
-    if (argc == 1 && strncasecmp(argv[0], "select ", strlen("select ")) == 0 && is_sql(argv[0]))
-        return cli_usage_error(help.name, "name a trace before the SQL");
+    if ((status = check_paths(argv, argc)) != EXIT_DONE)
+        return status;
     if (sql && options.file)
         return cli_usage_error(help.name, "give the SQL as an argument or with -f, not both");
 

@@ -53,6 +53,12 @@ class Query(weft_test.Case):
         self.assertEqual(result.stdout, "a\n1\n\nb\n2\n")
         self.assertRegex(result.stderr, r"no such column: nope \(line [34]")
 
+    def test_misplaced_sql_is_wrong_usage(self) -> None:
+        script = self.write("a.sql", "select 1")
+        self.assertIn("put -f before it", weft("query", self.trace, script, status=2).stderr)
+        self.assertIn("before the SQL", weft("query", "select 1", self.trace, status=2).stderr)
+        self.assertIn("one file", weft("query", self.trace, "-f", script, "-f", script, status=2).stderr)
+
     def test_sql_from_files_and_pipes(self) -> None:
         sql = "select count(*) n -- all;\r\nfrom slice"
         for encoding in ("utf-8", "utf-8-sig", "utf-16"):
@@ -140,7 +146,11 @@ class Query(weft_test.Case):
                     self.assertTrue(select.select([terminal], [], [], max(deadline - time.monotonic(), 0))[0], seen)
                     seen += os.read(terminal, 4096).decode(errors="replace")
             os.write(terminal, b"\x04")
-            self.assertEqual(os.waitpid(pid, 0)[1], 0)
+            deadline = time.monotonic() + 60
+            while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
+                self.assertLess(time.monotonic(), deadline, "Ctrl-D did not end the shell")
+                time.sleep(0.01)
+            self.assertEqual(ended[1], 0)
         finally:
             os.close(terminal)
 
