@@ -16,10 +16,11 @@
 #define OF_THREAD "track_id>track.utid>thread"
 #define OF_PROCESS "track_id>track.upid>process"
 #define FLOW_ALL_COLUMNS "id slice_out slice_in *"
-#define SCHED_ALL_COLUMNS "id ts dur cpu utid end_state priority *"
+#define SCHED_ALL_COLUMNS "id ts dur cpu utid end_state priority * | ts_end"
 
 static const struct catalog_entry entries[] = {
     {.name = "slice", .table = TABLE_SLICE, .columns = SLICE_FIRST_COLUMNS SLICE_LAST_COLUMNS},
+    {.name = "slices", .table = TABLE_SLICE, .columns = SLICE_FIRST_COLUMNS SLICE_LAST_COLUMNS},
     {.name = "thread_slice",
      .table = TABLE_SLICE,
      .columns =
@@ -78,7 +79,7 @@ static const struct catalog_entry entries[] = {
      .columns = "upid pid name parent_upid start_ts end_ts * | id=upid"},
     {.name = "thread",
      .table = TABLE_THREAD,
-     .columns = "utid tid name upid is_main_thread start_ts end_ts * | id=utid"},
+     .columns = "utid tid name upid is_main_thread start_ts end_ts * | id=utid is_idle"},
     {.name = "cpu", .table = TABLE_CPU, .columns = "ucpu cpu * | id=ucpu"},
     {.name = "sched", .table = TABLE_SCHED, .columns = SCHED_ALL_COLUMNS},
     {.name = "sched_slice", .table = TABLE_SCHED, .columns = SCHED_ALL_COLUMNS},
@@ -180,6 +181,19 @@ static struct value display_value(const struct store *store, uint32_t row, struc
     return (struct value){.type = VALUE_TEXT, .text = buffer_text(scratch)};
 }
 
+/* As in Perfetto, also where dur is -1. */
+static struct value sched_end(const struct store *store, uint32_t row, struct buffer *scratch) {
+    (void)scratch;
+    return (struct value){.type = VALUE_INT,
+                          .integer = (int64_t)((uint64_t)store_get(store, TABLE_SCHED, SCHED_TS, row) +
+                                               (uint64_t)store_get(store, TABLE_SCHED, SCHED_DUR, row))};
+}
+
+static struct value is_idle(const struct store *store, uint32_t row, struct buffer *scratch) {
+    (void)store, (void)scratch;
+    return (struct value){.type = VALUE_INT, .integer = row == 0};
+}
+
 const struct catalog_formula *catalog_find_formula(enum table_id table, struct text name) {
     static const struct catalog_formula formulas[] = {
         {TABLE_ARG, "int_value", COLUMN_INT, int_value, int_cell},
@@ -187,6 +201,8 @@ const struct catalog_formula *catalog_find_formula(enum table_id table, struct t
         {TABLE_ARG, "real_value", COLUMN_REAL, real_value, NULL},
         {TABLE_ARG, "value_type", COLUMN_TEXT, value_type, NULL},
         {TABLE_ARG, "display_value", COLUMN_TEXT, display_value, NULL},
+        {TABLE_SCHED, "ts_end", COLUMN_INT, sched_end, NULL},
+        {TABLE_THREAD, "is_idle", COLUMN_INT, is_idle, NULL},
     };
     for (size_t i = 0; i < COUNT_OF(formulas); i++)
         if (formulas[i].table == table && text_equal(text_of(formulas[i].name), name))

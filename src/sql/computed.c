@@ -1,12 +1,10 @@
 /* The virtual tables of computed.def. A table's rows are kept with the connection, and a function's with its
- * cursor. An equality on one column goes through an index of hashes, so that joins take linear time. */
+ * cursor. */
 #include "sql/computed.h"
 
-#include "base/hash.h"
-#include "sql/connection.h"
+#include "sql/lookup.h"
 
-#define NO_COLUMN (-1)
-#define MISSING_ARGUMENT (-2)
+#define MISSING_ARGUMENT 1
 
 static const struct computed_table *const definitions[] = {
 #define COMPUTED_TABLE(variable) &(variable),
@@ -21,16 +19,14 @@ struct computed {
     int columns, arguments;
     bool filled;
     struct sql_rows rows;
+    struct lookup lookup;
 };
 
 struct cursor {
     sqlite3_vtab_cursor base;
     struct sql_rows own_rows, arguments;
     const struct sql_rows *rows;
-    VEC(struct keyed) index;
-    int indexed_column;
-    bool uses_index;
-    size_t at, end; /* Rows, or places in the index. */
+    struct found_rows found;
 };
 
 static int count_matches(const char *text, const char *word) {
@@ -66,6 +62,7 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
 
 static int disconnect_table(sqlite3_vtab *base) {
     sql_rows_clear(&((struct computed *)base)->rows);
+    lookup_free(&((struct computed *)base)->lookup);
     mem_free(base);
     return SQLITE_OK;
 }
@@ -78,10 +75,8 @@ static int find_equality(const sqlite3_index_info *info, int column, bool usable
     return -1;
 }
 
-/* idxNum is the column to look up. */
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
     const struct computed *table = (struct computed *)base;
-    info->idxNum = NO_COLUMN;
     info->estimatedRows = table->arguments ? 16 : 1000;
     info->estimatedCost = 1000;
     for (int i = 0; i < table->arguments; i++) {
@@ -95,18 +90,15 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
         }
         info->aConstraintUsage[found] = (struct sqlite3_index_constraint_usage){i + 1, true};
     }
-    /* From the last column back, since a name tells rows apart better than the category before it. */
-    for (int column = table->columns - 1; !table->arguments && column >= 0; column--) {
-        const int found = find_equality(info, column, true);
-        if (found >= 0 && sqlite3_stricmp(sqlite3_vtab_collation(info, found), "binary") == 0) {
-            info->aConstraintUsage[found].argvIndex = 1;
-            info->idxNum = column;
-            info->estimatedRows = 2;
-            info->estimatedCost = 8;
-            break;
-        }
+    sqlite3_str *plan = sqlite3_str_new(NULL);
+    if (!table->arguments && lookup_plan(table->connection, info, plan)) {
+        info->estimatedRows = 2;
+        info->estimatedCost = 8;
     }
-    return SQLITE_OK;
+    const int code = sqlite3_str_errcode(plan);
+    info->idxStr = sqlite3_str_finish(plan); /* NULL if it is empty. */
+    info->needToFreeIdxStr = true;
+    return code;
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
@@ -117,8 +109,6 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
         return sql_fail_memory(table->connection);
     sql_rows_init(&cursor->own_rows, space, (size_t)table->columns);
     sql_rows_init(&cursor->arguments, NULL, 1);
-    cursor->index.space = space;
-    cursor->indexed_column = NO_COLUMN;
     *out = &cursor->base;
     return SQLITE_OK;
 }
@@ -127,7 +117,6 @@ static int close_cursor(sqlite3_vtab_cursor *base) {
     struct cursor *cursor = (struct cursor *)base;
     sql_rows_clear(&cursor->own_rows);
     sql_rows_clear(&cursor->arguments);
-    vec_free(&cursor->index);
     mem_free(cursor);
     return SQLITE_OK;
 }
@@ -164,57 +153,26 @@ static int call_function(struct computed *table, struct cursor *cursor, sqlite3_
                                     : fill(table, cursor->arguments.cells.items, &cursor->own_rows);
 }
 
-/* Values that SQLite could find equal have one hash. Since an affinity can make text a number, that is so
- * only if text that starts like a number is left to a scan. */
-static bool hash_value(struct value value, int64_t *hash) {
-    *hash = 0;
-    if (value.type == VALUE_TEXT)
-        *hash = (int64_t)hash_bytes(value.text.data, value.text.length, 0);
-    else if (value.type != VALUE_NULL)
-        *hash = key_of_real(value.type == VALUE_INT ? (double)value.integer : value.real); /* -0.0 is 0. */
-    return value.type != VALUE_TEXT || !value.text.length ||
-           !strchr("0123456789+-. \t\n\v\f\r", value.text.data[0]);
+static struct value cell_of_rows(const void *rows, size_t row, int column) {
+    return sql_rows_at(rows, row)[column];
 }
 
-static bool build_index(struct cursor *cursor, int column) {
-    const size_t count = sql_rows_count(cursor->rows);
-    cursor->index.count = 0;
-    if (!vec_reserve(&cursor->index, count))
-        return false;
-    for (size_t row = 0; row < count; row++) {
-        int64_t hash;
-        hash_value(sql_rows_at(cursor->rows, row)[column], &hash);
-        cursor->index.items[cursor->index.count++] = (struct keyed){hash, (uint32_t)row};
-    }
-    cursor->indexed_column = column;
-    return keyed_sort(cursor->index.space, cursor->index.items, count);
+static int fill_table(struct computed *table) {
+    const int code = fill(table, NULL, &table->rows);
+    table->filled = code == SQLITE_OK;
+    table->lookup = (struct lookup){.space = table->connection->store->space,
+                                    .rows = sql_rows_count(&table->rows),
+                                    .cell = cell_of_rows,
+                                    .table = &table->rows};
+    return code;
 }
 
-static bool column_holds_text(const struct sql_rows *rows, int column) {
-    for (size_t row = 0; row < sql_rows_count(rows); row++)
-        if (sql_rows_at(rows, row)[column].type != VALUE_NULL)
-            return sql_rows_at(rows, row)[column].type == VALUE_TEXT;
-    return false;
-}
-
-static bool look_up(struct cursor *cursor, int column, struct value wanted) {
-    int64_t hash;
-    if (!hash_value(wanted, &hash) || (wanted.type == VALUE_TEXT) != column_holds_text(cursor->rows, column))
-        return true;
-    if (cursor->indexed_column != column && !build_index(cursor, column))
-        return false;
-    cursor->uses_index = true;
-    cursor->at = keyed_count_below(cursor->index.items, cursor->index.count, hash);
-    cursor->end = keyed_count_up_to(cursor->index.items, cursor->index.count, hash);
-    return true;
-}
-
-static int filter(sqlite3_vtab_cursor *base, int column, const char *plan, int count,
+static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                   sqlite3_value **operands) {
-    (void)plan, (void)count;
+    (void)count;
     struct cursor *cursor = (struct cursor *)base;
     struct computed *table = (struct computed *)base->pVtab;
-    if (column == MISSING_ARGUMENT)
+    if (number == MISSING_ARGUMENT)
         return sql_fail(table->connection, "%s takes %d argument%s in parentheses", table->definition->name,
                         table->arguments, table->arguments > 1 ? "s" : "");
     int code = SQLITE_OK;
@@ -222,41 +180,34 @@ static int filter(sqlite3_vtab_cursor *base, int column, const char *plan, int c
     if (table->arguments)
         code = call_function(table, cursor, operands);
     else if (!table->filled)
-        code = fill(table, NULL, &table->rows);
-    table->filled = code == SQLITE_OK;
-    cursor->uses_index = false;
-    cursor->at = 0;
-    cursor->end = sql_rows_count(cursor->rows);
-    if (code == SQLITE_OK && column != NO_COLUMN && !look_up(cursor, column, sql_value(operands[0])))
+        code = fill_table(table);
+    cursor->found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
+    if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->found))
         return sql_fail_memory(table->connection);
     return code;
 }
 
 static int next_row(sqlite3_vtab_cursor *base) {
-    ((struct cursor *)base)->at++;
+    ((struct cursor *)base)->found.at++;
     return SQLITE_OK;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base) {
-    return ((struct cursor *)base)->at >= ((struct cursor *)base)->end;
-}
-
-static size_t current_row(const struct cursor *cursor) {
-    return cursor->uses_index ? cursor->index.items[cursor->at].row : cursor->at;
+    return ((struct cursor *)base)->found.at >= ((struct cursor *)base)->found.end;
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     const struct cursor *cursor = (struct cursor *)base;
     const int columns = ((struct computed *)base->pVtab)->columns;
     sql_return(context,
-               column < columns ? sql_rows_at(cursor->rows, current_row(cursor))[column]
+               column < columns ? sql_rows_at(cursor->rows, found_row(&cursor->found))[column]
                                 : cursor->arguments.cells.items[column - columns],
                true);
     return SQLITE_OK;
 }
 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-    *rowid = (sqlite3_int64)current_row((struct cursor *)base);
+    *rowid = (sqlite3_int64)found_row(&((struct cursor *)base)->found);
     return SQLITE_OK;
 }
 

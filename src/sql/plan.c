@@ -50,6 +50,13 @@ static bool is_constant(sqlite3_index_info *info, int constraint) {
 #endif
 }
 
+/* SQLite does not tell the collation of an inequality, nor of a list that it has made from ORs. */
+bool plan_may_collate(const struct sql_connection *connection, sqlite3_index_info *info, int constraint) {
+    return info->aConstraint[constraint].op == SQLITE_INDEX_CONSTRAINT_NE ||
+           (connection->saw_collate && is_list(info, constraint, -1)) ||
+           sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "binary") != 0;
+}
+
 /* Whether the scan looks like the inner loop of a join, where reading an IN list each time would not pay. */
 static bool is_lookup(sqlite3_index_info *info) {
     for (int i = 0; i < info->nConstraint; i++)
@@ -145,12 +152,8 @@ static char *take_terms(const struct relation *relation, sqlite3_index_info *inf
         const struct field *field = &relation->fields[column];
         if (is_list(info, i, -1))
             comparison = COMPARE_IN;
-        /* SQLite does not tell the collation of an inequality, nor of a list that it has made from ORs. */
-        const bool hides_collation =
-            comparison == COMPARE_UNEQUAL || (comparison == COMPARE_IN && relation->connection->saw_collate);
         const bool may_collate =
-            field->type == COLUMN_TEXT &&
-            (hides_collation || sqlite3_stricmp(sqlite3_vtab_collation(info, i), "binary") != 0);
+            field->type == COLUMN_TEXT && plan_may_collate(relation->connection, info, i);
         if (may_collate || !term_is_possible(field, comparison) || (comparison == COMPARE_IN && !takes_lists))
             continue;
         is_list(info, i, comparison == COMPARE_IN);

@@ -144,6 +144,13 @@ const struct field *relation_find(const struct relation *relation, struct text n
     return NULL;
 }
 
+/* SQLite takes min() from the first row of an order only if the column cannot be NULL. */
+static bool is_time(const struct relation *relation, const struct field *field) {
+    const struct clustering *clustering = relation->clustering;
+    return clustering && clustering->ts_column >= 0 &&
+           field_is(field, &relation->table->columns[clustering->ts_column]);
+}
+
 int relation_declare(const struct relation *relation, const char *extra) {
     /* A COLUMN_NUMBER has no type, for either affinity would change some of its values when they are copied.
      */
@@ -152,8 +159,9 @@ int relation_declare(const struct relation *relation, const char *extra) {
     struct buffer sql = {0};
     for (int i = 0; i < relation->field_count; i++) {
         const struct field *field = &relation->fields[i];
-        buffer_printf(&sql, "%s\"%.*s\" %s%s", i ? ", " : "create table x(", (int)field->name.length,
-                      field->name.data, types[field->type], field->hidden ? " HIDDEN" : "");
+        buffer_printf(&sql, "%s\"%.*s\" %s%s%s", i ? ", " : "create table x(", (int)field->name.length,
+                      field->name.data, types[field->type], is_time(relation, field) ? " NOT NULL" : "",
+                      field->hidden ? " HIDDEN" : "");
     }
     buffer_printf(&sql, "%s)", extra);
     const int code = sql.failed ? sql_fail_memory(relation->connection)

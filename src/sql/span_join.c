@@ -1,9 +1,10 @@
 /* CREATE VIRTUAL TABLE x USING SPAN_JOIN(a [PARTITIONED p], b [PARTITIONED p]), and its left and outer forms.
- * Its columns are ts, dur, the partition, and the others of both tables. Each cursor reads its inputs once.
+ * Its columns are ts, dur, the partition, and the others of both tables. A statement reads the inputs once,
+ * however many cursors it opens.
  */
 #include <stdlib.h>
 
-#include "sql/connection.h"
+#include "sql/lookup.h"
 #include "sql/rows.h"
 #include "sql/spans.h"
 #include "sql/tokens.h"
@@ -32,16 +33,25 @@ struct join {
     const char *partition;
     VEC(struct join_column) columns;
     bool is_reading;
+    /* Kept until the last cursor closes. A correlated subquery opens its next before it closes its last. */
+    struct result *results;
+    int cursors;
+};
+
+struct result {
+    struct result *next;
+    const struct join *join;
+    uint64_t statement, columns_used;
+    struct sql_rows rows[2];
+    VEC(size_t) places; /* Of each column among the rows of its side. */
+    overlap_list overlaps;
+    struct lookup lookup;
 };
 
 struct cursor {
     sqlite3_vtab_cursor base;
-    bool is_joined;
-    uint64_t columns_used;
-    struct sql_rows rows[2];
-    VEC(size_t) places; /* Of each column among the rows of its side. */
-    overlap_list overlaps;
-    size_t at, end;
+    struct result *result;
+    struct found_rows found;
 };
 
 /* ---- Declaring ---- */
@@ -184,19 +194,19 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
 
 /* ---- Reading the inputs ---- */
 
-static char *select_input(const struct join *join, struct cursor *cursor, int side) {
+static char *select_input(const struct join *join, struct result *result, int side) {
     const struct join_input *input = &join->inputs[side];
     sqlite3_str *sql = sqlite3_str_new(NULL);
     sqlite3_str_appendf(sql, "select ts, %s, ", input->has_dur ? "dur" : "0");
     sqlite3_str_appendf(sql, input->partition ? "\"%w\"" : "0", input->partition);
     size_t place = 0;
     for (size_t i = 0; i < join->columns.count; i++) {
-        if (join->columns.items[i].side == side && (cursor->columns_used >> MIN(i, 63) & 1)) {
+        if (join->columns.items[i].side == side && (result->columns_used >> MIN(i, 63) & 1)) {
             sqlite3_str_appendf(sql, ", \"%w\"", join->columns.items[i].name);
-            cursor->places.items[i] = place++;
+            result->places.items[i] = place++;
         }
     }
-    cursor->rows[side].columns = place;
+    result->rows[side].columns = place;
     sqlite3_str_appendf(sql, " from %s order by %s1", input->table, input->partition ? "3, " : "");
     return sqlite3_str_finish(sql);
 }
@@ -231,14 +241,14 @@ static int add_span(const struct join *join, sqlite3_stmt *query, struct span_si
                : sql_fail_memory(join->connection);
 }
 
-static int read_input(const struct join *join, struct cursor *cursor, int side, struct span_side *spans) {
+static int read_input(const struct join *join, struct result *result, int side, struct span_side *spans) {
     sqlite3_stmt *query = NULL;
     spans->spans.space = join->connection->store->space;
     spans->partitioned = join->inputs[side].partition != NULL;
     spans->fills_gaps = join->keeps_side[!side];
-    int code = prepare(join->connection, select_input(join, cursor, side), &query);
+    int code = prepare(join->connection, select_input(join, result, side), &query);
     while (code == SQLITE_OK && (code = sqlite3_step(query)) == SQLITE_ROW)
-        code = add_span(join, query, spans, &cursor->rows[side]);
+        code = add_span(join, query, spans, &result->rows[side]);
     code = code == SQLITE_DONE ? SQLITE_OK : keep_error(join->connection, code);
     sqlite3_finalize(query);
     return code;
@@ -248,124 +258,140 @@ static bool is_stopped(void *connection) {
     return sql_stopped(connection);
 }
 
-static int join_inputs(struct join *join, struct cursor *cursor) {
+static int join_inputs(struct join *join, struct result *result) {
     struct sql_connection *connection = join->connection;
     if (join->is_reading)
         return sql_fail(connection, "SPAN_JOIN: a table cannot be its own input");
     struct span_side sides[2] = {0};
-    int code = vec_reserve(&cursor->places, join->columns.count) ? SQLITE_OK : SQLITE_NOMEM;
+    int code = vec_reserve(&result->places, join->columns.count) ? SQLITE_OK : SQLITE_NOMEM;
     join->is_reading = true;
     for (int side = 0; side < 2 && code == SQLITE_OK; side++)
-        code = read_input(join, cursor, side, &sides[side]);
+        code = read_input(join, result, side, &sides[side]);
     join->is_reading = false;
-    if (code == SQLITE_OK && !spans_join(sides, &cursor->overlaps, is_stopped, connection))
+    if (code == SQLITE_OK && !spans_join(sides, &result->overlaps, is_stopped, connection))
         code = sql_stopped(connection) ? SQLITE_INTERRUPT : sql_fail_memory(connection);
     for (int side = 0; side < 2; side++)
         vec_free(&sides[side].spans);
-    cursor->is_joined = code == SQLITE_OK;
     return code;
+}
+
+static struct value cell_of_result(const void *table, size_t row, int column) {
+    const struct result *result = table;
+    const struct overlap *overlap = &result->overlaps.items[row];
+    const int side = result->join->columns.items[column].side;
+    if (side < 0)
+        return (struct value){.type = VALUE_INT,
+                              .integer = column == COLUMN_TS    ? overlap->ts
+                                         : column == COLUMN_DUR ? overlap->dur
+                                                                : overlap->partition};
+    if (overlap->rows[side] == NO_ROW || !(result->columns_used >> MIN(column, 63) & 1))
+        return (struct value){.type = VALUE_NULL};
+    return sql_rows_at(&result->rows[side], overlap->rows[side])[result->places.items[column]];
+}
+
+static void result_destroy(struct result *result) {
+    for (int side = 0; side < 2; side++)
+        sql_rows_clear(&result->rows[side]);
+    vec_free(&result->places);
+    vec_free(&result->overlaps);
+    lookup_free(&result->lookup);
+    mem_free(result);
+}
+
+static int result_get(struct join *join, uint64_t columns_used, struct result **out) {
+    for (*out = join->results; *out; *out = (*out)->next)
+        if ((*out)->statement == join->connection->statements && !(columns_used & ~(*out)->columns_used))
+            return SQLITE_OK;
+    struct space *space = join->connection->store->space;
+    struct result *result = mem_alloc(sizeof *result);
+    if (!result)
+        return SQLITE_NOMEM;
+    *result = (struct result){.join = join,
+                              .statement = join->connection->statements,
+                              .columns_used = columns_used,
+                              .overlaps.space = space};
+    for (int side = 0; side < 2; side++)
+        sql_rows_init(&result->rows[side], space, 0);
+    const int code = join_inputs(join, result);
+    if (code != SQLITE_OK) {
+        result_destroy(result);
+        return code;
+    }
+    result->lookup = (struct lookup){
+        .space = space, .rows = result->overlaps.count, .cell = cell_of_result, .table = result};
+    result->next = join->results;
+    *out = join->results = result;
+    return SQLITE_OK;
 }
 
 /* ---- The cursor ---- */
 
-/* The plan is the mask of the columns that are used. Its one operand, if it has one, is a partition. */
+/* The plan is the mask of the columns that are used, and then that of the lookup. */
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
     const struct join *join = (struct join *)base;
-    info->estimatedRows = 1000000;
-    for (int i = 0; join->partition && i < info->nConstraint; i++) {
-        if (info->aConstraint[i].usable && info->aConstraint[i].iColumn == COLUMN_PARTITION &&
-            info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ) {
-            info->aConstraintUsage[i].argvIndex = 1;
-            info->estimatedRows /= 100;
-            break;
-        }
-    }
+    sqlite3_str *plan = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(plan, "%llx", info->colUsed);
+    info->estimatedRows = 1000000 >> 4 * lookup_plan(join->connection, info, plan);
     info->estimatedCost = (double)info->estimatedRows;
     const int order[] = {join->partition ? COLUMN_PARTITION : COLUMN_TS, COLUMN_TS};
     info->orderByConsumed = info->nOrderBy > 0 && info->nOrderBy <= 2;
     for (int i = 0; info->orderByConsumed && i < MIN(info->nOrderBy, 2); i++)
         info->orderByConsumed = info->aOrderBy[i].iColumn == order[i] && !info->aOrderBy[i].desc;
-    info->idxStr = sqlite3_mprintf("%llx", info->colUsed);
+    info->idxStr = sqlite3_str_finish(plan);
     info->needToFreeIdxStr = true;
     return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
-    struct space *space = ((struct join *)base)->connection->store->space;
     struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
     if (!cursor)
         return SQLITE_NOMEM;
-    for (int side = 0; side < 2; side++)
-        sql_rows_init(&cursor->rows[side], space, 0);
-    cursor->overlaps.space = space;
+    ((struct join *)base)->cursors++;
     *out = &cursor->base;
     return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
-    struct cursor *cursor = (struct cursor *)base;
-    for (int side = 0; side < 2; side++)
-        sql_rows_clear(&cursor->rows[side]);
-    vec_free(&cursor->places);
-    vec_free(&cursor->overlaps);
-    mem_free(cursor);
-    return SQLITE_OK;
-}
-
-/* The first overlap of that partition or a later one; or, with `after`, of a later one. */
-static size_t find_partition(const overlap_list *overlaps, int64_t partition, bool after) {
-    size_t first = 0;
-    for (size_t end = overlaps->count; first < end;) {
-        const size_t middle = first + (end - first) / 2;
-        if (overlaps->items[middle].partition < partition ||
-            (after && overlaps->items[middle].partition == partition))
-            first = middle + 1;
-        else
-            end = middle;
+    struct join *join = (struct join *)base->pVtab;
+    for (join->cursors--; !join->cursors && join->results;) {
+        struct result *result = join->results;
+        join->results = result->next;
+        result_destroy(result);
     }
-    return first;
+    mem_free(base);
+    return SQLITE_OK;
 }
 
 static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                   sqlite3_value **operands) {
-    (void)number;
+    (void)number, (void)count;
     struct cursor *cursor = (struct cursor *)base;
-    cursor->columns_used = strtoull(plan, NULL, 16);
-    const int code = cursor->is_joined ? SQLITE_OK : join_inputs((struct join *)base->pVtab, cursor);
-    cursor->at = 0;
-    cursor->end = cursor->overlaps.count;
-    if (count && sqlite3_value_type(operands[0]) == SQLITE_INTEGER) {
-        cursor->at = find_partition(&cursor->overlaps, sqlite3_value_int64(operands[0]), false);
-        cursor->end = find_partition(&cursor->overlaps, sqlite3_value_int64(operands[0]), true);
-    }
+    struct join *join = (struct join *)base->pVtab;
+    char *equalities;
+    const uint64_t columns_used = strtoull(plan, &equalities, 16);
+    const int code = cursor->result ? SQLITE_OK : result_get(join, columns_used, &cursor->result);
+    if (code == SQLITE_OK && !lookup_find(&cursor->result->lookup, equalities, operands, &cursor->found))
+        return sql_fail_memory(join->connection);
     return code;
 }
 
 static int next_row(sqlite3_vtab_cursor *base) {
-    ((struct cursor *)base)->at++;
+    ((struct cursor *)base)->found.at++;
     return SQLITE_OK;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base) {
-    return ((struct cursor *)base)->at >= ((struct cursor *)base)->end;
+    return ((struct cursor *)base)->found.at >= ((struct cursor *)base)->found.end;
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     const struct cursor *cursor = (struct cursor *)base;
-    const struct overlap *overlap = &cursor->overlaps.items[cursor->at];
-    const int side = ((struct join *)base->pVtab)->columns.items[column].side;
-    if (side < 0)
-        sqlite3_result_int64(context, column == COLUMN_TS    ? overlap->ts
-                                      : column == COLUMN_DUR ? overlap->dur
-                                                             : overlap->partition);
-    else if (overlap->rows[side] != NO_ROW && (cursor->columns_used >> MIN(column, 63) & 1))
-        sql_return(context,
-                   sql_rows_at(&cursor->rows[side], overlap->rows[side])[cursor->places.items[column]], true);
+    sql_return(context, cell_of_result(cursor->result, found_row(&cursor->found), column), true);
     return SQLITE_OK;
 }
 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-    *rowid = (sqlite3_int64)((struct cursor *)base)->at;
+    *rowid = (sqlite3_int64)found_row(&((struct cursor *)base)->found);
     return SQLITE_OK;
 }
 

@@ -201,6 +201,62 @@ static void other_perfetto_syntax_is_refused_by_name(void **state) {
     assert_contains(sample_failure(*state, "create perfetto"), "Weft does not have");
 }
 
+static bool is_spent(void *looks_left) {
+    return --*(int *)looks_left <= 0;
+}
+
+/* The watch is looked at once in so many of SQLite's steps, which makes it a budget that load cannot change.
+ */
+static void lookups_are_not_quadratic(void **state) {
+    (void)state;
+    weft_db *db = sample_connect(sample_store(5, 20000, 0), 0);
+    sample_rows(db, "create view a as select ts, 1 dur, id sid, random() r from slice;"
+                    "create view b as select start_ts ts, end_ts - start_ts + 1 dur from trace_bounds;"
+                    "create virtual table j using span_join(a, b)");
+    const char *const queries[] = {
+        "select min(m.count is not null) from slice s left join stack_summary m on m.stack_id is s.stack_id",
+        "select min((select count(*) from stack_summary where stack_id = s.stack_id)) from slice s",
+        "select min(j.ts is s.ts) from slice s left join j on j.sid = s.id",
+        "select count(distinct (select r from j where sid = s.id - s.id)) from slice s",
+        ("select min(ts < (select min(ts) from slice where track_id = s.track_id and ts > s.ts)) from slice "
+         "s")};
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        db_watch(db, is_spent, &(int){2000});
+        assert_string_equal(sample_rows(db, queries[i]), "1");
+    }
+    sample_close(&(void *){db});
+}
+
+static void lookups_keep_the_rules_of_comparison(void **state) {
+    sample_rows(*state, "create table mixed(ts, dur, v, t text); insert into mixed values (0, 1, 0, '1'), "
+                        "(1, 1, '1', 'a'), (2, 1, 1.0, 'A'), (3, 1, null, 'b');"
+                        "create view whole as select 0 ts, 9 dur;"
+                        "create virtual table joined using span_join(mixed, whole)");
+    const char *const conditions[] = {"v = -0.0",
+                                      "v = 1",
+                                      "v = '1'",
+                                      "v = cast(1 as int)",
+                                      "t = 1",
+                                      "t = '1'",
+                                      "v is (select null)",
+                                      "t = 'a' collate nocase",
+                                      "t = 'a' collate nocase or t = 'B' collate nocase",
+                                      "t in ('b', 'a')",
+                                      "ts = 2 and t = 'A'"};
+    for (size_t i = 0; i < COUNT_OF(conditions); i++)
+        assert_string_equal(sample_rows(*state, test_format("select (select sum(1 << ts) from joined where "
+                                                            "%s) = (select sum(1 << ts) from mixed where %s)",
+                                                            conditions[i], conditions[i])),
+                            "1");
+}
+
+static void perfetto_spellings_are_known(void **state) {
+    assert_string_equal(sample_rows(*state, "select (select count(*) from slices) = count(*) from slice"),
+                        "1");
+    assert_string_equal(sample_rows(*state, "select min(ts_end = ts + dur) from sched"), "1");
+    assert_string_equal(sample_rows(*state, "select utid from thread where is_idle"), "0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_table_can_be_read),
@@ -212,6 +268,9 @@ int main(void) {
         cmocka_unit_test(percentile_interpolates),
         cmocka_unit_test(bounds_have_functions),
         cmocka_unit_test(computed_tables_join),
+        cmocka_unit_test(lookups_are_not_quadratic),
+        cmocka_unit_test(lookups_keep_the_rules_of_comparison),
+        cmocka_unit_test(perfetto_spellings_are_known),
         cmocka_unit_test(perfetto_tables_and_views_work),
         cmocka_unit_test(other_perfetto_syntax_is_refused_by_name),
     };
