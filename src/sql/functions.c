@@ -4,8 +4,25 @@
 #include "sql/connection.h"
 #include "store/args.h"
 
+#define MOST_ARG_QUERIES 64
+
 static void fail(sqlite3_context *context, int code) {
     sqlite3_result_error_code(context, code);
+}
+
+/* SQLite keeps the query of a constant name. If it keeps asking for new ones, the name changes with the row.
+ */
+static uint32_t find_arg(sqlite3_context *context, int64_t arg_set_id, sqlite3_value *name) {
+    struct sql_connection *connection = sqlite3_user_data(context);
+    struct arg_query *query = sqlite3_get_auxdata(context, 1);
+    if (query)
+        return args_find(connection->store, arg_set_id, query);
+    if (connection->arg_queries < MOST_ARG_QUERIES && (query = sqlite3_malloc(sizeof *query))) {
+        connection->arg_queries++;
+        *query = args_query(connection->store, sql_value(name).text);
+        sqlite3_set_auxdata(context, 1, query, sqlite3_free);
+    }
+    return args_find_by_name(connection->store, arg_set_id, sql_value(name).text);
 }
 
 static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -22,13 +39,7 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
     }
     if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER)
         return;
-    struct arg_query *known = sqlite3_get_auxdata(context, 1);
-    const struct arg_query query = known ? *known : args_query(store, sql_value(arguments[1]).text);
-    if (!known && (known = sqlite3_malloc(sizeof *known))) {
-        *known = query;
-        sqlite3_set_auxdata(context, 1, known, sqlite3_free);
-    }
-    const uint32_t row = args_find(store, sqlite3_value_int64(arguments[0]), &query);
+    const uint32_t row = find_arg(context, sqlite3_value_int64(arguments[0]), arguments[1]);
     if (row != NO_ROW)
         sql_return(context, arg_value(store, args_get(store, row)), false);
 }

@@ -32,6 +32,7 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
     if (!connection->open_statements++)
         atomic_store(&connection->interrupted, false);
     connection->statements++;
+    connection->arg_queries = 0;
     connection->thread = pthread_self();
 
     token_list tokens = {0};

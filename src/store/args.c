@@ -73,10 +73,27 @@ struct arg_query args_query(const struct store *store, struct text name) {
         if (!key.data || !text_equal(arg_bare_key(key), bare))
             continue;
         const int at = text_equal(key, name) ? 0 : query.count;
-        query.keys[query.count++] = query.keys[at];
+        memmove(query.keys + at + 1, query.keys + at, (size_t)(query.count++ - at) * sizeof *query.keys);
         query.keys[at] = row;
     }
     return query;
+}
+
+uint32_t args_find_by_name(const struct store *store, int64_t arg_set_id, struct text name) {
+    const struct text bare = arg_bare_key(name);
+    const struct rows rows = store_set_args(store, arg_set_id);
+    uint32_t found = NO_ROW, found_key = NO_ROW;
+    for (uint32_t row = rows.first; row < rows.end; row++) {
+        const uint32_t id = store_get_row(store, TABLE_ARG, ARG_KEY_ID, row);
+        const struct text key = store_text(store, TABLE_ARG_KEY, ARG_KEY_KEY, id);
+        if (!key.data || !text_equal(arg_bare_key(key), bare))
+            continue;
+        if (text_equal(key, name))
+            return row;
+        found = id < found_key ? row : found;
+        found_key = MIN(found_key, id);
+    }
+    return found;
 }
 
 uint32_t args_find(const struct store *store, int64_t arg_set_id, const struct arg_query *query) {

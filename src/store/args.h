@@ -41,5 +41,7 @@ struct arg_query {
 struct arg_query args_query(const struct store *store, struct text name);
 /* The set's row for that name, or NO_ROW. */
 uint32_t args_find(const struct store *store, int64_t arg_set_id, const struct arg_query *query);
+/* The same row, for a name that is used once: it costs a pass over the set alone. */
+uint32_t args_find_by_name(const struct store *store, int64_t arg_set_id, struct text name);
 
 #endif

@@ -250,6 +250,16 @@ static void lookups_keep_the_rules_of_comparison(void **state) {
                             "1");
 }
 
+static void extract_arg_takes_a_name_from_each_row(void **state) {
+    assert_string_equal(
+        sample_rows(
+            *state,
+            "select min(extract_arg(arg_set_id, key) is coalesce(int_value, real_value, string_value)), "
+            "min(extract_arg(arg_set_id, 'size' || substr(key, 1, 0)) is extract_arg(arg_set_id, 'size')), "
+            "count(*) > 100 from args"),
+        "1,1,1");
+}
+
 static void perfetto_spellings_are_known(void **state) {
     assert_string_equal(sample_rows(*state, "select (select count(*) from slices) = count(*) from slice"),
                         "1");
@@ -270,6 +280,7 @@ int main(void) {
         cmocka_unit_test(computed_tables_join),
         cmocka_unit_test(lookups_are_not_quadratic),
         cmocka_unit_test(lookups_keep_the_rules_of_comparison),
+        cmocka_unit_test(extract_arg_takes_a_name_from_each_row),
         cmocka_unit_test(perfetto_spellings_are_known),
         cmocka_unit_test(perfetto_tables_and_views_work),
         cmocka_unit_test(other_perfetto_syntax_is_refused_by_name),
