@@ -4,7 +4,8 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd libisal zlib)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
-pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libmicrohttpd libtracefs libtraceevent)
+pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libtracefs libtraceevent)
+pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads the library itself.
 
 # weft_core: everything from bytes to SQL.
 weft_find_sources(core_sources wire base formats store model import export analysis sql db)
@@ -39,6 +40,7 @@ weft_publish_library(weft_db_static weft-db db_static)
 weft_find_sources(program_sources capture server cli)
 list(FILTER program_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(weft_program STATIC ${program_sources})
+target_include_directories(weft_program SYSTEM PRIVATE ${HTTP_INCLUDE_DIRS})
 target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS ${CMAKE_DL_LIBS})
 
 file(GLOB program_main CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
