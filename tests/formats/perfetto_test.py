@@ -189,6 +189,14 @@ class Events(trace_case.Case):
         self.check(SLICES, "0,1000,whole;10,9,outer;11,1,step;2000,1000,there")
         self.check("select tid from flow join thread_slice s on s.id = slice_in", "12")
 
+    def test_several_slices_take_one_legacy_flow_in(self) -> None:
+        self.load(
+            *(MAIN, legacy(0, "X", "send", f3=1, f8=7, f13=2)),
+            *(legacy(2000, "X", "first", f3=1, f8=7, f13=1), legacy(4000, "X", "second", f3=1, f8=7, f13=1)),
+        )
+        ends = "from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
+        self.check(f"select a.name, b.name {ends} order by b.ts", "send,first;send,second")
+
 
 class Kernel(trace_case.Case):
     def test_plain_and_compact_bundles(self) -> None:

@@ -71,16 +71,12 @@ static void add_real(const struct json_writer *writer, struct buffer *out, doubl
 static void add_value(const struct json_writer *writer, struct buffer *out, struct arg arg) {
     switch (arg.type) {
     case ARG_INT:
-        buffer_add_int(out, arg.bits);
-        break;
     case ARG_UINT:
-        buffer_printf(out, "%" PRIu64, (uint64_t)arg.bits);
+    case ARG_BOOL:
+        arg_display(writer->store, arg, out);
         break;
     case ARG_REAL:
         add_real(writer, out, cell_to_real(arg.bits));
-        break;
-    case ARG_BOOL:
-        buffer_add_string(out, arg.bits ? "true" : "false");
         break;
     case ARG_POINTER:
         buffer_printf(out, "\"0x%" PRIx64 "\"", (uint64_t)arg.bits);

@@ -283,7 +283,7 @@ static void attach_flows(struct perfetto_reader *reader, const struct track_even
         direction <= PB_FLOW_IN_AND_OUT)
         flow_attach(reader->model,
                     direction == PB_FLOW_OUT  ? FLOW_BEGIN
-                    : direction == PB_FLOW_IN ? FLOW_END
+                    : direction == PB_FLOW_IN ? FLOW_BRANCH
                                               : FLOW_STEP,
                     message_uint(&event->legacy, PB_LEGACY_BIND_ID), event->ts, details);
 }
