@@ -142,22 +142,27 @@ void editor_close(struct editor *editor) {
 
 static volatile sig_atomic_t was_cancelled;
 
+/* A Ctrl-C that comes just before libedit waits for a key would not end that wait, so an alarm repeats it. */
 static void on_interrupt(int signal_number) {
     (void)signal_number;
     was_cancelled = true;
+    alarm(1);
 }
 
 enum editor_event editor_read(struct editor *editor, const char *prompt, struct text *line) {
     const struct sigaction action = {.sa_handler = on_interrupt};
-    struct sigaction before;
+    struct sigaction before, alarm_before;
     int count;
     editor->prompt = prompt;
     was_cancelled = false;
+    sigaction(SIGALRM, &action, &alarm_before);
     sigaction(SIGINT, &action, &before);
     /* libedit would show the prompt first, and a Ctrl-D typed before it then takes the terminal is lost. */
     el_set(editor->line, EL_PREP_TERM, 1);
     *line = text_of(el_gets(editor->line, &count));
     sigaction(SIGINT, &before, NULL);
+    alarm(0);
+    sigaction(SIGALRM, &alarm_before, NULL);
     if (was_cancelled || !line->data) {
         (void)fputs("\n", stderr);
         return was_cancelled ? EDITOR_CANCELLED : EDITOR_END;
