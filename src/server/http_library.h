@@ -7,11 +7,19 @@
 
 #include "base/error.h"
 
-#define HTTP_FUNCTIONS(F)                                                                                    \
-    F(add_response_header)                                                                                   \
-    F(create_response_from_buffer) F(create_response_from_buffer_with_free_callback) F(destroy_response)     \
-        F(get_connection_info) F(get_connection_values) F(lookup_connection_value) F(queue_response)         \
-            F(start_daemon) F(stop_daemon)
+/* clang-format off */
+#define HTTP_FUNCTIONS(F) \
+    F(add_response_header) \
+    F(create_response_from_buffer) \
+    F(create_response_from_buffer_with_free_callback) \
+    F(destroy_response) \
+    F(get_connection_info) \
+    F(get_connection_values) \
+    F(lookup_connection_value) \
+    F(queue_response) \
+    F(start_daemon) \
+    F(stop_daemon)
+/* clang-format on */
 
 /* mhd.NAME is MHD_NAME, once http_library_load has succeeded. */
 extern struct http_library {
