@@ -30,6 +30,11 @@ class Records(trace_case.Case):
         )
         self.check("select ts, name, tid from thread_slice order by ts", f"3000000,slow,2;4000000,slow,2;{2**61},fast,3")
 
+    def test_an_argument_without_a_name_takes_no_other_name(self) -> None:
+        event = fxt_event(INSTANT, 1, "x", fxt_arg(1, "size", 1), fxt_arg(1, "", 2))
+        self.load(FXT_MAGIC, provider(1, 10**9, "a", 2), event)
+        self.check("select key, int_value from args order by int_value", "size,1;,2")
+
     def test_a_table_entry_may_be_defined_again(self) -> None:
         def known(ticks: int) -> bytes:
             return record(4, INSTANT | 1 << 8 | 1 << 16 | 1 << 32, words(ticks))

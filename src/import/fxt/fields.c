@@ -29,7 +29,7 @@ int64_t fxt_scale_ticks(uint64_t ticks, uint64_t ticks_per_second) {
 }
 
 static uint32_t key_of_name(struct fxt_reader *reader, uint32_t reference, uint32_t name) {
-    if (reference >= reader->provider->strings.count || name == STRING_NONE)
+    if (reference >= reader->provider->strings.count || !reader->provider->strings.items[reference].id)
         return model_arg_key(reader->model, name ? name : reader->empty_string);
     struct fxt_string *entry = &reader->provider->strings.items[reference];
     if (UNLIKELY(entry->key == NO_ROW))
