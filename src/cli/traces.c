@@ -47,14 +47,15 @@ static int print_warnings(const struct store *store) {
         const int64_t count = store_get(store, TABLE_STATS, STATS_VALUE, row);
         const char *name = stat_text(store, STATS_NAME, row);
         const char *message = stat_text(store, STATS_MESSAGE, row);
-        if (count <= 0)
+        const char *severity = stat_text(store, STATS_SEVERITY, row);
+        const char *description = stat_text(store, STATS_DESCRIPTION, row);
+        if (count <= 0 || store_check(store, NULL) != WEFT_OK)
             continue;
-        if (strcmp(stat_text(store, STATS_SEVERITY, row), "info") == 0) {
+        if (strcmp(severity, "info") == 0) {
             buffer_printf(&notes, "%s%s = %" PRId64, notes.length ? ", " : "", name, count);
             continue;
         }
-        cli_warn("%s%s%s (%s = %" PRId64 ")", message, *message ? "; " : "",
-                 stat_text(store, STATS_DESCRIPTION, row), name, count);
+        cli_warn("%s%s%s (%s = %" PRId64 ")", message, *message ? "; " : "", description, name, count);
         warnings++;
     }
     if (notes.length)

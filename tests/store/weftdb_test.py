@@ -45,6 +45,14 @@ class Weftdb(weft_test.Case):
             outputs = [weft_test.weft("query", path, *rest, sql).stdout for path in (self.store, self.trace)]
             self.assertEqual(outputs[0], outputs[1])
 
+    def test_damaged_stats_are_not_shown(self) -> None:
+        trace = self.write("stray.json", '[{"ph":"E","ts":1}]')
+        weft_test.weft("convert", trace, "-o", self.store)
+        damaged = self.write("damaged.weftdb", self.store.read_bytes().replace(b"misplaced_end", b"displaced_end"))
+        errors = weft_test.weft("query", damaged, "select 1", status=1).stderr
+        self.assertIn("checksum", errors)
+        self.assertNotIn("warning", errors)
+
     def test_damage_gives_an_error_and_no_answer(self) -> None:
         good = self.store.read_bytes()
         flipped = self.write("flipped.weftdb", good[:40] + bytes([good[40] ^ 1]) + good[41:])

@@ -124,6 +124,16 @@ static const char *as_file(const void *bytes, size_t length) {
     return path;
 }
 
+/* A fuzzer's build ignores checksums, so there a store file may hold any rows. It still must not crash. */
+static bool rows_are_vouched_for(const struct store *store) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    return !store->mapping;
+#else
+    (void)store;
+    return true;
+#endif
+}
+
 struct inspection inspect_trace(const void *bytes, size_t length, enum inspect_reach reach) {
     const char *path = as_file(bytes, length);
     const weft_db_opts options = {.size = sizeof options, .flags = WEFT_DB_NO_CACHE};
@@ -134,7 +144,8 @@ struct inspection inspect_trace(const void *bytes, size_t length, enum inspect_r
         read_tables(store, &result);
         result.status = store_check(store, &result.err);
     }
-    for (uint32_t row = 0; result.status == WEFT_OK && !result.broken && row < result.slices; row++)
+    const uint32_t checked = result.status == WEFT_OK && rows_are_vouched_for(store) ? result.slices : 0;
+    for (uint32_t row = 0; !result.broken && row < checked; row++)
         result.broken = check_slice(store, row);
     if (result.status == WEFT_OK && reach == INSPECT_EVERYTHING)
         result.status = run_queries(store, &result);
