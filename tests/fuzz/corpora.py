@@ -11,7 +11,7 @@ import samples
 from weft_test import SOURCE, run
 
 FINDINGS = SOURCE / "tests/fuzz/findings"
-MAX_SEED_BYTES = 1 << 20
+MAX_SEED_BYTES = 64 << 10  # Larger inputs slow a fuzzer down more than they teach it.
 
 # The fuzzers of the target `trace`, each with the endings of its seeds.
 TRACE_ENDINGS = {
