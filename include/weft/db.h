@@ -19,10 +19,6 @@
 #include <stddef.h>
 #include <weft/status.h>
 
-#ifndef WEFT_API
-#define WEFT_API __attribute__((visibility("default")))
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -10,10 +10,6 @@
 #include <stdint.h>
 #include <weft/status.h>
 
-#ifndef WEFT_API
-#define WEFT_API __attribute__((visibility("default")))
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif

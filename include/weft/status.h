@@ -1,8 +1,12 @@
-/* How Weft's functions report failure. */
+/* What both libraries share: the mark of an exported function, and how functions report failure. */
 #ifndef WEFT_STATUS_H
 #define WEFT_STATUS_H
 
 #include <stdint.h>
+
+#ifndef WEFT_API
+#define WEFT_API __attribute__((visibility("default")))
+#endif
 
 typedef enum weft_status {
     WEFT_OK,
