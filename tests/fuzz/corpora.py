@@ -3,15 +3,17 @@
 A fuzzer is a target and a kind of seed. What one found, once mended, is kept in findings/FUZZER/.
 """
 
+import os
 import shutil
 import sys
 from pathlib import Path
 
 import samples
-from weft_test import SOURCE, run
+from weft_test import BUILD, SOURCE, run, weft
 
 FINDINGS = SOURCE / "tests/fuzz/findings"
-MAX_SEED_BYTES = 64 << 10  # Larger inputs slow a fuzzer down more than they teach it.
+# Larger inputs slow a fuzzer down more than they teach it. No ring is that small.
+MAX_SEED_BYTES = 32 << 10
 
 # The fuzzers of the target `trace`, each with the endings of its seeds.
 TRACE_ENDINGS = {
@@ -23,6 +25,12 @@ TRACE_ENDINGS = {
     "ring": [".ring"],
     "store": [".weftdb"],
     "compressed": [".gz", ".zst"],
+}
+# Tests that build inputs which Weft's own writers never make, and the fuzzer that starts from those.
+SEEDING_TESTS = {
+    "tests/formats/perfetto_test.py": "protobuf",
+    "tests/formats/fxt_test.py": "fxt",
+    "tests/kernel/wrappers_test.py": "compressed",
 }
 # Every other target is one fuzzer, and has its seeds in targets/NAME.seeds, one a line.
 TEXT_SEEDS = {path.stem: path for path in sorted(SOURCE.glob("tests/fuzz/targets/*.seeds"))}
@@ -44,6 +52,12 @@ def gather_traces(folder: Path) -> None:
             shutil.copy(path, folder / name)
 
 
+def drop_large_seeds(folder: Path) -> None:
+    for seed in folder.glob("*/*"):
+        if seed.stat().st_size > MAX_SEED_BYTES and seed.parent.name != "ring":
+            seed.unlink()
+
+
 def write_seeds(folder: Path) -> None:
     """Fills folder/FUZZER for each fuzzer, its findings included."""
     traces = folder / "traces"
@@ -53,9 +67,23 @@ def write_seeds(folder: Path) -> None:
         seeds.mkdir(exist_ok=True)
         made = [path for path in traces.iterdir() if path.suffix in TRACE_ENDINGS.get(fuzzer, [])]
         for path in [*made, *FINDINGS.glob(f"{fuzzer}/*")]:
-            if path.stat().st_size <= MAX_SEED_BYTES:
-                shutil.copy(path, seeds)
+            shutil.copy(path, seeds)
         if fuzzer in TEXT_SEEDS:
             for number, line in enumerate(TEXT_SEEDS[fuzzer].read_bytes().splitlines()):
                 (seeds / f"line-{number}").write_bytes(line)
     shutil.rmtree(traces)
+    drop_large_seeds(folder)
+
+
+def add_rare_seeds(folder: Path) -> None:
+    """Adds to those of write_seeds the inputs of the importers' tests, and recordings with every feature."""
+    for test, fuzzer in SEEDING_TESTS.items():
+        run(sys.executable, "-B", SOURCE / test, BUILD, env={**os.environ, "WEFT_KEEP_INPUTS": str(folder / fuzzer)})
+    features = BUILD / "tests/sdk/features"
+    stream, ring = folder / "recording/features", folder / "ring/features"
+    for path, settings in (stream, {}), (ring, {"WEFT_RING": "64K"}):
+        path.unlink(missing_ok=True)
+        run(features, env={**os.environ, "WEFT_OUTPUT": str(path), **settings})
+    # Not every machine lets a user record the scheduler.
+    weft("record", "--sched", "-o", folder / "recording/sched", "--", BUILD / "tests/kernel/rally", 3, status=None)
+    drop_large_seeds(folder)

@@ -13,10 +13,12 @@
 import csv
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
+import zlib
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -71,6 +73,8 @@ class Case(unittest.TestCase):
     def write(self, name: str, content: str | bytes) -> Path:
         path = self.folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if seeds := os.environ.get("WEFT_KEEP_INPUTS"):  # The fuzzers start from what tests have built.
+            shutil.copy(path, Path(seeds) / f"{self.id()}-{zlib.crc32(path.read_bytes()):08x}")
         return path
 
 
