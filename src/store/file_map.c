@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/checksum.h"
 #include "store/file.h"
 #include "store/file_layout.h"
 #include "store/mapping.h"
@@ -38,14 +39,6 @@ bool store_file_detect(struct text head) {
 }
 
 /* ---- Checks while the store is in use ---- */
-
-/* A fuzzer would never get past a checksum. */
-static bool checksums_agree(uint64_t stored, uint64_t computed) {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    computed = stored;
-#endif
-    return stored == computed;
-}
 
 static bool chunk_fits(const struct chunk *chunk, uint32_t rows, uint64_t data_end) {
     const bool known_width = chunk->width <= sizeof(int64_t) && (chunk->width & (chunk->width - 1)) == 0;

@@ -2,7 +2,8 @@
 #ifndef IMPORT_JSON_PARSER_H
 #define IMPORT_JSON_PARSER_H
 
-#include "import/json/symbols.h"
+#include "import/json/scan.h"
+#include "import/symbols.h"
 
 #define JSON_MAX_DEPTH 128
 

@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/text.h"
+#include "base/word.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -20,12 +21,6 @@ static inline bool scan_pad(struct buffer *text) {
         return false;
     memset(text->data + text->length, '"', SCAN_PADDING_BYTES);
     return true;
-}
-
-ALWAYS_INLINE uint64_t load_word(const char *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return word;
 }
 
 /* Control characters count as space: files that were sized in advance end in zeros. */

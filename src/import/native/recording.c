@@ -3,6 +3,7 @@
  * A chunk whose checksum is wrong is skipped, and reading goes on at the next header that is sound. */
 #include <zstd.h>
 
+#include "base/checksum.h"
 #include "base/parallel.h"
 #include "import/native/native.h"
 #include "import/native/state.h"
@@ -43,14 +44,6 @@ void native_damaged(struct native *native, const char *what) {
 }
 
 /* ---- Reading ---- */
-
-/* A fuzzer would never get past a checksum. */
-static bool checksums_agree(uint32_t stored, uint32_t computed) {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    computed = stored;
-#endif
-    return stored == computed;
-}
 
 static bool is_sound(const struct chunk_header *header) {
     return header->marker == CHUNK_MARKER &&

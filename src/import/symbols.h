@@ -1,9 +1,9 @@
 /* One worker's cache of the names, keys and strings that it has met, so that parsing needs no lock and each
  * reaches the model once. A symbol is some text under a tag; symbol 0 stands for none. */
-#ifndef IMPORT_JSON_SYMBOLS_H
-#define IMPORT_JSON_SYMBOLS_H
+#ifndef IMPORT_SYMBOLS_H
+#define IMPORT_SYMBOLS_H
 
-#include "import/json/scan.h"
+#include "base/word.h"
 #include "model/model.h"
 
 #define SYMBOL_NONE 0

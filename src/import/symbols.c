@@ -1,5 +1,5 @@
 /* Adding symbols, and handing them to the model. */
-#include "import/json/symbols.h"
+#include "import/symbols.h"
 
 #define FIRST_SLOTS 8192U
 #define TIDY_ABOVE_SYMBOLS 32768
