@@ -99,6 +99,22 @@ static void the_cutting_does_not_matter(void **state) {
     buffer_free(&json);
 }
 
+static void comments_hide_what_they_hold(void **state) {
+    (void)state;
+    const struct text json =
+        TEXT("// a\n{ /**/ \"v\":\"1\", // b\r\"traceEvents\":[/*/ {\"ph\":\"i\",\"ts\":1},\n"
+             "{\"ph\":\"i\",\"ts\":2} **/{\"ph\":\"i\",\"ts\":3},//{\"ph\":\"i\",\"ts\":4}\n"
+             "{\"ph\":\"i\",\"ts\":5,\"name\":\"/* //\"}/* ] */]} // c");
+    const struct text damaged = TEXT("{\"u\":\"http:\"//h\",\"traceEvents\":[{\"ph\":\"i\",\"ts\":1}]}\n");
+    assert_true(json_detect(json));
+    for (size_t piece_bytes = 1; piece_bytes < json.length; piece_bytes++) {
+        const struct outcome outcome = import_both_ways(json, piece_bytes);
+        assert_int_equal(outcome.slices, 2);
+        assert_int_equal(outcome.faults, 0);
+        assert_int_equal(import_both_ways(damaged, piece_bytes).slices, 1);
+    }
+}
+
 static void vector_code_agrees_with_portable_code(void **state) {
     (void)state;
     struct buffer json = {0};
@@ -161,6 +177,7 @@ static void one_bad_byte_costs_at_most_one_event(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cutting_does_not_matter),
+        cmocka_unit_test(comments_hide_what_they_hold),
         cmocka_unit_test(vector_code_agrees_with_portable_code),
         cmocka_unit_test(a_cut_file_keeps_every_whole_event),
         cmocka_unit_test(one_bad_byte_costs_at_most_one_event),

@@ -238,18 +238,40 @@ static bool step_lost(struct step *step) {
     return false;
 }
 
-/* Returns how much of the padded text was used. */
-static size_t advance(struct json_document *document, struct json_parser *parser, struct text text,
-                      bool last) {
+/* The rest of a string that damage has ended early, as in "http:"//host, is no comment. */
+static enum verdict pass_comment(struct step *step) {
+    if (step->document->state == IN_SECTION || step->document->state == LOST ||
+        (step->at > step->start ? step->at[-1] == '"' : step->document->after_quote))
+        return NO;
+    const size_t length = scan_comment(rest_of(step));
+    if (length > rest_of(step).length && may_wait(step, EVENT_MAX_BYTES))
+        return WAIT;
+    /* Only a comment that runs to the end of its line may end with the file. */
+    if (length == 0 || (length > rest_of(step).length && (!step->last || step->at[1] != '/')))
+        return NO;
+    step->at += MIN(length, rest_of(step).length);
+    return YES;
+}
+
+static bool take_step(struct step *step) {
     static bool (*const steps[])(struct step *) = {
         [AT_START] = step_start,   [AT_MEMBER] = step_member, [IN_SECTION] = step_section,
         [IN_EVENTS] = step_events, [LOST] = step_lost,
     };
+    const enum verdict comment = pass_comment(step);
+    return comment == NO ? steps[step->document->state](step) : comment == YES;
+}
+
+/* Returns how much of the padded text was used. */
+static size_t advance(struct json_document *document, struct json_parser *parser, struct text text,
+                      bool last) {
     struct step step = {document, parser, text.data, text.data, text.data + text.length, last, NULL};
     do {
         while (document->state != IN_SECTION && (*step.at == ',' || is_space(*step.at)))
             step.at++;
-    } while (step.at < step.end && model_ok(document->events.model) && steps[document->state](&step));
+    } while (step.at < step.end && model_ok(document->events.model) && take_step(&step));
+    if (step.at > step.start)
+        document->after_quote = step.at[-1] == '"';
     document->offset += step.at - step.start;
     return (size_t)(step.at - step.start);
 }
@@ -262,7 +284,7 @@ static void keep_pending(struct json_document *document, struct text unused) {
         memmove(pending->data, unused.data, unused.length);
         pending->length = unused.length;
     }
-    document->retry_bytes = 2 * unused.length;
+    document->retry_bytes = MIN(2 * unused.length, EVENT_MAX_BYTES);
 }
 
 static void use(struct json_document *document, struct json_parser *parser, struct text text, bool last) {
@@ -286,6 +308,7 @@ void json_document_add(struct json_document *document, struct json_parser *parse
     if (document->state == IN_EVENTS) {
         json_events_apply(&document->events, parser, document->offset);
         document->offset += (int64_t)parsed_bytes;
+        document->after_quote &= parsed_bytes == 0;
         piece = (struct text){piece.data + parsed_bytes, piece.length - parsed_bytes};
     }
     use(document, parser, piece, false);

@@ -20,6 +20,7 @@ struct json_document {
     struct json_section section;
     enum document_state state;
     bool in_object, in_array, had_events_array;
+    bool after_quote;      /* The last byte that was used is one. */
     int64_t offset;        /* In the file, of the first byte that has not been used. */
     struct buffer pending; /* The bytes from there on, which are too few to use. */
     size_t retry_bytes;    /* How many to gather before trying them again. */

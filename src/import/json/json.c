@@ -23,15 +23,18 @@ struct reader {
     struct json_document document;
 };
 
+static size_t next_token(struct text text, size_t at) {
+    for (size_t passed = 1; passed && at < text.length; at += passed)
+        passed = is_space(text.data[at]) ? 1 : scan_comment((struct text){text.data + at, text.length - at});
+    return MIN(at, text.length);
+}
+
 bool json_detect(struct text head) {
-    size_t at = 0;
-    while (at < head.length && is_space(head.data[at]))
-        at++;
+    size_t at = next_token(head, 0);
     if (at == head.length || (head.data[at] != '{' && head.data[at] != '['))
         return false;
-    const bool is_object = head.data[at++] == '{';
-    while (at < head.length && is_space(head.data[at]))
-        at++;
+    const bool is_object = head.data[at] == '{';
+    at = next_token(head, at + 1);
     if (at == head.length)
         return true;
     const char second = head.data[at];

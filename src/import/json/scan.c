@@ -10,6 +10,17 @@ const char *scan_word(const char *at) {
     return at;
 }
 
+size_t scan_comment(struct text text) {
+    if (!text_starts_with(text, TEXT("/")) || (text.length > 1 && text.data[1] != '/' && text.data[1] != '*'))
+        return 0;
+    for (size_t at = 2; at < text.length; at++) {
+        const char c = text.data[at];
+        if (text.data[1] == '/' ? c == '\n' || c == '\r' : c == '/' && at > 2 && text.data[at - 1] == '*')
+            return at + 1;
+    }
+    return text.length + 1;
+}
+
 /* The unit that a "\uXXXX" gives. */
 static uint32_t utf16_unit(const char *at) {
     if (at[0] != '\\' || at[1] != 'u')

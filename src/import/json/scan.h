@@ -150,6 +150,10 @@ ALWAYS_INLINE const char *scan_plain_microseconds(const char *at, int64_t *ns) {
 /* The end of a bare word: a number, true, null, nan and so on. */
 const char *scan_word(const char *at);
 
+/* The length of the comment, of either of C's kinds, that begins the text; more than there is if it may be
+ * cut short, and 0 if there is none. The text need not be padded. */
+size_t scan_comment(struct text text);
+
 /* Appends what the escape at `at` stands for, and returns what follows it; it looks at up to
  * ESCAPE_MAX_BYTES. One that JSON does not know is kept as written, as in a Windows path. */
 #define ESCAPE_MAX_BYTES 12
