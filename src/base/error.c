@@ -31,6 +31,11 @@ weft_status error_nomem(weft_error *err) {
     return error_set(err, WEFT_ERR_NOMEM, NULL, -1, "out of memory");
 }
 
+void error_locate(weft_error *err, const char *file, int64_t offset) {
+    if (err && !err->file[0])
+        error_set(err, WEFT_OK, file, offset, "%s", err->cause);
+}
+
 const char *error_describe(const weft_error *err, char text[static ERROR_TEXT_BYTES]) {
     char place[32] = "";
     if (err->offset >= 0)

@@ -15,6 +15,8 @@ weft_status error_set(weft_error *err, weft_status status, const char *file, int
 /* Reports errno as "cannot ACTION: reason". */
 weft_status error_errno(weft_error *err, const char *file, const char *action);
 weft_status error_nomem(weft_error *err);
+/* Names the file and the offset in an error that names no file yet. */
+void error_locate(weft_error *err, const char *file, int64_t offset);
 /* Writes "FILE: byte N: CAUSE", without the parts that are absent, and returns text. */
 const char *error_describe(const weft_error *err, char text[static ERROR_TEXT_BYTES]);
 

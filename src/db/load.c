@@ -78,6 +78,7 @@ weft_status db_load_noting(const char *const *paths, size_t count, const weft_db
             cache_keep(&visit, loader.read_bytes, &loader.store);
     }
     if (status != WEFT_OK) {
+        error_locate(err, loader.path ? loader.path : paths[0], -1);
         store_destroy(loader.store);
         loader.store = NULL;
     }

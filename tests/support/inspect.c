@@ -140,6 +140,8 @@ struct inspection inspect_trace(const void *bytes, size_t length, enum inspect_r
     struct inspection result = {0};
     struct store *store = NULL;
     result.status = db_load(&path, 1, &options, &store, &result.err);
+    if (result.status != WEFT_OK && !result.err.file[0])
+        result.broken = "a failure to read names the file";
     if (result.status == WEFT_OK) {
         read_tables(store, &result);
         result.status = store_check(store, &result.err);
