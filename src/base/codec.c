@@ -1,19 +1,32 @@
-/* gzip and zlib through ISA-L, zstd through libzstd, and UTF-16 through iconv. */
+/* gzip and zlib through ISA-L, zstd through libzstd, and UTF-16 and UTF-32 through iconv. */
 #include "base/codec.h"
 
 #include <errno.h>
 #include <iconv.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define ZSTD_WINDOW_LOG_LIMIT 31 /* What `zstd --long=31` writes. */
 
+/* UTF-32 comes first, since its little-endian mark begins with that of UTF-16. */
+static const struct wide_encoding {
+    enum codec_kind kind;
+    const char *name, *mark;
+    size_t unit_bytes, ascii_at;
+} wide_encodings[] = {{CODEC_UTF32_LE, "UTF-32LE", "\xff\xfe\0\0", 4, 0},
+                      {CODEC_UTF32_BE, "UTF-32BE", "\0\0\xfe\xff", 4, 3},
+                      {CODEC_UTF16_LE, "UTF-16LE", "\xff\xfe", 2, 0},
+                      {CODEC_UTF16_BE, "UTF-16BE", "\xfe\xff", 2, 1}};
+
 struct codec {
     enum codec_kind kind;
+    weft_status status;
     const char *failure;
     bool between_frames;
     struct inflate_state *inflater;
     ZSTD_DStream *zstd;
+    const struct wide_encoding *encoding; /* Of the converter, if there is one. */
     iconv_t converter;
 };
 
@@ -23,28 +36,45 @@ static bool is_zstd(struct text head) {
     return skippable_frame || text_starts_with(head, TEXT("\x28\xb5\x2f\xfd"));
 }
 
-/* UTF-16 without a byte-order mark: ASCII in every other byte, and zeros between. */
-static bool is_wide_ascii(struct text head, size_t ascii_at) {
-    if (head.length < 16)
+/* Without a byte-order mark, wide text is told by one ASCII byte in each unit, among zeros. */
+static bool is_wide_text(struct text head, const struct wide_encoding *encoding) {
+    if (text_starts_with(head, (struct text){encoding->mark, encoding->unit_bytes}))
+        return true;
+    if (head.length < CODEC_HEAD_BYTES)
         return false;
-    for (size_t at = 0; at < 16; at += 2)
-        if (head.data[at + 1 - ascii_at] || (unsigned char)(head.data[at + ascii_at] - '\t') > '~' - '\t')
+    for (size_t at = 0; at < CODEC_HEAD_BYTES; at++) {
+        const char c = head.data[at];
+        if (at % encoding->unit_bytes == encoding->ascii_at ? (unsigned char)(c - '\t') > '~' - '\t' : c != 0)
             return false;
+    }
     return true;
 }
 
 bool codec_detect(struct text head, enum codec_kind *kind) {
-    if (text_starts_with(head, TEXT("\x1f\x8b\x08")))
-        *kind = CODEC_GZIP;
-    else if (is_zstd(head))
-        *kind = CODEC_ZSTD;
-    else if (text_starts_with(head, TEXT("\xff\xfe")) || is_wide_ascii(head, 0))
-        *kind = CODEC_UTF16_LE;
-    else if (text_starts_with(head, TEXT("\xfe\xff")) || is_wide_ascii(head, 1))
-        *kind = CODEC_UTF16_BE;
+    for (size_t i = 0; i < COUNT_OF(wide_encodings); i++) {
+        *kind = wide_encodings[i].kind;
+        if (is_wide_text(head, &wide_encodings[i]))
+            return true;
+    }
+    *kind = is_zstd(head) ? CODEC_ZSTD : CODEC_GZIP;
+    return *kind == CODEC_ZSTD || text_starts_with(head, TEXT("\x1f\x8b\x08"));
+}
+
+static void fail(struct codec *codec, weft_status status, const char *cause) {
+    codec->status = status;
+    codec->failure = cause;
+}
+
+static void converter_start(struct codec *codec) {
+    const struct wide_encoding *encoding = wide_encodings;
+    while (encoding->kind != codec->kind)
+        encoding++;
+    codec->between_frames = true;
+    codec->converter = iconv_open("UTF-8", encoding->name);
+    if ((intptr_t)codec->converter != -1)
+        codec->encoding = encoding;
     else
-        return false;
-    return true;
+        fail(codec, WEFT_ERR_IO, "it is UTF-16 or UTF-32, which iconv cannot convert here; save it as UTF-8");
 }
 
 static void inflater_start(struct codec *codec) {
@@ -68,10 +98,8 @@ struct codec *codec_create(enum codec_kind kind) {
             return codec;
         }
     } else {
-        codec->converter = iconv_open("UTF-8", kind == CODEC_UTF16_LE ? "UTF-16LE" : "UTF-16BE");
-        codec->between_frames = true;
-        if ((intptr_t)codec->converter != -1)
-            return codec;
+        converter_start(codec);
+        return codec;
     }
     mem_free(codec);
     return NULL;
@@ -82,7 +110,7 @@ void codec_destroy(struct codec *codec) {
         return;
     ZSTD_freeDStream(codec->zstd);
     mem_free(codec->inflater);
-    if (codec->kind == CODEC_UTF16_LE || codec->kind == CODEC_UTF16_BE)
+    if (codec->encoding)
         iconv_close(codec->converter);
     mem_free(codec);
 }
@@ -114,9 +142,9 @@ static size_t decode_deflate(struct codec *codec, struct text *source, char *des
     state->avail_out = (uint32_t)MIN(room, INT32_MAX);
     const int result = isal_inflate(state);
     if (result == ISAL_INCORRECT_CHECKSUM)
-        codec->failure = "the compressed data fails its checksum";
+        fail(codec, WEFT_ERR_FORMAT, "the compressed data fails its checksum");
     else if (result < 0 || result == ISAL_NEED_DICT)
-        codec->failure = "the compressed data is damaged";
+        fail(codec, WEFT_ERR_FORMAT, "the compressed data is damaged");
     codec->between_frames = state->block_state == ISAL_BLOCK_FINISH;
     advance(source, (size_t)((const char *)state->next_in - source->data));
     return (size_t)((char *)state->next_out - destination);
@@ -128,19 +156,21 @@ static size_t decode_zstd(struct codec *codec, struct text *source, void *destin
     ZSTD_inBuffer in = {source->data, source->length, 0};
     ZSTD_outBuffer out = {destination, room, 0};
     const size_t result = ZSTD_decompressStream(codec->zstd, &out, &in);
-    if (ZSTD_isError(result))
-        codec->failure = "the compressed data is damaged";
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        fail(codec, WEFT_ERR_NOMEM, "out of memory for the window that zstd compressed it with");
+    else if (ZSTD_isError(result))
+        fail(codec, WEFT_ERR_FORMAT, "the compressed data is damaged");
     codec->between_frames = result == 0;
     advance(source, in.pos);
     return out.pos;
 }
 
-static size_t decode_utf16(struct codec *codec, struct text *source, char *destination, size_t room) {
+static size_t decode_wide(struct codec *codec, struct text *source, char *destination, size_t room) {
     char *in = (char *)source->data, *out = destination;
     size_t in_left = source->length;
     if (iconv(codec->converter, &in, &in_left, &out, &room) == (size_t)-1 && errno == EILSEQ && room > 0) {
-        *out++ = (char)0xff; /* Half a surrogate pair: mended and counted like any invalid UTF-8. */
-        in_left -= 2;
+        *out++ = (char)0xff; /* No character: mended and counted like any invalid UTF-8. */
+        in_left -= codec->encoding->unit_bytes;
     }
     advance(source, source->length - in_left);
     return (size_t)(out - destination);
@@ -153,11 +183,12 @@ size_t codec_decode(struct codec *codec, struct text *source, char *destination,
         return decode_zstd(codec, source, destination, room);
     if (codec->inflater)
         return decode_deflate(codec, source, destination, room);
-    return decode_utf16(codec, source, destination, room);
+    return decode_wide(codec, source, destination, room);
 }
 
-const char *codec_failure(const struct codec *codec, bool at_end) {
+weft_status codec_status(struct codec *codec, bool at_end, const char **cause) {
     if (!codec->failure && at_end && !codec->between_frames)
-        return "the compressed data is cut short";
-    return codec->failure;
+        fail(codec, WEFT_ERR_FORMAT, "the compressed data is cut short");
+    *cause = codec->failure;
+    return codec->status;
 }

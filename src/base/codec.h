@@ -9,12 +9,15 @@ enum codec_kind {
     CODEC_ZLIB,
     CODEC_ZSTD,
     CODEC_UTF16_LE,
-    CODEC_UTF16_BE
+    CODEC_UTF16_BE,
+    CODEC_UTF32_LE,
+    CODEC_UTF32_BE
 };
 
 struct codec;
 
 /* Tells whether a stream that begins so is encoded, and how. */
+#define CODEC_HEAD_BYTES 16
 bool codec_detect(struct text head, enum codec_kind *kind);
 /* Returns NULL when memory runs out. */
 struct codec *codec_create(enum codec_kind kind);
@@ -24,7 +27,7 @@ void codec_destroy(struct codec *codec);
  * least CODEC_MIN_ROOM. If it neither takes nor writes a byte, it needs more than *source has. */
 #define CODEC_MIN_ROOM 4
 size_t codec_decode(struct codec *codec, struct text *source, char *destination, size_t room);
-/* Why it cannot go on, or NULL. With `at_end`, it also asks whether the data may stop here. */
-const char *codec_failure(const struct codec *codec, bool at_end);
+/* WEFT_OK, or why it cannot go on. With `at_end`, it also asks whether the data may stop here. */
+weft_status codec_status(struct codec *codec, bool at_end, const char **cause);
 
 #endif

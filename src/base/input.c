@@ -73,12 +73,15 @@ static struct text layer_rest(const struct layer *layer) {
 
 static struct text layer_peek(struct input *input, int level, size_t bytes);
 
+bool input_may_expand(uint64_t packed_bytes, uint64_t unpacked_bytes) {
+    return unpacked_bytes <= EXPANSION_ALLOWANCE_BYTES + EXPANSION_LIMIT * packed_bytes;
+}
+
 static bool expands_within_limit(struct input *input, struct layer *layer, size_t bytes) {
     layer->produced_bytes += bytes;
-    if (layer->produced_bytes <= EXPANSION_ALLOWANCE_BYTES + EXPANSION_LIMIT * input->source_done_bytes)
+    if (input_may_expand(input->source_done_bytes, layer->produced_bytes))
         return true;
-    fail(input, WEFT_ERR_LIMIT,
-         "it expands to over 1,000 times its size; if that is right, decompress it first");
+    fail(input, WEFT_ERR_LIMIT, INPUT_EXPANDS_TOO_FAR);
     return false;
 }
 
@@ -96,10 +99,11 @@ static size_t layer_produce(struct input *input, int level, char *destination, s
             return expands_within_limit(input, &input->layers[level], written) ? written : 0;
         const bool stuck = rest.length == offered.length;
         const bool at_end = stuck && offered.length < wanted;
-        const char *failure = codec_failure(codec, at_end);
-        if (failure)
-            fail(input, WEFT_ERR_FORMAT, failure);
-        if (failure || at_end)
+        const char *cause;
+        const weft_status status = codec_status(codec, at_end, &cause);
+        if (status != WEFT_OK)
+            fail(input, status, cause);
+        if (status != WEFT_OK || at_end)
             return 0;
         wanted = stuck ? offered.length + 1 : 1;
     }
@@ -179,7 +183,7 @@ void input_inflate_rest(struct input *input) {
 
 static weft_status start(struct input *input, struct input **out, weft_error *err) {
     enum codec_kind kind;
-    while (input->status == WEFT_OK && codec_detect(input_peek(input, 16), &kind))
+    while (input->status == WEFT_OK && codec_detect(input_peek(input, CODEC_HEAD_BYTES), &kind))
         push_layer(input, kind);
     const struct text mark = TEXT("\xef\xbb\xbf");
     while (text_starts_with(input_peek(input, mark.length), mark))

@@ -1,6 +1,6 @@
 /* A stream of bytes from a file, standard input or memory. Opening one undoes gzip and zstd, drops a
- * byte-order mark and turns UTF-16 into UTF-8, all told from the content. Offsets count the bytes
- * that come out. A failure part way ends the stream early, and input_status then explains it. */
+ * byte-order mark and turns UTF-16 and UTF-32 into UTF-8, all told from the content. Offsets count the
+ * bytes that come out. A failure part way ends the stream early, and input_status then explains it. */
 #ifndef BASE_INPUT_H
 #define BASE_INPUT_H
 
@@ -25,6 +25,10 @@ void input_skip(struct input *input, size_t bytes);
 size_t input_read(struct input *input, void *destination, size_t bytes);
 /* From here on the stream is zlib data: inflate it. */
 void input_inflate_rest(struct input *input);
+
+/* The limit that keeps a small file from taking hours, for formats that hold compressed parts. */
+bool input_may_expand(uint64_t packed_bytes, uint64_t unpacked_bytes);
+#define INPUT_EXPANDS_TOO_FAR "it expands to over 1,000 times its size; if that is right, decompress it first"
 
 const char *input_name(const struct input *input);
 int64_t input_offset(const struct input *input);

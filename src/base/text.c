@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 #define REPLACEMENT_CHARACTER 0xfffd
+/* From here on a buffer grows in smaller steps: unused room counts against a cap on memory too. */
+#define LARGE_BUFFER_BYTES ((size_t)64 << 20)
 
 int text_compare(struct text a, struct text b) {
     const size_t common = MIN(a.length, b.length);
@@ -50,7 +52,8 @@ bool text_is_utf8(struct text text) {
 }
 
 bool buffer_grow(struct buffer *buffer, size_t more) {
-    const size_t capacity = MAX(buffer->length + more + 1, MAX(buffer->capacity * 2, 128));
+    const size_t step = buffer->capacity < LARGE_BUFFER_BYTES ? buffer->capacity : buffer->capacity / 4;
+    const size_t capacity = MAX(buffer->length + more + 1, MAX(buffer->capacity + step, 128));
     char *data = more < SIZE_MAX / 4 && !buffer->failed ? mem_resize(buffer->data, capacity, 1) : NULL;
     if (!data) {
         buffer->failed = true;

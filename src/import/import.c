@@ -39,8 +39,7 @@ static weft_status refuse(struct input *input, struct text head, weft_error *err
     return WEFT_ERR_FORMAT;
 }
 
-/* A stream that broke off is a warning, unless that left nothing. Lack of memory or a limit never is. */
-static weft_status judge_input(struct input *input, struct model *model, weft_status read, weft_error *err) {
+weft_status import_judge_input(struct input *input, struct model *model, weft_status read, weft_error *err) {
     weft_error broken;
     const weft_status status = input_status(input, &broken);
     if (status == WEFT_OK)
@@ -59,12 +58,15 @@ weft_status import_trace(struct input *input, struct model *model, int64_t offse
     model_begin_file(model, input_name(input), importer->name, offset_ns);
     weft_status status = WEFT_OK;
     if (model_ok(model))
-        status = judge_input(input, model, importer->read(input, model, err), err);
+        status = import_judge_input(input, model, importer->read(input, model, err), err);
     if (status == WEFT_OK)
         model_end_file(model);
-    if (model_ok(model))
-        return status;
-    if (err)
-        *err = model->error;
-    return model->status;
+    if (!model_ok(model)) {
+        status = model->status;
+        if (err)
+            *err = model->error;
+    }
+    if (status != WEFT_OK)
+        error_locate(err, input_name(input), input_offset(input));
+    return status;
 }

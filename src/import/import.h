@@ -19,5 +19,8 @@ struct importer {
 
 /* Imports one file, with offset_ns added to its times. */
 weft_status import_trace(struct input *input, struct model *model, int64_t offset_ns, weft_error *err);
+/* The outcome, given what `read` returned for this input. A stream that broke off is a warning, unless that
+ * left nothing; lack of memory or a limit never is. */
+weft_status import_judge_input(struct input *input, struct model *model, weft_status read, weft_error *err);
 
 #endif

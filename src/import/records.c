@@ -12,6 +12,7 @@ struct piece {
     int64_t offset;
     int64_t damaged_bytes; /* Skipped just before `offset`. */
     bool cut_short;        /* Those were the start of a record, and ended the stream. */
+    bool too_long;         /* They began as a record beyond RECORD_MAX_BYTES. */
 };
 
 struct splitter {
@@ -96,6 +97,7 @@ static bool read_piece(void *context, unsigned worker) {
     buffer_add(&piece->records, window.text.data, bytes);
     input_skip(splitter->input, bytes);
     piece->cut_short = !bytes && !skip_damage(splitter) && window.last && first > window.text.length;
+    piece->too_long = first > RECORD_MAX_BYTES;
     piece->damaged_bytes = bytes ? 0 : input_offset(splitter->input) - start;
     piece->offset = start + piece->damaged_bytes;
     return true;
@@ -115,8 +117,10 @@ static bool apply_piece(void *context, unsigned worker) {
     if (piece->cut_short)
         model_warn(model, STAT_input_cut_short, damage_at, "the file ends inside a record");
     else if (piece->damaged_bytes)
-        model_warn(model, splitter->format->damage_stat, damage_at, "skipped %lld bytes that are not records",
-                   (long long)piece->damaged_bytes);
+        model_warn(model, splitter->format->damage_stat, damage_at, "skipped %lld bytes %s",
+                   (long long)piece->damaged_bytes,
+                   piece->too_long ? "of a record that says it is longer than 256 MiB"
+                                   : "that are not records");
     else if (model_require(model, !piece->records.failed))
         splitter->format->apply(splitter->context, worker, buffer_text(&piece->records), piece->offset);
     return model_ok(model);

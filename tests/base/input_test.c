@@ -1,4 +1,4 @@
-/* Inputs undo compression and UTF-16, however they are read, and explain a stream that breaks off. */
+/* Inputs undo compression and wide text, however they are read, and explain a stream that breaks off. */
 #include "support/support.h"
 
 #include "base/input.h"
@@ -52,6 +52,10 @@ static void every_wrapping_gives_the_same_bytes(void **state) {
         "printf '\\357\\273\\277'; cat plain",
         "iconv -f UTF-8 -t UTF-16 plain | gzip",
         "printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE plain",
+        "iconv -f UTF-8 -t UTF-32 plain",
+        "printf '\\0\\0\\376\\377'; iconv -f UTF-8 -t UTF-32BE plain",
+        "iconv -f UTF-8 -t UTF-32LE plain",
+        "iconv -f UTF-8 -t UTF-32BE plain",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         weft_status status;

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import resource
 import subprocess
 import unittest
@@ -11,12 +12,13 @@ import weft_test
 
 GOOD = '{"ph":"X","name":"good","pid":1,"tid":1,"ts":1,"dur":1}'
 MEBIBYTE = 1 << 20
+TWO_THREADS = os.environ | {"WEFT_THREADS": "2"}  # Each reserves address space for its stack and its heap.
 
 
 def cap() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
     if not weft_test.SANITIZED:  # A sanitizer reserves terabytes.
-        resource.setrlimit(resource.RLIMIT_DATA, (2048 * MEBIBYTE, 2048 * MEBIBYTE))
+        resource.setrlimit(resource.RLIMIT_AS, (1024 * MEBIBYTE, 1024 * MEBIBYTE))
 
 
 def compress_twice(data: bytes, copies: int = 1) -> bytes:
@@ -25,7 +27,7 @@ def compress_twice(data: bytes, copies: int = 1) -> bytes:
 
 class Limits(weft_test.Case):
     def query(self, trace: Path, sql: str, status: int = 0) -> "subprocess.CompletedProcess[str]":
-        return weft_test.weft("query", trace, sql, "--format", "csv", status=status, preexec_fn=cap)
+        return weft_test.weft("query", trace, sql, "--format", "csv", status=status, preexec_fn=cap, env=TWO_THREADS)
 
     def with_argument(self, value: str) -> Path:
         event = '{"ph":"X","name":"odd","pid":1,"tid":1,"ts":5,"dur":1,"args":{"a":' + value + "}}"
@@ -53,7 +55,13 @@ class Limits(weft_test.Case):
         trace = self.write("trace.gz", gzip.compress(start) + gzip.compress(b"x" * MEBIBYTE) * 600)
         result = self.query(trace, "select name from slice")
         self.assertEqual(result.stdout, "name\ngood\n")
-        self.assertIn("trace.gz: byte 57", result.stderr)
+        self.assertIn("trace.gz: byte 57: an event is longer than 256 MiB", result.stderr)
+
+    @unittest.skipIf(weft_test.SANITIZED, "a sanitizer has no cap")
+    def test_a_zstd_window_beyond_the_cap(self) -> None:
+        last_raw_block = (len(GOOD) << 3 | 1).to_bytes(3, "little") + GOOD.encode()
+        trace = self.write("trace.zst", b"\x28\xb5\x2f\xfd\0" + bytes([(31 - 10) << 3]) + last_raw_block)
+        self.assertRegex(self.query(trace, "select 1", status=1).stderr, "trace.zst: .*out of memory for the window")
 
     @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
     def test_decompressed_size(self) -> None:

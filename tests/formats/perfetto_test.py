@@ -1,11 +1,12 @@
 """Reading Perfetto's protobuf format."""
 
 import gzip
+import unittest
 import zlib
 
 import trace_case
 import weft_test
-from builders import field, flow_id, message, packed, packet, snapshot, thread_track, track_event
+from builders import field, flow_id, message, packed, packet, snapshot, thread_track, track_event, varint
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 REALTIME, MONOTONIC, BOOTTIME = 1, 3, 6
@@ -262,6 +263,22 @@ class Framing(trace_case.Case):
         weft_test.weft("convert", self.write("plain", MAIN + instant(5)), "-o", inner)
         self.load(field(1, message(f133=inner.read_bytes())))
         self.check(SLICES, "5,0,i")
+        damaged = field(1, message(f133=inner.read_bytes()[:4] + b"\xff" * 20))
+        self.load(MAIN, instant(1), damaged, instant(2), faults="perfetto_bad_packet,1")
+        self.check("select ts from slice", "1;2")
+
+    @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
+    def test_the_limit_on_expansion_holds_for_all_compressed_packets_together(self) -> None:
+        mebibyte = field(1, message(f50=zlib.compress(packet(f33=bytes(1 << 20)))))
+        trace = self.write("bomb", MAIN + field(1, message(f50=zlib.compress(mebibyte * 100))) * 100)
+        self.assertRegex(weft_test.weft("query", trace, "select 1", status=1).stderr, "bomb: .*over 1,000 times")
+
+    def test_a_packet_beyond_the_limit_is_named(self) -> None:
+        start = b"\n" + varint(300 << 20) + b"\xff" * 9
+        trace = self.write("trace", MAIN + instant(1) * 4 + start + instant(2) * 3)
+        result = weft_test.weft("query", trace, "select sum(ts) n from slice", "--format", "csv")
+        self.assertEqual(result.stdout, "n\n10\n")
+        self.assertIn("longer than 256 MiB", result.stderr)
 
     def test_unknown_packets_and_fields_are_counted(self) -> None:
         self.load(MAIN, packet(f1500=b"x"), track_event(1, INSTANT, 1, f9000=1), faults="perfetto_packet_skipped,1")

@@ -67,7 +67,6 @@ static void read_without_returns(struct input *input, size_t returns, struct buf
 static weft_status read_mangled(struct input *input, size_t returns, struct model *model, weft_error *err) {
     struct buffer mended = {0};
     struct input *stream = NULL;
-    weft_error damage;
     read_without_returns(input, returns, &mended);
     weft_status status = mended.failed
                              ? error_nomem(err)
@@ -75,9 +74,7 @@ static weft_status read_mangled(struct input *input, size_t returns, struct mode
     if (status != WEFT_OK)
         goto out;
     input_inflate_rest(stream);
-    status = ftrace_read_lines(stream, model, err);
-    if (status == WEFT_OK && input_status(stream, &damage) != WEFT_OK)
-        model_warn(model, STAT_input_damaged, damage.offset, "%s", damage.cause);
+    status = import_judge_input(stream, model, ftrace_read_lines(stream, model, err), err);
 out:
     input_close(stream);
     buffer_free(&mended);

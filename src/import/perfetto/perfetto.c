@@ -32,6 +32,11 @@ uint32_t reader_name(struct perfetto_reader *reader, const struct message *messa
 
 /* ---- Packets inside something else ---- */
 
+static void give_up(struct perfetto_reader *reader, weft_status status, const char *cause) {
+    if (model_ok(reader->model))
+        reader->model->status = error_set(&reader->model->error, status, NULL, -1, "%s", cause);
+}
+
 /* Reads the whole packets at the start of `records`, and returns their length. */
 static size_t read_whole_packets(struct perfetto_reader *reader, struct text records) {
     size_t start = 0;
@@ -52,6 +57,30 @@ static size_t read_whole_packets(struct perfetto_reader *reader, struct text rec
     return start;
 }
 
+/* The limit on expansion holds for all of a file's compressed packets together. Returns false if it is
+ * passed. */
+static bool count_unpacked(struct perfetto_reader *reader, size_t bytes) {
+    reader->unpacked_bytes += bytes;
+    return input_may_expand(reader->packed_bytes, reader->unpacked_bytes);
+}
+
+static weft_status read_unpacked(struct perfetto_reader *reader, struct input *input, weft_error *err) {
+    struct text window;
+    for (size_t wanted = INFLATE_STEP_BYTES;
+         (window = input_peek(input, wanted)).length && model_ok(reader->model);) {
+        const size_t taken = read_whole_packets(reader, window);
+        if (!count_unpacked(reader, taken))
+            return error_set(err, WEFT_ERR_LIMIT, NULL, -1, INPUT_EXPANDS_TOO_FAR);
+        if (!taken && window.length < wanted)
+            break;
+        input_skip(input, taken);
+        wanted = taken ? INFLATE_STEP_BYTES : MAX(packet_measure(window), window.length + 1);
+    }
+    if (input_status(input, err) == WEFT_OK && window.length)
+        return error_set(err, WEFT_ERR_FORMAT, NULL, -1, "the last is cut short");
+    return input_status(input, err);
+}
+
 static void read_compressed(struct perfetto_reader *reader, const struct packet *packet) {
     struct input *input = NULL;
     weft_error error;
@@ -59,28 +88,21 @@ static void read_compressed(struct perfetto_reader *reader, const struct packet 
         READER_WARN(reader, bad_packet, "compressed packets nest too deeply");
         return;
     }
-    if (!model_require(reader->model, input_open_memory("", packet->body.data, packet->body.length, &input,
-                                                        NULL) == WEFT_OK))
-        return;
-    if (packet->kind == PB_PACKET_DEFLATED && input_peek(input, 1).length &&
-        *input_peek(input, 1).data != '\n')
-        input_inflate_rest(input);
-    reader->nesting++;
-    struct text window;
-    for (size_t wanted = INFLATE_STEP_BYTES;
-         (window = input_peek(input, wanted)).length && model_ok(reader->model);) {
-        const size_t taken = read_whole_packets(reader, window);
-        if (!taken && window.length < wanted)
-            break;
-        input_skip(input, taken);
-        wanted = taken ? INFLATE_STEP_BYTES : 2 * window.length;
+    reader->packed_bytes += reader->nesting ? 0 : packet->body.length;
+    weft_status status = input_open_memory("", packet->body.data, packet->body.length, &input, &error);
+    if (status == WEFT_OK) {
+        if (packet->kind == PB_PACKET_DEFLATED && input_peek(input, 1).length &&
+            *input_peek(input, 1).data != '\n')
+            input_inflate_rest(input);
+        reader->nesting++;
+        status = read_unpacked(reader, input, &error);
+        reader->nesting--;
     }
-    reader->nesting--;
-    const weft_status status = input_status(input, &error);
-    if (model_require(reader->model, status != WEFT_ERR_NOMEM) && (status != WEFT_OK || window.length))
-        READER_WARN(reader, bad_packet, "compressed packets: %s",
-                    status == WEFT_OK ? "the last is cut short" : error.cause);
     input_close(input);
+    if (status == WEFT_ERR_FORMAT)
+        READER_WARN(reader, bad_packet, "compressed packets: %s", error.cause);
+    else if (status != WEFT_OK)
+        give_up(reader, status, error.cause);
 }
 
 /* ---- Packets that come before the snapshot that they need ---- */

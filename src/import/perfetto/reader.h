@@ -69,6 +69,7 @@ struct perfetto_reader {
     uint32_t machine_id;
     bool machine_known, buffer_filled;
     int nesting; /* Of compressed packets. */
+    uint64_t packed_bytes, unpacked_bytes;
 
     VEC(struct sequence) sequences;
     struct map sequence_ids;

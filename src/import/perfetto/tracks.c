@@ -188,7 +188,8 @@ static struct descriptor *parent_of(const struct perfetto_reader *reader,
     return index == MAP_ABSENT ? NULL : &reader->descriptors.items[index];
 }
 
-/* The top of a descriptor's chain of parents, or the first in it that has an owner. NULL if it is a loop. */
+/* The top of a descriptor's chain of parents, or the first in it that has an owner. NULL if it is a loop, or
+ * too long. */
 static const struct descriptor *root_of(const struct perfetto_reader *reader,
                                         const struct descriptor *descriptor) {
     for (int depth = 0; depth < MAX_TRACK_NESTING; depth++) {
@@ -243,7 +244,8 @@ void tracks_place_slices(struct perfetto_reader *reader, struct descriptor *desc
 /* Gives tracks to the groups above a used descriptor, although they have no events. */
 static void create_parents(struct perfetto_reader *reader, const struct descriptor *descriptor) {
     if (!root_of(reader, descriptor)) {
-        model_warn(reader->model, STAT_perfetto_bad_track, -1, "the parents of a track form a loop");
+        model_warn(reader->model, STAT_perfetto_bad_track, -1,
+                   "the parents of a track form a loop, or are more than %d", MAX_TRACK_NESTING - 1);
         return;
     }
     struct descriptor *parent;
