@@ -1,18 +1,28 @@
 /* Interns argument keys and sets. Sets are told apart by 96 bits of a hash. The table of them is bounded:
- * when it is full it starts again, and a set that comes back after that is stored a second time. */
+ * at its largest, a new set may displace an old one, which is stored a second time if it comes back. */
 #include "model/trackers.h"
 
-#define FIRST_SLOTS ((size_t)1 << 10)
-#define MOST_SLOTS ((size_t)1 << 18)
+#define WAYS 4
+#define FIRST_BUCKETS ((size_t)1 << 8)
+#define MOST_BUCKETS ((size_t)1 << 16)
+#define LINE_BYTES 64
 
-struct set_slot {
-    uint64_t low;
-    uint32_t high, set;
+/* A cache line. Its ways fill in order, and then are replaced in turn. */
+struct bucket {
+    uint64_t low[WAYS];
+    uint32_t high[WAYS], set[WAYS];
+};
+
+_Static_assert(sizeof(struct bucket) == LINE_BYTES, "a search touches one line");
+
+struct set_table {
+    struct bucket *buckets; /* A power of two of them, aligned within `block`. */
+    size_t count;
+    char *block;
 };
 
 struct arg_tracker {
-    struct set_slot *slots; /* Linear probing; a power of two of them, at most 3/4 in use. */
-    size_t slot_count, used;
+    struct set_table table;
     struct space *space;
     struct map key_ids;
     VEC(size_t) last_use; /* For each key: where it last stood in the set being added. */
@@ -20,13 +30,24 @@ struct arg_tracker {
     struct buffer flat_key;
 };
 
+/* The largest table is a whole number of huge pages, which are aligned as they come. */
+static size_t table_bytes(size_t buckets) {
+    return (buckets + (buckets < MOST_BUCKETS)) * sizeof(struct bucket);
+}
+
+static bool table_create(struct set_table *table, struct space *space, size_t buckets) {
+    char *block = space_alloc(space, table_bytes(buckets));
+    if (block)
+        *table = (struct set_table){(void *)(block + -(uintptr_t)block % LINE_BYTES), buckets, block};
+    return block != NULL;
+}
+
 struct arg_tracker *arg_tracker_create(struct space *space) {
     struct arg_tracker *tracker = mem_zeroed(1, sizeof *tracker);
     if (!tracker)
         return NULL;
     tracker->space = tracker->key_ids.space = tracker->last_use.space = space;
-    tracker->slot_count = FIRST_SLOTS;
-    if ((tracker->slots = space_alloc(space, FIRST_SLOTS * sizeof *tracker->slots)))
+    if (table_create(&tracker->table, space, FIRST_BUCKETS))
         return tracker;
     mem_free(tracker);
     return NULL;
@@ -35,7 +56,7 @@ struct arg_tracker *arg_tracker_create(struct space *space) {
 void arg_tracker_destroy(struct arg_tracker *tracker) {
     if (!tracker)
         return;
-    space_free(tracker->space, tracker->slots, tracker->slot_count * sizeof *tracker->slots);
+    space_free(tracker->space, tracker->table.block, table_bytes(tracker->table.count));
     map_free(&tracker->key_ids);
     vec_free(&tracker->last_use);
     vec_free(&tracker->merged);
@@ -75,72 +96,88 @@ uint32_t model_arg_key(struct model *model, uint32_t path) {
     return *slot;
 }
 
-static struct set_slot *probe(const struct arg_tracker *tracker, uint64_t low, uint32_t high) {
-    for (size_t at = low;; at++) {
-        struct set_slot *slot = &tracker->slots[at & (tracker->slot_count - 1)];
-        if (slot->set == ARGS_NONE || (slot->low == low && slot->high == high))
-            return slot;
-    }
+static struct bucket *bucket_of(const struct set_table *table, uint64_t low) {
+    return &table->buckets[low & (table->count - 1)];
 }
 
-static bool make_room(struct arg_tracker *tracker) {
-    if (tracker->slot_count == MOST_SLOTS) {
-        memset(tracker->slots, 0, MOST_SLOTS * sizeof *tracker->slots);
-        tracker->used = 0;
-        return true;
+/* Without a branch, since which way has it, if any, is unpredictable. */
+ALWAYS_INLINE uint32_t find_in(const struct bucket *bucket, struct hash128 digest) {
+    uint32_t set = ARGS_NONE;
+#pragma GCC unroll 4
+    for (int way = 0; way < WAYS; way++) {
+        const uint64_t differs =
+            (bucket->low[way] ^ digest.low) | (bucket->high[way] ^ (uint32_t)digest.high);
+        set |= bucket->set[way] & -(uint32_t)(differs == 0);
     }
-    struct set_slot *old = tracker->slots;
-    const size_t old_count = tracker->slot_count;
-    struct set_slot *slots = space_alloc(tracker->space, old_count * 4 * sizeof *slots);
-    if (!slots)
+    return set;
+}
+
+ALWAYS_INLINE void put(struct set_table *table, uint64_t low, uint32_t high, uint32_t set) {
+    struct bucket *bucket = bucket_of(table, low);
+    const uint32_t used = (bucket->set[0] != ARGS_NONE) + (bucket->set[1] != ARGS_NONE) +
+                          (bucket->set[2] != ARGS_NONE) + (bucket->set[3] != ARGS_NONE);
+    const uint32_t way = (used + (set & -(used / WAYS))) % WAYS;
+    bucket->low[way] = low;
+    bucket->high[way] = high;
+    bucket->set[way] = set;
+}
+
+static bool grow(struct arg_tracker *tracker) {
+    const struct set_table old = tracker->table;
+    if (!table_create(&tracker->table, tracker->space, old.count * 4))
         return false;
-    tracker->slots = slots;
-    tracker->slot_count = old_count * 4;
-    for (size_t i = 0; i < old_count; i++)
-        if (old[i].set != ARGS_NONE)
-            *probe(tracker, old[i].low, old[i].high) = old[i];
-    space_free(tracker->space, old, old_count * sizeof *old);
+    for (const struct bucket *bucket = old.buckets; bucket < old.buckets + old.count; bucket++)
+        for (int way = 0; way < WAYS && bucket->set[way] != ARGS_NONE; way++)
+            put(&tracker->table, bucket->low[way], bucket->high[way], bucket->set[way]);
+    space_free(tracker->space, old.block, table_bytes(old.count));
+    return true;
+}
+
+static bool make_room(struct arg_tracker *tracker, uint64_t low) {
+    while (tracker->table.count < MOST_BUCKETS && bucket_of(&tracker->table, low)->set[WAYS - 1] != ARGS_NONE)
+        if (!grow(tracker))
+            return false;
     return true;
 }
 
 void model_prefetch_arg_set(const struct model *model, struct hash128 digest) {
-    __builtin_prefetch(&model->args->slots[digest.low & (model->args->slot_count - 1)]);
+    __builtin_prefetch(bucket_of(&model->args->table, digest.low), 1);
 }
 
 uint32_t model_find_arg_set(const struct model *model, struct hash128 digest) {
-    return probe(model->args, digest.low, (uint32_t)digest.high)->set;
+    return find_in(bucket_of(&model->args->table, digest.low), digest);
 }
 
-static uint32_t add_set(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
+ALWAYS_INLINE uint32_t add_set(struct model *model, struct hash128 digest, const struct arg *args,
+                               size_t count) {
     struct arg_tracker *tracker = model->args;
-    if (count == 0 || !model_ok(model) ||
-        (tracker->used >= tracker->slot_count / 4 * 3 && !model_require(model, make_room(tracker))))
-        return ARGS_NONE;
     struct table_writer *rows = model_writer(model, TABLE_ARG), *sets = model_writer(model, TABLE_ARG_SET);
+    if (UNLIKELY(count == 0 || !model_ok(model) || !model_require(model, make_room(tracker, digest.low))))
+        return ARGS_NONE;
     const uint32_t set = sets->rows, first_row = rows->rows;
-    if (count >= NO_ROW - 1 - first_row) {
+    if (UNLIKELY(count >= NO_ROW - 1 - first_row)) {
         model_fail_limit(model, "arguments");
         return ARGS_NONE;
     }
+    size_t *last_use = tracker->last_use.items;
     for (size_t i = 0; i < count; i++)
-        tracker->last_use.items[args[i].key] = i;
+        last_use[args[i].key] = i;
     for (size_t i = 0; i < count; i++) {
         const int64_t row[ARG_STORED] = {[ARG_SET_ID] = set,
                                          [ARG_KEY_ID] = args[i].key,
                                          [ARG_TYPE] = args[i].type,
                                          [ARG_BITS] = args[i].bits};
-        if (tracker->last_use.items[args[i].key] == i)
-            table_writer_add(rows, row);
+        if (LIKELY(last_use[args[i].key] == i))
+            table_writer_add_cells(rows, row, ARG_STORED);
     }
-    table_writer_add(sets, (int64_t[ARG_SET_STORED]){first_row, rows->rows - first_row});
-    *probe(tracker, digest.low, (uint32_t)digest.high) =
-        (struct set_slot){digest.low, (uint32_t)digest.high, set};
-    tracker->used++;
+    table_writer_add_cells(sets, (int64_t[ARG_SET_STORED]){first_row, rows->rows - first_row},
+                           ARG_SET_STORED);
+    put(&tracker->table, digest.low, (uint32_t)digest.high, set);
     return set;
 }
 
 uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
-    const uint32_t set = model_find_arg_set(model, digest);
+    const uint32_t set = find_in(bucket_of(&model->args->table, digest.low), digest);
     return set != ARGS_NONE ? set : add_set(model, digest, args, count);
 }
 

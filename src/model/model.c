@@ -91,15 +91,6 @@ void model_fail_limit(struct model *model, const char *what) {
                                   "the trace has more %s than Weft can hold", what);
 }
 
-struct table_writer *model_writer(struct model *model, enum table_id table) {
-    struct table_writer *writer = &model->writers[table];
-    if (UNLIKELY(!writer->table))
-        table_writer_open(writer, model->store, table);
-    if (UNLIKELY(writer->failed))
-        model_require(model, false);
-    return writer;
-}
-
 void model_begin_file(struct model *model, const char *name, const char *format, int64_t offset_ns) {
     struct source_file file = {.name = model_string(model, text_of(name)),
                                .format = model_string(model, text_of(format)),

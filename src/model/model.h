@@ -213,7 +213,13 @@ static inline uint32_t model_next_order(struct model *model) {
 }
 
 /* For trackers: the writer of a table, which stays open until model_finish. */
-struct table_writer *model_writer(struct model *model, enum table_id table);
+static inline struct table_writer *model_writer(struct model *model, enum table_id table) {
+    struct table_writer *writer = &model->writers[table];
+    if (UNLIKELY(!writer->table))
+        table_writer_open(writer, model->store, table);
+    model_require(model, !writer->failed);
+    return writer;
+}
 
 static inline uint32_t model_file_id(const struct model *model) {
     return (uint32_t)model->files.count - 1;
@@ -293,16 +299,33 @@ struct details {
 /* Makes an extra, to be used on one event. Either time may be CELL_NULL. */
 uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t thread_dur);
 
-void slice_begin(struct model *model, uint32_t track, int64_t ts, struct details details);
-/* Closes the innermost open slice, whatever its name, and adds its arguments to that slice's. */
-void slice_end(struct model *model, uint32_t track, int64_t ts, struct details details);
-/* An instant has dur 0, and a slice that never ended -1. */
-void slice_complete(struct model *model, uint32_t track, int64_t ts, int64_t dur, struct details details);
-
-/* Many at once, in file order. An event's value is its dur or one of these, and its order is ignored. */
+/* An event's value is its dur, or one of these. */
 #define EVENT_BEGIN (-2)
 #define EVENT_END (-3)
+/* Many at once, in file order. Their `order` is ignored. */
 void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count);
+/* For the next three. Passed as one, the details go through memory in a way that stalls the processor. */
+void slice_add(struct model *model, uint32_t track, int64_t ts, int64_t value, uint32_t label, uint32_t args,
+               uint32_t extra);
+
+ALWAYS_INLINE void slice_begin(struct model *model, uint32_t track, int64_t ts, struct details details) {
+    slice_add(model, track, ts, EVENT_BEGIN, details.label, details.args, details.extra);
+}
+
+/* Closes the innermost open slice, whatever its name, and adds its arguments to that slice's. */
+ALWAYS_INLINE void slice_end(struct model *model, uint32_t track, int64_t ts, struct details details) {
+    slice_add(model, track, ts, EVENT_END, details.label, details.args, details.extra);
+}
+
+/* An instant has dur 0, and a slice that never ended -1. */
+ALWAYS_INLINE void slice_complete(struct model *model, uint32_t track, int64_t ts, int64_t dur,
+                                  struct details details) {
+    if (UNLIKELY(dur < -1)) {
+        model_count(model, STAT_slice_negative_dur, 1);
+        dur = -1;
+    }
+    slice_add(model, track, ts, dur, details.label, details.args, details.extra);
+}
 
 /* Async slices. Those with one id nest, and an end closes the latest open one of its id and name (of any
  * name, if it has none). `id` must stand for the format's category, scope and id together, and for the

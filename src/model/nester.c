@@ -111,7 +111,7 @@ static bool nest_run(struct nester *nester, const struct event *restrict slices,
     const struct label *labels = nester->model->labels.items;
     const bool extras = has_extras(nester->model);
     const int64_t shift_ns = nester->shift_ns, trace_end = nester->model->end_ts;
-    int64_t(*restrict cells)[SLICE_CELLS_STRIDE] = nester->cells->columns;
+    int64_t(*restrict cells)[CELLS_STRIDE] = nester->cells->columns;
     int64_t *const self_durs = nester->self_durs;
     struct open_slice *const bottom = nester->stack.items + POPS_AT_ONCE - 1;
     const struct open_slice *waited_for = awaited(nester);

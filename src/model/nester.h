@@ -5,11 +5,9 @@
 
 #include "model/trackers.h"
 
-/* One chunk of every stored column, unpacked. The gap keeps a row's cells out of one cache set. */
-#define SLICE_CELLS_STRIDE (CHUNK_ROWS + 8)
-
+/* One chunk of every stored column, unpacked. */
 struct slice_cells {
-    int64_t columns[SLICE_STORED][SLICE_CELLS_STRIDE];
+    int64_t columns[SLICE_STORED][CELLS_STRIDE];
 };
 
 /* A slice that may still gain children. */

@@ -74,25 +74,9 @@ void slice_add_all(struct model *model, uint32_t track, const struct event *even
     }
 }
 
-ALWAYS_INLINE void stage_one(struct model *model, uint32_t track, int64_t ts, int64_t value,
-                             struct details details) {
+void slice_add(struct model *model, uint32_t track, int64_t ts, int64_t value, uint32_t label, uint32_t args,
+               uint32_t extra) {
     struct track *target = slice_track(model, track);
     if (target)
-        stage(model, target, &(struct event){ts, value, 0, details.label, details.args, details.extra});
-}
-
-void slice_begin(struct model *model, uint32_t track, int64_t ts, struct details details) {
-    stage_one(model, track, ts, EVENT_BEGIN, details);
-}
-
-void slice_end(struct model *model, uint32_t track, int64_t ts, struct details details) {
-    stage_one(model, track, ts, EVENT_END, details);
-}
-
-void slice_complete(struct model *model, uint32_t track, int64_t ts, int64_t dur, struct details details) {
-    if (UNLIKELY(dur < -1)) {
-        model_count(model, STAT_slice_negative_dur, 1);
-        dur = -1;
-    }
-    stage_one(model, track, ts, dur, details);
+        stage(model, target, &(struct event){ts, value, 0, label, args, extra});
 }

@@ -163,16 +163,16 @@ void table_seal_constant(struct table *table, int column, uint32_t index, int64_
 void table_writer_open(struct table_writer *writer, struct store *store, enum table_id id) {
     struct table *table = &store->tables[id];
     *writer = (struct table_writer){.table = table};
-    writer->cells = mem_alloc((size_t)table->spec->stored_count * CHUNK_ROWS * sizeof *writer->cells);
+    writer->cells = mem_alloc((size_t)table->spec->stored_count * CELLS_STRIDE * sizeof *writer->cells);
     writer->failed = !table_resize(table, 0) || !writer->cells;
 }
 
-static void seal_last_chunk(struct table_writer *writer) {
+void table_writer_seal(struct table_writer *writer) {
     struct table *table = writer->table;
     const uint32_t index = (writer->rows - 1) >> CHUNK_SHIFT;
     writer->failed = !table_resize(table, writer->rows);
     for (int i = 0; i < table->spec->stored_count && !writer->failed; i++) {
-        int64_t *cells = writer->cells + (size_t)i * CHUNK_ROWS;
+        int64_t *cells = writer->cells + (size_t)i * CELLS_STRIDE;
         if (table->spec->columns[i].type == COLUMN_TEXT)
             for (uint32_t at = 0; at < writer->rows - index * CHUNK_ROWS; at++)
                 cells[at] = cells[at] == STRING_NONE ? CELL_NULL : cells[at];
@@ -181,25 +181,18 @@ static void seal_last_chunk(struct table_writer *writer) {
 }
 
 void table_writer_add(struct table_writer *writer, const int64_t *row) {
-    writer->failed |= writer->rows == NO_ROW - 1;
-    if (writer->failed)
-        return;
-    int64_t *cell = writer->cells + (writer->rows & (CHUNK_ROWS - 1));
-    for (int i = 0, count = writer->table->spec->stored_count; i < count; i++)
-        cell[(size_t)i * CHUNK_ROWS] = row[i];
-    if (++writer->rows % CHUNK_ROWS == 0)
-        seal_last_chunk(writer);
+    table_writer_add_cells(writer, row, writer->table->spec->stored_count);
 }
 
 int64_t table_writer_get(const struct table_writer *writer, int column, uint32_t row) {
     if (row < writer->table->rows || row >= writer->rows || writer->failed)
         return column_get(&writer->table->columns[column], row);
-    return writer->cells[(size_t)column * CHUNK_ROWS + (row & (CHUNK_ROWS - 1))];
+    return writer->cells[(size_t)column * CELLS_STRIDE + (row & (CHUNK_ROWS - 1))];
 }
 
 bool table_writer_close(struct table_writer *writer) {
     if (writer->cells && !writer->failed && writer->rows % CHUNK_ROWS)
-        seal_last_chunk(writer);
+        table_writer_seal(writer);
     mem_free(writer->cells);
     writer->cells = NULL;
     return !writer->failed;

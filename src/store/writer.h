@@ -5,6 +5,9 @@
 
 #include "store/store.h"
 
+/* From one column's unpacked chunk to the next. The gap keeps a row's cells out of one cache set. */
+#define CELLS_STRIDE (CHUNK_ROWS + 8)
+
 struct table_writer {
     struct table *table;
     uint32_t rows; /* Added so far. */
@@ -16,6 +19,23 @@ struct table_writer {
 void table_writer_open(struct table_writer *writer, struct store *store, enum table_id id);
 /* `row` has a cell for each stored column. */
 void table_writer_add(struct table_writer *writer, const int64_t *row);
+/* Packs the rows that are not yet; only the next function and the writer itself call it. */
+void table_writer_seal(struct table_writer *writer);
+
+/* The same for a hot loop, which knows how many stored columns the table has. */
+ALWAYS_INLINE void table_writer_add_cells(struct table_writer *writer, const int64_t *row, int count) {
+    if (UNLIKELY(writer->failed || writer->rows == NO_ROW - 1)) {
+        writer->failed = true;
+        return;
+    }
+    int64_t *cell = writer->cells + writer->rows % CHUNK_ROWS;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        cell[(size_t)i * CELLS_STRIDE] = row[i];
+    if (UNLIKELY(++writer->rows % CHUNK_ROWS == 0))
+        table_writer_seal(writer);
+}
+
 /* Reads back a cell that is not text, of a row that was added. */
 int64_t table_writer_get(const struct table_writer *writer, int column, uint32_t row);
 /* Makes all rows readable. Does nothing to a zeroed or closed writer. */

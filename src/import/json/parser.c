@@ -248,8 +248,12 @@ ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const c
 
 ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at, struct json_event *event,
                                       enum simd simd) {
-    *event = (struct json_event){.first_arg = (uint32_t)parser->args.count,
-                                 .offset = (uint32_t)(at - parser->text)};
+    /* In two parts, since compilers clear so many bytes at once with an instruction that is slow to start. */
+    memset(event, 0, offsetof(struct json_event, flags));
+    memset((char *)event + offsetof(struct json_event, flags), 0,
+           sizeof *event - offsetof(struct json_event, flags));
+    event->first_arg = (uint32_t)parser->args.count;
+    event->offset = (uint32_t)(at - parser->text);
     struct draft draft = {.event = event};
     parser->too_deep = false;
     for (at = skip_space(at + 1); *at != '}';) {

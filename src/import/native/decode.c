@@ -20,16 +20,27 @@ ALWAYS_INLINE const unsigned char *read_varint(const unsigned char *at, uint64_t
     return at;
 }
 
+/* The same for a tag, which mostly has three bytes. */
+ALWAYS_INLINE const unsigned char *read_tag(const unsigned char *at, uint64_t *value) {
+    const uint32_t word = wire_word(at), stops = ~word & 0x808080;
+    if (UNLIKELY(!stops))
+        return read_varint(at, value);
+    const uint32_t own = word & (stops ^ (stops - 1));
+    *value = (own & 0x7f) | (own >> 1 & 0x3f80) | (own >> 2 & 0x1fc000);
+    return at + (__builtin_ctz(stops) + 1) / 8;
+}
+
 struct run_decoder {
     const unsigned char *data, *end;
     struct event *events;
-    struct fields_digest *digests;
-    uint32_t count, digest_count, carried;
-    uint32_t open; /* The innermost open begin. Each links to the one around it by its `extra`. */
+    uint32_t *with_fields;
+    uint32_t count, with_fields_count;
+    uint32_t carried_end; /* The events before it are the preamble's. */
+    uint32_t open;        /* The innermost open begin. Each links to the one around it by its `extra`. */
 };
 
 ALWAYS_INLINE void open_scope(struct run_decoder *decoder, struct event event) {
-    if (UNLIKELY(decoder->count < decoder->carried)) {
+    if (UNLIKELY(decoder->count < decoder->carried_end)) {
         event.value = DECODED_CARRIED;
     } else {
         event.value = EVENT_BEGIN;
@@ -61,8 +72,7 @@ ALWAYS_INLINE const unsigned char *decode_tagged(struct run_decoder *decoder, co
         event.order = words ? (uint32_t)(at - decoder->data) : 0;
         event.args = (uint32_t)words;
         if (words && tag_kind(tag) == RECORD_BEGIN)
-            decoder->digests[decoder->digest_count++] =
-                (struct fields_digest){hash_bytes_wide(at, words * 4), decoder->count};
+            decoder->with_fields[decoder->with_fields_count++] = decoder->count;
         at += words * 4;
     }
     if (tag_kind(tag) == RECORD_BEGIN) {
@@ -97,28 +107,31 @@ static bool decode_run(struct decoded_run *run, struct run_decoder decoder, cons
                 decoder.events[decoder.count++] = (struct event){.ts = ts, .value = EVENT_END};
             continue;
         }
-        at = read_varint(at, &code);
-        if (code & 1)
+        if (*at & 1) {
+            at = read_tag(at, &code);
             at = decode_tagged(&decoder, at, (uint32_t)(code >> 1), ts);
-        else
+        } else {
+            at = read_varint(at, &code);
             open_scope(&decoder, (struct event){.ts = ts, .label = (uint32_t)(code >> 1)});
+        }
     }
     while (close_scope(&decoder)) {
     }
-    run->count = decoder.count;
-    run->digest_count = decoder.digest_count;
+    run->count = decoder.count - run->first;
+    run->end_with_fields = decoder.with_fields_count;
     run->last_ts = ts;
     return at == decoder.end;
 }
 
 bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t bytes,
                   struct timebase clock) {
-    chunk->events.count = chunk->runs.count = chunk->digests.count = 0;
+    chunk->events.count = chunk->runs.count = chunk->with_fields.count = 0;
     chunk->damaged = false;
-    if (!vec_reserve(&chunk->events, bytes) || !vec_reserve(&chunk->digests, bytes / 4 + 1))
+    if (!vec_reserve(&chunk->events, bytes) || !vec_reserve(&chunk->with_fields, bytes / 4 + 1))
         return false;
     for (size_t at = 0; at < bytes && !chunk->damaged;) {
-        struct decoded_run run = {.first = chunk->events.count, .first_digest = chunk->digests.count};
+        struct decoded_run run = {.first = chunk->events.count,
+                                  .first_with_fields = chunk->with_fields.count};
         chunk->damaged = bytes - at < sizeof run.header;
         if (chunk->damaged)
             break;
@@ -132,13 +145,15 @@ bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t
         at += (size_t)run.header.name_bytes + run.header.bytes;
         const struct run_decoder decoder = {.data = data,
                                             .end = data + at,
-                                            .events = chunk->events.items + run.first,
-                                            .digests = chunk->digests.items + run.first_digest,
-                                            .carried = run.header.carried,
+                                            .events = chunk->events.items,
+                                            .with_fields = chunk->with_fields.items,
+                                            .count = (uint32_t)run.first,
+                                            .with_fields_count = (uint32_t)run.first_with_fields,
+                                            .carried_end = (uint32_t)run.first + run.header.carried,
                                             .open = NOTHING_OPEN};
         chunk->damaged = !decode_run(&run, decoder, records, clock);
         chunk->events.count += run.count;
-        chunk->digests.count += run.digest_count;
+        chunk->with_fields.count = run.end_with_fields;
         if (!vec_push(&chunk->runs, run))
             return false;
     }
@@ -148,5 +163,5 @@ bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t
 void decoded_chunk_free(struct decoded_chunk *chunk) {
     vec_free(&chunk->events);
     vec_free(&chunk->runs);
-    vec_free(&chunk->digests);
+    vec_free(&chunk->with_fields);
 }

@@ -16,24 +16,22 @@ struct decoded_run {
     struct run_header header;
     struct text name;
     size_t first, count; /* In the chunk's events. */
-    size_t first_digest, digest_count;
+    size_t first_with_fields, end_with_fields;
     int64_t last_ts;
-};
-
-/* Of an event's fields, which name its set of arguments if that is all they are. */
-struct fields_digest {
-    struct hash128 hash;
-    uint32_t event; /* In its run. */
 };
 
 struct decoded_chunk {
     VEC(struct event) events;
     VEC(struct decoded_run) runs;
-    VEC(struct fields_digest) digests;
-    bool damaged; /* What came before the damage is decoded. */
+    VEC(uint32_t) with_fields; /* The begins among the events that have fields. */
+    bool damaged;              /* What came before the damage is decoded. */
 };
 
 #define DECODE_SLACK_BYTES 32 /* So much must be readable after the chunk. */
+
+static inline struct field_reader decoded_fields(const struct event *event, const unsigned char *chunk) {
+    return (struct field_reader){chunk + event->order, chunk + event->order + (size_t)event->args * 4};
+}
 
 /* Returns false when memory runs out. */
 bool decode_chunk(struct decoded_chunk *chunk, const unsigned char *data, size_t bytes,

@@ -7,8 +7,8 @@
 uint32_t definitions_string(struct native *native, const struct field *field) {
     if (field->encoding == ENCODING_TEXT)
         return model_string(native->model, (struct text){field->text, field->text_bytes});
-    const bool known = field->encoding == ENCODING_STRING_ID && field->bits < native->definitions.count;
-    return known ? native->definitions.items[field->bits].string : STRING_NONE;
+    return field->encoding == ENCODING_STRING_ID ? definitions_string_of_id(native, field->bits)
+                                                 : STRING_NONE;
 }
 
 /* A record's fields by role: the last of each. */

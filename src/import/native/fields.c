@@ -21,8 +21,7 @@ struct arg_reader {
 static struct text key_text(const struct native *native, const struct field *field) {
     if (field->role == ROLE_KEYED_ARG)
         return (struct text){field->key_text, field->key_bytes};
-    const bool known = field->key < native->definitions.count;
-    const uint32_t string = known ? native->definitions.items[field->key].string : STRING_NONE;
+    const uint32_t string = definitions_string_of_id(native, field->key);
     return string == STRING_NONE ? TEXT("") : model_string_text(native->model, string);
 }
 
@@ -47,8 +46,8 @@ static uint32_t key_of_field(struct arg_reader *reader, const struct field *fiel
     struct native *native = reader->native;
     const bool cached =
         reader->depth == 0 && field->role == ROLE_ARG && field->key < native->definitions.count;
-    if (cached && native->definitions.items[field->key].key)
-        return native->definitions.items[field->key].key - 1;
+    if (cached && definitions_known_key(native, field->key) != NO_ROW)
+        return definitions_known_key(native, field->key);
     build_path(reader, field);
     const uint32_t key = key_of_path(native);
     if (cached)
@@ -57,24 +56,10 @@ static uint32_t key_of_field(struct arg_reader *reader, const struct field *fiel
 }
 
 static struct arg value_of_field(struct native *native, const struct field *field) {
-    switch (field->encoding) {
-    case ENCODING_FALSE:
-    case ENCODING_TRUE:
-        return (struct arg){.type = ARG_BOOL, .bits = field->encoding == ENCODING_TRUE};
-    case ENCODING_INT32:
-    case ENCODING_INT64:
-        return (struct arg){.type = ARG_INT, .bits = (int64_t)field->bits};
-    case ENCODING_UINT64:
-        return (struct arg){.type = ARG_UINT, .bits = (int64_t)field->bits};
-    case ENCODING_DOUBLE:
-        return (struct arg){.type = ARG_REAL, .bits = (int64_t)field->bits};
-    case ENCODING_POINTER:
-        return (struct arg){.type = ARG_POINTER, .bits = (int64_t)field->bits};
-    default: {
-        const uint32_t string = definitions_string(native, field);
-        return (struct arg){.type = string == STRING_NONE ? ARG_NULL : ARG_STRING, .bits = string};
-    }
-    }
+    struct arg arg = fields_scalar(field);
+    if (arg.type == ARG_STRING && (arg.bits = definitions_string(native, field)) == STRING_NONE)
+        arg.type = ARG_NULL;
+    return arg;
 }
 
 /* A container with no members is kept as a null, so that it does not vanish. */
@@ -111,9 +96,8 @@ static void start_args(struct arg_reader *reader, struct native *native) {
     native->args.count = 0;
 }
 
-bool fields_read_plain_args(struct native *native, struct field_reader fields, struct hash128 hash,
+bool fields_read_args_alone(struct native *native, struct field_reader fields, struct hash128 digest,
                             uint32_t *set) {
-    const struct hash128 digest = fields_set_digest(native, hash);
     const uint32_t known = model_find_arg_set(native->model, digest);
     if (known != ARGS_NONE) {
         *set = known;
@@ -210,9 +194,8 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
         return;
     }
     /* The same set as a whole slice with these fields gets. */
-    const struct hash128 hash = hash_bytes_wide(all_fields.at, (size_t)(all_fields.end - all_fields.at));
-    event->details.args =
-        model_arg_set_by(model, fields_set_digest(native, hash), native->args.items, native->args.count);
+    const struct hash128 digest = fields_set_digest(native, fields_hash(all_fields));
+    event->details.args = model_arg_set_by(model, digest, native->args.items, native->args.count);
 }
 
 static void add_metadata(struct native *native, struct text name, struct arg value) {
@@ -239,7 +222,7 @@ void fields_read_metadata(struct native *native, struct field_reader fields) {
     for (struct field field; field_read(&fields, &field);) {
         if (field.role > ROLE_KEYED_ARG)
             continue;
-        if (field.encoding >= ENCODING_DICT && field.encoding <= ENCODING_CLOSE) {
+        if (field_is_bracket(&field)) {
             read_argument(&reader, &field);
             continue;
         }

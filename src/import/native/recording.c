@@ -6,7 +6,7 @@
 #include "base/checksum.h"
 #include "base/parallel.h"
 #include "import/native/native.h"
-#include "import/native/state.h"
+#include "import/native/plain_args.h"
 
 struct piece {
     struct chunk_header header;
@@ -17,6 +17,7 @@ struct piece {
     bool out_of_memory;
     ZSTD_DCtx *zstd;
     struct decoded_chunk decoded;
+    struct plain_args plain;
     unsigned char stored[CHUNK_MAX_BYTES + DECODE_SLACK_BYTES], raw[CHUNK_MAX_BYTES + DECODE_SLACK_BYTES];
 };
 
@@ -148,7 +149,8 @@ static void parse_piece(void *context, unsigned worker) {
     unpack_chunk(piece);
     if (piece->data && piece->header.type == CHUNK_EVENTS)
         piece->out_of_memory |=
-            !decode_chunk(&piece->decoded, piece->data, piece->header.raw_bytes, piece->clock);
+            !decode_chunk(&piece->decoded, piece->data, piece->header.raw_bytes, piece->clock) ||
+            !plain_args_read(&piece->plain, &piece->decoded, piece->data);
 }
 
 /* ---- Committing ---- */
@@ -175,7 +177,7 @@ static bool commit_piece(void *context, unsigned worker) {
     } else if (piece->header.type == CHUNK_EVENTS) {
         for (size_t i = 0; i < piece->decoded.runs.count; i++) {
             const struct decoded_run *run = &piece->decoded.runs.items[i];
-            streams_commit_run(native, &piece->decoded, run, piece->data);
+            streams_commit_run(native, &piece->decoded, &piece->plain, run, piece->data);
         }
         if (piece->decoded.damaged)
             native_damaged(native, "a chunk's events are damaged");
@@ -247,6 +249,7 @@ static void free_reader(struct reader *reader) {
             continue;
         ZSTD_freeDCtx(reader->pieces[i]->zstd);
         decoded_chunk_free(&reader->pieces[i]->decoded);
+        plain_args_free(&reader->pieces[i]->plain);
         mem_free(reader->pieces[i]);
     }
     arena_clear(&reader->arrays);
@@ -258,7 +261,6 @@ static void free_reader(struct reader *reader) {
     map_free(&native->stream_of_thread);
     vec_free(&native->args);
     buffer_free(&native->path);
-
     vec_free(&native->flows);
     vec_free(&native->tracks);
     map_free(&native->track_of_id);

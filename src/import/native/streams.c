@@ -2,14 +2,8 @@
  * preamble repeats those, and is used only where the run does not follow on from the last: at the start of
  * a ring that has wrapped, and after damage. */
 #include "import/native/kernel_records.h"
-#include "import/native/state.h"
+#include "import/native/plain_args.h"
 #include "model/kernel.h"
-
-#define PREFETCH_SETS 8
-
-static struct field_reader fields_of(const struct event *event, const unsigned char *chunk) {
-    return (struct field_reader){chunk + event->order, chunk + event->order + (size_t)event->args * 4};
-}
 
 uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
     const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);
@@ -64,7 +58,7 @@ static struct native_event read_event(struct native *native, const struct stream
                                       const struct event *record, const unsigned char *chunk) {
     struct native_event event = {
         .ts = record->ts, .recorded_ts = record->ts, .stream = (uint32_t)(stream - native->streams.items)};
-    fields_read_event(native, record->label, fields_of(record, chunk), &event);
+    fields_read_event(native, record->label, decoded_fields(record, chunk), &event);
     return event;
 }
 
@@ -151,7 +145,7 @@ static void add_record(struct native *native, struct stream *stream, const struc
                        const unsigned char *chunk) {
     struct model *model = native->model;
     const enum record_kind kind = (enum record_kind)(DECODED_KIND(0) - record->value);
-    struct field_reader fields = fields_of(record, chunk);
+    struct field_reader fields = decoded_fields(record, chunk);
     struct field field = {0};
     if (kind == RECORD_KERNEL) {
         if (field_read(&fields, &field) && field.text)
@@ -188,20 +182,6 @@ static void add_unusual(struct native *native, struct stream *stream, const stru
         add_whole_scope(native, stream, record, chunk);
 }
 
-/* Gives whole slices whose fields are only arguments their sets, after which they have no fields. */
-static void resolve_plain_args(struct native *native, struct event *events,
-                               const struct fields_digest *digests, size_t count,
-                               const unsigned char *chunk) {
-    for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_SETS < count)
-            model_prefetch_arg_set(native->model, fields_set_digest(native, digests[i + PREFETCH_SETS].hash));
-        struct event *event = &events[digests[i].event];
-        if (event->value >= 0 && definitions_label(native, event->label) != LABEL_NONE &&
-            fields_read_plain_args(native, fields_of(event, chunk), digests[i].hash, &event->args))
-            event->order = 0;
-    }
-}
-
 /* Whole slices with nothing but arguments, nearly all there are, become the model's in place. */
 static void add_events(struct native *native, struct stream *stream, struct event *events, size_t count,
                        const unsigned char *chunk) {
@@ -223,7 +203,7 @@ static void add_events(struct native *native, struct stream *stream, struct even
     slice_add_all(native->model, stream->track, events + first, count - first);
 }
 
-void streams_commit_run(struct native *native, const struct decoded_chunk *decoded,
+void streams_commit_run(struct native *native, const struct decoded_chunk *decoded, struct plain_args *plain,
                         const struct decoded_run *run, const unsigned char *chunk) {
     struct event *events = decoded->events.items + run->first;
     const struct run_header *header = &run->header;
@@ -245,7 +225,7 @@ void streams_commit_run(struct native *native, const struct decoded_chunk *decod
         else
             adopt_preamble(native, stream, run, events, chunk);
     }
-    resolve_plain_args(native, events, decoded->digests.items + run->first_digest, run->digest_count, chunk);
+    plain_args_commit(native, plain, decoded, run, chunk);
     add_events(native, stream, events, run->count, chunk);
     stream->position = header->ends;
     stream->last_ts = run->last_ts;
