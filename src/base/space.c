@@ -116,6 +116,10 @@ weft_status space_error(struct space *space, weft_error *err) {
                      "cannot spill to disk: %s (set TMPDIR, or allow more memory)", strerror(code));
 }
 
+bool space_has_spilled(const struct space *space) {
+    return atomic_load(&space->spill.range) != NULL;
+}
+
 size_t space_spilled_bytes(struct space *space) {
     return spill_bytes(&space->spill);
 }

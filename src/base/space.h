@@ -20,6 +20,7 @@ void *space_alloc(struct space *space, size_t bytes);
 void space_free(struct space *space, void *block, size_t bytes);
 /* Explains why an allocation failed: the heap, or the disk that takes the spill. */
 weft_status space_error(struct space *space, weft_error *err);
+bool space_has_spilled(const struct space *space);
 size_t space_spilled_bytes(struct space *space);
 /* Opens a new, unlinked file where the space spills. Returns its descriptor, or -1 with errno set. */
 int space_temporary_file(const struct space *space);

@@ -169,7 +169,7 @@ static int write_store(const struct options *options, struct store *store) {
     weft_error err;
     weft_status status;
     if (options->target == TO_WEFTDB) {
-        status = db_save(store, options->output, TEXT(""), &err);
+        status = db_save(store, STORE_SPENT, options->output, TEXT(""), &err);
     } else if (options->target == TO_PARQUET) {
         status = write_parquet(options, store, &err);
     } else {

@@ -66,7 +66,7 @@ static weft_status save_entry(const struct cache_visit *visit, struct store *sto
     if (status == WEFT_OK)
         status = cache_folder_make_room(folder, visit->key.name, store_file_bytes(store), err);
     if (status == WEFT_OK)
-        status = db_save(store, cache_entry_path(folder, visit->key.name, path),
+        status = db_save(store, STORE_KEPT, cache_entry_path(folder, visit->key.name, path),
                          buffer_text(&visit->key.sources), err);
     /* Other processes may have added entries meanwhile. */
     if (status == WEFT_OK)

@@ -18,9 +18,15 @@ struct text store_file_note(const struct store *store);
 /* Has the file removed as soon as damage is found in it: for copies that can be made again. */
 void store_file_remove_if_damaged(struct store *store);
 
+/* What becomes of a store that is written. */
+enum store_fate {
+    STORE_KEPT,
+    STORE_SPENT /* It gives back its spill as the file grows, and can then only be destroyed. */
+};
+
 /* Writes the tables, and those derived tables that are built. The caller commits the output, or aborts it. */
-weft_status store_file_write(const struct store *store, struct text note, struct output *output,
-                             weft_error *err);
+weft_status store_file_write(struct store *store, enum store_fate fate, struct text note,
+                             struct output *output, weft_error *err);
 /* How large that file would be, to within a few kilobytes. */
 uint64_t store_file_bytes(const struct store *store);
 

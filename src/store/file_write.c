@@ -73,6 +73,13 @@ static bool write_column_data(struct writer *writer, const struct saved_column *
     return true;
 }
 
+/* Besides the disk, this spares the kernel writing out what it still has of the column in its cache. */
+static void give_back(struct store *store, const struct column *column) {
+    struct table *table = &store->tables[column->table - store->tables];
+    if (column != &store->text)
+        arena_clear(&table->spilled[column - table->columns]);
+}
+
 static void write_descriptors(struct writer *writer) {
     for (size_t i = 0; i < writer->chunks.count; i++) {
         struct chunk chunk = writer->chunks.items[i];
@@ -107,8 +114,8 @@ static void build_ending(const struct writer *writer, uint64_t descriptors, stru
     buffer_add(ending, STORE_MAGIC, STORE_MAGIC_BYTES);
 }
 
-weft_status store_file_write(const struct store *store, struct text note, struct output *output,
-                             weft_error *err) {
+weft_status store_file_write(struct store *store, enum store_fate fate, struct text note,
+                             struct output *output, weft_error *err) {
     static const struct store_header header = {.magic = STORE_MAGIC, .version = STORE_VERSION};
     struct writer writer = {.output = output, .chunks.space = store->space};
     struct buffer ending = {0};
@@ -116,9 +123,12 @@ weft_status store_file_write(const struct store *store, struct text note, struct
 
     list_columns(store, &writer.columns);
     output_write(output, &header, sizeof header);
-    for (size_t i = 0; i < writer.columns.count && status == WEFT_OK; i++)
+    for (size_t i = 0; i < writer.columns.count && status == WEFT_OK; i++) {
         if (!write_column_data(&writer, &writer.columns.items[i]))
             status = space_error(store->space, err);
+        if (fate == STORE_SPENT)
+            give_back(store, writer.columns.items[i].column);
+    }
     /* Damage in a store that is being copied must not get fresh checksums. */
     if (status == WEFT_OK)
         status = store_check(store, err);

@@ -16,6 +16,8 @@ struct store *store_create(size_t memory_budget_bytes, const char *spill_dir) {
         table->store = store;
         for (int i = 0; i < table->spec->column_count; i++)
             table->columns[i] = (struct column){.spec = &table->spec->columns[i], .table = table};
+        for (int i = 0; i < table->spec->stored_count; i++)
+            arena_init(&table->spilled[i], store->space);
     }
     store->text.table = &store->tables[TABLE_STRING];
 
@@ -31,7 +33,9 @@ void store_destroy(struct store *store) {
     if (!store)
         return;
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        const struct table *table = &store->tables[id];
+        struct table *table = &store->tables[id];
+        for (int i = 0; i < table->spec->stored_count; i++)
+            arena_clear(&table->spilled[i]);
         if (table->chunk_capacity) /* One block holds the chunks of all its columns. */
             space_free(store->space, table->columns[0].chunks,
                        (size_t)table->spec->stored_count * table->chunk_capacity * sizeof(struct chunk));

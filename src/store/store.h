@@ -13,11 +13,13 @@ struct table {
     size_t chunk_capacity; /* Of each stored column, if the store allocated them; 0 if they are mapped. */
     atomic_bool built;     /* For a derived table: whether it has its rows. */
     struct column columns[TABLE_MAX_COLUMNS];
+    /* Once the space spills, each long column has its own data, which can be given back on its own. */
+    struct arena spilled[TABLE_MAX_COLUMNS];
 };
 
 struct store {
     struct space *space; /* Also for the scratch memory of whoever builds a derived table. */
-    struct arena arena;  /* The data of the chunks that are not mapped. */
+    struct arena arena;  /* The data of the other chunks that are not mapped. */
     struct table tables[TABLE_COUNT];
     /* The bytes of all strings: a chunk is a page of `bytes` bytes, and `rows` counts the pages. */
     struct column text;

@@ -4,6 +4,8 @@
 #include "base/cpu.h"
 #include "store/strings.h"
 
+#define SHORT_COLUMN_CHUNKS 16
+
 static uint32_t chunks_for(uint32_t rows) {
     return (uint32_t)(((uint64_t)rows + CHUNK_ROWS - 1) >> CHUNK_SHIFT);
 }
@@ -132,6 +134,11 @@ TARGET_AVX2 static void pack_avx2(const int64_t *cells, size_t count, struct chu
     pack(cells, count, chunk, data);
 }
 
+static struct arena *arena_for(struct table *table, int column, uint32_t index) {
+    const bool apart = index >= SHORT_COLUMN_CHUNKS && space_has_spilled(table->store->space);
+    return apart ? &table->spilled[column] : &table->store->arena;
+}
+
 bool table_seal_chunk(struct table *table, int column, uint32_t index, const int64_t *cells) {
     const uint32_t count = MIN(CHUNK_ROWS, table->rows - index * CHUNK_ROWS);
     union {
@@ -147,7 +154,7 @@ bool table_seal_chunk(struct table *table, int column, uint32_t index, const int
     chunk.bytes = count * chunk.width;
     if (chunk.bytes) {
         const void *data = chunk.width == 8 ? (const void *)cells : &packed;
-        chunk.offset = (uintptr_t)arena_copy(&table->store->arena, data, chunk.bytes);
+        chunk.offset = (uintptr_t)arena_copy(arena_for(table, column, index), data, chunk.bytes);
         if (!chunk.offset)
             return false;
     }

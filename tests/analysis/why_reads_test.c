@@ -24,7 +24,7 @@ static const char *save_requests(void) {
     }
     struct store *store = builder_finish(&builder);
     const char *path = test_path("requests.weftdb");
-    assert_int_equal(db_save(store, path, TEXT(""), NULL), WEFT_OK);
+    assert_int_equal(db_save(store, STORE_KEPT, path, TEXT(""), NULL), WEFT_OK);
     store_destroy(store);
     return path;
 }

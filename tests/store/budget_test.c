@@ -5,6 +5,7 @@
 
 #include "bench/support/generator.h"
 #include "db/db.h"
+#include "db/save.h"
 
 #define SLICES 150000
 #define TINY_BUDGET "256K"
@@ -18,11 +19,16 @@ static const char *write_trace(struct generator_options options) {
     return path;
 }
 
-static size_t spilled_bytes(const char *trace, size_t budget_bytes) {
+static struct store *load(const char *trace, size_t budget_bytes) {
     const weft_db_opts opts = {
         .size = sizeof opts, .max_store_bytes = budget_bytes, .flags = WEFT_DB_NO_CACHE};
     struct store *store;
     assert_int_equal(db_load(&trace, 1, &opts, &store, NULL), WEFT_OK);
+    return store;
+}
+
+static size_t spilled_bytes(const char *trace, size_t budget_bytes) {
+    struct store *store = load(trace, budget_bytes);
     const size_t bytes = space_spilled_bytes(store->space);
     store_destroy(store);
     return bytes;
@@ -44,6 +50,19 @@ static void sorted_input(void **state) {
     assert_same_store((struct generator_options){.slices = SLICES});
     assert_int_equal(spilled_bytes(test_path("trace.json"), 0), 0);
     assert_true(spilled_bytes(test_path("trace.json"), 256 << 10) > (size_t)SLICES * 30);
+}
+
+static void only_a_spent_store_gives_its_spill_back(void **state) {
+    (void)state;
+    struct store *store = load(write_trace((struct generator_options){.slices = SLICES}), 256 << 10);
+    const struct arena *times = &store->tables[TABLE_SLICE].spilled[SLICE_TS];
+    assert_int_equal(db_save(store, STORE_KEPT, test_path("kept"), TEXT(""), NULL), WEFT_OK);
+    assert_non_null(times->slab);
+    assert_int_equal(db_save(store, STORE_SPENT, test_path("spent"), TEXT(""), NULL), WEFT_OK);
+    assert_null(times->slab);
+    store_destroy(store);
+    assert_int_equal(
+        test_shell("cmp %s %s", test_quote(test_path("kept")), test_quote(test_path("spent"))).status, 0);
 }
 
 static void shuffled_input_with_distinct_names(void **state) {
@@ -88,6 +107,7 @@ static void a_spill_that_fails_says_what_to_do(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorted_input),
+        cmocka_unit_test(only_a_spent_store_gives_its_spill_back),
         cmocka_unit_test(shuffled_input_with_distinct_names),
         cmocka_unit_test(many_threads),
         cmocka_unit_test(the_default_budget_fits_a_hard_limit),

@@ -45,7 +45,7 @@ static weft_status save(const struct store *store, const char *path) {
     struct output *output;
     weft_status status = output_open(path, &output, NULL);
     if (status == WEFT_OK)
-        status = store_file_write(store, TEXT("a note"), output, NULL);
+        status = store_file_write(store, STORE_KEPT, TEXT("a note"), output, NULL);
     if (status == WEFT_OK)
         return output_commit(output, NULL);
     output_abort(output);

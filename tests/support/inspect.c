@@ -106,7 +106,7 @@ static weft_status run_writers(struct store *store, struct inspection *result) {
         struct export_losses losses = {0};
         status = export_trace(store, formats[i], "/dev/null", &losses, &result->err);
     }
-    return status == WEFT_OK ? db_save(store, "/dev/null", TEXT(""), &result->err) : status;
+    return status == WEFT_OK ? db_save(store, STORE_KEPT, "/dev/null", TEXT(""), &result->err) : status;
 }
 
 /* The path of a file with these bytes. It is the same path each time, since tables hold the name. */
