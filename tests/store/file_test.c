@@ -41,7 +41,7 @@ static struct store *make_store(uint32_t rows, uint64_t seed) {
     return store;
 }
 
-static weft_status save(const struct store *store, const char *path) {
+static weft_status save(struct store *store, const char *path) {
     struct output *output;
     weft_status status = output_open(path, &output, NULL);
     if (status == WEFT_OK)
