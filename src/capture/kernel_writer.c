@@ -3,7 +3,9 @@
 
 #include <unistd.h>
 
-#define KERNEL_RECORD_WORDS (TIME_RECORD_WORDS + 5 + 2048 / 4)
+#include "wire/kernel.h"
+
+#define KERNEL_RECORD_WORDS (TIME_RECORD_WORDS + 5 + KERNEL_BLOCK_MAX_BYTES / 4)
 
 static void store_words(uint32_t *to, const void *from, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)

@@ -12,7 +12,7 @@ struct kernel_writer {
     uint32_t id, sequence, used;
 };
 
-/* At most 2048 bytes. */
+/* At most KERNEL_BLOCK_MAX_BYTES. */
 void kernel_writer_add(struct kernel_writer *writer, const void *data, size_t bytes);
 
 #endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "capture/compressor.h"
 #include "capture/kernel_writer.h"
 #include "capture/rings.h"
 
@@ -45,8 +46,7 @@ static int create_ring_in_folder(struct recorder *recorder, const char *folder,
 static weft_status create_ring(struct recorder *recorder, const struct recorder_options *given,
                                weft_error *err) {
     const struct ring_options options = {given->bytes ? given->bytes : DEFAULT_BUFFER_BYTES, given->policy,
-                                         given->portable_clock ? TICKS_MONOTONIC : system_tick_source(),
-                                         given->categories};
+                                         system_tick_source(), given->categories};
     const char *folders[RING_MAX_FOLDERS];
     const size_t count = rings_folders(folders);
     int first_error = 0;
@@ -100,7 +100,7 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
     if (!recorder)
         return error_nomem(err);
     recorder->fd = -1;
-    weft_status status = rings_create_compressor(&recorder->compressor) ? WEFT_OK : error_nomem(err);
+    weft_status status = compressor_create(&recorder->compressor) ? WEFT_OK : error_nomem(err);
     errno = ENAMETOOLONG;
     if (status == WEFT_OK && !ring_file_resolve(options->output, recorder->output))
         status = error_errno(err, options->output, "create the recording");
@@ -133,7 +133,7 @@ void recorder_destroy(struct recorder *recorder) {
         close(recorder->fd);
     drain_destroy(recorder->drain);
     ring_close(&recorder->ring);
-    rings_destroy_compressor(&recorder->compressor);
+    compressor_destroy(&recorder->compressor);
     mem_free(recorder);
 }
 

@@ -13,7 +13,6 @@ struct recorder_options {
     const char *categories; /* May be NULL. */
     size_t bytes;           /* Of the ring; 0 for the default. */
     enum ring_policy policy;
-    bool portable_clock;
 };
 
 struct recorder_totals {
@@ -42,8 +41,7 @@ void recorder_wake(struct recorder *recorder);
 weft_status recorder_finish(struct recorder *recorder, enum ending ending, int status,
                             struct recorder_totals *totals, weft_error *err);
 
-/* Adds up to 2048 bytes that the importer hands to kernel_records_import. Any thread may call it, but calls
- * must not overlap. */
+/* Adds a block of the kernel's records. Any thread may call it, but calls must not overlap. */
 void recorder_write_kernel(void *recorder, const void *block, size_t bytes);
 
 #endif

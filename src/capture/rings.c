@@ -1,5 +1,4 @@
-/* A process's ring is found among its descriptors, or else among its mappings: it may have closed them all.
- */
+/* A process's ring is found among its descriptors, or else among its mappings if it closed them all. */
 #include "capture/rings.h"
 
 #include <dirent.h>
@@ -9,26 +8,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/mem.h"
-
-#define ZSTD_FASTEST_LEVEL 1
-
-static size_t compress_chunk(void *context, void *frame, size_t capacity, const void *data, size_t bytes) {
-    const size_t size = ZSTD_compressCCtx(context, frame, capacity, data, bytes, ZSTD_FASTEST_LEVEL);
-    return ZSTD_isError(size) ? 0 : size;
-}
-
-bool rings_create_compressor(struct compressor *compressor) {
-    *compressor = (struct compressor){compress_chunk, ZSTD_createCCtx()};
-    return compressor->context != NULL;
-}
-
-void rings_destroy_compressor(struct compressor *compressor) {
-    ZSTD_freeCCtx(compressor->context);
-    *compressor = (struct compressor){0};
-}
+#include "capture/compressor.h"
 
 size_t rings_folders(const char *folders[static RING_MAX_FOLDERS]) {
     static char chosen[PATH_MAX];
@@ -142,7 +124,7 @@ static weft_status save_and_close(struct ring *ring, const char *output, struct 
                                   weft_error *err) {
     struct snapshot_options options = {.live = ring_is_live(ring)};
     struct stat own, other;
-    int fd = STDOUT_FILENO, error = rings_create_compressor(&options.compressor) ? 0 : ENOMEM;
+    int fd = STDOUT_FILENO, error = compressor_create(&options.compressor) ? 0 : ENOMEM;
     const bool replaces_ring = options.live && fstat(ring->fd, &own) == 0 && stat(output, &other) == 0 &&
                                own.st_dev == other.st_dev && own.st_ino == other.st_ino;
     if (!error && strcmp(output, "-") == 0)
@@ -150,7 +132,7 @@ static weft_status save_and_close(struct ring *ring, const char *output, struct 
                                (struct encoder_output){encoder_write_fd, &fd, options.compressor}, totals);
     else if (!error && !replaces_ring)
         error = snapshot_save(ring, options, output, totals);
-    rings_destroy_compressor(&options.compressor);
+    compressor_destroy(&options.compressor);
     ring_close(ring);
     if (replaces_ring)
         return error_set(err, WEFT_ERR_ARG, output, -1, "that is the ring itself; choose another output");

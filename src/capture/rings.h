@@ -9,15 +9,14 @@
 
 #define RING_MAX_FOLDERS 3
 
-/* Where the launcher's rings go, best first: WEFT_RING_DIR alone, or else /dev/shm and what stands in for it.
- */
+/* Where the launcher's rings go, best first: WEFT_RING_DIR alone, or else /dev/shm and its stand-ins. */
 size_t rings_folders(const char *folders[static RING_MAX_FOLDERS]);
 bool rings_path_is_live(const char *path);
 
 struct ring_listing {
     const char *path;
     uint64_t bytes;
-    uint32_t creator_pid;
+    uint32_t leader_pid;
     bool live;
 };
 
@@ -30,8 +29,5 @@ weft_status rings_snapshot_process(pid_t pid, const char *output, struct snapsho
                                    weft_error *err);
 weft_status rings_snapshot_file(const char *path, const char *output, struct snapshot_totals *totals,
                                 weft_error *err);
-
-bool rings_create_compressor(struct compressor *compressor);
-void rings_destroy_compressor(struct compressor *compressor);
 
 #endif

@@ -114,12 +114,10 @@ static void print_outcome(const struct launch_options *options, const struct lau
 
 int record_command(int argc, char **argv) {
     static const enum ring_policy policies[] = {POLICY_STREAM, POLICY_STREAM_DROP, POLICY_FILL};
-    const char *clock = getenv("WEFT_CLOCK");
-    struct launch_options options = {.recorder = {.output = "trace.weft",
-                                                  .categories = getenv("WEFT_CATEGORIES"),
-                                                  .portable_clock = clock && strcmp(clock, "monotonic") == 0},
-                                     .command = argv,
-                                     .warn = cli_warn};
+    struct launch_options options = {
+        .recorder = {.output = "trace.weft", .categories = getenv("WEFT_CATEGORIES")},
+        .command = argv,
+        .warn = cli_warn};
     struct record_flags given = {.ring_bytes = UINT64_MAX, .buffer_bytes = UINT64_MAX};
     const struct flag flags[] = {
         {"output", 'o', FLAG_TEXT, &options.recorder.output, "FILE", "where to save it (trace.weft)"},

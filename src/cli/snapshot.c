@@ -19,7 +19,7 @@ static const struct command_help help = {
 
 static void add_listing(void *context, const struct ring_listing *ring) {
     struct buffer *out = context;
-    buffer_printf(out, "%-9s %7" PRIu32 "  ", ring->live ? "running" : "abandoned", ring->creator_pid);
+    buffer_printf(out, "%-9s %7" PRIu32 "  ", ring->live ? "running" : "abandoned", ring->leader_pid);
     buffer_add_size(out, ring->bytes);
     buffer_add_string(out, "  ");
     buffer_add_printable(out, text_of(ring->path));

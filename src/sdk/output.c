@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define DEFAULT_SESSION_BYTES ((size_t)8 << 20)
-#define FIRST_HELD_FD 200
 #define FLUSH_PATIENCE_NS (10 * NS_PER_S)
 
 enum drain_thread_state {
@@ -22,36 +21,6 @@ enum drain_thread_state {
     DRAIN_THREAD_RUNNING,
     DRAIN_THREAD_STOPPING
 };
-
-/* ---- Descriptors ---- */
-
-void held_file_take(struct held_file *file, int fd, bool owned) {
-    const int moved = owned ? fcntl(fd, F_DUPFD_CLOEXEC, FIRST_HELD_FD) : -1;
-    if (moved >= 0) {
-        close(fd);
-        fd = moved;
-    }
-    struct stat status = {0};
-    (void)fstat(fd, &status);
-    *file = (struct held_file){fd, owned, status.st_dev, status.st_ino};
-}
-
-static bool stat_held_file(const struct held_file *file, struct stat *status) {
-    const int fd = LOAD_RELAXED(&file->fd);
-    return fd >= 0 && fstat(fd, status) == 0 && status->st_dev == file->device &&
-           status->st_ino == file->inode;
-}
-
-bool held_file_is_intact(const struct held_file *file) {
-    struct stat status;
-    return stat_held_file(file, &status);
-}
-
-void held_file_close(struct held_file *file) {
-    if (file->owned && held_file_is_intact(file))
-        close(file->fd);
-    STORE_RELAXED(&file->fd, -1);
-}
 
 /* ---- Writing ---- */
 
@@ -116,12 +85,11 @@ static bool keep_absolute_path(weft_session *session, const char *given) {
 static int create_ring_in(weft_session *session, int fd, const weft_session_options *options) {
     if (fd < 0)
         return errno;
-    const char *clock = secure_getenv("WEFT_CLOCK");
     const bool never_drained = options->output == WEFT_OUTPUT_NONE && options->policy != WEFT_POLICY_FILL;
     const struct ring_options ring = {
         .bytes = options->buffer_bytes ? options->buffer_bytes : DEFAULT_SESSION_BYTES,
         .policy = never_drained ? POLICY_RING : (enum ring_policy)options->policy,
-        .tick_source = clock && strcmp(clock, "monotonic") == 0 ? TICKS_MONOTONIC : system_tick_source(),
+        .tick_source = system_tick_source(),
         .filter = options->categories};
     held_file_take(&session->ring_file, fd, true);
     const int error = ring_create(&session->ring, session->ring_file.fd, &ring);
@@ -161,7 +129,7 @@ static weft_status open_output_file(weft_session *session, const char *given_pat
         return fail_with(err, WEFT_ERR_IO, given_path, "cannot create the recording", errno);
     held_file_take(&session->output, fd, true);
     struct stat status;
-    if (!stat_held_file(&session->output, &status) || !S_ISREG(status.st_mode))
+    if (!held_file_stat(&session->output, &status) || !S_ISREG(status.st_mode))
         return WEFT_OK;
     if (flock(session->output.fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return fail_with(err, WEFT_ERR_LIMIT, given_path, "another session is recording to it", 0);
@@ -270,7 +238,7 @@ static void *drain_continually(void *argument) {
 
 /* If no thread can be started, the writers drain. */
 void output_start_thread(weft_session *session) {
-    if (!session->drain || process_start_thread(&session->drain_thread, drain_continually, session) != 0)
+    if (!session->drain || system_start_thread(&session->drain_thread, drain_continually, session) != 0)
         return;
     while (LOAD_RELAXED(&session->drain_thread_state) == DRAIN_THREAD_NONE)
         system_wait(&session->drain_thread_state, DRAIN_THREAD_NONE, NS_PER_S);
@@ -315,40 +283,6 @@ void output_flush(weft_session *session) {
     host_state_restore(host);
 }
 
-/* Without a launcher, a tree's ending is that of its leader. A process takes the lead when the leader has
- * exited, or is gone and this one has left its session, as a daemon does. A worker that merely outlives a
- * crash must not, or its own clean exit would hide that. Returns whether it took the lead just now. */
-static bool take_lead(const weft_session *session) {
-    struct ring_header *header = session->ring.header;
-    const uint32_t leader = LOAD_RELAXED(&header->leader_pid);
-    if (!session->inherited || session->destination == DESTINATION_NONE || leader == this_process.pid)
-        return false;
-    const uint32_t own_session = (uint32_t)getsid(0);
-    if (LOAD_RELAXED(&header->ending) == ENDING_UNKNOWN &&
-        (own_session == LOAD_RELAXED(&header->leader_session) || !system_thread_is_gone(leader, leader)))
-        return false;
-    STORE_RELAXED(&header->leader_pid, this_process.pid);
-    STORE_RELAXED(&header->leader_session, own_session);
-    STORE_RELAXED(&header->ending, ENDING_UNKNOWN);
-    STORE_RELAXED(&header->end_ns, 0);
-    return true;
-}
-
-/* A leader that leaves hands the lead to a process that is still tracing, if there is one. */
-static void leave_tree(const weft_session *session, enum ending ending) {
-    const struct ring *ring = &session->ring;
-    const uint32_t heir = ring_depart(ring, this_process.pid);
-    (void)take_lead(session);
-    if (LOAD_RELAXED(&ring->header->leader_pid) != this_process.pid)
-        return;
-    if (heir) {
-        STORE_RELAXED(&ring->header->leader_pid, heir);
-        STORE_RELAXED(&ring->header->leader_session, (uint32_t)getsid((pid_t)heir));
-    } else {
-        ring_set_ending(ring, ending, -1);
-    }
-}
-
 void output_finish(weft_session *session, enum ending ending) {
     const struct ring *ring = &session->ring;
     const bool is_own = !session->inherited && session->owner_pid == this_process.pid;
@@ -356,7 +290,7 @@ void output_finish(weft_session *session, enum ending ending) {
     if (is_own)
         ring_set_ending(ring, ending, -1);
     else if (session->inherited && session->destination != DESTINATION_NONE)
-        leave_tree(session, ending);
+        lead_give_up(session, ring_depart(ring, this_process.pid), ending);
     if (session->drain) {
         drain_as_caller(session, session->inherited ? DRAIN_SUMMARY : DRAIN_LAST);
     } else if (is_own && session->destination >= DESTINATION_FILE) {
@@ -387,14 +321,14 @@ void output_give_up_ring(weft_session *session) {
 
 void output_check(weft_session *session) {
     struct stat status;
-    if (!LOAD_RELAXED(&this_process.exiting) && take_lead(session))
+    if (!LOAD_RELAXED(&this_process.exiting) && lead_take(session))
         output_drain(session, DRAIN_SUMMARY); /* The file must no longer say that the run has ended. */
     if (LOAD_RELAXED(&session->ring.header->closed))
         session_deactivate(session);
-    else if (session->destination == DESTINATION_RING_FILE && stat_held_file(&session->ring_file, &status) &&
+    else if (session->destination == DESTINATION_RING_FILE && held_file_stat(&session->ring_file, &status) &&
              status.st_nlink == 0)
         session_fail(session, "the ring was deleted", 0);
-    else if (session->drain && session->path[0] && stat_held_file(&session->output, &status) &&
+    else if (session->drain && session->path[0] && held_file_stat(&session->output, &status) &&
              S_ISREG(status.st_mode) && status.st_nlink == 0)
         session_fail(session, "the recording was deleted", 0);
 }

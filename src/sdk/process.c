@@ -2,7 +2,6 @@
 #include "sdk/sdk.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -73,15 +72,6 @@ bool options_copy(void *to, size_t bytes, const void *from) {
             return false;
     }
     return true;
-}
-
-int process_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
 }
 
 /* The child goes on in its parent's rings, with writers of its own. */

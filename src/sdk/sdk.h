@@ -9,7 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 #include <weft/inline.h>
 #include <weft/session.h>
 
@@ -174,8 +174,6 @@ LOCAL void registry_lock(void);
 LOCAL void registry_unlock(void);
 LOCAL void control_lock(void);
 LOCAL void control_unlock(void);
-/* Starts a thread that takes no signal. Returns 0 or an errno value. */
-LOCAL int process_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* The recorder's one line on stderr. */
 LOCAL void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Fills err with "cause: what errno `error` means", or with the cause alone if that is 0. */
@@ -285,12 +283,24 @@ LOCAL void session_release(weft_session *session);
 LOCAL weft_status session_open(weft_session *session, const weft_session_options *options, weft_error *err);
 LOCAL void sessions_finish_at_exit(void);
 
-/* ---- output.c ---- */
+/* ---- held_file.c ---- */
 
 /* Moves an owned descriptor out of the way of those that programs expect to be free. */
 LOCAL void held_file_take(struct held_file *file, int fd, bool owned);
+/* These two return false if the descriptor is no longer that file's. */
+LOCAL bool held_file_stat(const struct held_file *file, struct stat *status);
 LOCAL bool held_file_is_intact(const struct held_file *file);
 LOCAL void held_file_close(struct held_file *file);
+
+/* ---- lead.c ---- */
+
+/* Makes this process the leader of an inherited session if that is due. Returns whether it did so just now.
+ */
+LOCAL bool lead_take(const weft_session *session);
+/* For a process that leaves: if it leads, hands over to `heir`, or for 0 gives the run its ending. */
+LOCAL void lead_give_up(const weft_session *session, uint32_t heir, enum ending ending);
+
+/* ---- output.c ---- */
 
 LOCAL weft_status output_open(weft_session *session, const weft_session_options *options, weft_error *err);
 /* For a session that joined a ring: gets ready to drain it, if its processes share that job. */
@@ -302,8 +312,7 @@ LOCAL bool output_is_unattended(const weft_session *session);
 LOCAL void output_drain(weft_session *session, enum drain_pass pass);
 LOCAL void output_flush(weft_session *session);
 LOCAL void output_discard_ring(weft_session *session);
-/* For a destroyed session: frees what an idle thread's writer would otherwise hold for as long as it idles.
- */
+/* For a destroyed session: frees what an idle thread's writer would otherwise go on holding. */
 LOCAL void output_give_up_ring(weft_session *session);
 /* Writes all that is left, with the ending. */
 LOCAL void output_finish(weft_session *session, enum ending ending);

@@ -83,8 +83,8 @@ void weft_task_log_add(weft_task_log *log, uint32_t type_id, const char *name, i
             return;
     } while (!__atomic_compare_exchange_n(&slot->stamp, &stamp, done - 1, true, __ATOMIC_ACQUIRE,
                                           __ATOMIC_RELAXED));
-    for (size_t i = 0; i < TASK_WORDS;
-         i++) /* task:B pairs with task:E; who sees a word sees the odd stamp. */
+    /* task:B pairs with task:E; who sees a word sees the odd stamp. */
+    for (size_t i = 0; i < TASK_WORDS; i++)
         __atomic_store_n(&slot->words[i], words[i], __ATOMIC_RELEASE);
     /* task:C pairs with task:D; the record is whole. */
     __atomic_store_n(&slot->stamp, done, __ATOMIC_RELEASE);

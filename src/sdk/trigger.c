@@ -169,7 +169,7 @@ static int start_serving(weft_session *session) {
     struct triggers *triggers = session->triggers;
     if (__atomic_exchange_n(&triggers->running, 1, __ATOMIC_SEQ_CST))
         return 0;
-    const int error = process_start_thread(&triggers->thread, serve_triggers, session);
+    const int error = system_start_thread(&triggers->thread, serve_triggers, session);
     if (error)
         STORE_RELAXED(&triggers->running, 0);
     return error;

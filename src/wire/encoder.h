@@ -66,7 +66,7 @@ enum drain_pass {
 LOCAL struct drain *drain_create(const struct ring *ring, struct encoder_output output, bool starts_file);
 LOCAL void drain_destroy(struct drain *drain);
 /* Moves all that has been published to the output, and frees the full blocks. Threads of any process may
- * call it: they take turns.  */
+ * call it: they take turns. */
 LOCAL int drain_run(struct drain *drain, enum drain_pass pass);
 LOCAL const struct encoder *drain_encoder(const struct drain *drain);
 /* Names the calling thread as the one that drains unasked, or with false says that none does. */

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define KERNEL_RECORD_MAX_BYTES 1024
+#define KERNEL_BLOCK_MAX_BYTES 2048 /* Of the whole records that one RECORD_KERNEL holds. */
 #define KERNEL_NO_CPU UINT32_MAX
 
 /* Files keep these numbers. The first three are a head alone; the rest have a body, and perhaps text. */

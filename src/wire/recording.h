@@ -14,8 +14,8 @@ struct recording_header {
     uint32_t version, flags;
 };
 
-#define RECORDING_OF_CRASH                                                                                   \
-    1U /* It was saved from the ring of a run that died: a restart must not replace it. */
+/* It was saved from the ring of a run that died: a restart must not replace it. */
+#define RECORDING_OF_CRASH 1U
 
 enum chunk_type {
     CHUNK_DEFINITIONS = 1, /* Entries as in a ring's definitions. */
@@ -65,8 +65,8 @@ struct clock_pair {
 };
 
 #define THREAD_NAME_BYTES 64
-#define RUN_STARTS_THREAD                                                                                    \
-    1U /* If the last writer with this tid has said that it exited, this is another thread. */
+/* If the last writer with this tid has said that it exited, this is another thread. */
+#define RUN_STARTS_THREAD 1U
 #define RUN_STARTS_BLOCK 2U /* Without it, `depth` and `carried` are 0 and mean nothing. */
 #define RUN_NO_THREAD 4U    /* The launcher's records. */
 

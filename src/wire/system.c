@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -23,6 +24,9 @@ enum {
 };
 
 enum tick_source system_tick_source(void) {
+    const char *chosen = secure_getenv("WEFT_CLOCK");
+    if (chosen && strcmp(chosen, "monotonic") == 0)
+        return TICKS_MONOTONIC;
 #if defined(__x86_64__)
     /* The kernel withdraws the counter from this list when it finds it unstable. */
     char list[256];
@@ -104,6 +108,15 @@ uint32_t system_pid_space(void) {
 
 bool system_thread_is_gone(uint32_t pid, uint32_t tid) {
     return syscall(SYS_tgkill, (pid_t)pid, (pid_t)tid, 0) != 0 && (errno == ESRCH || errno == EINVAL);
+}
+
+int system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
 void *system_map(size_t bytes) {

@@ -1,7 +1,9 @@
-/* What rings need of the system: clocks, memory, futexes and writes. All of it is safe in a signal handler.
- */
+/* What rings need of the system: clocks, threads, memory, futexes and writes. All of it but starting a thread
+ * is safe in a signal handler. */
 #ifndef WIRE_SYSTEM_H
 #define WIRE_SYSTEM_H
+
+#include <pthread.h>
 
 #include "wire/recording.h"
 
@@ -13,6 +15,7 @@ enum tick_source {
     TICKS_MONOTONIC /* Nanoseconds from clock_gettime, where the counter cannot be trusted. */
 };
 
+/* The best that the machine has, unless WEFT_CLOCK says otherwise. */
 LOCAL enum tick_source system_tick_source(void);
 LOCAL uint64_t system_ticks(enum tick_source source);
 LOCAL int64_t system_now_ns(void);
@@ -22,6 +25,8 @@ LOCAL uint32_t system_tid(void);
 /* Tells pid namespaces apart; 0 when unknown. */
 LOCAL uint32_t system_pid_space(void);
 LOCAL bool system_thread_is_gone(uint32_t pid, uint32_t tid);
+/* Starts a thread that takes no signal. Returns 0 or an errno value. */
+LOCAL int system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* Zeroed private pages, or NULL. */
 LOCAL void *system_map(size_t bytes);

@@ -3,7 +3,6 @@
 #include "capture/kernel/capture.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
@@ -59,7 +58,7 @@ static void poll_once(struct kernel_capture *capture, bool last) {
     if (capture->perf)
         perf_read(capture->perf, batch, last);
     if (capture->system)
-        system_read(capture->system, batch, &capture->roster, last);
+        system_trace_read(capture->system, batch, &capture->roster, last);
     batch_sort(batch);
     roster_complete(&capture->roster, batch);
     write_batch(capture);
@@ -77,7 +76,7 @@ static void *poll_until_stopped(void *context) {
 
 static weft_status open_system(struct kernel_capture *capture, weft_error *err) {
     struct utsname kernel;
-    const weft_status status = system_open(&capture->system, err);
+    const weft_status status = system_trace_open(&capture->system, err);
     if (status != WEFT_OK)
         return status;
     if (uname(&kernel) == 0)
@@ -89,7 +88,7 @@ static weft_status open_system(struct kernel_capture *capture, weft_error *err) 
         snprintf(capture->warning, sizeof capture->warning, "%s",
                  "the kernel's events have the host's pids, and will not match this container's; "
                  "share the host's pid namespace, or use --sched");
-    else if (!system_has_markers(capture->system))
+    else if (!system_trace_has_markers(capture->system))
         snprintf(capture->warning, sizeof capture->warning, "%s",
                  "markers are not recorded: the top level of tracefs holds another trace that is stopped, "
                  "or another recording is reading it");
@@ -106,14 +105,10 @@ static void open_sched(struct kernel_capture *capture, pid_t pid) {
 
 /* Signals are the launcher's to handle. */
 static weft_status start_thread(struct kernel_capture *capture, weft_error *err) {
-    sigset_t all, before;
     capture->stop_fd = eventfd(0, EFD_CLOEXEC);
     if (capture->stop_fd < 0)
         return error_errno(err, NULL, "start a thread");
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int cause = pthread_create(&capture->thread, NULL, poll_until_stopped, capture);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int cause = system_start_thread(&capture->thread, poll_until_stopped, capture);
     return cause ? error_set(err, WEFT_ERR_IO, NULL, -1, "cannot start a thread: %s", strerror(cause))
                  : WEFT_OK;
 }
@@ -122,7 +117,7 @@ static void free_capture(struct kernel_capture *capture) {
     if (capture->stop_fd >= 0)
         close(capture->stop_fd);
     perf_close(capture->perf);
-    system_close(capture->system);
+    system_trace_close(capture->system);
     roster_free(&capture->roster);
     batch_free(&capture->batch);
     mem_free(capture);

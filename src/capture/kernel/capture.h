@@ -7,8 +7,6 @@
 
 #include "base/error.h"
 
-#define KERNEL_BLOCK_MAX_BYTES 2048
-
 struct kernel_capture;
 
 struct kernel_capture_options {

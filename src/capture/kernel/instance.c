@@ -16,7 +16,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "capture/kernel/procfs.h"
+#include "wire/system.h"
 
 #define NAME_PREFIX "weft-"
 #define BUFFER_KB "4096"
@@ -77,7 +77,7 @@ static void top_level_path(const char *name, char path[static PATH_MAX]) {
 static bool top_level_has(const char *name, const char *part) {
     char path[PATH_MAX], text[512];
     top_level_path(name, path);
-    return procfs_read(path, text, sizeof text) && strstr(text, part);
+    return system_read_file(path, text, sizeof text) && strstr(text, part);
 }
 
 static bool top_level_is_unused(void) {
@@ -96,7 +96,7 @@ static bool save_setting(struct instance *instance, const char *name) {
     struct saved_setting *saved = &instance->saved[instance->saved_count];
     char text[256];
     top_level_path(name, saved->path);
-    if (!procfs_read(saved->path, text, sizeof text))
+    if (!system_read_file(saved->path, text, sizeof text))
         return false;
     const char *value = strchr(text, '[') ? strchr(text, '[') + 1 : text;
     snprintf(saved->value, sizeof saved->value, "%.*s", (int)strcspn(value, "]\n"), value);
@@ -124,7 +124,7 @@ static enum marker_route choose_marker_route(struct instance *instance) {
 static void expand_top_level(void) {
     char path[PATH_MAX], text[64];
     top_level_path("buffer_size_kb", path);
-    char *size = procfs_read(path, text, sizeof text) ? strstr(text, "expanded: ") : NULL;
+    char *size = system_read_file(path, text, sizeof text) ? strstr(text, "expanded: ") : NULL;
     if (size) {
         size[strcspn(size, ")")] = '\0';
         write_file(path, size + strlen("expanded: "));

@@ -82,7 +82,7 @@ static weft_status explain_refusal(int cause, weft_error *err) {
     if (cause == EINVAL || cause == E2BIG)
         return error_set(err, WEFT_ERR_IO, NULL, -1,
                          "this kernel's perf events lack context switches (Linux 4.3)");
-    if (!procfs_read("/proc/sys/kernel/perf_event_paranoid", level, sizeof level) && cause == ENOSYS)
+    if (!system_read_file("/proc/sys/kernel/perf_event_paranoid", level, sizeof level) && cause == ENOSYS)
         return error_set(err, WEFT_ERR_IO, NULL, -1, "this kernel was built without CONFIG_PERF_EVENTS");
     if (cause == EACCES && strtol(level, NULL, 10) > 2)
         return error_set(err, WEFT_ERR_IO, NULL, -1,

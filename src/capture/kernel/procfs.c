@@ -1,32 +1,21 @@
 /* Reads the files that proc(5) describes. */
 #include "capture/kernel/procfs.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "wire/system.h"
+
 /* The kernel gives its first pid namespace this inode number. */
 #define HOST_PID_NAMESPACE 0xeffffffcU
-
-bool procfs_read(const char *path, char *text, size_t capacity) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
-    const int cause = errno;
-    if (fd >= 0)
-        close(fd);
-    text[MAX(length, 0)] = '\0';
-    errno = cause;
-    return length >= 0;
-}
 
 static bool read_of_task(int32_t tid, const char *name, char *text, size_t capacity) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", (int)tid, name);
-    return procfs_read(path, text, capacity);
+    return system_read_file(path, text, capacity);
 }
 
 static int32_t number_after(const char *text, const char *label) {
@@ -60,7 +49,7 @@ bool procfs_cpu_time(int32_t pid, int64_t *used_ns) {
     struct timespec used;
     if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return false;
-    *used_ns = (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+    *used_ns = (int64_t)used.tv_sec * NS_PER_S + used.tv_nsec;
     return true;
 }
 

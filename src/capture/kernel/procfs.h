@@ -11,9 +11,6 @@ struct procfs_status {
     char comm[COMM_BYTES];
 };
 
-/* Reads the start of a small file, and ends it with a zero byte. Returns false, with errno set, on failure.
- */
-bool procfs_read(const char *path, char *text, size_t capacity);
 bool procfs_status(int32_t tid, struct procfs_status *status);
 bool procfs_memory(int32_t pid, int64_t *resident_bytes, int64_t *mapped_bytes);
 bool procfs_cpu_time(int32_t pid, int64_t *used_ns);

@@ -5,11 +5,10 @@
 #include "capture/kernel/procfs.h"
 #include "wire/system.h"
 
-#define MILLISECOND_NS ((int64_t)1000000)
 /* Sampling a process takes some 20 microseconds. A millisecond for each keeps that to a fiftieth of a CPU. */
-#define SAMPLE_PERIOD_NS (50 * MILLISECOND_NS)
-#define SAMPLE_PERIOD_EACH_NS MILLISECOND_NS
-#define FORGET_AFTER_NS (1000 * MILLISECOND_NS)
+#define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
+#define SAMPLE_PERIOD_EACH_NS NS_PER_MS
+#define FORGET_AFTER_NS (1000 * NS_PER_MS)
 
 struct roster_thread {
     int32_t tid, pid, parent_pid; /* The last two are 0 when unknown. */

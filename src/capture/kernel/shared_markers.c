@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/decimal.h"
-#include "capture/kernel/procfs.h"
 #include "wire/system.h"
 
 #define STATS_BYTES 512
@@ -83,7 +82,7 @@ static void check_for_loss(long cpu, struct clock_match start, struct batch *bat
     char path[PATH_MAX], stats[STATS_BYTES];
     int64_t oldest_ns;
     cpu_path(cpu, "stats", path);
-    if (procfs_read(path, stats, sizeof stats) && !strstr(stats, "\noverrun: 0\n") &&
+    if (system_read_file(path, stats, sizeof stats) && !strstr(stats, "\noverrun: 0\n") &&
         seconds_after(stats, "oldest event ts:", &oldest_ns) && oldest_ns > start.theirs_ns) {
         const struct kernel_head head = {.ts = start.ours_ns,
                                          .kind = KERNEL_LOST,

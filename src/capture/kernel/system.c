@@ -64,7 +64,7 @@ static weft_status start(struct system_trace *trace, weft_error *err) {
                                                     : error_errno(err, instance->path, "start tracing");
 }
 
-weft_status system_open(struct system_trace **out, weft_error *err) {
+weft_status system_trace_open(struct system_trace **out, weft_error *err) {
     struct system_trace *trace = mem_zeroed(1, sizeof *trace);
     *out = NULL;
     if (!trace)
@@ -73,11 +73,11 @@ weft_status system_open(struct system_trace **out, weft_error *err) {
     if (status == WEFT_OK)
         *out = trace;
     else
-        system_close(trace);
+        system_trace_close(trace);
     return status;
 }
 
-bool system_has_markers(const struct system_trace *trace) {
+bool system_trace_has_markers(const struct system_trace *trace) {
     return trace->instance.markers != MARKERS_MISSED;
 }
 
@@ -105,7 +105,7 @@ static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *
     return last_ts;
 }
 
-void system_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last) {
+void system_trace_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last) {
     if (last)
         tracefs_trace_off(trace->instance.tracefs);
     if (last && trace->instance.markers == MARKERS_SHARED)
@@ -120,7 +120,7 @@ void system_read(struct system_trace *trace, struct batch *batch, struct roster 
     }
 }
 
-void system_close(struct system_trace *trace) {
+void system_trace_close(struct system_trace *trace) {
     if (!trace)
         return;
     for (size_t i = 0; i < trace->readers.count; i++)

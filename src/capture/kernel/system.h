@@ -1,5 +1,4 @@
-/* The whole machine's switches, wake-ups, frequencies, idle states and markers, from tracefs. It needs root.
- */
+/* The whole machine's switches, wake-ups, frequencies, idle states and markers, from tracefs, as root. */
 #ifndef CAPTURE_KERNEL_SYSTEM_H
 #define CAPTURE_KERNEL_SYSTEM_H
 
@@ -8,11 +7,11 @@
 struct system_trace;
 
 /* Starts tracing. */
-weft_status system_open(struct system_trace **out, weft_error *err);
+weft_status system_trace_open(struct system_trace **out, weft_error *err);
 /* Whether what programs write to the top-level trace_marker is being recorded. */
-bool system_has_markers(const struct system_trace *trace);
+bool system_trace_has_markers(const struct system_trace *trace);
 /* Moves what the kernel has written into the batch. `last` stops tracing first. */
-void system_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last);
-void system_close(struct system_trace *trace);
+void system_trace_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last);
+void system_trace_close(struct system_trace *trace);
 
 #endif
