@@ -60,6 +60,19 @@ static weft_status create_ring(struct recorder *recorder, const struct recorder_
     return error_errno(err, folders[0], "create the ring");
 }
 
+static weft_status refuse_busy_output(const char *output, weft_error *err) {
+    return error_set(err, WEFT_ERR_IO, output, -1, "another process is recording to it");
+}
+
+/* A recorder that streams to a file holds its lock. */
+static bool is_being_streamed_to(const char *output) {
+    const int fd = open(output, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
 static weft_status open_stream(struct recorder *recorder, weft_error *err) {
     recorder->fd = open(recorder->output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     recorder->created_output = recorder->fd >= 0;
@@ -69,11 +82,11 @@ static weft_status open_stream(struct recorder *recorder, weft_error *err) {
     if (recorder->fd < 0 || fstat(recorder->fd, &status) != 0)
         return error_errno(err, recorder->output, "create the recording");
     if (S_ISREG(status.st_mode) && flock(recorder->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return error_set(err, WEFT_ERR_IO, recorder->output, -1, "another process is recording to it");
+        return refuse_busy_output(recorder->output, err);
     return WEFT_OK;
 }
 
-/* A ring is saved only at the end, by a rename. Now is the time to learn that this cannot work. */
+/* For an output that is replaced later on. Now is the time to learn that this cannot work. */
 static weft_status probe_output(const char *output, weft_error *err) {
     struct stat status;
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode)) {
@@ -90,9 +103,15 @@ static weft_status probe_output(const char *output, weft_error *err) {
         return error_errno(err, output, "create the recording");
     unlink(probe);
     close(fd);
-    return rings_path_is_live(output)
-               ? error_set(err, WEFT_ERR_IO, output, -1, "another process is recording to it")
-               : WEFT_OK;
+    return is_being_streamed_to(output) ? refuse_busy_output(output, err) : WEFT_OK;
+}
+
+static weft_status prepare_output(struct recorder *recorder, enum ring_policy policy, weft_error *err) {
+    if (rings_path_is_live(recorder->output))
+        return refuse_busy_output(recorder->output, err);
+    return policy <= POLICY_STREAM_DROP && !ring_file_is_launchers_link(recorder->output)
+               ? open_stream(recorder, err)
+               : probe_output(recorder->output, err);
 }
 
 weft_status recorder_create(const struct recorder_options *options, struct recorder **out, weft_error *err) {
@@ -105,8 +124,7 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
     if (status == WEFT_OK && !ring_file_resolve(options->output, recorder->output))
         status = error_errno(err, options->output, "create the recording");
     if (status == WEFT_OK)
-        status = options->policy <= POLICY_STREAM_DROP ? open_stream(recorder, err)
-                                                       : probe_output(recorder->output, err);
+        status = prepare_output(recorder, options->policy, err);
     if (status == WEFT_OK)
         status = create_ring(recorder, options, err);
     if (status != WEFT_OK) {
@@ -174,11 +192,10 @@ static void define_command(const struct ring *ring, const char *command) {
 }
 
 static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_error *err) {
-    if (set_aside) {
+    if (set_aside && recorder->fd >= 0)
         close(recorder->fd);
-        if (open_stream(recorder, NULL) != WEFT_OK)
-            return fail_recording(recorder, errno, "create the recording", err);
-    }
+    if ((set_aside || recorder->fd < 0) && open_stream(recorder, NULL) != WEFT_OK)
+        return fail_recording(recorder, errno, "create the recording", err);
     if (ftruncate(recorder->fd, 0) != 0 && errno != EINVAL) /* That is a pipe's or a device's answer. */
         return fail_recording(recorder, errno, "empty the file", err);
     const struct encoder_output output = {encoder_write_fd, &recorder->fd, recorder->compressor};

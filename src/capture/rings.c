@@ -51,12 +51,6 @@ bool rings_path_is_live(const char *path) {
     return live;
 }
 
-static int is_ring_name(const struct dirent *entry) {
-    const size_t length = strlen(entry->d_name), suffix = strlen(RING_NAME_SUFFIX);
-    return strncmp(entry->d_name, RING_NAME_PREFIX, strlen(RING_NAME_PREFIX)) == 0 && length > suffix &&
-           strcmp(entry->d_name + length - suffix, RING_NAME_SUFFIX) == 0;
-}
-
 void rings_list(void (*visit)(void *context, const struct ring_listing *ring), void *context) {
     const char *folders[RING_MAX_FOLDERS];
     const size_t count = rings_folders(folders);
@@ -66,7 +60,7 @@ void rings_list(void (*visit)(void *context, const struct ring_listing *ring), v
             char path[PATH_MAX];
             struct ring ring = {0};
             snprintf(path, sizeof path, "%s/%s", folders[i], entry->d_name);
-            if (is_ring_name(entry) && open_ring_at(path, &ring) == 0 && ring.header)
+            if (ring_file_has_launchers_name(path) && open_ring_at(path, &ring) == 0 && ring.header)
                 visit(context,
                       &(struct ring_listing){path, ring.bytes, ring.header->leader_pid, ring_is_live(&ring)});
             ring_close(&ring);

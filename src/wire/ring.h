@@ -169,12 +169,15 @@ LOCAL void ring_close(struct ring *ring);
 LOCAL bool ring_file_is_live(int fd);
 /* The same, but false once its session has stopped, though an idle thread may keep it mapped. */
 LOCAL bool ring_is_live(const struct ring *ring);
+LOCAL bool ring_file_has_launchers_name(const char *path);
+/* Whether this is the output of a launcher that has not saved its ring. Nothing may be written through it. */
+LOCAL bool ring_file_is_launchers_link(const char *path);
 /* The name that a rename must replace: it follows links to regular or absent files, but not a launcher's
  * link to its ring. False if that is too long. */
 LOCAL bool ring_file_resolve(const char *path, char resolved[static RING_PATH_BYTES]);
 LOCAL bool ring_file_is_in_memory(int fd);
 /* If `path` is a ring in use, or what a run that died has left, renames it to PATH.N and returns N; else 0.
- * Returns -1, with errno set, if it cannot be renamed. */
+ * A launcher's link to a ring that is gone is removed. Returns -1, with errno set, on failure. */
 LOCAL int ring_file_set_aside(const char *path);
 /* Ends the recording at this moment, unless it has ended. Trace points are turned off one by one afterwards,
  * so what they write meanwhile may lack begins or ends. */

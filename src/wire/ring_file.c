@@ -162,6 +162,20 @@ void ring_close(struct ring *ring) {
     ring->header = NULL;
 }
 
+bool ring_file_has_launchers_name(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const size_t length = strlen(name), suffix = strlen(RING_NAME_SUFFIX);
+    return strncmp(name, RING_NAME_PREFIX, strlen(RING_NAME_PREFIX)) == 0 && length > suffix &&
+           strcmp(name + length - suffix, RING_NAME_SUFFIX) == 0;
+}
+
+bool ring_file_is_launchers_link(const char *path) {
+    char target[RING_PATH_BYTES];
+    const ssize_t bytes = readlink(path, target, sizeof target - 1);
+    target[bytes > 0 ? bytes : 0] = '\0';
+    return ring_file_has_launchers_name(target);
+}
+
 bool ring_file_resolve(const char *path, char resolved[static RING_PATH_BYTES]) {
     struct stat status;
     if (strlen(path) >= RING_PATH_BYTES)
@@ -175,7 +189,7 @@ bool ring_file_resolve(const char *path, char resolved[static RING_PATH_BYTES]) 
         if (bytes <= 0)
             return true;
         target[bytes] = '\0';
-        if (strstr(target, "/" RING_NAME_PREFIX) && strstr(target, RING_NAME_SUFFIX))
+        if (ring_file_has_launchers_name(target))
             return true;
         const char *slash = target[0] == '/' ? NULL : strrchr(resolved, '/');
         const size_t folder = slash ? (size_t)(slash - resolved) + 1 : 0;
@@ -209,10 +223,13 @@ static bool is_unfinished_ring(const char *path) {
 
 /* A crash loop must not fill the disk: the first rings are kept, and the latest takes the last name. */
 int ring_file_set_aside(const char *path) {
-    if (!is_unfinished_ring(path))
+    struct stat status;
+    const bool is_link = ring_file_is_launchers_link(path);
+    if (is_link && stat(path, &status) != 0 && errno == ENOENT)
+        return unlink(path);
+    if (!is_link && !is_unfinished_ring(path))
         return 0;
     char aside[RING_PATH_BYTES + 16];
-    struct stat status;
     int number = 0;
     do
         (void)snprintf(aside, sizeof aside, "%s.%d", path, ++number);

@@ -122,6 +122,21 @@ class Flight(recording.Case):
             self.assertEqual(os.readlink(link), self.trace.name)
             self.check("select count(*) from slice where name = 'scope'", "1")
 
+    def test_nothing_is_recorded_through_a_launchers_link(self) -> None:
+        ring, aside = self.rings / "weft-1-abcdef.ring", self.folder / "trace.weft.1"
+        for ring_remains in (False, True):
+            if ring_remains:  # As after a run that exited, whose launcher could not save it.
+                self.run_alone(REAL_LIFE, "scopes", 1, WEFT_OUTPUT=ring, WEFT_RING="64K")
+            before = {path: path.read_bytes() for path in self.rings.iterdir()}
+            for record in (self.record, self.run_alone):
+                self.trace.symlink_to(ring)
+                record(REAL_LIFE, "scopes", 2)
+                self.check("select count(*) from slice where name = 'scope'", "2")
+                self.assertEqual((self.trace.is_symlink(), aside.is_symlink()), (False, ring_remains))
+                self.assertEqual({path: path.read_bytes() for path in self.rings.iterdir()}, before)
+                self.trace.unlink()
+                aside.unlink(missing_ok=True)
+
     def test_both_are_killed(self) -> None:
         launcher = self.start(
             weft_test.WEFT, "record", "-o", self.trace, "--ring", "64K", FLIGHT, "die", "hang"

@@ -249,5 +249,11 @@ class Launcher(recording.Case):
         self.assertIn("belongs to another process", self.run_alone(REAL_LIFE, "scopes", 1).stderr)
         self.assertEqual(len(list(self.folder.glob("trace.weft.*"))), 1)
 
+    def test_rings_and_streams_do_not_take_each_others_file(self) -> None:
+        for ring, flags in (("", ["--ring", "64K"]), ("64K", ["--buffer", "64K"]), ("64K", ["--ring", "64K"])):
+            self.trace = self.folder / f"{ring}{flags[0]}.weft"
+            self.start(FLIGHT, "until-off", WEFT_OUTPUT=self.trace, WEFT_RING=ring)
+            self.assertIn("another process is recording", self.record(*flags, "true", status=1).stderr)
+
 
 weft_test.main()
