@@ -137,7 +137,7 @@ static weft_status run_to_end(struct launch *launch, struct launch_result *resul
     const int status = record_until_end(launch);
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
-    if (launch->kernel) { /* Its thread may be waiting for room. */
+    while (!kernel_capture_halt(launch->kernel)) { /* Its thread may need room, time after time. */
         recorder_wake(launch->recorder);
         (void)recorder_pump(launch->recorder, NULL);
     }

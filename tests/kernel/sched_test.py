@@ -80,6 +80,12 @@ class Sched(weft_test.Case):
         self.assertGreaterEqual(number(self.trace, "select count(*) from sched"), 10_000)
         self.assertEqual(query(self.trace, "select name from stats where value > 0 and severity != 'info'"), [])
 
+    def test_a_backlog_at_the_end_may_be_larger_than_the_buffer(self) -> None:
+        script = f"kill -STOP $PPID; {PROGRAMS / 'rally'} 2500; kill -CONT $PPID; sleep 0.001"
+        self.record("--buffer", "64K", "--", "sh", "-c", script)
+        self.assertEqual(query(self.trace, "select name from stats where value > 0 and name glob 'dropped*'"), [])
+        self.assertGreaterEqual(number(self.trace, "select count(*) from sched"), 1000)
+
     def test_counts_what_the_kernel_lost(self) -> None:
         self.record("--", "sh", "-c", f"kill -STOP $PPID; {PROGRAMS / 'rally'} 60000; kill -CONT $PPID")
         self.assertGreater(number(self.trace, "select value from stats where name = 'kernel_events_lost'"), 0)

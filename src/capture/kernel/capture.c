@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "capture/kernel/perf.h"
@@ -26,6 +27,7 @@ struct kernel_capture {
     char warning[ERROR_TEXT_BYTES];
     pthread_t thread;
     int stop_fd; /* Readable once the thread is to end. */
+    bool joined;
 };
 
 static void write_batch(struct kernel_capture *capture) {
@@ -150,11 +152,23 @@ const char *kernel_capture_warning(const struct kernel_capture *capture) {
     return capture && capture->warning[0] ? capture->warning : NULL;
 }
 
+bool kernel_capture_halt(struct kernel_capture *capture) {
+    if (!capture || capture->joined)
+        return true;
+    eventfd_write(capture->stop_fd, 1);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const int64_t ns = now.tv_nsec + NS_PER_MS;
+    const struct timespec deadline = {now.tv_sec + ns / NS_PER_S, ns % NS_PER_S};
+    capture->joined = pthread_timedjoin_np(capture->thread, NULL, &deadline) == 0;
+    return capture->joined;
+}
+
 int64_t kernel_capture_stop(struct kernel_capture *capture) {
     if (!capture)
         return 0;
-    eventfd_write(capture->stop_fd, 1);
-    pthread_join(capture->thread, NULL);
+    while (!kernel_capture_halt(capture))
+        continue;
     poll_once(capture, true);
     const int64_t lost = capture->lost;
     free_capture(capture);

@@ -23,6 +23,9 @@ weft_status kernel_capture_start(struct kernel_capture_options options, pid_t pi
                                  void *context, struct kernel_capture **out, weft_error *err);
 /* What to tell the user about the part that is not being recorded, or NULL. Accepts NULL. */
 const char *kernel_capture_warning(const struct kernel_capture *capture);
+/* Asks the thread to end, and waits a moment. False if it has not yet: it may be waiting for the writer.
+ * Accepts NULL. */
+bool kernel_capture_halt(struct kernel_capture *capture);
 /* Writes the last records, and frees the capture. Returns how many events the kernel lost. Accepts NULL. */
 int64_t kernel_capture_stop(struct kernel_capture *capture);
 
