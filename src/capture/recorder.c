@@ -45,8 +45,11 @@ static int create_ring_in_folder(struct recorder *recorder, const char *folder,
 
 static weft_status create_ring(struct recorder *recorder, const struct recorder_options *given,
                                weft_error *err) {
-    const struct ring_options options = {given->bytes ? given->bytes : DEFAULT_BUFFER_BYTES, given->policy,
-                                         system_tick_source(), given->categories};
+    const struct ring_options options = {.bytes = given->bytes ? given->bytes : DEFAULT_BUFFER_BYTES,
+                                         .policy = given->policy,
+                                         .tick_source = system_tick_source(),
+                                         .filter = given->categories,
+                                         .only_drains = true};
     const char *folders[RING_MAX_FOLDERS];
     const size_t count = rings_folders(folders);
     int first_error = 0;

@@ -156,6 +156,7 @@ struct ring_options {
     enum ring_policy policy;
     enum tick_source tick_source;
     const char *filter; /* May be NULL. */
+    bool only_drains;   /* This process has no trace points, which a page fault would delay. */
 };
 
 /* Makes a ring in an empty file, reserving all its space. The ring owns `fd` only after success. */

@@ -86,7 +86,8 @@ int ring_create(struct ring *ring, int fd, const struct ring_options *options) {
     const int error = reserve_ring_file(fd, options->bytes);
     if (error)
         return error;
-    void *memory = mmap(NULL, options->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
+    const int flags = MAP_SHARED | (options->only_drains ? 0 : MAP_POPULATE);
+    void *memory = mmap(NULL, options->bytes, PROT_READ | PROT_WRITE, flags, fd, 0);
     if (memory == MAP_FAILED)
         return errno;
     *ring = (struct ring){.fd = fd, .policy = options->policy, .tick_source = options->tick_source};
