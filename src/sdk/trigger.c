@@ -15,7 +15,7 @@
 #define DEFAULT_TRIGGER_INTERVAL_NS (10 * NS_PER_S)
 #define DEFAULT_TRIGGER_FILES 10
 
-/* All but the last three are fixed once it is counted in the session. */
+/* All but the last four are fixed once it is counted in the session. */
 struct trigger {
     char name[WEFT_MAX_NAME_BYTES + 1], prefix[SESSION_PATH_BYTES - 64];
     int64_t threshold_ns, interval_ns;
@@ -23,7 +23,8 @@ struct trigger {
     bool watchdog;
     int64_t quiet_until_ns;
     uint32_t pending;
-    uint32_t saved; /* Snapshots so far. */
+    uint32_t saved;   /* Snapshots so far. */
+    uint32_t failing; /* The latest could not be saved, and that has been said. */
 };
 
 struct triggers {
@@ -63,12 +64,15 @@ static void save_pending(weft_session *session) {
         if (!__atomic_exchange_n(&trigger->pending, 0, __ATOMIC_ACQUIRE))
             continue;
         char path[SESSION_PATH_BYTES];
-        const uint32_t number = ADD_RELAXED(&trigger->saved, 1) + 1;
+        uint32_t number = ADD_RELAXED(&trigger->saved, 1) + 1;
         path_of_snapshot(session, i, number, path);
         const int error = output_snapshot(session, path, trigger->name);
-        if (error && number == 1)
+        if (!__atomic_exchange_n(&trigger->failing, error != 0, __ATOMIC_RELAXED) && error)
             complain("%s: cannot save a trigger's snapshot: %s", path, strerror(error));
-        if (number > trigger->max_files) {
+        if (error) { /* Its number is given back, so that it pushes out no earlier snapshot. */
+            __atomic_compare_exchange_n(&trigger->saved, &number, number - 1, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED);
+        } else if (number > trigger->max_files) {
             path_of_snapshot(session, i, number - trigger->max_files, path);
             (void)unlink(path);
         }
