@@ -5,22 +5,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <sys/stat.h>
-
-#define SINK_PATIENCE_MS 1000
 
 int sink_write(const struct sink *sink, const void *data, size_t bytes) {
     if (!held_file_is_intact(&sink->file))
         return EBADF;
     int error = 0;
-    for (size_t at = 0; at < bytes && !error;
-         at += PIPE_BUF) { /* So much never blocks a pipe that is ready. */
-        struct pollfd ready = {.fd = sink->file.fd, .events = POLLOUT};
-        error = poll(&ready, 1, SINK_PATIENCE_MS) == 0
-                    ? ETIMEDOUT
-                    : system_write(ready.fd, (const char *)data + at,
-                                   bytes - at < PIPE_BUF ? bytes - at : PIPE_BUF);
+    for (size_t at = 0; at < bytes && !error; at += PIPE_BUF) {
+        const size_t part = bytes - at < PIPE_BUF ? bytes - at : PIPE_BUF; /* It fits a pipe that is ready. */
+        error = system_await_writable(sink->file.fd)
+                    ? system_write(sink->file.fd, (const char *)data + at, part)
+                    : ETIMEDOUT;
     }
     return error;
 }

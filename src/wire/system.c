@@ -140,6 +140,16 @@ void system_wake(uint32_t *word) {
     (void)syscall(SYS_futex, word, FUTEX_OP_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+bool system_await_writable(int fd) {
+    const int64_t deadline = system_now_ns() + NS_PER_S;
+    for (int64_t left = NS_PER_S; left > 0; left = deadline - system_now_ns()) {
+        const int ready = poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, (int)(left / NS_PER_MS));
+        if (ready >= 0 || errno != EINTR)
+            return ready != 0;
+    }
+    return false;
+}
+
 static int write_fully(int fd, const char *data, size_t bytes) {
     while (bytes > 0) {
         const ssize_t written = write(fd, data, bytes);
@@ -149,8 +159,7 @@ static int write_fully(int fd, const char *data, size_t bytes) {
         } else if (written == 0) {
             return ENOSPC;
         } else if (errno == EAGAIN) {
-            struct pollfd ready = {.fd = fd, .events = POLLOUT};
-            if (poll(&ready, 1, 1000) == 0)
+            if (!system_await_writable(fd))
                 return EAGAIN;
         } else if (errno != EINTR) {
             return errno;

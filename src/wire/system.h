@@ -37,6 +37,8 @@ LOCAL void system_wait(uint32_t *word, uint32_t seen, int64_t timeout_ns);
 /* Adds one to *word and wakes those who wait on it, in any process. */
 LOCAL void system_wake(uint32_t *word);
 
+/* False if the reader has taken nothing for a second, however many signals came meanwhile. */
+LOCAL bool system_await_writable(int fd);
 /* Writes everything, and raises neither SIGPIPE nor SIGXFSZ. Returns 0 or an errno value. */
 LOCAL int system_write(int fd, const void *data, size_t bytes);
 /* Reads the start of a small file and terminates it. Returns its length, which is 0 after a failure. */

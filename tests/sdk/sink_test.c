@@ -1,7 +1,9 @@
 /* Sinks: each event is forwarded as it happens, and a sink that fails leaves the ring alone. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 #include <weft/trace.h>
 
@@ -130,6 +132,28 @@ static void a_failing_sink_does_not_stop_the_ring(void **state) {
     assert_int_equal(close(ends[1]), 0);
 }
 
+static void ignore_signal(int number) {
+    (void)number;
+}
+
+static void a_stalled_reader_is_given_up_under_a_timer(void **state) {
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    weft_session *session = START(.sink = WEFT_SINK_FXT, .sink_fd = ends[1]);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore_signal, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
+    for (int i = 0; i < 100000; i++)
+        WEFT_INSTANT("app", "unread");
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
+    assert_query(
+        finish(session),
+        "select count(*), (select value > 0 from stats where name = 'sink_missed_events') from slice",
+        "100000,1");
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_callback_gets_each_event),
@@ -137,6 +161,7 @@ int main(void) {
         cmocka_unit_test(the_fxt_stream_says_what_the_ring_does),
         cmocka_unit_test(threads_share_the_fxt_tables),
         cmocka_unit_test(a_failing_sink_does_not_stop_the_ring),
+        cmocka_unit_test(a_stalled_reader_is_given_up_under_a_timer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
