@@ -287,10 +287,11 @@ void output_finish(weft_session *session, enum ending ending) {
     const struct ring *ring = &session->ring;
     const bool is_own = !session->inherited && session->owner_pid == this_process.pid;
     output_stop_thread(session);
+    const uint32_t heir = ring_depart(ring, this_process.pid);
     if (is_own)
         ring_set_ending(ring, ending, -1);
     else if (session->inherited && session->destination != DESTINATION_NONE)
-        lead_give_up(session, ring_depart(ring, this_process.pid), ending);
+        lead_give_up(session, heir, ending);
     if (session->drain) {
         drain_as_caller(session, session->inherited ? DRAIN_SUMMARY : DRAIN_LAST);
     } else if (is_own && session->destination >= DESTINATION_FILE) {

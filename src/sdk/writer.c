@@ -161,7 +161,8 @@ static void store_block_header(const struct writer *writer, uint32_t *block, uin
                                   .image = this_process.image,
                                   .depth = writer->carried + writer->hidden,
                                   .carried = writer->carried,
-                                  .flags = writer->starts_thread ? RUN_STARTS_THREAD : 0};
+                                  .flags = writer->starts_thread ? RUN_STARTS_THREAD : 0,
+                                  .departed = LOAD_RELAXED(&this_process.exiting)};
     memcpy(header.thread_name, this_thread.name, sizeof header.thread_name);
     uint32_t words[BLOCK_HEADER_WORDS];
     memcpy(words, &header, sizeof header);

@@ -75,18 +75,6 @@ static inline unsigned char *put_varint(unsigned char *out, uint64_t value) {
     return out;
 }
 
-/* The words of the record at `at`, or 0 if it runs past `end`. */
-static inline uint32_t record_words(const uint32_t *block, uint32_t at, uint32_t end) {
-    const uint32_t tag = block[at], left = end - at;
-    if (tag & TAG_SHORT_END)
-        return 1;
-    if (tag_kind(tag) == RECORD_TIME)
-        return left >= TIME_RECORD_WORDS ? TIME_RECORD_WORDS : 0;
-    if (!(tag & TAG_HAS_FIELDS))
-        return left >= 2 ? 2 : 0;
-    return left >= 3 && block[at + 2] <= left - 3 ? 3 + block[at + 2] : 0;
-}
-
 static inline unsigned char *put_record_body(unsigned char *out, const uint32_t *record, uint32_t words) {
     const uint32_t tag = record[0];
     if ((tag & 0xff) == tag_make(RECORD_BEGIN, 0))
@@ -132,12 +120,12 @@ void encoder_add_run(struct encoder *encoder, const uint32_t *block, uint32_t fr
     uint32_t at = BLOCK_HEADER_WORDS;
     run.ticks = header.ticks;
     for (uint32_t words; at < end; at += words) {
-        words = record_words(block, at, end);
+        const uint32_t tag = block[at], short_end = tag & TAG_SHORT_END;
+        words = block_record_words(block, tag, at, end);
         if (words == 0) {
             encoder->damaged_blocks++;
             break;
         }
-        const uint32_t tag = block[at], short_end = tag & TAG_SHORT_END;
         if (!short_end && tag_kind(tag) == RECORD_TIME) {
             memcpy(&base, block + at + 1, sizeof base);
             continue;

@@ -25,6 +25,11 @@
  * inherited descriptor or -1, a hash of the settings that it was made from or 0, and its path. */
 #define RING_VARIABLE "WEFT_SESSION"
 
+/* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
+#define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
+#define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
+#define ADD_RELAXED(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
+
 /* The first pair is kept for good; then come those of long ago, and the recent ones. */
 #define RING_OLD_PAIRS 31
 #define RING_NEW_PAIRS 64
@@ -68,9 +73,15 @@ struct ring_header {
 
     char filter[RING_FILTER_BYTES];
     struct pair_slot pairs[RING_PAIRS];
-    uint64_t cut_ticks;      /* Unless it is 0, later events are ignored. */
-    uint32_t leader_session; /* The leader's session id. */
+    uint64_t cut_ticks;        /* Unless it is 0, later events are ignored. */
+    uint32_t leader_session;   /* The leader's session id. */
+    uint64_t death_kept_until; /* The hand at which the last block of a process that died will be reused. */
 };
+
+/* Whether a run that ended well has the last moments of a process that died inside a scope. */
+static inline bool ring_keeps_a_death(const struct ring_header *header) {
+    return LOAD_RELAXED(&header->hand) < LOAD_RELAXED(&header->death_kept_until);
+}
 
 /* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */
 enum block_state {
@@ -114,6 +125,21 @@ struct block_header {
 #define BLOCK_HEADER_WORDS ((uint32_t)(sizeof(struct block_header) / 4))
 #define BLOCK_WORD(member) (offsetof(struct block_header, member) / 4)
 
+/* The words of the record at `at`, which begins with `tag`; 0 if it runs past `end`. */
+static inline uint32_t block_record_words(const uint32_t *block, uint32_t tag, uint32_t at, uint32_t end) {
+    const uint32_t left = end - at;
+    if (tag & TAG_SHORT_END)
+        return 1;
+    if (tag_kind(tag) == RECORD_TIME)
+        return left >= TIME_RECORD_WORDS ? TIME_RECORD_WORDS : 0;
+    if (!(tag & TAG_HAS_FIELDS))
+        return left >= 2 ? 2 : 0;
+    if (left < 3)
+        return 0;
+    const uint32_t fields = LOAD_RELAXED(&block[at + 2]);
+    return fields <= left - 3 ? 3 + fields : 0;
+}
+
 /* One process's view of a ring. */
 struct ring {
     struct ring_header *header; /* NULL when nothing is mapped. */
@@ -139,11 +165,6 @@ static inline uint64_t *ring_state(const struct ring *ring, uint64_t ticket) {
 static inline bool ring_streams(const struct ring *ring) {
     return ring->policy <= POLICY_STREAM_DROP;
 }
-
-/* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
-#define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
-#define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
-#define ADD_RELAXED(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
 
 static inline void ring_count(const struct ring *ring, enum loss loss, uint64_t count) {
     ADD_RELAXED(&ring->header->losses[loss], count);

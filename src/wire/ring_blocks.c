@@ -40,6 +40,26 @@ static bool is_pinned(uint64_t state) {
     return state_kind(state) == BLOCK_OPEN || state_kind(state) == BLOCK_HELD;
 }
 
+static bool ends_inside_scope(const struct ring *ring, const uint32_t *block) {
+    const uint32_t used = LOAD_RELAXED(block) & 0xffff,
+                   end = used < ring->block_words ? used : ring->block_words;
+    uint32_t open = LOAD_RELAXED(&block[BLOCK_WORD(depth)]) - LOAD_RELAXED(&block[BLOCK_WORD(carried)]);
+    for (uint32_t at = BLOCK_HEADER_WORDS, words = 1; at < end && words > 0; at += words) {
+        const uint32_t tag = LOAD_RELAXED(&block[at]);
+        const enum record_kind kind = tag & TAG_SHORT_END ? RECORD_END : tag_kind(tag);
+        open += kind == RECORD_BEGIN;
+        open -= kind == RECORD_END;
+        words = block_record_words(block, tag, at, end);
+    }
+    return open != 0;
+}
+
+/* Workers often leave by _exit or exec, which look like deaths, but seldom from inside a scope. */
+static void note_death(const struct ring *ring, const uint32_t *block) {
+    if (!LOAD_RELAXED(&block[BLOCK_WORD(departed)]) && ends_inside_scope(ring, block))
+        STORE_RELAXED(&ring->header->death_kept_until, load_hand(ring) + ring->block_count);
+}
+
 /* The threads of `own_pid` give their blocks up themselves, unless an exec ended them. */
 static bool release_if_orphaned(const struct ring *ring, uint64_t state, uint32_t own_pid, uint32_t image) {
     const uint32_t *block = ring_block(ring, state_ticket(state));
@@ -48,6 +68,8 @@ static bool release_if_orphaned(const struct ring *ring, uint64_t state, uint32_
         return false;
     const bool orphaned = pid == own_pid ? image && LOAD_RELAXED(&block[BLOCK_WORD(image)]) != image
                                          : system_thread_is_gone(pid, LOAD_RELAXED(&block[BLOCK_WORD(tid)]));
+    if (orphaned && pid != own_pid && ring->policy == POLICY_RING && state_kind(state) == BLOCK_OPEN)
+        note_death(ring, block);
     if (orphaned)
         ring_move_block(ring, state_ticket(state), state_kind(state), BLOCK_FULL);
     return orphaned;

@@ -215,6 +215,7 @@ static bool is_unfinished_ring(const char *path) {
     const bool has_head = read(fd, &head, sizeof head) > 0;
     const bool unfinished = has_head && memcmp(head.ring.magic, RING_MAGIC, MAGIC_BYTES) == 0
                                 ? head.ring.ending == ENDING_UNKNOWN || head.ring.ending == ENDING_SIGNAL ||
+                                      ring_keeps_a_death(&head.ring) ||
                                       (!head.ring.closed && ring_file_is_live(fd))
                                 : memcmp(head.recording.magic, RECORDING_MAGIC, MAGIC_BYTES) == 0 &&
                                       head.recording.flags & RECORDING_OF_CRASH;
@@ -251,6 +252,8 @@ uint64_t ring_cut_ticks(const struct ring *ring) {
 }
 
 void ring_set_ending(const struct ring *ring, enum ending ending, int status) {
+    if (ring->policy == POLICY_RING)
+        ring_reclaim_blocks(ring, (uint32_t)getpid(), 0); /* To notice the processes that have died. */
     ring_clock_sync(ring, system_ticks(ring->tick_source), true);
     STORE_RELAXED(&ring->header->end_ns, system_now_ns());
     STORE_RELAXED(&ring->header->status, status);

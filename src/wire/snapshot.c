@@ -92,14 +92,17 @@ static void add_clock_pairs(struct snapshot *snapshot, bool live) {
     encoder_add(&snapshot->encoder, CHUNK_CLOCK, pairs, count * sizeof *pairs);
 }
 
-static bool is_crash(const struct summary *summary) {
+static bool is_crash(const struct snapshot *snapshot) {
+    const struct summary *summary = &snapshot->summary;
+    if (summary->ending == ENDING_EXITED)
+        return ring_keeps_a_death(snapshot->ring->header);
     const bool asked = summary->status == SIGINT || summary->status == SIGTERM || summary->status == SIGHUP;
     return summary->policy == POLICY_RING && summary->ending == ENDING_SIGNAL && !asked;
 }
 
 static void encode_snapshot(struct snapshot *snapshot, bool live) {
     struct encoder *encoder = &snapshot->encoder;
-    encoder_start_file(encoder, is_crash(&snapshot->summary) ? RECORDING_OF_CRASH : 0);
+    encoder_start_file(encoder, is_crash(snapshot) ? RECORDING_OF_CRASH : 0);
     add_clock_pairs(snapshot, live);
     for (uint32_t at = 0, head; (head = ring_definition_head(snapshot->ring, at)) != 0;
          at += definition_words(head)) {

@@ -101,6 +101,21 @@ class Flight(recording.Case):
         self.trace = self.folder / "trace.weft.1"
         self.check("select name from slice where dur = -1", "serving")
 
+    def test_a_restart_keeps_the_death_of_a_worker(self) -> None:
+        aside = self.folder / "trace.weft.1"
+        for fate in ("dies", "dies-long-before", "exits", "leaves-when-done"):
+            for launched in (False, True):
+                with self.subTest(fate=fate, launched=launched):
+                    if launched:
+                        self.record("--ring", "64K", FLIGHT, "master", fate)
+                    else:
+                        self.run_alone(FLIGHT, "master", fate, WEFT_RING="64K")
+                    self.run_alone(REAL_LIFE, "scopes", 1, WEFT_RING="64K")
+                    self.assertEqual(aside.exists(), fate == "dies")
+                    if fate == "dies":
+                        self.assertEqual(self.rows("select name from slice where dur = -1", aside), ["job"])
+                        aside.unlink()
+
     def test_the_watchdog_follows_a_fork(self) -> None:
         if "thread" in os.environ.get("WEFT_SANITIZE", ""):
             self.skipTest("ThreadSanitizer cannot start a thread after a fork")

@@ -159,6 +159,23 @@ static void hang_in_worker(void) {
     _exit(0);
 }
 
+/* The first process exits after its worker, which ends as the argument says. */
+static void outlive_worker(void) {
+    if (fork() != 0) {
+        wait(NULL);
+        spin(strcmp(argument, "dies-long-before") == 0 ? 30000 : 1);
+        return;
+    }
+    WEFT_BEGIN("test", "job", WEFT_INT("id", 7));
+    spin(1000);
+    if (strcmp(argument, "exits") == 0)
+        exit(0);
+    if (strcmp(argument, "leaves-when-done") != 0)
+        raise(SIGKILL);
+    WEFT_END("test");
+    _exit(0);
+}
+
 /* Slices on no thread's stack, whose begins the noise overwrites. */
 static void outlast_ring(void) {
     const weft_track track = weft_track_create(weft_track_process(), "track", 0);
@@ -197,6 +214,7 @@ int main(int argc, char **argv) {
                      {"slow", slow_request},
                      {"daemon", outlive_parent},
                      {"worker", hang_in_worker},
+                     {"master", outlive_worker},
                      {"outlast", outlast_ring},
                      {"backwards", complete_backwards},
                      {"until-off", until_off}};
