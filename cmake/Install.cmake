@@ -10,13 +10,12 @@ function(weft_install_targets)
 endfunction()
 
 # `cmake --install --prefix` chooses the prefix, so a .pc file can only be written then.
-function(weft_install_pkg_config name description private_requires private_libs)
+function(weft_install_pkg_config name description private_libs)
     set(file ${PROJECT_BINARY_DIR}/pkgconfig/${name}.pc)
     install(CODE "
         set(name [[${name}]])
         set(description [[${description}]])
         set(version [[${PROJECT_VERSION}]])
-        set(private_requires [[${private_requires}]])
         set(private_libs [[${private_libs}]])
         set(libdir [[${CMAKE_INSTALL_LIBDIR}]])
         set(includedir [[${CMAKE_INSTALL_INCLUDEDIR}]])
@@ -26,7 +25,7 @@ function(weft_install_pkg_config name description private_requires private_libs)
 endfunction()
 
 weft_install_targets(weft_static weft_shared)
-weft_install_pkg_config(weft "Trace points and a flight recorder" "" "-pthread -ldl")
+weft_install_pkg_config(weft "Trace points and a flight recorder" "-pthread -ldl")
 install(DIRECTORY include/weft TYPE INCLUDE PATTERN db.h EXCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
@@ -48,8 +47,9 @@ if(TARGET weft)
     install(TARGETS weft)
     add_dependencies(weft_product weft)
     weft_install_targets(weft_db_static weft_db_shared)
-    weft_install_pkg_config(weft-db "Open traces and query them with SQL" "sqlite3 libzstd libisal zlib"
-                            "-pthread -lm")
+    # With Requires.private, even a dynamic link would need those libraries' development packages.
+    list(JOIN READER_DEPS_STATIC_LDFLAGS " " reader_libs)
+    weft_install_pkg_config(weft-db "Open traces and query them with SQL" "${reader_libs} -pthread -lm")
     install(FILES include/weft/db.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 endif()
 
@@ -66,7 +66,13 @@ if(TARGET weft AND WEFT_PYTHON AND NOT CMAKE_CROSSCOMPILING)
     add_dependencies(weft_product weft_help)
     install(FILES ${help}/weft.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
     install(FILES ${help}/weft DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-    install(FILES ${help}/_weft DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+    # Debian's zsh looks for site-functions only below /usr/local.
+    install(CODE [[
+        set(zsh_folder site-functions)
+        if(CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND EXISTS /etc/debian_version)
+            set(zsh_folder vendor-completions)
+        endif()]])
+    install(FILES ${help}/_weft DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder}")
     install(FILES ${help}/weft.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 endif()
 

@@ -22,6 +22,5 @@ Description: ${description}
 Version: ${version}
 Cflags: -I\${includedir}
 Libs: -L\${libdir}${run_path} -l${name}
-Requires.private: ${private_requires}
 Libs.private: ${private_libs}
 ")

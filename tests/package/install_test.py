@@ -45,7 +45,7 @@ class Package(weft_test.Case):
 
     def pkg_config(self, *arguments: str, prefix: Path | None = None) -> list[str]:
         folder = next((prefix or self.prefix).rglob("pkgconfig"))
-        environment = {**os.environ, "PKG_CONFIG_PATH": str(folder)}
+        environment = {**os.environ, "PKG_CONFIG_LIBDIR": str(folder), "PKG_CONFIG_PATH": ""}  # No other module.
         return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments, env=environment).stdout)
 
     def cmake(self, lists: str, *options: str) -> None:
@@ -62,6 +62,10 @@ class Package(weft_test.Case):
         self.check_records("static")
         self.compile("reader", "-std=c11", "reader.c", *self.pkg_config("weft-db"))
         self.check_reads("reader")
+        archive = next(self.prefix.rglob("libweft-db.a"))
+        flags = [archive if flag == "-lweft-db" else flag for flag in self.pkg_config("--static", "weft-db")]
+        self.compile("static_reader", "reader.c", *flags)
+        self.check_reads("static_reader")
 
     def test_find_package(self) -> None:
         uses = [("a", "traced", "weft"), ("b", "traced", "shared"), ("c", "reader", "db"), ("d", "reader", "db_static")]
@@ -104,6 +108,7 @@ class Package(weft_test.Case):
         run("dpkg-deb", "--extract", package, self.folder / "root")
         usr = self.folder / "root/usr"
         self.assertIn("prefix=/usr\n", next(usr.rglob("weft.pc")).read_text())
+        self.assertTrue((usr / "share/zsh/vendor-completions/_weft").exists())
         self.compile("app", f"-I{usr}/include", "traced.c", next(usr.rglob("libweft.a")), "-pthread")
         self.check_records("app", usr)
 
