@@ -46,15 +46,10 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_C_COMPILER_LAUNCHER)
     endif()
 endif()
 
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.c CONTENT "typedef int empty;\n")
-
 # Sets `out` to the C files in and below the given folders of src/.
 function(weft_find_sources out)
     list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c" OUTPUT_VARIABLE patterns)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-    if(NOT sources)
-        set(sources ${PROJECT_BINARY_DIR}/empty.c)
-    endif()
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -66,13 +61,10 @@ macro(weft_include_extras pattern)
     endforeach()
 endmacro()
 
-# Limits what a shared library exports to the version script that matches the pattern.
-function(weft_use_version_script target pattern)
-    file(GLOB script CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${pattern})
-    if(script)
-        target_link_options(${target} PRIVATE LINKER:--version-script=${script})
-        set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})
-    endif()
+# Limits what a shared library exports to what the version script lists.
+function(weft_use_version_script target script)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/${script})
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/${script})
 endfunction()
 
 # Gives a library the file name, version and include path that its users see, and the name weft::`export`.

@@ -20,7 +20,7 @@ target_link_libraries(weft_core PUBLIC weft_core_objects)
 
 add_library(weft_db_shared SHARED $<TARGET_OBJECTS:weft_core_objects>)
 target_link_libraries(weft_db_shared PRIVATE PkgConfig::READER_DEPS Threads::Threads m)
-weft_use_version_script(weft_db_shared src/db/*.map)
+weft_use_version_script(weft_db_shared src/db/libweft-db.map)
 weft_publish_library(weft_db_shared weft-db db)
 
 # The static libweft-db is one object whose internal names are local, so none clashes with a user's.
@@ -43,10 +43,7 @@ add_library(weft_program STATIC ${program_sources})
 target_include_directories(weft_program SYSTEM PRIVATE ${HTTP_INCLUDE_DIRS})
 target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS ${CMAKE_DL_LIBS})
 
-file(GLOB program_main CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-if(program_main)
-    add_executable(weft ${program_main})
-    target_link_libraries(weft PRIVATE weft_program)
-endif()
+add_executable(weft src/cli/main.c)
+target_link_libraries(weft PRIVATE weft_program)
 
 weft_include_extras(${PROJECT_SOURCE_DIR}/src/*/extra.cmake)
