@@ -143,9 +143,9 @@ class Flight(recording.Case):
             if ring_remains:  # As after a run that exited, whose launcher could not save it.
                 self.run_alone(REAL_LIFE, "scopes", 1, WEFT_OUTPUT=ring, WEFT_RING="64K")
             before = {path: path.read_bytes() for path in self.rings.iterdir()}
-            for record in (self.record, self.run_alone):
+            for launcher in (f"{weft_test.WEFT} record -o ", "WEFT_OUTPUT="):
                 self.trace.symlink_to(ring)
-                record(REAL_LIFE, "scopes", 2)
+                weft_test.run("sh", "-c", f"{launcher}{self.trace} {REAL_LIFE} scopes 2")
                 self.check("select count(*) from slice where name = 'scope'", "2")
                 self.assertEqual((self.trace.is_symlink(), aside.is_symlink()), (False, ring_remains))
                 self.assertEqual({path: path.read_bytes() for path in self.rings.iterdir()}, before)
