@@ -1,5 +1,6 @@
 """Recordings and rings as files: those of each version stay readable, and damage costs only what it hits."""
 
+import os
 import struct
 
 import recording
@@ -22,6 +23,15 @@ def chunks_of(data: bytes) -> list[tuple[int, int, int]]:
     return chunks
 
 
+def specified_hash(data: bytes) -> int:
+    """As docs/format-recording.md gives it."""
+    value = (len(data) * 0x9E3779B97F4A7C15 + 1) % 2**64
+    for (word,) in struct.iter_unpack("<Q", data + bytes(8 - len(data) % 8)):
+        value = (value ^ word) * 0xD6E8FEB86659FD93 % 2**64
+        value ^= value >> 32
+    return value
+
+
 class Formats(recording.Case):
     def test_version_1_stays_readable(self) -> None:
         for name, around in (("recording-1.weft", "23606907"), ("ring-1.weft.gz", "2844274")):
@@ -42,6 +52,24 @@ class Formats(recording.Case):
             newer = self.write("newer", data[:8] + struct.pack("<I", 2) + data[12:])
             errors = weft_test.weft("query", newer, "select 1", status=1).stderr
             self.assertRegex(errors, f"{what} of format version 2.*newer Weft")
+        self.assertIn("a ring of another version", weft_test.weft("snapshot", newer, status=1).stderr)
+
+    def test_checksums_are_as_specified(self) -> None:
+        self.record(REAL_LIFE, "scopes", 100)
+        data = self.trace.read_bytes()
+        self.assertEqual({kind for kind, _, _ in chunks_of(data)}, {1, 2, 3, 4})
+        for _, start, end in chunks_of(data):
+            parts = (data[start + CHUNK.size : end], data[start : start + 20])
+            self.assertEqual(CHUNK.unpack_from(data, start)[-2:], tuple(specified_hash(p) % 2**32 for p in parts))
+
+    def test_a_rings_header_is_as_specified(self) -> None:
+        self.run_alone(REAL_LIFE, "scopes", 1, WEFT_RING="64K", WEFT_CATEGORIES="test")
+        data = self.trace.read_bytes()
+        self.assertEqual(struct.unpack_from("<8sIIQ", data), (b"\x89WEFTRNG", 1, 2, 65536))
+        self.assertEqual(struct.unpack_from("<Ii", data, 48), (1, -1))
+        self.assertEqual(data[2352:2357], b"test\0")
+        self.assertEqual(struct.unpack_from("<Q", data, 3376 + 32), (specified_hash(data[3376 : 3376 + 32]),))
+        self.assertEqual(struct.unpack_from("<I", data, 7224), (os.getsid(0),))
 
     def record_long_run(self) -> tuple[bytes, list[tuple[int, int, int]]]:
         self.run_alone(REAL_LIFE, "scopes", 100000, WEFT_CATEGORIES="test", WEFT_BUFFER="256K")
