@@ -82,6 +82,7 @@ enum {
     PB_INTERNED_ANNOTATION_NAMES = 3,
     PB_INTERNED_SOURCE_LOCATIONS = 4,
     PB_INTERNED_LOG_BODIES = 20,
+    PB_INTERNED_TYPE_NAMES = 27,
     PB_INTERNED_STRING_VALUES = 29
 };
 enum {
@@ -173,8 +174,10 @@ enum {
     PB_EVENT_EXTRA_REAL_UUIDS = 45,
     PB_EVENT_EXTRA_REALS = 46,
     PB_EVENT_FLOWS = 47,
-    PB_EVENT_ENDING_FLOWS = 48
+    PB_EVENT_ENDING_FLOWS = 48,
+    PB_EVENT_FIRST_EXTENSION = 1000
 };
+#define PB_EVENT_TYPE_NAME ".perfetto.protos.TrackEvent"
 enum {
     PB_SLICE_BEGIN = 1,
     PB_SLICE_END = 2,
@@ -183,6 +186,9 @@ enum {
 };
 #define PB_TASK_POSTED_FROM_IID 1
 #define PB_LOG_BODY_IID 2
+
+/* ExtensionDescriptor */
+#define PB_EXTENSION_SET 1
 
 /* TrackEvent.LegacyEvent */
 enum {
@@ -225,8 +231,12 @@ enum {
     PB_ANNOTATION_NAME = 10,
     PB_ANNOTATION_ENTRIES = 11,
     PB_ANNOTATION_ELEMENTS = 12,
+    PB_ANNOTATION_TYPE_NAME_IID = 13,
+    PB_ANNOTATION_MESSAGE = 14,
+    PB_ANNOTATION_TYPE_NAME = 16,
     PB_ANNOTATION_STRING_IID = 17
 };
+#define PB_ANNOTATION_MESSAGE_NAME ".perfetto.protos.DebugAnnotation"
 enum {
     PB_NESTED_KEYS = 2,
     PB_NESTED_VALUES = 3,

@@ -166,6 +166,32 @@ class Events(trace_case.Case):
             "old.k[1],string;p,pointer;u,uint",
         )
 
+    def test_typed_arguments_go_by_the_traces_own_schema(self) -> None:
+        def described(name: str, number: int, kind: int, **more: int | str) -> bytes:
+            return message(f1=name, f3=number, f5=kind, **more)
+
+        job = message(
+            f1="Job",
+            f2=[
+                *(described("state", 1, 14, f6=".app.Job.State"), described("steps", 2, 18, f4=3)),
+                *(described("child", 3, 11, f6=".app.Job", f4=3), described("load", 4, 2), described("who", 5, 9)),
+                described("notes", 6, 11, f6=".perfetto.protos.DebugAnnotation", f4=3),
+            ],
+            f4=message(f1="State", f2=message(f1="BUSY", f2=2)),
+        )
+        extension = described("job", 1000, 11, f6=".app.Job", f2=".perfetto.protos.TrackEvent")
+        value = message(f1=2, f2=[packed(1, 4), 5], f3=[b"", message(f1=9, f5="me", f6=message(f10="n", f4=7))], f77=1) + b"\x25\0\0\xc0\x3f"
+        self.load(
+            *(MAIN, packet(f72=message(f1=message(f1=message(f2="app", f4=job, f7=extension))))),
+            track_event(1, INSTANT, 1, f1000=value, f4=message(f10="last", f16=".app.Job", f14=message(f5="you"))),
+        )
+        self.check(
+            "select key, display_value from args order by key",
+            "debug.last.who,you;job.child[0],;job.child[1].n,7;job.child[1].state,9;job.child[1].who,me;"
+            "job.load,1.5;job.state,BUSY;job.steps[0],-1;job.steps[1],2;job.steps[2],-3",
+        )
+        self.check("select value from stats where name = 'perfetto_field_skipped'", "1")
+
     def test_flows_follow_time_and_not_file_order(self) -> None:
         self.load(
             MAIN,
@@ -225,6 +251,9 @@ class Kernel(trace_case.Case):
         self.check("select name, dur, process_name from thread_slice", "work,10,/bin/app")
         self.check("select cpu, value from counter join cpu_counter_track t on t.id = track_id", "1,1800.0")
         self.check("select name, extract_arg(arg_set_id, 'n') from ftrace_event", "custom,-3")
+
+    def test_a_loss_is_counted_even_in_an_empty_bundle(self) -> None:
+        self.load(bundle(0, f3=1), bundle(0, message(f1=1, f2=7, f24=b""), f3=1), faults="kernel_events_lost,2")
 
     def test_other_events_go_to_ftrace_event(self) -> None:
         layout = message(f1=70000, f2=message(f1="mine", f2=message(f1="size", f3=1)))

@@ -9,14 +9,14 @@ static void add_arg(struct perfetto_reader *reader, uint32_t key, enum arg_type 
     model_require(reader->model, vec_push(&reader->args, (struct arg){key, type, bits}));
 }
 
-static void add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits) {
+void annotations_add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits) {
     add_arg(reader, model_arg_key(reader->model, path), type, bits);
 }
 
 void annotations_add_named(struct perfetto_reader *reader, struct text path, enum arg_type type,
                            int64_t bits) {
     if (type != ARG_STRING || bits != STRING_NONE)
-        add_at(reader, model_string(reader->model, path), type, bits);
+        annotations_add_at(reader, model_string(reader->model, path), type, bits);
 }
 
 uint32_t annotations_take(struct perfetto_reader *reader) {
@@ -48,9 +48,17 @@ static uint32_t path_below(struct perfetto_reader *reader, uint32_t parent, uint
     return path;
 }
 
-static bool too_deep(struct perfetto_reader *reader, int depth) {
+uint32_t annotations_member(struct perfetto_reader *reader, uint32_t path, uint32_t name) {
+    return path_below(reader, path, name);
+}
+
+uint32_t annotations_element(struct perfetto_reader *reader, uint32_t path, uint32_t index) {
+    return path_below(reader, path, ELEMENT_BIT | index);
+}
+
+bool annotations_too_deep(struct perfetto_reader *reader, int depth) {
     if (depth > MAX_NESTING)
-        READER_WARN(reader, bad_event, "an annotation nests more than %d deep", MAX_NESTING);
+        READER_WARN(reader, bad_event, "an argument nests more than %d deep", MAX_NESTING);
     return depth > MAX_NESTING;
 }
 
@@ -63,18 +71,19 @@ static void add_nested(struct perfetto_reader *reader, uint32_t path, struct tex
     struct proto proto = proto_open(nested);
     struct proto keys = proto;
     uint32_t index = 0;
-    for (struct field field, key; !too_deep(reader, depth) && proto_next(&proto, &field);) {
+    for (struct field field, key; !annotations_too_deep(reader, depth) && proto_next(&proto, &field);) {
         if (field.number == PB_NESTED_VALUES && proto_find(&keys, PB_NESTED_KEYS, &key))
             add_nested(reader, path_below(reader, path, string_value(reader, key.bytes)), field.bytes,
                        depth + 1);
         else if (field.number == PB_NESTED_ELEMENTS)
-            add_nested(reader, path_below(reader, path, ELEMENT_BIT | index++), field.bytes, depth + 1);
+            add_nested(reader, annotations_element(reader, path, index++), field.bytes, depth + 1);
         else if (field.number == PB_NESTED_INT || field.number == PB_NESTED_REAL)
-            add_at(reader, path, field.number == PB_NESTED_INT ? ARG_INT : ARG_REAL, (int64_t)field.value);
+            annotations_add_at(reader, path, field.number == PB_NESTED_INT ? ARG_INT : ARG_REAL,
+                               (int64_t)field.value);
         else if (field.number == PB_NESTED_BOOL)
-            add_at(reader, path, ARG_BOOL, field.value != 0);
+            annotations_add_at(reader, path, ARG_BOOL, field.value != 0);
         else if (field.number == PB_NESTED_STRING)
-            add_at(reader, path, ARG_STRING, string_value(reader, field.bytes));
+            annotations_add_at(reader, path, ARG_STRING, string_value(reader, field.bytes));
     }
     reader_check(reader, &proto);
 }
@@ -135,30 +144,49 @@ static void add_flattened(void *reader, struct arg arg) {
 
 static void add_json(struct perfetto_reader *reader, uint32_t path, struct text json) {
     if (text_equal(json, TEXT("null"))) /* The format's only way to say null, and so a frequent one. */
-        add_at(reader, path, ARG_NULL, 0);
+        annotations_add_at(reader, path, ARG_NULL, 0);
     else if (!json_flatten(reader->model, model_string_text(reader->model, path), json, add_flattened,
                            reader))
-        add_at(reader, path, ARG_STRING, string_value(reader, json));
+        annotations_add_at(reader, path, ARG_STRING, string_value(reader, json));
+}
+
+/* The value is a message, whose type the annotation names. */
+static void add_message(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
+    struct message fields;
+    if (!reader_decode(reader, &fields, annotation))
+        return;
+    const uint32_t type = message_has(&fields, PB_ANNOTATION_TYPE_NAME_IID)
+                              ? sequence_string(reader, PB_INTERNED_TYPE_NAMES,
+                                                message_uint(&fields, PB_ANNOTATION_TYPE_NAME_IID))
+                              : reader_name(reader, &fields, PB_ANNOTATION_TYPE_NAME);
+    typed_args_add_message(reader, path, schema_type_id(model_string_text(reader->model, type)),
+                           message_text(&fields, PB_ANNOTATION_MESSAGE), depth + 1);
 }
 
 static void add_value(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
     struct proto proto = proto_open(annotation);
     uint32_t index = 0;
+    bool has_message = false;
     struct arg arg = {0};
-    for (struct field field; !too_deep(reader, depth) && proto_next(&proto, &field);) {
+    for (struct field field; !annotations_too_deep(reader, depth) && proto_next(&proto, &field);) {
         if (read_scalar(reader, &field, &arg))
-            add_at(reader, path, arg.type, arg.bits);
+            annotations_add_at(reader, path, arg.type, arg.bits);
         else if (field.number == PB_ANNOTATION_ENTRIES)
-            add_value(reader, path_below(reader, path, name_of(reader, field.bytes)), field.bytes, depth + 1);
+            annotations_add_below(reader, path, field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_ELEMENTS)
-            add_value(reader, path_below(reader, path, ELEMENT_BIT | index++), field.bytes, depth + 1);
+            add_value(reader, annotations_element(reader, path, index++), field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_NESTED)
             add_nested(reader, path, field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_JSON)
             add_json(reader, path, field.bytes);
-        else if (field.number != PB_ANNOTATION_NAME && field.number != PB_ANNOTATION_NAME_IID)
+        else if (field.number == PB_ANNOTATION_MESSAGE)
+            has_message = true;
+        else if (field.number != PB_ANNOTATION_NAME && field.number != PB_ANNOTATION_NAME_IID &&
+                 field.number != PB_ANNOTATION_TYPE_NAME && field.number != PB_ANNOTATION_TYPE_NAME_IID)
             model_count(reader->model, STAT_perfetto_field_skipped, 1);
     }
+    if (has_message && !proto.damaged)
+        add_message(reader, path, annotation, depth);
     reader_check(reader, &proto);
 }
 
@@ -179,7 +207,11 @@ static bool add_plain(struct perfetto_reader *reader, struct text annotation) {
     return true;
 }
 
+void annotations_add_below(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
+    add_value(reader, path_below(reader, path, name_of(reader, annotation)), annotation, depth);
+}
+
 void annotations_add(struct perfetto_reader *reader, struct text annotation) {
     if (!add_plain(reader, annotation))
-        add_value(reader, path_below(reader, STRING_NONE, name_of(reader, annotation)), annotation, 0);
+        annotations_add_below(reader, STRING_NONE, annotation, 0);
 }

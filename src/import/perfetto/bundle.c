@@ -372,4 +372,6 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
     /* Just before the first event, so that it is replayed ahead of it. */
     if (message_uint(&header, PB_BUNDLE_LOST_EVENTS) && bundle.first_ts != INT64_MAX)
         kernel_lost(reader->model, wrapping_add(bundle.first_ts, -1), bundle.cpu, 0);
+    else if (message_uint(&header, PB_BUNDLE_LOST_EVENTS))
+        model_count(reader->model, STAT_kernel_events_lost, 1);
 }

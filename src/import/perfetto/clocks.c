@@ -1,3 +1,4 @@
+/* A graph of clocks, whose links hold the readings that snapshots took together. */
 #include "import/perfetto/clocks.h"
 
 #include "formats/perfetto.h"

@@ -10,7 +10,7 @@ struct track_event {
     uint32_t category, name;
     struct source_location source;
     struct field counter; /* Its number is 0 if there is none. */
-    bool has_flows, has_extra_counters;
+    bool has_flows, has_extra_counters, has_typed_args;
     struct message legacy;
 };
 

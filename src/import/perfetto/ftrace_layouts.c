@@ -1,3 +1,4 @@
+/* Names come from the trace's own descriptions, else from the tables here, else from the field's number. */
 #include "import/perfetto/ftrace_layouts.h"
 
 #include "import/perfetto/ftrace_names.h"
@@ -5,18 +6,10 @@
 #define LAYOUT_FIELDS 7
 #define EVENT_ITSELF 0 /* In place of a field's number. */
 
-/* The fields of GenericEventDescriptor, and of protobuf's own DescriptorProto and FieldDescriptorProto. */
+/* The fields of GenericEventDescriptor. */
 enum {
     DESCRIBED_NUMBER = 1,
     DESCRIBED_MESSAGE
-};
-enum {
-    MESSAGE_NAME = 1,
-    MESSAGE_FIELD
-};
-enum {
-    FIELD_NAME = 1,
-    FIELD_NUMBER = 3
 };
 
 /* The fields of the commonest events, from field 1 on. Those of the others go by their numbers. */
@@ -69,12 +62,12 @@ void layouts_describe(struct perfetto_reader *reader, struct text description) {
     const uint64_t event = message_uint(&outer, DESCRIBED_NUMBER);
     struct proto proto = proto_open(message_text(&outer, DESCRIBED_MESSAGE));
     for (struct field field; proto_next(&proto, &field);) {
-        if (field.number == MESSAGE_NAME)
+        if (field.number == PROTO_MESSAGE_NAME)
             remember(reader, event, EVENT_ITSELF, model_string(reader->model, field.bytes));
-        else if (field.number == MESSAGE_FIELD && reader_decode(reader, &entry, field.bytes) &&
-                 message_uint(&entry, FIELD_NUMBER))
-            remember(reader, event, message_uint(&entry, FIELD_NUMBER),
-                     reader_name(reader, &entry, FIELD_NAME));
+        else if (field.number == PROTO_MESSAGE_FIELDS && reader_decode(reader, &entry, field.bytes) &&
+                 message_uint(&entry, PROTO_FIELD_NUMBER))
+            remember(reader, event, message_uint(&entry, PROTO_FIELD_NUMBER),
+                     reader_name(reader, &entry, PROTO_FIELD_NAME));
     }
     reader_check(reader, &proto);
 }

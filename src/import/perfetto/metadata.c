@@ -124,7 +124,6 @@ bool metadata_read(struct perfetto_reader *reader, const struct packet *packet) 
     case PB_PACKET_SYNC_MARKER:
     case PB_PACKET_CHROME_METADATA:
     case PB_PACKET_SERVICE_EVENT:
-    case PB_PACKET_EXTENSION_DESCRIPTOR:
     case PB_PACKET_TRACE_UUID:
     case PB_PACKET_RANGE_OF_INTEREST:
     case PB_PACKET_PROVENANCE:

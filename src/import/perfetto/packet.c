@@ -1,3 +1,4 @@
+/* Framing, and a decoder that tries the usual fields in their usual order first. */
 #include "import/perfetto/packet.h"
 
 #define PACKET_TAG PROTO_TAG(PB_TRACE_PACKET, WIRE_BYTES)

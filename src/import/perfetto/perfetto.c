@@ -197,6 +197,9 @@ static void read_other_kind(struct perfetto_reader *reader, const struct packet 
     case PB_PACKET_CLOCK_SNAPSHOT:
         clocks_add_snapshot(&reader->clocks, packet->sequence_id, packet->body, false);
         break;
+    case PB_PACKET_EXTENSION_DESCRIPTOR:
+        typed_args_describe(reader, packet->body);
+        break;
     case PB_PACKET_FTRACE_EVENTS:
         bundle_read(reader, packet->body);
         break;
@@ -297,6 +300,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     vec_free(&reader->sequences);
     vec_free(&reader->descriptors);
     vec_free(&reader->args);
+    schema_free(&reader->schema);
     struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
                           &reader->paths,        &reader->gpu_tracks,     &reader->ftrace_names,
                           &reader->memory_owners};

@@ -5,6 +5,7 @@
 #include "import/batch.h"
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/packet.h"
+#include "import/perfetto/schema.h"
 
 #define MEMO_SLOTS 16384
 
@@ -86,6 +87,9 @@ struct perfetto_reader {
     struct memo memos[MEMO_SLOTS];
     struct batch batch;    /* Of common track events. */
     uint32_t common_track; /* That of the last track event if it was a common one, or else NO_ROW. */
+
+    struct schema schema;
+    uint64_t event_type_id; /* Of TrackEvent, once there is a schema. */
 
     struct map gpu_tracks;
     struct map ftrace_names;  /* (event, field): a string id. */
@@ -198,6 +202,23 @@ void annotations_add_named(struct perfetto_reader *reader, struct text path, enu
                            int64_t bits);
 /* Empties reader->args into a set. */
 uint32_t annotations_take(struct perfetto_reader *reader);
+/* Paths and names are string ids. */
+void annotations_add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits);
+void annotations_add_below(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth);
+uint32_t annotations_member(struct perfetto_reader *reader, uint32_t path, uint32_t name);
+uint32_t annotations_element(struct perfetto_reader *reader, uint32_t path, uint32_t index);
+/* Warns if it is. */
+bool annotations_too_deep(struct perfetto_reader *reader, int depth);
+
+/* ---- typed_args.c ---- */
+
+void typed_args_describe(struct perfetto_reader *reader, struct text extension_descriptor);
+/* Whether typed_args_add reads this field of a track event. */
+bool typed_args_cover(const struct perfetto_reader *reader, uint32_t number);
+/* These two add to reader->args. */
+void typed_args_add(struct perfetto_reader *reader, struct text event);
+void typed_args_add_message(struct perfetto_reader *reader, uint32_t path, uint64_t type_id,
+                            struct text bytes, int depth);
 
 /* ---- The packets that hold events ---- `ts` is CELL_NULL for a packet without a time. */
 

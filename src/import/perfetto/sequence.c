@@ -89,6 +89,7 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
         case PB_INTERNED_ANNOTATION_NAMES:
         case PB_INTERNED_SOURCE_LOCATIONS:
         case PB_INTERNED_LOG_BODIES:
+        case PB_INTERNED_TYPE_NAMES:
         case PB_INTERNED_STRING_VALUES:
             intern(reader, field.number, field.bytes);
             break;

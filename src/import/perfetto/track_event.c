@@ -208,7 +208,10 @@ static void read_field(struct perfetto_reader *reader, struct track_event *event
         read_time_field(reader, event, field);
         break;
     default:
-        model_count(reader->model, STAT_perfetto_field_skipped, 1);
+        if (typed_args_cover(reader, field->number))
+            event->has_typed_args = true;
+        else
+            model_count(reader->model, STAT_perfetto_field_skipped, 1);
     }
 }
 
@@ -323,6 +326,8 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
         READER_WARN(reader, bad_event, "a track event has no time");
         return;
     }
+    if (event.has_typed_args)
+        typed_args_add(reader, packet->body);
     read_categories(reader, &event);
     if (!event.name)
         event.name = interned_name(
