@@ -1,3 +1,4 @@
+/* Keys are split into paths once; a set is then sorted by path, so that siblings lie together. */
 #include "export/arg_tree.h"
 
 #include <stdlib.h>

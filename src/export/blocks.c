@@ -1,3 +1,4 @@
+/* A pipeline: take the next rows, turn them into bytes, write them. */
 #include "export/blocks.h"
 
 #include "base/parallel.h"

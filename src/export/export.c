@@ -1,3 +1,4 @@
+/* Runs a writer, and counts the losses that several formats share. */
 #include "export/export.h"
 
 #include "export/job.h"

@@ -1,3 +1,4 @@
+/* The first to claim a number keeps it; later ones are renumbered. */
 #include "export/numbers.h"
 
 /* Above Linux's highest pid, and round, so that the old number shows in the new one. */

@@ -1,3 +1,4 @@
+/* Places the tracks, and finds times at which flow events bind to the right slices. */
 #include "export/places.h"
 
 #define MAX_CHILDREN_PASSED 4096

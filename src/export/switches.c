@@ -1,11 +1,12 @@
+/* Switches come from each CPU's rows, and wake-ups from each thread's states. */
 #include "export/switches.h"
 
 struct replay {
     const struct numbers *numbers;
     const struct store *store;
     const struct switch_sink *sink;
-    struct map
-        departures; /* (ts, file): a state that a thread entered from a CPU, though no row has it there. */
+    /* (ts, file): a state that a thread entered from a CPU, though no row has it there. */
+    struct map departures;
 };
 
 static int64_t state_cell(const struct store *store, int column, uint32_t row) {

@@ -1,3 +1,4 @@
+/* The parts of the wire format that are not worth having in line. */
 #include "formats/protobuf.h"
 
 bool proto_next(struct proto *proto, struct field *field) {

@@ -1,3 +1,4 @@
+/* Argument sets first, and then each run of events of one track. */
 #include "import/batch.h"
 
 void batch_flush(struct batch *batch) {

@@ -1,3 +1,4 @@
+/* The string table, text and arguments. */
 #include "export/fxt/record.h"
 
 /* What a record's text must leave for all that may follow it: arguments of a few words, and a last word. */

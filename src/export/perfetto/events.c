@@ -174,13 +174,24 @@ static bool plan_flows(struct event_writer *events) {
     return true;
 }
 
+static size_t first_flow_end_from(const struct event_writer *events, uint32_t slice) {
+    size_t low = 0;
+    for (size_t high = events->flow_ends.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (events->flow_ends.items[middle].slice < slice)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static void find_flow_ends(struct event_writer *events, uint32_t slice, struct open_slice *open) {
     const struct flow_end *ends = events->flow_ends.items;
     size_t at = events->next_flow_end;
-    if (at && ends[at - 1].slice >= slice) /* Tracks need not be in the order of their rows. */
-        at = 0;
-    while (at < events->flow_ends.count && ends[at].slice < slice)
-        at++;
+    /* Tracks need not be in the order of their rows. */
+    if ((at && ends[at - 1].slice >= slice) || (at < events->flow_ends.count && ends[at].slice < slice))
+        at = first_flow_end_from(events, slice);
     open->first_flow_end = at;
     while (at < events->flow_ends.count && ends[at].slice == slice)
         at++;

@@ -51,8 +51,8 @@ struct fxt_reader {
     struct cached_header headers[1 << HEADER_CACHE_BITS];
     uint64_t tables_version; /* Never 0 once there is a provider. */
     struct map counter_tracks;
-    struct sorter
-        flows; /* They wait for the file's end: what an id means depends on those before it in time. */
+    /* They wait for the file's end: what an id means depends on those before it in time. */
+    struct sorter flows;
     VEC(struct arg) more_args; /* For the next slice event. */
     struct batch batch;        /* Of the slices of threads. */
     struct buffer scratch;

@@ -79,7 +79,7 @@ static void set_identity(struct json_parser *parser, struct json_event *event, i
     uint64_t large;
     event->flags &= ~name_flag;
     *field = 0;
-    if (!text.data || decimal_to_int(text, field))
+    if (!text.data || (decimal_to_int(text, field) && *field != CELL_NULL))
         return;
     if (decimal_to_uint(text, &large) && large != (uint64_t)CELL_NULL) {
         *field = (int64_t)large;
