@@ -7,7 +7,7 @@
 
 #include "base/output.h"
 #include "bench/support/generator.h"
-#include "bench/support/harness.h"
+#include "bench/support/perfetto.h"
 #include "formats/fxt.h"
 #include "formats/perfetto.h"
 
@@ -215,6 +215,7 @@ static void report_import(const char *path, struct bench_sample sample, struct b
     bench_figure("slices a second", slices / sample.wall_s / 1e6, "million");
     bench_at_most("time / JSON import", sample.wall_s / json.wall_s, 1, "times");
     bench_at_most("peak memory", (double)sample.peak_bytes / slices, 80, "bytes a slice");
+    bench_against_perfetto(path, (uint64_t)slices, sample);
 }
 
 /* From a store that is mapped, so that nearly all the time is the writer's. */

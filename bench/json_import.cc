@@ -1,10 +1,9 @@
 // Chrome JSON import: the whole of `weft query`, beside simdjson parsing the same bytes from memory
 // with warm buffers, and beside Perfetto where TRACE_PROCESSOR names its trace processor.
 #include "bench/support/generator.h"
-#include "bench/support/harness.h"
+#include "bench/support/perfetto.h"
 
 #include <cinttypes>
-#include <cstdlib>
 
 #ifdef HAVE_SIMDJSON
 #include <simdjson.h>
@@ -44,23 +43,6 @@ struct Simdjson {
 };
 #endif
 
-void compare_with_perfetto(const char *trace, bench_sample weft, double slices) {
-    const char *program = std::getenv("TRACE_PROCESSOR");
-    if (!program || !*program) {
-        bench_skipped("Perfetto", "TRACE_PROCESSOR is not set");
-        return;
-    }
-    const char *query = bench_data_path("count.sql");
-    FILE *file = std::fopen(query, "we");
-    if (!file || std::fputs("select count(*) from slice;\n", file) < 0 || std::fclose(file) != 0)
-        bench_fail("cannot write %s", query);
-    const char *const command[] = {program, "-q", query, trace, nullptr};
-    const bench_sample perfetto = bench_command(bench_runs(2), command);
-    bench_figure("Perfetto", perfetto.wall_s, "s");
-    bench_figure("Perfetto, peak memory", static_cast<double>(perfetto.peak_bytes) / slices, "bytes a slice");
-    bench_figure("Perfetto / weft", perfetto.wall_s / weft.wall_s, "times");
-}
-
 } // namespace
 
 int main() {
@@ -94,6 +76,6 @@ int main() {
     bench_figure("shuffled", shuffled.wall_s, "s");
     bench_figure("shuffled, peak memory", static_cast<double>(shuffled.peak_bytes) / slices, "bytes a slice");
     bench_at_most("shuffled / in order", shuffled.wall_s / ordered.wall_s, 2, "times");
-    compare_with_perfetto(ordered_trace, ordered, slices);
+    bench_against_perfetto(ordered_trace, options.slices, ordered);
     return bench_finish();
 }
