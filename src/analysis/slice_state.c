@@ -3,23 +3,17 @@
  * slice. */
 #include "analysis/slice_state.h"
 
+#include "analysis/timeline.h"
 #include "base/vec.h"
 #include "store/writer.h"
 
-enum part {
-    PART_RUNNING,
-    PART_RUNNABLE,
-    PART_BLOCKED,
-    PART_UNKNOWN
-};
-
 struct totals {
-    int64_t ns[PART_UNKNOWN];
+    int64_t ns[ACTIVITY_UNKNOWN];
 };
 
-struct stretch {
+struct period {
     int64_t ts, end_ts;
-    enum part part;
+    enum activity part;
     struct totals before;
 };
 
@@ -28,17 +22,9 @@ struct builder {
     struct stop *stop;
     struct table_writer writer;
     int64_t end_ts;
-    VEC(struct stretch) stretches; /* Of one thread, in time order. */
-    VEC(int64_t) watched_since;    /* For each file: from when a switch could not have been missed. */
+    VEC(struct period) periods; /* Of one thread, in time order. */
+    VEC(int64_t) watched_since; /* For each file: from when a switch could not have been missed. */
 };
-
-static enum part part_of(struct text state) {
-    if (text_equal(state, TEXT("Running")))
-        return PART_RUNNING;
-    if (!state.length || strpbrk(state.data, "XZx"))
-        return PART_UNKNOWN;
-    return state.data[0] == 'R' ? PART_RUNNABLE : PART_BLOCKED;
-}
 
 /* In ftrace text, slices and switches share a buffer. Elsewhere the slices may reach further back. */
 static bool find_watched_times(struct builder *builder) {
@@ -65,15 +51,15 @@ static int64_t within_trace(const struct builder *builder, int64_t ts) {
     return MAX(store_start_ts(builder->store), MIN(ts, builder->end_ts));
 }
 
-static bool add_stretch(struct builder *builder, int64_t ts, int64_t end_ts, enum part part) {
-    struct stretch stretch = {ts, end_ts, part, {{0}}};
-    if (builder->stretches.count) {
-        const struct stretch *last = vec_last(&builder->stretches);
-        stretch.ts = MAX(ts, last->end_ts);
-        stretch.before = last->before;
-        stretch.before.ns[last->part] += last->end_ts - last->ts;
+static bool add_period(struct builder *builder, int64_t ts, int64_t end_ts, enum activity part) {
+    struct period period = {ts, end_ts, part, {{0}}};
+    if (builder->periods.count) {
+        const struct period *last = vec_last(&builder->periods);
+        period.ts = MAX(ts, last->end_ts);
+        period.before = last->before;
+        period.before.ns[last->part] += last->end_ts - last->ts;
     }
-    return part == PART_UNKNOWN || stretch.ts >= end_ts || vec_push(&builder->stretches, stretch);
+    return part == ACTIVITY_UNKNOWN || period.ts >= end_ts || vec_push(&builder->periods, period);
 }
 
 /* A thread whose first state came from leaving a CPU had been running until then. */
@@ -85,45 +71,45 @@ static bool add_time_before_states(struct builder *builder, uint32_t utid, struc
     const int64_t since = within_trace(builder, builder->watched_since.items[file]);
     if (states.first == states.end)
         return !text_equal(store_text(store, TABLE_FILE, FILE_FORMAT, file), TEXT("ftrace")) ||
-               add_stretch(builder, since, builder->end_ts, PART_RUNNING);
+               add_period(builder, since, builder->end_ts, ACTIVITY_RUNNING);
     if (store_get(store, TABLE_THREAD_STATE, STATE_CPU, states.first) != CELL_NULL ||
         store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, states.first) != CELL_NULL)
         return true;
     const int64_t first_ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, states.first);
-    return add_stretch(builder, since, within_trace(builder, first_ts), PART_RUNNING);
+    return add_period(builder, since, within_trace(builder, first_ts), ACTIVITY_RUNNING);
 }
 
 static bool load_thread(struct builder *builder, uint32_t utid) {
     const struct store *store = builder->store;
     const struct rows states = store_thread_states(store, utid);
     const int64_t start_ts = store_start_ts(store);
-    builder->stretches.count = 0;
+    builder->periods.count = 0;
     bool ok = add_time_before_states(builder, utid, states);
     for (uint32_t row = states.first; ok && row < states.end; row++) {
         const int64_t stored_ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, row);
         const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
         const int64_t dur = store_get(store, TABLE_THREAD_STATE, STATE_DUR, row);
-        ok = add_stretch(builder, ts, dur < 0 ? builder->end_ts : ts + MIN(dur, builder->end_ts - ts),
-                         part_of(store_text(store, TABLE_THREAD_STATE, STATE_STATE, row)));
+        ok = add_period(builder, ts, dur < 0 ? builder->end_ts : ts + MIN(dur, builder->end_ts - ts),
+                        timeline_activity(store, row));
     }
     return ok;
 }
 
-/* The totals up to ts. *next is the first stretch that begins after an earlier time, and moves on to ts. */
+/* The totals up to ts. *next is the first period that begins after an earlier time, and moves on to ts. */
 static struct totals totals_at(const struct builder *builder, int64_t ts, size_t *next) {
-    const struct stretch *stretches = builder->stretches.items;
-    const size_t count = builder->stretches.count;
+    const struct period *periods = builder->periods.items;
+    const size_t count = builder->periods.count;
     size_t step = 1;
-    for (; *next + step <= count && stretches[*next + step - 1].ts <= ts; step *= 2)
+    for (; *next + step <= count && periods[*next + step - 1].ts <= ts; step *= 2)
         *next += step;
     for (; step; step /= 2)
-        if (*next + step <= count && stretches[*next + step - 1].ts <= ts)
+        if (*next + step <= count && periods[*next + step - 1].ts <= ts)
             *next += step;
     if (*next == 0)
         return (struct totals){{0}};
-    const struct stretch *stretch = &stretches[*next - 1];
-    struct totals totals = stretch->before;
-    totals.ns[stretch->part] += MAX(stretch->ts, MIN(ts, stretch->end_ts)) - stretch->ts;
+    const struct period *period = &periods[*next - 1];
+    struct totals totals = period->before;
+    totals.ns[period->part] += MAX(period->ts, MIN(ts, period->end_ts)) - period->ts;
     return totals;
 }
 
@@ -141,7 +127,7 @@ static void add_slices(struct builder *builder, struct rows slices) {
         const struct totals last = totals_at(builder, ts + dur, &further);
         int64_t cells[SLICE_STATE_STORED] = {
             [SLICE_STATE_SLICE_ID] = slice, [SLICE_STATE_DUR] = dur, [SLICE_STATE_UNKNOWN_DUR] = dur};
-        for (int part = 0; part < PART_UNKNOWN; part++) {
+        for (int part = 0; part < ACTIVITY_UNKNOWN; part++) {
             cells[SLICE_STATE_RUNNING_DUR + part] = last.ns[part] - first.ns[part];
             cells[SLICE_STATE_UNKNOWN_DUR] -= last.ns[part] - first.ns[part];
         }
@@ -151,7 +137,7 @@ static void add_slices(struct builder *builder, struct rows slices) {
 
 static weft_status build(struct store *store, void *stop, weft_error *err) {
     struct builder builder = {
-        .store = store, .stop = stop, .end_ts = store_end_ts(store), .stretches.space = store->space};
+        .store = store, .stop = stop, .end_ts = store_end_ts(store), .periods.space = store->space};
     uint32_t loaded = NO_ROW;
     table_writer_open(&builder.writer, store, TABLE_SLICE_STATE);
     bool ok = find_watched_times(&builder);
@@ -165,7 +151,7 @@ static weft_status build(struct store *store, void *stop, weft_error *err) {
         add_slices(&builder, slices);
     }
     ok = table_writer_close(&builder.writer) && ok;
-    vec_free(&builder.stretches);
+    vec_free(&builder.periods);
     vec_free(&builder.watched_since);
     if (stop_fired(stop))
         return stop_error(err);

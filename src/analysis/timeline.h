@@ -35,11 +35,12 @@ bool stretch_next(struct stretch_walk *walk, struct stretch *stretch);
 /* The innermost slice that is open at that time and after it, or NO_ROW. */
 uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts);
 
+/* In the order of slice_state's columns. */
 enum activity {
-    ACTIVITY_UNKNOWN,
     ACTIVITY_RUNNING,
     ACTIVITY_RUNNABLE,
     ACTIVITY_BLOCKED,
+    ACTIVITY_UNKNOWN,
     ACTIVITIES
 };
 

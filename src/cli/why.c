@@ -53,7 +53,7 @@ int why_command(int argc, char **argv) {
     const struct flag flags[] = {
         {"slowest", 0, FLAG_TEXT, &options.slowest, "NAME", "explain the longest slice of that name"},
         {"format", 0, FLAG_CHOICE, &options.format, "text|json", "how to print the answer"},
-        {"top", 0, FLAG_INT, &options.top, "N", "how many causes the text lists "},
+        {"top", 0, FLAG_INT, &options.top, "N", "how many causes the text lists"},
         TRACE_FLAGS(&options.traces),
         {0}};
     int status;

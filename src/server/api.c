@@ -72,23 +72,21 @@ struct text request_next_part(struct text *list, char separator) {
     return part;
 }
 
-weft_status request_cancelled(weft_error *err) {
-    return error_set(err, WEFT_ERR_CANCELLED, NULL, -1, "the request was cancelled");
+struct stop request_stop(const struct request *request) {
+    return (struct stop){.is_wanted = request->abandoned, .context = request->context};
 }
 
 struct scan {
     const struct request *request;
     slice_visitor *visit;
     void *context;
-    atomic_bool abandoned; /* Relaxed throughout: it guards no data, and is read last after the join. */
+    struct stop stop;
 };
 
 static void scan_job(void *context, size_t job, unsigned worker) {
     struct scan *scan = context;
-    if (scan->request->abandoned(scan->request->context)) {
-        atomic_store_explicit(&scan->abandoned, true, memory_order_relaxed);
+    if (stop_ask(&scan->stop))
         return;
-    }
     const uint64_t end = MIN((job + 1) * SCAN_JOB_ROWS, store_rows(scan->request->store, TABLE_SLICE));
     for (uint64_t first = job * SCAN_JOB_ROWS; first < end; first += CHUNK_ROWS)
         scan->visit(scan->context, (uint32_t)first, (uint32_t)MIN(CHUNK_ROWS, end - first), worker);
@@ -96,12 +94,11 @@ static void scan_job(void *context, size_t job, unsigned worker) {
 
 weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
                                 weft_error *err) {
-    struct scan scan = {.request = request, .visit = visit, .context = context};
+    struct scan scan = {
+        .request = request, .visit = visit, .context = context, .stop = request_stop(request)};
     parallel_for((store_rows(request->store, TABLE_SLICE) + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job,
                  &scan);
-    if (atomic_load_explicit(&scan.abandoned, memory_order_relaxed))
-        return request_cancelled(err);
-    return WEFT_OK;
+    return stop_fired(&scan.stop) ? stop_error(err) : WEFT_OK;
 }
 
 void json_put_exact(struct buffer *out, const char *name, int64_t value) {

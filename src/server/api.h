@@ -5,6 +5,7 @@
 #define SERVER_API_H
 
 #include "base/json.h"
+#include "base/stop.h"
 #include "store/store.h"
 
 #define REQUEST_MAX_PARAMETERS 16
@@ -48,8 +49,8 @@ bool request_slice(const struct request *request, const char *name, uint32_t *sl
 /* Cuts the text before the next separator off *list and returns it. */
 struct text request_next_part(struct text *list, char separator);
 
-/* The failure for a request that was abandoned. */
-weft_status request_cancelled(weft_error *err);
+/* For work that is to end once the request is abandoned. */
+struct stop request_stop(const struct request *request);
 
 /* Calls `visit` for each chunk of the slice table, on all cores. Fails if the request is abandoned. */
 typedef void slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);

@@ -1,7 +1,7 @@
 /* api/names and api/stacks: the slices of some tracks between two times, summed up. The body lists the
  * tracks, with commas between.
  *
- * A summary uses all cores and cannot be stopped part way. So those of a kind take turns, and one whose
+ * A summary uses all cores. So those of a kind take turns, and one whose
  * client left while it waited is not begun. */
 #include "analysis/summary.h"
 #include "base/decimal.h"
@@ -102,7 +102,7 @@ static weft_status parse_tracks(struct text list, uint32_t *tracks, size_t *coun
 
 static weft_status summarise(const struct request *request, summary_writer *write, pthread_mutex_t *turn,
                              struct buffer *out, weft_error *err) {
-    struct stop stop = {.is_wanted = request->abandoned, .context = request->context};
+    struct stop stop = request_stop(request);
     struct slice_filter filter = {.has_window = true, .stop = &stop};
     if (!request_int(request, "begin", INT64_MIN + 1, INT64_MAX, &filter.start_ts, err) ||
         !request_int(request, "end", filter.start_ts, INT64_MAX, &filter.end_ts, err))
@@ -115,8 +115,7 @@ static weft_status summarise(const struct request *request, summary_writer *writ
     if (status == WEFT_OK) {
         json_put_open(out, NULL, '{');
         pthread_mutex_lock(turn);
-        status = request->abandoned(request->context) ? request_cancelled(err)
-                                                      : write(request->store, &filter, out, err);
+        status = stop_ask(&stop) ? stop_error(err) : write(request->store, &filter, out, err);
         pthread_mutex_unlock(turn);
         json_put_close(out, '}');
     }

@@ -2,6 +2,7 @@
  * counts them in bars, which are even on a logarithmic scale if that range is wide. */
 #include <math.h>
 
+#include "analysis/interval.h"
 #include "base/parallel.h"
 #include "server/api.h"
 
@@ -42,11 +43,7 @@ static void tally_add(struct tally *tally, struct tally more) {
 }
 
 static int64_t duration_of(const struct store *store, uint32_t slice) {
-    int64_t dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
-    if (dur < 0)
-        dur = (int64_t)((uint64_t)store_end_ts(store) -
-                        (uint64_t)store_get(store, TABLE_SLICE, SLICE_TS, slice));
-    return MAX(dur, 0);
+    return interval_length(slice_interval(store, slice));
 }
 
 static double on_scale(const struct peers *peers, int64_t dur) {

@@ -23,10 +23,9 @@ struct computed {
 };
 
 struct cursor {
-    sqlite3_vtab_cursor base;
+    struct lookup_cursor head;
     struct sql_rows own_rows, arguments;
     const struct sql_rows *rows;
-    struct found_rows found;
 };
 
 static int count_matches(const char *text, const char *word) {
@@ -109,7 +108,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
         return sql_fail_memory(table->connection);
     sql_rows_init(&cursor->own_rows, space, (size_t)table->columns);
     sql_rows_init(&cursor->arguments, NULL, 1);
-    *out = &cursor->base;
+    *out = &cursor->head.base;
     return SQLITE_OK;
 }
 
@@ -181,33 +180,19 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
         code = call_function(table, cursor, operands);
     else if (!table->filled)
         code = fill_table(table);
-    cursor->found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
-    if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->found))
+    cursor->head.found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
+    if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->head.found))
         return sql_fail_memory(table->connection);
     return code;
-}
-
-static int next_row(sqlite3_vtab_cursor *base) {
-    ((struct cursor *)base)->found.at++;
-    return SQLITE_OK;
-}
-
-static int is_at_end(sqlite3_vtab_cursor *base) {
-    return ((struct cursor *)base)->found.at >= ((struct cursor *)base)->found.end;
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     const struct cursor *cursor = (struct cursor *)base;
     const int columns = ((struct computed *)base->pVtab)->columns;
     sql_return(context,
-               column < columns ? sql_rows_at(cursor->rows, found_row(&cursor->found))[column]
+               column < columns ? sql_rows_at(cursor->rows, lookup_row(&cursor->head))[column]
                                 : cursor->arguments.cells.items[column - columns],
                true);
-    return SQLITE_OK;
-}
-
-static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-    *rowid = (sqlite3_int64)found_row(&((struct cursor *)base)->found);
     return SQLITE_OK;
 }
 
@@ -216,7 +201,7 @@ const char *computed_table_name(size_t index) {
 }
 
 int computed_register(struct sql_connection *connection) {
-    static const sqlite3_module module = {READ_ONLY_METHODS};
+    static const sqlite3_module module = {LOOKUP_METHODS};
     int code = SQLITE_OK;
     for (size_t i = 0; definitions[i] && code == SQLITE_OK; i++)
         code = sqlite3_create_module(connection->sqlite, definitions[i]->name, &module, connection);

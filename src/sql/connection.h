@@ -62,10 +62,10 @@ struct value sql_value(sqlite3_value *value);
 void sql_return(sqlite3_context *context, struct value value, bool copy);
 
 /* The methods of a sqlite3_module, by the names that each file with a virtual table gives them. */
-#define READ_ONLY_METHODS                                                                                    \
+#define TABLE_METHODS                                                                                        \
     .xConnect = connect_table, .xDisconnect = disconnect_table, .xBestIndex = best_index,                    \
-    .xOpen = open_cursor, .xClose = close_cursor, .xFilter = filter, .xNext = next_row, .xEof = is_at_end,   \
-    .xColumn = read_column, .xRowid = read_rowid
+    .xOpen = open_cursor, .xClose = close_cursor, .xFilter = filter, .xColumn = read_column
+#define READ_ONLY_METHODS TABLE_METHODS, .xNext = next_row, .xEof = is_at_end, .xRowid = read_rowid
 
 /* Each part of the SQL layer adds itself to a new connection, and returns SQLite's code. */
 int tables_register(struct sql_connection *connection);

@@ -1,6 +1,7 @@
 /* Weft's SQL functions. */
 #include <math.h>
 
+#include "analysis/percentile.h"
 #include "sql/connection.h"
 #include "store/args.h"
 
@@ -67,7 +68,7 @@ static void trace_dur(sqlite3_context *context, int count, sqlite3_value **argum
 /* ---- percentile(value, percent), which interpolates between the two nearest values ---- */
 
 struct sample {
-    VEC(double) values;
+    VEC(int64_t) keys; /* Of the values, by key_of_real. */
     double percent;
 };
 
@@ -79,7 +80,7 @@ static int add_to_sample(struct sql_connection *connection, struct sample *sampl
                          sqlite3_value **arguments) {
     const double percent = sqlite3_value_double(arguments[1]);
     if (!is_number(arguments[1]) || percent < 0 || percent > 100 ||
-        (sample->values.count && percent != sample->percent))
+        (sample->keys.count && percent != sample->percent))
         return sql_fail(connection,
                         "percentile takes one percentage from 0 to 100, as in percentile(dur, 99)");
     if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
@@ -88,8 +89,8 @@ static int add_to_sample(struct sql_connection *connection, struct sample *sampl
     if (!is_number(arguments[0]) || isinf(value))
         return sql_fail(connection, "percentile was given a value that is not a finite number");
     sample->percent = percent;
-    sample->values.space = connection->store->space;
-    return vec_push(&sample->values, value) ? SQLITE_OK : sql_fail_memory(connection);
+    sample->keys.space = connection->store->space;
+    return vec_push(&sample->keys, key_of_real(value)) ? SQLITE_OK : sql_fail_memory(connection);
 }
 
 static void percentile_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -100,51 +101,20 @@ static void percentile_step(sqlite3_context *context, int count, sqlite3_value *
         fail(context, code);
 }
 
-static void swap(double *a, double *b) {
-    const double kept = *a;
-    *a = *b;
-    *b = kept;
-}
-
-/* Puts the value of that rank in its place, with none greater before it and none less after. */
-static void select_rank(double *values, size_t count, size_t rank) {
-    uint64_t random = count;
-    for (size_t first = 0, end = count; end - first > 1;) {
-        random = random * 6364136223846793005U + 1442695040888963407U;
-        const double pivot = values[first + (random >> 16) % (end - first)];
-        size_t less_end = first;
-        size_t greater_first = end;
-        for (size_t i = first; i < greater_first;) {
-            if (values[i] < pivot)
-                swap(&values[i++], &values[less_end++]);
-            else if (values[i] > pivot)
-                swap(&values[i], &values[--greater_first]);
-            else
-                i++;
-        }
-        if (rank < less_end)
-            end = less_end;
-        else if (rank >= greater_first)
-            first = greater_first;
-        else
-            return;
-    }
-}
-
 static void percentile_final(sqlite3_context *context) {
     struct sample *sample = sqlite3_aggregate_context(context, 0);
-    if (!sample || !sample->values.count)
+    if (!sample || !sample->keys.count)
         return;
-    double *values = sample->values.items;
-    const size_t count = sample->values.count;
+    int64_t *keys = sample->keys.items;
+    const size_t count = sample->keys.count;
     const double place = sample->percent * (double)(count - 1) / 100;
     const size_t rank = MIN((size_t)place, count - 1);
-    select_rank(values, count, rank);
-    double next = values[count - 1];
-    for (size_t i = rank + 1; i < count; i++)
-        next = MIN(next, values[i]);
-    sqlite3_result_double(context, values[rank] + (next - values[rank]) * (place - (double)rank));
-    vec_free(&sample->values);
+    const double share = place - (double)rank;
+    const double low = real_of_key(percentile_select(keys, count, rank));
+    const double high =
+        share > 0 ? real_of_key(percentile_select(keys, count, MIN(rank + 1, count - 1))) : low;
+    sqlite3_result_double(context, low + (high - low) * share);
+    vec_free(&sample->keys);
 }
 
 int functions_register(struct sql_connection *connection) {

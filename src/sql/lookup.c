@@ -76,6 +76,21 @@ bool lookup_find(struct lookup *lookup, const char *plan, sqlite3_value **operan
     return true;
 }
 
+int lookup_next_row(sqlite3_vtab_cursor *base) {
+    ((struct lookup_cursor *)base)->found.at++;
+    return SQLITE_OK;
+}
+
+int lookup_is_at_end(sqlite3_vtab_cursor *base) {
+    const struct found_rows *found = &((struct lookup_cursor *)base)->found;
+    return found->at >= found->end;
+}
+
+int lookup_read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
+    *rowid = (sqlite3_int64)lookup_row((struct lookup_cursor *)base);
+    return SQLITE_OK;
+}
+
 void lookup_free(struct lookup *lookup) {
     for (size_t i = 0; i < lookup->indexes.count; i++)
         vec_free(&lookup->indexes.items[i].rows);

@@ -26,9 +26,23 @@ struct found_rows {
     size_t at, end;
 };
 
-static inline size_t found_row(const struct found_rows *found) {
-    return found->index ? found->index[found->at].row : found->at;
+/* The first member of such a table's cursor. */
+struct lookup_cursor {
+    sqlite3_vtab_cursor base;
+    struct found_rows found;
+};
+
+static inline size_t lookup_row(const struct lookup_cursor *cursor) {
+    return cursor->found.index ? cursor->found.index[cursor->found.at].row : cursor->found.at;
 }
+
+int lookup_next_row(sqlite3_vtab_cursor *base);
+int lookup_is_at_end(sqlite3_vtab_cursor *base);
+int lookup_read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid);
+
+/* In place of READ_ONLY_METHODS. */
+#define LOOKUP_METHODS                                                                                       \
+    TABLE_METHODS, .xNext = lookup_next_row, .xEof = lookup_is_at_end, .xRowid = lookup_read_rowid
 
 /* For xBestIndex: takes the equalities, and adds a space and the column of each to the plan. Returns how
  * many. */

@@ -1,7 +1,5 @@
 #include "sql/rows.h"
 
-#include <math.h>
-
 void sql_rows_init(struct sql_rows *rows, struct space *space, size_t columns) {
     *rows = (struct sql_rows){.cells.space = space, .columns = columns};
     arena_init(&rows->text, space);
@@ -17,21 +15,13 @@ void sql_add_value(struct sql_rows *rows, struct value value) {
     rows->failed |= !vec_push(&rows->cells, value);
 }
 
-void sql_add_null(struct sql_rows *rows) {
-    sql_add_value(rows, (struct value){.type = VALUE_NULL});
-}
-
 void sql_add_int(struct sql_rows *rows, int64_t cell) {
     sql_add_value(rows, (struct value){.type = cell == CELL_NULL ? VALUE_NULL : VALUE_INT, .integer = cell});
 }
 
-void sql_add_real(struct sql_rows *rows, double real) {
-    sql_add_value(rows, (struct value){.type = isnan(real) ? VALUE_NULL : VALUE_REAL, .real = real});
-}
-
 void sql_add_text(struct sql_rows *rows, struct text text) {
     if (!text.data) {
-        sql_add_null(rows);
+        sql_add_value(rows, (struct value){.type = VALUE_NULL});
         return;
     }
     const char *copy = text.length ? arena_copy(&rows->text, text.data, text.length) : "";

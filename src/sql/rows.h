@@ -19,10 +19,8 @@ void sql_rows_clear(struct sql_rows *rows);
 
 /* Each adds the next cell. */
 void sql_add_value(struct sql_rows *rows, struct value value); /* Its text must outlive the rows. */
-void sql_add_null(struct sql_rows *rows);
-void sql_add_int(struct sql_rows *rows, int64_t cell); /* CELL_NULL is NULL. */
-void sql_add_real(struct sql_rows *rows, double real);
-void sql_add_text(struct sql_rows *rows, struct text text); /* Copies it. Without data it is NULL. */
+void sql_add_int(struct sql_rows *rows, int64_t cell);         /* CELL_NULL is NULL. */
+void sql_add_text(struct sql_rows *rows, struct text text);    /* Copies it. Without data it is NULL. */
 
 static inline size_t sql_rows_count(const struct sql_rows *rows) {
     return rows->cells.count / rows->columns;

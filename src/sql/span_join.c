@@ -49,9 +49,8 @@ struct result {
 };
 
 struct cursor {
-    sqlite3_vtab_cursor base;
+    struct lookup_cursor head;
     struct result *result;
-    struct found_rows found;
 };
 
 /* ---- Declaring ---- */
@@ -347,7 +346,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
     if (!cursor)
         return SQLITE_NOMEM;
     ((struct join *)base)->cursors++;
-    *out = &cursor->base;
+    *out = &cursor->head.base;
     return SQLITE_OK;
 }
 
@@ -370,34 +369,20 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
     char *equalities;
     const uint64_t columns_used = strtoull(plan, &equalities, 16);
     const int code = cursor->result ? SQLITE_OK : result_get(join, columns_used, &cursor->result);
-    if (code == SQLITE_OK && !lookup_find(&cursor->result->lookup, equalities, operands, &cursor->found))
+    if (code == SQLITE_OK && !lookup_find(&cursor->result->lookup, equalities, operands, &cursor->head.found))
         return sql_fail_memory(join->connection);
     return code;
 }
 
-static int next_row(sqlite3_vtab_cursor *base) {
-    ((struct cursor *)base)->found.at++;
-    return SQLITE_OK;
-}
-
-static int is_at_end(sqlite3_vtab_cursor *base) {
-    return ((struct cursor *)base)->found.at >= ((struct cursor *)base)->found.end;
-}
-
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
     const struct cursor *cursor = (struct cursor *)base;
-    sql_return(context, cell_of_result(cursor->result, found_row(&cursor->found), column), true);
-    return SQLITE_OK;
-}
-
-static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-    *rowid = (sqlite3_int64)found_row(&((struct cursor *)base)->found);
+    sql_return(context, cell_of_result(cursor->result, lookup_row(&cursor->head), column), true);
     return SQLITE_OK;
 }
 
 int span_join_register(struct sql_connection *connection) {
     static const sqlite3_module module = {
-        .xCreate = connect_table, .xDestroy = disconnect_table, READ_ONLY_METHODS};
+        .xCreate = connect_table, .xDestroy = disconnect_table, LOOKUP_METHODS};
     static const char *const names[] = {"span_join", "span_left_join", "span_outer_join"};
     int code = SQLITE_OK;
     for (size_t i = 0; i < COUNT_OF(names) && code == SQLITE_OK; i++)

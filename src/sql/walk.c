@@ -1,16 +1,11 @@
 #include "sql/walk.h"
 
+#include "analysis/interval.h"
 #include "base/map.h"
 #include "store/index.h"
 
-/* NO_ROW for a parent that does not come before its child, so that a damaged store cannot make a loop. */
-static uint32_t parent_of(const struct store *store, uint32_t slice) {
-    const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
-    return parent < slice ? parent : NO_ROW;
-}
-
 weft_status walk_ancestors(struct store *store, uint32_t slice, row_ranges *rows, weft_error *err) {
-    for (uint32_t row = parent_of(store, slice); row != NO_ROW; row = parent_of(store, row))
+    for (uint32_t row = slice_parent(store, slice); row != NO_ROW; row = slice_parent(store, row))
         if (!vec_push(rows, (struct rows){row, row + 1}))
             return error_nomem(err);
     return WEFT_OK;
@@ -71,8 +66,8 @@ static void visit(struct flow_walk *walk, uint32_t slice, bool with_relatives) {
     if (!with_relatives || walk->forward)
         return;
     /* An ancestor that has been seen has its own ancestors taken, or will have. */
-    for (uint32_t row = parent_of(walk->store, slice); row != NO_ROW && first_sight(walk, row, SEEN_BACKWARD);
-         row = parent_of(walk->store, row))
+    for (uint32_t row = slice_parent(walk->store, slice);
+         row != NO_ROW && first_sight(walk, row, SEEN_BACKWARD); row = slice_parent(walk->store, row))
         take_flows(walk, row, row);
 }
 

@@ -52,7 +52,7 @@ static bool estimate_metric(const struct diff *diff, const struct diff_family *f
         const struct diff_sample *sample = &family->samples.items[i];
         values[sample->entry * runs + sample->run] = (double)sample->values[metric];
     }
-    if (ok && runs == 2)
+    if (ok && !diff_knows_noise(diff))
         find_least_variances(diff, family, metric, of_names, variances);
     const struct series_table table = {
         count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
@@ -107,7 +107,7 @@ static void judge(struct diff *diff, struct diff_entry *entry) {
         entry->direction = entry->metrics[DIFF_COUNT].direction;
     if (fmax(time->before, time->after) < (double)diff->options.ignore_below)
         entry->direction = 0;
-    if (diff->run_totals.count == 2 && diff->options.metric <= DIFF_TOTAL &&
+    if (!diff_knows_noise(diff) && diff->options.metric <= DIFF_TOTAL &&
         fabs(entry->shift) < LONE_RUN_FLOOR * diff->self.before)
         entry->direction = 0;
     entry->fails = is_compared(diff, entry) && fails(diff, entry);

@@ -89,6 +89,11 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
 /* Needs a run on each side. */
 weft_status diff_conclude(struct diff *diff, const struct diff_options *options, weft_error *err);
 
+/* Whether a side has repeated runs. */
+static inline bool diff_knows_noise(const struct diff *diff) {
+    return diff->run_totals.count > 2;
+}
+
 static inline bool diff_is_new(const struct diff_entry *entry) {
     return entry->runs[DIFF_BEFORE] == 0;
 }

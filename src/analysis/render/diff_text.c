@@ -9,10 +9,6 @@
 static const char *const metric_titles[DIFF_METRICS] = {"Self", "Total", "Count", "Median", "p99"};
 static const char *const metric_phrases[DIFF_METRICS] = {"self time", "total time", "count", "median", "p99"};
 
-static bool noise_is_known(const struct diff *diff) {
-    return diff->run_totals.count > 2;
-}
-
 static struct words amount(enum diff_metric metric, double value) {
     if (isnan(value))
         return words_format("-");
@@ -104,7 +100,7 @@ static void add_worst(struct page *page, const struct diff *diff, const struct d
 static void add_verdict(struct page *page, const struct diff *diff) {
     const struct diff_entry *worst = worst_entry(diff);
     const char *metric = metric_phrases[diff->options.metric];
-    const char *noise = noise_is_known(diff) ? "the noise" : "the noise that one run can show";
+    const char *noise = diff_knows_noise(diff) ? "the noise" : "the noise that one run can show";
     if (worst)
         add_worst(page, diff, worst);
     else
@@ -120,7 +116,7 @@ static void add_verdict(struct page *page, const struct diff *diff) {
                  diff->runs[DIFF_AFTER]);
     page_item(page, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
     page_item(page, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
-    if (noise_is_known(diff))
+    if (diff_knows_noise(diff))
         page_item(page, "Intervals are at 95%%, corrected for comparing %s and %s.",
                   words_counted((int64_t)diff->names.ranking.count, "name").text,
                   words_counted((int64_t)diff->stacks.ranking.count, "stack").text);
@@ -147,7 +143,7 @@ static void add_change(struct page *page, const struct diff *diff, const struct 
     page_cell(page, amount(metric, estimate->before));
     page_cell(page, amount(metric, estimate->after));
     page_cell(page, percent(estimate->change));
-    if (noise_is_known(diff))
+    if (diff_knows_noise(diff))
         page_cell(page, interval(estimate));
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
         const struct estimate *beside = &entry->metrics[other];
@@ -160,12 +156,12 @@ static void add_change(struct page *page, const struct diff *diff, const struct 
 
 static void open_changes(struct page *page, const struct diff *diff, const char *last_title) {
     struct words titles =
-        words_format("Verdict|Before|After|Change%s", noise_is_known(diff) ? "|Interval" : "");
+        words_format("Verdict|Before|After|Change%s", diff_knows_noise(diff) ? "|Interval" : "");
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
         if (other != diff->options.metric)
             titles = words_format("%s|%s", titles.text, metric_titles[other]);
     }
-    page_table(page, noise_is_known(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
+    page_table(page, diff_knows_noise(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
                words_format("%s|%s", titles.text, last_title).text);
 }
 
