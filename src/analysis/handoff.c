@@ -52,7 +52,8 @@ static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) 
 
 static void add_flows(struct handoffs *handoffs, uint32_t track, struct rows places) {
     const struct store *store = handoffs->store;
-    for (uint32_t place = places.first; place < places.end; place++) {
+    for (uint32_t place = places.first; place < places.end && !handoffs->failed; place++) {
+        handoffs->failed = stop_ask_at(handoffs->stop, place + 1);
         const struct handoff handoff =
             handoff_of_flow(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, place));
         const uint32_t from = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, handoff.sender);
@@ -84,7 +85,7 @@ static struct rows read_track(struct handoffs *handoffs, uint32_t track) {
     if (later.first < later.end)
         add_flows(handoffs, track, flows_into(store, later.first, MIN(last, later.end - 1)));
     list.end = (uint32_t)handoffs->items.count;
-    if (list.first < list.end)
+    if (list.first < list.end && !handoffs->failed)
         qsort(handoffs->items.items + list.first, list.end - list.first, sizeof(struct handoff),
               compare_releases);
     return list;

@@ -6,6 +6,7 @@
 
 #include "analysis/interval.h"
 #include "base/map.h"
+#include "base/stop.h"
 #include "base/vec.h"
 
 /* Builds the indexes that all the rest needs. */
@@ -17,15 +18,16 @@ struct handoff {
     uint32_t sender, receiver;
 };
 
-/* The handoffs around one interval, read for each track when it is first asked about. Set the first two
+/* The handoffs around one interval, read for each track when it is first asked about. Set the first three
  * fields and zero the rest. */
 struct handoffs {
     const struct store *store;
     struct interval scope;
+    struct stop *stop;
     struct map list_of_track;
     VEC(struct rows) lists;
     VEC(struct handoff) items; /* Each track's are adjacent, and in order of release. */
-    bool failed;               /* Memory ran out. */
+    bool failed;               /* Memory ran out, or it was stopped. */
 };
 
 /* The last handoff that ended a wait of that track, or NULL; valid until the next call. `asleep` says that

@@ -63,12 +63,12 @@ static int compare_causes(const void *left, const void *right) {
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->longest, b->longest);
 }
 
-static bool find_causes(const struct store *store, struct why *why) {
+static bool find_causes(const struct store *store, struct stop *stop, struct why *why) {
     struct cause_finder finder = {0};
     bool ok = why->steps.count < NO_ROW;
     for (uint32_t step = 0; ok && step < why->steps.count; step++) {
         why->parts[why->steps.items[step].part] += why->steps.items[step].dur;
-        ok = add_to_cause(store, &finder, why, step);
+        ok = !stop_ask_at(stop, step + 1) && add_to_cause(store, &finder, why, step);
     }
     scratch_sort(&why->causes, compare_causes);
     map_free(&finder.causes);
@@ -106,11 +106,11 @@ static int compare_children(const void *left, const void *right) {
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->longest, b->longest);
 }
 
-static bool find_children(const struct store *store, struct why *why) {
+static bool find_children(const struct store *store, struct stop *stop, struct why *why) {
     const struct rows below = store_slice_descendants(store, why->origin.slice);
     struct map indexes = {0};
     bool ok = true;
-    for (uint32_t slice = below.first; ok && slice < below.end; slice++) {
+    for (uint32_t slice = below.first; ok && slice < below.end && !stop_ask_at(stop, slice); slice++) {
         if (slice_parent(store, slice) != why->origin.slice)
             continue;
         const uint32_t index = index_of_key(
@@ -150,9 +150,9 @@ static uint32_t find_suspect(const struct store *store, const struct why *why) {
     return coincidence_releaser(store, step->place.utid, (struct interval){step->ts, step->ts + step->dur});
 }
 
-static bool trace_subject(const struct store *store, struct why *why) {
+static bool trace_subject(const struct store *store, struct stop *stop, struct why *why) {
     why->origin = why->subject;
-    if (!why_trace_path(store, why))
+    if (!why_trace_path(store, stop, why))
         return false;
     const bool unexplained = why->subject.utid == NO_ROW && why->steps.count == 1 && !why->waits.count &&
                              why->steps.items[0].part == WHY_PART_OWN;
@@ -162,10 +162,11 @@ static bool trace_subject(const struct store *store, struct why *why) {
     why->origin = why_place_of(store, carrier);
     why->steps.count = 0;
     why->unscheduled_dur = 0;
-    return why_trace_path(store, why);
+    return why_trace_path(store, stop, why);
 }
 
-weft_status why_explain(struct store *store, uint32_t slice, struct why *out, weft_error *err) {
+weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, struct why *out,
+                        weft_error *err) {
     *out = (struct why){0};
     const uint32_t slices = store_rows(store, TABLE_SLICE);
     if (slice >= slices)
@@ -181,8 +182,10 @@ weft_status why_explain(struct store *store, uint32_t slice, struct why *out, we
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = handoff_trigger(store, slice);
-    const bool ok = trace_subject(store, out) && find_causes(store, out) && find_threads(out) &&
-                    find_children(store, out);
+    const bool ok = trace_subject(store, stop, out) && find_causes(store, stop, out) && find_threads(out) &&
+                    find_children(store, stop, out);
+    if (stop_fired(stop))
+        return stop_error(err);
     out->has_wakers = has_wakers(store, out);
     out->suspect = find_suspect(store, out);
     return analysis_status(store, ok, err);

@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_WHY_H
 #define ANALYSIS_WHY_H
 
+#include "base/stop.h"
 #include "base/vec.h"
 #include "store/store.h"
 
@@ -93,8 +94,10 @@ struct why {
     VEC(struct why_child) children; /* Longest first. */
 };
 
-/* Fails with WEFT_ERR_ARG if there is no such slice. Free the result even after a failure. */
-weft_status why_explain(struct store *store, uint32_t slice, struct why *out, weft_error *err);
+/* Fails with WEFT_ERR_ARG if there is no such slice. `stop` may be NULL. Free the result even after a
+ * failure. */
+weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, struct why *out,
+                        weft_error *err);
 void why_free(struct why *why);
 /* Finds the longest slice of that name. Fails with WEFT_ERR_ARG, and suggests a name, if there is none. */
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err);

@@ -19,12 +19,20 @@ struct leg {
 
 struct tracer {
     const struct store *store;
+    struct stop *stop;
+    size_t pieces; /* How many have been looked at. */
     struct why *why;
     struct handoffs handoffs;
     struct thread_tracks tracks;
     VEC(struct leg) legs;
-    bool failed;
+    bool failed; /* Or stopped. */
 };
+
+/* Asked before each piece of a leg. */
+static bool goes_on(struct tracer *tracer) {
+    tracer->failed |= stop_ask_at(tracer->stop, ++tracer->pieces);
+    return !tracer->failed;
+}
 
 static bool same_thread(struct why_place a, struct why_place b) {
     return a.utid != NO_ROW ? a.utid == b.utid : a.track == b.track;
@@ -69,7 +77,7 @@ static void add_step(struct tracer *tracer, const struct leg *leg, struct stretc
 static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
                       enum why_state state, uint32_t rival) {
     struct stretch_walk walk = stretch_walk_start(tracer->store, leg->track, time);
-    for (struct stretch stretch; stretch_next(&walk, &stretch);)
+    for (struct stretch stretch; goes_on(tracer) && stretch_next(&walk, &stretch);)
         add_step(tracer, leg, stretch, state, rival);
 }
 
@@ -136,7 +144,8 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
 static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct interval time) {
     struct stretch_walk walk =
         stretch_walk_start(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
-    for (struct stretch whole; walk.left.ts < time.end_ts && stretch_next(&walk, &whole);) {
+    for (struct stretch whole;
+         walk.left.ts < time.end_ts && goes_on(tracer) && stretch_next(&walk, &whole);) {
         whole.time.end_ts = MIN(whole.time.end_ts, MAX(store_end_ts(tracer->store), time.end_ts));
         const struct interval left =
             follow_flow(tracer, leg, whole, interval_intersect(whole.time, time), false);
@@ -187,19 +196,23 @@ static int compare_steps(const void *left, const void *right) {
     return ORDER_OF(((const struct why_step *)left)->ts, ((const struct why_step *)right)->ts);
 }
 
-bool why_trace_path(const struct store *store, struct why *why) {
+bool why_trace_path(const struct store *store, struct stop *stop, struct why *why) {
     const struct interval time = {why->ts, why->ts + why->dur};
-    struct tracer tracer = {
-        .store = store, .why = why, .handoffs = {store, time}, .tracks = {store}, .legs.space = store->space};
+    struct tracer tracer = {.store = store,
+                            .stop = stop,
+                            .why = why,
+                            .handoffs = {store, time, stop},
+                            .tracks = {store},
+                            .legs.space = store->space};
     why->steps.space = why->waits.space = store->space;
     start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
         struct spell_walk walk = spell_walk_start(store, leg.utid, leg.time);
-        for (struct spell spell; spell_next(&walk, &spell);)
+        for (struct spell spell; goes_on(&tracer) && spell_next(&walk, &spell);)
             trace_spell(&tracer, &leg, &spell);
     }
-    if (why->waits.count)
+    if (why->waits.count && !tracer.failed)
         scratch_sort(&why->steps, compare_steps);
     const bool ok = !tracer.failed && !tracer.handoffs.failed && !tracer.tracks.failed;
     handoffs_free(&tracer.handoffs);

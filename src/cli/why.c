@@ -33,7 +33,7 @@ static int explain(struct store *store, const struct options *options) {
     weft_status status =
         options->slowest ? why_find_slowest(store, text_of(options->slowest), &slice, &err) : WEFT_OK;
     if (status == WEFT_OK)
-        status = why_explain(store, slice, &why, &err);
+        status = why_explain(store, slice, NULL, &why, &err);
     if (status == WEFT_OK) {
         if (options->format == FORMAT_JSON)
             why_render_json(store, &why, &out);

@@ -146,28 +146,33 @@ const char *weft_query_name(const weft_query *query, int column) {
                : NULL;
 }
 
+/* NULL if there is no such cell. */
+static sqlite3_value *cell_at(const weft_query *query, int column) {
+    return query ? statement_cell(&query->statement, column) : NULL;
+}
+
 weft_type weft_query_type(const weft_query *query, int column) {
     static const weft_type types[] = {[SQLITE_INTEGER] = WEFT_TYPE_INT,
                                       [SQLITE_FLOAT] = WEFT_TYPE_REAL,
                                       [SQLITE_TEXT] = WEFT_TYPE_TEXT,
                                       [SQLITE_BLOB] = WEFT_TYPE_BLOB,
                                       [SQLITE_NULL] = WEFT_TYPE_NULL};
-    sqlite3_value *cell = statement_cell(&query->statement, column);
+    sqlite3_value *cell = cell_at(query, column);
     return cell ? types[sqlite3_value_type(cell)] : WEFT_TYPE_NULL;
 }
 
 int64_t weft_query_int(const weft_query *query, int column) {
-    sqlite3_value *cell = statement_cell(&query->statement, column);
+    sqlite3_value *cell = cell_at(query, column);
     return cell ? sqlite3_value_int64(cell) : 0;
 }
 
 double weft_query_real(const weft_query *query, int column) {
-    sqlite3_value *cell = statement_cell(&query->statement, column);
+    sqlite3_value *cell = cell_at(query, column);
     return cell ? sqlite3_value_double(cell) : 0;
 }
 
 const char *weft_query_text(const weft_query *query, int column, size_t *bytes) {
-    sqlite3_value *cell = statement_cell(&query->statement, column);
+    sqlite3_value *cell = cell_at(query, column);
     const char *text = cell ? (const char *)sqlite3_value_text(cell) : NULL;
     if (bytes)
         *bytes = text ? (size_t)sqlite3_value_bytes(cell) : 0;
@@ -175,7 +180,7 @@ const char *weft_query_text(const weft_query *query, int column, size_t *bytes) 
 }
 
 struct value db_value(const weft_query *query, int column) {
-    sqlite3_value *cell = statement_cell(&query->statement, column);
+    sqlite3_value *cell = cell_at(query, column);
     return cell ? sql_value(cell) : (struct value){.type = VALUE_NULL};
 }
 

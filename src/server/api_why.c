@@ -50,7 +50,8 @@ weft_status api_why(const struct request *request, struct buffer *out, weft_erro
     if (!request_slice(request, "slice", &slice, err))
         return WEFT_ERR_ARG;
     struct why why = {0};
-    const weft_status status = why_explain(request->store, slice, &why, err);
+    struct stop stop = request_stop(request);
+    const weft_status status = why_explain(request->store, slice, &stop, &why, err);
     if (status == WEFT_OK) {
         json_put_open(out, NULL, '{');
         json_put_int(out, "dur", why.dur);

@@ -29,7 +29,8 @@ struct catalog_entry {
     weft_status (*derive)(struct store *store, struct stop *stop, weft_error *err);
     /* For a table function of a slice: adds its rows, in any order, each once. It can have no hidden columns,
      * which SQLite would take for arguments. */
-    weft_status (*walk)(struct store *store, uint32_t slice, row_ranges *rows, weft_error *err);
+    weft_status (*walk)(struct store *store, uint32_t slice, struct stop *stop, row_ranges *rows,
+                        weft_error *err);
 };
 
 size_t catalog_count(void);

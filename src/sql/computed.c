@@ -159,7 +159,7 @@ static struct value cell_of_rows(const void *rows, size_t row, int column) {
 static int fill_table(struct computed *table) {
     const int code = fill(table, NULL, &table->rows);
     table->filled = code == SQLITE_OK;
-    table->lookup = (struct lookup){.space = table->connection->store->space,
+    table->lookup = (struct lookup){.connection = table->connection,
                                     .rows = sql_rows_count(&table->rows),
                                     .cell = cell_of_rows,
                                     .table = &table->rows};
@@ -182,7 +182,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
         code = fill_table(table);
     cursor->head.found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
     if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->head.found))
-        return sql_fail_memory(table->connection);
+        return sql_give_up(table->connection);
     return code;
 }
 

@@ -123,6 +123,10 @@ int sql_fail_memory(struct sql_connection *connection) {
     return sql_result(connection, space_error(connection->store->space, &connection->error));
 }
 
+int sql_give_up(struct sql_connection *connection) {
+    return sql_stopped(connection) ? SQLITE_INTERRUPT : sql_fail_memory(connection);
+}
+
 weft_status sql_status(struct sql_connection *connection, int code, weft_error *err) {
     const weft_status failure = connection->failure;
     connection->failure = WEFT_OK;

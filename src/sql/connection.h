@@ -52,6 +52,8 @@ struct stop sql_stop(struct sql_connection *connection);
 int sql_result(struct sql_connection *connection, weft_status status);
 int sql_fail(struct sql_connection *connection, const char *format, ...) PRINTF_LIKE(2, 3);
 int sql_fail_memory(struct sql_connection *connection);
+/* For work that ends early either because the query is stopped or for lack of memory. */
+int sql_give_up(struct sql_connection *connection);
 
 /* Turns the code that a SQLite call returned into a status, and fills err. */
 weft_status sql_status(struct sql_connection *connection, int code, weft_error *err);

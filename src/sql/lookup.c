@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "sql/plan.h"
+#include "sql/sort.h"
 
 #define MAX_EQUALITIES 4
 
@@ -43,15 +44,17 @@ static const struct lookup_index *index_of(struct lookup *lookup, int column) {
     for (size_t i = 0; i < lookup->indexes.count; i++)
         if (lookup->indexes.items[i].column == column)
             return &lookup->indexes.items[i];
-    struct lookup_index index = {.column = column, .rows.space = lookup->space};
-    const bool has_room = vec_reserve(&index.rows, lookup->rows);
-    for (size_t row = 0; has_room && row < lookup->rows; row++) {
+    struct lookup_index index = {.column = column, .rows.space = lookup->connection->store->space};
+    struct stop stop = sql_stop(lookup->connection);
+    bool ok = vec_reserve(&index.rows, lookup->rows);
+    for (size_t row = 0; ok && row < lookup->rows; row++) {
         const struct value value = lookup->cell(lookup->table, row, column);
         index.holds_text |= value.type == VALUE_TEXT;
         index.holds_numbers |= value.type == VALUE_INT || value.type == VALUE_REAL;
         index.rows.items[index.rows.count++] = (struct keyed){hash_value(value), (uint32_t)row};
+        ok = !stop_ask_at(&stop, row + 1);
     }
-    if (has_room && keyed_sort(lookup->space, index.rows.items, index.rows.count) &&
+    if (ok && sort_by_key(lookup->connection, index.rows.items, index.rows.count) &&
         vec_push(&lookup->indexes, index))
         return vec_last(&lookup->indexes);
     vec_free(&index.rows);

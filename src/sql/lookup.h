@@ -13,7 +13,7 @@ struct lookup_index {
 
 /* Set all but `indexes` once the rows are final. */
 struct lookup {
-    struct space *space;
+    struct sql_connection *connection;
     size_t rows;
     struct value (*cell)(const void *table, size_t row, int column);
     const void *table;
@@ -47,7 +47,7 @@ int lookup_read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid);
 /* For xBestIndex: takes the equalities, and adds a space and the column of each to the plan. Returns how
  * many. */
 int lookup_plan(const struct sql_connection *connection, sqlite3_index_info *info, sqlite3_str *plan);
-/* For xFilter: finds the rows by the equality that leaves fewest. False when memory runs out. */
+/* For xFilter: finds the rows by the equality that leaves fewest. After false, call sql_give_up. */
 bool lookup_find(struct lookup *lookup, const char *plan, sqlite3_value **operands, struct found_rows *found);
 void lookup_free(struct lookup *lookup);
 

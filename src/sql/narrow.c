@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "sql/connection.h"
+#include "sql/sort.h"
 #include "store/index.h"
 
 #define FEW_ROWS 32     /* Testing these costs less than any search. */
@@ -299,6 +299,7 @@ static bool build_adaptive_index(struct relation *relation, const struct field *
     const uint32_t rows = relation->table->rows;
     struct batch batch;
     int64_t cells[CHUNK_ROWS];
+    struct stop stop = sql_stop(relation->connection);
     index->rows.space = relation->store->space;
     bool ok = vec_reserve(&index->rows, rows);
     for (uint32_t first = 0; ok && first < rows; first += batch.count) {
@@ -309,8 +310,9 @@ static bool build_adaptive_index(struct relation *relation, const struct field *
         for (uint32_t i = 0; i < batch.count; i++)
             if (cells[i] != CELL_NULL)
                 index->rows.items[index->rows.count++] = (struct keyed){cells[i], first + i};
+        ok = !stop_ask_at(&stop, first + batch.count);
     }
-    ok = ok && keyed_sort(relation->store->space, index->rows.items, index->rows.count);
+    ok = ok && sort_by_key(relation->connection, index->rows.items, index->rows.count);
     if (!ok)
         vec_free(&index->rows);
     return ok;
@@ -359,11 +361,12 @@ int narrow_scan(struct sql_scan *scan, uint32_t slice) {
     scan->candidate_rows = relation->table->rows;
     bool ok = !scan->candidate_rows || vec_push(&scan->candidates, sql_scan_all_rows(scan));
     if (ok && relation->entry->walk) {
+        struct stop stop = sql_stop(connection);
         const weft_status status =
-            relation->entry->walk(relation->store, slice, &scan->picked, &connection->error);
+            relation->entry->walk(relation->store, slice, &stop, &scan->picked, &connection->error);
         if (status != WEFT_OK)
             return sql_result(connection, status);
         ok = keep_picked(scan);
     }
-    return ok && narrow_by_terms(scan) ? SQLITE_OK : sql_fail_memory(connection);
+    return ok && narrow_by_terms(scan) ? SQLITE_OK : sql_give_up(connection);
 }

@@ -2,11 +2,8 @@
  */
 #include "sql/order.h"
 
-#include <stdlib.h>
-
 #include "base/map.h"
-#include "sql/connection.h"
-#include "store/strings.h"
+#include "sql/sort.h"
 
 #define FIRST_BATCH_ROWS 16
 #define FIRST_SORTED_ROWS ((size_t)1024)
@@ -64,32 +61,26 @@ static inline int64_t key_of(struct order_key key, int64_t cell) {
     return key.descending ? ~cell : cell;
 }
 
-struct ranked_text {
-    struct text text;
-    int64_t id;
-};
-
-static int compare_texts(const void *a, const void *b) {
-    return text_compare(((const struct ranked_text *)a)->text, ((const struct ranked_text *)b)->text);
-}
-
 /* Replaces the keys, which are string ids, by numbers that are in the order of their text. */
-static bool rank_texts(struct store *store, struct keyed *items, size_t count) {
-    struct map ranks = {.space = store->space};
-    VEC(struct ranked_text) texts = {.space = store->space};
+static bool rank_texts(struct sql_connection *connection, struct stop *stop, struct keyed *items,
+                       size_t count) {
+    struct map ranks = {.space = connection->store->space};
+    VEC(struct keyed) texts = {.space = connection->store->space};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        const int64_t id = items[i].key;
-        if (id != CELL_NULL && map_get(&ranks, (uint64_t)id, 0) == MAP_ABSENT)
-            ok = map_put(&ranks, (uint64_t)id, 0, 0) &&
-                 vec_push(&texts, (struct ranked_text){strings_get(store, id), id});
+        const uint32_t id = cell_to_row(items[i].key);
+        ok = !stop_ask_at(stop, i + 1) &&
+             (id == NO_ROW || map_get(&ranks, id, 0) != MAP_ABSENT ||
+              (map_put(&ranks, id, 0, 0) && vec_push(&texts, (struct keyed){.row = id})));
     }
-    if (ok && texts.count)
-        qsort(texts.items, texts.count, sizeof *texts.items, compare_texts);
+    ok = ok && sort_by_text(connection, texts.items, texts.count);
     for (size_t i = 0; ok && i < texts.count; i++)
-        ok = map_put(&ranks, (uint64_t)texts.items[i].id, 0, (uint32_t)i);
-    for (size_t i = 0; ok && i < count; i++)
-        items[i].key = items[i].key == CELL_NULL ? -1 : (int64_t)map_get(&ranks, (uint64_t)items[i].key, 0);
+        ok = !stop_ask_at(stop, i + 1) && map_put(&ranks, texts.items[i].row, 0, (uint32_t)i);
+    for (size_t i = 0; ok && i < count; i++) {
+        const uint32_t id = cell_to_row(items[i].key);
+        items[i].key = id == NO_ROW ? -1 : (int64_t)map_get(&ranks, id, 0);
+        ok = !stop_ask_at(stop, i + 1);
+    }
     map_free(&ranks);
     vec_free(&texts);
     return ok;
@@ -97,30 +88,30 @@ static bool rank_texts(struct store *store, struct keyed *items, size_t count) {
 
 /* A stable sort by each key in turn, from the last to the first. */
 static int sort_rows(struct ordering *ordering) {
-    struct relation *relation = ordering->scan->relation;
+    struct sql_connection *connection = ordering->scan->relation->connection;
+    struct stop stop = sql_stop(connection);
     struct keyed *items = ordering->sorted.items;
     const size_t count = ordering->sorted.count;
     for (int k = ordering->key_count - 1; k >= 0; k--) {
         const struct order_key key = ordering->keys[k];
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count && !stop_ask_at(&stop, i + 1); i++)
             items[i].key = ordering->key_count == 1
                                ? key_of(key, items[i].key) /* Back to the cell that `collect` read. */
                                : field_cell_of_key(key.field, column_get(key.field->path[0], items[i].row));
-        if (key.field->type == COLUMN_TEXT && !rank_texts(relation->store, items, count))
-            return sql_fail_memory(relation->connection);
+        if (stop_fired(&stop) ||
+            (key.field->type == COLUMN_TEXT && !rank_texts(connection, &stop, items, count)))
+            return sql_give_up(connection);
         for (size_t i = 0; key.descending && i < count; i++)
             items[i].key = ~items[i].key;
-        if (sql_stopped(relation->connection))
-            return SQLITE_INTERRUPT;
-        if (!keyed_sort(relation->store->space, items, count))
-            return sql_fail_memory(relation->connection);
+        if (!sort_by_key(connection, items, count))
+            return sql_give_up(connection);
     }
     return SQLITE_OK;
 }
 
 /* Drops all but the first rows, and those that tie with them. */
 static bool keep_first_rows(struct ordering *ordering, int64_t *high) {
-    if (!keyed_sort(ordering->scan->relation->store->space, ordering->sorted.items, ordering->sorted.count))
+    if (!sort_by_key(ordering->scan->relation->connection, ordering->sorted.items, ordering->sorted.count))
         return false;
     *high = ordering->sorted.items[FIRST_SORTED_ROWS - 1].key;
     ordering->sorted.count = keyed_count_up_to(ordering->sorted.items, ordering->sorted.count, *high);
@@ -161,7 +152,7 @@ static int collect(struct ordering *ordering, int64_t low, bool only_first) {
                 (struct keyed){key_of(ordering->keys[0], cells[i]), batch->rows[i]};
         if (only_first && ordering->sorted.count >= room) {
             if (!keep_first_rows(ordering, &high))
-                return sql_fail_memory(connection);
+                return sql_give_up(connection);
             room = MAX(room, 4 * ordering->sorted.count);
         }
     }

@@ -268,7 +268,7 @@ static int join_inputs(struct join *join, struct result *result) {
         code = read_input(join, result, side, &sides[side]);
     join->is_reading = false;
     if (code == SQLITE_OK && !spans_join(sides, &result->overlaps, is_stopped, connection))
-        code = sql_stopped(connection) ? SQLITE_INTERRUPT : sql_fail_memory(connection);
+        code = sql_give_up(connection);
     for (int side = 0; side < 2; side++)
         vec_free(&sides[side].spans);
     return code;
@@ -316,8 +316,10 @@ static int result_get(struct join *join, uint64_t columns_used, struct result **
         result_destroy(result);
         return code;
     }
-    result->lookup = (struct lookup){
-        .space = space, .rows = result->overlaps.count, .cell = cell_of_result, .table = result};
+    result->lookup = (struct lookup){.connection = join->connection,
+                                     .rows = result->overlaps.count,
+                                     .cell = cell_of_result,
+                                     .table = result};
     result->next = join->results;
     *out = join->results = result;
     return SQLITE_OK;
@@ -370,7 +372,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
     const uint64_t columns_used = strtoull(plan, &equalities, 16);
     const int code = cursor->result ? SQLITE_OK : result_get(join, columns_used, &cursor->result);
     if (code == SQLITE_OK && !lookup_find(&cursor->result->lookup, equalities, operands, &cursor->head.found))
-        return sql_fail_memory(join->connection);
+        return sql_give_up(join->connection);
     return code;
 }
 

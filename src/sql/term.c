@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "sql/arg_term.h"
-#include "sql/connection.h"
+#include "sql/sort.h"
 #include "store/strings.h"
 
 #define LEAST_CELL (CELL_NULL + 1)
@@ -174,8 +174,8 @@ int term_add_to_set(struct term *term, struct relation *relation, sqlite3_value 
 }
 
 int term_close_set(struct term *term, struct relation *relation) {
-    if (!keyed_sort(relation->store->space, term->cells.items, term->cells.count))
-        return sql_fail_memory(relation->connection);
+    if (!sort_by_key(relation->connection, term->cells.items, term->cells.count))
+        return sql_give_up(relation->connection);
     size_t kept = 0;
     for (size_t i = 0; i < term->cells.count; i++)
         if (!kept || term->cells.items[i].key != term->cells.items[kept - 1].key)

@@ -5,11 +5,12 @@
 #define STEP_COLUMNS                                                                                         \
     "part TEXT, state TEXT, utid INT, thread_name TEXT, slice_id INT, name TEXT, hops INT, link TEXT"
 
-static weft_status explain(struct store *store, struct value id, struct why *why, weft_error *err) {
+static weft_status explain(struct store *store, struct value id, struct stop *stop, struct why *why,
+                           weft_error *err) {
     *why = (struct why){0};
     if (id.type != VALUE_INT)
         return error_set(err, WEFT_ERR_ARG, NULL, -1, "a slice id must be an integer");
-    return why_explain(store, cell_to_row(id.integer), why, err);
+    return why_explain(store, cell_to_row(id.integer), stop, why, err);
 }
 
 static void add_step(const struct store *store, const struct why *why, const struct why_step *step,
@@ -29,7 +30,7 @@ static weft_status fill_causes(struct store *store, const struct value *argument
                                struct sql_rows *rows, weft_error *err) {
     struct why why;
     struct buffer sentence = {0};
-    const weft_status status = explain(store, arguments[0], &why, err);
+    const weft_status status = explain(store, arguments[0], stop, &why, err);
     for (size_t i = 0; status == WEFT_OK && i < why.causes.count && !stop_ask_at(stop, i); i++) {
         sql_add_int(rows, why.causes.items[i].dur);
         add_step(store, &why, &why.steps.items[why.causes.items[i].longest], rows);
@@ -46,7 +47,7 @@ static weft_status fill_causes(struct store *store, const struct value *argument
 static weft_status fill_steps(struct store *store, const struct value *arguments, struct stop *stop,
                               struct sql_rows *rows, weft_error *err) {
     struct why why;
-    const weft_status status = explain(store, arguments[0], &why, err);
+    const weft_status status = explain(store, arguments[0], stop, &why, err);
     for (size_t i = 0; status == WEFT_OK && i < why.steps.count && !stop_ask_at(stop, i); i++) {
         sql_add_int(rows, why.steps.items[i].ts);
         sql_add_int(rows, why.steps.items[i].dur);

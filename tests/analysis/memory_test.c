@@ -48,7 +48,7 @@ static weft_status answer_why(struct store *store, struct buffer *out) {
     uint32_t slice;
     weft_status status = why_find_slowest(store, TEXT("request"), &slice, NULL);
     if (status == WEFT_OK)
-        status = why_explain(store, slice, &why, NULL);
+        status = why_explain(store, slice, NULL, &why, NULL);
     if (status == WEFT_OK)
         why_render_text(store, &why, 0, out);
     why_free(&why);

@@ -38,7 +38,7 @@ static void reads_a_small_part(void **state) {
     uint32_t slice;
     struct why why;
     assert_int_equal(why_find_slowest(store, TEXT("request"), &slice, NULL), WEFT_OK);
-    assert_int_equal(why_explain(store, slice, &why, NULL), WEFT_OK);
+    assert_int_equal(why_explain(store, slice, NULL, &why, NULL), WEFT_OK);
     assert_int_equal(why.ts, (int64_t)SLOW_REQUEST * 10000);
     assert_int_equal(why.parts[WHY_PART_BLOCKED], 8980);
 

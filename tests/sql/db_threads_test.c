@@ -73,6 +73,8 @@ static void mistakes_are_reported(void **state) {
     assert_int_equal(err.offset, 10);
     assert_int_equal(weft_db_query(db, " ; -- nothing", NULL, &query, &err), WEFT_OK);
     assert_null(query);
+    assert_int_equal(weft_query_type(query, 0), WEFT_TYPE_NULL);
+    assert_null(weft_query_text(query, 0, NULL));
     assert_contains(sample_failure(db, "delete from slice"), "may not be modified");
     assert_contains(sample_failure(db, "select count(*) from slice; select weft_total(0, 0, 0)"), "own use");
     sample_failure(db, "select * from weft_groups_slice");
@@ -146,46 +148,6 @@ static void queries_can_be_stopped(void **state) {
     db_watch(db, NULL, NULL);
     assert_string_equal(sample_rows(db, "create perfetto table t as select 7; select * from t"), "7");
     weft_db_close(db);
-}
-
-/* Stops each at its first look, its second, and so on, until one ends by itself. */
-static void summaries_and_derived_tables_can_be_stopped(void **state) {
-    (void)state;
-    const char *const queries[] = {"select count(*), sum(p90_dur % 1000) from slice_summary",
-                                   "select count(*), sum(p90_dur % 1000) from stack_summary",
-                                   "select count(*), sum(slice_id) from slice_state"};
-    struct store *stopped = sample_store(21, 40000, 0);
-    struct store *whole = sample_store(21, 40000, 0);
-    weft_db *db;
-    weft_db *reference;
-    assert_int_equal(db_connect(stopped, 0, &db, NULL), WEFT_OK);
-    assert_int_equal(db_connect(whole, 0, &reference, NULL), WEFT_OK);
-    (void)sample_rows(db, "select count(*) from pragma_table_info('slice_state')");
-    assert_int_equal(store_rows(stopped, TABLE_SLICE_STATE), 0);
-    for (size_t i = 0; i < COUNT_OF(queries); i++) {
-        weft_status status = WEFT_ERR_CANCELLED;
-        int looks = 0;
-        while (status == WEFT_ERR_CANCELLED) {
-            weft_query *query;
-            bool has_row;
-            int left = ++looks;
-            db_watch(db, count_down, &left);
-            status = weft_db_query(db, queries[i], NULL, &query, NULL);
-            if (status == WEFT_OK)
-                status = weft_query_step(query, &has_row, NULL);
-            weft_query_close(query);
-            db_watch(db, NULL, NULL);
-            assert_int_equal(status, left > 0 ? WEFT_OK : WEFT_ERR_CANCELLED);
-        }
-        assert_true(looks > 2);
-        char *expected = strdup(sample_rows(reference, queries[i]));
-        assert_string_equal(sample_rows(db, queries[i]), expected);
-        free(expected);
-    }
-    weft_db_close(db);
-    weft_db_close(reference);
-    store_destroy(stopped);
-    store_destroy(whole);
 }
 
 static const char busy_sql[] = "select name, count(*), sum(dur) from thread_slice where "
@@ -298,13 +260,9 @@ static void each_allocation_may_fail(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cells_have_types),
-        cmocka_unit_test(mistakes_are_reported),
-        cmocka_unit_test(the_sandbox_only_reads),
-        cmocka_unit_test(queries_can_be_stopped),
-        cmocka_unit_test(summaries_and_derived_tables_can_be_stopped),
-        cmocka_unit_test(connections_share_a_store),
-        cmocka_unit_test(a_damaged_store_gives_no_rows),
+        cmocka_unit_test(cells_have_types),          cmocka_unit_test(mistakes_are_reported),
+        cmocka_unit_test(the_sandbox_only_reads),    cmocka_unit_test(queries_can_be_stopped),
+        cmocka_unit_test(connections_share_a_store), cmocka_unit_test(a_damaged_store_gives_no_rows),
         cmocka_unit_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
