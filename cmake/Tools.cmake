@@ -2,7 +2,7 @@
 # test links only the objects that it calls.
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libzstd libisal zlib)
+pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libpcre2-8>=10.36 libzstd libisal zlib)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libtracefs libtraceevent)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads the library itself.
