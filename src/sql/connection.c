@@ -74,8 +74,9 @@ static int enter_sandbox(sqlite3 *sqlite) {
 
 weft_status sql_open(struct sql_connection *connection, struct store *store, struct sql_options options,
                      weft_error *err) {
-    static int (*const parts[])(struct sql_connection *) = {
-        tables_register, computed_register, functions_register, span_join_register, groups_register};
+    static int (*const parts[])(struct sql_connection *) = {tables_register,    computed_register,
+                                                            functions_register, text_functions_register,
+                                                            span_join_register, groups_register};
     *connection = (struct sql_connection){.store = store, .options = options};
     connection->relations = mem_zeroed(catalog_count(), sizeof(struct relation *));
     if (!connection->relations)
@@ -96,6 +97,14 @@ weft_status sql_open(struct sql_connection *connection, struct store *store, str
     return WEFT_OK;
 }
 
+int sql_add_functions(struct sql_connection *connection, const struct sql_function *functions, size_t count) {
+    int code = SQLITE_OK;
+    for (size_t i = 0; i < count && code == SQLITE_OK; i++)
+        code = sqlite3_create_function(connection->sqlite, functions[i].name, functions[i].arguments,
+                                       PURE_FUNCTION_FLAGS, connection, functions[i].call, NULL, NULL);
+    return code;
+}
+
 void sql_close(struct sql_connection *connection) {
     sqlite3_close(connection->sqlite);
     for (size_t i = 0; connection->relations && i < catalog_count(); i++)
@@ -110,13 +119,25 @@ int sql_result(struct sql_connection *connection, weft_status status) {
     return status == WEFT_ERR_CANCELLED ? SQLITE_INTERRUPT : SQLITE_ERROR;
 }
 
-int sql_fail(struct sql_connection *connection, const char *format, ...) {
+static int fail_with(struct sql_connection *connection, const char *format, va_list arguments) {
     char cause[sizeof connection->error.cause];
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    return sql_result(connection, error_set(&connection->error, WEFT_ERR_SQL, NULL, -1, "%s", cause));
+}
+
+int sql_fail(struct sql_connection *connection, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    const int code = fail_with(connection, format, arguments);
     va_end(arguments);
-    return sql_result(connection, error_set(&connection->error, WEFT_ERR_SQL, NULL, -1, "%s", cause));
+    return code;
+}
+
+void sql_fail_call(sqlite3_context *context, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    sqlite3_result_error_code(context, fail_with(sqlite3_user_data(context), format, arguments));
+    va_end(arguments);
 }
 
 int sql_fail_memory(struct sql_connection *connection) {

@@ -55,6 +55,9 @@ int sql_fail_memory(struct sql_connection *connection);
 /* For work that ends early either because the query is stopped or for lack of memory. */
 int sql_give_up(struct sql_connection *connection);
 
+/* For a function, whose user data is the connection: makes the call fail. */
+void sql_fail_call(sqlite3_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* Turns the code that a SQLite call returned into a status, and fills err. */
 weft_status sql_status(struct sql_connection *connection, int code, weft_error *err);
 
@@ -62,6 +65,18 @@ weft_status sql_status(struct sql_connection *connection, int code, weft_error *
 struct value sql_value(sqlite3_value *value);
 /* SQLite copies the text only if `copy` is set. */
 void sql_return(sqlite3_context *context, struct value value, bool copy);
+
+/* A scalar function whose result depends on its arguments and the trace alone. */
+struct sql_function {
+    const char *name;
+    int arguments; /* -1 for any number. */
+    void (*call)(sqlite3_context *context, int count, sqlite3_value **arguments);
+};
+
+#define PURE_FUNCTION_FLAGS (SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS)
+
+/* Returns SQLite's code. */
+int sql_add_functions(struct sql_connection *connection, const struct sql_function *functions, size_t count);
 
 /* The methods of a sqlite3_module, by the names that each file with a virtual table gives them. */
 #define TABLE_METHODS                                                                                        \
@@ -73,6 +88,7 @@ void sql_return(sqlite3_context *context, struct value value, bool copy);
 int tables_register(struct sql_connection *connection);
 int computed_register(struct sql_connection *connection);
 int functions_register(struct sql_connection *connection);
+int text_functions_register(struct sql_connection *connection);
 int span_join_register(struct sql_connection *connection);
 int groups_register(struct sql_connection *connection);
 

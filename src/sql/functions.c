@@ -1,4 +1,4 @@
-/* Weft's SQL functions. */
+/* The SQL functions that read the trace, and percentile. */
 #include <math.h>
 
 #include "analysis/percentile.h"
@@ -7,8 +7,8 @@
 
 #define MOST_ARG_QUERIES 64
 
-static void fail(sqlite3_context *context, int code) {
-    sqlite3_result_error_code(context, code);
+static const struct store *store_of(sqlite3_context *context) {
+    return ((const struct sql_connection *)sqlite3_user_data(context))->store;
 }
 
 /* SQLite keeps the query of a constant name. If it keeps asking for new ones, the name changes with the row.
@@ -28,14 +28,12 @@ static uint32_t find_arg(sqlite3_context *context, int64_t arg_set_id, sqlite3_v
 
 static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arguments) {
     (void)count;
-    struct sql_connection *connection = sqlite3_user_data(context);
-    const struct store *store = connection->store;
+    const struct store *store = store_of(context);
     if (sqlite3_value_type(arguments[1]) == SQLITE_NULL)
         return;
     if (sqlite3_value_type(arguments[1]) != SQLITE_TEXT) {
-        fail(context,
-             sql_fail(connection,
-                      "extract_arg takes an arg_set_id and a name, as in extract_arg(arg_set_id, 'size')"));
+        sql_fail_call(context,
+                      "extract_arg takes an arg_set_id and a name, as in extract_arg(arg_set_id, 'size')");
         return;
     }
     if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER)
@@ -43,10 +41,6 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
     const uint32_t row = find_arg(context, sqlite3_value_int64(arguments[0]), arguments[1]);
     if (row != NO_ROW)
         sql_return(context, arg_value(store, args_get(store, row)), false);
-}
-
-static const struct store *store_of(sqlite3_context *context) {
-    return ((const struct sql_connection *)sqlite3_user_data(context))->store;
 }
 
 static void trace_start(sqlite3_context *context, int count, sqlite3_value **arguments) {
@@ -98,7 +92,7 @@ static void percentile_step(sqlite3_context *context, int count, sqlite3_value *
     struct sample *sample = sqlite3_aggregate_context(context, sizeof *sample);
     const int code = sample ? add_to_sample(sqlite3_user_data(context), sample, arguments) : SQLITE_NOMEM;
     if (code != SQLITE_OK)
-        fail(context, code);
+        sqlite3_result_error_code(context, code);
 }
 
 static void percentile_final(sqlite3_context *context) {
@@ -118,19 +112,11 @@ static void percentile_final(sqlite3_context *context) {
 }
 
 int functions_register(struct sql_connection *connection) {
-    static const struct {
-        const char *name;
-        int arguments;
-        void (*call)(sqlite3_context *, int, sqlite3_value **);
-    } scalars[] = {{"extract_arg", 2, extract_arg},
-                   {"trace_start", 0, trace_start},
-                   {"trace_end", 0, trace_end},
-                   {"trace_dur", 0, trace_dur}};
-    const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS;
-    int code = sqlite3_create_function(connection->sqlite, "percentile", 2, flags, connection, NULL,
-                                       percentile_step, percentile_final);
-    for (size_t i = 0; i < COUNT_OF(scalars) && code == SQLITE_OK; i++)
-        code = sqlite3_create_function(connection->sqlite, scalars[i].name, scalars[i].arguments, flags,
-                                       connection, scalars[i].call, NULL, NULL);
-    return code;
+    static const struct sql_function scalars[] = {{"extract_arg", 2, extract_arg},
+                                                  {"trace_start", 0, trace_start},
+                                                  {"trace_end", 0, trace_end},
+                                                  {"trace_dur", 0, trace_dur}};
+    const int code = sqlite3_create_function(connection->sqlite, "percentile", 2, PURE_FUNCTION_FLAGS,
+                                             connection, NULL, percentile_step, percentile_final);
+    return code == SQLITE_OK ? sql_add_functions(connection, scalars, COUNT_OF(scalars)) : code;
 }

@@ -7,9 +7,9 @@
 
 /* Any other function might be an aggregate. */
 #define SCALAR_FUNCTIONS                                                                                     \
-    "abs ceil ceiling coalesce exp extract_arg floor format hex ifnull iif instr length ln log log10 log2 "  \
-    "lower ltrim max min nullif pow power printf quote round rtrim sqrt substr substring trace_dur "         \
-    "trace_end trace_start trim typeof upper"
+    "abs ceil ceiling coalesce exp extract_arg floor format hash hex ifnull iif instr length ln log log10 "  \
+    "log2 lower ltrim max min nullif pow power printf quote regexp_extract regexp_replace_simple round "     \
+    "rtrim sqrt str_split substr substring trace_dur trace_end trace_start trim typeof upper"
 
 struct rewriter {
     const struct select *select;

@@ -240,6 +240,7 @@ static void each_allocation_may_fail(void **state) {
         busy_sql,
         "select id from thread_slice where name glob 'r*' and depth in (1, 2) order by name desc, dur",
         "select a.id, count(*), percentile(b.dur, 50) from slice a join slice b using (stack_id) group by 1",
+        "select max(regexp_replace_simple(name, 'e', '-')) from slice where name regexp '^r'",
         "select count(*) from slice s, preceding_flow(s.id) where s.id < 150",
         "select max(display_value), sum(count) from args, slice_summary where name = string_value",
         ("create perfetto view a as select ts, dur, name, depth from slice;"

@@ -260,6 +260,52 @@ static void extract_arg_takes_a_name_from_each_row(void **state) {
         "1,1,1");
 }
 
+static void regular_expressions_match(void **state) {
+    const char *const cases[][2] = {
+        {"'frame 17' regexp '\\d+$', 'frame' regexp '^r', 'a' not regexp 'b', 417 regexp '^4'", "1,0,1,1"},
+        {"'a' || char(10) regexp 'a$', 'é' regexp '^.$', cast(x'61ff62' as text) regexp 'b', '' regexp ''",
+         "0,1,1,1"},
+        {"(null regexp 'a') is null, ('a' regexp null) is null, regexp('a', 'a', null) is null", "1,1,1"},
+        {"group_concat(regexp('É', 'é', value)) from json_each('[\"i\", \"\", \"ci\", \"ic\"]')",
+         "'1,0,1,0'"},
+        {"group_concat('b' regexp value) from json_each('[\"a\", \"b\", \"c\"]')", "'0,1,0'"},
+        {"regexp_extract('id=12;', '\\d+'), regexp_extract('<a><b>', '<(.*?)>'), regexp_extract('ab', "
+         "'a(x)?')",
+         "'12','a','a'"},
+        {"regexp_extract('a', 'b') is null, regexp_extract('a', 'b*')", "1,''"},
+        {"regexp_replace_simple('a1b22', '\\d+', '$0'), regexp_replace_simple('aa', 'a', '')", "'a$0b$0',''"},
+        {"regexp_replace_simple('ébbc', 'b*', '-'), regexp_replace_simple('aaa', '^a', '-')",
+         "'-é-c-','-aa'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(sample_rows(*state, test_format("select %s", cases[i][0])), cases[i][1]);
+    assert_same_rows(*state, "select name, count(*) from slice where name regexp '^[rR]e' group by 1",
+                     "select name, count(*) from slice where name glob '[rR]e*' group by 1");
+    assert_contains(sample_failure(*state, "select 'a' regexp '('"), "missing closing parenthesis");
+    assert_contains(sample_failure(*state, "select regexp('a', 'a', 'x')"), "flags i and c");
+    assert_contains(sample_failure(*state, "select regexp_extract('ab', '(a)(b)')"), "at most one group");
+    assert_contains(sample_failure(*state, "select printf('%.60c!', 'a') regexp '^(a+)+$'"), "too much work");
+}
+
+static void texts_are_split_and_hashed(void **state) {
+    assert_string_equal(sample_rows(*state,
+                                    "select group_concat(quote(str_split('a::::b:c::', '::', key)), ' ') "
+                                    "from json_each('[0, 0, 0, 0, 0]')"),
+                        "''a' '' 'b:c' '' NULL'");
+    assert_string_equal(
+        sample_rows(*state, "select str_split(null, ',', 0) is null, str_split(1, ',', 0) is null"), "1,1");
+    assert_contains(sample_failure(*state, "select str_split('a', '', 0)"), "not empty");
+    assert_contains(sample_failure(*state, "select str_split('a', ',', -1)"), "index from 0");
+    /* The first three are FNV-1a's published values. */
+    assert_string_equal(
+        sample_rows(*state,
+                    "select hash() = 0xcbf29ce484222325, hash('a') = 0xaf63dc4c8601ec8c, "
+                    "hash('foo', 'bar') = 0x85944171f73967e8, hash(0x6867666564636261) = hash('abcdefgh')"),
+        "1,1,1,1");
+    assert_contains(sample_failure(*state, "select hash(1, null)"), "argument 2");
+    assert_contains(sample_failure(*state, "select hash(0.5)"), "argument 1");
+}
+
 static void perfetto_spellings_are_known(void **state) {
     assert_string_equal(sample_rows(*state, "select (select count(*) from slices) = count(*) from slice"),
                         "1");
@@ -281,6 +327,8 @@ int main(void) {
         cmocka_unit_test(lookups_are_not_quadratic),
         cmocka_unit_test(lookups_keep_the_rules_of_comparison),
         cmocka_unit_test(extract_arg_takes_a_name_from_each_row),
+        cmocka_unit_test(regular_expressions_match),
+        cmocka_unit_test(texts_are_split_and_hashed),
         cmocka_unit_test(perfetto_spellings_are_known),
         cmocka_unit_test(perfetto_tables_and_views_work),
         cmocka_unit_test(other_perfetto_syntax_is_refused_by_name),
