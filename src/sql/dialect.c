@@ -1,5 +1,6 @@
 #include "sql/dialect.h"
 
+#define STAGED_TABLE "weft_replacement"
 #define VIEW "create temp view if not exists "
 #define SLICE_CONTEXT "id, ts, dur, category, name, track_id, track_name, "
 #define SLICE_PLACE "process_name, upid, pid, depth, parent_id, arg_set_id, end_ts, self_dur "
@@ -37,26 +38,25 @@ static weft_status include_module(struct text name, struct script *script, weft_
                   "\"; it has slices.with_context, slices.self_dur and sched.with_context");
 }
 
-static void add_words(struct buffer *sql, const char *verb, const struct token *kind, const char *middle,
-                      const struct token *name) {
-    buffer_printf(sql, "%s %.*s %s %.*s", verb, (int)kind->text.length, kind->text.data, middle,
-                  (int)name->text.length, name->text.data);
-}
-
 /* `kind` is TABLE or VIEW, followed by: name [(column type, ...)] AS select. The types are only comments. */
 static weft_status create(const struct token *kind, const struct token *end, bool replaces,
-                          struct buffer *sql, weft_error *err) {
+                          struct script *script, weft_error *err) {
+    struct buffer *sql = &script->sql;
     const struct token *name = kind->after;
     const struct token *columns = token_is(name->after, "(") ? name->after : NULL;
     const struct token *as = (columns ? columns : name)->after;
     if (!token_is_name(name) || !token_is(as, "as") || as->after == end)
         return refuse(err, "expected CREATE PERFETTO ", kind->text, " name AS SELECT ...");
-    if (replaces) {
-        add_words(sql, "drop", kind, "if exists", name);
-        buffer_add_char(sql, ';');
-    }
-    add_words(sql, "create", kind, "", name);
-    buffer_add_string(sql, " as ");
+    /* The query may read the table that it replaces, so that one stays until the new one is filled. */
+    const bool is_staged = script->renames = replaces && token_is(kind, "table");
+    const int length = (int)name->text.length;
+    if (replaces && !is_staged)
+        buffer_printf(sql, "drop view if exists %.*s;", length, name->text.data);
+    if (is_staged)
+        buffer_add_string(sql, "create table " STAGED_TABLE " as ");
+    else
+        buffer_printf(sql, "create %.*s %.*s as ", (int)kind->text.length, kind->text.data, length,
+                      name->text.data);
     const char *separator = "select ";
     struct phrase column;
     for (struct phrase list = phrase_inside(columns ? columns : as);
@@ -66,9 +66,12 @@ static weft_status create(const struct token *kind, const struct token *end, boo
     }
     buffer_add_string(sql, columns ? " from (" : "");
     buffer_add_text(sql, phrase_text((struct phrase){as->after, end}));
-    /* SQLite would not look into a view until it is used. */
-    buffer_printf(sql, "%s; select 1 from %.*s limit 0;", columns ? ")" : "", (int)name->text.length,
-                  name->text.data);
+    buffer_add_string(sql, columns ? ");" : ";");
+    if (is_staged)
+        buffer_printf(sql, "drop table if exists %.*s; alter table " STAGED_TABLE " rename to %.*s;", length,
+                      name->text.data, length, name->text.data);
+    else /* SQLite would not look into a view until it is used. */
+        buffer_printf(sql, "select 1 from %.*s limit 0;", length, name->text.data);
     return WEFT_OK;
 }
 
@@ -95,7 +98,7 @@ weft_status dialect_translate(struct phrase statement, bool *is_ours, struct scr
     if (token_is(verb, "include") && token_is(kind, "module"))
         return include_module(phrase_text((struct phrase){kind->after, statement.end}), script, err);
     if (token_is(verb, "create") && token_is_any(kind, "table view"))
-        return create(kind, statement.end, replaces, &script->sql, err);
+        return create(kind, statement.end, replaces, script, err);
     return refuse(err, "Weft does not have ", phrase_text((struct phrase){verb, kind->after}),
                   "; it has CREATE PERFETTO TABLE, CREATE PERFETTO VIEW and INCLUDE PERFETTO MODULE");
 }
@@ -105,6 +108,10 @@ weft_status dialect_run(struct sql_connection *connection, struct script *script
         return error_nomem(err);
     sqlite3 *sqlite = connection->sqlite;
     connection->trusted = script->trusted;
+    /* Otherwise a rename fails while a view names the table that has just been dropped. */
+    int was_legacy = 0;
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, -1, &was_legacy);
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy || script->renames, NULL);
     weft_status status =
         sql_status(connection, sqlite3_exec(sqlite, "savepoint weft", NULL, NULL, NULL), err);
     if (status == WEFT_OK) {
@@ -116,6 +123,7 @@ weft_status dialect_run(struct sql_connection *connection, struct script *script
         if (status == WEFT_OK)
             status = sql_status(connection, code, err);
     }
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy, NULL);
     connection->trusted = false;
     return status;
 }

@@ -9,6 +9,7 @@
 struct script {
     struct buffer sql;
     bool trusted; /* It is all Weft's own text. */
+    bool renames; /* It has an ALTER TABLE. */
 };
 
 /* Sets *is_ours if the statement is in Perfetto's own syntax, and then either translates it or refuses it by

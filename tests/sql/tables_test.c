@@ -180,6 +180,12 @@ static void perfetto_tables_and_views_work(void **state) {
     assert_string_equal(
         sample_rows(*state, "create or replace perfetto table t as select 5 a, 6 b; select * from v"),
         "11,';'");
+    assert_string_equal(
+        sample_rows(*state,
+                    "create or replace perfetto table t as select b a, a b from t;"
+                    "create or replace perfetto table [u u] as select * from v; select * from t, [u u]"),
+        "6,5,11,';'");
+    assert_contains(sample_failure(*state, "create or replace perfetto table v as select 1"), "DROP VIEW");
     assert_contains(sample_failure(*state, "create perfetto table t as select 1"), "already exists");
     assert_contains(sample_failure(*state, "create or replace perfetto table t as select nothing_here"),
                     "no such column");
