@@ -64,10 +64,8 @@ static int query_traces(struct query_options *options, char **paths, int count, 
         status = cli_fail(&err);
     else if (!sql)
         status = shell_run(db, &options->printer);
-    else if (sql[0] == '.' && !options->file)
-        status = shell_run_command(db, sql, &options->printer);
     else
-        status = results_run(db, (struct sql_text){.text = sql, .file = options->file}, &options->printer);
+        status = shell_run_script(db, sql, options->file, &options->printer);
     weft_db_close(db);
     store_destroy(store);
     return status;
@@ -77,7 +75,8 @@ int query_command(int argc, char **argv) {
     struct query_options options = {0};
     struct flag_list files = {0};
     const struct flag flags[] = {
-        {"file", 'f', FLAG_LIST, &files, "FILE", "read the SQL from this file; - is standard input"},
+        {"file", 'f', FLAG_LIST, &files, "FILE",
+         "read SQL and dot commands from this file; - is standard input"},
         {"format", 0, FLAG_CHOICE, &options.printer.format, RESULT_FORMATS,
          "how to print rows (default: table)"},
         {"spreadsheet", 0, FLAG_SWITCH, &options.printer.for_spreadsheet, NULL,

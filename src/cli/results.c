@@ -120,22 +120,26 @@ static weft_status print_rows(weft_query *query, struct printer *printer, bool *
     return status;
 }
 
+size_t results_line_at(const struct sql_text *sql, const char *place) {
+    size_t line = 1;
+    for (const char *at = sql->text; at < place; at++)
+        line += *at == '\n';
+    return line;
+}
+
 /* `place` is where the statement starts, or where the mistake is if that is known. */
-static int report(const weft_error *err, weft_status status, struct sql_text sql, const char *place) {
+static int report(const weft_error *err, weft_status status, const struct sql_text *sql, const char *place) {
     if (status == WEFT_ERR_CANCELLED) {
         cli_note("interrupted");
         return EXIT_INTERRUPTED;
     }
     if (status != WEFT_ERR_SQL)
         return cli_fail(err);
-    size_t line = sql.lines_before + 1;
-    for (const char *at = sql.text; at < place; at++)
-        line += *at == '\n';
     size_t length = MIN(strcspn(place, "\r\n"), EXCERPT_BYTES);
     while (length && (place[length] & 0xc0) == 0x80)
         length--;
-    return cli_error("%s%s%s (line %zu, at `%.*s`)", sql.file ? sql.file : "", sql.file ? ": " : "",
-                     err->cause, line, (int)length, place);
+    return cli_error("%s%s%s (line %zu, at `%.*s`)", sql->file ? sql->file : "", sql->file ? ": " : "",
+                     err->cause, results_line_at(sql, place), (int)length, place);
 }
 
 static _Atomic(weft_db *) running_db;
@@ -161,14 +165,14 @@ static void tell_time(int64_t ns, bool natively) {
     buffer_free(&text);
 }
 
-static int run_statements(weft_db *db, struct sql_text sql, struct printer *printer) {
-    for (const char *next = db_skip_blanks(sql.text); *next; next = db_skip_blanks(next)) {
-        const char *place = next;
+static int run_statements(weft_db *db, struct sql_text *sql, struct printer *printer) {
+    while (*(sql->next = db_skip_blanks(sql->next)) && *sql->next != '.') {
+        const char *place = sql->next;
         const int64_t start_ns = now_ns();
         weft_query *query;
         weft_error err;
         bool written = true;
-        weft_status status = weft_db_query(db, place, &next, &query, &err);
+        weft_status status = weft_db_query(db, place, &sql->next, &query, &err);
         if (status == WEFT_ERR_SQL && err.offset > 0)
             place += err.offset;
         if (atomic_load(&was_interrupted))
@@ -184,7 +188,7 @@ static int run_statements(weft_db *db, struct sql_text sql, struct printer *prin
     return EXIT_DONE;
 }
 
-int results_run(weft_db *db, struct sql_text sql, struct printer *printer) {
+int results_run(weft_db *db, struct sql_text *sql, struct printer *printer) {
     /* A second Ctrl-C ends the program, in case the first is not heeded soon enough. */
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART | (int)SA_RESETHAND};
     struct sigaction before;

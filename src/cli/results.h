@@ -23,11 +23,15 @@ struct printer {
 struct sql_text {
     const char *text;
     const char *file; /* Where it came from, for messages; or NULL. */
-    size_t lines_before;
+    const char *next; /* The part of the text that has not been run. */
 };
 
-/* Runs each statement in turn, up to the first that fails; Ctrl-C stops them. Returns the exit status. */
-int results_run(weft_db *db, struct sql_text sql, struct printer *printer);
+/* The number of the line that `place` is on. */
+size_t results_line_at(const struct sql_text *sql, const char *place);
+
+/* Runs each statement from sql->next on, up to the end, a dot command or the first that fails; Ctrl-C stops
+ * them. Returns the exit status. */
+int results_run(weft_db *db, struct sql_text *sql, struct printer *printer);
 /* Reads a file of SQL, whatever its encoding. Returns the exit status. */
 int results_read_sql(const char *path, struct buffer *sql);
 

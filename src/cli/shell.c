@@ -8,15 +8,17 @@
 #include "cli/flags.h"
 #include "cli/names.h"
 
+#define MAX_OPEN_FILES 32
+
 struct shell {
     weft_db *db;
     struct printer *printer;
-    struct buffer statement; /* The lines of one that has not ended yet. */
-    size_t lines_before;     /* In a script, before that statement. */
+    int open_files; /* How many .read commands are under way. */
     bool quits;
 };
 
 static int show_help(struct shell *shell, const char *argument);
+static int run_script(struct shell *shell, const char *text, const char *file);
 
 static int list_tables(struct shell *shell, const char *argument) {
     (void)argument;
@@ -76,13 +78,23 @@ static int set_timer(struct shell *shell, const char *argument) {
     return EXIT_DONE;
 }
 
-static int read_file(struct shell *shell, const char *path) {
+static int run_file(struct shell *shell, const char *path) {
     struct buffer sql = {0};
-    int status = *path ? results_read_sql(path, &sql) : cli_error(".read takes a file");
+    int status = results_read_sql(path, &sql);
     if (status == EXIT_DONE)
-        status = results_run(shell->db, (struct sql_text){.text = buffer_string(&sql), .file = path},
-                             shell->printer);
+        status = run_script(shell, buffer_string(&sql), strcmp(path, "-") == 0 ? NULL : path);
     buffer_free(&sql);
+    return status;
+}
+
+static int read_file(struct shell *shell, const char *path) {
+    if (!*path)
+        return cli_error(".read takes a file");
+    if (shell->open_files == MAX_OPEN_FILES)
+        return cli_error("%s: .read is nested %d deep; does the file read itself?", path, MAX_OPEN_FILES);
+    shell->open_files++;
+    const int status = run_file(shell, path);
+    shell->open_files--;
     return status;
 }
 
@@ -100,7 +112,7 @@ static const struct dot_command {
     {".schema", "[TABLE]", "list the columns of one table, or of all", show_schema},
     {".format", RESULT_FORMATS, "choose how rows are printed", set_format},
     {".timer", "on|off", "tell how long each statement takes", set_timer},
-    {".read", "FILE", "run the SQL in a file", read_file},
+    {".read", "FILE", "run the SQL and commands in a file", read_file},
     {".help", "", "show this help", show_help},
     {".quit", "", "leave, as Ctrl-D does", quit},
     {".exit", "", "the same", quit},
@@ -114,9 +126,13 @@ static int show_help(struct shell *shell, const char *argument) {
     return fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
-static int run_command(struct shell *shell, const char *line) {
+/* Runs the command at sql->next, which ends with its line. */
+static int run_command(struct shell *shell, struct sql_text *sql) {
+    const char *line = sql->next;
+    sql->next += strcspn(line, "\n");
     const struct text name = {line, strcspn(line, " \t\r\n;")};
-    struct text argument = text_of(line + name.length + strspn(line + name.length, " \t"));
+    const char *after = line + name.length + strspn(line + name.length, " \t");
+    struct text argument = {after, (size_t)(sql->next - after)};
     while (argument.length && strchr(" \t\r\n;", argument.data[argument.length - 1]))
         argument.length--;
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
@@ -129,61 +145,36 @@ static int run_command(struct shell *shell, const char *line) {
         buffer_free(&copy);
         return status;
     }
-    return cli_error("unknown command %.*s; .help lists them", (int)name.length, name.data);
+    return cli_error("%s%sunknown command %.*s (line %zu); .help lists them", sql->file ? sql->file : "",
+                     sql->file ? ": " : "", (int)name.length, name.data, results_line_at(sql, line));
 }
 
-int shell_run_command(weft_db *db, const char *line, struct printer *printer) {
-    return run_command(&(struct shell){.db = db, .printer = printer}, line);
-}
-
-static int run_statement(struct shell *shell) {
-    const struct sql_text sql = {.text = buffer_string(&shell->statement),
-                                 .lines_before = shell->lines_before};
-    const int status =
-        shell->statement.failed ? cli_error("out of memory") : results_run(shell->db, sql, shell->printer);
-    buffer_free(&shell->statement);
+static int run_script(struct shell *shell, const char *text, const char *file) {
+    struct sql_text sql = {.text = text, .file = file, .next = text};
+    int status = EXIT_DONE;
+    while (status == EXIT_DONE && *sql.next && !shell->quits)
+        status = *sql.next == '.' ? run_command(shell, &sql) : results_run(shell->db, &sql, shell->printer);
     return status;
 }
 
-static bool is_inside_statement(struct shell *shell) {
-    return *db_skip_blanks(buffer_string(&shell->statement));
+int shell_run_script(weft_db *db, const char *text, const char *file, struct printer *printer) {
+    return run_script(&(struct shell){.db = db, .printer = printer}, text, file);
 }
 
-/* Takes a line without its newline. `editor` is NULL if there is none. */
-static int take_line(struct shell *shell, struct text line, struct editor *editor) {
-    const size_t start = shell->statement.length;
-    const bool may_be_command = !is_inside_statement(shell);
-    buffer_add_text(&shell->statement, line);
-    buffer_add_char(&shell->statement, '\n');
-    const char *added = shell->statement.failed ? "" : buffer_string(&shell->statement) + start;
-    added += strspn(added, " \t");
-    const bool is_command = may_be_command && *added == '.';
-    if (!is_command && !shell->statement.failed &&
-        !(memchr(line.data, ';', line.length) && sqlite3_complete(buffer_string(&shell->statement))))
-        return EXIT_DONE;
-    if (editor)
-        editor_remember(editor, is_command ? added : buffer_string(&shell->statement));
-    if (!is_command)
-        return run_statement(shell);
-    const int status = run_command(shell, added);
-    shell->statement.length = 0;
-    return status;
-}
-
-static int run_script(struct shell *shell) {
-    struct buffer script = {0};
-    size_t lines = 0;
-    int status = results_read_sql("-", &script);
-    for (const char *at = buffer_string(&script); *at && status == EXIT_DONE && !shell->quits;) {
-        const struct text line = {at, strcspn(at, "\n")};
-        status = take_line(shell, line, NULL);
-        lines++;
-        if (!shell->statement.length)
-            shell->lines_before = lines;
-        at += line.length + (at[line.length] != '\0');
+/* Adds a line to those that have been typed, and runs them once they make a command or whole statements. */
+static void take_line(struct shell *shell, struct editor *editor, struct buffer *typed, struct text line) {
+    buffer_add_text(typed, line);
+    buffer_add_char(typed, '\n');
+    const char *text = buffer_string(typed);
+    if (typed->failed) {
+        (void)cli_error("out of memory");
+    } else if (*db_skip_blanks(text) == '.' || sqlite3_complete(text)) {
+        editor_remember(editor, text);
+        (void)run_script(shell, text, NULL);
+    } else {
+        return;
     }
-    buffer_free(&script);
-    return status == EXIT_DONE && !shell->quits ? run_statement(shell) : status;
+    buffer_free(typed);
 }
 
 static void list_words(void *context, struct names *words) {
@@ -199,24 +190,24 @@ static int run_interactively(struct shell *shell) {
         return cli_error("cannot start the line editor");
     (void)fputs("Type SQL and end it with a semicolon. .tables lists the tables, and .help the rest.\n",
                 stderr);
+    struct buffer typed = {0};
     while (!shell->quits && !ferror(stdout)) {
         struct text line;
         const enum editor_event event =
-            editor_read(editor, is_inside_statement(shell) ? " ...> " : "weft> ", &line);
+            editor_read(editor, *db_skip_blanks(buffer_string(&typed)) ? " ...> " : "weft> ", &line);
         shell->printer->printed = false;
         if (event == EDITOR_LINE)
-            (void)take_line(shell, line, editor);
+            take_line(shell, editor, &typed, line);
         else
-            buffer_free(&shell->statement);
+            buffer_free(&typed);
         shell->quits |= event == EDITOR_END;
     }
+    buffer_free(&typed);
     editor_close(editor);
     return EXIT_DONE;
 }
 
 int shell_run(weft_db *db, struct printer *printer) {
     struct shell shell = {.db = db, .printer = printer};
-    const int status = isatty(STDIN_FILENO) ? run_interactively(&shell) : run_script(&shell);
-    buffer_free(&shell.statement);
-    return status;
+    return isatty(STDIN_FILENO) ? run_interactively(&shell) : run_file(&shell, "-");
 }

@@ -4,10 +4,10 @@
 
 #include "cli/results.h"
 
-/* Reads statements and dot commands from standard input: on a terminal with a prompt and line editing, and
- * otherwise up to the first that fails. These return the exit status. */
+/* Runs statements and dot commands, up to the first that fails. `file` is where they came from, or NULL.
+ * These return the exit status. */
+int shell_run_script(weft_db *db, const char *text, const char *file, struct printer *printer);
+/* Takes them from standard input: on a terminal with a prompt and line editing, and otherwise as a script. */
 int shell_run(weft_db *db, struct printer *printer);
-/* Runs one dot command, such as ".tables". */
-int shell_run_command(weft_db *db, const char *line, struct printer *printer);
 
 #endif

@@ -73,6 +73,19 @@ class Query(weft_test.Case):
         self.assertIn("thread_slice", self.out(".tables").splitlines())
         self.assertEqual(self.out(".schema trace_bounds"), "trace_bounds: start_ts, end_ts\n")
 
+    def test_dot_commands_work_in_every_script(self) -> None:
+        inner = self.write("inner.sql", ".format csv\r\nselect 1 a;\r\n")
+        script = f".read {inner}\n/*\n.quit\n*/ select 2 +\n.5 b; -- then\n  .format json\nselect 3 c;\n.quit\noops;"
+        expected = 'a\n1\n\nb\n2.5\n[\n{"c":3}\n]\n'
+        self.assertEqual(self.out("-f", self.write("q.sql", script)), expected)
+        self.assertEqual(self.out(script), expected)
+        self.assertEqual(weft("query", self.trace, input=script).stdout, expected)
+        failed = weft("query", self.trace, "-f", self.write("q.sql", ".timer off\n.nope\nselect 1;"), status=1)
+        self.assertEqual(failed.stdout, "")
+        self.assertIn("q.sql: unknown command .nope (line 2)", failed.stderr)
+        loop = self.write("loop.sql", f".read {self.folder / 'loop.sql'}")
+        self.assertIn("read itself", weft("query", self.trace, "-f", loop, status=1).stderr)
+
     def test_offsets(self) -> None:
         other = self.write("other.json", self.trace.read_text())
         sql = "select min(ts) from slice group by file_id"
