@@ -63,6 +63,12 @@ class Diff(weft_test.Case):
         weft("diff", *sides, "--fail-above", 5, "--metric", "p99", "--category", "app", "--ignore-below", "1s")
         self.assertIn("called more often", weft("diff", *sides).stdout)
 
+    def test_a_real_change_below_the_floor_is_not_called_noise(self) -> None:
+        sides = self.runs("before", USUAL), self.runs("after", USUAL | {"load/parse": 200})
+        text = weft("diff", *sides, "--fail-above", 5, "--ignore-below", "5ms").stdout
+        self.assertRegex(text, r"\n  small .* parse\n")
+        self.assertIn("less than 5.00 ms a run was passed over", text)
+
     def test_new_and_vanished(self) -> None:
         after = {"load/parse": 100.0, "load/hash": 300.0, "save/hash": 30.0, "save/zip": 200.0, "save/log": 1.0}
         diff = self.compare(after, "--fail-above", 5, status=1)

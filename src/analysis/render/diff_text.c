@@ -112,6 +112,9 @@ static void add_verdict(struct page *page, const struct diff *diff) {
         page_line(page, "Passed: no %s rose both by more than %g%% and beyond %s.", metric,
                   100 * diff->options.fail_above, noise);
 
+    if (diff->options.ignore_below > 0)
+        page_line(page, "What takes less than %s a run was passed over.",
+                  words_duration(diff->options.ignore_below).text);
     page_heading(page, "%s before and %zu after", words_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text,
                  diff->runs[DIFF_AFTER]);
     page_item(page, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
@@ -130,7 +133,7 @@ static const char *verdict_of(const struct diff *diff, const struct diff_entry *
     if (entry->fails)
         return "FAIL";
     if (!entry->direction)
-        return "noise";
+        return entry->metrics[diff->options.metric].direction ? "small" : "noise";
     if (diff->options.metric == DIFF_COUNT)
         return entry->direction > 0 ? "more" : "fewer";
     return entry->direction > 0 ? "slower" : "faster";
