@@ -53,6 +53,20 @@ bool track_sets_init(struct track_sets *sets, const struct store *store, const s
     return plan_set(&sets->threads, store, *filter) && plan_set(&sets->spans, store, *filter);
 }
 
+bool track_sets_plan_both(const struct track_sets *sets, struct scan *scan) {
+    const struct track_set *const parts[] = {&sets->threads, &sets->spans};
+    struct track_set both = {0};
+    bool ok = true;
+    for (size_t part = 0; part < COUNT_OF(parts); part++)
+        for (size_t i = 0; ok && i < parts[part]->tracks.count; i++)
+            ok = vec_push(&both.tracks, parts[part]->tracks.items[i]);
+    ok = ok && plan_set(&both, sets->threads.scan.store, sets->threads.scan.filter);
+    *scan = both.scan;
+    scan->filter.tracks = NULL; /* Only planning reads them. */
+    vec_free(&both.tracks);
+    return ok;
+}
+
 void track_sets_free(struct track_sets *sets) {
     scan_free(&sets->threads.scan);
     scan_free(&sets->spans.scan);

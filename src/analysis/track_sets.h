@@ -17,6 +17,8 @@ struct track_sets {
 
 /* The filter's `tracks` are ignored. Free the sets even after a failure. */
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter);
+/* One scan of the threads and the spans together. Free it even after a failure. */
+bool track_sets_plan_both(const struct track_sets *sets, struct scan *scan);
 void track_sets_free(struct track_sets *sets);
 
 #endif

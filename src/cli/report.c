@@ -62,7 +62,8 @@ static weft_status render(const struct store *store, const struct options *optio
              (status = report_make_charts(store, &filter, &report, &charts, err)) == WEFT_OK)
         report_render_html(store, &report, &charts, top, out);
     if (status == WEFT_OK && report.filtered && !report.slices && !report.cpu_threads.count)
-        cli_warn("the filter keeps nothing; --start and --end count from the trace's start");
+        cli_warn("the filter keeps nothing%s",
+                 filter.has_window ? "; --start and --end count from the trace's start" : "");
     stack_summary_free(&charts.stacks);
     report_free(&report);
     return status == WEFT_OK ? store_check(store, err) : status;

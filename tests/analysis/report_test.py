@@ -53,7 +53,7 @@ class Report(weft_test.Case):
         thread = self.report(events)["threads"][0]
         self.assertEqual((thread["thread"]["name"], thread["self_dur"]), ("main", 100_000))
         self.assertEqual([row["name"] for row in thread["heaviest"]], ["inner", "outer"])
-        self.assertIn("keeps nothing", weft("report", self.trace(events), "--thread", "nobody").stderr)
+        self.assertIn("keeps nothing\n", weft("report", self.trace(events), "--thread", "nobody").stderr)
 
     def test_summary_tables(self) -> None:
         trace = self.trace([span("a", 1000 * i, i + 1) for i in range(100)] + [span("b", 99_000, 40)])
@@ -70,6 +70,16 @@ class Report(weft_test.Case):
         report = self.report(events)
         self.assertEqual([[row["name"] for row in report[key]] for key in ("names", "spans")], [["parse"], ["load"]])
         self.assertEqual(self.self_times(events[1:3]), [("load", 500)])
+        events[0]["args"] = events[1]["args"] = {"count": 2}
+        self.assertEqual([row["name"] for row in self.report(events, "--by", "count")["by_argument"]], ["load", "parse"])
+
+    def test_a_span_is_no_peer_of_a_threads_slice_of_its_name(self) -> None:
+        events = requests(cache="miss")
+        for i in range(100):
+            events += [mark("b", 100 * i, name="request", args={"cache": "miss"}), mark("e", 100 * i + 50, name="request")]
+        (outlier,) = self.report(events)["outliers"]
+        self.assertEqual(outlier["argument"], {"key": "cache", "value": "miss", "usual_value": "hit"})
+        self.assertEqual(outlier["inside"]["usual_count"], 1)
 
     def test_outlier_by_child_and_argument(self) -> None:
         (outlier,) = self.report(requests(rows=9000))["outliers"]

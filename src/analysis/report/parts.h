@@ -5,6 +5,7 @@
 #include "analysis/report/report.h"
 #include "analysis/scratch.h"
 #include "analysis/tally.h"
+#include "analysis/track_sets.h"
 
 struct reporter {
     const struct store *store;
@@ -24,16 +25,18 @@ bool report_find_cpu_names(const struct reporter *reporter); /* After the slices
 typedef bool stint_visitor(void *context, uint32_t utid, struct interval time);
 bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_visitor *visit, void *context);
 
-bool report_split(const struct reporter *reporter, const struct name_grouping *names);
+bool report_split(const struct reporter *reporter, const struct track_sets *sets,
+                  const struct name_grouping *names);
 
 /* A few slices of one name, spread over the trace. */
 struct peer_sample {
+    const struct scan *scan; /* That has them: a name may be both on threads and off them. */
     uint32_t label;
     int64_t population;
     VEC(uint32_t) slices;
 };
 
-/* One pass that fills the samples and, if `threads`, the report's threads. */
+/* One pass that fills the scan's samples and, if `threads`, the report's threads. */
 bool report_survey(const struct reporter *reporter, const struct scan *scan,
                    const struct name_grouping *names, struct peer_sample *samples, size_t sample_count,
                    bool threads);

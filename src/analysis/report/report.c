@@ -1,9 +1,8 @@
 /* Makes a report: summarises the slices, and runs the other parts. */
 #include "analysis/report/parts.h"
-#include "analysis/track_sets.h"
 
 static bool find_threads_and_outliers(const struct reporter *reporter, const struct name_grouping *names,
-                                      const struct track_set *work, const struct track_set *spans) {
+                                      const struct track_sets *sets, const struct track_set *work) {
     struct report *report = reporter->report;
     /* Async instants share their span's name, and make its median 0. */
     if (!outliers_add(reporter, &report->names, 0) || !outliers_add(reporter, &report->spans, 1))
@@ -14,11 +13,15 @@ static bool find_threads_and_outliers(const struct reporter *reporter, const str
     if (!samples)
         return false;
     for (size_t i = 0; i < count; i++) {
+        const uint32_t utid =
+            store_get_row(reporter->store, TABLE_SLICE, SLICE_UTID, report->outliers.items[i].name.slowest);
+        samples[i].scan = utid != NO_ROW ? &sets->threads.scan : &sets->spans.scan;
         samples[i].label = report->outliers.items[i].name.label;
         samples[i].population = report->outliers.items[i].name.count;
     }
     bool ok = report_survey(reporter, &work->scan, names, samples, count, true) &&
-              (!count || report_survey(reporter, &spans->scan, names, samples, count, false));
+              (!count || work == &sets->spans ||
+               report_survey(reporter, &sets->spans.scan, names, samples, count, false));
     for (size_t i = 0; i < count; i++) {
         ok = ok && outlier_explain(reporter->store, &report->outliers.items[i], &samples[i]);
         vec_free(&samples[i].slices);
@@ -31,16 +34,14 @@ static bool summarise(const struct reporter *reporter, const struct track_sets *
                       const struct name_grouping *names) {
     struct report *report = reporter->report;
     const struct track_set *work = &sets->threads;
-    const struct track_set *spans = &sets->spans;
     if (!tally_names(&work->scan, names, &report->names) ||
-        (spans->scan.rows && !tally_names(&spans->scan, names, &report->spans)))
+        (sets->spans.scan.rows && !tally_names(&sets->spans.scan, names, &report->spans)))
         return false;
     if (!report->names.rows.count) {
         const struct name_summary none = report->names;
         report->names = report->spans;
         report->spans = none;
         work = &sets->spans;
-        spans = &sets->threads;
     }
     for (size_t i = 0; i < work->tracks.count; i++) {
         if (!vec_push(&report->tracks, work->tracks.items[i]))
@@ -50,7 +51,7 @@ static bool summarise(const struct reporter *reporter, const struct track_sets *
         report->slices += report->names.rows.items[i].count;
         report->self_dur = time_add(report->self_dur, report->names.rows.items[i].self_dur);
     }
-    return find_threads_and_outliers(reporter, names, work, spans);
+    return find_threads_and_outliers(reporter, names, sets, work);
 }
 
 static bool sum_categories(const struct reporter *reporter) {
@@ -79,7 +80,7 @@ static bool find_slices(const struct reporter *reporter) {
     const bool ok = track_sets_init(&sets, reporter->store, reporter->filter) &&
                     name_grouping_init(&names, &sets.threads.scan) && summarise(reporter, &sets, &names) &&
                     sum_categories(reporter) &&
-                    (!reporter->report->split_key || report_split(reporter, &names));
+                    (!reporter->report->split_key || report_split(reporter, &sets, &names));
     reporter->report->totals_left_out = sets.totals;
     name_grouping_free(&names);
     track_sets_free(&sets);

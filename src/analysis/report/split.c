@@ -63,16 +63,15 @@ static int compare_by_total(const void *left, const void *right) {
                                         : ORDER_OF(a->slowest, b->slowest);
 }
 
-bool report_split(const struct reporter *reporter, const struct name_grouping *names) {
+bool report_split(const struct reporter *reporter, const struct track_sets *sets,
+                  const struct name_grouping *names) {
     const struct store *store = reporter->store;
     struct report *report = reporter->report;
-    struct slice_filter filter = *reporter->filter;
-    filter.tracks = NULL;
     struct scan scan;
     report->split_query = args_query(store, text_of(report->split_key));
     struct splitter splitter = {{0, classify_by_value},  names, &scan, report->split_query,
                                 {.space = store->space}, false};
-    bool ok = scan_plan(&scan, store, &filter);
+    bool ok = track_sets_plan_both(sets, &scan);
     if (ok)
         scan_visit(&scan, 1, discover_block, &splitter);
     ok = ok && !splitter.failed && scratch_make(&report->split.rows, store, splitter.grouping.count) &&

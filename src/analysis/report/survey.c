@@ -84,6 +84,8 @@ static bool open_shard(const struct survey *survey, struct shard *shard, const s
         return false;
     shard->touched.count = 0;
     for (size_t i = 0; i < sample_count; i++) {
+        if (samples[i].scan != survey->scan)
+            continue;
         const uint64_t fraction = ((uint64_t)SAMPLED_PEERS << 32) / (uint64_t)samples[i].population;
         shard->slots.items[names->group_of_label.items[samples[i].label]].sample_up_to =
             (uint32_t)MIN(fraction, UINT32_MAX);
@@ -91,14 +93,15 @@ static bool open_shard(const struct survey *survey, struct shard *shard, const s
     return true;
 }
 
-static bool deal_samples(const struct store *store, const struct shard *shard,
+static bool deal_samples(const struct scan *scan, const struct shard *shard,
                          const struct name_grouping *names, struct peer_sample *samples,
                          size_t sample_count) {
     for (size_t at = 0; at < shard->sampled.count; at++) {
         const uint32_t slice = shard->sampled.items[at];
-        const uint32_t label = store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice);
+        const uint32_t label = store_get_row(scan->store, TABLE_SLICE, SLICE_LABEL, slice);
         for (size_t i = 0; label < names->group_of_label.count && i < sample_count; i++) {
-            if (names->group_of_label.items[label] == names->group_of_label.items[samples[i].label] &&
+            if (samples[i].scan == scan &&
+                names->group_of_label.items[label] == names->group_of_label.items[samples[i].label] &&
                 !vec_push(&samples[i].slices, slice))
                 return false;
         }
@@ -174,8 +177,7 @@ bool report_survey(const struct reporter *reporter, const struct scan *scan,
         scan_visit(scan, shards, survey_block, &survey);
     for (unsigned i = 0; ok && i < shards; i++) {
         close_track(&survey, &survey.shards[i]);
-        ok = !survey.shards[i].failed &&
-             deal_samples(scan->store, &survey.shards[i], names, samples, sample_count);
+        ok = !survey.shards[i].failed && deal_samples(scan, &survey.shards[i], names, samples, sample_count);
     }
     ok = ok && (!threads || add_threads(&survey, shards, names, reporter->report));
     for (unsigned i = 0; i < shards; i++) {
