@@ -114,7 +114,7 @@ export function openSql() {
 }
 
 export function startSql() {
-  const save = element("button", { title: "Every row, however many", onclick: download }, "Download CSV");
+  const save = element("button", { title: "Every row, up to 512 MB", onclick: download }, "Download CSV");
   const actions = element("div", { class: "actions" }, runButton, stopButton, save, status);
   fill(byId("sql-panel"), element("div", {}, editor, actions), result);
   byId("open-sql").addEventListener("click", openSql);
