@@ -203,8 +203,11 @@ static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_
         return fail_recording(recorder, errno, "empty the file", err);
     const struct encoder_output output = {encoder_write_fd, &recorder->fd, recorder->compressor};
     recorder->drain = drain_create(&recorder->ring, output, true);
+    if (!recorder->drain)
+        return fail_recording(recorder, ENOMEM, "write the recording", err);
+    drain_set_only_one(recorder->drain);
     recorder->kernel.drain = recorder->drain;
-    const int error = recorder->drain ? drain_run(recorder->drain, DRAIN_EVENTS) : ENOMEM;
+    const int error = drain_run(recorder->drain, DRAIN_EVENTS);
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
 }
 

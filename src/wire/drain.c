@@ -22,6 +22,8 @@ struct drain {
     uint32_t *ends;
     int64_t next_reclaim_ns;
     bool sealed;
+    bool is_only_one;
+    uint64_t own_lock;
     struct summary summary; /* The last that was written. */
     uint32_t copy[LARGE_BLOCK_WORDS];
     struct encoder encoder;
@@ -48,6 +50,10 @@ struct drain *drain_create(const struct ring *ring, struct encoder_output output
     return drain;
 }
 
+void drain_set_only_one(struct drain *drain) {
+    drain->is_only_one = true;
+}
+
 void drain_destroy(struct drain *drain) {
     system_unmap(drain, drain ? drain->mapped_bytes : 0);
 }
@@ -65,16 +71,21 @@ static bool named_thread_is_gone(const struct ring *ring, uint64_t thread) {
                            system_thread_is_gone((uint32_t)(thread >> 32), (uint32_t)thread));
 }
 
+static uint64_t *lock_of(struct drain *drain) {
+    return drain->is_only_one ? &drain->own_lock : &drain->ring->header->drain_lock;
+}
+
 /* False if the holder lives but has made no progress for too long. */
-static bool lock_drain(const struct ring *ring) {
+static bool lock_drain(struct drain *drain) {
+    const struct ring *ring = drain->ring;
     struct ring_header *header = ring->header;
     const uint64_t self = name_this_thread();
     uint32_t progress = LOAD_RELAXED(&header->drain_progress);
     for (int64_t since = system_now_ns(); system_now_ns() - since < DRAIN_PATIENCE_NS;) {
-        uint64_t holder = LOAD_RELAXED(&header->drain_lock);
+        uint64_t holder = LOAD_RELAXED(lock_of(drain));
         /* drain:A pairs with drain:B; the previous pass is complete. A thread's own name is an exec's. */
         if ((holder == self || named_thread_is_gone(ring, holder)) &&
-            __atomic_compare_exchange_n(&header->drain_lock, &holder, self, false, __ATOMIC_ACQUIRE,
+            __atomic_compare_exchange_n(lock_of(drain), &holder, self, false, __ATOMIC_ACQUIRE,
                                         __ATOMIC_RELAXED))
             return true;
         system_wait(&header->drain_progress, progress, DRAIN_RECHECK_NS);
@@ -164,14 +175,14 @@ static void run_pass(struct drain *drain, enum drain_pass pass) {
 
 int drain_run(struct drain *drain, enum drain_pass pass) {
     const struct ring *ring = drain->ring;
-    if (!lock_drain(ring))
+    if (!lock_drain(drain))
         return ETIMEDOUT;
     if (!drain->sealed)
         run_pass(drain, pass);
     const int error = drain->encoder.error;
     ADD_RELAXED(&ring->header->drain_passes, 1);
     /* drain:B pairs with drain:A. */
-    __atomic_store_n(&ring->header->drain_lock, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(lock_of(drain), 0, __ATOMIC_RELEASE);
     system_wake(&ring->header->drain_progress);
     return error;
 }

@@ -64,6 +64,8 @@ enum drain_pass {
 
 /* NULL if memory ran out. Writes the recording's header if `starts_file`. */
 LOCAL struct drain *drain_create(const struct ring *ring, struct encoder_output output, bool starts_file);
+/* Says that no other process drains this ring, so the lock can lie where the program cannot spoil it. */
+LOCAL void drain_set_only_one(struct drain *drain);
 LOCAL void drain_destroy(struct drain *drain);
 /* Moves all that has been published to the output, and frees the full blocks. Threads of any process may
  * call it: they take turns. */
