@@ -16,6 +16,8 @@
 /* Times and durations beyond this are refused, so that a difference of two always fits. */
 #define TIME_LIMIT_NS (((int64_t)1 << 62) - 1)
 #define STRING_MAX_BYTES ((size_t)16 << 20)
+#define EVENT_MAX_ARGS (1 << 20) /* Importers skip the rest, and count that in STAT_args_too_many. */
+#define MAX_TRACKS (1U << 24)    /* And as many threads, and processes. */
 #define LABEL_NONE 0
 #define ARGS_NONE 0
 #define EXTRA_NONE 0

@@ -11,7 +11,8 @@
 
 static uint32_t add_process(struct model *model, int64_t pid) {
     const struct process process = {pid, CELL_NULL, CELL_NULL, STRING_NONE, NO_ROW, model_file_id(model)};
-    if (!model_ok(model) || !model_require(model, vec_push(&model->processes, process)))
+    if (!model_has_room(model, model->processes.count, "processes") ||
+        !model_require(model, vec_push(&model->processes, process)))
         return IDLE;
     return (uint32_t)model->processes.count - 1;
 }
@@ -23,7 +24,8 @@ static uint32_t add_thread(struct model *model, int64_t tid, uint32_t upid) {
                                   .upid = upid,
                                   .file = model_file_id(model),
                                   .track = NO_ROW};
-    if (!model_ok(model) || !model_require(model, vec_push(&model->threads, thread)))
+    if (!model_has_room(model, model->threads.count, "threads") ||
+        !model_require(model, vec_push(&model->threads, thread)))
         return IDLE;
     return (uint32_t)model->threads.count - 1;
 }

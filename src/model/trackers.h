@@ -17,6 +17,13 @@ static inline int64_t shifted_time(const struct model *model, uint32_t file, int
     return ts < -TIME_LIMIT_NS || ts > TIME_LIMIT_NS ? CELL_NULL : ts + model->files.items[file].shift_ns;
 }
 
+/* Whether there may be one more of something that MAX_TRACKS limits. */
+static inline bool model_has_room(struct model *model, size_t count, const char *what) {
+    if (UNLIKELY(count >= MAX_TRACKS))
+        model_fail_limit(model, what);
+    return model_ok(model);
+}
+
 /* A tracker's _create returns NULL when memory runs out, and its _destroy accepts NULL. */
 
 struct string_pool *string_pool_create(struct store *store);

@@ -11,7 +11,8 @@ uint32_t track_create(struct model *model, struct track_info info) {
         .items = {.arena = &model->staging, .longest_first = info.kind == TRACK_SLICES, .open.space = space},
         .marks = {.arena = &model->staging, .open.space = space},
     };
-    if (!model_ok(model) || !model_require(model, vec_push(&model->tracks, track)))
+    if (!model_has_room(model, model->tracks.count, "tracks") ||
+        !model_require(model, vec_push(&model->tracks, track)))
         return NO_ROW;
     return (uint32_t)model->tracks.count - 1;
 }

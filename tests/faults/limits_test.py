@@ -50,6 +50,16 @@ class Limits(weft_test.Case):
         self.assertEqual(self.query(trace, "select sum(int_value) n from args").stdout, "n\n4999950000\n")
 
     @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
+    def test_too_many_arguments(self) -> None:
+        result = self.query(self.with_argument("[" + "1," * 8 * MEBIBYTE + "1]"), "select count(*) n from args")
+        self.assertEqual(result.stdout, f"n\n{MEBIBYTE - 1}\n")  # The array itself is one.
+        self.assertIn("trace.json: byte 1: an event has more than 1048576 arguments", result.stderr)
+
+    def test_metadata_that_nests_too_deeply(self) -> None:
+        trace = self.write("trace.json", f'{{"otherData":{"[" * 200}7{"]" * 200},"traceEvents":[{GOOD}]}}')
+        self.assertIn("nest too deeply", self.query(trace, "select 1").stderr)
+
+    @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
     def test_an_event_that_never_ends(self) -> None:
         start = f'[{GOOD},{{"name":"'.encode()
         trace = self.write("trace.gz", gzip.compress(start) + gzip.compress(b"x" * MEBIBYTE) * 600)

@@ -166,6 +166,13 @@ class Events(trace_case.Case):
             "old.k[1],string;p,pointer;u,uint",
         )
 
+    @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
+    def test_arguments_beyond_the_limit_are_counted(self) -> None:
+        limit = 1 << 20
+        long_list = message(f10="list") + field(12, message(f4=1)) * (limit + 9)
+        self.load(MAIN, track_event(5, INSTANT, 1, f23="i", f4=long_list), faults="args_too_many,1")
+        self.check("select count(*) from args", str(limit))
+
     def test_typed_arguments_go_by_the_traces_own_schema(self) -> None:
         def described(name: str, number: int, kind: int, **more: int | str) -> bytes:
             return message(f1=name, f3=number, f5=kind, **more)

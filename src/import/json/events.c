@@ -112,9 +112,7 @@ static void add_rare_details(const struct reading *reading, struct details *deta
                     : flags & FLOWS_OUT ? FLOW_STEP
                                         : FLOW_BRANCH,
                     id_value(text_of_symbol(reading, event->bind_id)), event->ts, details);
-    if (flags & ARGS_TOO_DEEP)
-        model_warn(reading->model, STAT_json_args_too_deep, offset_of(reading),
-                   "arguments nest more than %d deep", JSON_MAX_DEPTH);
+    json_warn_of_skipped(reading->model, flags, offset_of(reading));
     model_count(reading->model, STAT_json_event_stacks_skipped, (flags & HAS_STACK) != 0);
 }
 
@@ -132,7 +130,8 @@ ALWAYS_INLINE struct details details_of(const struct reading *reading) {
     if (event->arg_count)
         details.args = model_arg_set_by(reading->model, *reading->next_digest,
                                         &reading->parser->args.items[event->first_arg], event->arg_count);
-    if (event->flags & (HAS_THREAD_TS | HAS_THREAD_DUR | HAS_BIND_ID | HAS_STACK | ARGS_TOO_DEEP))
+    if (event->flags &
+        (HAS_THREAD_TS | HAS_THREAD_DUR | HAS_BIND_ID | HAS_STACK | ARGS_TOO_DEEP | ARGS_TOO_MANY))
         add_rare_details(reading, &details);
     return details;
 }

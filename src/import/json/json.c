@@ -135,6 +135,7 @@ bool json_flatten(struct model *model, struct text path, struct text json,
     buffer_add_text(&padded, json);
     const bool parsed = json.length <= INT32_MAX && scan_pad(&padded) && !padded.failed &&
                         json_parse_value(&parser, path, buffer_text(&padded));
+    json_warn_of_skipped(model, parsed ? parser.skipped : 0, -1);
     for (size_t i = 0; parsed && i < parser.args.count; i++) {
         json_resolve_arg(&parser, model, &parser.args.items[i]);
         add(context, parser.args.items[i]);

@@ -246,6 +246,11 @@ ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const c
     return NULL;
 }
 
+ALWAYS_INLINE void start_args(struct json_parser *parser) {
+    parser->room = EVENT_MAX_ARGS;
+    parser->skipped = 0;
+}
+
 ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at, struct json_event *event,
                                       enum simd simd) {
     /* In two parts, since compilers clear so many bytes at once with an instruction that is slow to start. */
@@ -255,7 +260,7 @@ ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at
     event->first_arg = (uint32_t)parser->args.count;
     event->offset = (uint32_t)(at - parser->text);
     struct draft draft = {.event = event};
-    parser->too_deep = false;
+    start_args(parser);
     for (at = skip_space(at + 1); *at != '}';) {
         const char *after = parse_usual_member(parser, at, &draft, simd);
         if (UNLIKELY(!after)) {
@@ -274,7 +279,7 @@ ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at
         event->flags |= HAS_NAME;
     }
     event->arg_count = (uint32_t)parser->args.count - event->first_arg;
-    event->flags |= parser->too_deep ? ARGS_TOO_DEEP : 0;
+    event->flags |= parser->skipped;
     return at + 1;
 }
 
@@ -347,11 +352,20 @@ bool json_parse_value(struct json_parser *parser, struct text path, struct text 
     const char *after = NULL;
     if (start(parser, text)) {
         const uint32_t root = symbols_intern(&parser->symbols, SYMBOL_KEY, buffer_text(&padded));
+        start_args(parser);
         after = parse_value(parser, skip_space(text.data), root, 0);
     }
     buffer_free(&padded);
     parser->failed |= parser->symbols.failed;
     return after && !parser->failed && skip_space(after) == parser->end;
+}
+
+void json_warn_of_skipped(struct model *model, uint32_t flags, int64_t offset) {
+    if (flags & ARGS_TOO_DEEP)
+        model_warn(model, STAT_json_args_too_deep, offset, "arguments nest more than %d deep",
+                   JSON_MAX_DEPTH);
+    if (flags & ARGS_TOO_MANY)
+        model_warn(model, STAT_args_too_many, offset, "an event has more than %d arguments", EVENT_MAX_ARGS);
 }
 
 void json_parser_free(struct json_parser *parser) {

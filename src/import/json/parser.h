@@ -25,6 +25,7 @@ enum {
     FLOWS_OUT = 1 << 14,
     BAD_TIME = 1 << 15,
     ARGS_TOO_DEEP = 1 << 16,
+    ARGS_TOO_MANY = 1 << 17,
 };
 
 /* A field that has a HAS_ flag means nothing without it. */
@@ -51,7 +52,9 @@ struct json_parser {
     const char *error_at;    /* Where the run met something that is not an event, if in one; or NULL. */
     const char *error_cause; /* What was expected there. */
     uint32_t args_path;      /* The symbol of "args". */
-    bool probing, too_deep;
+    uint32_t room;           /* How many more members and elements the event's arguments may have. */
+    uint32_t skipped;        /* ARGS_TOO_DEEP and ARGS_TOO_MANY, for the event or the value being read. */
+    bool probing;
     enum simd simd;
     struct buffer unescaped;
 };
@@ -68,6 +71,9 @@ void json_probe_event(struct json_parser *parser, struct text text);
 /* Replaces the arguments by those that one padded value gives under `path`. Returns false if it is no value.
  */
 bool json_parse_value(struct json_parser *parser, struct text path, struct text text);
+
+/* Counts what those two flags say was skipped. */
+void json_warn_of_skipped(struct model *model, uint32_t flags, int64_t offset);
 
 /* Whether this is the name of one of an event's members. The text must be padded. */
 bool json_is_event_key(struct text key);

@@ -56,6 +56,7 @@ static void read_metadata(struct json_section *section, struct json_parser *pars
     if (model_require(model, !parser->failed) && !parsed)
         model_warn(model, STAT_json_syntax_error, section->offset,
                    "a member of the outer object is not JSON");
+    json_warn_of_skipped(model, parsed ? parser->skipped : 0, section->offset);
     for (size_t i = 0; parsed && i < parser->args.count; i++) {
         const struct arg *arg = &parser->args.items[i];
         const struct text path = symbols_path(&parser->symbols, arg->key);

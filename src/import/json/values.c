@@ -63,9 +63,10 @@ static const char *parse_word(struct json_parser *parser, const char *at, struct
 static const char *parse_array(struct json_parser *parser, const char *at, uint32_t path, int depth) {
     uint64_t index[SYMBOL_HEAD_BYTES / 8] = {0};
     for (at = skip_space(at + 1); *at != ']'; index[0]++) {
-        const uint32_t element = path ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_INDEX, path),
-                                                       (struct text){(const char *)index, sizeof index[0]})
-                                      : SYMBOL_NONE;
+        const uint32_t element = take_room(parser, path)
+                                     ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_INDEX, path),
+                                                      (struct text){(const char *)index, sizeof index[0]})
+                                     : SYMBOL_NONE;
         if (!(at = parse_value(parser, at, element, depth + 1)) || !(at = parse_separator(parser, at, ']')))
             return NULL;
     }
@@ -92,7 +93,7 @@ const char *parse_value(struct json_parser *parser, const char *at, uint32_t pat
              */
             if (parser->probing)
                 return parse_fail(parser, at, "values nest too deeply");
-            parser->too_deep |= path != SYMBOL_NONE;
+            parser->skipped |= path != SYMBOL_NONE ? ARGS_TOO_DEEP : 0;
             return skip_nested(parser, at);
         }
         return *at == '{' ? parse_object(parser, at, path, depth, parser->simd)

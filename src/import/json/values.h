@@ -55,6 +55,18 @@ ALWAYS_INLINE void add_arg(struct json_parser *parser, uint32_t path, enum arg_t
         parser->failed = true;
 }
 
+/* Whether the next member or element below `path` is kept. */
+ALWAYS_INLINE bool take_room(struct json_parser *parser, uint32_t path) {
+    if (path == SYMBOL_NONE)
+        return false;
+    if (UNLIKELY(parser->room == 0)) {
+        parser->skipped |= ARGS_TOO_MANY;
+        return false;
+    }
+    parser->room--;
+    return true;
+}
+
 /* An object, with its commonest members read in line. */
 ALWAYS_INLINE const char *parse_object(struct json_parser *parser, const char *at, uint32_t path, int depth,
                                        enum simd simd) {
@@ -62,8 +74,9 @@ ALWAYS_INLINE const char *parse_object(struct json_parser *parser, const char *a
         struct text text;
         if (UNLIKELY(!(at = parse_key(parser, at, &text, simd))))
             return NULL;
-        const uint32_t key =
-            path ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_KEY, path), text) : SYMBOL_NONE;
+        const uint32_t key = take_room(parser, path)
+                                 ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_KEY, path), text)
+                                 : SYMBOL_NONE;
         int64_t integer;
         const char *after;
         if (key && *at == '"') {

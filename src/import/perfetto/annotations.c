@@ -5,8 +5,17 @@
 #define MAX_NESTING 64
 #define ELEMENT_BIT ((uint64_t)1 << 32)
 
+static bool is_full(struct perfetto_reader *reader) {
+    if (LIKELY(reader->args.count < EVENT_MAX_ARGS))
+        return false;
+    model_warn(reader->model, STAT_args_too_many, reader->offset, "an event has more than %d arguments",
+               EVENT_MAX_ARGS);
+    return true;
+}
+
 static void add_arg(struct perfetto_reader *reader, uint32_t key, enum arg_type type, int64_t bits) {
-    model_require(reader->model, vec_push(&reader->args, (struct arg){key, type, bits}));
+    if (!is_full(reader))
+        model_require(reader->model, vec_push(&reader->args, (struct arg){key, type, bits}));
 }
 
 void annotations_add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits) {
@@ -56,10 +65,10 @@ uint32_t annotations_element(struct perfetto_reader *reader, uint32_t path, uint
     return path_below(reader, path, ELEMENT_BIT | index);
 }
 
-bool annotations_too_deep(struct perfetto_reader *reader, int depth) {
+bool annotations_over_limit(struct perfetto_reader *reader, int depth) {
     if (depth > MAX_NESTING)
         READER_WARN(reader, bad_event, "an argument nests more than %d deep", MAX_NESTING);
-    return depth > MAX_NESTING;
+    return depth > MAX_NESTING || is_full(reader);
 }
 
 static uint32_t string_value(struct perfetto_reader *reader, struct text text) {
@@ -71,7 +80,7 @@ static void add_nested(struct perfetto_reader *reader, uint32_t path, struct tex
     struct proto proto = proto_open(nested);
     struct proto keys = proto;
     uint32_t index = 0;
-    for (struct field field, key; !annotations_too_deep(reader, depth) && proto_next(&proto, &field);) {
+    for (struct field field, key; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
         if (field.number == PB_NESTED_VALUES && proto_find(&keys, PB_NESTED_KEYS, &key))
             add_nested(reader, path_below(reader, path, string_value(reader, key.bytes)), field.bytes,
                        depth + 1);
@@ -168,7 +177,7 @@ static void add_value(struct perfetto_reader *reader, uint32_t path, struct text
     uint32_t index = 0;
     bool has_message = false;
     struct arg arg = {0};
-    for (struct field field; !annotations_too_deep(reader, depth) && proto_next(&proto, &field);) {
+    for (struct field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
         if (read_scalar(reader, &field, &arg))
             annotations_add_at(reader, path, arg.type, arg.bits);
         else if (field.number == PB_ANNOTATION_ENTRIES)

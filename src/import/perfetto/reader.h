@@ -207,8 +207,8 @@ void annotations_add_at(struct perfetto_reader *reader, uint32_t path, enum arg_
 void annotations_add_below(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth);
 uint32_t annotations_member(struct perfetto_reader *reader, uint32_t path, uint32_t name);
 uint32_t annotations_element(struct perfetto_reader *reader, uint32_t path, uint32_t index);
-/* Warns if it is. */
-bool annotations_too_deep(struct perfetto_reader *reader, int depth);
+/* Whether a further argument would lie too deep, or be one too many. Warns if so. */
+bool annotations_over_limit(struct perfetto_reader *reader, int depth);
 
 /* ---- typed_args.c ---- */
 

@@ -110,11 +110,11 @@ void typed_args_add_message(struct perfetto_reader *reader, uint32_t path, uint6
                             struct text bytes, int depth) {
     struct typed_message message = {reader, path, depth, {0}};
     struct proto proto = proto_open(bytes);
-    if (annotations_too_deep(reader, depth))
+    if (annotations_over_limit(reader, depth))
         return;
     if (!bytes.length)
         annotations_add_at(reader, path, ARG_NULL, 0);
-    for (struct field field; proto_next(&proto, &field);)
+    for (struct field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);)
         add_field(&message, schema_field(&reader->schema, type_id, field.number), &field);
     reader_check(reader, &proto);
     map_free(&message.elements);
