@@ -271,6 +271,17 @@ class Kernel(trace_case.Case):
             "softirq_entry,vec,0;mm_vmscan_kswapd_wake,field_1,1;mine,size,2",
         )
 
+    def test_a_gpu_sample_tells_of_the_time_before_it_unless_it_looks_forwards(self) -> None:
+        def samples(ts: int, value: int) -> bytes:
+            return packet(f8=ts, f52=message(f2=[message(f1=1, f2=value), message(f1=2, f2=value)]))
+
+        specs = message(f1=[message(f1=1, f2="back"), message(f1=2, f2="forth", f11=2)])
+        self.load(packet(f8=1, f52=message(f1=specs)), samples(10, 5), samples(20, 7), samples(30, 9))
+        self.check(
+            "select ts, int_value from counter join counter_track t on t.id = track_id order by name, ts",
+            "10,7;20,9;30,0;10,5;20,7;30,9",
+        )
+
     def test_memory_counters(self) -> None:
         self.load(
             packet(f8=1, f9=message(f1=message(f1=7, f3=2))),

@@ -213,7 +213,7 @@ static void read_other_kind(struct perfetto_reader *reader, const struct packet 
         system_read_stats(reader, packet->body, ts);
         break;
     case PB_PACKET_GPU_COUNTERS:
-        system_read_gpu_counters(reader, packet->body, ts);
+        gpu_read_counters(reader, packet->body, ts);
         break;
     default:
         if (!metadata_read(reader, packet))
@@ -290,6 +290,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     while (reader->held.length && model_ok(reader->model))
         release_held(reader);
     batch_flush(&reader->batch);
+    gpu_finish(reader);
     if (reader->unfed.length)
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))
@@ -302,8 +303,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     vec_free(&reader->args);
     schema_free(&reader->schema);
     struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
-                          &reader->paths,        &reader->gpu_tracks,     &reader->ftrace_names,
-                          &reader->memory_owners};
+                          &reader->paths,        &reader->ftrace_names,   &reader->memory_owners};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buffer_free(&reader->scratch);

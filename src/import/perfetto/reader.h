@@ -38,6 +38,12 @@ struct counter_total {
     double real;
 };
 
+struct gpu_counter {
+    uint32_t track;
+    bool looks_forwards;
+    int64_t last_ts; /* Of the sample whose value is yet to come, or CELL_NULL. */
+};
+
 /* The packets of one writer, and the state that they build on until it is cleared. */
 struct sequence {
     uint32_t id;
@@ -68,7 +74,7 @@ struct perfetto_reader {
     int64_t latest_ts;
     struct clocks clocks;
     uint32_t machine_id;
-    bool machine_known, buffer_filled;
+    bool machine_known, buffer_filled, clock_named;
     int nesting; /* Of compressed packets. */
     uint64_t packed_bytes, unpacked_bytes;
 
@@ -91,9 +97,10 @@ struct perfetto_reader {
     struct schema schema;
     uint64_t event_type_id; /* Of TrackEvent, once there is a schema. */
 
-    struct map gpu_tracks;
-    struct map ftrace_names;  /* (event, field): a string id. */
-    struct map memory_owners; /* An address space's id: the task that last used it. */
+    VEC(struct gpu_counter) gpu_counters;
+    struct map gpu_counter_ids; /* (GPU, id): an index into them. */
+    struct map ftrace_names;    /* (event, field): a string id. */
+    struct map memory_owners;   /* An address space's id: the task that last used it. */
 
     /* Packets that wait for a snapshot with the clock that the first of them uses. */
     struct buffer held;
@@ -230,7 +237,9 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes);
 void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts);
 void system_read_process_stats(struct perfetto_reader *reader, struct text stats, int64_t ts);
 void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_t ts);
-void system_read_gpu_counters(struct perfetto_reader *reader, struct text counters, int64_t ts);
+void gpu_read_counters(struct perfetto_reader *reader, struct text counters, int64_t ts);
+/* Ends their tracks, and frees their state. */
+void gpu_finish(struct perfetto_reader *reader);
 
 /* ---- metadata.c ---- Returns false for a kind of packet that it does not know. */
 

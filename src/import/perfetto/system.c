@@ -1,4 +1,4 @@
-/* What Perfetto polls: the list of processes, their memory, and the counters of the machine and its GPUs.
+/* What Perfetto polls: the list of processes, their memory, and the counters of the machine.
  * Tracks have the names that Perfetto gives them. */
 #include "import/perfetto/reader.h"
 #include "import/perfetto/system_names.h"
@@ -6,7 +6,7 @@
 
 #define BYTES_PER_KB 1024
 
-/* The fields of ProcessStats, SysStats and GpuCounterEvent, and of the messages inside them. */
+/* The fields of ProcessStats and SysStats, and of the messages inside them. */
 enum {
     STATS_PROCESSES = 1,
     STATS_PID = 1
@@ -24,18 +24,6 @@ enum {
 enum {
     ENTRY_KEY = 1,
     ENTRY_VALUE
-};
-enum {
-    GPU_DESCRIPTOR = 1,
-    GPU_SAMPLES,
-    GPU_ID
-};
-enum {
-    GPU_SPECS = 1,
-    GPU_COUNTER_ID = 1,
-    GPU_SPEC_NAME = 2,
-    GPU_SAMPLE_INT = 2,
-    GPU_SAMPLE_REAL = 3
 };
 
 struct process_counter {
@@ -175,43 +163,4 @@ void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_
     uint32_t cpu = 0;
     for (uint64_t khz; repeated_next(&frequencies, &khz);)
         kernel_frequency(reader->model, ts, cpu++, (uint32_t)khz);
-}
-
-static uint32_t gpu_track(struct perfetto_reader *reader, uint64_t gpu, const struct message *counter) {
-    const uint64_t id = message_uint(counter, GPU_COUNTER_ID);
-    uint32_t track = map_get(&reader->gpu_tracks, gpu, id);
-    if (track == MAP_ABSENT) {
-        reader->scratch.length = 0;
-        buffer_printf(&reader->scratch, "gpu counter %u", (uint32_t)id);
-        const uint32_t name = model_string(reader->model, buffer_text(&reader->scratch));
-        track = track_create(reader->model,
-                             (struct track_info){.kind = TRACK_COUNTER, .name = name, .parent = NO_ROW});
-        model_require(reader->model, map_put(&reader->gpu_tracks, gpu, id, track));
-    }
-    return track;
-}
-
-void system_read_gpu_counters(struct perfetto_reader *reader, struct text counters, int64_t ts) {
-    struct model *model = reader->model;
-    struct message event;
-    struct message entry;
-    if (!reader_decode(reader, &event, counters))
-        return;
-    const uint64_t gpu = message_uint(&event, GPU_ID);
-    struct proto proto = proto_open(message_text(&event, GPU_DESCRIPTOR));
-    for (struct field field;
-         proto_find(&proto, GPU_SPECS, &field) && reader_decode(reader, &entry, field.bytes);) {
-        const uint32_t track = gpu_track(reader, gpu, &entry);
-        if (track != NO_ROW && message_has(&entry, GPU_SPEC_NAME))
-            track_at(model, track)->name = reader_name(reader, &entry, GPU_SPEC_NAME);
-    }
-    proto = proto_open(counters);
-    for (struct field field;
-         proto_find(&proto, GPU_SAMPLES, &field) && reader_decode(reader, &entry, field.bytes);) {
-        if (message_has(&entry, GPU_SAMPLE_REAL))
-            counter_add_real(model, gpu_track(reader, gpu, &entry), ts,
-                             cell_to_real(message_int(&entry, GPU_SAMPLE_REAL)));
-        else
-            counter_add_int(model, gpu_track(reader, gpu, &entry), ts, message_int(&entry, GPU_SAMPLE_INT));
-    }
 }
