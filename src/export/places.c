@@ -94,6 +94,17 @@ static void place_in_process(struct places *places, uint32_t track, const int64_
         make_thread(places, place);
 }
 
+static void place_extra(struct places *places, struct place *place, const struct place *base) {
+    *place =
+        (struct place){.pid = base->pid,
+                       .tid = places->rules.forbids_overlap ? numbers_make_up(&places->numbers) : base->tid,
+                       .base_tid = base->tid,
+                       .is_extra = true,
+                       .on_thread = true,
+                       .made_up_tid = places->rules.forbids_overlap};
+    job_lose(places->numbers.job, LOSS_overlap, !places->rules.forbids_overlap);
+}
+
 /* Every event names a thread. Those of a process take one that it has, so as not to invent another. */
 static void find_first_tids(const struct numbers *numbers, int64_t *first_tids) {
     const struct store *store = numbers->job->store;
@@ -103,6 +114,28 @@ static void find_first_tids(const struct numbers *numbers, int64_t *first_tids) 
         if (upid != NO_ROW)
             first_tids[upid] = numbers->tids[utid];
     }
+}
+
+static uint32_t narrowed(const struct places *places, int64_t id) {
+    return places->rules.tid_0_is_main && (uint64_t)id > UINT32_MAX ? 0 : (uint32_t)id;
+}
+
+/* The formats allow ids of 64 bits, but Perfetto keeps 32. Returns false when memory runs out. */
+static bool count_confused_threads(const struct places *places) {
+    const struct numbers *numbers = &places->numbers;
+    struct map seen = {.space = numbers->job->store->space};
+    bool ok = true;
+    for (uint32_t utid = IDLE_ROW + 1; ok && utid < store_rows(numbers->job->store, TABLE_THREAD); utid++) {
+        if (numbers->thread_pids[utid] == CELL_NULL)
+            continue;
+        const uint32_t pid = narrowed(places, numbers->thread_pids[utid]);
+        const uint32_t tid = narrowed(places, numbers->tids[utid]);
+        const uint32_t read_tid = tid == 0 && places->rules.tid_0_is_main ? pid : tid;
+        job_lose(numbers->job, LOSS_confused_thread, map_get(&seen, pid, read_tid) != MAP_ABSENT);
+        ok = map_put(&seen, pid, read_tid, 0);
+    }
+    map_free(&seen);
+    return ok;
 }
 
 bool places_assign(struct places *places, const struct export_job *job, struct place_rules rules) {
@@ -122,8 +155,7 @@ bool places_assign(struct places *places, const struct export_job *job, struct p
         const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
         const uint32_t utid = job_reference(store, TABLE_TRACK, TRACK_UTID, track, TABLE_THREAD);
         if (base < track && places->tracks[base].on_thread) {
-            places->tracks[track] = places->tracks[base];
-            places->tracks[track].made_up_tid = false;
+            place_extra(places, &places->tracks[track], &places->tracks[base]);
         } else if (!is_empty(track_rows(store, track))) {
             if (utid != NO_ROW)
                 place_on_thread(places, track, utid, seated);
@@ -133,7 +165,7 @@ bool places_assign(struct places *places, const struct export_job *job, struct p
     }
     job_free_rows(job, TABLE_THREAD, seated, sizeof *seated);
     job_free_rows(job, TABLE_PROCESS, first_tids, sizeof *first_tids);
-    return ok && !places->numbers.failed;
+    return ok && !places->numbers.failed && count_confused_threads(places);
 }
 
 void places_free(struct places *places) {

@@ -9,6 +9,8 @@
 
 struct place {
     int64_t pid, tid;
+    int64_t base_tid; /* With `is_extra`: the tid of the track whose overlapping slices this one holds. */
+    bool is_extra;
     bool on_thread;     /* Otherwise its slices are async ones. */
     bool made_up_tid;   /* The track became a thread, which needs its name. */
     char instant_scope; /* 'g' or 'p' for a track of the whole trace's or process's instants; otherwise 0. */
@@ -17,6 +19,8 @@ struct place {
 struct place_rules {
     struct number_rules numbers;
     bool has_instant_scopes, has_counter_owners;
+    bool tid_0_is_main;     /* Perfetto reads tid 0, and one that does not fit 32 bits, as the pid. */
+    bool forbids_overlap;   /* An extra track needs a tid of its own. */
     bool nests_by_category; /* Async slices nest only inside those of their own category. */
 };
 

@@ -40,6 +40,19 @@ static int64_t cpu_at(const struct store *store, uint32_t utid, int64_t ts) {
     return before == CELL_NULL && next < rows.end ? state_cell(store, STATE_CPU, next) : before;
 }
 
+/* Readers keep the order of events at one time only within a CPU. So a wake-up at the instant of the thread's
+ * own switch goes on the CPU of that switch; any other, on the waker's. */
+static int64_t cpu_of_wake(const struct store *store, struct rows rows, uint32_t row, uint32_t waker) {
+    if (row > rows.first && state_cell(store, STATE_DUR, row - 1) == 0 &&
+        follows_running(store, rows, row - 1))
+        return state_cell(store, STATE_CPU, row - 2);
+    if (row + 1 < rows.end && state_cell(store, STATE_DUR, row) == 0)
+        return state_cell(store, STATE_CPU, row + 1);
+    const uint32_t woken = store_get_row(store, TABLE_THREAD_STATE, STATE_UTID, row);
+    return cpu_at(store, waker == NO_ROW || waker == IDLE_ROW ? woken : waker,
+                  state_cell(store, STATE_TS, row));
+}
+
 /* A wake-up at the instant of a switch comes before it if the thread then ran at once, and else after. */
 static void replay_wakes(const struct replay *replay, bool instant) {
     const struct store *store = replay->store;
@@ -53,7 +66,7 @@ static void replay_wakes(const struct replay *replay, bool instant) {
             const int64_t ts = state_cell(store, STATE_TS, row);
             const uint32_t waker =
                 job_reference(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, row, TABLE_THREAD);
-            const int64_t cpu = cpu_at(store, waker == NO_ROW || waker == IDLE_ROW ? utid : waker, ts);
+            const int64_t cpu = cpu_of_wake(store, rows, row, waker);
             const bool in_interrupt = state_cell(store, STATE_IRQ_CONTEXT, row) == 1;
             job_lose(job, LOSS_interrupt_waker, in_interrupt);
             replay->sink->on_wake(replay->sink->context,

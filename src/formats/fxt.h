@@ -98,7 +98,10 @@ enum fxt_thread_state {
     { "counter.global", "counter.process", "counter.thread", "counter.cpu" }
 #define FXT_UNIT_ARG "unit"
 #define FXT_STATE_ARG "outgoing_state"
-/* Userspace objects of this name hold the arguments that the next event has no room for. */
+/* A thread with this argument holds the slices that overlap others on the thread that it names. */
+#define FXT_PART_OF_ARG "weft.part_of"
+/* Userspace objects of this name hold the arguments that the next event has no room for, or a counter's unit.
+ */
 #define FXT_MORE_ARGS_NAME "weft.more_args"
 
 /* The fields of header words, each as its first bit and its width. */

@@ -274,6 +274,8 @@ enum {
 #define PB_START_ATTRIBUTE "weft.start_ts"
 #define PB_END_ATTRIBUTE "weft.end_ts"
 #define PB_METADATA_PREFIX "weft.metadata."
+/* Before a clock's name: what it reads at time 0. The times are on the first that reads 0. */
+#define PB_CLOCK_PREFIX "weft.clock."
 /* Says that switches give states in the bits of this kernel, as Perfetto assumes when it knows no better. */
 #define PB_STATE_BITS_ATTRIBUTE "weft.state_bits"
 #define PB_STATE_BITS_RELEASE "4.4"

@@ -1,5 +1,6 @@
-"""Builds small Perfetto and FXT traces. Field numbers are written out here, apart from Weft's own constants."""
+"""Builds and takes apart small Perfetto and FXT traces. Field numbers are written out here, apart from Weft's own constants."""
 
+import io
 import struct
 
 Value = int | float | str | bytes
@@ -88,3 +89,29 @@ def fxt_event(
     body = words(ticks, *thread) + padded("cat") + padded(name) + b"".join(args)
     bits = kind | len(args) << 4 | inline("cat") << 16 | inline(name) << 32
     return record(4, bits, body + (b"" if last is None else words(last)))
+
+
+def fields_of(data: bytes, *path: int) -> list[int | bytes]:
+    """The values at the end of a path of field numbers, through nested messages."""
+    stream, found = io.BytesIO(data), list[int | bytes]()
+
+    def take_varint(shift: int = 0) -> int:
+        byte = stream.read(1)[0]
+        return (byte & 0x7F) << shift | (take_varint(shift + 7) if byte & 0x80 else 0)
+
+    while stream.tell() < len(data):
+        number, wire_type = divmod(take_varint(), 8)
+        value: int | bytes = stream.read(8 if wire_type == 1 else take_varint()) if wire_type else take_varint()
+        if number == path[0]:
+            found += fields_of(value, *path[1:]) if path[1:] and isinstance(value, bytes) else [value]
+    return found
+
+
+def fxt_records(data: bytes) -> list[tuple[int, ...]]:
+    """The words of each record."""
+    rest, records = struct.unpack(f"<{len(data) // 8}Q", data), []
+    while rest:
+        size = rest[0] >> 4 & 0xFFF
+        records.append(rest[:size])
+        rest = rest[size:]
+    return records

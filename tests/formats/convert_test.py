@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import weft_test
-from builders import message, packet, snapshot, thread_track, track_event
+from builders import fields_of, fxt_records, message, packet, snapshot, thread_track, track_event
+from example_traces import AWKWARD_EVENTS, EVENTS, FTRACE, RACING_WAKE_UP, event
 from trace_case import FAULTS, rows
 
 TRACE_FORMATS = ("json", "pftrace", "fxt")
@@ -22,44 +23,6 @@ STATES = (
     "select ts, dur, t.tid, state, w.tid from thread_state s join thread t using (utid)"
     " left join thread w on w.utid = waker_utid order by ts, t.tid, dur"
 )
-
-
-def event(phase: str, name: str, ts: float = 0, tid: int = 1, pid: int = 1, **more: Any) -> dict[str, Any]:
-    return {"ph": phase, "name": name, "cat": "app", "ts": ts, "pid": pid, "tid": tid, **more}
-
-
-NESTED_ARGS = {"box": {"sides": [1, {}, [2.5, None]], "on": True}, "text": 'é"\n', "big": 2**64 - 1, "low": -(2**40)}
-EVENTS = [
-    event("M", "process_name", args={"name": "server"}),
-    event("M", "thread_name", args={"name": "main"}),
-    event("M", "thread_name", tid=2, args={"name": "worker"}),
-    event("M", "process_name", pid=5, args={"name": "client"}),
-    event("X", "request", 0, dur=100.001, args=NESTED_ARGS | {f"n{i}": i for i in range(40)}),
-    event("X", "same span", 0, dur=100.001, cat="db"),
-    event("X", "secret", 10, dur=10),
-    event("i", "tick", 50),
-    event("X", "overlaps", 90, dur=30),
-    event("B", "never ends", 30, tid=2),
-    event("X", "job", 60, tid=2, dur=10),
-    event("X", "call", 40, pid=5, tid=5, dur=5),
-    *(event("s", "hop", 15, id=1), event("f", "hop", 65, tid=2, id=1, bp="e")),
-    *(event("s", "hop", 16, id=2), event("f", "hop", 41, pid=5, tid=5, id=2, bp="e")),
-    *(event("b", "load", 5, id=9), event("b", "parse", 6, id=9), event("n", "mark", 7, id=9)),
-    *(event("e", "parse", 8, id=9), event("e", "load", 9, id=9)),
-    *(event("C", "heap", ts, args={"used": value}) for ts, value in ((1, 2**60 + 1), (20, 0.25), (110, 3))),
-]
-FTRACE = """\
-  <idle>-0 [000] d... 1.000010: sched_switch: prev_comm=swapper prev_pid=0 prev_prio=120 prev_state=R ==> \
-next_comm=a next_pid=7 next_prio=100
-  a-7 [000] d... 1.000020: sched_switch: prev_comm=a prev_pid=7 prev_prio=100 prev_state=D ==> \
-next_comm=b next_pid=8 next_prio=120
-  b-8 [000] d... 1.000025: cpu_frequency: state=1800 cpu_id=0
-  b-8 [000] d... 1.000030: sched_waking: comm=a pid=7 prio=100 target_cpu=000
-  b-8 [000] d... 1.000030: sched_switch: prev_comm=b prev_pid=8 prev_prio=120 prev_state=R+ ==> \
-next_comm=a next_pid=7 next_prio=100
-  a-7 [000] d... 1.000050: sched_switch: prev_comm=a prev_pid=7 prev_prio=100 prev_state=I ==> \
-next_comm=b next_pid=8 next_prio=120
-"""
 
 
 class Case(weft_test.Case):
@@ -153,6 +116,79 @@ class RoundTrips(Case):
                 weft_test.run("env", f"WEFT_THREADS={threads}", weft_test.WEFT, "convert", trace, "-o", output)
                 files.add(output.read_bytes())
             self.assertEqual(len(files), 1)
+
+
+class WhatPerfettoNeeds(Case):
+    """The forms that trace_processor_test.py shows to matter, checked without Perfetto."""
+
+    def test_the_careful_forms_read_back(self) -> None:
+        trace = self.json_file(AWKWARD_EVENTS)
+        for ending in TRACE_FORMATS:
+            self.assert_round_trip(trace, ending, SLICES, ARGS, FLOWS)
+        for ending in ("json", "pftrace"):
+            self.assert_round_trip(trace, ending, "select thread_ts, thread_dur from slice where thread_ts")
+
+    def test_a_null_is_an_empty_message_and_a_gap_has_a_value(self) -> None:
+        annotations = (1, 11, 4)
+        written = self.convert("pftrace", self.json_file(AWKWARD_EVENTS)).read_bytes()
+        self.assertEqual(fields_of(written, *annotations, 9), [])
+        self.assertEqual(fields_of(written, *annotations, 14), [b""])
+        self.assertEqual(fields_of(written, *annotations, 12, 9), [b"{}", b"{}"])
+
+    def test_no_snapshot_lacks_the_boot_clock(self) -> None:
+        def clocked(name: str, own_ns: int, wall_ns: int) -> Path:
+            clocks = snapshot(1, message(f1=3, f2=own_ns), message(f1=1, f2=wall_ns), f2=3)
+            return self.write(name, clocks + thread_track(1, 7, 7, name) + track_event(own_ns + 5, 3, 1, f23=name))
+
+        output = self.convert("pftrace", clocked("b", 9 * 10**11, 10**12 + 50))
+        self.assertEqual(fields_of(output.read_bytes(), 1, 6), [])
+        self.assertEqual(rows(output, "select clock from trace_file"), "monotonic")
+        self.assertEqual(rows(self.convert("json", clocked("a", 1000, 10**12), output), "select ts from slice"), "1005;1055")
+
+    def test_a_wake_up_follows_the_switch_of_its_time_on_that_cpu(self) -> None:
+        trace = self.write("in.txt", RACING_WAKE_UP)
+        for ending in ("fxt", "pftrace"):
+            self.assert_round_trip(trace, ending, SCHED, STATES)
+        bundles = fields_of((self.folder / "out.pftrace").read_bytes(), 1, 1)
+        self.assertEqual([fields_of(each, 1) for each in bundles if isinstance(each, bytes) and fields_of(each, 2, 20)], [[0]])
+
+    def test_slices_before_a_flow_or_under_a_begin_are_pairs(self) -> None:
+        trace = self.json_file(AWKWARD_EVENTS)
+        written = json.loads(self.convert("json", trace).read_text())["traceEvents"]
+        self.assertEqual([each["name"] for each in written if each["ph"] == "X"], ["sender", "too short for the clock"])
+        self.assertNotIn({"name": ""}, [each.get("args") for each in written])
+        kinds = [record[0] >> 16 & 15 for record in fxt_records(self.convert("fxt", trace).read_bytes()) if record[0] & 15 == 4]
+        self.assertEqual(kinds, [4, 2, 3, 0, 2, 2, 3, 8, 10])
+
+    def test_overlapping_slices_have_another_tid_in_fxt_but_not_for_weft(self) -> None:
+        trace = self.json_file([event("X", "a", 0, dur=5), event("X", "b", 3, dur=5)])
+        self.assert_round_trip(trace, "fxt", "select name, tid, (select count(*) from thread) from thread_slice order by ts")
+        records = fxt_records((self.folder / "out.fxt").read_bytes())
+        self.assertEqual(len({record[2] for record in records if record[0] & 15 == 3}), 2)
+
+    def test_a_unit_is_no_series_in_fxt(self) -> None:
+        trace = self.write("in", packet(f60=message(f1=2, f2="heap", f8=message(f3=3))) + track_event(1, 4, 2, f30=7))
+        self.assert_round_trip(trace, "fxt", "select name, unit from counter_track")
+        records = fxt_records((self.folder / "out.fxt").read_bytes())
+        self.assertEqual([record[0] >> 20 & 15 for record in records if record[0] & 15 == 4], [1])
+
+    def test_what_cannot_be_helped_is_told(self) -> None:
+        flow = [event("s", "hop", 5, id=1), event("f", "hop", 6, id=1, bp="e")]
+        for events, note in (
+            ([event("i", "a", -1)], "Perfetto will drop"),
+            ([event("i", "a", 2**43 + 0.5)], "Perfetto will round"),
+            ([event("i", "a", tid=2**32), event("i", "a", tid=2**33)], "Perfetto will take for another"),
+            ([event("X", "a", 0, dur=5), event("X", "b", 3, dur=5)], "overlapping slices, which Perfetto"),
+            ([event("X", "a", 0, dur=9), event("i", "b", 3), *flow], "Perfetto will tie"),
+        ):
+            self.convert("json", self.json_file(events))
+            self.assertIn(note, self.notes)
+        self.convert("json", self.json_file(AWKWARD_EVENTS))
+        self.assertNotIn("Perfetto", self.notes)
+
+    def test_json_with_names_reads_back_without_a_note(self) -> None:
+        output = self.convert("json", self.json_file([EVENTS[0], event("i", "a")]))
+        self.assertEqual(weft_test.weft("query", output, "select 1").stderr, "")
 
 
 class Merges(Case):

@@ -1,7 +1,7 @@
 /* The Fuchsia trace format, with one provider and a tick of a nanosecond. */
 #include "export/blocks.h"
 #include "export/fxt/record.h"
-#include "export/places.h"
+#include "export/pairs.h"
 #include "export/switches.h"
 
 #define PROVIDER_ID 1
@@ -20,10 +20,11 @@ struct fxt_writer {
     const struct export_job *job;
     const struct store *store;
     struct places places;
+    struct pairs pairs;
     struct fxt_strings strings;
     struct {
         uint16_t counter_categories[OWNER_KINDS];
-        uint16_t value, unit, process, incoming_weight, outgoing_weight, state, waker, more_args;
+        uint16_t value, unit, process, incoming_weight, outgoing_weight, state, waker, more_args, part_of;
     } names;
 };
 
@@ -63,36 +64,42 @@ static void write_start(struct fxt_writer *writer) {
     writer->names.state = fxt_define(strings, TEXT(FXT_STATE_ARG));
     writer->names.more_args = fxt_define(strings, TEXT(FXT_MORE_ARGS_NAME));
     writer->names.waker = fxt_define(strings, TEXT("waker"));
+    writer->names.part_of = fxt_define(strings, TEXT(FXT_PART_OF_ARG));
 }
 
-/* `pid` is a thread's process, or CELL_NULL. */
+/* `pid` is a thread's process, and `base_tid` the thread that it is part of; or CELL_NULL. */
 static void write_object(const struct fxt_writer *writer, unsigned type, int64_t id, int64_t pid,
-                         struct text name) {
+                         int64_t base_tid, struct text name) {
     struct record record = begin(writer);
     record_word(&record, (uint64_t)id);
     const uint32_t reference = record_text(&record, name);
     if (pid != CELL_NULL)
         record_number_arg(&record, writer->names.process, FXT_ARG_KOID, (uint64_t)pid);
+    if (base_tid != CELL_NULL)
+        record_number_arg(&record, writer->names.part_of, FXT_ARG_KOID, (uint64_t)base_tid);
     record_end(&record, FXT_RECORD_KERNEL_OBJECT,
                fxt_put(FXT_OBJECT_TYPE, type) | fxt_put(FXT_OBJECT_NAME, reference) |
-                   fxt_put(FXT_OBJECT_ARGS, pid != CELL_NULL));
+                   fxt_put(FXT_OBJECT_ARGS, (pid != CELL_NULL) + (base_tid != CELL_NULL)));
 }
 
 static void write_objects(const struct fxt_writer *writer) {
     const struct store *store = writer->store;
     const struct places *places = &writer->places;
     for (uint32_t upid = IDLE_ROW + 1; upid < store_rows(store, TABLE_PROCESS); upid++)
-        write_object(writer, FXT_OBJECT_PROCESS, places->numbers.pids[upid], CELL_NULL,
+        write_object(writer, FXT_OBJECT_PROCESS, places->numbers.pids[upid], CELL_NULL, CELL_NULL,
                      store_text(store, TABLE_PROCESS, PROCESS_NAME, upid));
     if (places->global_pid != CELL_NULL)
-        write_object(writer, FXT_OBJECT_PROCESS, places->global_pid, CELL_NULL, TEXT(GLOBAL_PROCESS_NAME));
+        write_object(writer, FXT_OBJECT_PROCESS, places->global_pid, CELL_NULL, CELL_NULL,
+                     TEXT(GLOBAL_PROCESS_NAME));
     for (uint32_t utid = IDLE_ROW + 1; utid < store_rows(store, TABLE_THREAD); utid++)
         write_object(writer, FXT_OBJECT_THREAD, places->numbers.tids[utid], places->numbers.thread_pids[utid],
-                     store_text(store, TABLE_THREAD, THREAD_NAME, utid));
-    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++)
-        if (places->tracks[track].made_up_tid)
-            write_object(writer, FXT_OBJECT_THREAD, places->tracks[track].tid, places->tracks[track].pid,
-                         places_thread_name(store, track));
+                     CELL_NULL, store_text(store, TABLE_THREAD, THREAD_NAME, utid));
+    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
+        const struct place *place = &places->tracks[track];
+        if (place->made_up_tid)
+            write_object(writer, FXT_OBJECT_THREAD, place->tid, place->pid,
+                         place->is_extra ? place->base_tid : CELL_NULL, places_thread_name(store, track));
+    }
 }
 
 /* ---- Events ---- */
@@ -111,15 +118,23 @@ ALWAYS_INLINE uint64_t add_label(const struct fxt_writer *writer, struct record 
     return fxt_put(FXT_EVENT_CATEGORY, category) | fxt_put(FXT_EVENT_NAME, name);
 }
 
+static struct record begin_more_args(const struct fxt_writer *writer, struct buffer *out) {
+    struct record record = record_begin(&writer->strings, out);
+    record_word(&record, 0);
+    return record;
+}
+
+static void end_more_args(const struct fxt_writer *writer, const struct record *record, uint32_t count) {
+    record_end(record, FXT_RECORD_USER_OBJECT,
+               fxt_put(FXT_OBJECT_OWNER, BLOCK_THREAD) | fxt_put(FXT_OBJECT_NAME, writer->names.more_args) |
+                   fxt_put(FXT_OBJECT_ARGS, count));
+}
+
 static void write_more_args(const struct fxt_writer *writer, struct buffer *out, struct rows args) {
     job_lose(writer->job, LOSS_args, args.end - args.first);
     while (args.first < args.end) {
-        struct record record = record_begin(&writer->strings, out);
-        record_word(&record, 0);
-        const uint32_t count = record_args(&record, &args);
-        record_end(&record, FXT_RECORD_USER_OBJECT,
-                   fxt_put(FXT_OBJECT_OWNER, BLOCK_THREAD) |
-                       fxt_put(FXT_OBJECT_NAME, writer->names.more_args) | fxt_put(FXT_OBJECT_ARGS, count));
+        struct record record = begin_more_args(writer, out);
+        end_more_args(writer, &record, record_args(&record, &args));
     }
 }
 
@@ -127,13 +142,14 @@ static void write_slice_event(const struct fxt_writer *writer, struct block *blo
                               enum fxt_event type) {
     const uint64_t begin_ticks = ticks(writer, block->cells[SLICE_TS][i]);
     const uint64_t end_ticks = begin_ticks + (uint64_t)block->cells[SLICE_DUR][i];
+    const bool is_end = type == FXT_END || type == FXT_ASYNC_END;
     struct rows args = {0};
-    if (type != FXT_ASYNC_END && block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
+    if (!is_end && block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
         args = store_set_args(writer->store, block->cells[SLICE_ARG_SET_ID][i]);
     if (UNLIKELY(args.end - args.first > FXT_MAX_ARGS))
         write_more_args(writer, &block->bytes, (struct rows){args.first + FXT_MAX_ARGS, args.end});
     struct record record = record_begin(&writer->strings, &block->bytes);
-    record_word(&record, type == FXT_ASYNC_END ? end_ticks : begin_ticks);
+    record_word(&record, is_end ? end_ticks : begin_ticks);
     uint64_t fields = add_label(writer, &record, block->cells[SLICE_LABEL][i]);
     if (args.first < args.end)
         fields |= fxt_put(FXT_EVENT_ARGS, record_args(&record, &args));
@@ -146,12 +162,13 @@ static void write_slice_event(const struct fxt_writer *writer, struct block *blo
 static void write_slices(const struct fxt_writer *writer, struct block *block, bool on_thread) {
     for (uint32_t i = 0; i < block->count; i++) {
         const int64_t dur = block->cells[SLICE_DUR][i];
+        const bool complete = on_thread && dur > 0 && !pairs_have(&writer->pairs, block->first_row + i);
         if (on_thread)
-            write_slice_event(writer, block, i, dur > 0 ? FXT_COMPLETE : dur ? FXT_BEGIN : FXT_INSTANT);
+            write_slice_event(writer, block, i, complete ? FXT_COMPLETE : dur ? FXT_BEGIN : FXT_INSTANT);
         else
             write_slice_event(writer, block, i, dur ? FXT_ASYNC_BEGIN : FXT_ASYNC_INSTANT);
-        if (!on_thread && dur > 0)
-            write_slice_event(writer, block, i, FXT_ASYNC_END);
+        if (!complete && dur > 0)
+            write_slice_event(writer, block, i, on_thread ? FXT_END : FXT_ASYNC_END);
     }
 }
 
@@ -168,19 +185,22 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
             ? numbers_cpu(&writer->places.numbers, store_get(store, TABLE_TRACK, TRACK_FILE_ID, track), cpu)
             : track;
     const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, track);
+    /* Not in the sample itself, where other readers would take it for a series. */
+    if (unit.data && block->first_row == track_rows(store, track).first) {
+        struct record record = begin_more_args(writer, &block->bytes);
+        record_text_arg(&record, writer->names.unit, unit);
+        end_more_args(writer, &record, 1);
+    }
     for (uint32_t i = 0; i < block->count; i++) {
-        const bool gives_unit = unit.data && block->first_row + i == track_rows(store, track).first;
         struct record record = record_begin(&writer->strings, &block->bytes);
         record_word(&record, ticks(writer, block->cells[COUNTER_TS][i]));
         const uint32_t name = record_string(&record, store_get(store, TABLE_TRACK, TRACK_NAME, track));
         record_number_arg(&record, writer->names.value,
                           block->cells[COUNTER_IS_INT][i] ? FXT_ARG_INT64 : FXT_ARG_DOUBLE,
                           (uint64_t)block->cells[COUNTER_BITS][i]);
-        if (gives_unit)
-            record_text_arg(&record, writer->names.unit, unit);
         record_word(&record, id);
         record_end(&record, FXT_RECORD_EVENT,
-                   fxt_put(FXT_EVENT_TYPE, FXT_COUNTER) | fxt_put(FXT_EVENT_ARGS, 1 + gives_unit) |
+                   fxt_put(FXT_EVENT_TYPE, FXT_COUNTER) | fxt_put(FXT_EVENT_ARGS, 1) |
                        fxt_put(FXT_EVENT_THREAD, BLOCK_THREAD) |
                        fxt_put(FXT_EVENT_CATEGORY, writer->names.counter_categories[owner]) |
                        fxt_put(FXT_EVENT_NAME, name));
@@ -284,11 +304,13 @@ bool export_fxt(struct export_job *job) {
     const bool has_sched = store_rows(job->store, TABLE_THREAD_STATE) > 0;
     const struct place_rules rules = {
         .numbers = {has_sched ? 1 : INT64_MIN + 1, INT64_MAX, INT64_MAX, has_sched},
-        .has_counter_owners = true};
+        .has_counter_owners = true,
+        .forbids_overlap = true};
     struct fxt_writer writer = {.job = job, .store = job->store, .strings.job = job};
     job_avoid_negative_times(job);
     write_start(&writer);
-    bool ok = places_assign(&writer.places, job, rules) && fxt_strings_write(&writer.strings, job);
+    bool ok = places_assign(&writer.places, job, rules) && pairs_choose(&writer.pairs, &writer.places) &&
+              fxt_strings_write(&writer.strings, job);
     if (ok) {
         write_objects(&writer);
         ok =
@@ -299,6 +321,7 @@ bool export_fxt(struct export_job *job) {
     job_lose_details(job);
     job_lose_cells(job, LOSS_thread_time, TABLE_SLICE, SLICE_THREAD_TS);
     fxt_strings_free(&writer.strings);
+    pairs_free(&writer.pairs);
     places_free(&writer.places);
     return ok;
 }

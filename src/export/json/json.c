@@ -1,14 +1,15 @@
-/* Chrome's JSON trace format, an event a line. A finished slice of a thread is one complete event. */
+/* Chrome's JSON trace format, an event a line. A finished slice of a thread is mostly one complete event. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "export/blocks.h"
-#include "export/places.h"
+#include "export/pairs.h"
 
 #define ADD(out, literal) buffer_add(out, "" literal, sizeof(literal) - 1)
 #define TIME_BYTES 24
 #define HEAD_BYTES 96
+#define EXACT_IN_A_DOUBLE_NS ((int64_t)1000 << 42) /* Below it, three decimals of a microsecond survive. */
 
 /* Where a piece of ready-made JSON lies in `fragments`. */
 struct fragment {
@@ -25,11 +26,13 @@ struct json_writer {
     const struct export_job *job;
     const struct store *store;
     struct places places;
+    struct pairs pairs;
     struct arg_tree args;
     struct buffer fragments;
     struct fragment *labels;   /* A label's "cat" and "name". */
     struct fragment *counters; /* A counter track's "name", and its "args" up to the value. */
     struct map bound_slices;   /* Slices that carry a flow themselves: its id, with BINDS_IN or BINDS_OUT. */
+    bool has_events;
 };
 
 /* ---- Values ---- */
@@ -154,16 +157,20 @@ static void add_async_id(struct buffer *out, uint32_t root) {
     ADD(out, "\"}");
 }
 
-static void add_async_end(const struct json_writer *writer, struct block *block, uint32_t i,
-                          struct text head) {
+static void add_end(const struct json_writer *writer, struct block *block, uint32_t i, struct text head,
+                    bool on_thread) {
     struct buffer *out = &block->bytes;
     const int64_t thread_ts = block->cells[SLICE_THREAD_TS][i];
     const int64_t thread_dur = block->cells[SLICE_THREAD_DUR][i];
     buffer_add_text(out, head);
     add_time(out, (int64_t)((uint64_t)block->cells[SLICE_TS][i] + (uint64_t)block->cells[SLICE_DUR][i]));
-    ADD(out, ",\"ph\":\"e\"");
-    add_label(writer, out, block->cells[SLICE_LABEL][i]);
-    add_async_id(out, block->roots[i]);
+    if (on_thread) {
+        ADD(out, ",\"ph\":\"E\"");
+    } else {
+        ADD(out, ",\"ph\":\"e\"");
+        add_label(writer, out, block->cells[SLICE_LABEL][i]);
+        add_async_id(out, block->roots[i]);
+    }
     if (thread_ts != CELL_NULL && thread_dur != CELL_NULL) {
         ADD(out, ",\"tts\":");
         add_time(out, (int64_t)((uint64_t)thread_ts + (uint64_t)thread_dur));
@@ -171,10 +178,11 @@ static void add_async_end(const struct json_writer *writer, struct block *block,
     buffer_add_char(out, '}');
 }
 
-ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct place *place) {
+ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct place *place, bool paired) {
     struct buffer *out = &block->bytes;
     const int64_t dur = block->cells[SLICE_DUR][i];
-    if (LIKELY(place->on_thread && dur > 0)) {
+    const bool has_length = dur > 0 || (dur == 0 && block->cells[SLICE_THREAD_DUR][i] > 0);
+    if (LIKELY(place->on_thread && has_length && !paired)) {
         ADD(out, ",\"ph\":\"X\",\"dur\":");
         add_time(out, dur);
     } else if (place->on_thread) {
@@ -191,9 +199,10 @@ static void write_slices(const struct json_writer *writer, struct block *block, 
                          struct text head) {
     struct buffer *out = &block->bytes;
     for (uint32_t i = 0; i < block->count; i++) {
+        const bool paired = pairs_have(&writer->pairs, block->first_row + i);
         buffer_add_text(out, head);
         add_time(out, block->cells[SLICE_TS][i]);
-        add_phase(block, i, place);
+        add_phase(block, i, place, paired);
         add_label(writer, out, block->cells[SLICE_LABEL][i]);
         if (UNLIKELY(block->cells[SLICE_THREAD_TS][i] != CELL_NULL)) {
             ADD(out, ",\"tts\":");
@@ -208,8 +217,19 @@ static void write_slices(const struct json_writer *writer, struct block *block, 
         if (block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
             add_args(writer, block, block->cells[SLICE_ARG_SET_ID][i]);
         buffer_add_char(out, '}');
-        if (UNLIKELY(!place->on_thread) && block->cells[SLICE_DUR][i] > 0)
-            add_async_end(writer, block, i, head);
+        if (UNLIKELY(!place->on_thread || paired) && block->cells[SLICE_DUR][i] > 0)
+            add_end(writer, block, i, head, place->on_thread);
+    }
+}
+
+/* Perfetto drops what comes before time 0, and reads microseconds through a double. */
+static void count_awkward_times(const struct json_writer *writer, const struct block *block) {
+    const int64_t *times = block->cells[block->is_counter ? (int)COUNTER_TS : (int)SLICE_TS];
+    if (times[0] >= 0 && times[block->count - 1] < EXACT_IN_A_DOUBLE_NS)
+        return;
+    for (uint32_t i = 0; i < block->count; i++) {
+        job_lose(writer->job, LOSS_negative_time, times[i] < 0);
+        job_lose(writer->job, LOSS_rounded_time, times[i] >= EXACT_IN_A_DOUBLE_NS && times[i] % 1000);
     }
 }
 
@@ -219,6 +239,7 @@ static void write_block(const void *context, struct block *block) {
     struct buffer *out = &block->bytes;
     char head_text[HEAD_BYTES];
     const struct text head = event_head(place, head_text);
+    count_awkward_times(writer, block);
     if (!block->is_counter)
         write_slices(writer, block, place, head);
     for (uint32_t i = 0; block->is_counter && i < block->count; i++) {
@@ -286,35 +307,35 @@ static void write_timed_flows(const struct json_writer *writer) {
 
 /* ---- Names ---- */
 
-static void write_name(const struct json_writer *writer, const char *kind, int64_t pid, int64_t tid,
+static void write_name(struct json_writer *writer, const char *kind, int64_t pid, int64_t tid,
                        struct text name) {
     struct buffer *out = output_buffer(writer->job->output);
-    if (!name.data)
+    if (!name.length) /* Perfetto takes an empty name for an error. */
         return;
-    buffer_printf(out,
-                  ",\n{\"pid\":%" PRId64 ",\"tid\":%" PRId64
-                  ",\"ph\":\"M\",\"name\":\"%s_name\",\"args\":{\"name\":",
-                  pid, tid, kind);
+    buffer_printf(
+        out, "%s\n{\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ph\":\"M\",\"name\":\"%s\",\"args\":{\"name\":",
+        writer->has_events ? "," : "", pid, tid, kind);
+    writer->has_events = true;
     buffer_add_json(out, name);
     ADD(out, "}}");
     output_pump(writer->job->output);
 }
 
-static void write_names(const struct json_writer *writer) {
+static void write_names(struct json_writer *writer) {
     const struct store *store = writer->store;
     const struct places *places = &writer->places;
     for (uint32_t upid = IDLE_ROW + 1; upid < store_rows(store, TABLE_PROCESS); upid++)
-        write_name(writer, "process", places->numbers.pids[upid], 0,
+        write_name(writer, "process_name", places->numbers.pids[upid], 0,
                    store_text(store, TABLE_PROCESS, PROCESS_NAME, upid));
     if (places->global_pid != CELL_NULL)
-        write_name(writer, "process", places->global_pid, 0, TEXT(GLOBAL_PROCESS_NAME));
+        write_name(writer, "process_name", places->global_pid, 0, TEXT(GLOBAL_PROCESS_NAME));
     for (uint32_t utid = IDLE_ROW + 1; utid < store_rows(store, TABLE_THREAD); utid++)
         if (places->numbers.thread_pids[utid] != CELL_NULL)
-            write_name(writer, "thread", places->numbers.thread_pids[utid], places->numbers.tids[utid],
+            write_name(writer, "thread_name", places->numbers.thread_pids[utid], places->numbers.tids[utid],
                        store_text(store, TABLE_THREAD, THREAD_NAME, utid));
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++)
         if (places->tracks[track].made_up_tid)
-            write_name(writer, "thread", places->tracks[track].pid, places->tracks[track].tid,
+            write_name(writer, "thread_name", places->tracks[track].pid, places->tracks[track].tid,
                        places_thread_name(store, track));
 }
 
@@ -391,9 +412,10 @@ static bool write_document(struct json_writer *writer) {
     prepare_labels(writer);
     if (!prepare_counters(writer) || writer->fragments.failed || !bind_untimed_flows(writer))
         return false;
-    ADD(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"pid\":0,\"tid\":0,\"ph\":\"M\",\"name\":"
-             "\"producer\",\"args\":{\"name\":\"weft\"}}");
+    ADD(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     write_names(writer);
+    if (!writer->has_events) /* All other events begin with a comma. */
+        write_name(writer, "producer", 0, 0, TEXT("weft"));
     if (!blocks_write(writer->job, write_block, writer))
         return false;
     write_timed_flows(writer);
@@ -404,14 +426,17 @@ static bool write_document(struct json_writer *writer) {
 bool export_json(struct export_job *job) {
     static const struct place_rules rules = {.numbers = {INT64_MIN + 1, INT64_MAX, INT64_MAX, false},
                                              .has_instant_scopes = true,
+                                             .tid_0_is_main = true,
                                              .nests_by_category = true};
     struct json_writer writer = {.job = job, .store = job->store, .bound_slices.space = job->store->space};
     writer.labels = job_alloc_rows(job, TABLE_LABEL, sizeof *writer.labels);
     writer.counters = job_alloc_rows(job, TABLE_TRACK, sizeof *writer.counters);
     const bool ok = places_assign(&writer.places, job, rules) && writer.labels && writer.counters &&
-                    arg_tree_build(&writer.args, job->store) && write_document(&writer);
+                    pairs_choose(&writer.pairs, &writer.places) && arg_tree_build(&writer.args, job->store) &&
+                    write_document(&writer);
     job_lose_details(job);
     job_lose(job, LOSS_sched, store_rows(job->store, TABLE_SCHED));
+    pairs_free(&writer.pairs);
     places_free(&writer.places);
     arg_tree_free(&writer.args);
     buffer_free(&writer.fragments);

@@ -3,6 +3,8 @@
 
 #include "export/perfetto/writer.h"
 
+#define NULL_TYPE_IID 1
+
 /* One end of a flow. */
 struct flow_end {
     uint32_t slice, flow;
@@ -36,7 +38,7 @@ struct event_writer {
     VEC(struct open_slice) open;
     uint32_t track;
     uint64_t thread_clock_uuid; /* 0 until the track needs it. */
-    bool failed;
+    bool has_null, failed;
 };
 
 /* ---- Interning ---- */
@@ -98,6 +100,22 @@ static void add_annotation_name(struct event_writer *events, struct text name) {
     proto_add_varint(events->out, PB_ANNOTATION_NAME_IID, iid ? *iid : 0);
 }
 
+/* The format has no null, and Perfetto aborts on JSON's. It does read an empty message as one. */
+static void add_null(struct event_writer *events) {
+    if (!events->has_null)
+        intern_text(events, PB_INTERNED_TYPE_NAMES, NULL_TYPE_IID, TEXT(PB_EVENT_TYPE_NAME));
+    events->has_null = true;
+    proto_add_varint(events->out, PB_ANNOTATION_TYPE_NAME_IID, NULL_TYPE_IID);
+    proto_add_text(events->out, PB_ANNOTATION_MESSAGE, TEXT(""));
+}
+
+/* Perfetto gives an index only to an element that has a value, be it one that adds no argument. */
+static void add_empty_element(struct buffer *out) {
+    const size_t element = proto_begin(out, PB_ANNOTATION_ELEMENTS);
+    proto_add_text(out, PB_ANNOTATION_JSON, TEXT("{}"));
+    proto_end(out, element);
+}
+
 static void add_value(struct event_writer *events, struct arg arg) {
     static const uint32_t fields[] = {[ARG_INT] = PB_ANNOTATION_INT,
                                       [ARG_UINT] = PB_ANNOTATION_UINT,
@@ -110,7 +128,7 @@ static void add_value(struct event_writer *events, struct arg arg) {
     else if (arg.type != ARG_NULL && (size_t)arg.type < COUNT_OF(fields))
         proto_add_varint(events->out, fields[arg.type], (uint64_t)arg.bits);
     else
-        proto_add_text(events->out, PB_ANNOTATION_JSON, TEXT("null"));
+        add_null(events);
 }
 
 static void add_args(struct event_writer *events, int64_t set) {
@@ -125,7 +143,7 @@ static void add_args(struct event_writer *events, int64_t set) {
         for (; depth < leaf->depth; depth++) {
             const struct text name = leaf->path[depth].name;
             for (uint32_t gap = name.data ? 0 : arg_leaf_gap(leaf, depth); gap; gap--)
-                proto_add_text(out, PB_ANNOTATION_ELEMENTS, TEXT(""));
+                add_empty_element(out);
             starts[depth] = proto_begin(out, depth == 0  ? PB_EVENT_ANNOTATIONS
                                              : name.data ? PB_ANNOTATION_ENTRIES
                                                          : PB_ANNOTATION_ELEMENTS);
@@ -263,12 +281,15 @@ static void write_slice(struct event_writer *events, uint32_t row) {
     const int64_t dur = column_get(&columns[SLICE_DUR], row);
     const int64_t set = column_get(&columns[SLICE_ARG_SET_ID], row);
     const int64_t thread_ts = column_get(&columns[SLICE_THREAD_TS], row);
-    struct open_slice slice = {dur > 0 ? sum_or_null(ts, dur) : CELL_NULL,
-                               sum_or_null(thread_ts, column_get(&columns[SLICE_THREAD_DUR], row)), 0, 0};
+    const int64_t thread_dur = column_get(&columns[SLICE_THREAD_DUR], row);
+    const bool is_instant = dur == 0 && thread_dur <= 0; /* A coarse clock may miss what the thread's saw. */
+    struct open_slice slice = {dur >= 0 && !is_instant ? sum_or_null(ts, dur) : CELL_NULL,
+                               sum_or_null(thread_ts, thread_dur), 0, 0};
     end_slices(events, column_get_row(&columns[SLICE_DEPTH], row));
     if (events->flow_ends.count)
         find_flow_ends(events, row, &slice);
-    const struct open_event open = begin_event(events, ts, dur ? PB_SLICE_BEGIN : PB_INSTANT, thread_ts);
+    const struct open_event open =
+        begin_event(events, ts, is_instant ? PB_INSTANT : PB_SLICE_BEGIN, thread_ts);
     add_label(events, column_get_row(&columns[SLICE_LABEL], row));
     if (set != CELL_NULL)
         add_args(events, set);

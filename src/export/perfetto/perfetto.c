@@ -30,7 +30,33 @@ static bool has_kernel_events(const struct store *store) {
            store_rows(store, TABLE_FTRACE_EVENT);
 }
 
-/* A snapshot needs a clock that the times are on, and with ftrace events the boot clock as well. */
+/* Its value is the text, unless that has no data. */
+static void add_attribute(struct buffer *out, const char *prefix, struct text key, struct text text,
+                          int64_t integer) {
+    const size_t attribute = proto_begin(out, PB_ATTRIBUTES_ATTRIBUTE);
+    const size_t name = proto_begin(out, PB_ATTRIBUTE_KEY);
+    buffer_add_string(out, prefix);
+    buffer_add_text(out, key);
+    proto_end(out, name);
+    if (text.data)
+        proto_add_text(out, PB_ATTRIBUTE_TEXT, text);
+    else
+        proto_add_varint(out, PB_ATTRIBUTE_INT, (uint64_t)integer);
+    proto_end(out, attribute);
+}
+
+/* Perfetto reports an error for a snapshot that lacks the boot clock, so the others then go as attributes. */
+static void write_clock_attributes(const struct perfetto_writer *writer, const int64_t *leads) {
+    const size_t packet = packet_begin(writer);
+    const size_t attributes = proto_begin(writer->out, PB_PACKET_ATTRIBUTES);
+    for (size_t i = 0; i < COUNT_OF(clocks); i++)
+        if (leads[i] != CELL_NULL)
+            add_attribute(writer->out, PB_CLOCK_PREFIX, text_of(clocks[i].name), (struct text){0}, leads[i]);
+    proto_end(writer->out, attributes);
+    packet_end(writer, packet);
+}
+
+/* A snapshot needs a clock that the times are on. */
 static void write_snapshot(struct perfetto_writer *writer) {
     const uint64_t start = written_time(writer, store_start_ts(writer->store));
     int64_t leads[COUNT_OF(clocks)];
@@ -43,8 +69,12 @@ static void write_snapshot(struct perfetto_writer *writer) {
         if ((int64_t)(start + (uint64_t)leads[i]) < 0)
             leads[i] = CELL_NULL;
     }
-    if (!primary || (leads[0] == CELL_NULL && has_kernel_events(writer->store))) {
+    if (!primary) {
         job_lose(writer->job, LOSS_clock, any);
+        return;
+    }
+    if (leads[0] == CELL_NULL) {
+        write_clock_attributes(writer, leads);
         return;
     }
     writer->boot_lead_ns = leads[0];
@@ -62,21 +92,6 @@ static void write_snapshot(struct perfetto_writer *writer) {
     proto_add_varint(out, PB_SNAPSHOT_PRIMARY, primary);
     proto_end(out, snapshot);
     packet_end(writer, packet);
-}
-
-/* Its value is the text, unless that has no data. */
-static void add_attribute(struct buffer *out, const char *prefix, struct text key, struct text text,
-                          int64_t integer) {
-    const size_t attribute = proto_begin(out, PB_ATTRIBUTES_ATTRIBUTE);
-    const size_t name = proto_begin(out, PB_ATTRIBUTE_KEY);
-    buffer_add_string(out, prefix);
-    buffer_add_text(out, key);
-    proto_end(out, name);
-    if (text.data)
-        proto_add_text(out, PB_ATTRIBUTE_TEXT, text);
-    else
-        proto_add_varint(out, PB_ATTRIBUTE_INT, (uint64_t)integer);
-    proto_end(out, attribute);
 }
 
 static void write_attributes(const struct perfetto_writer *writer) {

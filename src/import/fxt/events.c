@@ -18,7 +18,9 @@ static uint32_t process_of(struct fxt_reader *reader, const struct fxt_thread *t
 }
 
 static uint32_t utid_of(struct fxt_reader *reader, const struct fxt_thread *thread) {
-    return thread_of_pair(reader->model, process_of(reader, thread), thread->tid);
+    const uint32_t whole = map_get(&reader->thread_parts, (uint64_t)thread->pid, (uint64_t)thread->tid);
+    return whole != MAP_ABSENT ? whole
+                               : thread_of_pair(reader->model, process_of(reader, thread), thread->tid);
 }
 
 static inline uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *thread) {
@@ -59,6 +61,8 @@ static uint32_t counter_track(struct fxt_reader *reader, const struct fxt_event_
         if (!text_equal(model_string_text(model, event->category), text_of(categories[owner])))
             continue;
         const struct arg *unit = fxt_find_arg(reader, &event->args, TEXT(FXT_UNIT_ARG));
+        if (!unit && reader->more_args.count)
+            unit = reader->more_args.items;
         struct track_info info = {TRACK_COUNTER, (enum track_owner)owner, 0, event->name, STRING_NONE,
                                   NO_ROW};
         if (unit && unit->type == ARG_STRING)

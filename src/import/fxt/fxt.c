@@ -184,11 +184,15 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
         return;
     if (name == reader->empty_string)
         name = STRING_NONE;
-    if (type == FXT_OBJECT_PROCESS) {
+    const struct arg *pid = fxt_find_arg(reader, &args, TEXT("process"));
+    const struct arg *whole = fxt_find_arg(reader, &args, TEXT(FXT_PART_OF_ARG));
+    if (type == FXT_OBJECT_THREAD && pid && whole) {
+        model_require(model, map_put(&reader->thread_parts, (uint64_t)pid->bits, (uint64_t)id,
+                                     thread_of_pair(model, process_of_pid(model, pid->bits), whole->bits)));
+    } else if (type == FXT_OBJECT_PROCESS) {
         struct process *process = process_at(model, process_of_pid(model, id));
         process->name = name ? name : process->name;
     } else if (type == FXT_OBJECT_THREAD) {
-        const struct arg *pid = fxt_find_arg(reader, &args, TEXT("process"));
         struct thread *thread =
             thread_at(model, pid && pid->type != ARG_STRING
                                  ? thread_of_pair(model, process_of_pid(model, pid->bits), id)
@@ -316,6 +320,7 @@ weft_status fxt_read(struct input *input, struct model *model, weft_error *err) 
     vec_free(&reader->more_args);
     map_free(&reader->provider_ids);
     map_free(&reader->counter_tracks);
+    map_free(&reader->thread_parts);
     buffer_free(&reader->scratch);
     mem_free(reader);
     return WEFT_OK;

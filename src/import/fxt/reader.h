@@ -51,9 +51,10 @@ struct fxt_reader {
     struct cached_header headers[1 << HEADER_CACHE_BITS];
     uint64_t tables_version; /* Never 0 once there is a provider. */
     struct map counter_tracks;
+    struct map thread_parts; /* (pid, tid): the utid of the thread that it is part of. */
     /* They wait for the file's end: what an id means depends on those before it in time. */
     struct sorter flows;
-    VEC(struct arg) more_args; /* For the next slice event. */
+    VEC(struct arg) more_args; /* For the next event. */
     struct batch batch;        /* Of the slices of threads. */
     struct buffer scratch;
     struct perfetto_reader *embedded; /* For blobs of Perfetto packets. */

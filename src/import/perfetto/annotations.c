@@ -152,7 +152,9 @@ static void add_flattened(void *reader, struct arg arg) {
 }
 
 static void add_json(struct perfetto_reader *reader, uint32_t path, struct text json) {
-    if (text_equal(json, TEXT("null"))) /* The format's only way to say null, and so a frequent one. */
+    if (text_equal(json, TEXT("{}"))) /* Weft's writer fills the gaps in arrays with these. */
+        return;
+    if (text_equal(json, TEXT("null")))
         annotations_add_at(reader, path, ARG_NULL, 0);
     else if (!json_flatten(reader->model, model_string_text(reader->model, path), json, add_flattened,
                            reader))

@@ -52,6 +52,25 @@ static struct text prefixed(struct perfetto_reader *reader, struct text prefix, 
     return buffer_text(&reader->scratch);
 }
 
+/* Returns false if the key names no clock. */
+static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t lead_ns) {
+    static const char *const keys[TRACE_CLOCK_COUNT] = {[TRACE_CLOCK_MONOTONIC] = PB_CLOCK_PREFIX "monotonic",
+                                                        [TRACE_CLOCK_MONOTONIC_RAW] =
+                                                            PB_CLOCK_PREFIX "monotonic_raw",
+                                                        [TRACE_CLOCK_REALTIME] = PB_CLOCK_PREFIX "realtime"};
+    enum trace_clock clock = TRACE_CLOCK_UNKNOWN;
+    while (clock < TRACE_CLOCK_COUNT && !(keys[clock] && text_equal(key, text_of(keys[clock]))))
+        clock++;
+    if (clock == TRACE_CLOCK_COUNT)
+        return false;
+    if (lead_ns || reader->clock_named)
+        model_sync_clock(reader->model, clock, lead_ns, 0);
+    else
+        model_set_clock(reader->model, clock);
+    reader->clock_named |= lead_ns == 0;
+    return true;
+}
+
 static void read_attribute(struct perfetto_reader *reader, const struct message *attribute) {
     const struct text own = TEXT(PB_METADATA_PREFIX);
     struct text key = message_text(attribute, PB_ATTRIBUTE_KEY);
@@ -63,6 +82,8 @@ static void read_attribute(struct perfetto_reader *reader, const struct message 
         kernel_set_release(reader->model, TEXT(PB_STATE_BITS_RELEASE));
         return;
     }
+    if (read_clock(reader, key, message_int(attribute, PB_ATTRIBUTE_INT)))
+        return;
     key = text_starts_with(key, own) ? (struct text){key.data + own.length, key.length - own.length}
                                      : prefixed(reader, TEXT("trace_attribute."), key);
     if (message_has(attribute, PB_ATTRIBUTE_INT))
