@@ -7,7 +7,8 @@ import weft_test
 COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 SOURCES = [
     "tests/json/cross/compare.c",
-    *(f"src/import/json/{name}.c" for name in ["parser", "values", "symbols", "scan"]),
+    *(f"src/import/json/{name}.c" for name in ["parser", "values", "scan"]),
+    "src/import/symbols.c",
     *(f"src/base/{name}.c" for name in ["cpu", "decimal", "hash", "mem", "space", "spill", "text", "vec"]),
 ]
 
