@@ -80,8 +80,9 @@ def add_rare_seeds(folder: Path) -> None:
     for test, fuzzer in SEEDING_TESTS.items():
         run(sys.executable, "-B", SOURCE / test, BUILD, env={**os.environ, "WEFT_KEEP_INPUTS": str(folder / fuzzer)})
     features = BUILD / "tests/sdk/features"
-    stream, ring = folder / "recording/features", folder / "ring/features"
-    for path, settings in (stream, {}), (ring, {"WEFT_RING": "64K"}):
+    outputs: dict[str, dict[str, str]] = {"recording": {}, "ring": {"WEFT_RING": "64K"}}
+    for fuzzer, settings in outputs.items():
+        path = folder / fuzzer / "features"
         path.unlink(missing_ok=True)
         run(features, env={**os.environ, "WEFT_OUTPUT": str(path), **settings})
     # Not every machine lets a user record the scheduler.

@@ -3,7 +3,7 @@
 import recording
 import weft_test
 
-COUNT = 100_000
+COUNT = 10_000 if weft_test.SANITIZED else 100_000
 WRONG = """select count(*), sum(
        extract_arg(a, 'text') is not printf('%0*d', n % 40, n) or extract_arg(a, 'wide') is not -n * 5000000000
     or extract_arg(a, 'half') is not n / 2.0 or extract_arg(a, 'odd') is not n % 2)
