@@ -199,6 +199,22 @@ class Events(trace_case.Case):
         )
         self.check("select value from stats where name = 'perfetto_field_skipped'", "1")
 
+    def test_source_locations_and_log_messages(self) -> None:
+        self.load(
+            MAIN,
+            packet(f13=CLEARED, f12=message(f4=message(f1=1, f2="a.cc", f3="post", f4=7), f20=interned(1, "hello"))),
+            track_event(1, INSTANT, 1, f23="inline", f33=message(f2="b.cc", f4=9)),
+            track_event(2, INSTANT, 1, f23="interned", f34=1),
+            track_event(3, INSTANT, 1, f23="task", f5=message(f1=1)),
+            track_event(4, INSTANT, 1, f23="log", f21=message(f2=1)),
+        )
+        self.check("select source_file, source_line from slice order by ts", "b.cc,9;a.cc,7;,;,")
+        self.check(
+            "select ts, key, display_value from slice join args using (arg_set_id)"
+            " where key like '%function%' or key like '%log%' order by ts",
+            "2,source.function_name,post;3,task.posted_from.function_name,post;4,track_event.log_message.message,hello",
+        )
+
     def test_flows_follow_time_and_not_file_order(self) -> None:
         self.load(
             MAIN,
@@ -230,6 +246,27 @@ class Events(trace_case.Case):
         )
         ends = "from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
         self.check(f"select a.name, b.name {ends} order by b.ts", "send,first;send,second")
+
+
+class AboutTheTrace(trace_case.Case):
+    def test_metadata_and_an_old_process_descriptor(self) -> None:
+        self.load(
+            MAIN,
+            instant(5),
+            packet(f43=message(f1=10, f6="browser")),
+            packet(f45=message(f1=message(f1="Linux", f3="6.1.0"))),
+            packet(f5=message(f2=[message(f1="os", f2="Linux"), message(f1="cpus", f4=8), message(f1="vm", f3=1)])),
+        )
+        self.check("select process_name from thread_slice", "browser")
+        self.check(
+            "select name, str_value, int_value from metadata order by name",
+            "cr-cpus,,8;cr-os,Linux,;cr-vm,,1;system_name,Linux,;system_release,6.1.0,",
+        )
+
+    def test_a_full_buffer_is_counted_once(self) -> None:
+        full = packet(f35=message(f1=[message(f3=0), message(f3=2)]))
+        self.load(MAIN, instant(5), packet(f35=message(f1=message(f3=0, f18=0))))
+        self.load(MAIN, instant(5), full, full, faults="perfetto_buffer_full,1")
 
 
 class Kernel(trace_case.Case):
