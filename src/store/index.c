@@ -55,7 +55,7 @@ static bool write_by_counting(struct space *space, const struct column *column, 
         }
     }
     for (uint32_t place = 0; place < column->rows; place++)
-        table_writer_add(writer, &(int64_t){rows[place]});
+        table_writer_add_cells(writer, &(int64_t){rows[place]}, 1);
     space_free(space, next, bytes);
     return true;
 }
