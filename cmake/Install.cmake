@@ -33,7 +33,7 @@ install(DIRECTORY docs TYPE DOC)
 find_program(WEFT_PYTHON python3)
 if(WEFT_PYTHON)
     set(two_files ${PROJECT_BINARY_DIR}/amalgamation/weft.c ${PROJECT_BINARY_DIR}/amalgamation/weft.h)
-    file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS include/*.h src/wire/*.[ch] src/sdk/*.[ch])
+    file(GLOB_RECURSE recorder_files CONFIGURE_DEPENDS include/*.h src/wire/*.h src/ring/*.[ch] src/sdk/*.[ch])
     add_custom_command(
         OUTPUT ${two_files}
         COMMAND ${WEFT_PYTHON} ${PROJECT_SOURCE_DIR}/tools/amalgamate.py ${PROJECT_BINARY_DIR}/amalgamation

@@ -1,8 +1,8 @@
 # libweft, the library that goes into traced programs. It links to the C library alone.
 
 # It is compiled as one unit, in which all but its interface is static: it adds no other name to its host.
-weft_find_sources(recorder_sources wire sdk)
-list(TRANSFORM recorder_sources REPLACE "^.*/src/((wire|sdk)/.+)$" "#include \"\\1\"\n" OUTPUT_VARIABLE recorder_includes)
+weft_find_sources(recorder_sources ring sdk)
+list(TRANSFORM recorder_sources REPLACE "^.*/src/((ring|sdk)/.+)$" "#include \"\\1\"\n" OUTPUT_VARIABLE recorder_includes)
 string(CONCAT recorder_unit "#define WEFT_ONE_UNIT\n" ${recorder_includes})
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/libweft.c CONTENT "${recorder_unit}")
 add_library(weft_objects OBJECT ${PROJECT_BINARY_DIR}/libweft.c)

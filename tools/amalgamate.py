@@ -44,7 +44,7 @@ def expand(path: Path, seen: set[Path]) -> str:
 
 def main(folder: Path) -> None:
     headers = [path for path in sorted(ROOT.glob("include/weft/*.h"), reverse=True) if path.name != "db.h"]
-    sources = sorted(ROOT.glob("src/wire/**/*.c")) + sorted(ROOT.glob("src/sdk/**/*.c"))
+    sources = sorted(ROOT.glob("src/ring/**/*.c")) + sorted(ROOT.glob("src/sdk/**/*.c"))
     seen: set[Path] = set()
     folder.mkdir(parents=True, exist_ok=True)
     for name, preamble, files in [("weft.h", "", headers), ("weft.c", SOURCE_PREAMBLE, sources)]:

@@ -5,16 +5,17 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-READING = {"base", "store", "model", "import", "export", "analysis", "sql", "formats", "wire"}
+READING = {"base", "store", "model", "import", "export", "analysis", "sql", "formats", "wire", "ring"}
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
-    "sdk": {"wire", "formats"},
+    "ring": {"wire"},
+    "sdk": {"wire", "ring", "formats"},
     "base": set(),
     "formats": {"base"},
-    "capture": {"base", "wire"},
+    "capture": {"base", "wire", "ring"},
     "store": {"base"},
     "model": {"base", "store"},
-    "import": {"base", "wire", "formats", "model"},
+    "import": {"base", "wire", "ring", "formats", "model"},
     "export": {"base", "formats", "store"},
     "analysis": {"base", "store"},
     "sql": {"base", "store", "analysis"},

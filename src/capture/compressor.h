@@ -2,7 +2,7 @@
 #ifndef CAPTURE_COMPRESSOR_H
 #define CAPTURE_COMPRESSOR_H
 
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 /* False if memory ran out. */
 bool compressor_create(struct compressor *compressor);

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_KERNEL_WRITER_H
 #define CAPTURE_KERNEL_WRITER_H
 
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 /* Zeroed but for `ring`, it is ready. */
 struct kernel_writer {

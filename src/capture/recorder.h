@@ -4,7 +4,7 @@
 #define CAPTURE_RECORDER_H
 
 #include "base/error.h"
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 struct recorder;
 

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 #define RING_MAX_FOLDERS 3
 

@@ -13,7 +13,7 @@
 #include <weft/inline.h>
 #include <weft/session.h>
 
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 #define SESSION_PATH_BYTES RING_PATH_BYTES
 

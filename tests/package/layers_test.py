@@ -23,7 +23,7 @@ class Layers(weft_test.Case):
         self.assertIn("src/store/a.c:2: sql/b.h: store may not include sql", self.check("src/store/a.c", "sql/b.h", 1))
         self.check("src/sdk/a.c", "base/mem.h", 1)
         self.check("src/sdk/a.c", "../base/mem.h", 1)
-        self.check("include/weft/a.h", "wire/ring.h", 1)
+        self.check("include/weft/a.h", "ring/ring.h", 1)
         self.check("src/unheard_of/a.c", "base/mem.h", 1)
 
 

@@ -12,7 +12,7 @@
 #include "capture/kernel/perf.h"
 #include "capture/kernel/procfs.h"
 #include "capture/kernel/system.h"
-#include "wire/system.h"
+#include "ring/system.h"
 
 #define POLL_PERIOD_MS 10
 

@@ -16,7 +16,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-#include "wire/system.h"
+#include "ring/system.h"
 
 #define NAME_PREFIX "weft-"
 #define BUFFER_KB "4096"

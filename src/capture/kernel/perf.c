@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "capture/kernel/procfs.h"
-#include "wire/system.h"
+#include "ring/system.h"
 
 /* 4 MB hold 0.4 seconds of a CPU that switches 200,000 times a second. */
 #define BUFFER_MAX_BYTES ((size_t)4 << 20)

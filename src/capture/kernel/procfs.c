@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "wire/system.h"
+#include "ring/system.h"
 
 /* The kernel gives its first pid namespace this inode number. */
 #define HOST_PID_NAMESPACE 0xeffffffcU

@@ -3,7 +3,7 @@
 #include "capture/kernel/roster.h"
 
 #include "capture/kernel/procfs.h"
-#include "wire/system.h"
+#include "ring/system.h"
 
 /* Sampling a process takes some 20 microseconds. A millisecond for each keeps that to a fiftieth of a CPU. */
 #define SAMPLE_PERIOD_NS (50 * NS_PER_MS)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/decimal.h"
-#include "wire/system.h"
+#include "ring/system.h"
 
 #define STATS_BYTES 512
 #define CLOCK_TRIES 8

@@ -9,7 +9,7 @@
 #include "capture/kernel/instance.h"
 #include "capture/kernel/shared_markers.h"
 #include "capture/kernel/tracepoints.h"
-#include "wire/system.h"
+#include "ring/system.h"
 
 struct cpu_reader {
     struct tracefs_cpu *file;

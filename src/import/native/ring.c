@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "import/native/native.h"
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 bool ring_detect(struct text head) {
     return text_starts_with(head, TEXT(RING_MAGIC));

@@ -2,7 +2,7 @@
  *
  * A block's ticket grows each time it is claimed, so a reader that finds the same ticket before and after
  * its copy has copied one generation. A thread's tickets grow too, which gives the order of its blocks. */
-#include "wire/ring.h"
+#include "ring/ring.h"
 
 /* ThreadSanitizer has no fences. It needs none here, as they only order atomic accesses. */
 #ifdef __SANITIZE_THREAD__

@@ -1,5 +1,5 @@
-/* The system calls behind wire/system.h. */
-#include "wire/system.h"
+/* The system calls behind ring/system.h. */
+#include "ring/system.h"
 
 #include <errno.h>
 #include <fcntl.h>

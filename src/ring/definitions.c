@@ -2,7 +2,7 @@
  *
  * An entry is claimed by writing its size, and marked ready when it is whole, so a writer that dies in
  * between leaves a hole that others can step over. A hash table of places makes equal entries one. */
-#include "wire/ring.h"
+#include "ring/ring.h"
 
 #define INTERN_PROBES 16
 

@@ -2,7 +2,7 @@
  *
  * Events after the last pair must be extrapolated. Pairs therefore come at least each time the ring's age
  * doubles, so that no extrapolation is much longer than the span that gave the rate. */
-#include "wire/ring.h"
+#include "ring/ring.h"
 
 #define FIRST_SPAN_NS 100000
 

@@ -1,6 +1,6 @@
 /* Packs blocks into runs of delta varints, and runs into chunks. A block is not trusted: its records end
  * at the first one that does not fit. */
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 /* A one-word end can become ten bytes, but only after a time record, which becomes none. */
 _Static_assert(CHUNK_TARGET_BYTES + 10 * LARGE_BLOCK_WORDS + 256 <= CHUNK_MAX_BYTES, "a run must always fit");

@@ -2,7 +2,7 @@
  *
  * Blocks are copied newest first, since the oldest are the next to be overwritten. Of each thread only the
  * newest unbroken chain of blocks is kept, and the events of all are cut at one moment. */
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 #include <errno.h>
 #include <fcntl.h>

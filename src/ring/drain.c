@@ -3,7 +3,7 @@
  * What has been drained is noted in the ring, after it is written, so another process can take over when
  * one dies. A pass fixes how far each block goes before it writes the definitions and a clock pair, so
  * those always cover the events that follow them. */
-#include "wire/encoder.h"
+#include "ring/encoder.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* What rings need of the system: clocks, threads, memory, futexes and writes. All of it but starting a thread
  * is safe in a signal handler. */
-#ifndef WIRE_SYSTEM_H
-#define WIRE_SYSTEM_H
+#ifndef RING_SYSTEM_H
+#define RING_SYSTEM_H
 
 #include <pthread.h>
 

@@ -4,10 +4,10 @@
  * Only blocks are ever reused. Any process may die at any instruction, so nothing here takes a lock, and
  * any may scribble, so sizes come from `struct ring` and every offset is checked. Words that change are
  * accessed atomically. docs/format-ring.md is the specification. */
-#ifndef WIRE_RING_H
-#define WIRE_RING_H
+#ifndef RING_RING_H
+#define RING_RING_H
 
-#include "wire/system.h"
+#include "ring/system.h"
 
 #define RING_MAGIC "\x89WEFTRNG"
 #define RING_VERSION 1U
@@ -170,7 +170,7 @@ static inline void ring_count(const struct ring *ring, enum loss loss, uint64_t 
     ADD_RELAXED(&ring->header->losses[loss], count);
 }
 
-/* ---- ring_file.c ---- Functions that return an int give 0 or an errno value. */
+/* ---- file.c ---- Functions that return an int give 0 or an errno value. */
 
 struct ring_options {
     size_t bytes;
@@ -210,7 +210,7 @@ LOCAL uint64_t ring_cut_ticks(const struct ring *ring);
 LOCAL void ring_set_ending(const struct ring *ring, enum ending ending, int status);
 LOCAL struct summary ring_summary(const struct ring *ring);
 
-/* ---- ring_clock.c ---- */
+/* ---- clock.c ---- */
 
 LOCAL void ring_clock_start(struct ring *ring, struct clock_pair origin);
 /* Stores a clock pair if one is due, or if `force`. */
@@ -220,7 +220,7 @@ LOCAL uint64_t ring_clock_interval(const struct ring *ring, uint64_t ticks);
 /* Copies the whole pairs, in no order, and returns how many there are. */
 LOCAL size_t ring_clock_pairs(const struct ring *ring, struct clock_pair pairs[static RING_PAIRS]);
 
-/* ---- ring_blocks.c ---- */
+/* ---- blocks.c ---- */
 
 enum claim {
     CLAIM_DONE,
@@ -246,7 +246,7 @@ LOCAL uint32_t ring_copy_block(const struct ring *ring, uint64_t ticket, uint32_
 /* Fills `states` with those of the published blocks whose tickets are below the hand, oldest first. */
 LOCAL uint32_t ring_list_blocks(const struct ring *ring, uint64_t *states, bool drained_too);
 
-/* ---- ring_definitions.c ---- */
+/* ---- definitions.c ---- */
 
 /* How much of the definitions' room a kind of entry may use, in quarters. What is made at run time without
  * end thus leaves room for the trace points. */

@@ -1,10 +1,10 @@
 /* From a ring to a recording: the encoder of chunks, and its two users, the drain and the snapshot.
  * Nothing here allocates but by mmap, so all of it may run in a signal handler.
  * Functions that return an int give 0 or an errno value. */
-#ifndef WIRE_ENCODER_H
-#define WIRE_ENCODER_H
+#ifndef RING_ENCODER_H
+#define RING_ENCODER_H
 
-#include "wire/ring.h"
+#include "ring/ring.h"
 
 /* A zeroed one compresses nothing. */
 struct compressor {

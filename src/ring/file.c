@@ -1,6 +1,6 @@
 /* Making, mapping and closing a ring's file. Each writing process holds a shared lock on it, which the
  * kernel drops however the process ends: that is how a live ring is told from a dead one. */
-#include "wire/ring.h"
+#include "ring/ring.h"
 
 #include <errno.h>
 #include <fcntl.h>
