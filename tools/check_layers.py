@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-READING = {"base", "store", "model", "import", "export", "analysis", "sql", "formats", "wire", "ring"}
+READING = {"base", "store", "model", "import", "export", "analysis", "transform", "render", "sql", "formats", "wire", "ring"}
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
     "ring": {"wire"},
@@ -18,9 +18,11 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "import": {"base", "wire", "ring", "formats", "model"},
     "export": {"base", "formats", "store"},
     "analysis": {"base", "store"},
-    "sql": {"base", "store", "analysis"},
+    "transform": {"base", "store", "model", "analysis"},
+    "render": {"base", "store", "analysis"},
+    "sql": {"base", "store", "analysis", "render"},
     "db": READING,
-    "server": {"base", "store", "db", "analysis"},
+    "server": {"base", "store", "db", "analysis", "render"},
     "cli": READING | {"db", "capture", "server"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -7,10 +7,10 @@
 #include "base/output.h"
 #include "cli/answer.h"
 #include "cli/traces.h"
-#include "db/replay.h"
 #include "db/save.h"
 #include "export/export.h"
 #include "export/parquet/parquet.h"
+#include "transform/copy.h"
 
 #define NOT_GIVEN INT64_MIN
 #define TARGET_NAMES "json|perfetto|fxt|folded|weftdb|parquet"

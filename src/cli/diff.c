@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "analysis/render/diff.h"
 #include "cli/answer.h"
 #include "cli/traces.h"
+#include "render/diff.h"
 
 #define USUAL_TOP 10
 

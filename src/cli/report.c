@@ -1,5 +1,5 @@
 /* weft report: where the time went, and what looks wrong. */
-#include "analysis/render/report.h"
+#include "render/report.h"
 #include "analysis/report/charts.h"
 #include "cli/answer.h"
 #include "cli/traces.h"

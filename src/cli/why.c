@@ -1,5 +1,5 @@
 /* weft why: what one slice spent its time on and waited for. */
-#include "analysis/render/why.h"
+#include "render/why.h"
 #include "base/decimal.h"
 #include "cli/answer.h"
 #include "cli/traces.h"

@@ -2,9 +2,9 @@
  * traces are imported. */
 #include "db/cache.h"
 #include "db/db.h"
-#include "db/replay.h"
 #include "import/import.h"
 #include "store/file.h"
+#include "transform/copy.h"
 
 struct loader {
     const weft_db_opts *opts;

@@ -1,5 +1,5 @@
 /* api/why: a slice's critical path, to highlight, and its causes as sentences. */
-#include "analysis/render/why.h"
+#include "render/why.h"
 #include "server/api.h"
 
 #define MAX_CAUSES 6

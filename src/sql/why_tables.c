@@ -1,5 +1,5 @@
 /* why(slice_id), with a row for each cause, and critical_path(slice_id), with one for each step. */
-#include "analysis/render/why.h"
+#include "render/why.h"
 #include "sql/computed.h"
 
 #define STEP_COLUMNS                                                                                         \

@@ -1,9 +1,9 @@
 /* Every allocation of report, why and diff fails in turn: the answer is then an error, or else unchanged. */
 #include "analysis/builder.h"
-#include "analysis/render/diff.h"
-#include "analysis/render/report.h"
-#include "analysis/render/why.h"
 #include "analysis/report/charts.h"
+#include "render/diff.h"
+#include "render/report.h"
+#include "render/why.h"
 #include "support/support.h"
 
 typedef weft_status answerer(struct store *store, struct buffer *out);

@@ -1,9 +1,9 @@
 /* A page of headings, lines and tables, written as plain text, Markdown or HTML. Whatever is put on it is
  * escaped for its style, so it stays text. Running out of memory sets out->failed. */
-#ifndef ANALYSIS_RENDER_PAGE_H
-#define ANALYSIS_RENDER_PAGE_H
+#ifndef RENDER_PAGE_H
+#define RENDER_PAGE_H
 
-#include "analysis/render/words.h"
+#include "render/phrase.h"
 
 enum page_style {
     PAGE_TEXT,

@@ -1,6 +1,6 @@
 /* Feeds a store's rows to a model again: to merge it with other traces, to shift it, or to cut it down. */
-#ifndef DB_REPLAY_H
-#define DB_REPLAY_H
+#ifndef TRANSFORM_COPY_H
+#define TRANSFORM_COPY_H
 
 #include "analysis/filter.h"
 #include "model/model.h"

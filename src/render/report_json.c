@@ -1,6 +1,6 @@
 /* A report as JSON, in the shape that docs/report.md gives. */
-#include "analysis/render/json_parts.h"
-#include "analysis/render/report.h"
+#include "render/json_parts.h"
+#include "render/report.h"
 #include "store/args.h"
 
 struct writer {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <signal.h>
 
-#include "analysis/render/report.h"
+#include "render/report.h"
 
 #define MIN_TOP 2
 #define MIN_NAMES_WHEN_FITTING 6

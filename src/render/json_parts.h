@@ -1,6 +1,6 @@
 /* The JSON objects that report and why have in common. Each is null for NO_ROW. */
-#ifndef ANALYSIS_RENDER_JSON_PARTS_H
-#define ANALYSIS_RENDER_JSON_PARTS_H
+#ifndef RENDER_JSON_PARTS_H
+#define RENDER_JSON_PARTS_H
 
 #include "base/json.h"
 #include "store/store.h"

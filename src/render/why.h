@@ -1,6 +1,6 @@
 /* The answer of why_explain, for people and for programs. */
-#ifndef ANALYSIS_RENDER_WHY_H
-#define ANALYSIS_RENDER_WHY_H
+#ifndef RENDER_WHY_H
+#define RENDER_WHY_H
 
 #include "analysis/why.h"
 

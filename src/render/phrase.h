@@ -1,7 +1,7 @@
 /* Things from a trace as short phrases for people. They are returned by value, to be used within one call:
  * `printf("%s", words_duration(ns).text)`. Long names are cut, and control characters escaped. */
-#ifndef ANALYSIS_RENDER_WORDS_H
-#define ANALYSIS_RENDER_WORDS_H
+#ifndef RENDER_PHRASE_H
+#define RENDER_PHRASE_H
 
 #include "store/store.h"
 

@@ -1,11 +1,11 @@
 /* Renders the answer to why. */
-#include "analysis/render/why.h"
+#include "render/why.h"
 
 #include <inttypes.h>
 
 #include "analysis/interval.h"
-#include "analysis/render/json_parts.h"
-#include "analysis/render/page.h"
+#include "render/json_parts.h"
+#include "render/page.h"
 
 #define STACK_NAMES 3
 #define SHOWN_CHILDREN 5

@@ -1,6 +1,6 @@
 /* The scheduler's tables, ftrace_event and task: their rows are copied, with new ids and times. */
 #include "analysis/interval.h"
-#include "db/replay_state.h"
+#include "transform/copy_state.h"
 
 struct copier {
     struct replay *replay;

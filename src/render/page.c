@@ -1,5 +1,5 @@
 /* The three styles of a page. */
-#include "analysis/render/page.h"
+#include "render/page.h"
 
 #include <stdarg.h>
 #include <stdio.h>

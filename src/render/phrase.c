@@ -1,5 +1,5 @@
 /* Phrases for people. */
-#include "analysis/render/words.h"
+#include "render/phrase.h"
 
 #include <ctype.h>
 #include <inttypes.h>

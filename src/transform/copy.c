@@ -1,7 +1,7 @@
 /* Slices, counters and flows go through the model's trackers, which work out nesting and self times afresh.
  */
 #include "analysis/interval.h"
-#include "db/replay_state.h"
+#include "transform/copy_state.h"
 
 static const enum table_id mapped_tables[] = {TABLE_STRING,  TABLE_LABEL,  TABLE_ARG_SET,
                                               TABLE_PROCESS, TABLE_THREAD, TABLE_TRACK};

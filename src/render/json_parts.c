@@ -1,5 +1,5 @@
 /* Threads, slices and arguments as JSON. */
-#include "analysis/render/json_parts.h"
+#include "render/json_parts.h"
 
 #include "analysis/interval.h"
 #include "store/args.h"

@@ -1,9 +1,9 @@
 /* A report as text, JSON or HTML. `top` limits each list. */
-#ifndef ANALYSIS_RENDER_REPORT_H
-#define ANALYSIS_RENDER_REPORT_H
+#ifndef RENDER_REPORT_H
+#define RENDER_REPORT_H
 
-#include "analysis/render/page.h"
 #include "analysis/report/report.h"
+#include "render/page.h"
 
 /* The text shortens its lists until it fits that many lines, if it can. */
 #define REPORT_SCREEN_LINES 48

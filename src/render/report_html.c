@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/render/report.h"
 #include "analysis/report/charts.h"
 #include "base/hash.h"
+#include "render/report.h"
 
 /* Deeper frames are left out, as browsers refuse to nest them. */
 #define DEEPEST_FRAME 200

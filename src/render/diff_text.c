@@ -1,7 +1,7 @@
 /* A diff on a page: the verdict, then what changed by name and by stack, then what is new or gone. */
 #include <math.h>
 
-#include "analysis/render/diff.h"
+#include "render/diff.h"
 
 #define STACK_NAMES 3
 #define WITHIN_NOISE_SHOWN 3

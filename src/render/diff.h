@@ -1,9 +1,9 @@
 /* A concluded diff as text, Markdown or JSON. `top` limits each list. */
-#ifndef ANALYSIS_RENDER_DIFF_H
-#define ANALYSIS_RENDER_DIFF_H
+#ifndef RENDER_DIFF_H
+#define RENDER_DIFF_H
 
 #include "analysis/diff/diff.h"
-#include "analysis/render/page.h"
+#include "render/page.h"
 
 void diff_render_page(const struct diff *diff, enum page_style style, size_t top, struct buffer *out);
 void diff_render_json(const struct diff *diff, size_t top, struct buffer *out);

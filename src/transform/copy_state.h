@@ -1,9 +1,9 @@
 /* What the two halves of a replay share. Ids of the source become ids of the model when they are first
  * needed, so that what a cut drops leaves no trace, not even a string. */
-#ifndef DB_REPLAY_STATE_H
-#define DB_REPLAY_STATE_H
+#ifndef TRANSFORM_COPY_STATE_H
+#define TRANSFORM_COPY_STATE_H
 
-#include "db/replay.h"
+#include "transform/copy.h"
 
 struct replay {
     struct model *model;

@@ -1,8 +1,8 @@
 /* A diff as JSON, in the shape that docs/diff.md gives. */
 #include <math.h>
 
-#include "analysis/render/diff.h"
 #include "base/json.h"
+#include "render/diff.h"
 
 #define STACK_NAMES 1000
 
