@@ -150,7 +150,7 @@ export const hueOfThread = (trace, utid) =>
 /** @param {string} state */
 export function hueOfState(state) {
   if (state === "Running") return RUNNING;
-  if (/^[SIXZx]$/.test(state)) return SLEEPING; // As in src/analysis/lod_source.c.
+  if (/^[SIXZx]$/.test(state)) return SLEEPING; // As in src/analysis/lod/source.c.
   return state.startsWith("R") ? RUNNABLE : state.startsWith("D") ? BLOCKED : OTHER;
 }
 

@@ -1,7 +1,7 @@
 // Arranges a trace's tracks as groups of rows. A row stacks the series that belong under one name: a thread's
 // states and slices, a track and those that it overflowed to, or async tracks that are called the same.
 
-/** The kinds of series, numbered as in src/analysis/lod.h. */
+/** The kinds of series, numbered as in src/analysis/lod/lod.h. */
 export const SLICES = 0,
   COUNTER = 1,
   SCHED = 2,

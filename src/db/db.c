@@ -1,8 +1,8 @@
 /* The public face of the SQL layer. */
 #include "db/db.h"
 
-#include "sql/computed.h"
 #include "sql/statement.h"
+#include "sql/tables/computed.h"
 
 #define KNOWN_FLAGS (WEFT_DB_NO_CACHE | WEFT_DB_NO_FAST_PATH | WEFT_DB_SANDBOX)
 

@@ -1,8 +1,8 @@
 /* The one list of all builders of derived tables. */
 #include "db/save.h"
 
-#include "analysis/lod.h"
-#include "analysis/why.h"
+#include "analysis/lod/lod.h"
+#include "analysis/why/why.h"
 #include "store/index.h"
 
 static table_builder *const builders[] = {index_build_all, lod_index, why_index_slowest};

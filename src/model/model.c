@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 #include "model/task.h"
 #include "model/trackers.h"
 

@@ -2,7 +2,7 @@
 #ifndef RENDER_WHY_H
 #define RENDER_WHY_H
 
-#include "analysis/why.h"
+#include "analysis/why/why.h"
 
 /* A cause as a sentence, fit for a terminal: "38.0 ms blocked, woken by worker-3, which was in compact". */
 void why_describe_cause(const struct store *store, const struct why *why, size_t index, struct buffer *out);

@@ -5,7 +5,7 @@
  * records, then a JSON array of the names that the records refer to. */
 #include <math.h>
 
-#include "analysis/lod.h"
+#include "analysis/lod/lod.h"
 #include "base/decimal.h"
 #include "base/map.h"
 #include "server/api.h"

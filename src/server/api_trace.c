@@ -1,6 +1,6 @@
 /* api/trace: all that the page needs to lay a trace out. Each list is indexed by its table's id, and NULL
  * cells are left out. */
-#include "analysis/lod.h"
+#include "analysis/lod/lod.h"
 #include "server/api.h"
 
 struct field {

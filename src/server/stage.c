@@ -1,7 +1,7 @@
 /* Counts who holds each trace. The stage is itself a holder of the one on show. */
 #include "server/stage.h"
 
-#include "analysis/lod.h"
+#include "analysis/lod/lod.h"
 #include "base/json.h"
 
 void stage_set_progress(struct stage *stage, uint64_t done_bytes, uint64_t total_bytes) {

@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "sql/relation.h"
+#include "sql/tables/relation.h"
 
 struct sql_options {
     bool sandbox;

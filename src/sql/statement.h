@@ -3,8 +3,8 @@
 #ifndef SQL_STATEMENT_H
 #define SQL_STATEMENT_H
 
-#include "sql/aggregate.h"
-#include "sql/dialect.h"
+#include "sql/dialect/dialect.h"
+#include "sql/executor/aggregate.h"
 
 struct sql_statement {
     struct sql_connection *connection;

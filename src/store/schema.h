@@ -326,7 +326,7 @@ enum {
     INDEX_STORED
 };
 
-/* The level-of-detail index, which analysis/lod_tree.h describes. Nodes are in the order of their series. */
+/* The level-of-detail index, which analysis/lod/tree.h describes. Nodes are in the order of their series. */
 enum {
     LOD_NODE_SERIES,
     LOD_NODE_BEGIN,

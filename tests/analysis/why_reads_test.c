@@ -1,7 +1,7 @@
 /* On a saved store, why reads the chunks around its slice and no others. A chunk is checked when it is first
  * read, so the checks count the reads. */
 #include "analysis/builder.h"
-#include "analysis/why.h"
+#include "analysis/why/why.h"
 #include "db/save.h"
 #include "store/file.h"
 #include "support/support.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "db/cells.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 #define THREADS 7
 #define TRACKS (THREADS + 2)

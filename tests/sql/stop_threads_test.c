@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 #include "sql/sample.h"
-#include "sql/sort.h"
+#include "sql/tables/sort.h"
 #include "store/strings.h"
 
 #define CHAIN_SLICES 70000

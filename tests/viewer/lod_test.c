@@ -1,7 +1,7 @@
 /* The level-of-detail index against a plain reading of its rule, on seeded random tracks. */
 #include <stdlib.h>
 
-#include "analysis/lod.h"
+#include "analysis/lod/lod.h"
 #include "store/writer.h"
 #include "support/support.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/decimal.h"
 #include "import/ftrace/cursor.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 #define CLONE_THREAD_FLAG 0x10000
 /* Earlier than this, in 2001, a clock_sync's wall time has been cut to 32 bits. */

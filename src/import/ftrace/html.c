@@ -8,7 +8,7 @@
 
 #include "import/ftrace/cursor.h"
 #include "import/ftrace/pieces.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 enum section {
     SECTION_NONE,

@@ -1,6 +1,6 @@
 /* FXT's scheduling records: switches, old and new, and wake-ups. */
 #include "import/fxt/reader.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 static uint32_t end_state_of(struct model *model, uint32_t state) {
     static const char *const letters[] = {

@@ -1,7 +1,7 @@
 /* Passes a recording's kernel records to the model. They may be damaged: nothing in them is trusted. */
 #include "import/native/kernel_records.h"
 
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 #include "wire/kernel.h"
 
 struct record {

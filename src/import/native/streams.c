@@ -3,7 +3,7 @@
  * a ring that has wrapped, and after damage. */
 #include "import/native/kernel_records.h"
 #include "import/native/plain_args.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
     const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);

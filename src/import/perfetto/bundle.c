@@ -3,7 +3,7 @@
 
 #include "import/perfetto/ftrace_layouts.h"
 #include "import/perfetto/reader.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 #define CLONES_A_THREAD 0x10000
 

@@ -1,6 +1,6 @@
 /* Packets about the trace itself: the machine, attributes, and what the recorder lost. */
 #include "import/perfetto/reader.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 /* The fields of SystemInfo and Utsname, of TraceStats and BufferStats, and of ChromeEventBundle. */
 enum {

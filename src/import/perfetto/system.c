@@ -2,7 +2,7 @@
  * Tracks have the names that Perfetto gives them. */
 #include "import/perfetto/reader.h"
 #include "import/perfetto/system_names.h"
-#include "model/kernel.h"
+#include "model/kernel/kernel.h"
 
 #define BYTES_PER_KB 1024
 

@@ -2,7 +2,7 @@
  * tabs separate: the Host header, the Origin header, ROUTE?NAME=VALUE&... and the body. */
 #include "fuzz/fuzz.h"
 
-#include "analysis/lod.h"
+#include "analysis/lod/lod.h"
 #include "server/api.h"
 #include "server/guard.h"
 

@@ -1,0 +1,244 @@
+/* Markers in atrace's convention, and the counters of threads and processes:
+ *
+ *     B|pid|name            E|pid or E              I|pid|name          on the thread that wrote them
+ *     S|pid|name|cookie     F|pid|name|cookie       C|pid|name|value    on the process
+ *     G|pid|track|name|cookie    H|pid|track|cookie     N|pid|track|name    on a named track of the process
+ */
+#include "base/decimal.h"
+#include "base/hash.h"
+#include "model/kernel/queue.h"
+
+struct parsed_marker {
+    enum marker_kind kind;
+    int64_t pid, value;
+    struct text name, group;
+};
+
+/* Takes the text up to the next bar, or all of it. */
+static struct text take_field(struct text *rest) {
+    size_t length = 0;
+    while (length < rest->length && rest->data[length] != '|')
+        length++;
+    const struct text field = {rest->data, length};
+    const size_t taken = MIN(length + 1, rest->length);
+    *rest = (struct text){rest->data + taken, rest->length - taken};
+    return field;
+}
+
+static bool parse_cookie(struct text text, struct parsed_marker *marker) {
+    uint64_t large;
+    if (decimal_to_int(text, &marker->value))
+        return true;
+    if (!decimal_to_uint(text, &large))
+        return false;
+    marker->value = (int64_t)large;
+    return true;
+}
+
+static bool parse_sample(struct text text, struct parsed_marker *marker) {
+    double real;
+    marker->kind = MARKER_INT_SAMPLE;
+    if (decimal_to_int(text, &marker->value))
+        return true;
+    if (!decimal_to_real(text, &real))
+        return false;
+    marker->kind = MARKER_REAL_SAMPLE;
+    marker->value = cell_of_real(real);
+    return true;
+}
+
+/* "name|number", perhaps with more fields. A name may hold bars: it runs to the first field that parses. */
+static bool parse_name_and(bool (*parse_number)(struct text, struct parsed_marker *), struct text rest,
+                           struct parsed_marker *marker) {
+    marker->name = take_field(&rest);
+    while (rest.length) {
+        const struct text field = take_field(&rest);
+        if (parse_number(field, marker))
+            return marker->name.length > 0;
+        marker->name.length += 1 + field.length;
+    }
+    return false;
+}
+
+static bool parse_fields(char phase, struct text rest, struct parsed_marker *marker) {
+    if (phase == 'G' || phase == 'H' || phase == 'N')
+        marker->group = take_field(&rest);
+    switch (phase) {
+    case 'B':
+    case 'I':
+    case 'N':
+        marker->kind = phase == 'B' ? MARKER_BEGIN : phase == 'I' ? MARKER_INSTANT : MARKER_TRACK_INSTANT;
+        marker->name = rest;
+        return true;
+    case 'S':
+    case 'G':
+    case 'F':
+        marker->kind = phase == 'F' ? MARKER_ASYNC_END : MARKER_ASYNC_BEGIN;
+        return parse_name_and(parse_cookie, rest, marker);
+    case 'H': {
+        const bool ok = parse_cookie(rest, marker) || parse_name_and(parse_cookie, rest, marker);
+        marker->kind = MARKER_ASYNC_END;
+        marker->name = (struct text){0};
+        return ok;
+    }
+    default:
+        return phase == 'C' && parse_name_and(parse_sample, rest, marker);
+    }
+}
+
+static bool has_phase(struct text text) {
+    if (text.length == 1)
+        return text.data[0] == 'E';
+    return text.length > 1 && text.data[1] == '|' && text.data[0] && strchr("BECSFINGH", text.data[0]);
+}
+
+static bool parse_marker(struct text text, struct parsed_marker *marker) {
+    const char phase = take_field(&text).data[0];
+    const bool has_pid = decimal_to_int(take_field(&text), &marker->pid);
+    if (phase != 'E')
+        return has_pid && parse_fields(phase, text, marker);
+    marker->kind = MARKER_END;
+    marker->pid = has_pid ? marker->pid : PID_UNKNOWN;
+    return true;
+}
+
+/* Returns its index, or NO_ROW after a failure. */
+static uint32_t intern_marker(struct model *model, struct marker marker) {
+    struct kernel_tracker *tracker = model->kernel;
+    uint32_t *id = map_slot(&tracker->marker_ids, (uint64_t)marker.pid << 32 | marker.kind,
+                            (uint64_t)marker.group << 32 | marker.name);
+    if (id && *id == MAP_ABSENT) {
+        if (marker.kind < MARKER_INT_SAMPLE && marker.name != STRING_NONE)
+            marker.label = model_label(model, STRING_NONE, marker.name);
+        if (vec_push(&tracker->markers, marker))
+            *id = (uint32_t)tracker->markers.count - 1;
+    }
+    model_require(model, id && *id != MAP_ABSENT);
+    return id ? *id : NO_ROW;
+}
+
+static void keep_as_print(struct model *model, struct kernel_site site, struct text text) {
+    const struct arg arg = {model_arg_key(model, model_string(model, TEXT("buf"))), ARG_STRING,
+                            model_string(model, text)};
+    kernel_event(model, site, model_string(model, TEXT("print")), model_arg_set(model, &arg, 1));
+}
+
+void kernel_marker(struct model *model, struct kernel_site site, struct text text) {
+    struct kernel_tracker *tracker = kernel_tracker(model);
+    if (!tracker)
+        return;
+    while (text.length && (text.data[text.length - 1] == '\n' || text.data[text.length - 1] == '\0'))
+        text.length--;
+    const struct hash128 hash = hash_bytes_wide(text.data, text.length);
+    struct recent_marker *recent = &tracker->recent_markers[hash.low % RECENT_MARKERS];
+    if (recent->text.low == hash.low && recent->text.high == hash.high) {
+        kernel_enqueue(model, QUEUED_MARKER, site, recent->marker, 0);
+        return;
+    }
+    struct parsed_marker parsed = {0};
+    if (!has_phase(text) || !parse_marker(text, &parsed)) {
+        model_count(model, STAT_marker_malformed, has_phase(text));
+        keep_as_print(model, site, text.data ? text : TEXT(""));
+        return;
+    }
+    const struct marker marker = {
+        .kind = parsed.kind,
+        .pid = parsed.pid > 0 ? tasks_id(&tracker->tasks, parsed.pid) : NO_ROW,
+        .name = parsed.name.data ? model_string(model, parsed.name) : STRING_NONE,
+        .group = parsed.group.data ? model_string(model, parsed.group) : STRING_NONE,
+    };
+    const uint32_t index = intern_marker(model, marker);
+    if (parsed.value == 0)
+        *recent = (struct recent_marker){hash, index};
+    kernel_enqueue(model, QUEUED_MARKER, site, index, parsed.value);
+}
+
+void kernel_counter(struct model *model, int64_t ts, uint32_t task, enum track_owner owner, uint32_t name,
+                    uint32_t unit, int64_t value) {
+    struct kernel_tracker *tracker = kernel_tracker(model);
+    if (!tracker || task == TASK_CURRENT)
+        return;
+    const bool of_thread = owner == OWNER_THREAD;
+    const uint32_t pid = of_thread ? NO_ROW : tracker->tasks.tasks.items[task - 1].pid;
+    const struct marker marker = {of_thread ? MARKER_THREAD_SAMPLE : MARKER_INT_SAMPLE, pid, name, unit,
+                                  LABEL_NONE};
+    kernel_enqueue(model, QUEUED_MARKER,
+                   (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? task : TASK_CURRENT},
+                   intern_marker(model, marker), value);
+}
+
+static void replay_thread_slice(struct model *model, const struct marker *marker, int64_t ts, uint32_t utid) {
+    const uint32_t track = track_of_thread(model, utid);
+    const struct details details = {.label = marker->label};
+    if (marker->kind == MARKER_BEGIN)
+        slice_begin(model, track, ts, details);
+    else if (marker->kind == MARKER_END)
+        slice_end(model, track, ts, details);
+    else
+        slice_complete(model, track, ts, 0, details);
+}
+
+static void replay_async(struct model *model, const struct marker *marker, const struct event *event,
+                         uint32_t upid) {
+    const uint64_t scope = marker->group != STRING_NONE ? (uint64_t)marker->group << 32 : marker->name;
+    const uint64_t id = hash_pair(hash_pair(upid, scope), (uint64_t)event->value);
+    struct details details = {.label = marker->label};
+    if (marker->kind == MARKER_ASYNC_BEGIN) {
+        const struct arg cookie = {model_arg_key(model, model_string(model, TEXT("cookie"))), ARG_INT,
+                                   event->value};
+        details.args = model_arg_set(model, &cookie, 1);
+    }
+    async_add_on(model, marker->kind == MARKER_ASYNC_BEGIN ? ASYNC_BEGIN : ASYNC_END, upid, id, event->ts,
+                 details, marker->group);
+}
+
+static uint32_t track_of(struct model *model, enum track_kind kind, enum track_owner owner, uint32_t owner_id,
+                         uint32_t name) {
+    return owner_id == NO_ROW ? track_named(model, kind, OWNER_GLOBAL, 0, name)
+                              : track_named(model, kind, owner, owner_id, name);
+}
+
+static void replay_sample(struct model *model, const struct marker *marker, const struct event *event,
+                          enum track_owner owner, uint32_t owner_id) {
+    const uint32_t track = track_of(model, TRACK_COUNTER, owner, owner_id, marker->name);
+    if (track != NO_ROW && marker->group != STRING_NONE)
+        track_at(model, track)->unit = marker->group;
+    if (marker->kind == MARKER_REAL_SAMPLE)
+        counter_add_real(model, track, event->ts, cell_to_real(event->value));
+    else
+        counter_add_int(model, track, event->ts, event->value);
+}
+
+/* A marker's pid places only a thread whose process is not known: programs write other numbers there. */
+static void adopt_writer(struct model *model, const struct marker *marker, uint32_t utid) {
+    if (marker->pid == NO_ROW || thread_at(model, utid)->upid != NO_ROW)
+        return;
+    const uint32_t upid = tasks_process(&model->kernel->tasks, marker->pid);
+    if (thread_at(model, utid)->upid == NO_ROW)
+        thread_set_process(model, utid, upid);
+}
+
+void kernel_replay_marker(struct model *model, const struct event *event, uint32_t utid) {
+    const struct marker *marker = &model->kernel->markers.items[event->extra];
+    if (marker->kind <= MARKER_INSTANT) {
+        if (utid == NO_ROW) {
+            model_count(model, STAT_marker_without_thread, 1);
+            return;
+        }
+        adopt_writer(model, marker, utid);
+        replay_thread_slice(model, marker, event->ts, utid);
+        return;
+    }
+    uint32_t upid = utid == NO_ROW ? NO_ROW : thread_at(model, utid)->upid;
+    if (marker->pid != NO_ROW)
+        upid = tasks_process(&model->kernel->tasks, marker->pid);
+    if (marker->kind == MARKER_THREAD_SAMPLE)
+        replay_sample(model, marker, event, OWNER_THREAD, utid);
+    else if (marker->kind >= MARKER_INT_SAMPLE)
+        replay_sample(model, marker, event, OWNER_PROCESS, upid);
+    else if (marker->kind == MARKER_TRACK_INSTANT)
+        slice_complete(model, track_of(model, TRACK_SLICES, OWNER_PROCESS, upid, marker->group), event->ts, 0,
+                       (struct details){.label = marker->label});
+    else
+        replay_async(model, marker, event, upid);
+}

@@ -1,0 +1,62 @@
+/* The scheduler's tables, from one file's switches and wake-ups, which must come in time order.
+ *
+ * Time is credited to a thread only as far as the events prove it. A row whose end was lost stops where the
+ * thread was last known to be in that state, and the time after it belongs to no row. */
+#ifndef MODEL_KERNEL_SCHED_H
+#define MODEL_KERNEL_SCHED_H
+
+#include "model/kernel/sched_state.h"
+#include "model/model.h"
+
+#define IDLE_UTID 0
+
+struct sched_cpu {
+    uint32_t number;
+    uint32_t utid; /* The thread that it runs, or NO_ROW. The next four describe that stint. */
+    int64_t since;
+    int32_t priority;
+    uint32_t order;
+    bool partial;    /* It began with half a switch, so the thread's exit may end it. */
+    int64_t last_ts; /* Of its latest event, or CELL_NULL. */
+    struct sorter rows;
+};
+
+/* Who ended a thread's sleep. */
+struct waker {
+    uint32_t utid; /* NO_ROW when unknown. */
+    enum {
+        WAKER_THREAD,
+        WAKER_INTERRUPT,
+        WAKER_EITHER
+    } context;
+};
+
+/* A zeroed one, with `model` set, is ready. */
+struct sched {
+    struct model *model;
+    uint32_t first_utid; /* The file's threads begin here. */
+    uint32_t next_order;
+    VEC(struct sched_cpu) cpus;
+    struct map cpu_ids;
+    VEC(struct sched_thread) threads;
+    VEC(int64_t) gaps; /* When each loss of events began. */
+};
+
+/* The CPU with this number, made if there is none; valid until the next is made. NULL after a failure. */
+struct sched_cpu *sched_cpu(struct sched *sched, uint32_t number);
+
+/* `utid` leaves the CPU in a state of sched_state.h. It is NO_ROW if nobody knows which thread it was. */
+void sched_leave(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, uint32_t state);
+void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, int32_t priority);
+/* `completes` tells sched_wakeup, which reports a wake-up's end, from sched_waking, its start. */
+void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker waker, bool completes);
+/* The CPU that runs this thread, or NULL. */
+struct sched_cpu *sched_cpu_of(struct sched *sched, uint32_t utid);
+/* The CPU's events since its last_ts are missing. */
+void sched_lose(struct sched *sched, struct sched_cpu *cpu);
+
+/* Adds the rows to the tables cpu, sched and thread_state. */
+void sched_write(struct sched *sched, int64_t shift_ns);
+void sched_free(struct sched *sched);
+
+#endif

@@ -1,0 +1,129 @@
+#include "sql/dialect/dialect.h"
+
+#define STAGED_TABLE "weft_replacement"
+#define VIEW "create temp view if not exists "
+#define SLICE_CONTEXT "id, ts, dur, category, name, track_id, track_name, "
+#define SLICE_PLACE "process_name, upid, pid, depth, parent_id, arg_set_id, end_ts, self_dur "
+
+/* thread_slice and process_slice are always there. */
+static const struct module {
+    const char *name;
+    const char *sql;
+} modules[] = {
+    {"slices.with_context",
+     VIEW "thread_or_process_slice as "
+          "select " SLICE_CONTEXT "thread_name, utid, tid, " SLICE_PLACE "from thread_slice union all "
+          "select " SLICE_CONTEXT "null, null, null, " SLICE_PLACE "from process_slice;"},
+    {"slices.self_dur", VIEW "slice_self_dur as select id, self_dur from slice;"},
+    {"sched.with_context",
+     VIEW "sched_with_thread_process as select s.id, s.ts, s.dur, s.utid, t.name as thread_name, t.upid, "
+          "p.name as process_name, s.cpu, s.end_state, s.priority "
+          "from sched s join thread t using (utid) left join process p using (upid);"},
+};
+
+static weft_status refuse(weft_error *err, const char *before, struct text what, const char *after) {
+    return error_set(err, WEFT_ERR_SQL, NULL, -1, "%s%.*s%s", before, (int)MIN(what.length, 100), what.data,
+                     after);
+}
+
+static weft_status include_module(struct text name, struct script *script, weft_error *err) {
+    for (size_t i = 0; i < COUNT_OF(modules); i++) {
+        if (text_equal(name, text_of(modules[i].name))) {
+            buffer_add_string(&script->sql, modules[i].sql);
+            script->trusted = true;
+            return WEFT_OK;
+        }
+    }
+    return refuse(err, "Weft does not have the Perfetto module \"", name,
+                  "\"; it has slices.with_context, slices.self_dur and sched.with_context");
+}
+
+/* `kind` is TABLE or VIEW, followed by: name [(column type, ...)] AS select. The types are only comments. */
+static weft_status create(const struct token *kind, const struct token *end, bool replaces,
+                          struct script *script, weft_error *err) {
+    struct buffer *sql = &script->sql;
+    const struct token *name = kind->after;
+    const struct token *columns = token_is(name->after, "(") ? name->after : NULL;
+    const struct token *as = (columns ? columns : name)->after;
+    if (!token_is_name(name) || !token_is(as, "as") || as->after == end)
+        return refuse(err, "expected CREATE PERFETTO ", kind->text, " name AS SELECT ...");
+    /* The query may read the table that it replaces, so that one stays until the new one is filled. */
+    const bool is_staged = script->renames = replaces && token_is(kind, "table");
+    const int length = (int)name->text.length;
+    if (replaces && !is_staged)
+        buffer_printf(sql, "drop view if exists %.*s;", length, name->text.data);
+    if (is_staged)
+        buffer_add_string(sql, "create table " STAGED_TABLE " as ");
+    else
+        buffer_printf(sql, "create %.*s %.*s as ", (int)kind->text.length, kind->text.data, length,
+                      name->text.data);
+    const char *separator = "select ";
+    struct phrase column;
+    for (struct phrase list = phrase_inside(columns ? columns : as);
+         columns && phrase_next_item(&list, &column); separator = ", ") {
+        buffer_add_string(sql, separator);
+        buffer_add_text(sql, column.first->text);
+    }
+    buffer_add_string(sql, columns ? " from (" : "");
+    buffer_add_text(sql, phrase_text((struct phrase){as->after, end}));
+    buffer_add_string(sql, columns ? ");" : ";");
+    if (is_staged)
+        buffer_printf(sql, "drop table if exists %.*s; alter table " STAGED_TABLE " rename to %.*s;", length,
+                      name->text.data, length, name->text.data);
+    else /* SQLite would not look into a view until it is used. */
+        buffer_printf(sql, "select 1 from %.*s limit 0;", length, name->text.data);
+    return WEFT_OK;
+}
+
+static const struct token *find_macro_call(struct phrase statement) {
+    for (const struct token *token = statement.first; token + 2 < statement.end; token++)
+        if (token->kind == TOKEN_WORD && token_is(token + 1, "!") && token_is(token + 2, "("))
+            return token;
+    return NULL;
+}
+
+weft_status dialect_translate(struct phrase statement, bool *is_ours, struct script *script,
+                              weft_error *err) {
+    const struct token *verb = statement.first;
+    const bool replaces =
+        token_is(verb, "create") && token_is(verb->after, "or") && token_is(verb->after->after, "replace");
+    const struct token *perfetto = replaces ? verb + 3 : verb->after;
+    const struct token *kind = perfetto->after;
+    const struct token *macro = find_macro_call(statement);
+    *is_ours = macro || (token_is_any(verb, "include create drop") && token_is(perfetto, "perfetto"));
+    if (!*is_ours)
+        return WEFT_OK;
+    if (macro)
+        return refuse(err, "Weft does not have Perfetto's macros, such as ", macro->text, "!");
+    if (token_is(verb, "include") && token_is(kind, "module"))
+        return include_module(phrase_text((struct phrase){kind->after, statement.end}), script, err);
+    if (token_is(verb, "create") && token_is_any(kind, "table view"))
+        return create(kind, statement.end, replaces, script, err);
+    return refuse(err, "Weft does not have ", phrase_text((struct phrase){verb, kind->after}),
+                  "; it has CREATE PERFETTO TABLE, CREATE PERFETTO VIEW and INCLUDE PERFETTO MODULE");
+}
+
+weft_status dialect_run(struct sql_connection *connection, struct script *script, weft_error *err) {
+    if (script->sql.failed)
+        return error_nomem(err);
+    sqlite3 *sqlite = connection->sqlite;
+    connection->trusted = script->trusted;
+    /* Otherwise a rename fails while a view names the table that has just been dropped. */
+    int was_legacy = 0;
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, -1, &was_legacy);
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy || script->renames, NULL);
+    weft_status status =
+        sql_status(connection, sqlite3_exec(sqlite, "savepoint weft", NULL, NULL, NULL), err);
+    if (status == WEFT_OK) {
+        status =
+            sql_status(connection, sqlite3_exec(sqlite, buffer_string(&script->sql), NULL, NULL, NULL), err);
+        /* The rollback fails if SQLite has already made it, as it does after an interrupt. */
+        const int code = sqlite3_exec(
+            sqlite, status == WEFT_OK ? "release weft" : "rollback to weft; release weft", NULL, NULL, NULL);
+        if (status == WEFT_OK)
+            status = sql_status(connection, code, err);
+    }
+    sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy, NULL);
+    connection->trusted = false;
+    return status;
+}

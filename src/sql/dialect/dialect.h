@@ -1,0 +1,20 @@
+/* The part of Perfetto's SQL that Weft takes: INCLUDE PERFETTO MODULE, and CREATE PERFETTO TABLE and VIEW. */
+#ifndef SQL_DIALECT_DIALECT_H
+#define SQL_DIALECT_DIALECT_H
+
+#include "sql/connection.h"
+#include "sql/dialect/tokens.h"
+
+/* Statements for SQLite that take effect together or not at all. */
+struct script {
+    struct buffer sql;
+    bool trusted; /* It is all Weft's own text. */
+    bool renames; /* It has an ALTER TABLE. */
+};
+
+/* Sets *is_ours if the statement is in Perfetto's own syntax, and then either translates it or refuses it by
+ * name. */
+weft_status dialect_translate(struct phrase statement, bool *is_ours, struct script *script, weft_error *err);
+weft_status dialect_run(struct sql_connection *connection, struct script *script, weft_error *err);
+
+#endif

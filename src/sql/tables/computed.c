@@ -1,0 +1,209 @@
+/* The virtual tables of computed.def. A table's rows are kept with the connection, and a function's with its
+ * cursor. */
+#include "sql/tables/computed.h"
+
+#include "sql/tables/lookup.h"
+
+#define MISSING_ARGUMENT 1
+
+static const struct computed_table *const definitions[] = {
+#define COMPUTED_TABLE(variable) &(variable),
+#include "sql/tables/computed.def"
+#undef COMPUTED_TABLE
+    NULL};
+
+struct computed {
+    sqlite3_vtab base;
+    struct sql_connection *connection;
+    const struct computed_table *definition;
+    int columns, arguments;
+    bool filled;
+    struct sql_rows rows;
+    struct lookup lookup;
+};
+
+struct cursor {
+    struct lookup_cursor head;
+    struct sql_rows own_rows, arguments;
+    const struct sql_rows *rows;
+};
+
+static int count_matches(const char *text, const char *word) {
+    int count = 0;
+    for (const char *at = strcasestr(text, word); at; at = strcasestr(at + 1, word))
+        count++;
+    return count;
+}
+
+static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *const *argv,
+                         sqlite3_vtab **out, char **message) {
+    (void)argc, (void)message;
+    struct sql_connection *connection = context;
+    const struct computed_table *const *found = definitions;
+    while (*found && sqlite3_stricmp((*found)->name, argv[0]) != 0)
+        found++;
+    char *sql = *found ? sqlite3_mprintf("create table x(%s)", (*found)->columns) : NULL;
+    const int code = sql ? sqlite3_declare_vtab(sqlite, sql) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    if (!sql || code != SQLITE_OK)
+        return code;
+    struct computed *table = mem_zeroed(1, sizeof *table);
+    if (!table)
+        return sql_fail_memory(connection);
+    table->connection = connection;
+    table->definition = *found;
+    table->arguments = count_matches((*found)->columns, " hidden");
+    table->columns = count_matches((*found)->columns, ",") + 1 - table->arguments;
+    sql_rows_init(&table->rows, connection->store->space, (size_t)table->columns);
+    *out = &table->base;
+    return SQLITE_OK;
+}
+
+static int disconnect_table(sqlite3_vtab *base) {
+    sql_rows_clear(&((struct computed *)base)->rows);
+    lookup_free(&((struct computed *)base)->lookup);
+    mem_free(base);
+    return SQLITE_OK;
+}
+
+static int find_equality(const sqlite3_index_info *info, int column, bool usable) {
+    for (int i = 0; i < info->nConstraint; i++)
+        if (info->aConstraint[i].iColumn == column && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
+            info->aConstraint[i].usable == usable)
+            return i;
+    return -1;
+}
+
+static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
+    const struct computed *table = (struct computed *)base;
+    info->estimatedRows = table->arguments ? 16 : 1000;
+    info->estimatedCost = 1000;
+    for (int i = 0; i < table->arguments; i++) {
+        const int found = find_equality(info, table->columns + i, true);
+        if (found < 0 && find_equality(info, table->columns + i, false) >= 0)
+            return SQLITE_CONSTRAINT;
+        if (found < 0) {
+            info->idxNum = MISSING_ARGUMENT;
+            info->estimatedCost = 1e30;
+            break;
+        }
+        info->aConstraintUsage[found] = (struct sqlite3_index_constraint_usage){i + 1, true};
+    }
+    sqlite3_str *plan = sqlite3_str_new(NULL);
+    if (!table->arguments && lookup_plan(table->connection, info, plan)) {
+        info->estimatedRows = 2;
+        info->estimatedCost = 8;
+    }
+    const int code = sqlite3_str_errcode(plan);
+    info->idxStr = sqlite3_str_finish(plan); /* NULL if it is empty. */
+    info->needToFreeIdxStr = true;
+    return code;
+}
+
+static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
+    const struct computed *table = (struct computed *)base;
+    struct space *space = table->connection->store->space;
+    struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
+    if (!cursor)
+        return sql_fail_memory(table->connection);
+    sql_rows_init(&cursor->own_rows, space, (size_t)table->columns);
+    sql_rows_init(&cursor->arguments, NULL, 1);
+    *out = &cursor->head.base;
+    return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base) {
+    struct cursor *cursor = (struct cursor *)base;
+    sql_rows_clear(&cursor->own_rows);
+    sql_rows_clear(&cursor->arguments);
+    mem_free(cursor);
+    return SQLITE_OK;
+}
+
+static int fill(struct computed *table, const struct value *arguments, struct sql_rows *rows) {
+    struct sql_connection *connection = table->connection;
+    sql_rows_clear(rows);
+    struct stop stop = sql_stop(connection);
+    const weft_status status =
+        table->definition->fill(connection->store, arguments, &stop, rows, &connection->error);
+    if (stop_fired(&stop)) {
+        sql_rows_clear(rows);
+        return SQLITE_INTERRUPT;
+    }
+    if (status != WEFT_OK)
+        return sql_result(connection, status == WEFT_ERR_ARG ? WEFT_ERR_SQL : status);
+    return rows->failed ? sql_fail_memory(connection) : SQLITE_OK;
+}
+
+static int call_function(struct computed *table, struct cursor *cursor, sqlite3_value **operands) {
+    cursor->rows = &cursor->own_rows;
+    sql_rows_clear(&cursor->own_rows);
+    sql_rows_clear(&cursor->arguments);
+    for (int i = 0; i < table->arguments; i++) {
+        const struct value value = sql_value(operands[i]);
+        if (value.type == VALUE_NULL)
+            return SQLITE_OK;
+        if (value.type == VALUE_TEXT)
+            sql_add_text(&cursor->arguments, value.text);
+        else
+            sql_add_value(&cursor->arguments, value);
+    }
+    return cursor->arguments.failed ? sql_fail_memory(table->connection)
+                                    : fill(table, cursor->arguments.cells.items, &cursor->own_rows);
+}
+
+static struct value cell_of_rows(const void *rows, size_t row, int column) {
+    return sql_rows_at(rows, row)[column];
+}
+
+static int fill_table(struct computed *table) {
+    const int code = fill(table, NULL, &table->rows);
+    table->filled = code == SQLITE_OK;
+    table->lookup = (struct lookup){.connection = table->connection,
+                                    .rows = sql_rows_count(&table->rows),
+                                    .cell = cell_of_rows,
+                                    .table = &table->rows};
+    return code;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
+                  sqlite3_value **operands) {
+    (void)count;
+    struct cursor *cursor = (struct cursor *)base;
+    struct computed *table = (struct computed *)base->pVtab;
+    if (number == MISSING_ARGUMENT)
+        return sql_fail(table->connection, "%s takes %d argument%s in parentheses", table->definition->name,
+                        table->arguments, table->arguments > 1 ? "s" : "");
+    int code = SQLITE_OK;
+    cursor->rows = &table->rows;
+    if (table->arguments)
+        code = call_function(table, cursor, operands);
+    else if (!table->filled)
+        code = fill_table(table);
+    cursor->head.found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
+    if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->head.found))
+        return sql_give_up(table->connection);
+    return code;
+}
+
+static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
+    const struct cursor *cursor = (struct cursor *)base;
+    const int columns = ((struct computed *)base->pVtab)->columns;
+    sql_return(context,
+               column < columns ? sql_rows_at(cursor->rows, lookup_row(&cursor->head))[column]
+                                : cursor->arguments.cells.items[column - columns],
+               true);
+    return SQLITE_OK;
+}
+
+const char *computed_table_name(size_t index) {
+    return definitions[index] ? definitions[index]->name : NULL;
+}
+
+int computed_register(struct sql_connection *connection) {
+    static const sqlite3_module module = {LOOKUP_METHODS};
+    int code = SQLITE_OK;
+    for (size_t i = 0; definitions[i] && code == SQLITE_OK; i++)
+        code = sqlite3_create_module(connection->sqlite, definitions[i]->name, &module, connection);
+    return code;
+}
