@@ -41,7 +41,7 @@ struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track
     return (struct stretch_walk){store, time, {next, rows.end}, next > rows.first ? next - 1 : NO_ROW};
 }
 
-bool stretch_next(struct stretch_walk *walk, struct stretch *stretch) {
+bool stretch_next(struct stretch_walk *walk, struct timeline_piece *stretch) {
     const int64_t now = walk->left.ts;
     int64_t end_ts = walk->left.end_ts;
     if (now >= end_ts)
@@ -56,7 +56,7 @@ bool stretch_next(struct stretch_walk *walk, struct stretch *stretch) {
     walk->slice = leave_ended(walk->store, walk->slice, now);
     if (walk->slice != NO_ROW)
         end_ts = MIN(end_ts, slice_interval(walk->store, walk->slice).end_ts);
-    *stretch = (struct stretch){{now, end_ts}, walk->slice};
+    *stretch = (struct timeline_piece){{now, end_ts}, walk->slice};
     walk->left.ts = end_ts;
     return true;
 }

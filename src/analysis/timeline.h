@@ -17,7 +17,7 @@ struct thread_tracks {
 uint32_t thread_tracks_find(struct thread_tracks *tracks, uint32_t utid);
 
 /* A time in which no slice of a track begins or ends. */
-struct stretch {
+struct timeline_piece {
     struct interval time;
     uint32_t slice; /* The innermost, or NO_ROW. */
 };
@@ -31,7 +31,7 @@ struct stretch_walk {
 
 /* track may be NO_ROW. */
 struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track, struct interval time);
-bool stretch_next(struct stretch_walk *walk, struct stretch *stretch);
+bool stretch_next(struct stretch_walk *walk, struct timeline_piece *stretch);
 /* The innermost slice that is open at that time and after it, or NO_ROW. */
 uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts);
 

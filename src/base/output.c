@@ -1,4 +1,4 @@
-/* Buffers and compresses; base/draft.c makes the file appear whole. */
+/* Buffers and compresses; base/atomic_file.c makes the file appear whole. */
 #include "base/output.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 
 #define FLUSH_BYTES ((size_t)128 << 10)
 #define GZIP_STEP_BYTES ((size_t)1 << 30) /* Its lengths have 32 bits. */
@@ -25,7 +25,7 @@ struct output {
     struct gzip *gzip;
     ZSTD_CCtx *zstd;
     char *name;
-    struct draft draft;
+    struct atomic_file file;
     uint8_t packed[FLUSH_BYTES];
 };
 
@@ -66,12 +66,12 @@ weft_status output_open_as(const char *path, enum compression compression, struc
     struct output *output = mem_zeroed(1, sizeof *output);
     if (!output)
         return error_nomem(err);
-    output->draft.fd = -1;
+    output->file.fd = -1;
     output->name = mem_strdup(strcmp(path, "-") == 0 ? "standard output" : path);
     weft_status status = WEFT_OK;
     if (!output->name || !start_compressor(output, compression))
         status = error_nomem(err);
-    else if (!draft_open(&output->draft, path))
+    else if (!atomic_file_open(&output->file, path))
         status = error_errno(err, output->name, "write");
     if (status == WEFT_OK)
         *out = output;
@@ -86,12 +86,12 @@ weft_status output_open(const char *path, struct output **out, weft_error *err) 
 
 static void write_plain(struct output *output, const void *data, size_t bytes) {
     while (bytes && !output->failure) {
-        const ssize_t written = write(output->draft.fd, data, bytes);
+        const ssize_t written = write(output->file.fd, data, bytes);
         if (written > 0) {
             data = (const char *)data + written;
             bytes -= (size_t)written;
         } else if (written < 0 && errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = output->draft.fd, .events = POLLOUT}, 1, -1);
+            poll(&(struct pollfd){.fd = output->file.fd, .events = POLLOUT}, 1, -1);
         } else if (written == 0 || errno != EINTR) {
             output->failure = written == 0 ? EIO : errno;
         }
@@ -181,7 +181,7 @@ bool output_ok(const struct output *output) {
 
 weft_status output_commit(struct output *output, weft_error *err) {
     flush(output, true);
-    if (!output->failure && !draft_publish(&output->draft))
+    if (!output->failure && !atomic_file_commit(&output->file))
         output->failure = errno;
     weft_status status = WEFT_OK;
     errno = output->failure;
@@ -194,7 +194,7 @@ weft_status output_commit(struct output *output, weft_error *err) {
 void output_abort(struct output *output) {
     if (!output)
         return;
-    draft_discard(&output->draft);
+    atomic_file_discard(&output->file);
     buffer_free(&output->pending);
     ZSTD_freeCCtx(output->zstd);
     mem_free(output->gzip);

@@ -49,7 +49,7 @@ static void announce(struct view *view) {
 static void on_progress(void *context, const char *path, uint64_t done_bytes, uint64_t total_bytes) {
     struct view *view = context;
     (void)path;
-    stage_set_progress(server_stage(view->server), done_bytes, total_bytes);
+    current_trace_set_progress(server_current_trace(view->server), done_bytes, total_bytes);
     if (cli_now_ms() - view->started_ms >= EARLY_OPENING_MS)
         announce(view);
 }
@@ -119,7 +119,8 @@ static int show_first_trace(struct view *view, char *const *paths, int count) {
         if (status != EXIT_DONE)
             return status;
     }
-    return stage_show(server_stage(view->server), store, &err) == WEFT_OK ? EXIT_DONE : cli_fail(&err);
+    return current_trace_show(server_current_trace(view->server), store, &err) == WEFT_OK ? EXIT_DONE
+                                                                                          : cli_fail(&err);
 }
 
 /* A second signal, while the last requests end, has its usual effect. */

@@ -21,12 +21,12 @@ static void report_progress(void *context, uint64_t done_bytes, uint64_t total_b
 }
 
 /* A store that is merged or shifted cannot be used as it lies: its rows go through the model again. */
-static weft_status replay_store_file(struct loader *loader, struct input *input, int64_t offset_ns,
-                                     weft_error *err) {
+static weft_status copy_store_file(struct loader *loader, struct input *input, int64_t offset_ns,
+                                   weft_error *err) {
     struct store *source = store_create(loader->opts->max_store_bytes, NULL);
     weft_status status = source ? store_file_map(source, input, err) : error_nomem(err);
     if (status == WEFT_OK)
-        status = replay_store(loader->model, source, NULL, offset_ns, err);
+        status = copy_store(loader->model, source, NULL, offset_ns, err);
     store_destroy(source);
     return status;
 }
@@ -38,7 +38,7 @@ static weft_status read_input(struct loader *loader, struct input *input, int64_
         return store_file_map(loader->store, input, err);
     if (!loader->model && !(loader->model = model_create(loader->store)))
         return error_nomem(err);
-    return is_store ? replay_store_file(loader, input, offset_ns, err)
+    return is_store ? copy_store_file(loader, input, offset_ns, err)
                     : import_trace(input, loader->model, offset_ns, err);
 }
 

@@ -3,7 +3,7 @@
 
 #include "export/job.h"
 
-const char *loss_description(enum loss loss) {
+const char *loss_description(enum export_loss loss) {
     static const char *const descriptions[] = {
 #define LOSS(name, description) description,
 #include "export/losses.def"
@@ -19,7 +19,7 @@ void job_avoid_negative_times(struct export_job *job) {
     }
 }
 
-void job_lose_cells(const struct export_job *job, enum loss loss, enum table_id table, int column) {
+void job_lose_cells(const struct export_job *job, enum export_loss loss, enum table_id table, int column) {
     const struct column *cells = store_column(job->store, table, column);
     uint64_t count = 0;
     for (uint32_t row = 0; row < cells->rows; row++) {

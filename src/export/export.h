@@ -11,7 +11,7 @@ enum export_format {
     EXPORT_FOLDED
 };
 
-enum loss {
+enum export_loss {
 #define LOSS(name, description) LOSS_##name,
 #include "export/losses.def"
 #undef LOSS
@@ -23,7 +23,7 @@ struct export_losses {
 };
 
 /* What happened to the things that a loss counts, as a phrase. */
-const char *loss_description(enum loss loss);
+const char *loss_description(enum export_loss loss);
 
 /* `path` is as output_open takes it, and appears whole or not at all. Start `losses` zeroed. */
 weft_status export_trace(const struct store *store, enum export_format format, const char *path,

@@ -19,7 +19,7 @@ bool export_perfetto(struct export_job *job);
 bool export_fxt(struct export_job *job);
 bool export_folded(struct export_job *job);
 
-static inline void job_lose(const struct export_job *job, enum loss loss, uint64_t count) {
+static inline void job_lose(const struct export_job *job, enum export_loss loss, uint64_t count) {
     if (count) /* Relaxed: they are read only after all threads have been joined. */
         atomic_fetch_add_explicit(&job->losses->counts[loss], count, memory_order_relaxed);
 }
@@ -27,7 +27,7 @@ static inline void job_lose(const struct export_job *job, enum loss loss, uint64
 /* For formats without negative times: sets shift_ns. */
 void job_avoid_negative_times(struct export_job *job);
 /* Counts the rows in which this column is not NULL as lost. */
-void job_lose_cells(const struct export_job *job, enum loss loss, enum table_id table, int column);
+void job_lose_cells(const struct export_job *job, enum export_loss loss, enum table_id table, int column);
 /* Counts what neither JSON nor FXT has a place for. */
 void job_lose_details(const struct export_job *job);
 
@@ -41,7 +41,7 @@ static inline bool track_is_counter(const struct store *store, uint32_t track) {
 
 /* Its slices or its samples. */
 static inline struct rows track_rows(const struct store *store, uint32_t track) {
-    return track_is_counter(store, track) ? store_track_samples(store, track)
+    return track_is_counter(store, track) ? store_track_counter_rows(store, track)
                                           : store_track_slices(store, track);
 }
 

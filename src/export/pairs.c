@@ -3,7 +3,7 @@
 
 struct chooser {
     struct pairs *pairs;
-    const struct places *places;
+    const struct track_targets *targets;
     const struct store *store;
     bool *barred; /* By track: an end there might close a slice of another track of the same thread. */
 };
@@ -54,7 +54,7 @@ static bool pair_before_flow(const struct chooser *chooser, uint32_t slice, int6
         child = parent_of(store, child);
     if (child != NO_ROW && !chooser->barred[track] && slice_cell(store, SLICE_DUR, child) > 0)
         return pair_from(chooser, child);
-    job_lose(chooser->places->numbers.job, LOSS_flow_binding, 1);
+    job_lose(chooser->targets->numbers.job, LOSS_flow_binding, 1);
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool pair_before_flows(const struct chooser *chooser) {
     const struct store *store = chooser->store;
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++)
-        if (places_time_flow(chooser->places, flow, &times) &&
+        if (track_targets_time_flow(chooser->targets, flow, &times) &&
             !(pair_before_flow(chooser, store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT, flow),
                                times.out_ts) &&
               pair_before_flow(chooser, store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow), times.in_ts)))
@@ -78,15 +78,15 @@ static void count_flows_at_ends(const struct chooser *chooser) {
         const uint32_t out = store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT, flow);
         const uint32_t in = store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow);
         const bool out_paired = pairs_have(chooser->pairs, out), in_paired = pairs_have(chooser->pairs, in);
-        if ((out_paired || in_paired) && places_time_flow(chooser->places, flow, &times))
-            job_lose(chooser->places->numbers.job, LOSS_flow_binding,
+        if ((out_paired || in_paired) && track_targets_time_flow(chooser->targets, flow, &times))
+            job_lose(chooser->targets->numbers.job, LOSS_flow_binding,
                      (uint64_t)(out_paired && times.out_ts == slice_cell(store, SLICE_END_TS, out)) +
                          (in_paired && times.in_ts == slice_cell(store, SLICE_END_TS, in)));
     }
 }
 
 static bool pair_below_unfinished(const struct chooser *chooser, uint32_t track) {
-    if (!chooser->places->tracks[track].on_thread || chooser->barred[track])
+    if (!chooser->targets->tracks[track].on_thread || chooser->barred[track])
         return true;
     for (uint32_t slice = last_unfinished(chooser->store, track); slice != NO_ROW;
          slice = parent_of(chooser->store, slice))
@@ -95,15 +95,15 @@ static bool pair_below_unfinished(const struct chooser *chooser, uint32_t track)
     return true;
 }
 
-bool pairs_choose(struct pairs *pairs, const struct places *places) {
-    const struct export_job *job = places->numbers.job;
+bool pairs_choose(struct pairs *pairs, const struct track_targets *targets) {
+    const struct export_job *job = targets->numbers.job;
     const struct store *store = job->store;
-    const struct chooser chooser = {pairs, places, store, job_alloc_rows(job, TABLE_TRACK, sizeof(bool))};
+    const struct chooser chooser = {pairs, targets, store, job_alloc_rows(job, TABLE_TRACK, sizeof(bool))};
     *pairs = (struct pairs){.slices.space = store->space};
     bool ok = chooser.barred != NULL;
     for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
-        chooser.barred[track] = places->tracks[track].is_extra;
-        if (places->tracks[track].is_extra && last_unfinished(store, track) != NO_ROW)
+        chooser.barred[track] = targets->tracks[track].is_extra;
+        if (targets->tracks[track].is_extra && last_unfinished(store, track) != NO_ROW)
             chooser.barred[store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track)] = true;
     }
     for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++)

@@ -7,14 +7,14 @@
 #ifndef EXPORT_PAIRS_H
 #define EXPORT_PAIRS_H
 
-#include "export/places.h"
+#include "export/track_targets.h"
 
 struct pairs {
     struct map slices;
 };
 
 /* Returns false when memory runs out. Call pairs_free in any case. */
-bool pairs_choose(struct pairs *pairs, const struct places *places);
+bool pairs_choose(struct pairs *pairs, const struct track_targets *targets);
 void pairs_free(struct pairs *pairs);
 
 static inline bool pairs_have(const struct pairs *pairs, uint32_t slice) {

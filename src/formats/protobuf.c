@@ -1,11 +1,11 @@
 /* The parts of the wire format that are not worth having in line. */
 #include "formats/protobuf.h"
 
-bool proto_next(struct proto *proto, struct field *field) {
+bool proto_next(struct proto *proto, struct pb_field *field) {
     return proto_next_inline(proto, field);
 }
 
-bool proto_find(struct proto *proto, uint32_t number, struct field *field) {
+bool proto_find(struct proto *proto, uint32_t number, struct pb_field *field) {
     while (proto_next_inline(proto, field))
         if (field->number == number)
             return true;
@@ -17,9 +17,9 @@ struct repeated repeated_open(struct text message, uint32_t number, enum wire_ty
 }
 
 bool repeated_next(struct repeated *repeated, uint64_t *value) {
-    struct field field = {.type = repeated->type};
+    struct pb_field field = {.type = repeated->type};
     while (!proto_payload(&repeated->packed, &field)) {
-        struct field next;
+        struct pb_field next;
         if (!proto_find(&repeated->message, repeated->number, &next))
             return false;
         if (next.type != WIRE_BYTES) {
@@ -35,7 +35,7 @@ bool repeated_next(struct repeated *repeated, uint64_t *value) {
 bool message_decode(struct message *message, struct text bytes) {
     struct proto proto = proto_open(bytes);
     message->present = 0;
-    for (struct field field; proto_next_inline(&proto, &field);) {
+    for (struct pb_field field; proto_next_inline(&proto, &field);) {
         if (field.number < MESSAGE_FIELDS) {
             message->present |= 1U << field.number;
             message->fields[field.number] = field;

@@ -25,7 +25,7 @@ struct proto {
 };
 
 /* A number has no bytes, and bytes have the value 0, so a field of the wrong type reads as empty. */
-struct field {
+struct pb_field {
     uint32_t number;
     uint64_t value;
     enum wire_type type; /* Beside `number`, the two would be compared as one, through memory. */
@@ -72,7 +72,7 @@ ALWAYS_INLINE bool proto_fixed(struct proto *proto, size_t bytes, uint64_t *valu
     return true;
 }
 
-ALWAYS_INLINE bool proto_payload(struct proto *proto, struct field *field) {
+ALWAYS_INLINE bool proto_payload(struct proto *proto, struct pb_field *field) {
     if (field->type == WIRE_VARINT)
         return proto_varint(proto, &field->value);
     if (field->type == WIRE_BYTES) {
@@ -89,12 +89,12 @@ ALWAYS_INLINE bool proto_payload(struct proto *proto, struct field *field) {
 }
 
 /* Returns false at the message's end, and at damage. */
-ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct field *field) {
+ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct pb_field *field) {
     if (proto->at == proto->end)
         return false;
     uint64_t tag;
     if (LIKELY(proto_varint(proto, &tag) && tag >= 8 && tag <= UINT32_MAX)) {
-        *field = (struct field){.number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7)};
+        *field = (struct pb_field){.number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7)};
         if (LIKELY(proto_payload(proto, field)))
             return true;
     }
@@ -104,9 +104,9 @@ ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct field *field) {
 }
 
 /* The same, for all but the hottest loops. */
-bool proto_next(struct proto *proto, struct field *field);
+bool proto_next(struct proto *proto, struct pb_field *field);
 /* The next field with this number. */
-bool proto_find(struct proto *proto, uint32_t number, struct field *field);
+bool proto_find(struct proto *proto, uint32_t number, struct pb_field *field);
 
 /* The values of a repeated number, packed or not. */
 struct repeated {
@@ -122,7 +122,7 @@ bool repeated_next(struct repeated *repeated, uint64_t *value);
 #define MESSAGE_FIELDS 32
 struct message {
     uint32_t present;
-    struct field fields[MESSAGE_FIELDS];
+    struct pb_field fields[MESSAGE_FIELDS];
 };
 
 /* Returns false at damage; the fields before it are kept. */

@@ -1,7 +1,7 @@
 /* Argument sets first, and then each run of events of one track. */
 #include "import/batch.h"
 
-void batch_flush(struct batch *batch) {
+void batch_flush(struct import_batch *batch) {
     struct model *model = batch->model;
     for (const struct batched_set *set = batch->sets; set < batch->sets + batch->set_count; set++)
         batch->events[set->event].args =
@@ -15,7 +15,7 @@ void batch_flush(struct batch *batch) {
     batch->event_count = batch->set_count = batch->arg_count = 0;
 }
 
-void batch_add_args(struct batch *batch, const struct arg *args, size_t count) {
+void batch_add_args(struct import_batch *batch, const struct arg *args, size_t count) {
     if (UNLIKELY(count > BATCH_ARGS - batch->arg_count)) {
         batch->events[batch->event_count - 1].args = model_arg_set(batch->model, args, count);
         batch_flush(batch);

@@ -15,7 +15,7 @@ struct batched_set {
 };
 
 /* Start it zeroed, but for the model. */
-struct batch {
+struct import_batch {
     struct model *model;
     uint32_t event_count, set_count, arg_count;
     struct event events[BATCH_EVENTS]; /* `order` holds the track. */
@@ -23,10 +23,11 @@ struct batch {
     struct arg args[BATCH_ARGS];
 };
 
-void batch_flush(struct batch *batch);
+void batch_flush(struct import_batch *batch);
 
 /* `value` is as slice_add_all takes it. */
-static inline void batch_add(struct batch *batch, uint32_t track, int64_t ts, int64_t value, uint32_t label) {
+static inline void batch_add(struct import_batch *batch, uint32_t track, int64_t ts, int64_t value,
+                             uint32_t label) {
     if (UNLIKELY(batch->event_count == BATCH_EVENTS))
         batch_flush(batch);
     batch->events[batch->event_count++] =
@@ -34,6 +35,6 @@ static inline void batch_add(struct batch *batch, uint32_t track, int64_t ts, in
 }
 
 /* Gives arguments to the event that was added last. */
-void batch_add_args(struct batch *batch, const struct arg *args, size_t count);
+void batch_add_args(struct import_batch *batch, const struct arg *args, size_t count);
 
 #endif

@@ -24,14 +24,14 @@ void model_sync_clock(struct model *model, enum trace_clock clock, int64_t readi
     if (!model_ok(model) || clock == TRACE_CLOCK_UNKNOWN || !in_range(reading_ns) || !in_range(ts) ||
         !in_range(reading_ns - ts))
         return;
-    int64_t *lead = &vec_last(&model->files)->clock_lead_ns[clock];
-    if (*lead == CELL_NULL)
-        *lead = reading_ns - ts;
+    int64_t *delta = &vec_last(&model->files)->clock_delta_ns[clock];
+    if (*delta == CELL_NULL)
+        *delta = reading_ns - ts;
     model_require(model, vec_push(&model->clock_syncs, (struct clock_sync){clock, reading_ns, ts}));
 }
 
 static int64_t shift_by(const struct model *model, const struct source_file *file, int clock) {
-    const int64_t own = file->clock_lead_ns[clock], common = model->clock_lead_ns[clock];
+    const int64_t own = file->clock_delta_ns[clock], common = model->clock_delta_ns[clock];
     return own == CELL_NULL || common == CELL_NULL || !in_range(own - common) ? CELL_NULL : own - common;
 }
 
@@ -64,19 +64,19 @@ static void write_syncs(struct model *model) {
 void clocks_align_file(struct model *model) {
     struct source_file *file = vec_last(&model->files);
     if (file->clock != TRACE_CLOCK_UNKNOWN)
-        file->clock_lead_ns[file->clock] = 0;
+        file->clock_delta_ns[file->clock] = 0;
     if (file->pinned)
         for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
-            file->clock_lead_ns[clock] = CELL_NULL;
+            file->clock_delta_ns[clock] = CELL_NULL;
     int64_t shift = file->pinned ? 0 : shift_by_best_clock(model, file);
     if (shift == CELL_NULL) {
         shift = 0;
         model_count(model, STAT_files_not_aligned, model->files.count > 1 && file->offset_ns == 0);
     }
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++) {
-        const int64_t lead = file->clock_lead_ns[clock];
-        if (model->clock_lead_ns[clock] == CELL_NULL && lead != CELL_NULL && in_range(lead - shift))
-            model->clock_lead_ns[clock] = lead - shift;
+        const int64_t delta = file->clock_delta_ns[clock];
+        if (model->clock_delta_ns[clock] == CELL_NULL && delta != CELL_NULL && in_range(delta - shift))
+            model->clock_delta_ns[clock] = delta - shift;
     }
     const bool has_events = model->first_ts <= model->last_ts;
     if (!in_range(file->offset_ns) || !in_range(shift += file->offset_ns) ||

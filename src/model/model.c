@@ -22,7 +22,7 @@ struct model *model_create(struct store *store) {
     model->process_ids.space = model->thread_ids.space = model->track_ids.space = space;
     model->label_ids.space = space;
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
-        model->clock_lead_ns[clock] = CELL_NULL;
+        model->clock_delta_ns[clock] = CELL_NULL;
 
     model->strings = string_pool_create(store);
     model->args = arg_tracker_create(space);
@@ -97,7 +97,7 @@ void model_begin_file(struct model *model, const char *name, const char *format,
                                .offset_ns = offset_ns,
                                .first_track = (uint32_t)model->tracks.count};
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
-        file.clock_lead_ns[clock] = CELL_NULL;
+        file.clock_delta_ns[clock] = CELL_NULL;
     model_require(model, vec_push(&model->files, file));
     model->first_ts = INT64_MAX;
     model->last_ts = INT64_MIN;

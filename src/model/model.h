@@ -101,7 +101,7 @@ struct source_file {
     uint32_t first_track;
     bool pinned; /* Its clocks do not move it: offset_ns is its whole shift. */
     /* For each clock with a sync point: its reading less the file's time. Otherwise CELL_NULL. */
-    int64_t clock_lead_ns[TRACE_CLOCK_COUNT];
+    int64_t clock_delta_ns[TRACE_CLOCK_COUNT];
 };
 
 struct clock_sync {
@@ -127,8 +127,8 @@ struct model {
     VEC(struct extra) extras;
     struct map process_ids, thread_ids, track_ids; /* Of the current file. */
     struct map label_ids;
-    int64_t clock_lead_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
-    VEC(struct clock_sync) clock_syncs;       /* Of the current file. */
+    int64_t clock_delta_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
+    VEC(struct clock_sync) clock_syncs;        /* Of the current file. */
     struct {
         int64_t count;
         uint32_t message;

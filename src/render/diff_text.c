@@ -9,63 +9,63 @@
 static const char *const metric_titles[DIFF_METRICS] = {"Self", "Total", "Count", "Median", "p99"};
 static const char *const metric_phrases[DIFF_METRICS] = {"self time", "total time", "count", "median", "p99"};
 
-static struct words amount(enum diff_metric metric, double value) {
+static struct phrase amount(enum diff_metric metric, double value) {
     if (isnan(value))
-        return words_format("-");
+        return phrase_format("-");
     if (metric == DIFF_COUNT)
-        return words_quantity(round(value * 10) / 10, TEXT(""));
-    return words_duration(llround(fmin(value, 9e18)));
+        return phrase_quantity(round(value * 10) / 10, TEXT(""));
+    return phrase_duration(llround(fmin(value, 9e18)));
 }
 
-static struct words percent(double change) {
+static struct phrase percent(double change) {
     if (!isfinite(change))
-        return words_format(isnan(change) ? "-" : "from 0");
+        return phrase_format(isnan(change) ? "-" : "from 0");
     if (fabs(change) < 0.0005)
-        return words_format("0%%");
+        return phrase_format("0%%");
     if (change >= 9)
-        return words_format("%.0fx", 1 + change);
-    return words_format(fabs(change) < 0.0995 ? "%+.1f%%" : "%+.0f%%", 100 * change);
+        return phrase_format("%.0fx", 1 + change);
+    return phrase_format(fabs(change) < 0.0995 ? "%+.1f%%" : "%+.0f%%", 100 * change);
 }
 
-static struct words interval(const struct estimate *estimate) {
+static struct phrase interval(const struct estimate *estimate) {
     if (isnan(estimate->low))
-        return words_format("-");
-    return words_format("%s to %s", percent(estimate->low).text, percent(estimate->high).text);
+        return phrase_format("-");
+    return phrase_format("%s to %s", percent(estimate->low).text, percent(estimate->high).text);
 }
 
 /* "1.00 ms to 1.10 ms (+10%, +8.0% to +12%)" */
-static struct words movement(enum diff_metric metric, const struct estimate *estimate) {
+static struct phrase movement(enum diff_metric metric, const struct estimate *estimate) {
     const bool ranged = !isnan(estimate->low) && estimate->low < estimate->high;
-    return words_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text,
-                        amount(metric, estimate->after).text, percent(estimate->change).text,
-                        ranged ? ", interval " : "", ranged ? interval(estimate).text : "");
+    return phrase_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text,
+                         amount(metric, estimate->after).text, percent(estimate->change).text,
+                         ranged ? ", interval " : "", ranged ? interval(estimate).text : "");
 }
 
-static struct words stack_of(const struct diff *diff, const struct diff_entry *stack) {
-    struct words words = words_name(stack->name);
+static struct phrase stack_of(const struct diff *diff, const struct diff_entry *stack) {
+    struct phrase words = phrase_name(stack->name);
     for (int names = 1; stack->parent != NO_ROW; names++) {
         if (names == STACK_NAMES)
-            return words_format("... > %s", words.text);
+            return phrase_format("... > %s", words.text);
         stack = &diff->stacks.entries.items[stack->parent];
-        words = words_format("%s > %s", words_name(stack->name).text, words.text);
+        words = phrase_format("%s > %s", phrase_name(stack->name).text, words.text);
     }
     return words;
 }
 
-static struct words title_of(const struct diff *diff, const struct diff_entry *entry) {
-    return words_format("%s%s",
-                        entry->of_name == NO_ROW ? words_name(entry->name).text : stack_of(diff, entry).text,
-                        entry->is_span ? " (span)" : "");
+static struct phrase title_of(const struct diff *diff, const struct diff_entry *entry) {
+    return phrase_format(
+        "%s%s", entry->of_name == NO_ROW ? phrase_name(entry->name).text : stack_of(diff, entry).text,
+        entry->is_span ? " (span)" : "");
 }
 
 /* ", called from a > b" */
-static struct words called_from(const struct diff *diff, const struct diff_entry *entry) {
+static struct phrase called_from(const struct diff *diff, const struct diff_entry *entry) {
     const uint32_t caller =
         entry->blamed == NO_ROW ? NO_ROW : diff->stacks.entries.items[entry->blamed].parent;
     if (caller == NO_ROW)
-        return (struct words){""};
-    return words_format(", %s %s", entry->stacks > 1 ? "most of all in" : "in",
-                        stack_of(diff, &diff->stacks.entries.items[caller]).text);
+        return (struct phrase){""};
+    return phrase_format(", %s %s", entry->stacks > 1 ? "most of all in" : "in",
+                         stack_of(diff, &diff->stacks.entries.items[caller]).text);
 }
 
 /* The entry to speak of first, or NULL if nothing rose. */
@@ -114,15 +114,15 @@ static void add_verdict(struct page *page, const struct diff *diff) {
 
     if (diff->options.ignore_below > 0)
         page_line(page, "What takes less than %s a run was passed over.",
-                  words_duration(diff->options.ignore_below).text);
-    page_heading(page, "%s before and %zu after", words_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text,
-                 diff->runs[DIFF_AFTER]);
+                  phrase_duration(diff->options.ignore_below).text);
+    page_heading(page, "%s before and %zu after",
+                 phrase_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text, diff->runs[DIFF_AFTER]);
     page_item(page, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
     page_item(page, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
     if (diff_knows_noise(diff))
         page_item(page, "Intervals are at 95%%, corrected for comparing %s and %s.",
-                  words_counted((int64_t)diff->names.ranking.count, "name").text,
-                  words_counted((int64_t)diff->stacks.ranking.count, "stack").text);
+                  phrase_counted((int64_t)diff->names.ranking.count, "name").text,
+                  phrase_counted((int64_t)diff->stacks.ranking.count, "stack").text);
     else
         page_item(page,
                   "With one run a side, the noise between runs is unknown, and any change may be noise. "
@@ -142,7 +142,7 @@ static const char *verdict_of(const struct diff *diff, const struct diff_entry *
 static void add_change(struct page *page, const struct diff *diff, const struct diff_entry *entry) {
     const enum diff_metric metric = diff->options.metric;
     const struct estimate *estimate = &entry->metrics[metric];
-    page_cell(page, words_format("%s", verdict_of(diff, entry)));
+    page_cell(page, phrase_format("%s", verdict_of(diff, entry)));
     page_cell(page, amount(metric, estimate->before));
     page_cell(page, amount(metric, estimate->after));
     page_cell(page, percent(estimate->change));
@@ -152,20 +152,20 @@ static void add_change(struct page *page, const struct diff *diff, const struct 
         const struct estimate *beside = &entry->metrics[other];
         const bool doubtful = !beside->direction && fabs(beside->change) >= 0.0005;
         if (other != metric)
-            page_cell(page, words_format("%s%s", doubtful ? "~" : "", percent(beside->change).text));
+            page_cell(page, phrase_format("%s%s", doubtful ? "~" : "", percent(beside->change).text));
     }
     page_cell(page, title_of(diff, entry));
 }
 
 static void open_changes(struct page *page, const struct diff *diff, const char *last_title) {
-    struct words titles =
-        words_format("Verdict|Before|After|Change%s", diff_knows_noise(diff) ? "|Interval" : "");
+    struct phrase titles =
+        phrase_format("Verdict|Before|After|Change%s", diff_knows_noise(diff) ? "|Interval" : "");
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
         if (other != diff->options.metric)
-            titles = words_format("%s|%s", titles.text, metric_titles[other]);
+            titles = phrase_format("%s|%s", titles.text, metric_titles[other]);
     }
     page_table(page, diff_knows_noise(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
-               words_format("%s|%s", titles.text, last_title).text);
+               phrase_format("%s|%s", titles.text, last_title).text);
 }
 
 static void add_changes(struct page *page, const struct diff *diff, const struct diff_family *family,
@@ -190,7 +190,7 @@ static void add_changes(struct page *page, const struct diff *diff, const struct
     if (shown)
         page_table_end(page);
     if (beyond_noise > shown)
-        page_line(page, "%s more; see --top.", words_count((int64_t)(beyond_noise - shown)).text);
+        page_line(page, "%s more; see --top.", phrase_count((int64_t)(beyond_noise - shown)).text);
 }
 
 /* Whether it has slices on that side alone. For a stack, its name must not say as much already. */
@@ -211,18 +211,18 @@ static void add_one_sided(struct page *page, const struct diff *diff, enum diff_
                 page_heading(page, side == DIFF_AFTER ? "New" : "Vanished");
                 page_table(page, "lrrrrl", "Verdict|Self|Total|Count|In runs|Name or stack");
             }
-            page_cell(page, words_format("%s", verdict_of(diff, entry)));
+            page_cell(page, phrase_format("%s", verdict_of(diff, entry)));
             for (enum diff_metric metric = DIFF_SELF; metric <= DIFF_COUNT; metric++)
                 page_cell(page, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after
                                                                   : entry->metrics[metric].before));
-            page_cell(page, words_format("%u of %zu", entry->runs[side], diff->runs[side]));
+            page_cell(page, phrase_format("%u of %zu", entry->runs[side], diff->runs[side]));
             page_cell(page, title_of(diff, entry));
         }
     }
     if (count)
         page_table_end(page);
     if (count > top)
-        page_line(page, "%s more; see --top.", words_count((int64_t)(count - top)).text);
+        page_line(page, "%s more; see --top.", phrase_count((int64_t)(count - top)).text);
 }
 
 void diff_render_page(const struct diff *diff, enum page_style style, size_t top, struct buffer *out) {

@@ -93,7 +93,7 @@ void page_table(struct page *page, const char *alignments, const char *titles) {
     buffer_add_char(&page->cells, '\0');
 }
 
-void page_cell(struct page *page, struct words words) {
+void page_cell(struct page *page, struct phrase words) {
     buffer_add(&page->cells, words.text, strlen(words.text) + 1);
 }
 

@@ -28,7 +28,7 @@ void page_item(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Opens a table with an 'l' or an 'r' for each column. `titles` has "|" between them. */
 void page_table(struct page *page, const char *alignments, const char *titles);
-void page_cell(struct page *page, struct words words);
+void page_cell(struct page *page, struct phrase words);
 void page_table_end(struct page *page);
 
 void page_add_html(struct buffer *out, const char *text);

@@ -20,8 +20,8 @@ static bool continues_character(char byte) {
     return (byte & 0xc0) == 0x80;
 }
 
-struct words words_format(const char *format, ...) {
-    struct words words;
+struct phrase phrase_format(const char *format, ...) {
+    struct phrase words;
     va_list arguments;
     va_start(arguments, format);
     const int length = vsnprintf(words.text, sizeof words.text, format, arguments);
@@ -38,22 +38,22 @@ struct words words_format(const char *format, ...) {
 /* A buffer on the stack, so that making words cannot fail. It must never have to grow: it has room for the
  * longest words with every byte escaped, and nothing longer is put in it. */
 #define LOCAL_BUFFER                                                                                         \
-    { (char[8 * sizeof(struct words)]){0}, 0, 8 * sizeof(struct words), false }
+    { (char[8 * sizeof(struct phrase)]){0}, 0, 8 * sizeof(struct phrase), false }
 
-static struct words words_of_buffer(struct buffer *buffer) {
-    return words_format("%s", buffer_string(buffer));
+static struct phrase words_of_buffer(struct buffer *buffer) {
+    return phrase_format("%s", buffer_string(buffer));
 }
 
-struct words words_duration(int64_t ns) {
+struct phrase phrase_duration(int64_t ns) {
     struct buffer buffer = LOCAL_BUFFER;
     buffer_add_duration(&buffer, ns);
     return words_of_buffer(&buffer);
 }
 
-struct words words_count(int64_t count) {
-    const struct words digits = words_format("%" PRId64, count);
+struct phrase phrase_count(int64_t count) {
+    const struct phrase digits = phrase_format("%" PRId64, count);
     const size_t length = strlen(digits.text);
-    struct words words;
+    struct phrase words;
     size_t at = 0;
     for (size_t i = 0; i < length; i++) {
         if (i && digits.text[i - 1] != '-' && (length - i) % 3 == 0)
@@ -64,43 +64,43 @@ struct words words_count(int64_t count) {
     return words;
 }
 
-struct words words_counted(int64_t count, const char *noun) {
+struct phrase phrase_counted(int64_t count, const char *noun) {
     const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";
-    return words_format("%s %s%s", words_count(count).text, noun, count == 1 ? "" : plural);
+    return phrase_format("%s %s%s", phrase_count(count).text, noun, count == 1 ? "" : plural);
 }
 
-struct words words_share(double part, double whole) {
+struct phrase phrase_share(double part, double whole) {
     if (whole <= 0)
-        return words_format("-");
+        return phrase_format("-");
     const double percent = 100 * part / whole;
-    return percent > 0 && percent < 0.5 ? words_format("<1%%") : words_format("%.0f%%", percent);
+    return percent > 0 && percent < 0.5 ? phrase_format("<1%%") : phrase_format("%.0f%%", percent);
 }
 
-struct words words_quantity(double value, struct text unit) {
+struct phrase phrase_quantity(double value, struct text unit) {
     const bool fits = fabs(value) < 9e18;
     if (fits && value >= 0 && text_equal(unit, TEXT("bytes"))) {
         struct buffer buffer = LOCAL_BUFFER;
         buffer_add_size(&buffer, (uint64_t)value);
         return words_of_buffer(&buffer);
     }
-    const struct words number = fits && (value == floor(value) || fabs(value) >= 1000)
-                                    ? words_count(llround(value))
-                                    : words_format("%.4g", value);
-    return unit.length ? words_format("%s %s", number.text, words_name(unit).text) : number;
+    const struct phrase number = fits && (value == floor(value) || fabs(value) >= 1000)
+                                     ? phrase_count(llround(value))
+                                     : phrase_format("%.4g", value);
+    return unit.length ? phrase_format("%s %s", number.text, phrase_name(unit).text) : number;
 }
 
-struct words words_moment(const struct store *store, int64_t ts) {
-    return words_duration(time_between(store_start_ts(store), ts));
+struct phrase phrase_moment(const struct store *store, int64_t ts) {
+    return phrase_duration(time_between(store_start_ts(store), ts));
 }
 
-struct words words_text(struct text text) {
+struct phrase phrase_text(struct text text) {
     struct buffer buffer = LOCAL_BUFFER;
-    buffer_add_printable(&buffer, (struct text){text.data, MIN(text.length, sizeof(struct words) + 4)});
+    buffer_add_printable(&buffer, (struct text){text.data, MIN(text.length, sizeof(struct phrase) + 4)});
     return words_of_buffer(&buffer);
 }
 
-struct words words_for_shell(struct text text) {
-    const struct words plain = words_text(text);
+struct phrase phrase_for_shell(struct text text) {
+    const struct phrase plain = phrase_text(text);
     struct buffer quoted = LOCAL_BUFFER;
     bool needs_quotes = false;
     for (const char *at = plain.text; *at; at++) {
@@ -109,14 +109,14 @@ struct words words_for_shell(struct text text) {
             buffer_add_string(&quoted, "'\\'");
         buffer_add_char(&quoted, *at);
     }
-    const struct words inner = words_of_buffer(&quoted);
-    return needs_quotes ? words_format("'%s'", inner.text) : plain;
+    const struct phrase inner = words_of_buffer(&quoted);
+    return needs_quotes ? phrase_format("'%s'", inner.text) : plain;
 }
 
 /* Paths differ at their ends and C++ names at both, so a long name loses its middle. */
-struct words words_name(struct text name) {
+struct phrase phrase_name(struct text name) {
     if (!name.length)
-        return words_format("(unnamed)");
+        return phrase_format("(unnamed)");
     struct buffer buffer = LOCAL_BUFFER;
     if (name.length > NAME_BYTES) {
         size_t head = NAME_BYTES - NAME_TAIL_BYTES - 3;
@@ -133,102 +133,102 @@ struct words words_name(struct text name) {
     return words_of_buffer(&buffer);
 }
 
-struct words words_label(const struct store *store, uint32_t label) {
-    return words_name(store_text(store, TABLE_LABEL, LABEL_NAME, label));
+struct phrase phrase_label(const struct store *store, uint32_t label) {
+    return phrase_name(store_text(store, TABLE_LABEL, LABEL_NAME, label));
 }
 
-struct words words_stack(const struct store *store, uint32_t slice, uint32_t above, int most_names) {
-    struct words words = words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice));
+struct phrase phrase_stack(const struct store *store, uint32_t slice, uint32_t above, int most_names) {
+    struct phrase words = phrase_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice));
     for (int names = 1; (slice = slice_parent(store, slice)) != above && slice != NO_ROW; names++) {
-        const struct words longer = words_format(
-            "%s > %s", words_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice)).text, words.text);
+        const struct phrase longer = phrase_format(
+            "%s > %s", phrase_name(store_text(store, TABLE_SLICE, SLICE_NAME, slice)).text, words.text);
         if (names == most_names || strlen(longer.text) > (size_t)most_names * STACK_BYTES_A_NAME)
-            return most_names > 1 ? words_format("... > %s", words.text) : words;
+            return most_names > 1 ? phrase_format("... > %s", words.text) : words;
         words = longer;
     }
     return words;
 }
 
-struct words words_argument_value(const struct store *store, uint32_t row) {
+struct phrase phrase_argument_value(const struct store *store, uint32_t row) {
     const struct arg arg = args_get(store, row);
     if (arg.type == ARG_STRING) {
         const struct text text = strings_get(store, arg.bits);
-        return text.length ? words_name(text) : words_format("\"\"");
+        return text.length ? phrase_name(text) : phrase_format("\"\"");
     }
     struct buffer number = LOCAL_BUFFER;
     arg_display(store, arg, &number);
     return words_of_buffer(&number);
 }
 
-struct words words_argument(const struct store *store, uint32_t row) {
-    return words_format("%s=%s", words_name(arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, row))).text,
-                        words_argument_value(store, row).text);
+struct phrase phrase_argument(const struct store *store, uint32_t row) {
+    return phrase_format("%s=%s", phrase_name(arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, row))).text,
+                         phrase_argument_value(store, row).text);
 }
 
 /* Text says most about which slice this was. Numbers among many arguments are usually bookkeeping. */
-struct words words_arguments(const struct store *store, uint32_t slice, int most) {
+struct phrase phrase_arguments(const struct store *store, uint32_t slice, int most) {
     const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
     const int passes = rows.end - rows.first <= (uint32_t)most + 1 || most > 1 ? 2 : 1;
-    struct words list = {""};
+    struct phrase list = {""};
     int shown = 0;
     for (int pass = 0; pass < passes; pass++) {
         for (uint32_t row = rows.first; row < rows.end && shown < most; row++) {
             if ((args_get(store, row).type == ARG_STRING) == (pass == 0))
                 list =
-                    words_format("%s%s%s", list.text, shown++ ? ", " : "", words_argument(store, row).text);
+                    phrase_format("%s%s%s", list.text, shown++ ? ", " : "", phrase_argument(store, row).text);
         }
     }
-    return shown ? words_format(" (%s%s)", list.text, (uint32_t)shown < rows.end - rows.first ? ", ..." : "")
+    return shown ? phrase_format(" (%s%s)", list.text, (uint32_t)shown < rows.end - rows.first ? ", ..." : "")
                  : list;
 }
 
-struct words words_thread(const struct store *store, uint32_t utid) {
+struct phrase phrase_thread(const struct store *store, uint32_t utid) {
     const struct text name = store_text(store, TABLE_THREAD, THREAD_NAME, utid);
-    return name.length ? words_name(name)
-                       : words_format("thread %" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
+    return name.length ? phrase_name(name)
+                       : phrase_format("thread %" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
 }
 
-struct words words_process(struct text name) {
+struct phrase phrase_process(struct text name) {
     const char *slash = name.length && name.data[0] == '/' ? memrchr(name.data, '/', name.length - 1) : NULL;
     if (slash)
         name = (struct text){slash + 1, name.length - (size_t)(slash + 1 - name.data)};
     if (name.length <= PROCESS_BYTES)
-        return words_name(name);
+        return phrase_name(name);
     size_t tail = name.length - PROCESS_BYTES + 3;
     while (tail < name.length && continues_character(name.data[tail]))
         tail++;
-    return words_format("...%s", words_text((struct text){name.data + tail, name.length - tail}).text);
+    return phrase_format("...%s", phrase_text((struct text){name.data + tail, name.length - tail}).text);
 }
 
 /* " of server", where there are several processes besides the idle one and the name says something new. */
-static struct words of_process(const struct store *store, uint32_t upid, struct text known_name) {
+static struct phrase of_process(const struct store *store, uint32_t upid, struct text known_name) {
     const struct text name = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
     if (upid == NO_ROW || store_rows(store, TABLE_PROCESS) <= 2 || !name.length ||
-        (known_name.data && strstr(known_name.data, words_process(name).text)))
-        return (struct words){""};
-    return words_format(" of %s", words_process(name).text);
+        (known_name.data && strstr(known_name.data, phrase_process(name).text)))
+        return (struct phrase){""};
+    return phrase_format(" of %s", phrase_process(name).text);
 }
 
-struct words words_thread_fully(const struct store *store, uint32_t utid) {
+struct phrase phrase_thread_fully(const struct store *store, uint32_t utid) {
     const struct text name = store_text(store, TABLE_THREAD, THREAD_NAME, utid);
-    const struct words process =
+    const struct phrase process =
         of_process(store, store_get_row(store, TABLE_THREAD, THREAD_UPID, utid), name);
-    const struct words tid = words_format("%" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
+    const struct phrase tid = phrase_format("%" PRId64, store_get(store, TABLE_THREAD, THREAD_TID, utid));
     if (!name.length || (strlen(tid.text) > 2 && strstr(name.data, tid.text)))
-        return words_format("%s%s", words_thread(store, utid).text, process.text);
-    return words_format("%s [%s]%s", words_name(name).text, tid.text, process.text);
+        return phrase_format("%s%s", phrase_thread(store, utid).text, process.text);
+    return phrase_format("%s [%s]%s", phrase_name(name).text, tid.text, process.text);
 }
 
-struct words words_rival(const struct store *store, uint32_t utid) {
-    return utid == NO_ROW ? (struct words){""}
-                          : words_format(", while %s ran", words_thread(store, utid).text);
+struct phrase phrase_rival(const struct store *store, uint32_t utid) {
+    return utid == NO_ROW ? (struct phrase){""}
+                          : phrase_format(", while %s ran", phrase_thread(store, utid).text);
 }
 
-struct words words_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {
+struct phrase phrase_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {
     if (utid != NO_ROW)
-        return fully ? words_thread_fully(store, utid) : words_thread(store, utid);
+        return fully ? phrase_thread_fully(store, utid) : phrase_thread(store, utid);
     const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, track);
     const uint32_t upid = fully ? store_get_row(store, TABLE_TRACK, TRACK_UPID, track) : NO_ROW;
-    return words_format("track %s%s", name.length ? words_name(name).text : words_count(track).text,
-                        of_process(store, upid, name).text);
+    return phrase_format("track %s%s", name.length ? phrase_name(name).text : phrase_count(track).text,
+                         of_process(store, upid, name).text);
 }

@@ -20,7 +20,8 @@ void report_render_html(const struct store *store, const struct report *report,
                         const struct report_charts *charts, size_t top, struct buffer *out);
 
 /* What text and HTML share: how the run ended and what was lost; and all the rest. */
-void report_add_lead(struct page *page, const struct store *store, const struct report *report, size_t top);
+void report_add_headline(struct page *page, const struct store *store, const struct report *report,
+                         size_t top);
 void report_add_findings(struct page *page, const struct store *store, const struct report *report,
                          size_t names, size_t top);
 

@@ -41,8 +41,8 @@ static const char head[] =
     ".axis { display: flex; justify-content: space-between; }\n"
     "</style>\n";
 
-static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct words name,
-                           struct words details) {
+static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct phrase name,
+                           struct phrase details) {
     buffer_printf(out, "<a href=\"#f%zu\" style=\"background:hsl(%u 70%% 72%%)\" title=\"", id, hue);
     page_add_html(out, details.text);
     buffer_add_string(out, "\">");
@@ -57,12 +57,12 @@ static void open_frame(struct buffer *out, const struct store *store, const stru
     const int64_t millionths = (int64_t)floor(1e6 * (double)row->subtree_dur / (double)parent_dur);
     buffer_printf(out, "<div class=\"frame\" id=\"f%zu\" style=\"width:%" PRId64 ".%04" PRId64 "%%\">", id,
                   millionths / 10000, millionths % 10000);
-    const struct words details = words_format(
-        "%s, %s (self %s, %s): %s", words_share((double)row->subtree_dur, (double)whole_dur).text,
-        words_duration(row->subtree_dur).text, words_duration(row->slices.self_dur).text,
-        words_counted(row->slices.count, "call").text, words_text(name).text);
+    const struct phrase details = phrase_format(
+        "%s, %s (self %s, %s): %s", phrase_share((double)row->subtree_dur, (double)whole_dur).text,
+        phrase_duration(row->subtree_dur).text, phrase_duration(row->slices.self_dur).text,
+        phrase_counted(row->slices.count, "call").text, phrase_text(name).text);
     add_frame_link(out, id, name.length ? (unsigned)(hash_bytes(name.data, name.length, 0) % 360) : 0,
-                   words_name(name), details);
+                   phrase_name(name), details);
 }
 
 static void add_flame_graph(struct page *page, const struct store *store, const struct stack_summary *stacks,
@@ -72,7 +72,7 @@ static void add_flame_graph(struct page *page, const struct store *store, const 
     page_line(page,
               "Callers are above what they call. Click a frame to zoom in, and one above it to zoom out.");
     buffer_add_string(out, "<div id=\"flame\"><div class=\"frame\" id=\"f0\" style=\"width:100%\">");
-    add_frame_link(out, 0, 210, words_format("all"), words_duration(whole_dur));
+    add_frame_link(out, 0, 210, phrase_format("all"), phrase_duration(whole_dur));
     uint32_t open = 0;
     for (size_t i = 0; i < stacks->rows.count; i++) {
         const struct stack_row *row = &stacks->rows.items[i];
@@ -97,40 +97,40 @@ static void add_histogram(struct buffer *out, const struct store *store, const s
     for (int bar = 0; bar < CHART_BARS; bar++)
         tallest = MAX(tallest, counts[bar]);
     buffer_add_string(out, "<figure><figcaption><b>");
-    page_add_html(out, words_label(store, name->label).text);
+    page_add_html(out, phrase_label(store, name->label).text);
     buffer_printf(
         out, "</b>: %s, median %s</figcaption>\n<svg viewBox=\"0 0 %d 100\" preserveAspectRatio=\"none\">",
-        words_counted(name->count, "slice").text, words_duration(name->p50_dur).text, CHART_BARS * 10);
+        phrase_counted(name->count, "slice").text, phrase_duration(name->p50_dur).text, CHART_BARS * 10);
     for (int bar = 0; bar < CHART_BARS; bar++) {
         const int height =
             MAX((int)((uint64_t)counts[bar] * 100 / tallest), 3); /* A lone outlier must show. */
         if (counts[bar])
             buffer_printf(
                 out, "<rect x=\"%d\" y=\"%d\" width=\"9\" height=\"%d\"><title>%s from %s</title></rect>",
-                bar * 10, 100 - height, height, words_count(counts[bar]).text,
-                words_duration(chart_bar_start(name, bar)).text);
+                bar * 10, 100 - height, height, phrase_count(counts[bar]).text,
+                phrase_duration(chart_bar_start(name, bar)).text);
     }
     buffer_printf(
         out, "</svg>\n<div class=\"axis\"><span>%s</span><span>%s</span><span>%s</span></div></figure>\n",
-        words_duration(name->min_dur).text, words_duration(chart_bar_start(name, CHART_BARS / 2)).text,
-        words_duration(name->max_dur).text);
+        phrase_duration(name->min_dur).text, phrase_duration(chart_bar_start(name, CHART_BARS / 2)).text,
+        phrase_duration(name->max_dur).text);
 }
 
 void report_render_html(const struct store *store, const struct report *report,
                         const struct report_charts *charts, size_t top, struct buffer *out) {
     struct page page = {.style = PAGE_HTML, .out = out};
-    const struct words file = words_name(store_text(store, TABLE_FILE, FILE_NAME, 0));
+    const struct phrase file = phrase_name(store_text(store, TABLE_FILE, FILE_NAME, 0));
     const uint32_t files = store_rows(store, TABLE_FILE);
-    const struct words title =
-        words_format("Weft report: %s%s", file.text,
-                     files > 1 ? words_format(" and %" PRIu32 " more", files - 1).text : "");
+    const struct phrase title =
+        phrase_format("Weft report: %s%s", file.text,
+                      files > 1 ? phrase_format(" and %" PRIu32 " more", files - 1).text : "");
     buffer_add_string(out, head);
     buffer_add_string(out, "<title>");
     page_add_html(out, title.text);
     buffer_add_string(out, "</title>\n<h1>");
     page_add_html(out, title.text);
     buffer_add_string(out, "</h1>\n");
-    report_add_lead(&page, store, report, top);
+    report_add_headline(&page, store, report, top);
     if (report->self_dur)
         add_flame_graph(&page, store, &charts->stacks, report->self_dur);
     report_add_findings(&page, store, report, top, top);

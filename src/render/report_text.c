@@ -27,37 +27,37 @@ static size_t third_of_top(const struct sheet *sheet) {
 }
 
 /* For a heading: " (5 of 12)", or nothing if all are shown. */
-static struct words shown_of(size_t shown, size_t count) {
-    return shown < count ? words_format(" (%zu of %s)", shown, words_count((int64_t)count).text)
-                         : (struct words){""};
+static struct phrase shown_of(size_t shown, size_t count) {
+    return shown < count ? phrase_format(" (%zu of %s)", shown, phrase_count((int64_t)count).text)
+                         : (struct phrase){""};
 }
 
-static struct words signal_name(int64_t number) {
+static struct phrase signal_name(int64_t number) {
     static const char *const names[] = {
         [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
         [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
         [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM",
         [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
     if ((uint64_t)number < COUNT_OF(names) && names[number])
-        return words_format("%s (signal %" PRId64 ")", names[number], number);
-    return number == CELL_NULL ? words_format("a signal") : words_format("signal %" PRId64, number);
+        return phrase_format("%s (signal %" PRId64 ")", names[number], number);
+    return number == CELL_NULL ? phrase_format("a signal") : phrase_format("signal %" PRId64, number);
 }
 
-static struct words how_it_ended(const struct report_ending *ending) {
+static struct phrase how_it_ended(const struct report_ending *ending) {
     if (text_equal(ending->how, TEXT("exited")))
         return ending->exit_code == CELL_NULL
-                   ? words_format("exited")
-                   : words_format("exited with status %" PRId64, ending->exit_code);
+                   ? phrase_format("exited")
+                   : phrase_format("exited with status %" PRId64, ending->exit_code);
     if (text_equal(ending->how, TEXT("signal")))
-        return words_format("was killed by %s", signal_name(ending->exit_signal).text);
+        return phrase_format("was killed by %s", signal_name(ending->exit_signal).text);
     if (text_equal(ending->how, TEXT("snapshot")))
-        return words_format("was still running when this snapshot was taken");
+        return phrase_format("was still running when this snapshot was taken");
     if (text_equal(ending->how, TEXT("trigger")))
-        return words_format("was still running when %s took too long and set off this snapshot",
-                            words_name(ending->trigger).text);
+        return phrase_format("was still running when %s took too long and set off this snapshot",
+                             phrase_name(ending->trigger).text);
     if (text_equal(ending->how, TEXT("stopped")))
-        return words_format("stopped its recording");
-    return words_format("did not end its recording: it crashed, was killed or is still running");
+        return phrase_format("stopped its recording");
+    return phrase_format("did not end its recording: it crashed, was killed or is still running");
 }
 
 static void add_overview(const struct sheet *sheet) {
@@ -65,10 +65,10 @@ static void add_overview(const struct sheet *sheet) {
     const struct store *store = sheet->store;
     for (size_t i = 0; i < MIN(report->endings.count, sheet->top); i++) {
         const struct report_ending *ending = &report->endings.items[i];
-        const struct words file = words_name(store_text(store, TABLE_FILE, FILE_NAME, ending->file));
-        const struct words who = ending->command.length
-                                     ? words_format("`%s`", words_name(ending->command).text)
-                                     : words_format("The program");
+        const struct phrase file = phrase_name(store_text(store, TABLE_FILE, FILE_NAME, ending->file));
+        const struct phrase who = ending->command.length
+                                      ? phrase_format("`%s`", phrase_name(ending->command).text)
+                                      : phrase_format("The program");
         const bool several = store_rows(store, TABLE_FILE) > 1;
         page_line(sheet->page, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
                   how_it_ended(ending).text);
@@ -79,27 +79,27 @@ static void add_overview(const struct sheet *sheet) {
         slices += report->spans.rows.items[i].count;
     for (size_t i = 0; i < report->threads.count; i++)
         threads += report->threads.items[i].utid != NO_ROW;
-    const struct words on =
-        threads ? words_format(" on %s", words_counted(threads, "thread").text) : (struct words){""};
-    const struct words totals = report->totals_left_out
-                                    ? words_format(", leaving out %s that the producer added",
-                                                   words_counted(report->totals_left_out, "total").text)
-                                    : (struct words){""};
+    const struct phrase on =
+        threads ? phrase_format(" on %s", phrase_counted(threads, "thread").text) : (struct phrase){""};
+    const struct phrase totals = report->totals_left_out
+                                     ? phrase_format(", leaving out %s that the producer added",
+                                                     phrase_counted(report->totals_left_out, "total").text)
+                                     : (struct phrase){""};
     page_line(sheet->page, "%s %s%s in %s%s.", report->filtered ? "The filter keeps" : "The trace has",
-              slices ? words_counted(slices, "slice").text : "no slices", on.text,
-              words_duration(interval_length(report->time)).text, totals.text);
+              slices ? phrase_counted(slices, "slice").text : "no slices", on.text,
+              phrase_duration(interval_length(report->time)).text, totals.text);
 }
 
-static struct words describe_position(const struct store *store, const struct report_position *position,
-                                      int names) {
-    const struct words stack = words_stack(store, position->slice, NO_ROW, names);
+static struct phrase describe_position(const struct store *store, const struct report_position *position,
+                                       int names) {
+    const struct phrase stack = phrase_stack(store, position->slice, NO_ROW, names);
     if (!position->open)
-        return words_format("nothing open; last in %s", stack.text);
+        return phrase_format("nothing open; last in %s", stack.text);
     uint32_t described = position->slice; /* The innermost with arguments says which request it was. */
     while (slice_parent(store, described) != NO_ROW &&
            store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, described) == CELL_NULL)
         described = slice_parent(store, described);
-    return words_format("%s%s", stack.text, words_arguments(store, described, 3).text);
+    return phrase_format("%s%s", stack.text, phrase_arguments(store, described, 3).text);
 }
 
 static void add_positions(const struct sheet *sheet) {
@@ -114,10 +114,10 @@ static void add_positions(const struct sheet *sheet) {
     page_table(sheet->page, "rrll", "For|Slice|Thread|Inside");
     for (size_t i = 0; i < shown; i++) {
         const struct report_position *position = &report->positions.items[i];
-        page_cell(sheet->page, words_duration(time_between(position->ts, report->time.end_ts)));
-        page_cell(sheet->page, words_format("%" PRIu32, position->slice));
-        page_cell(sheet->page, position->utid == NO_ROW ? words_format("(async)")
-                                                        : words_thread_fully(sheet->store, position->utid));
+        page_cell(sheet->page, phrase_duration(time_between(position->ts, report->time.end_ts)));
+        page_cell(sheet->page, phrase_format("%" PRIu32, position->slice));
+        page_cell(sheet->page, position->utid == NO_ROW ? phrase_format("(async)")
+                                                        : phrase_thread_fully(sheet->store, position->utid));
         page_cell(sheet->page, describe_position(sheet->store, position, report->ended_badly ? 6 : 2));
     }
     page_table_end(sheet->page);
@@ -131,23 +131,23 @@ static void add_losses(const struct sheet *sheet) {
         const uint32_t row = sheet->report->losses.items[i];
         const struct text description = store_text(sheet->store, TABLE_STATS, STATS_DESCRIPTION, row);
         page_item(sheet->page, "%s = %s: %s",
-                  words_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
-                  words_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
-                  words_text(description).text);
+                  phrase_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
+                  phrase_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
+                  phrase_text(description).text);
     }
 }
 
 /* The name, and its category if another of the rows shown has the same name. */
-static struct words distinct_name(const struct store *store, const struct summary_row *rows, size_t shown,
-                                  size_t at) {
+static struct phrase distinct_name(const struct store *store, const struct summary_row *rows, size_t shown,
+                                   size_t at) {
     const int64_t name = store_get(store, TABLE_LABEL, LABEL_NAME, rows[at].label);
     const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, rows[at].label);
     for (size_t i = 0; i < shown && category.length; i++) {
         if (i != at && store_get(store, TABLE_LABEL, LABEL_NAME, rows[i].label) == name)
-            return words_format("%s [%s]", words_label(store, rows[at].label).text,
-                                words_name(category).text);
+            return phrase_format("%s [%s]", phrase_label(store, rows[at].label).text,
+                                 phrase_name(category).text);
     }
-    return words_label(store, rows[at].label);
+    return phrase_label(store, rows[at].label);
 }
 
 static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top,
@@ -165,13 +165,13 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &summary->rows.items[i];
         if (of_work)
-            page_cell(sheet->page, words_share((double)row->self_dur, (double)sheet->report->self_dur));
-        page_cell(sheet->page, words_duration(row->self_dur));
-        page_cell(sheet->page, words_duration(row->total_dur));
-        page_cell(sheet->page, words_count(row->count));
+            page_cell(sheet->page, phrase_share((double)row->self_dur, (double)sheet->report->self_dur));
+        page_cell(sheet->page, phrase_duration(row->self_dur));
+        page_cell(sheet->page, phrase_duration(row->total_dur));
+        page_cell(sheet->page, phrase_count(row->count));
         const int64_t durs[] = {row->p50_dur, row->p90_dur, row->p99_dur, row->max_dur};
         for (size_t column = 0; column < COUNT_OF(durs); column++)
-            page_cell(sheet->page, words_duration(durs[column]));
+            page_cell(sheet->page, phrase_duration(durs[column]));
         page_cell(sheet->page, distinct_name(sheet->store, summary->rows.items, shown, i));
     }
     page_table_end(sheet->page);
@@ -179,13 +179,13 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
 
 static void add_categories(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    struct words list = {""};
+    struct phrase list = {""};
     for (size_t i = 0; i < report->categories.count && strlen(list.text) < 72; i++) {
         const struct summary_row *row = &report->categories.items[i];
         list =
-            words_format("%s%s%s %s", list.text, i ? ", " : "",
-                         words_name(store_text(sheet->store, TABLE_LABEL, LABEL_CATEGORY, row->label)).text,
-                         words_share((double)row->self_dur, (double)report->self_dur).text);
+            phrase_format("%s%s%s %s", list.text, i ? ", " : "",
+                          phrase_name(store_text(sheet->store, TABLE_LABEL, LABEL_CATEGORY, row->label)).text,
+                          phrase_share((double)row->self_dur, (double)report->self_dur).text);
     }
     if (report->categories.count > 1)
         page_item(sheet->page, "By category: %s", list.text);
@@ -197,31 +197,32 @@ static void add_split(const struct sheet *sheet) {
     if (!report->split_key)
         return;
     page_heading(sheet->page, shown ? "Total time by name and %s%s" : "No slice has the argument %s%s",
-                 words_name(text_of(report->split_key)).text, shown_of(shown, report->split.rows.count).text);
+                 phrase_name(text_of(report->split_key)).text,
+                 shown_of(shown, report->split.rows.count).text);
     if (!shown)
         return;
     page_table(sheet->page, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &report->split.rows.items[i];
-        page_cell(sheet->page, words_duration(row->total_dur));
-        page_cell(sheet->page, words_duration(row->self_dur));
-        page_cell(sheet->page, words_count(row->count));
-        page_cell(sheet->page, words_duration(row->p50_dur));
-        page_cell(sheet->page, words_duration(row->max_dur));
-        page_cell(sheet->page, words_format("%" PRIu32, row->slowest));
-        page_cell(sheet->page, words_label(sheet->store, row->label));
+        page_cell(sheet->page, phrase_duration(row->total_dur));
+        page_cell(sheet->page, phrase_duration(row->self_dur));
+        page_cell(sheet->page, phrase_count(row->count));
+        page_cell(sheet->page, phrase_duration(row->p50_dur));
+        page_cell(sheet->page, phrase_duration(row->max_dur));
+        page_cell(sheet->page, phrase_format("%" PRIu32, row->slowest));
+        page_cell(sheet->page, phrase_label(sheet->store, row->label));
         page_cell(sheet->page,
-                  words_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
+                  phrase_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
     }
     page_table_end(sheet->page);
 }
 
-static struct words heaviest_names(const struct store *store, const struct report_thread *thread) {
-    struct words list = {""};
+static struct phrase heaviest_names(const struct store *store, const struct report_thread *thread) {
+    struct phrase list = {""};
     for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
-        const struct words longer = words_format(
-            "%s%s%s %s", list.text, i ? ", " : "", words_label(store, thread->heaviest[i].label).text,
-            words_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
+        const struct phrase longer = phrase_format(
+            "%s%s%s %s", list.text, i ? ", " : "", phrase_label(store, thread->heaviest[i].label).text,
+            phrase_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
         if (i && strlen(longer.text) > 64)
             break;
         list = longer;
@@ -240,53 +241,53 @@ static void add_threads(const struct sheet *sheet) {
     page_table(sheet->page, "rrll", "Share|Self|Where|Mostly in");
     for (size_t i = 0; i < shown; i++) {
         const struct report_thread *thread = &report->threads.items[i];
-        page_cell(sheet->page, words_share((double)thread->self_dur, (double)report->self_dur));
-        page_cell(sheet->page, words_duration(thread->self_dur));
-        page_cell(sheet->page, words_place(sheet->store, thread->utid, thread->track, true));
+        page_cell(sheet->page, phrase_share((double)thread->self_dur, (double)report->self_dur));
+        page_cell(sheet->page, phrase_duration(thread->self_dur));
+        page_cell(sheet->page, phrase_place(sheet->store, thread->utid, thread->track, true));
         page_cell(sheet->page, heaviest_names(sheet->store, thread));
     }
     page_table_end(sheet->page);
 }
 
-static struct words describe_inside(const struct store *store, const struct report_outlier *outlier) {
+static struct phrase describe_inside(const struct store *store, const struct report_outlier *outlier) {
     const uint32_t slice = outlier->inside.longest;
-    const struct words self = words_duration(outlier->inside.self_dur);
-    const struct words name = words_stack(store, slice, NO_ROW, 1);
-    const struct words usual =
+    const struct phrase self = phrase_duration(outlier->inside.self_dur);
+    const struct phrase name = phrase_stack(store, slice, NO_ROW, 1);
+    const struct phrase usual =
         outlier->inside.usual_count > 0
-            ? words_format("usually %s", words_duration(outlier->inside.usual_self_dur).text)
-            : words_format("usually not called");
+            ? phrase_format("usually %s", phrase_duration(outlier->inside.usual_self_dur).text)
+            : phrase_format("usually not called");
     if (slice == outlier->name.slowest)
-        return words_format("%s of self time (%s)", self.text, usual.text);
+        return phrase_format("%s of self time (%s)", self.text, usual.text);
     if (outlier->inside.count == 1)
-        return words_format("%s in %s%s, slice %" PRIu32 " (%s)", self.text, name.text,
-                            words_arguments(store, slice, 1).text, slice, usual.text);
-    const struct words calls = words_counted(outlier->inside.count, "call");
+        return phrase_format("%s in %s%s, slice %" PRIu32 " (%s)", self.text, name.text,
+                             phrase_arguments(store, slice, 1).text, slice, usual.text);
+    const struct phrase calls = phrase_counted(outlier->inside.count, "call");
     if (outlier->inside.usual_count > 0 && (double)outlier->inside.count >= 2 * outlier->inside.usual_count)
-        return words_format("%s in %s of %s (%s in %s)", self.text, calls.text, name.text, usual.text,
-                            words_quantity(ceil(outlier->inside.usual_count * 10) / 10, TEXT("")).text);
-    return words_format("%s in %s of %s (%s)", self.text, calls.text, name.text, usual.text);
+        return phrase_format("%s in %s of %s (%s in %s)", self.text, calls.text, name.text, usual.text,
+                             phrase_quantity(ceil(outlier->inside.usual_count * 10) / 10, TEXT("")).text);
+    return phrase_format("%s in %s of %s (%s)", self.text, calls.text, name.text, usual.text);
 }
 
-static struct words describe_off_cpu(const struct report_outlier *outlier) {
+static struct phrase describe_off_cpu(const struct report_outlier *outlier) {
     const char *how = "off the CPU";
     if (outlier->runnable_dur != CELL_NULL)
         how = outlier->runnable_dur > outlier->off_cpu_dur / 2 ? "off the CPU, mostly waiting for one"
                                                                : "off the CPU, mostly blocked";
-    return words_format("%s %s (usually %s)", words_duration(outlier->off_cpu_dur).text, how,
-                        words_duration(outlier->usual_off_cpu_dur).text);
+    return phrase_format("%s %s (usually %s)", phrase_duration(outlier->off_cpu_dur).text, how,
+                         phrase_duration(outlier->usual_off_cpu_dur).text);
 }
 
 static void add_differences(const struct sheet *sheet, const struct report_outlier *outlier) {
     const struct store *store = sheet->store;
     const uint32_t slice = outlier->name.slowest;
-    struct words clues[3];
+    struct phrase clues[3];
     size_t count = 0;
     if (outlier->argument != NO_ROW)
-        clues[count++] = words_format("%s (usually %s)", words_argument(store, outlier->argument).text,
-                                      outlier->usual_argument == NO_ROW
-                                          ? "absent"
-                                          : words_argument_value(store, outlier->usual_argument).text);
+        clues[count++] = phrase_format("%s (usually %s)", phrase_argument(store, outlier->argument).text,
+                                       outlier->usual_argument == NO_ROW
+                                           ? "absent"
+                                           : phrase_argument_value(store, outlier->usual_argument).text);
     /* That a slice without children is slow in its self time says nothing. */
     const bool is_leaf =
         outlier->inside.longest == slice && outlier->inside.self_dur >= outlier->name.max_dur;
@@ -295,9 +296,9 @@ static void add_differences(const struct sheet *sheet, const struct report_outli
     if (outlier->off_cpu_dur)
         clues[count++] = describe_off_cpu(outlier);
     for (size_t i = 0; i < count; i++) {
-        struct words line = clues[i];
+        struct phrase line = clues[i];
         while (i + 1 < count && strlen(line.text) + strlen(clues[i + 1].text) < CLUE_LINE_BYTES)
-            line = words_format("%s; %s", line.text, clues[++i].text);
+            line = phrase_format("%s; %s", line.text, clues[++i].text);
         page_item(sheet->page, "    %s", line.text);
     }
 }
@@ -313,11 +314,11 @@ static void add_outliers(const struct sheet *sheet) {
         const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, name->slowest);
         const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
         page_item(sheet->page, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
-                  words_label(store, name->label).text,
-                  outlier->argument == NO_ROW ? words_arguments(store, name->slowest, 1).text : "",
+                  phrase_label(store, name->label).text,
+                  outlier->argument == NO_ROW ? phrase_arguments(store, name->slowest, 1).text : "",
                   store_get(store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0 ? "was open for" : "took",
-                  words_duration(name->max_dur).text, words_duration(name->p50_dur).text, name->slowest,
-                  utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : words_thread(store, utid).text);
+                  phrase_duration(name->max_dur).text, phrase_duration(name->p50_dur).text, name->slowest,
+                  utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : phrase_thread(store, utid).text);
         add_differences(sheet, outlier);
     }
 }
@@ -334,11 +335,11 @@ static void add_tasks(const struct sheet *sheet) {
         const int64_t durs[] = {tasks->queue.p50, tasks->queue.p90, tasks->queue.p99,
                                 tasks->run.p50,   tasks->run.p90,   tasks->run.p99};
         const int64_t priority = store_get(sheet->store, TABLE_TASK, TASK_PRIORITY, tasks->first);
-        page_cell(sheet->page, words_count(tasks->count));
+        page_cell(sheet->page, phrase_count(tasks->count));
         for (size_t column = 0; column < COUNT_OF(durs); column++)
-            page_cell(sheet->page, words_duration(durs[column]));
-        page_cell(sheet->page, priority == CELL_NULL ? words_format("-") : words_count(priority));
-        page_cell(sheet->page, words_name(store_text(sheet->store, TABLE_TASK, TASK_NAME, tasks->first)));
+            page_cell(sheet->page, phrase_duration(durs[column]));
+        page_cell(sheet->page, priority == CELL_NULL ? phrase_format("-") : phrase_count(priority));
+        page_cell(sheet->page, phrase_name(store_text(sheet->store, TABLE_TASK, TASK_NAME, tasks->first)));
     }
     page_table_end(sheet->page);
 }
@@ -348,12 +349,12 @@ static void add_cores(const struct sheet *sheet) {
     const size_t shown = MIN(report->cores.count, CORES_A_LINE * half_of_top(sheet));
     page_heading(sheet->page, "CPU use%s", shown_of(shown, report->cores.count).text);
     for (size_t first = 0; first < shown; first += CORES_A_LINE) {
-        struct words line = {""};
+        struct phrase line = {""};
         for (size_t i = first; i < MIN(shown, first + CORES_A_LINE); i++)
-            line = words_format(
+            line = phrase_format(
                 "%s%scpu%" PRId64 " %s", line.text, i > first ? ", " : "",
                 store_get(sheet->store, TABLE_CPU, CPU_CPU, report->cores.items[i].id),
-                words_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
+                phrase_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
         page_item(sheet->page, "%s", line.text);
     }
 }
@@ -361,12 +362,12 @@ static void add_cores(const struct sheet *sheet) {
 static void add_cpu_names(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     for (size_t next = 0, lines = 0; next < report->cpu_names.count && lines < third_of_top(sheet); lines++) {
-        struct words line = words_format("%s", lines ? " " : "Self time on a CPU, roughly:");
+        struct phrase line = phrase_format("%s", lines ? " " : "Self time on a CPU, roughly:");
         for (const size_t first = next; next < report->cpu_names.count && strlen(line.text) < 72; next++) {
             const struct summary_row *name = &report->cpu_names.items[next];
-            line = words_format("%s%s %s %s", line.text, next > first ? "," : "",
-                                words_label(sheet->store, name->label).text,
-                                words_duration(name->self_dur).text);
+            line = phrase_format("%s%s %s %s", line.text, next > first ? "," : "",
+                                 phrase_label(sheet->store, name->label).text,
+                                 phrase_duration(name->self_dur).text);
         }
         page_item(sheet->page, "%s", line.text);
     }
@@ -382,34 +383,34 @@ static void add_cpu_use(const struct sheet *sheet) {
     page_table(sheet->page, "rrl", "Of a core|CPU time|Thread");
     for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
         const struct report_cpu_use *use = &report->cpu_threads.items[i];
-        page_cell(sheet->page, words_share((double)use->dur, (double)interval_length(report->time)));
-        page_cell(sheet->page, words_duration(use->dur));
-        page_cell(sheet->page, words_thread_fully(sheet->store, use->id));
+        page_cell(sheet->page, phrase_share((double)use->dur, (double)interval_length(report->time)));
+        page_cell(sheet->page, phrase_duration(use->dur));
+        page_cell(sheet->page, phrase_thread_fully(sheet->store, use->id));
     }
     page_table_end(sheet->page);
     if (report->cpu_waits.count)
         page_heading(sheet->page, "Worst waits for a CPU");
     for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
-        const struct words in =
+        const struct phrase in =
             wait->slice == NO_ROW
-                ? (struct words){""}
-                : words_format(" in %s (slice %" PRIu32 ")",
-                               words_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
-        page_item(sheet->page, "%s at %s: %s%s%s", words_duration(wait->dur).text,
-                  words_moment(sheet->store, wait->ts).text,
-                  words_thread_fully(sheet->store, wait->utid).text, in.text,
-                  words_rival(sheet->store, wait->rival).text);
+                ? (struct phrase){""}
+                : phrase_format(" in %s (slice %" PRIu32 ")",
+                                phrase_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
+        page_item(sheet->page, "%s at %s: %s%s%s", phrase_duration(wait->dur).text,
+                  phrase_moment(sheet->store, wait->ts).text,
+                  phrase_thread_fully(sheet->store, wait->utid).text, in.text,
+                  phrase_rival(sheet->store, wait->rival).text);
     }
 }
 
-static struct words counter_owner(const struct store *store, uint32_t track) {
+static struct phrase counter_owner(const struct store *store, uint32_t track) {
     const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
     const uint32_t upid = store_get_row(store, TABLE_TRACK, TRACK_UPID, track);
     const struct text process = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
     if (utid != NO_ROW)
-        return words_format(" of %s", words_thread(store, utid).text);
-    return process.length ? words_format(" of %s", words_process(process).text) : (struct words){""};
+        return phrase_format(" of %s", phrase_thread(store, utid).text);
+    return process.length ? phrase_format(" of %s", phrase_process(process).text) : (struct phrase){""};
 }
 
 static void add_growths(const struct sheet *sheet) {
@@ -422,14 +423,15 @@ static void add_growths(const struct sheet *sheet) {
         const struct report_growth *growth = &sheet->report->growths.items[i];
         const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, growth->track);
         page_item(sheet->page, "%s%s: from %s to %s in %s, over %s",
-                  words_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
-                  counter_owner(store, growth->track).text, words_quantity(growth->first, unit).text,
-                  words_quantity(growth->last, unit).text, words_duration(growth->dur).text,
-                  words_counted(growth->samples, "sample").text);
+                  phrase_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
+                  counter_owner(store, growth->track).text, phrase_quantity(growth->first, unit).text,
+                  phrase_quantity(growth->last, unit).text, phrase_duration(growth->dur).text,
+                  phrase_counted(growth->samples, "sample").text);
     }
 }
 
-void report_add_lead(struct page *page, const struct store *store, const struct report *report, size_t top) {
+void report_add_headline(struct page *page, const struct store *store, const struct report *report,
+                         size_t top) {
     const struct sheet sheet = {page, store, report, top};
     add_overview(&sheet);
     if (report->ended_badly)
@@ -465,8 +467,8 @@ static void add_next_step(struct page *page, const struct store *store, const st
     const struct text key = arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, args.first));
     const bool splits =
         !report->split_key && args.first < args.end && args_get(store, args.first).type == ARG_STRING;
-    page_heading(page, "Next: weft why %s %" PRIu32 "%s%s", words_for_shell(text_of(trace)).text, slice,
-                 splits ? ", or split this report with --by " : "", splits ? words_for_shell(key).text : "");
+    page_heading(page, "Next: weft why %s %" PRIu32 "%s%s", phrase_for_shell(text_of(trace)).text, slice,
+                 splits ? ", or split this report with --by " : "", splits ? phrase_for_shell(key).text : "");
 }
 
 static size_t lines_in(struct text text) {
@@ -481,7 +483,7 @@ void report_render_text(const struct store *store, const struct report *report, 
     struct page page = {.style = PAGE_TEXT, .out = out};
     do {
         out->length = 0;
-        report_add_lead(&page, store, report, top);
+        report_add_headline(&page, store, report, top);
         report_add_findings(&page, store, report, fit ? MAX(top, MIN_NAMES_WHEN_FITTING) : top, top);
         if (trace && report->outliers.count)
             add_next_step(&page, store, report, trace);

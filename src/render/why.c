@@ -12,29 +12,29 @@
 #define USUAL_CAUSES 8
 #define ALWAYS_SHOWN_CAUSES 3
 
-static struct words place_name(const struct store *store, struct why_place place) {
-    return words_place(store, place.utid, place.track, false);
+static struct phrase place_name(const struct store *store, struct why_place place) {
+    return phrase_place(store, place.utid, place.track, false);
 }
 
 /* " in a > b", leaving out the slice that is being explained. */
-static struct words in_slice(const struct store *store, const struct why *why, uint32_t slice) {
+static struct phrase in_slice(const struct store *store, const struct why *why, uint32_t slice) {
     if (slice == NO_ROW || slice == why->origin.slice)
-        return (struct words){""};
-    return words_format(" in %s", words_stack(store, slice, why->origin.slice, STACK_NAMES).text);
+        return (struct phrase){""};
+    return phrase_format(" in %s", phrase_stack(store, slice, why->origin.slice, STACK_NAMES).text);
 }
 
 static void describe_own_step(const struct store *store, const struct why *why, const struct why_cause *cause,
                               struct buffer *out) {
     const struct why_step *step = &why->steps.items[cause->longest];
-    const struct words where = in_slice(store, why, step->place.slice);
+    const struct phrase where = in_slice(store, why, step->place.slice);
     if (step->state == WHY_RUNNABLE)
-        buffer_printf(out, " waiting for a CPU%s%s", where.text, words_rival(store, cause->rival).text);
+        buffer_printf(out, " waiting for a CPU%s%s", where.text, phrase_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, " blocked%s", where.text);
     else if (step->place.slice == NO_ROW)
         buffer_add_string(out, " outside any slice");
     else if (step->place.slice == why->origin.slice)
-        buffer_printf(out, " in %s itself", words_stack(store, step->place.slice, NO_ROW, 1).text);
+        buffer_printf(out, " in %s itself", phrase_stack(store, step->place.slice, NO_ROW, 1).text);
     else
         buffer_add_string(out, where.text);
 }
@@ -50,7 +50,8 @@ static void describe_chain(const struct store *store, const struct why *why, con
     buffer_printf(out, formats[first->link], in_slice(store, why, first->waiter.slice).text,
                   place_name(store, first->waker).text);
     if (last->hops > 2)
-        buffer_printf(out, ", which waited, through %s,", words_counted(last->hops - 2, "other thread").text);
+        buffer_printf(out, ", which waited, through %s,",
+                      phrase_counted(last->hops - 2, "other thread").text);
     else if (last->hops == 2)
         buffer_add_string(out, ", which waited");
     if (last->hops > 1)
@@ -61,13 +62,13 @@ static void describe_other_step(const struct store *store, const struct why *why
                                 const struct why_cause *cause, struct buffer *out) {
     const struct why_step *step = &why->steps.items[cause->longest];
     const uint32_t slice = step->place.slice;
-    const struct words where = slice == NO_ROW
-                                   ? (struct words){""}
-                                   : words_format(" in %s", words_stack(store, slice, NO_ROW, 1).text);
+    const struct phrase where = slice == NO_ROW
+                                    ? (struct phrase){""}
+                                    : phrase_format(" in %s", phrase_stack(store, slice, NO_ROW, 1).text);
     describe_chain(store, why, &why->waits.items[step->wait], out);
     if (step->state == WHY_RUNNABLE)
         buffer_printf(out, ", which was waiting for a CPU%s%s", where.text,
-                      words_rival(store, cause->rival).text);
+                      phrase_rival(store, cause->rival).text);
     else if (step->state == WHY_BLOCKED)
         buffer_printf(out, ", which was%s%s asleep", where.text, slice == NO_ROW ? "" : ",");
     else
@@ -97,32 +98,32 @@ static void add_causes(struct page *page, const struct store *store, const struc
         why_describe_cause(store, why, shown, &sentence);
         const bool ends_with_slice = why->steps.items[cause->longest].state == WHY_WORKING && slice != NO_ROW;
         if (ends_with_slice && cause->slices > 1)
-            buffer_printf(&sentence, " (%s)", words_counted(cause->slices, "slice").text);
+            buffer_printf(&sentence, " (%s)", phrase_counted(cause->slices, "slice").text);
         else if (ends_with_slice && slice != why->subject.slice)
-            buffer_add_string(&sentence, words_arguments(store, slice, 1).text);
-        page_cell(page, words_share((double)cause->dur, (double)why->dur));
-        page_cell(page, slice == NO_ROW ? words_format("-") : words_format("%" PRIu32, slice));
-        page_cell(page, words_format("%s", buffer_string(&sentence)));
+            buffer_add_string(&sentence, phrase_arguments(store, slice, 1).text);
+        page_cell(page, phrase_share((double)cause->dur, (double)why->dur));
+        page_cell(page, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
+        page_cell(page, phrase_format("%s", buffer_string(&sentence)));
         page->out->failed |= sentence.failed;
         buffer_free(&sentence);
         rest -= cause->dur;
     }
     if (shown < why->causes.count) {
-        page_cell(page, words_share((double)rest, (double)why->dur));
-        page_cell(page, words_format("-"));
+        page_cell(page, phrase_share((double)rest, (double)why->dur));
+        page_cell(page, phrase_format("-"));
         page_cell(page,
-                  words_format("%s in %s", words_duration(rest).text,
-                               words_counted((int64_t)(why->causes.count - shown), "smaller cause").text));
+                  phrase_format("%s in %s", phrase_duration(rest).text,
+                                phrase_counted((int64_t)(why->causes.count - shown), "smaller cause").text));
     }
     page_table_end(page);
 }
 
 static void add_threads(struct page *page, const struct store *store, const struct why *why) {
-    struct words list = {""};
+    struct phrase list = {""};
     for (size_t i = 0; i < why->threads.count && strlen(list.text) < 72; i++)
-        list = words_format("%s%s%s %s", list.text, i ? ", " : "",
-                            place_name(store, why->threads.items[i].place).text,
-                            words_share((double)why->threads.items[i].dur, (double)why->dur).text);
+        list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
+                             place_name(store, why->threads.items[i].place).text,
+                             phrase_share((double)why->threads.items[i].dur, (double)why->dur).text);
     if (why->threads.count > 2)
         page_item(page, "By thread: %s", list.text);
 }
@@ -135,9 +136,9 @@ static void add_parts(struct page *page, const struct why *why) {
     for (int part = 0; part < WHY_PARTS; part++) {
         if (part >= WHY_PART_RUNNABLE && !why->parts[part] && why->unscheduled_dur == why->dur)
             continue;
-        page_cell(page, words_share((double)why->parts[part], (double)why->dur));
-        page_cell(page, words_duration(why->parts[part]));
-        page_cell(page, words_format("%s", titles[part]));
+        page_cell(page, phrase_share((double)why->parts[part], (double)why->dur));
+        page_cell(page, phrase_duration(why->parts[part]));
+        page_cell(page, phrase_format("%s", titles[part]));
     }
     page_table_end(page);
 }
@@ -147,11 +148,11 @@ static void add_children(struct page *page, const struct store *store, const str
     page_table(page, "rrrrl", "Share|Time|Calls|Longest|Name");
     for (size_t i = 0; i < MIN(why->children.count, SHOWN_CHILDREN); i++) {
         const struct why_child *child = &why->children.items[i];
-        page_cell(page, words_share((double)child->dur, (double)why->dur));
-        page_cell(page, words_duration(child->dur));
-        page_cell(page, words_count(child->count));
-        page_cell(page, words_format("%" PRIu32, child->longest));
-        page_cell(page, words_stack(store, child->longest, NO_ROW, 1));
+        page_cell(page, phrase_share((double)child->dur, (double)why->dur));
+        page_cell(page, phrase_duration(child->dur));
+        page_cell(page, phrase_count(child->count));
+        page_cell(page, phrase_format("%" PRIu32, child->longest));
+        page_cell(page, phrase_stack(store, child->longest, NO_ROW, 1));
     }
     page_table_end(page);
 }
@@ -196,22 +197,23 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
     struct page page = {.style = PAGE_TEXT, .out = out};
     const struct why_place subject = why->subject;
     const bool unfinished = store_get(store, TABLE_SLICE, SLICE_DUR, subject.slice) < 0;
-    page_line(&page, "%s%s %s %s", words_stack(store, subject.slice, NO_ROW, 1).text,
-              words_arguments(store, subject.slice, 3).text,
+    page_line(&page, "%s%s %s %s", phrase_stack(store, subject.slice, NO_ROW, 1).text,
+              phrase_arguments(store, subject.slice, 3).text,
               unfinished ? "was still open at the trace's end, after" : "took",
-              words_duration(why->dur).text);
+              phrase_duration(why->dur).text);
     page_line(&page, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
-              words_place(store, subject.utid, subject.track, true).text, words_moment(store, why->ts).text);
+              phrase_place(store, subject.utid, subject.track, true).text,
+              phrase_moment(store, why->ts).text);
     if (why->origin.slice != subject.slice)
         page_line(&page,
                   "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
-                  words_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
+                  phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
                   place_name(store, why->origin).text);
     if (why->trigger != NO_ROW) {
         const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
         page_line(&page, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
-                  words_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
-                  gap ? words_format("ended %s before it began", words_duration(gap).text).text
+                  phrase_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
+                  gap ? phrase_format("ended %s before it began", phrase_duration(gap).text).text
                       : "was still open");
     }
     if (!why->dur)
@@ -221,8 +223,8 @@ void why_render_text(const struct store *store, const struct why *why, size_t to
     if (why->suspect != NO_ROW)
         page_item(&page,
                   "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32 ") did on %s.",
-                  words_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
-                  words_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
+                  phrase_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
+                  phrase_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
     add_parts(&page, why);
     if (why->children.count)
         add_children(&page, store, why);

@@ -32,7 +32,7 @@ void encoder_flush(struct encoder *encoder) {
     const size_t stored = packed ? packed : encoder->used;
     chunk->header = (struct chunk_header){.marker = CHUNK_MARKER,
                                           .type = (uint16_t)encoder->type,
-                                          .codec = packed ? CODEC_ZSTD : CODEC_PLAIN,
+                                          .codec = packed ? CHUNK_CODEC_ZSTD : CHUNK_CODEC_PLAIN,
                                           .stored_bytes = (uint32_t)stored,
                                           .raw_bytes = (uint32_t)encoder->used,
                                           .checksum = (uint32_t)wire_hash(chunk->data, stored, 0)};

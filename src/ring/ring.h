@@ -166,7 +166,7 @@ static inline bool ring_streams(const struct ring *ring) {
     return ring->policy <= POLICY_STREAM_DROP;
 }
 
-static inline void ring_count(const struct ring *ring, enum loss loss, uint64_t count) {
+static inline void ring_count(const struct ring *ring, enum ring_loss loss, uint64_t count) {
     ADD_RELAXED(&ring->header->losses[loss], count);
 }
 

@@ -72,7 +72,7 @@ uint64_t system_ticks(enum tick_source source) {
 struct clock_pair system_clock_pair(enum tick_source source) {
     struct clock_pair pair = {0};
     uint64_t narrowest = UINT64_MAX;
-    int64_t narrowest_ns = INT64_MAX, boottime_lead = 0, realtime_lead = 0;
+    int64_t narrowest_ns = INT64_MAX, boottime_delta = 0, realtime_delta = 0;
     for (int attempt = 0; attempt < 4; attempt++) {
         const uint64_t before = system_ticks(source);
         const int64_t now = system_now_ns();
@@ -88,12 +88,12 @@ struct clock_pair system_clock_pair(enum tick_source source) {
         const int64_t after = system_now_ns();
         if (after - now < narrowest_ns) {
             narrowest_ns = after - now;
-            boottime_lead = boottime - middle + (after - middle) / 2;
-            realtime_lead = realtime - middle - (after - middle) / 2;
+            boottime_delta = boottime - middle + (after - middle) / 2;
+            realtime_delta = realtime - middle - (after - middle) / 2;
         }
     }
-    pair.boottime_ns = pair.monotonic_ns + boottime_lead;
-    pair.realtime_ns = pair.monotonic_ns + realtime_lead;
+    pair.boottime_ns = pair.monotonic_ns + boottime_delta;
+    pair.realtime_ns = pair.monotonic_ns + realtime_delta;
     return pair;
 }
 

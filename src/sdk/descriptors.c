@@ -249,9 +249,9 @@ int64_t clock_to_trace_ns(uint32_t clock, int64_t reading) {
     if (clock != WEFT_CLOCK_BOOTTIME && clock != WEFT_CLOCK_REALTIME)
         return reading;
     const struct clock_pair now = system_clock_pair(TICKS_MONOTONIC);
-    const int64_t lead =
+    const int64_t delta =
         (clock == WEFT_CLOCK_BOOTTIME ? now.boottime_ns : now.realtime_ns) - now.monotonic_ns;
-    return (int64_t)((uint64_t)reading - (uint64_t)lead);
+    return (int64_t)((uint64_t)reading - (uint64_t)delta);
 }
 
 void descriptors_replay(const weft_session *session) {

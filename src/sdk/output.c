@@ -291,7 +291,7 @@ void output_finish(weft_session *session, enum ending ending) {
     if (is_own)
         ring_set_ending(ring, ending, -1);
     else if (session->inherited && session->destination != DESTINATION_NONE)
-        lead_give_up(session, heir, ending);
+        leadership_give_up(session, heir, ending);
     if (session->drain) {
         drain_as_caller(session, session->inherited ? DRAIN_SUMMARY : DRAIN_LAST);
     } else if (is_own && session->destination >= DESTINATION_FILE) {
@@ -322,7 +322,7 @@ void output_give_up_ring(weft_session *session) {
 
 void output_check(weft_session *session) {
     struct stat status;
-    if (!LOAD_RELAXED(&this_process.exiting) && lead_take(session))
+    if (!LOAD_RELAXED(&this_process.exiting) && leadership_take(session))
         output_drain(session, DRAIN_SUMMARY); /* The file must no longer say that the run has ended. */
     if (LOAD_RELAXED(&session->ring.header->closed))
         session_deactivate(session);

@@ -92,7 +92,7 @@ struct writer {
     uint32_t preamble_end, last_time_at;
     uint64_t block_ticks, next_chores_ticks;
     uint64_t retry_ticks; /* Nonzero while events are being dropped. */
-    enum loss drop_reason;
+    enum ring_loss drop_reason;
     bool starts_thread;
     bool borrows; /* It gives its block back after each record. */
 
@@ -292,13 +292,13 @@ LOCAL bool held_file_stat(const struct held_file *file, struct stat *status);
 LOCAL bool held_file_is_intact(const struct held_file *file);
 LOCAL void held_file_close(struct held_file *file);
 
-/* ---- lead.c ---- */
+/* ---- leader.c ---- */
 
 /* Makes this process the leader of an inherited session if that is due. Returns whether it did so just now.
  */
-LOCAL bool lead_take(const weft_session *session);
+LOCAL bool leadership_take(const weft_session *session);
 /* For a process that leaves: if it leads, hands over to `heir`, or for 0 gives the run its ending. */
-LOCAL void lead_give_up(const weft_session *session, uint32_t heir, enum ending ending);
+LOCAL void leadership_give_up(const weft_session *session, uint32_t heir, enum ending ending);
 
 /* ---- output.c ---- */
 

@@ -73,7 +73,7 @@ static uint64_t ticks_of_record(const struct writer *writer, uint32_t at) {
 static void shorten_fields(const uint32_t *words, uint32_t count, uint32_t arg_words,
                            struct field_writer *out) {
     struct field_reader reader = {(const unsigned char *)words, (const unsigned char *)(words + count)};
-    struct field field;
+    struct wire_field field;
     for (const unsigned char *start = reader.at; field_read(&reader, &field); start = reader.at) {
         const uint32_t size = (uint32_t)(reader.at - start) / 4;
         const bool is_arg = field.role <= ROLE_KEYED_ARG;

@@ -22,7 +22,7 @@ struct server {
     struct server_options options;
     struct MHD_Daemon *daemon;
     struct guard guard;
-    struct stage stage;
+    struct current_trace current;
     pthread_mutex_t snapshot_lock;
     atomic_bool stopping; /* Relaxed throughout: it guards no data. */
     char url[sizeof "http://127.0.0.1:65535//" + GUARD_TOKEN_LENGTH];
@@ -101,7 +101,7 @@ static enum MHD_Result send_status(struct exchange *exchange) {
     struct buffer out = {0};
     json_put_open(&out, NULL, '{');
     json_put_text(&out, "title", text_of(server->options.title));
-    stage_describe(&server->stage, &out);
+    current_trace_describe(&server->current, &out);
     json_put_bool(&out, "live", server->options.take_snapshot != NULL);
     json_put_close(&out, '}');
     return send_buffer(exchange->connection, "application/json", &out);
@@ -117,7 +117,7 @@ static enum MHD_Result send_new_snapshot(struct exchange *exchange) {
     pthread_mutex_lock(&server->snapshot_lock);
     weft_status status = server->options.take_snapshot(server->options.context, &store, &err);
     if (status == WEFT_OK)
-        status = stage_show(&server->stage, store, &err);
+        status = current_trace_show(&server->current, store, &err);
     pthread_mutex_unlock(&server->snapshot_lock);
     return status == WEFT_OK ? send_status(exchange) : send_failure(exchange->connection, status, &err);
 }
@@ -169,12 +169,12 @@ static enum MHD_Result send_api(struct exchange *exchange, const char *name, boo
     const struct api_route *route = api_find(name);
     if (!route)
         return send_message(exchange->connection, MHD_HTTP_NOT_FOUND, "There is no such request.");
-    struct showing *showing = stage_hold(&exchange->server->stage);
+    struct showing *showing = current_trace_hold(&exchange->server->current);
     if (!showing)
         return send_message(exchange->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                             "The trace is still loading.");
     const enum MHD_Result result = send_answer(exchange, route, showing);
-    stage_release(&exchange->server->stage, showing);
+    current_trace_release(&exchange->server->current, showing);
     return result;
 }
 
@@ -267,7 +267,7 @@ weft_status server_start(const struct server_options *options, struct server **o
     if (!server)
         return error_nomem(err);
     server->options = *options;
-    pthread_mutex_init(&server->stage.lock, NULL);
+    pthread_mutex_init(&server->current.lock, NULL);
     pthread_mutex_init(&server->snapshot_lock, NULL);
     weft_status status = http_library_load(err);
     if (status == WEFT_OK)
@@ -296,8 +296,8 @@ void server_stop(struct server *server) {
     atomic_store_explicit(&server->stopping, true, memory_order_relaxed);
     if (server->daemon)
         mhd.stop_daemon(server->daemon);
-    stage_clear(&server->stage);
-    pthread_mutex_destroy(&server->stage.lock);
+    current_trace_clear(&server->current);
+    pthread_mutex_destroy(&server->current.lock);
     pthread_mutex_destroy(&server->snapshot_lock);
     mem_free(server);
 }
@@ -306,6 +306,6 @@ const char *server_url(const struct server *server) {
     return server->url;
 }
 
-struct stage *server_stage(struct server *server) {
-    return &server->stage;
+struct current_trace *server_current_trace(struct server *server) {
+    return &server->current;
 }

@@ -3,7 +3,7 @@
 #ifndef SERVER_SERVER_H
 #define SERVER_SERVER_H
 
-#include "server/stage.h"
+#include "server/current_trace.h"
 
 struct server;
 
@@ -21,6 +21,6 @@ void server_stop(struct server *server);
 
 /* The page's address, with the token. */
 const char *server_url(const struct server *server);
-struct stage *server_stage(struct server *server);
+struct current_trace *server_current_trace(struct server *server);
 
 #endif

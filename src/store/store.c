@@ -126,7 +126,7 @@ struct rows store_track_slices(const struct store *store, uint32_t track) {
     return track_rows(store, track, TRACK_SLICES, TABLE_SLICE);
 }
 
-struct rows store_track_samples(const struct store *store, uint32_t track) {
+struct rows store_track_counter_rows(const struct store *store, uint32_t track) {
     return track_rows(store, track, TRACK_COUNTER, TABLE_COUNTER);
 }
 

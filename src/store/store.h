@@ -85,7 +85,7 @@ struct rows {
 
 /* The adjacent rows that belong to something, always within their table. */
 struct rows store_track_slices(const struct store *store, uint32_t track);
-struct rows store_track_samples(const struct store *store, uint32_t track);
+struct rows store_track_counter_rows(const struct store *store, uint32_t track);
 struct rows store_cpu_sched(const struct store *store, uint32_t ucpu);
 struct rows store_thread_states(const struct store *store, uint32_t utid);
 struct rows store_set_args(const struct store *store, int64_t arg_set_id);

@@ -14,8 +14,8 @@ struct cut {
 
 /* Adds each of the source's files as a file of the model. They keep their places relative to each other; the
  * first is aligned by its clocks as any file is, and moved by offset_ns. `cut` may be NULL. */
-weft_status replay_store(struct model *model, const struct store *source, const struct cut *cut,
-                         int64_t offset_ns, weft_error *err);
+weft_status copy_store(struct model *model, const struct store *source, const struct cut *cut,
+                       int64_t offset_ns, weft_error *err);
 
 /* Fills an empty store with part of another. */
 weft_status cut_store(struct store *store, const struct store *source, const struct cut *cut,

@@ -1,11 +1,11 @@
-/* What the two halves of a replay share. Ids of the source become ids of the model when they are first
+/* What the two halves of a copy share. Ids of the source become ids of the model when they are first
  * needed, so that what a cut drops leaves no trace, not even a string. */
 #ifndef TRANSFORM_COPY_STATE_H
 #define TRANSFORM_COPY_STATE_H
 
 #include "transform/copy.h"
 
-struct replay {
+struct store_copy {
     struct model *model;
     const struct store *source;
     struct cut cut;
@@ -17,20 +17,20 @@ struct replay {
     VEC(struct arg) args;
 };
 
-static inline int64_t replay_cell(const struct replay *replay, enum table_id table, int column,
-                                  uint32_t row) {
-    return store_get(replay->source, table, column, row);
+static inline int64_t copy_cell(const struct store_copy *copy, enum table_id table, int column,
+                                uint32_t row) {
+    return store_get(copy->source, table, column, row);
 }
 
 /* These take a cell of the source that refers to such a thing, or CELL_NULL. */
-uint32_t replay_string(struct replay *replay, int64_t id);
-uint32_t replay_arg_set(struct replay *replay, int64_t id);
-uint32_t replay_thread(struct replay *replay, int64_t utid);
+uint32_t copy_string(struct store_copy *copy, int64_t id);
+uint32_t copy_arg_set(struct store_copy *copy, int64_t id);
+uint32_t copy_thread(struct store_copy *copy, int64_t utid);
 
 /* Whether the cut keeps what lasts `dur` (-1: to the trace's end) from `ts`. With `clip`, it trims them. */
-bool replay_keeps_span(const struct replay *replay, int64_t *ts, int64_t *dur);
+bool copy_keeps_span(const struct store_copy *copy, int64_t *ts, int64_t *dur);
 
-/* replay_rows.c: the tables that the model does not work out again. Their times are moved by move_ns. */
-void replay_file_rows(struct replay *replay, int64_t move_ns);
+/* copy_rows.c: the tables that the model does not work out again. Their times are moved by move_ns. */
+void copy_file_rows(struct store_copy *copy, int64_t move_ns);
 
 #endif

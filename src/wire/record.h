@@ -152,7 +152,7 @@ static inline uint32_t wire_word(const void *bytes) {
 }
 
 /* A field that was read. Its texts point into the bytes that it was read from. */
-struct field {
+struct wire_field {
     enum field_role role;
     enum field_encoding encoding;
     uint32_t key, key_bytes, text_bytes;
@@ -178,12 +178,12 @@ static inline bool field_read_text(struct field_reader *reader, const char **tex
 }
 
 /* False at the end, and at a field that is damaged. The bytes need no alignment, and are not trusted. */
-static inline bool field_read(struct field_reader *reader, struct field *field) {
+static inline bool field_read(struct field_reader *reader, struct wire_field *field) {
     if (reader->end - reader->at < 4)
         return false;
     const uint32_t head = wire_word(reader->at);
     reader->at += 4;
-    *field = (struct field){.role = head >> 4 & 15, .encoding = head & 15, .key = head >> 8};
+    *field = (struct wire_field){.role = head >> 4 & 15, .encoding = head & 15, .key = head >> 8};
     if (field->role == ROLE_KEYED_ARG && !field_read_text(reader, &field->key_text, &field->key_bytes))
         return false;
     if (field->encoding < ENCODING_INT32)

@@ -25,8 +25,8 @@ enum chunk_type {
 };
 
 enum chunk_codec {
-    CODEC_PLAIN,
-    CODEC_ZSTD
+    CHUNK_CODEC_PLAIN,
+    CHUNK_CODEC_ZSTD
 };
 
 #define CHUNK_MARKER 0x4b4e4857U
@@ -101,7 +101,7 @@ enum ending {
     ENDING_COUNT
 };
 
-enum loss {
+enum ring_loss {
     LOSS_OVERWRITTEN_BLOCKS,
     LOSS_OVERWRITTEN_EVENTS,
     LOSS_BUFFER_FULL,

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/draft.h"
+#include "base/atomic_file.h"
 #include "base/output.h"
 #include "support/support.h"
 
@@ -15,7 +15,7 @@ static const char large[LARGE_BYTES];
 
 /* An empty folder but for "old", whose path it returns. */
 static const char *folder_with_old_file(bool force_names) {
-    draft_force_names(force_names);
+    atomic_file_force_names(force_names);
     assert_int_equal(test_shell("rm -rf %1$s && mkdir %1$s", test_path("folder")).status, 0);
     return test_write_text("folder/old", "before");
 }

@@ -8,7 +8,7 @@ COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 SOURCES = [
     "tests/json/cross/compare.c",
     *(f"src/import/json/{name}.c" for name in ["parser", "values", "scan"]),
-    "src/import/symbols.c",
+    "src/import/atoms.c",
     *(f"src/base/{name}.c" for name in ["cpu", "decimal", "hash", "mem", "space", "spill", "text", "vec"]),
 ]
 

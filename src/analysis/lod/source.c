@@ -10,7 +10,7 @@ static const struct {
     struct rows (*rows)(const struct store *store, uint32_t id);
 } sources[LOD_KINDS] = {
     [LOD_SLICES] = {TABLE_TRACK, TABLE_SLICE, SLICE_TS, SLICE_DUR, SLICE_LABEL, store_track_slices},
-    [LOD_COUNTER] = {TABLE_TRACK, TABLE_COUNTER, COUNTER_TS, -1, COUNTER_VALUE, store_track_samples},
+    [LOD_COUNTER] = {TABLE_TRACK, TABLE_COUNTER, COUNTER_TS, -1, COUNTER_VALUE, store_track_counter_rows},
     [LOD_SCHED] = {TABLE_CPU, TABLE_SCHED, SCHED_TS, SCHED_DUR, SCHED_UTID, store_cpu_sched},
     [LOD_STATES] = {TABLE_THREAD, TABLE_THREAD_STATE, STATE_TS, STATE_DUR, STATE_STATE, store_thread_states},
 };

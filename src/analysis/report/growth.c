@@ -48,7 +48,7 @@ static bool only_rises(const struct store *store, struct rows rows, uint32_t *la
 static bool find_growth(const struct reporter *reporter, uint32_t track, struct report_growth *growth) {
     const struct store *store = reporter->store;
     const struct column *times = store_column(store, TABLE_COUNTER, COUNTER_TS);
-    struct rows rows = store_track_samples(store, track);
+    struct rows rows = store_track_counter_rows(store, track);
     if (reporter->filter->has_window) {
         rows.first = column_lower_bound(times, rows.first, rows.end, reporter->filter->start_ts);
         rows.end = column_lower_bound(times, rows.first, rows.end, reporter->filter->end_ts);

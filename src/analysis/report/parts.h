@@ -37,9 +37,9 @@ struct peer_sample {
 };
 
 /* One pass that fills the scan's samples and, if `threads`, the report's threads. */
-bool report_survey(const struct reporter *reporter, const struct scan *scan,
-                   const struct name_grouping *names, struct peer_sample *samples, size_t sample_count,
-                   bool threads);
+bool report_pass_over_slices(const struct reporter *reporter, const struct scan *scan,
+                             const struct name_grouping *names, struct peer_sample *samples,
+                             size_t sample_count, bool threads);
 
 /* Adds the names whose slowest slice stands out; once all are added, keeps the worst; explains one. */
 bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median);

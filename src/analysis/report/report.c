@@ -19,9 +19,9 @@ static bool find_threads_and_outliers(const struct reporter *reporter, const str
         samples[i].label = report->outliers.items[i].name.label;
         samples[i].population = report->outliers.items[i].name.count;
     }
-    bool ok = report_survey(reporter, &work->scan, names, samples, count, true) &&
+    bool ok = report_pass_over_slices(reporter, &work->scan, names, samples, count, true) &&
               (!count || work == &sets->spans ||
-               report_survey(reporter, &sets->spans.scan, names, samples, count, false));
+               report_pass_over_slices(reporter, &sets->spans.scan, names, samples, count, false));
     for (size_t i = 0; i < count; i++) {
         ok = ok && outlier_explain(reporter->store, &report->outliers.items[i], &samples[i]);
         vec_free(&samples[i].slices);

@@ -56,7 +56,7 @@ static enum why_part part_of_step(const struct why *why, const struct why_step *
                                                                                  : WHY_PART_CHILDREN;
 }
 
-static void add_step(struct tracer *tracer, const struct leg *leg, struct stretch stretch,
+static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece stretch,
                      enum why_state state, uint32_t rival) {
     struct why *why = tracer->why;
     struct why_step step = {.ts = stretch.time.ts,
@@ -77,7 +77,7 @@ static void add_step(struct tracer *tracer, const struct leg *leg, struct stretc
 static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
                       enum why_state state, uint32_t rival) {
     struct stretch_walk walk = stretch_walk_start(tracer->store, leg->track, time);
-    for (struct stretch stretch; goes_on(tracer) && stretch_next(&walk, &stretch);)
+    for (struct timeline_piece stretch; goes_on(tracer) && stretch_next(&walk, &stretch);)
         add_step(tracer, leg, stretch, state, rival);
 }
 
@@ -117,7 +117,7 @@ static bool follow_waker(struct tracer *tracer, const struct leg *leg, const str
 }
 
 /* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
-static struct interval follow_flow(struct tracer *tracer, const struct leg *leg, struct stretch whole,
+static struct interval follow_flow(struct tracer *tracer, const struct leg *leg, struct timeline_piece whole,
                                    struct interval part, bool asleep) {
     const struct handoff *handoff =
         may_go_deeper(tracer->why, leg)
@@ -144,12 +144,12 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
 static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct interval time) {
     struct stretch_walk walk =
         stretch_walk_start(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
-    for (struct stretch whole;
+    for (struct timeline_piece whole;
          walk.left.ts < time.end_ts && goes_on(tracer) && stretch_next(&walk, &whole);) {
         whole.time.end_ts = MIN(whole.time.end_ts, MAX(store_end_ts(tracer->store), time.end_ts));
         const struct interval left =
             follow_flow(tracer, leg, whole, interval_intersect(whole.time, time), false);
-        add_step(tracer, leg, (struct stretch){left, whole.slice}, WHY_WORKING, NO_ROW);
+        add_step(tracer, leg, (struct timeline_piece){left, whole.slice}, WHY_WORKING, NO_ROW);
     }
 }
 
@@ -163,8 +163,8 @@ static void trace_spell(struct tracer *tracer, const struct leg *leg, const stru
         break;
     case ACTIVITY_BLOCKED:
         if (!follow_waker(tracer, leg, spell)) {
-            const struct stretch whole = {spell->whole,
-                                          timeline_slice_at(tracer->store, leg->track, spell->time.ts)};
+            const struct timeline_piece whole = {
+                spell->whole, timeline_slice_at(tracer->store, leg->track, spell->time.ts)};
             add_steps(tracer, leg, follow_flow(tracer, leg, whole, spell->time, true), WHY_BLOCKED, NO_ROW);
         }
         break;

@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-void batch_add(struct batch *batch, struct kernel_head head, struct kernel_body body, struct text text) {
+void batch_add(struct kernel_batch *batch, struct kernel_head head, struct kernel_body body,
+               struct text text) {
     if (text.length > KERNEL_TEXT_MAX_BYTES) {
         text.length = KERNEL_TEXT_MAX_BYTES;
         head.flags |= KERNEL_FLAG_CUT;
@@ -22,7 +23,7 @@ static int compare_records(const void *left, const void *right) {
     return (a->order > b->order) - (a->order < b->order);
 }
 
-void batch_sort(struct batch *batch) {
+void batch_sort(struct kernel_batch *batch) {
     const struct batch_record *records = batch->records.items;
     for (size_t i = 1; i < batch->records.count; i++) {
         if (records[i].head.ts < records[i - 1].head.ts) {
@@ -32,18 +33,18 @@ void batch_sort(struct batch *batch) {
     }
 }
 
-void batch_clear(struct batch *batch) {
+void batch_clear(struct kernel_batch *batch) {
     batch->records.count = 0;
     batch->texts.length = 0;
     batch->texts.failed = false;
 }
 
-void batch_free(struct batch *batch) {
+void batch_free(struct kernel_batch *batch) {
     vec_free(&batch->records);
     buffer_free(&batch->texts);
 }
 
-size_t batch_encode(const struct batch *batch, const struct batch_record *record,
+size_t batch_encode(const struct kernel_batch *batch, const struct batch_record *record,
                     char out[static KERNEL_RECORD_MAX_BYTES]) {
     struct kernel_head head = record->head;
     size_t bytes = sizeof head;

@@ -15,25 +15,26 @@ struct batch_record {
 };
 
 /* A zeroed batch is empty. */
-struct batch {
+struct kernel_batch {
     VEC(struct batch_record) records;
     struct buffer texts;
     int64_t dropped; /* For want of memory. */
 };
 
-void batch_add(struct batch *batch, struct kernel_head head, struct kernel_body body, struct text text);
-void batch_sort(struct batch *batch);
-void batch_clear(struct batch *batch);
-void batch_free(struct batch *batch);
+void batch_add(struct kernel_batch *batch, struct kernel_head head, struct kernel_body body,
+               struct text text);
+void batch_sort(struct kernel_batch *batch);
+void batch_clear(struct kernel_batch *batch);
+void batch_free(struct kernel_batch *batch);
 
 /* Valid until the next record is added. */
-static inline struct text batch_text(const struct batch *batch, const struct batch_record *record) {
+static inline struct text batch_text(const struct kernel_batch *batch, const struct batch_record *record) {
     return record->text_length ? (struct text){batch->texts.data + record->text_offset, record->text_length}
                                : (struct text){0};
 }
 
 /* Writes the record as wire/kernel.h lays it out, and returns its size. */
-size_t batch_encode(const struct batch *batch, const struct batch_record *record,
+size_t batch_encode(const struct kernel_batch *batch, const struct batch_record *record,
                     char out[static KERNEL_RECORD_MAX_BYTES]);
 
 #endif

@@ -19,8 +19,8 @@
 struct kernel_capture {
     struct perf *perf;
     struct system_trace *system;
-    struct roster roster;
-    struct batch batch;
+    struct thread_table known;
+    struct kernel_batch batch;
     kernel_block_writer *write;
     void *context;
     int64_t lost;
@@ -50,7 +50,7 @@ static void write_batch(struct kernel_capture *capture) {
 }
 
 static void poll_once(struct kernel_capture *capture, bool last) {
-    struct batch *batch = &capture->batch;
+    struct kernel_batch *batch = &capture->batch;
     const int64_t dropped = batch->dropped;
     batch->dropped = 0;
     if (dropped)
@@ -60,9 +60,9 @@ static void poll_once(struct kernel_capture *capture, bool last) {
     if (capture->perf)
         perf_read(capture->perf, batch, last);
     if (capture->system)
-        system_trace_read(capture->system, batch, &capture->roster, last);
+        system_trace_read(capture->system, batch, &capture->known, last);
     batch_sort(batch);
-    roster_complete(&capture->roster, batch);
+    thread_table_complete(&capture->known, batch);
     write_batch(capture);
 }
 
@@ -84,9 +84,9 @@ static weft_status open_system(struct kernel_capture *capture, weft_error *err) 
     if (uname(&kernel) == 0)
         batch_add(&capture->batch, (struct kernel_head){.kind = KERNEL_RELEASE, .cpu = KERNEL_NO_CPU},
                   (struct kernel_body){0}, text_of(kernel.release));
-    capture->roster.whole_machine = true;
-    capture->roster.use_procfs = procfs_has_host_pids();
-    if (!capture->roster.use_procfs)
+    capture->known.whole_machine = true;
+    capture->known.use_procfs = procfs_has_host_pids();
+    if (!capture->known.use_procfs)
         snprintf(capture->warning, sizeof capture->warning, "%s",
                  "the kernel's events have the host's pids, and will not match this container's; "
                  "share the host's pid namespace, or use --sched");
@@ -99,7 +99,7 @@ static weft_status open_system(struct kernel_capture *capture, weft_error *err) 
 
 static void open_sched(struct kernel_capture *capture, pid_t pid) {
     weft_error refusal;
-    capture->roster.use_procfs = true;
+    capture->known.use_procfs = true;
     if (perf_open(pid, &capture->perf, &refusal) != WEFT_OK)
         snprintf(capture->warning, sizeof capture->warning, "recording without the scheduler's events: %s",
                  refusal.cause);
@@ -120,7 +120,7 @@ static void free_capture(struct kernel_capture *capture) {
         close(capture->stop_fd);
     perf_close(capture->perf);
     system_trace_close(capture->system);
-    roster_free(&capture->roster);
+    thread_table_free(&capture->known);
     batch_free(&capture->batch);
     mem_free(capture);
 }
@@ -137,8 +137,8 @@ weft_status kernel_capture_start(struct kernel_capture_options options, pid_t pi
     weft_status status = options.system ? open_system(capture, err) : WEFT_OK;
     if (options.sched && !options.system && pid > 0)
         open_sched(capture, pid);
-    if (capture->roster.use_procfs)
-        roster_follow(&capture->roster, pid);
+    if (capture->known.use_procfs)
+        thread_table_follow(&capture->known, pid);
     if (status == WEFT_OK)
         status = start_thread(capture, err);
     if (status == WEFT_OK)

@@ -156,7 +156,7 @@ weft_status perf_open(pid_t pid, struct perf **out, weft_error *err) {
     return status;
 }
 
-static void add_comm(struct batch *batch, struct kernel_head head, const union perf_record *record) {
+static void add_comm(struct kernel_batch *batch, struct kernel_head head, const union perf_record *record) {
     const struct text name = {record->comm.text, strnlen(record->comm.text, COMM_BYTES)};
     const bool is_exec = record->header.misc & PERF_RECORD_MISC_COMM_EXEC;
     head.kind = is_exec ? KERNEL_EXEC : KERNEL_RENAME;
@@ -169,7 +169,8 @@ static void add_comm(struct batch *batch, struct kernel_head head, const union p
     }
 }
 
-static void add_record(struct batch *batch, struct perf_buffer *buffer, const union perf_record *record) {
+static void add_record(struct kernel_batch *batch, struct perf_buffer *buffer,
+                       const union perf_record *record) {
     struct sample_id id;
     memcpy(&id, record->bytes + record->header.size - sizeof id, sizeof id);
     struct kernel_head head = {.ts = id.time, .cpu = buffer->cpu, .tid = id.tid, .pid = id.pid};
@@ -203,7 +204,7 @@ static void add_record(struct batch *batch, struct perf_buffer *buffer, const un
         batch_add(batch, head, body, (struct text){0});
 }
 
-static void read_buffer(const struct perf *perf, struct perf_buffer *buffer, struct batch *batch) {
+static void read_buffer(const struct perf *perf, struct perf_buffer *buffer, struct kernel_batch *batch) {
     const char *data = (const char *)buffer->control + perf->page_bytes;
     /* read:A pairs with the kernel's store of the head; the records before it are whole. */
     const uint64_t head = __atomic_load_n(&buffer->control->data_head, __ATOMIC_ACQUIRE);
@@ -226,7 +227,7 @@ static void read_buffer(const struct perf *perf, struct perf_buffer *buffer, str
     __atomic_store_n(&buffer->control->data_tail, head, __ATOMIC_RELEASE);
 }
 
-void perf_read(struct perf *perf, struct batch *batch, bool last) {
+void perf_read(struct perf *perf, struct kernel_batch *batch, bool last) {
     for (size_t i = 0; i < perf->buffers.count; i++) {
         struct perf_buffer *buffer = &perf->buffers.items[i];
         read_buffer(perf, buffer, batch);

@@ -11,7 +11,7 @@ struct perf;
 /* Follows the process and all that it forks from now on. When the kernel refuses, err says what to change. */
 weft_status perf_open(pid_t pid, struct perf **out, weft_error *err);
 /* Moves what the kernel has written into the batch. `last` says that no call will follow. */
-void perf_read(struct perf *perf, struct batch *batch, bool last);
+void perf_read(struct perf *perf, struct kernel_batch *batch, bool last);
 void perf_close(struct perf *perf);
 
 #endif

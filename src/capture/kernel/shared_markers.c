@@ -61,7 +61,7 @@ static int64_t our_time(struct clock_match start, struct clock_match end, int64_
 
 /* Returns false for a line from after the end. */
 static bool add_line(const char *line, uint32_t cpu, struct clock_match start, struct clock_match end,
-                     struct batch *batch) {
+                     struct kernel_batch *batch) {
     const bool is_event = strlen(line) > COMM_COLUMNS && line[COMM_COLUMNS] == '-';
     const char *event = is_event ? strstr(line + COMM_COLUMNS, ": ") : NULL;
     const char *blank = event ? memrchr(line, ' ', (size_t)(event - line)) : NULL;
@@ -78,7 +78,7 @@ static bool add_line(const char *line, uint32_t cpu, struct clock_match start, s
     return ts <= end.theirs_ns;
 }
 
-static void check_for_loss(long cpu, struct clock_match start, struct batch *batch) {
+static void check_for_loss(long cpu, struct clock_match start, struct kernel_batch *batch) {
     char path[PATH_MAX], stats[STATS_BYTES];
     int64_t oldest_ns;
     cpu_path(cpu, "stats", path);
@@ -92,7 +92,7 @@ static void check_for_loss(long cpu, struct clock_match start, struct batch *bat
     }
 }
 
-void shared_markers_read(struct clock_match start, struct batch *batch) {
+void shared_markers_read(struct clock_match start, struct kernel_batch *batch) {
     char path[PATH_MAX], *line = NULL;
     size_t capacity = 0;
     struct clock_match end;

@@ -13,6 +13,6 @@ struct clock_match {
 /* Returns false if the top level's clock does not count time. */
 bool shared_markers_clock(struct clock_match *now);
 /* Adds the markers written since `start`. */
-void shared_markers_read(struct clock_match start, struct batch *batch);
+void shared_markers_read(struct clock_match start, struct kernel_batch *batch);
 
 #endif

@@ -82,8 +82,8 @@ bool system_trace_has_markers(const struct system_trace *trace) {
 }
 
 /* Returns the time of the page's last event. */
-static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *reader, struct batch *batch,
-                           struct roster *roster) {
+static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *reader,
+                           struct kernel_batch *batch, struct thread_table *known) {
     unsigned long long ts = 0;
     int64_t last_ts = 0;
     if (kbuffer_load_subbuffer(trace->decoder, trace->page.data) != 0)
@@ -100,12 +100,13 @@ static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *
     for (; event; event = kbuffer_next_event(trace->decoder, &ts)) {
         last_ts = (int64_t)ts;
         tracepoints_decode(&trace->tracepoints, (struct kernel_head){.ts = last_ts, .cpu = reader->cpu},
-                           (struct text){event, (size_t)kbuffer_event_size(trace->decoder)}, batch, roster);
+                           (struct text){event, (size_t)kbuffer_event_size(trace->decoder)}, batch, known);
     }
     return last_ts;
 }
 
-void system_trace_read(struct system_trace *trace, struct batch *batch, struct roster *roster, bool last) {
+void system_trace_read(struct system_trace *trace, struct kernel_batch *batch, struct thread_table *known,
+                       bool last) {
     if (last)
         tracefs_trace_off(trace->instance.tracefs);
     if (last && trace->instance.markers == MARKERS_SHARED)
@@ -115,7 +116,7 @@ void system_trace_read(struct system_trace *trace, struct batch *batch, struct r
         const struct cpu_reader *reader = &trace->readers.items[i];
         /* A busy CPU's buffer is never empty: stop on catching up with the present. */
         while (tracefs_cpu_read(reader->file, trace->page.data, true) > 0)
-            if (decode_page(trace, reader, batch, roster) > now_ns)
+            if (decode_page(trace, reader, batch, known) > now_ns)
                 break;
     }
 }

@@ -115,7 +115,7 @@ static struct text base_name(struct text path) {
 }
 
 void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_head head, struct text event,
-                        struct batch *batch, struct roster *roster) {
+                        struct kernel_batch *batch, struct thread_table *known) {
     const int64_t id = read_number(event, tracepoints->type);
     size_t index = 0;
     while (index < TRACEPOINT_COUNT && tracepoints->events[index].id != id)
@@ -130,8 +130,8 @@ void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_hea
     head.kind = (uint8_t)EVENTS[index].kind;
     head.tid = (int32_t)read_number(event, tracepoints->tid);
     if (head.kind == KERNEL_SWITCH || head.kind == KERNEL_WAKE) {
-        roster_name(roster, body.other, head.ts, text);
-        roster_name(roster, head.tid, head.ts, read_text(event, fields[FIELD_OWN_NAME]));
+        thread_table_name(known, body.other, head.ts, text);
+        thread_table_name(known, head.tid, head.ts, read_text(event, fields[FIELD_OWN_NAME]));
         head.flags =
             read_number(event, tracepoints->flags) & HARD_OR_SOFT_INTERRUPT ? KERNEL_FLAG_IN_INTERRUPT : 0;
         text = (struct text){0};

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_KERNEL_TRACEPOINTS_H
 #define CAPTURE_KERNEL_TRACEPOINTS_H
 
-#include "capture/kernel/roster.h"
+#include "capture/kernel/thread_table.h"
 
 #define TRACEPOINT_COUNT 10
 #define TRACEPOINT_MAX_FIELDS 6
@@ -28,8 +28,9 @@ struct tracepoints {
 /* Reads the layout of each event that the kernel has, and enables it. Only sched_switch must be there. */
 weft_status tracepoints_enable(struct tracepoints *tracepoints, struct tracefs_instance *instance,
                                weft_error *err);
-/* Adds the event's record to the batch, and tells the roster the names in it. `head` has the time and CPU. */
+/* Adds the event's record to the batch, and tells the thread table the names in it. `head` has the time and
+ * CPU. */
 void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_head head, struct text event,
-                        struct batch *batch, struct roster *roster);
+                        struct kernel_batch *batch, struct thread_table *known);
 
 #endif

@@ -19,7 +19,7 @@ enum {
 struct fxt_writer {
     const struct export_job *job;
     const struct store *store;
-    struct places places;
+    struct track_targets targets;
     struct pairs pairs;
     struct fxt_strings strings;
     struct {
@@ -84,29 +84,31 @@ static void write_object(const struct fxt_writer *writer, unsigned type, int64_t
 
 static void write_objects(const struct fxt_writer *writer) {
     const struct store *store = writer->store;
-    const struct places *places = &writer->places;
+    const struct track_targets *targets = &writer->targets;
     for (uint32_t upid = IDLE_ROW + 1; upid < store_rows(store, TABLE_PROCESS); upid++)
-        write_object(writer, FXT_OBJECT_PROCESS, places->numbers.pids[upid], CELL_NULL, CELL_NULL,
+        write_object(writer, FXT_OBJECT_PROCESS, targets->numbers.pids[upid], CELL_NULL, CELL_NULL,
                      store_text(store, TABLE_PROCESS, PROCESS_NAME, upid));
-    if (places->global_pid != CELL_NULL)
-        write_object(writer, FXT_OBJECT_PROCESS, places->global_pid, CELL_NULL, CELL_NULL,
+    if (targets->global_pid != CELL_NULL)
+        write_object(writer, FXT_OBJECT_PROCESS, targets->global_pid, CELL_NULL, CELL_NULL,
                      TEXT(GLOBAL_PROCESS_NAME));
     for (uint32_t utid = IDLE_ROW + 1; utid < store_rows(store, TABLE_THREAD); utid++)
-        write_object(writer, FXT_OBJECT_THREAD, places->numbers.tids[utid], places->numbers.thread_pids[utid],
-                     CELL_NULL, store_text(store, TABLE_THREAD, THREAD_NAME, utid));
+        write_object(writer, FXT_OBJECT_THREAD, targets->numbers.tids[utid],
+                     targets->numbers.thread_pids[utid], CELL_NULL,
+                     store_text(store, TABLE_THREAD, THREAD_NAME, utid));
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
-        const struct place *place = &places->tracks[track];
-        if (place->made_up_tid)
-            write_object(writer, FXT_OBJECT_THREAD, place->tid, place->pid,
-                         place->is_extra ? place->base_tid : CELL_NULL, places_thread_name(store, track));
+        const struct track_target *target = &targets->tracks[track];
+        if (target->made_up_tid)
+            write_object(writer, FXT_OBJECT_THREAD, target->tid, target->pid,
+                         target->is_extra ? target->base_tid : CELL_NULL,
+                         track_targets_thread_name(store, track));
     }
 }
 
 /* ---- Events ---- */
 
-static void add_place(struct record *record, const struct place *place) {
-    record_word(record, (uint64_t)place->pid);
-    record_word(record, (uint64_t)place->tid);
+static void add_place(struct record *record, const struct track_target *target) {
+    record_word(record, (uint64_t)target->pid);
+    record_word(record, (uint64_t)target->tid);
 }
 
 /* Adds the label's text where it must, and returns its fields of the header. */
@@ -177,12 +179,12 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
     const uint32_t track = block->track;
     const int64_t cpu = store_get(store, TABLE_TRACK, TRACK_CPU, track);
     const int owner = cpu != CELL_NULL                                                ? OF_CPU
-                      : writer->places.tracks[track].on_thread                        ? OF_THREAD
+                      : writer->targets.tracks[track].on_thread                       ? OF_THREAD
                       : store_get(store, TABLE_TRACK, TRACK_UPID, track) != CELL_NULL ? OF_PROCESS
                                                                                       : OF_MACHINE;
     const uint64_t id =
         owner == OF_CPU
-            ? numbers_cpu(&writer->places.numbers, store_get(store, TABLE_TRACK, TRACK_FILE_ID, track), cpu)
+            ? numbers_cpu(&writer->targets.numbers, store_get(store, TABLE_TRACK, TRACK_FILE_ID, track), cpu)
             : track;
     const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, track);
     /* Not in the sample itself, where other readers would take it for a series. */
@@ -209,21 +211,21 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
 
 static void write_block(const void *context, struct block *block) {
     const struct fxt_writer *writer = context;
-    const struct place *place = &writer->places.tracks[block->track];
+    const struct track_target *target = &writer->targets.tracks[block->track];
     struct record record = record_begin(&writer->strings, &block->bytes);
-    add_place(&record, place);
+    add_place(&record, target);
     record_end(&record, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, BLOCK_THREAD));
     if (block->is_counter)
         write_samples(writer, block);
     else
-        write_slices(writer, block, place->on_thread);
+        write_slices(writer, block, target->on_thread);
 }
 
-static void write_flow_event(const struct fxt_writer *writer, uint32_t flow, const struct place *place,
-                             int64_t ts, enum fxt_event type) {
+static void write_flow_event(const struct fxt_writer *writer, uint32_t flow,
+                             const struct track_target *target, int64_t ts, enum fxt_event type) {
     struct record record = begin(writer);
     record_word(&record, ticks(writer, ts));
-    add_place(&record, place);
+    add_place(&record, target);
     const uint64_t fields =
         add_label(writer, &record, store_get(writer->store, TABLE_FLOW, FLOW_LABEL, flow));
     record_word(&record, (uint64_t)flow + 1);
@@ -234,7 +236,7 @@ static void write_flows(const struct fxt_writer *writer) {
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW) && output_ok(writer->job->output);
          flow++) {
-        if (places_time_flow(&writer->places, flow, &times)) {
+        if (track_targets_time_flow(&writer->targets, flow, &times)) {
             write_flow_event(writer, flow, times.out, times.out_ts, FXT_FLOW_BEGIN);
             write_flow_event(writer, flow, times.in, times.in_ts, FXT_FLOW_END);
         } else {
@@ -269,8 +271,8 @@ static void write_switch(void *context, const struct switch_event *event) {
         event->state.data && event->state.length == 1 && strchr("RSTZX", event->state.data[0]);
     struct record record = begin(writer);
     record_word(&record, (uint64_t)event->ts);
-    record_word(&record, (uint64_t)writer->places.numbers.tids[event->from]);
-    record_word(&record, (uint64_t)writer->places.numbers.tids[event->to]);
+    record_word(&record, (uint64_t)writer->targets.numbers.tids[event->from]);
+    record_word(&record, (uint64_t)writer->targets.numbers.tids[event->to]);
     if (has_weight)
         record_number_arg(&record, writer->names.incoming_weight, FXT_ARG_INT32,
                           (uint64_t)(event->to == IDLE_ROW ? FXT_IDLE_WEIGHT : event->priority));
@@ -291,10 +293,10 @@ static void write_wake(void *context, const struct wake_event *event) {
     const bool has_waker = event->waker != NO_ROW && !event->in_interrupt;
     struct record record = begin(writer);
     record_word(&record, (uint64_t)event->ts);
-    record_word(&record, (uint64_t)writer->places.numbers.tids[event->woken]);
+    record_word(&record, (uint64_t)writer->targets.numbers.tids[event->woken]);
     if (has_waker)
         record_number_arg(&record, writer->names.waker, FXT_ARG_KOID,
-                          (uint64_t)writer->places.numbers.tids[event->waker]);
+                          (uint64_t)writer->targets.numbers.tids[event->waker]);
     record_end(&record, FXT_RECORD_SCHEDULING,
                fxt_put(FXT_SCHEDULING_TYPE, FXT_WAKEUP) | fxt_put(FXT_SCHEDULING_CPU, event->cpu) |
                    fxt_put(FXT_SCHEDULING_ARGS, has_waker));
@@ -302,26 +304,26 @@ static void write_wake(void *context, const struct wake_event *event) {
 
 bool export_fxt(struct export_job *job) {
     const bool has_sched = store_rows(job->store, TABLE_THREAD_STATE) > 0;
-    const struct place_rules rules = {
+    const struct track_target_rules rules = {
         .numbers = {has_sched ? 1 : INT64_MIN + 1, INT64_MAX, INT64_MAX, has_sched},
         .has_counter_owners = true,
         .forbids_overlap = true};
     struct fxt_writer writer = {.job = job, .store = job->store, .strings.job = job};
     job_avoid_negative_times(job);
     write_start(&writer);
-    bool ok = places_assign(&writer.places, job, rules) && pairs_choose(&writer.pairs, &writer.places) &&
-              fxt_strings_write(&writer.strings, job);
+    bool ok = track_targets_assign(&writer.targets, job, rules) &&
+              pairs_choose(&writer.pairs, &writer.targets) && fxt_strings_write(&writer.strings, job);
     if (ok) {
         write_objects(&writer);
-        ok =
-            blocks_write(job, write_block, &writer) &&
-            switches_replay(&writer.places.numbers, &(struct switch_sink){write_switch, write_wake, &writer});
+        ok = blocks_write(job, write_block, &writer) &&
+             switches_replay(&writer.targets.numbers,
+                             &(struct switch_sink){write_switch, write_wake, &writer});
         write_flows(&writer);
     }
     job_lose_details(job);
     job_lose_cells(job, LOSS_thread_time, TABLE_SLICE, SLICE_THREAD_TS);
     fxt_strings_free(&writer.strings);
     pairs_free(&writer.pairs);
-    places_free(&writer.places);
+    track_targets_free(&writer.targets);
     return ok;
 }

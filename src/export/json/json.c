@@ -25,7 +25,7 @@ enum {
 struct json_writer {
     const struct export_job *job;
     const struct store *store;
-    struct places places;
+    struct track_targets targets;
     struct pairs pairs;
     struct arg_tree args;
     struct buffer fragments;
@@ -127,9 +127,9 @@ static void add_args(const struct json_writer *writer, struct block *block, int6
 
 /* ---- Events ---- Each begins with the comma that follows the one before. */
 
-static struct text event_head(const struct place *place, char head[static HEAD_BYTES]) {
+static struct text event_head(const struct track_target *target, char head[static HEAD_BYTES]) {
     const int length = snprintf(
-        head, HEAD_BYTES, ",\n{\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ts\":", place->pid, place->tid);
+        head, HEAD_BYTES, ",\n{\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ts\":", target->pid, target->tid);
     return (struct text){head, (size_t)length};
 }
 
@@ -178,31 +178,32 @@ static void add_end(const struct json_writer *writer, struct block *block, uint3
     buffer_add_char(out, '}');
 }
 
-ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct place *place, bool paired) {
+ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct track_target *target,
+                             bool paired) {
     struct buffer *out = &block->bytes;
     const int64_t dur = block->cells[SLICE_DUR][i];
     const bool has_length = dur > 0 || (dur == 0 && block->cells[SLICE_THREAD_DUR][i] > 0);
-    if (LIKELY(place->on_thread && has_length && !paired)) {
+    if (LIKELY(target->on_thread && has_length && !paired)) {
         ADD(out, ",\"ph\":\"X\",\"dur\":");
         add_time(out, dur);
-    } else if (place->on_thread) {
+    } else if (target->on_thread) {
         buffer_add_string(out, dur ? ",\"ph\":\"B\"" : ",\"ph\":\"i\",\"s\":\"t\"");
-    } else if (place->instant_scope) {
-        buffer_printf(out, ",\"ph\":\"i\",\"s\":\"%c\"", place->instant_scope);
+    } else if (target->instant_scope) {
+        buffer_printf(out, ",\"ph\":\"i\",\"s\":\"%c\"", target->instant_scope);
     } else {
         buffer_add_string(out, dur ? ",\"ph\":\"b\"" : ",\"ph\":\"n\"");
         add_async_id(out, block->roots[i]);
     }
 }
 
-static void write_slices(const struct json_writer *writer, struct block *block, const struct place *place,
-                         struct text head) {
+static void write_slices(const struct json_writer *writer, struct block *block,
+                         const struct track_target *target, struct text head) {
     struct buffer *out = &block->bytes;
     for (uint32_t i = 0; i < block->count; i++) {
         const bool paired = pairs_have(&writer->pairs, block->first_row + i);
         buffer_add_text(out, head);
         add_time(out, block->cells[SLICE_TS][i]);
-        add_phase(block, i, place, paired);
+        add_phase(block, i, target, paired);
         add_label(writer, out, block->cells[SLICE_LABEL][i]);
         if (UNLIKELY(block->cells[SLICE_THREAD_TS][i] != CELL_NULL)) {
             ADD(out, ",\"tts\":");
@@ -217,8 +218,8 @@ static void write_slices(const struct json_writer *writer, struct block *block, 
         if (block->cells[SLICE_ARG_SET_ID][i] != CELL_NULL)
             add_args(writer, block, block->cells[SLICE_ARG_SET_ID][i]);
         buffer_add_char(out, '}');
-        if (UNLIKELY(!place->on_thread || paired) && block->cells[SLICE_DUR][i] > 0)
-            add_end(writer, block, i, head, place->on_thread);
+        if (UNLIKELY(!target->on_thread || paired) && block->cells[SLICE_DUR][i] > 0)
+            add_end(writer, block, i, head, target->on_thread);
     }
 }
 
@@ -235,13 +236,13 @@ static void count_awkward_times(const struct json_writer *writer, const struct b
 
 static void write_block(const void *context, struct block *block) {
     const struct json_writer *writer = context;
-    const struct place *place = &writer->places.tracks[block->track];
+    const struct track_target *target = &writer->targets.tracks[block->track];
     struct buffer *out = &block->bytes;
     char head_text[HEAD_BYTES];
-    const struct text head = event_head(place, head_text);
+    const struct text head = event_head(target, head_text);
     count_awkward_times(writer, block);
     if (!block->is_counter)
-        write_slices(writer, block, place, head);
+        write_slices(writer, block, target, head);
     for (uint32_t i = 0; block->is_counter && i < block->count; i++) {
         buffer_add_text(out, head);
         add_time(out, block->cells[COUNTER_TS][i]);
@@ -277,17 +278,17 @@ static bool bind_flow(struct json_writer *writer, uint32_t flow) {
 static bool bind_untimed_flows(struct json_writer *writer) {
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW); flow++)
-        if (!places_time_flow(&writer->places, flow, &times) && !bind_flow(writer, flow))
+        if (!track_targets_time_flow(&writer->targets, flow, &times) && !bind_flow(writer, flow))
             return false;
     return true;
 }
 
-static void write_flow_event(const struct json_writer *writer, uint32_t flow, const struct place *place,
-                             int64_t ts, const char *phase) {
+static void write_flow_event(const struct json_writer *writer, uint32_t flow,
+                             const struct track_target *target, int64_t ts, const char *phase) {
     struct buffer *out = output_buffer(writer->job->output);
     const int64_t label = store_get(writer->store, TABLE_FLOW, FLOW_LABEL, flow);
     char head[HEAD_BYTES];
-    buffer_add_text(out, event_head(place, head));
+    buffer_add_text(out, event_head(target, head));
     add_time(out, ts);
     add_label(writer, out, label);
     buffer_printf(out, "%s,\"id\":%u}", phase, flow + 1);
@@ -298,7 +299,7 @@ static void write_timed_flows(const struct json_writer *writer) {
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW) && output_ok(writer->job->output);
          flow++) {
-        if (places_time_flow(&writer->places, flow, &times)) {
+        if (track_targets_time_flow(&writer->targets, flow, &times)) {
             write_flow_event(writer, flow, times.out, times.out_ts, ",\"ph\":\"s\"");
             write_flow_event(writer, flow, times.in, times.in_ts, ",\"ph\":\"f\",\"bp\":\"e\"");
         }
@@ -323,20 +324,20 @@ static void write_name(struct json_writer *writer, const char *kind, int64_t pid
 
 static void write_names(struct json_writer *writer) {
     const struct store *store = writer->store;
-    const struct places *places = &writer->places;
+    const struct track_targets *targets = &writer->targets;
     for (uint32_t upid = IDLE_ROW + 1; upid < store_rows(store, TABLE_PROCESS); upid++)
-        write_name(writer, "process_name", places->numbers.pids[upid], 0,
+        write_name(writer, "process_name", targets->numbers.pids[upid], 0,
                    store_text(store, TABLE_PROCESS, PROCESS_NAME, upid));
-    if (places->global_pid != CELL_NULL)
-        write_name(writer, "process_name", places->global_pid, 0, TEXT(GLOBAL_PROCESS_NAME));
+    if (targets->global_pid != CELL_NULL)
+        write_name(writer, "process_name", targets->global_pid, 0, TEXT(GLOBAL_PROCESS_NAME));
     for (uint32_t utid = IDLE_ROW + 1; utid < store_rows(store, TABLE_THREAD); utid++)
-        if (places->numbers.thread_pids[utid] != CELL_NULL)
-            write_name(writer, "thread_name", places->numbers.thread_pids[utid], places->numbers.tids[utid],
+        if (targets->numbers.thread_pids[utid] != CELL_NULL)
+            write_name(writer, "thread_name", targets->numbers.thread_pids[utid], targets->numbers.tids[utid],
                        store_text(store, TABLE_THREAD, THREAD_NAME, utid));
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++)
-        if (places->tracks[track].made_up_tid)
-            write_name(writer, "thread_name", places->tracks[track].pid, places->tracks[track].tid,
-                       places_thread_name(store, track));
+        if (targets->tracks[track].made_up_tid)
+            write_name(writer, "thread_name", targets->tracks[track].pid, targets->tracks[track].tid,
+                       track_targets_thread_name(store, track));
 }
 
 static void prepare_labels(struct json_writer *writer) {
@@ -358,10 +359,10 @@ static void prepare_labels(struct json_writer *writer) {
 static bool name_counter(const struct json_writer *writer, uint32_t track, struct map *taken,
                          struct buffer *name) {
     const struct store *store = writer->store;
-    const struct place *place = &writer->places.tracks[track];
+    const struct track_target *target = &writer->targets.tracks[track];
     const int64_t cpu = store_get(store, TABLE_TRACK, TRACK_CPU, track);
     uint32_t *uses =
-        map_slot(taken, (uint64_t)place->pid, (uint64_t)store_get(store, TABLE_TRACK, TRACK_NAME, track));
+        map_slot(taken, (uint64_t)target->pid, (uint64_t)store_get(store, TABLE_TRACK, TRACK_NAME, track));
     if (!uses)
         return false;
     name->length = 0;
@@ -370,11 +371,11 @@ static bool name_counter(const struct json_writer *writer, uint32_t track, struc
     if (cpu != CELL_NULL)
         buffer_printf(
             name, " cpu%u",
-            numbers_cpu(&writer->places.numbers, store_get(store, TABLE_TRACK, TRACK_FILE_ID, track), cpu));
+            numbers_cpu(&writer->targets.numbers, store_get(store, TABLE_TRACK, TRACK_FILE_ID, track), cpu));
     else if (++*uses) /* MAP_ABSENT wraps round to 0. */
         buffer_printf(name, " #%u", *uses + 1);
     job_lose(writer->job, LOSS_counter_name, name->length != own_length);
-    job_lose(writer->job, LOSS_counter_owner, cpu != CELL_NULL || place->on_thread);
+    job_lose(writer->job, LOSS_counter_owner, cpu != CELL_NULL || target->on_thread);
     job_lose(writer->job, LOSS_counter_unit, store_get(store, TABLE_TRACK, TRACK_UNIT, track) != CELL_NULL);
     return !name->failed;
 }
@@ -424,20 +425,20 @@ static bool write_document(struct json_writer *writer) {
 }
 
 bool export_json(struct export_job *job) {
-    static const struct place_rules rules = {.numbers = {INT64_MIN + 1, INT64_MAX, INT64_MAX, false},
-                                             .has_instant_scopes = true,
-                                             .tid_0_is_main = true,
-                                             .nests_by_category = true};
+    static const struct track_target_rules rules = {.numbers = {INT64_MIN + 1, INT64_MAX, INT64_MAX, false},
+                                                    .has_instant_scopes = true,
+                                                    .tid_0_is_main = true,
+                                                    .nests_by_category = true};
     struct json_writer writer = {.job = job, .store = job->store, .bound_slices.space = job->store->space};
     writer.labels = job_alloc_rows(job, TABLE_LABEL, sizeof *writer.labels);
     writer.counters = job_alloc_rows(job, TABLE_TRACK, sizeof *writer.counters);
-    const bool ok = places_assign(&writer.places, job, rules) && writer.labels && writer.counters &&
-                    pairs_choose(&writer.pairs, &writer.places) && arg_tree_build(&writer.args, job->store) &&
-                    write_document(&writer);
+    const bool ok = track_targets_assign(&writer.targets, job, rules) && writer.labels && writer.counters &&
+                    pairs_choose(&writer.pairs, &writer.targets) &&
+                    arg_tree_build(&writer.args, job->store) && write_document(&writer);
     job_lose_details(job);
     job_lose(job, LOSS_sched, store_rows(job->store, TABLE_SCHED));
     pairs_free(&writer.pairs);
-    places_free(&writer.places);
+    track_targets_free(&writer.targets);
     arg_tree_free(&writer.args);
     buffer_free(&writer.fragments);
     map_free(&writer.bound_slices);

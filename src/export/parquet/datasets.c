@@ -82,7 +82,7 @@ static struct text arg_type_text(const void *column, int64_t cell, struct buffer
 }
 
 static void add_arg_fields(struct field_table *table, const struct store *store) {
-    const struct field fields[] = {
+    const struct parquet_field fields[] = {
         {"int_value", FIELD_INT, store, read_ints, NULL},
         {"string_value", FIELD_TEXT, store, read_strings, arg_text},
         {"real_value", FIELD_REAL, store, read_reals, NULL},
@@ -121,7 +121,7 @@ static void describe_table(struct field_table *out, const struct table *table) {
                                                                  : FIELD_REAL;
         if (!spec->internal)
             out->fields[out->field_count++] =
-                (struct field){spec->name, type, &table->columns[i], read_column, column_string};
+                (struct parquet_field){spec->name, type, &table->columns[i], read_column, column_string};
     }
 }
 

@@ -14,7 +14,7 @@ enum field_type {
 };
 
 /* Any cell may be CELL_NULL. A real's cell is its bits. Both functions may run on any thread. */
-struct field {
+struct parquet_field {
     const char *name;
     enum field_type type;
     const void *source;
@@ -27,7 +27,7 @@ struct field_table {
     const char *name;
     uint32_t rows;
     size_t field_count;
-    struct field fields[MAX_FIELDS];
+    struct parquet_field fields[MAX_FIELDS];
 };
 
 #endif

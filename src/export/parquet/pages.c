@@ -28,11 +28,11 @@ enum {
     PAGE_DICTIONARY = 2
 };
 enum {
-    CODEC_ZSTD = 6
+    PARQUET_CODEC_ZSTD = 6
 };
 
 struct page_encoder {
-    const struct field *field;
+    const struct parquet_field *field;
     struct column_pages *pages;
     bool failed;
     ZSTD_CCtx *zstd;
@@ -262,8 +262,8 @@ static void add_data_page(struct page_encoder *encoder, struct cursor at, struct
     finish_page(encoder, PAGE_DATA, end.row - at.row);
 }
 
-bool pages_encode(struct page_encoder *encoder, const struct field *field, uint32_t first, uint32_t count,
-                  struct column_pages *pages) {
+bool pages_encode(struct page_encoder *encoder, const struct parquet_field *field, uint32_t first,
+                  uint32_t count, struct column_pages *pages) {
     encoder->field = field;
     encoder->pages = pages;
     read_values(encoder, first, count);
@@ -300,7 +300,7 @@ static void describe_statistics(const struct column_pages *pages, struct thrift 
     thrift_end(thrift);
 }
 
-void pages_describe(const struct column_pages *pages, const struct field *field, uint64_t offset,
+void pages_describe(const struct column_pages *pages, const struct parquet_field *field, uint64_t offset,
                     struct thrift *thrift) {
     const bool has_dictionary = pages->dictionary_bytes > 0;
     thrift_begin(thrift, THRIFT_ELEMENT); /* ColumnChunk */
@@ -314,7 +314,7 @@ void pages_describe(const struct column_pages *pages, const struct field *field,
         thrift_i32(thrift, THRIFT_ELEMENT, ENCODING_PLAIN);
     thrift_list(thrift, 3, THRIFT_BINARY, 1); /* path_in_schema */
     thrift_binary(thrift, THRIFT_ELEMENT, text_of(field->name));
-    thrift_i32(thrift, 4, CODEC_ZSTD);
+    thrift_i32(thrift, 4, PARQUET_CODEC_ZSTD);
     thrift_i64(thrift, 5, pages->rows);
     thrift_i64(thrift, 6, (int64_t)pages->uncompressed_bytes);
     thrift_i64(thrift, 7, (int64_t)pages->bytes.length);

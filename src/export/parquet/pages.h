@@ -26,10 +26,10 @@ struct page_encoder *page_encoder_create(void);
 void page_encoder_destroy(struct page_encoder *encoder);
 
 /* count is from 1 to ROW_GROUP_ROWS. Returns false when memory runs out. */
-bool pages_encode(struct page_encoder *encoder, const struct field *field, uint32_t first, uint32_t count,
-                  struct column_pages *pages);
+bool pages_encode(struct page_encoder *encoder, const struct parquet_field *field, uint32_t first,
+                  uint32_t count, struct column_pages *pages);
 /* Writes the ColumnChunk struct for pages that begin at this offset in the file. */
-void pages_describe(const struct column_pages *pages, const struct field *field, uint64_t offset,
+void pages_describe(const struct column_pages *pages, const struct parquet_field *field, uint64_t offset,
                     struct thrift *thrift);
 void pages_free(struct column_pages *pages);
 

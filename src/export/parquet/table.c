@@ -67,7 +67,8 @@ static void describe_schema(const struct field_table *table, struct thrift *thri
     thrift_binary(thrift, 4, text_of(table->name));
     thrift_i32(thrift, 5, (int32_t)table->field_count);
     thrift_end(thrift);
-    for (const struct field *field = table->fields; field < table->fields + table->field_count; field++) {
+    for (const struct parquet_field *field = table->fields; field < table->fields + table->field_count;
+         field++) {
         thrift_begin(thrift, THRIFT_ELEMENT);
         thrift_i32(thrift, 1, (int32_t)field->type);
         thrift_i32(thrift, 3, REPETITION_OPTIONAL);

@@ -36,7 +36,7 @@ static void begin_event(struct bundle_writer *bundles, uint32_t cpu, uint64_t ts
         bundles->is_open = true;
     }
     bundles->event = proto_begin(out, PB_BUNDLE_EVENTS);
-    proto_add_varint(out, PB_FTRACE_TIMESTAMP, ts + (uint64_t)bundles->writer->boot_lead_ns);
+    proto_add_varint(out, PB_FTRACE_TIMESTAMP, ts + (uint64_t)bundles->writer->boot_delta_ns);
     proto_add_varint(out, PB_FTRACE_PID, (uint64_t)tid);
     bundles->body = proto_begin(out, kind);
 }

@@ -10,7 +10,7 @@ static const struct {
               {"realtime", PB_REALTIME}};
 
 /* What a clock reads when the written time is 0; or CELL_NULL. */
-static int64_t lead_of(const struct perfetto_writer *writer, const char *clock) {
+static int64_t delta_of(const struct perfetto_writer *writer, const char *clock) {
     const struct store *store = writer->store;
     for (uint32_t file = 0; file < store_rows(store, TABLE_FILE); file++)
         if (text_equal(store_text(store, TABLE_FILE, FILE_CLOCK, file), text_of(clock)))
@@ -46,12 +46,12 @@ static void add_attribute(struct buffer *out, const char *prefix, struct text ke
 }
 
 /* Perfetto reports an error for a snapshot that lacks the boot clock, so the others then go as attributes. */
-static void write_clock_attributes(const struct perfetto_writer *writer, const int64_t *leads) {
+static void write_clock_attributes(const struct perfetto_writer *writer, const int64_t *deltas) {
     const size_t packet = packet_begin(writer);
     const size_t attributes = proto_begin(writer->out, PB_PACKET_ATTRIBUTES);
     for (size_t i = 0; i < COUNT_OF(clocks); i++)
-        if (leads[i] != CELL_NULL)
-            add_attribute(writer->out, PB_CLOCK_PREFIX, text_of(clocks[i].name), (struct text){0}, leads[i]);
+        if (deltas[i] != CELL_NULL)
+            add_attribute(writer->out, PB_CLOCK_PREFIX, text_of(clocks[i].name), (struct text){0}, deltas[i]);
     proto_end(writer->out, attributes);
     packet_end(writer, packet);
 }
@@ -59,34 +59,34 @@ static void write_clock_attributes(const struct perfetto_writer *writer, const i
 /* A snapshot needs a clock that the times are on. */
 static void write_snapshot(struct perfetto_writer *writer) {
     const uint64_t start = written_time(writer, store_start_ts(writer->store));
-    int64_t leads[COUNT_OF(clocks)];
+    int64_t deltas[COUNT_OF(clocks)];
     uint32_t primary = 0;
     bool any = false;
     for (size_t i = COUNT_OF(clocks); i-- > 0;) {
-        leads[i] = lead_of(writer, clocks[i].name);
-        any |= leads[i] != CELL_NULL;
-        primary = leads[i] == 0 ? clocks[i].id : primary;
-        if ((int64_t)(start + (uint64_t)leads[i]) < 0)
-            leads[i] = CELL_NULL;
+        deltas[i] = delta_of(writer, clocks[i].name);
+        any |= deltas[i] != CELL_NULL;
+        primary = deltas[i] == 0 ? clocks[i].id : primary;
+        if ((int64_t)(start + (uint64_t)deltas[i]) < 0)
+            deltas[i] = CELL_NULL;
     }
     if (!primary) {
         job_lose(writer->job, LOSS_clock, any);
         return;
     }
-    if (leads[0] == CELL_NULL) {
-        write_clock_attributes(writer, leads);
+    if (deltas[0] == CELL_NULL) {
+        write_clock_attributes(writer, deltas);
         return;
     }
-    writer->boot_lead_ns = leads[0];
+    writer->boot_delta_ns = deltas[0];
     struct buffer *out = writer->out;
     const size_t packet = packet_begin(writer);
     const size_t snapshot = proto_begin(out, PB_PACKET_CLOCK_SNAPSHOT);
     for (size_t i = 0; i < COUNT_OF(clocks); i++) {
-        if (leads[i] == CELL_NULL)
+        if (deltas[i] == CELL_NULL)
             continue;
         const size_t clock = proto_begin(out, PB_SNAPSHOT_CLOCKS);
         proto_add_varint(out, PB_CLOCK_ID, clocks[i].id);
-        proto_add_varint(out, PB_CLOCK_TIMESTAMP, start + (uint64_t)leads[i]);
+        proto_add_varint(out, PB_CLOCK_TIMESTAMP, start + (uint64_t)deltas[i]);
         proto_end(out, clock);
     }
     proto_add_varint(out, PB_SNAPSHOT_PRIMARY, primary);

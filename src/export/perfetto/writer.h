@@ -14,8 +14,8 @@ struct perfetto_writer {
     const struct store *store;
     struct buffer *out;
     struct numbers numbers;
-    int64_t boot_lead_ns; /* Puts written times on the boot clock, as those of ftrace events must be. */
-    uint64_t *uuids;      /* By track. */
+    int64_t boot_delta_ns; /* Puts written times on the boot clock, as those of ftrace events must be. */
+    uint64_t *uuids;       /* By track. */
 };
 
 static inline size_t packet_begin(const struct perfetto_writer *writer) {

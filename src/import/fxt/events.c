@@ -185,7 +185,7 @@ size_t fxt_read_known_events(struct fxt_reader *reader, struct text records) {
     const uint64_t shape =
         fxt_put(FXT_TYPE, UINT64_MAX) | fxt_put(FXT_WORDS, UINT64_MAX) | fxt_put(FXT_EVENT_ARGS, UINT64_MAX);
     const unsigned types = 1U << FXT_INSTANT | 1U << FXT_BEGIN | 1U << FXT_END;
-    struct words words = {records.data, records.data + records.length, false};
+    struct fxt_cursor words = {records.data, records.data + records.length, false};
     while (words.at < words.end) {
         const uint64_t header = word_at(words.at);
         const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
@@ -235,7 +235,7 @@ static void add_async_event(struct fxt_reader *reader, const struct fxt_event_re
     async_add(reader->model, phase, upid, hash_pair(upid, event->id), event->ts, details);
 }
 
-void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words) {
+void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
     if (UNLIKELY(type > FXT_FLOW_END)) {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset, "unknown event type %u", type);
@@ -268,7 +268,7 @@ void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *wo
         add_thread_event(reader, &event, type, end_ts);
 }
 
-void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words) {
+void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct model *model = reader->model;
     struct fxt_thread spare;
     const int64_t ts = fxt_read_time(reader, words);

@@ -1,7 +1,7 @@
 /* The pieces of which FXT records are made: strings, threads, times and arguments. */
 #include "import/fxt/reader.h"
 
-uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, uint32_t reference) {
+uint32_t fxt_read_other_string(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t reference) {
     if (reference & FXT_STRING_INLINE)
         return model_string(reader->model, words_text(words, reference & ~FXT_STRING_INLINE));
     if (reference)
@@ -10,8 +10,8 @@ uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, u
     return reference ? STRING_NONE : reader->empty_string;
 }
 
-struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
-                                         struct fxt_thread *spare) {
+struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct fxt_cursor *words,
+                                         uint32_t reference, struct fxt_thread *spare) {
     if (reference) {
         model_warn(reader->model, STAT_fxt_unknown_thread, reader->offset, "thread %u was never defined",
                    reference);
@@ -48,7 +48,8 @@ static uint32_t hex_string(struct fxt_reader *reader, struct text bytes) {
 }
 
 /* Returns false for a type that is not known. */
-static bool read_value(struct fxt_reader *reader, struct words *words, uint64_t header, struct arg *arg) {
+static bool read_value(struct fxt_reader *reader, struct fxt_cursor *words, uint64_t header,
+                       struct arg *arg) {
     static const enum arg_type types[] = {
         [FXT_ARG_NULL] = ARG_NULL,     [FXT_ARG_INT32] = ARG_INT,       [FXT_ARG_UINT32] = ARG_INT,
         [FXT_ARG_INT64] = ARG_INT,     [FXT_ARG_UINT64] = ARG_UINT,     [FXT_ARG_DOUBLE] = ARG_REAL,
@@ -86,13 +87,14 @@ static bool read_value(struct fxt_reader *reader, struct words *words, uint64_t 
     return true;
 }
 
-void fxt_read_args(struct fxt_reader *reader, struct words *words, uint32_t count, struct fxt_args *args) {
+void fxt_read_args(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t count,
+                   struct fxt_args *args) {
     args->count = 0;
     for (uint32_t i = 0; i < count && !words->overrun; i++) {
         const uint64_t header = words_next(words);
         /* A size of 0 wraps round, and overruns. */
         const struct text body = words_text(words, (fxt_get(header, FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
-        struct words own = {body.data, body.data + body.length, words->overrun};
+        struct fxt_cursor own = {body.data, body.data + body.length, words->overrun};
         const uint32_t reference = fxt_get(header, FXT_ARG_NAME);
         const uint32_t name = fxt_read_string(reader, &own, reference);
         struct arg *arg = &args->args[args->count];

@@ -45,16 +45,16 @@ static size_t inline_bytes(uint32_t reference) {
     return reference & FXT_STRING_INLINE ? reference & ~FXT_STRING_INLINE : 0;
 }
 
-static void skip_thread(struct words *words, uint32_t reference) {
+static void skip_thread(struct fxt_cursor *words, uint32_t reference) {
     words_text(words, reference ? 0 : 2 * FXT_WORD_BYTES);
 }
 
-static void skip_args(struct words *words, uint32_t count) {
+static void skip_args(struct fxt_cursor *words, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         words_text(words, (fxt_get(words_next(words), FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
 }
 
-static void skip_event(uint64_t header, struct words *words) {
+static void skip_event(uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_EVENT_TYPE);
     words_next(words);
     skip_thread(words, fxt_get(header, FXT_EVENT_THREAD));
@@ -65,7 +65,7 @@ static void skip_event(uint64_t header, struct words *words) {
         words_next(words);
 }
 
-static void skip_scheduling(uint64_t header, struct words *words) {
+static void skip_scheduling(uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_SCHEDULING_TYPE);
     words_next(words);
     if (type == FXT_LEGACY_SWITCH) {
@@ -79,7 +79,7 @@ static void skip_scheduling(uint64_t header, struct words *words) {
 
 /* A record is sound if its parts fill it exactly. */
 static bool record_is_sound(struct text record) {
-    struct words words = {record.data, record.data + record.length, false};
+    struct fxt_cursor words = {record.data, record.data + record.length, false};
     const uint64_t header = words_next(&words);
     switch (fxt_get(header, FXT_TYPE)) {
     case FXT_RECORD_METADATA:
@@ -142,7 +142,7 @@ static void read_metadata(struct fxt_reader *reader, uint64_t header) {
                    id);
 }
 
-static void read_tick_rate(struct fxt_reader *reader, struct words *words) {
+static void read_tick_rate(struct fxt_reader *reader, struct fxt_cursor *words) {
     const uint64_t rate = words_next(words);
     if (rate)
         reader->provider->ticks_per_second = rate;
@@ -150,7 +150,7 @@ static void read_tick_rate(struct fxt_reader *reader, struct words *words) {
         model_warn(reader->model, STAT_fxt_bad_record, reader->offset, "the tick rate is 0");
 }
 
-static void define_string(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void define_string(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_provider *provider = reader->provider;
     const uint32_t index = fxt_get(header, FXT_STRING_INDEX);
     const uint32_t id = model_string(reader->model, words_text(words, fxt_get(header, FXT_STRING_BYTES)));
@@ -162,7 +162,7 @@ static void define_string(struct fxt_reader *reader, uint64_t header, struct wor
         provider->strings.items[index] = (struct fxt_string){id, NO_ROW};
 }
 
-static void define_thread(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void define_thread(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_provider *provider = reader->provider;
     const uint32_t index = fxt_get(header, FXT_THREAD_INDEX);
     while (provider->threads.count <= index)
@@ -173,7 +173,7 @@ static void define_thread(struct fxt_reader *reader, uint64_t header, struct wor
         fxt_read_thread(reader, words, 0, &provider->threads.items[index]);
 }
 
-static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct model *model = reader->model;
     struct fxt_args args;
     const uint32_t type = fxt_get(header, FXT_OBJECT_TYPE);
@@ -203,7 +203,7 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
     }
 }
 
-static void read_user_object(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_user_object(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct model *model = reader->model;
     struct fxt_args args;
     words_text(words, (fxt_get(header, FXT_OBJECT_OWNER) ? 1 : 2) * FXT_WORD_BYTES);
@@ -217,7 +217,7 @@ static void read_user_object(struct fxt_reader *reader, uint64_t header, struct 
         model_require(model, vec_push(&reader->more_args, args.args[i]));
 }
 
-static void read_blob(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_blob(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     if (fxt_get(header, FXT_BLOB_TYPE) != FXT_BLOB_PERFETTO) {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset,
                    "Weft does not read blobs of type %u", fxt_get(header, FXT_BLOB_TYPE));
@@ -231,7 +231,7 @@ static void read_blob(struct fxt_reader *reader, uint64_t header, struct words *
         perfetto_feed(reader->embedded, payload, reader->offset);
 }
 
-static void read_record(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_record(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_TYPE);
     switch (type) {
     case FXT_RECORD_EVENT:
@@ -283,7 +283,7 @@ static void read_records(void *context, unsigned worker, struct text records, in
             break;
         const uint64_t header = word_at(records.data + start);
         const size_t end = start + record_bytes(header);
-        struct words words = {records.data + start + FXT_WORD_BYTES, records.data + end, false};
+        struct fxt_cursor words = {records.data + start + FXT_WORD_BYTES, records.data + end, false};
         reader->offset = offset + (int64_t)start;
         read_record(reader, header, &words);
         start = end;

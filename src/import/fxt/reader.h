@@ -55,13 +55,13 @@ struct fxt_reader {
     /* They wait for the file's end: what an id means depends on those before it in time. */
     struct sorter flows;
     VEC(struct arg) more_args; /* For the next event. */
-    struct batch batch;        /* Of the slices of threads. */
+    struct import_batch batch; /* Of the slices of threads. */
     struct buffer scratch;
     struct perfetto_reader *embedded; /* For blobs of Perfetto packets. */
 };
 
 /* Reading past the end gives zeros and sets `overrun`, so check it once, last. */
-struct words {
+struct fxt_cursor {
     const char *at, *end;
     bool overrun;
 };
@@ -72,7 +72,7 @@ static inline uint64_t word_at(const char *bytes) {
     return le64toh(word);
 }
 
-static inline uint64_t words_next(struct words *words) {
+static inline uint64_t words_next(struct fxt_cursor *words) {
     if (UNLIKELY(words->at == words->end)) {
         words->overrun = true;
         return 0;
@@ -81,7 +81,7 @@ static inline uint64_t words_next(struct words *words) {
     return word_at(words->at - FXT_WORD_BYTES);
 }
 
-static inline struct text words_text(struct words *words, size_t bytes) {
+static inline struct text words_text(struct fxt_cursor *words, size_t bytes) {
     if (UNLIKELY(bytes > (size_t)(words->end - words->at))) {
         words->overrun = true;
         return TEXT("");
@@ -99,21 +99,22 @@ struct fxt_args {
 
 /* ---- fields.c ---- */
 
-uint32_t fxt_read_other_string(struct fxt_reader *reader, struct words *words, uint32_t reference);
+uint32_t fxt_read_other_string(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t reference);
 
 /* The string id that a reference stands for. */
-static inline uint32_t fxt_read_string(struct fxt_reader *reader, struct words *words, uint32_t reference) {
+static inline uint32_t fxt_read_string(struct fxt_reader *reader, struct fxt_cursor *words,
+                                       uint32_t reference) {
     const struct fxt_provider *provider = reader->provider;
     if (LIKELY(reference < provider->strings.count && provider->strings.items[reference].id))
         return provider->strings.items[reference].id;
     return fxt_read_other_string(reader, words, reference);
 }
 
-struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct words *words, uint32_t reference,
-                                         struct fxt_thread *spare);
+struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct fxt_cursor *words,
+                                         uint32_t reference, struct fxt_thread *spare);
 
 /* Returns an entry of the thread table, or `spare` filled in; NULL, with a warning, for an unknown index. */
-static inline struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct words *words,
+static inline struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, struct fxt_cursor *words,
                                                  uint32_t reference, struct fxt_thread *spare) {
     struct fxt_provider *provider = reader->provider;
     if (LIKELY(reference < provider->threads.count && provider->threads.items[reference].known))
@@ -124,13 +125,14 @@ static inline struct fxt_thread *fxt_read_thread(struct fxt_reader *reader, stru
 int64_t fxt_scale_ticks(uint64_t ticks, uint64_t ticks_per_second);
 
 /* In nanoseconds; INT64_MAX if it does not fit. */
-static inline int64_t fxt_read_time(const struct fxt_reader *reader, struct words *words) {
+static inline int64_t fxt_read_time(const struct fxt_reader *reader, struct fxt_cursor *words) {
     const uint64_t ticks = words_next(words);
     const uint64_t rate = reader->provider->ticks_per_second;
     return rate == NS_PER_SECOND ? (int64_t)MIN(ticks, INT64_MAX) : fxt_scale_ticks(ticks, rate);
 }
 
-void fxt_read_args(struct fxt_reader *reader, struct words *words, uint32_t count, struct fxt_args *args);
+void fxt_read_args(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t count,
+                   struct fxt_args *args);
 /* The argument with this name, or NULL. */
 const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt_args *args,
                                struct text name);
@@ -140,9 +142,9 @@ const struct arg *fxt_find_arg(const struct fxt_reader *reader, const struct fxt
 /* Reads the begins, ends and instants at the start of `records` that have only references which have been met
  * before, and returns their length. */
 size_t fxt_read_known_events(struct fxt_reader *reader, struct text records);
-void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct words *words);
-void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct words *words);
+void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words);
+void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words);
 void fxt_finish_flows(struct fxt_reader *reader);
-void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct words *words);
+void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words);
 
 #endif

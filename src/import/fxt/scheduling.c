@@ -31,7 +31,7 @@ static uint32_t legacy_task(struct fxt_reader *reader, const struct fxt_thread *
     return kernel_task(reader->model, thread->tid, thread->pid, STRING_NONE);
 }
 
-static void read_legacy_switch(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_legacy_switch(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_thread spares[2];
     const int64_t ts = fxt_read_time(reader, words);
     const struct fxt_thread *from =
@@ -48,7 +48,7 @@ static void read_legacy_switch(struct fxt_reader *reader, uint64_t header, struc
     kernel_switch(reader->model, site, end_state, legacy_task(reader, to, priority), (int32_t)priority);
 }
 
-static void read_switch(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct model *model = reader->model;
     struct fxt_args args;
     const int64_t ts = fxt_read_time(reader, words);
@@ -70,7 +70,7 @@ static void read_switch(struct fxt_reader *reader, uint64_t header, struct words
                   (int32_t)int_arg(reader, &args, TEXT("incoming_weight"), PRIORITY_UNKNOWN));
 }
 
-static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct words *words) {
+static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_args args;
     const int64_t ts = fxt_read_time(reader, words);
     const uint64_t woken = words_next(words);
@@ -85,7 +85,7 @@ static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct words
                 task_of(reader, woken, false));
 }
 
-void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct words *words) {
+void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_SCHEDULING_TYPE);
     if (type == FXT_LEGACY_SWITCH)
         read_legacy_switch(reader, header, words);

@@ -23,16 +23,16 @@ static int64_t offset_of(const struct reading *reading) {
     return reading->run_offset + reading->event->offset;
 }
 
-static uint32_t resolve(const struct reading *reading, int64_t symbol) {
-    return symbols_resolve(&reading->parser->symbols, reading->model, (uint32_t)symbol);
+static uint32_t resolve(const struct reading *reading, int64_t atom) {
+    return atoms_resolve(&reading->parser->atoms, reading->model, (uint32_t)atom);
 }
 
-static struct text text_of_symbol(const struct reading *reading, int64_t symbol) {
-    return symbols_text(&reading->parser->symbols, (uint32_t)symbol);
+static struct text text_of_atom(const struct reading *reading, int64_t atom) {
+    return atoms_text(&reading->parser->atoms, (uint32_t)atom);
 }
 
 static struct text name_of(const struct reading *reading) {
-    return text_of_symbol(reading, reading->event->flags & HAS_NAME ? reading->event->label : SYMBOL_NONE);
+    return text_of_atom(reading, reading->event->flags & HAS_NAME ? reading->event->label : ATOM_NONE);
 }
 
 ALWAYS_INLINE uint32_t label_of(const struct reading *reading) {
@@ -87,7 +87,7 @@ static uint64_t scoped_id(const struct reading *reading, uint32_t label, bool by
     const uint64_t names = (uint64_t)named->category << 32 | (by_name ? named->name : NO_ROW);
     const uint64_t place = (uint64_t)resolve(reading, event->scope) << 32 |
                            (event->flags & ID_IS_LOCAL ? process_of(reading) : NO_ROW);
-    return hash_pair(hash_pair(names, place), id_value(text_of_symbol(reading, event->id)));
+    return hash_pair(hash_pair(names, place), id_value(text_of_atom(reading, event->id)));
 }
 
 static bool reject(const struct reading *reading, const char *cause) {
@@ -111,7 +111,7 @@ static void add_rare_details(const struct reading *reading, struct details *deta
                     !(flags & FLOWS_IN) ? FLOW_BEGIN
                     : flags & FLOWS_OUT ? FLOW_STEP
                                         : FLOW_BRANCH,
-                    id_value(text_of_symbol(reading, event->bind_id)), event->ts, details);
+                    id_value(text_of_atom(reading, event->bind_id)), event->ts, details);
     json_warn_of_skipped(reading->model, flags, offset_of(reading));
     model_count(reading->model, STAT_json_event_stacks_skipped, (flags & HAS_STACK) != 0);
 }
@@ -171,12 +171,12 @@ static bool read_flow(const struct reading *reading, enum flow_phase phase) {
 /* Named as in Perfetto: "NAME SERIES", or "NAME id: ID SERIES". */
 static uint32_t counter_track_of(const struct reading *reading, uint32_t key) {
     struct buffer *name = &reading->events->name;
-    const struct text series = arg_bare_key(symbols_path(&reading->parser->symbols, key));
+    const struct text series = arg_bare_key(atoms_path(&reading->parser->atoms, key));
     name->length = 0;
     buffer_add_text(name, name_of(reading));
     if (reading->event->flags & HAS_ID) {
         buffer_add_string(name, " id: ");
-        buffer_add_text(name, text_of_symbol(reading, reading->event->id));
+        buffer_add_text(name, text_of_atom(reading, reading->event->id));
     }
     if (name->length && series.length)
         buffer_add_char(name, ' ');
@@ -191,12 +191,12 @@ static uint32_t counter_track_of(const struct reading *reading, uint32_t key) {
 static bool make_number(const struct reading *reading, struct arg *arg) {
     double real = arg->type == ARG_UINT ? (double)(uint64_t)arg->bits : cell_to_real(arg->bits);
     if (arg->type == ARG_INT || arg->type == ARG_BOOL ||
-        (arg->type == ARG_STRING && decimal_to_int(text_of_symbol(reading, arg->bits), &arg->bits))) {
+        (arg->type == ARG_STRING && decimal_to_int(text_of_atom(reading, arg->bits), &arg->bits))) {
         arg->type = ARG_INT;
         return true;
     }
     if (arg->type == ARG_NULL ||
-        (arg->type == ARG_STRING && !decimal_to_real(text_of_symbol(reading, arg->bits), &real)))
+        (arg->type == ARG_STRING && !decimal_to_real(text_of_atom(reading, arg->bits), &real)))
         return false;
     *arg = (struct arg){arg->key, ARG_REAL, cell_of_real(real)};
     return !isnan(real);
@@ -225,7 +225,7 @@ static uint32_t name_argument(const struct reading *reading) {
     const struct json_event *event = reading->event;
     for (uint32_t i = event->arg_count; i-- > 0;) {
         const struct arg *arg = &reading->parser->args.items[event->first_arg + i];
-        if (!text_equal(symbols_path(&reading->parser->symbols, arg->key), TEXT("args.name")))
+        if (!text_equal(atoms_path(&reading->parser->atoms, arg->key), TEXT("args.name")))
             continue;
         if (arg->type != ARG_INT)
             return arg->type == ARG_STRING ? resolve(reading, arg->bits) : STRING_NONE;
@@ -352,7 +352,7 @@ void json_events_apply(struct json_events *events, struct json_parser *parser, i
         events->understood += read_event(&reading);
         reading.next_digest += keeps_args(reading.event);
     }
-    model_require(events->model, !parser->symbols.failed);
+    model_require(events->model, !parser->atoms.failed);
 }
 
 void json_events_free(struct json_events *events) {

@@ -25,11 +25,11 @@ struct json_events {
 void json_events_apply(struct json_events *events, struct json_parser *parser, int64_t offset);
 void json_events_free(struct json_events *events);
 
-/* Replaces an argument's symbols by the model's ids. */
+/* Replaces an argument's atoms by the model's ids. */
 static inline void json_resolve_arg(struct json_parser *parser, struct model *model, struct arg *arg) {
-    arg->key = symbols_resolve(&parser->symbols, model, arg->key);
+    arg->key = atoms_resolve(&parser->atoms, model, arg->key);
     if (arg->type == ARG_STRING)
-        arg->bits = symbols_resolve(&parser->symbols, model, (uint32_t)arg->bits);
+        arg->bits = atoms_resolve(&parser->atoms, model, (uint32_t)arg->bits);
 }
 
 #endif

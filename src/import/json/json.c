@@ -140,7 +140,7 @@ bool json_flatten(struct model *model, struct text path, struct text json,
         json_resolve_arg(&parser, model, &parser.args.items[i]);
         add(context, parser.args.items[i]);
     }
-    model_require(model, !padded.failed && !parser.failed && !parser.symbols.failed);
+    model_require(model, !padded.failed && !parser.failed && !parser.atoms.failed);
     json_parser_free(&parser);
     buffer_free(&padded);
     return parsed;

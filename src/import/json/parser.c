@@ -30,8 +30,8 @@ enum member {
     MEMBER_COUNT
 };
 
-/* An event in the making. Its name and category make one symbol, once both are known. */
-struct draft {
+/* An event in the making. Its name and category make one atom, once both are known. */
+struct partial_event {
     struct json_event *event;
     struct text name, category;
 };
@@ -54,7 +54,7 @@ bool json_is_event_key(struct text key) {
 }
 
 static uint32_t intern_string(struct json_parser *parser, struct text text) {
-    return text.data ? symbols_intern(&parser->symbols, SYMBOL_STRING, text) : SYMBOL_NONE;
+    return text.data ? atoms_intern(&parser->atoms, ATOM_STRING, text) : ATOM_NONE;
 }
 
 static struct text trimmed(struct text text) {
@@ -115,16 +115,16 @@ static void set_flag(struct json_event *event, uint32_t flag, bool on) {
     event->flags |= on ? flag : 0;
 }
 
-static void set_member(struct json_parser *parser, struct draft *draft, enum member member,
+static void set_member(struct json_parser *parser, struct partial_event *partial, enum member member,
                        struct text text) {
-    struct json_event *event = draft->event;
+    struct json_event *event = partial->event;
     const bool truthy = text_equal(text, TEXT("true")) || text_equal(text, TEXT("1"));
     switch (member) {
     case MEMBER_NAME:
-        draft->name = text;
+        partial->name = text;
         break;
     case MEMBER_CAT:
-        draft->category = text;
+        partial->category = text;
         break;
     case MEMBER_PH:
         text = trimmed(text);
@@ -175,7 +175,7 @@ static void set_member(struct json_parser *parser, struct draft *draft, enum mem
     }
 }
 
-static const char *parse_member(struct json_parser *parser, const char *at, struct draft *draft) {
+static const char *parse_member(struct json_parser *parser, const char *at, struct partial_event *partial) {
     struct text key, text;
     if (!(at = parse_key(parser, at, &key, parser->simd)))
         return NULL;
@@ -183,9 +183,9 @@ static const char *parse_member(struct json_parser *parser, const char *at, stru
     if (member == MEMBER_ARGS)
         return parse_value(parser, at, parser->args_path, 0);
     if (member == MEMBER_ID2 && *at == '{')
-        return parse_id2(parser, at, draft->event);
+        return parse_id2(parser, at, partial->event);
     if ((at = parse_as_text(parser, at, &text)))
-        set_member(parser, draft, member, text);
+        set_member(parser, partial, member, text);
     return at;
 }
 
@@ -216,15 +216,15 @@ ALWAYS_INLINE const char *plain_time(const char *at, struct json_event *event, i
 }
 
 /* Returns NULL for a member that parse_member must read, and leaves error_at set only if it is faulty. */
-ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const char *at, struct draft *draft,
-                                             enum simd simd) {
-    struct json_event *event = draft->event;
+ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const char *at,
+                                             struct partial_event *partial, enum simd simd) {
+    struct json_event *event = partial->event;
     const uint64_t word = load_word(at);
     const char *value;
     if (MEMBER_IS("name"))
-        return plain_string(value, &draft->name, simd);
+        return plain_string(value, &partial->name, simd);
     if (MEMBER_IS("cat"))
-        return plain_string(value, &draft->category, simd);
+        return plain_string(value, &partial->category, simd);
     if (MEMBER_IS("ph")) {
         event->phase = value[1];
         return value[0] == '"' && value[1] > '"' && value[1] != '\\' && value[2] == '"' ? value + 3 : NULL;
@@ -259,23 +259,23 @@ ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at
            sizeof *event - offsetof(struct json_event, flags));
     event->first_arg = (uint32_t)parser->args.count;
     event->offset = (uint32_t)(at - parser->text);
-    struct draft draft = {.event = event};
+    struct partial_event partial = {.event = event};
     start_args(parser);
     for (at = skip_space(at + 1); *at != '}';) {
-        const char *after = parse_usual_member(parser, at, &draft, simd);
+        const char *after = parse_usual_member(parser, at, &partial, simd);
         if (UNLIKELY(!after)) {
-            struct draft copy = draft; /* Lets the original stay in registers. */
+            struct partial_event copy = partial; /* Lets the original stay in registers. */
             if (parser->error_at || !(after = parse_member(parser, at, &copy)))
                 return NULL;
-            draft = copy;
+            partial = copy;
         }
         if (UNLIKELY(!(at = parse_separator(parser, after, '}'))))
             return NULL;
     }
-    if (draft.category.data)
-        event->label = symbols_intern(&parser->symbols, SYMBOL_STRING, draft.category);
-    if (draft.name.data) {
-        event->label = symbols_intern(&parser->symbols, symbol_tag(SYMBOL_LABEL, event->label), draft.name);
+    if (partial.category.data)
+        event->label = atoms_intern(&parser->atoms, ATOM_STRING, partial.category);
+    if (partial.name.data) {
+        event->label = atoms_intern(&parser->atoms, atom_tag(ATOM_LABEL, event->label), partial.name);
         event->flags |= HAS_NAME;
     }
     event->arg_count = (uint32_t)parser->args.count - event->first_arg;
@@ -325,17 +325,17 @@ static bool start(struct json_parser *parser, struct text text) {
     parser->end = text.data + text.length;
     parser->error_at = NULL;
     parser->simd = cpu_simd();
-    parser->failed |= !symbols_tidy(&parser->symbols);
+    parser->failed |= !atoms_tidy(&parser->atoms);
     return !parser->failed;
 }
 
 size_t json_parse_events(struct json_parser *parser, struct text text) {
-    static const char args[SYMBOL_HEAD_BYTES] = "args";
+    static const char args[ATOM_HEAD_BYTES] = "args";
     if (!start(parser, text))
         return 0;
-    parser->args_path = symbols_intern(&parser->symbols, SYMBOL_KEY, text_of(args));
+    parser->args_path = atoms_intern(&parser->atoms, ATOM_KEY, text_of(args));
     const char *stop = parser->simd == SIMD_PORTABLE ? parse_run_portable(parser) : parse_run_vector(parser);
-    parser->failed |= parser->symbols.failed;
+    parser->failed |= parser->atoms.failed;
     return (size_t)(stop - text.data);
 }
 
@@ -351,12 +351,12 @@ bool json_parse_value(struct json_parser *parser, struct text path, struct text 
     parser->failed |= !scan_pad(&padded) || padded.failed;
     const char *after = NULL;
     if (start(parser, text)) {
-        const uint32_t root = symbols_intern(&parser->symbols, SYMBOL_KEY, buffer_text(&padded));
+        const uint32_t root = atoms_intern(&parser->atoms, ATOM_KEY, buffer_text(&padded));
         start_args(parser);
         after = parse_value(parser, skip_space(text.data), root, 0);
     }
     buffer_free(&padded);
-    parser->failed |= parser->symbols.failed;
+    parser->failed |= parser->atoms.failed;
     return after && !parser->failed && skip_space(after) == parser->end;
 }
 
@@ -369,7 +369,7 @@ void json_warn_of_skipped(struct model *model, uint32_t flags, int64_t offset) {
 }
 
 void json_parser_free(struct json_parser *parser) {
-    symbols_free(&parser->symbols);
+    atoms_free(&parser->atoms);
     vec_free(&parser->events);
     vec_free(&parser->args);
     buffer_free(&parser->unescaped);

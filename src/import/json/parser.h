@@ -2,8 +2,8 @@
 #ifndef IMPORT_JSON_PARSER_H
 #define IMPORT_JSON_PARSER_H
 
+#include "import/atoms.h"
 #include "import/json/scan.h"
-#include "import/symbols.h"
 
 #define JSON_MAX_DEPTH 128
 
@@ -16,7 +16,7 @@ enum {
     HAS_BIND_ID = 1 << 5,
     HAS_STACK = 1 << 6,
     HAS_NAME = 1 << 7,
-    PID_IS_NAME = 1 << 8, /* The field then holds a symbol. */
+    PID_IS_NAME = 1 << 8, /* The field then holds an atom. */
     TID_IS_NAME = 1 << 9,
     ID_IS_LOCAL = 1 << 10,
     ID_IS_GLOBAL = 1 << 11,
@@ -33,8 +33,8 @@ struct json_event {
     int64_t ts, dur, thread_ts, thread_dur;
     int64_t pid, tid;
     uint32_t flags;
-    uint32_t label;       /* A symbol: the label; or without HAS_NAME, the category. */
-    uint32_t id, bind_id; /* Symbols, like the next. */
+    uint32_t label;       /* An atom: the label; or without HAS_NAME, the category. */
+    uint32_t id, bind_id; /* Atoms, like the next. */
     uint32_t scope;       /* Of the id. */
     uint32_t first_arg, arg_count;
     uint32_t offset;           /* In the run's text. */
@@ -43,15 +43,15 @@ struct json_event {
 
 /* Start it zeroed. */
 struct json_parser {
-    struct symbols symbols;
+    struct atoms atoms;
     VEC(struct json_event) events;
-    VEC(struct arg) args; /* Keys and strings are symbols here. */
+    VEC(struct arg) args; /* Keys and strings are atoms here. */
     bool failed;          /* Memory ran out. */
 
     const char *text, *end;
     const char *error_at;    /* Where the run met something that is not an event, if in one; or NULL. */
     const char *error_cause; /* What was expected there. */
-    uint32_t args_path;      /* The symbol of "args". */
+    uint32_t args_path;      /* The atom of "args". */
     uint32_t room;           /* How many more members and elements the event's arguments may have. */
     uint32_t skipped;        /* ARGS_TOO_DEEP and ARGS_TOO_MANY, for the event or the value being read. */
     bool probing;

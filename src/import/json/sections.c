@@ -59,10 +59,10 @@ static void read_metadata(struct json_section *section, struct json_parser *pars
     json_warn_of_skipped(model, parsed ? parser->skipped : 0, section->offset);
     for (size_t i = 0; parsed && i < parser->args.count; i++) {
         const struct arg *arg = &parser->args.items[i];
-        const struct text path = symbols_path(&parser->symbols, arg->key);
+        const struct text path = atoms_path(&parser->atoms, arg->key);
         section->kept.length = 0;
         if (arg->type == ARG_STRING)
-            buffer_add_text(&section->kept, symbols_text(&parser->symbols, (uint32_t)arg->bits));
+            buffer_add_text(&section->kept, atoms_text(&parser->atoms, (uint32_t)arg->bits));
         else
             arg_display(NULL, *arg, &section->kept);
         if (arg->type == ARG_INT)
@@ -71,7 +71,7 @@ static void read_metadata(struct json_section *section, struct json_parser *pars
             model_metadata_text(model, path, buffer_text(&section->kept));
         note_clock(model, path, arg, buffer_text(&section->kept));
     }
-    model_require(model, !section->kept.failed && !parser->symbols.failed);
+    model_require(model, !section->kept.failed && !parser->atoms.failed);
 }
 
 static void end_streamed(struct json_section *section) {

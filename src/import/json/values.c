@@ -28,7 +28,7 @@ const char *parse_escaped_string(struct json_parser *parser, const char *start, 
             break;
         start = scan_escape(stop, out);
     }
-    memset(out->data + out->length, 0, SYMBOL_HEAD_BYTES);
+    memset(out->data + out->length, 0, ATOM_HEAD_BYTES);
     *string = (struct text){out->data + first, out->length - first};
     return stop + 1;
 }
@@ -61,12 +61,12 @@ static const char *parse_word(struct json_parser *parser, const char *at, struct
 }
 
 static const char *parse_array(struct json_parser *parser, const char *at, uint32_t path, int depth) {
-    uint64_t index[SYMBOL_HEAD_BYTES / 8] = {0};
+    uint64_t index[ATOM_HEAD_BYTES / 8] = {0};
     for (at = skip_space(at + 1); *at != ']'; index[0]++) {
         const uint32_t element = take_room(parser, path)
-                                     ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_INDEX, path),
-                                                      (struct text){(const char *)index, sizeof index[0]})
-                                     : SYMBOL_NONE;
+                                     ? atoms_intern(&parser->atoms, atom_tag(ATOM_INDEX, path),
+                                                    (struct text){(const char *)index, sizeof index[0]})
+                                     : ATOM_NONE;
         if (!(at = parse_value(parser, at, element, depth + 1)) || !(at = parse_separator(parser, at, ']')))
             return NULL;
     }
@@ -93,7 +93,7 @@ const char *parse_value(struct json_parser *parser, const char *at, uint32_t pat
              */
             if (parser->probing)
                 return parse_fail(parser, at, "values nest too deeply");
-            parser->skipped |= path != SYMBOL_NONE ? ARGS_TOO_DEEP : 0;
+            parser->skipped |= path != ATOM_NONE ? ARGS_TOO_DEEP : 0;
             return skip_nested(parser, at);
         }
         return *at == '{' ? parse_object(parser, at, path, depth, parser->simd)
@@ -104,7 +104,7 @@ const char *parse_value(struct json_parser *parser, const char *at, uint32_t pat
         struct text string;
         at = parse_string(parser, at, &string, parser->simd);
         if (path)
-            arg.bits = symbols_intern(&parser->symbols, SYMBOL_STRING, string);
+            arg.bits = atoms_intern(&parser->atoms, ATOM_STRING, string);
     } else {
         at = parse_word(parser, at, &arg);
     }
@@ -116,7 +116,7 @@ const char *parse_value(struct json_parser *parser, const char *at, uint32_t pat
 const char *parse_as_text(struct json_parser *parser, const char *at, struct text *text) {
     if (*at == '"')
         return parse_string(parser, at, text, parser->simd);
-    const char *end = parse_value(parser, at, SYMBOL_NONE, 0);
+    const char *end = parse_value(parser, at, ATOM_NONE, 0);
     *text = (struct text){at, end ? (size_t)(end - at) : 0};
     if (*at == '{' || *at == '[' || text_equal(*text, TEXT("null")))
         *text = (struct text){NULL, 0};

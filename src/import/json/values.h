@@ -44,7 +44,7 @@ ALWAYS_INLINE const char *parse_separator(struct json_parser *parser, const char
     return parse_fail(parser, at, closing == '}' ? "expected ',' or '}'" : "expected ',' or ']'");
 }
 
-/* Any value. Its scalars become arguments under `path`; with SYMBOL_NONE it is only checked. */
+/* Any value. Its scalars become arguments under `path`; with ATOM_NONE it is only checked. */
 const char *parse_value(struct json_parser *parser, const char *at, uint32_t path, int depth);
 
 /* Any value, as text: a string's content or a bare word. Its data is NULL for null, an object or an array. */
@@ -57,7 +57,7 @@ ALWAYS_INLINE void add_arg(struct json_parser *parser, uint32_t path, enum arg_t
 
 /* Whether the next member or element below `path` is kept. */
 ALWAYS_INLINE bool take_room(struct json_parser *parser, uint32_t path) {
-    if (path == SYMBOL_NONE)
+    if (path == ATOM_NONE)
         return false;
     if (UNLIKELY(parser->room == 0)) {
         parser->skipped |= ARGS_TOO_MANY;
@@ -75,13 +75,13 @@ ALWAYS_INLINE const char *parse_object(struct json_parser *parser, const char *a
         if (UNLIKELY(!(at = parse_key(parser, at, &text, simd))))
             return NULL;
         const uint32_t key = take_room(parser, path)
-                                 ? symbols_intern(&parser->symbols, symbol_tag(SYMBOL_KEY, path), text)
-                                 : SYMBOL_NONE;
+                                 ? atoms_intern(&parser->atoms, atom_tag(ATOM_KEY, path), text)
+                                 : ATOM_NONE;
         int64_t integer;
         const char *after;
         if (key && *at == '"') {
             if ((at = parse_string(parser, at, &text, simd)))
-                add_arg(parser, key, ARG_STRING, symbols_intern(&parser->symbols, SYMBOL_STRING, text));
+                add_arg(parser, key, ARG_STRING, atoms_intern(&parser->atoms, ATOM_STRING, text));
         } else if (key && (after = scan_plain_integer(at, &integer))) {
             add_arg(parser, key, ARG_INT, integer);
             at = after;

@@ -90,7 +90,7 @@ ALWAYS_INLINE const unsigned char *decode_tagged(struct run_decoder *decoder, co
 /* Each record has a byte at least, and makes an event at most. Returns false at damage. */
 static bool decode_run(struct decoded_run *run, struct run_decoder decoder, const unsigned char *at,
                        struct timebase clock) {
-    struct stretch stretch = {0};
+    struct timebase_segment stretch = {0};
     uint64_t ticks = run->header.ticks;
     int64_t ts = timebase_convert(clock, &stretch, (int64_t)ticks);
     while (at && at < decoder.end) {

@@ -4,7 +4,7 @@
 /* The largest ring has room for fewer. */
 #define MAX_DEFINITIONS ((uint32_t)1 << 21)
 
-uint32_t definitions_string(struct native *native, const struct field *field) {
+uint32_t definitions_string(struct native *native, const struct wire_field *field) {
     if (field->encoding == ENCODING_TEXT)
         return model_string(native->model, (struct text){field->text, field->text_bytes});
     return field->encoding == ENCODING_STRING_ID ? definitions_string_of_id(native, field->bits)
@@ -20,7 +20,7 @@ struct description {
 
 static struct description read_description(struct native *native, struct field_reader fields) {
     struct description description = {0};
-    for (struct field field; field_read(&fields, &field) && field.role < ROLE_COUNT;) {
+    for (struct wire_field field; field_read(&fields, &field) && field.role < ROLE_COUNT;) {
         description.text[field.role] = definitions_string(native, &field);
         description.bits[field.role] = field.bits;
         if (field.role == ROLE_TIME)

@@ -171,7 +171,7 @@ static size_t find_syncs(const struct native *native, uint32_t clock, uint32_t p
     return low;
 }
 
-/* A system clock runs at the trace clock's rate, but may be set: the nearest pair gives its lead. */
+/* A system clock runs at the trace clock's rate, but may be set: the nearest pair gives its offset. */
 static int64_t from_system_clock(const struct native *native, const struct native_event *event) {
     size_t low = 0, high = native->pairs.count - 1;
     while (low < high) {
@@ -209,7 +209,7 @@ static bool convert_time(const struct native *native, const struct sync_point *p
         return native->pairs.count > 0;
     }
     const struct timebase timebase = user_timebase(native, points, event);
-    struct stretch stretch = {0};
+    struct timebase_segment stretch = {0};
     const int64_t end =
         timebase_convert(timebase, &stretch, (int64_t)((uint64_t)event->ts + (uint64_t)event->dur));
     event->ts = timebase_convert(timebase, &stretch, event->ts);

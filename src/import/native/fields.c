@@ -18,14 +18,14 @@ struct arg_reader {
     struct arg_level levels[MAX_ARG_DEPTH];
 };
 
-static struct text key_text(const struct native *native, const struct field *field) {
+static struct text key_text(const struct native *native, const struct wire_field *field) {
     if (field->role == ROLE_KEYED_ARG)
         return (struct text){field->key_text, field->key_bytes};
     const uint32_t string = definitions_string_of_id(native, field->key);
     return string == STRING_NONE ? TEXT("") : model_string_text(native->model, string);
 }
 
-static void build_path(struct arg_reader *reader, const struct field *field) {
+static void build_path(struct arg_reader *reader, const struct wire_field *field) {
     struct buffer *path = &reader->native->path;
     struct arg_level *level = reader->depth ? &reader->levels[reader->depth - 1] : NULL;
     path->length = level ? MIN(level->path_bytes, path->length) : 0;
@@ -42,7 +42,7 @@ static uint32_t key_of_path(struct native *native) {
     return model_arg_key(native->model, model_string(native->model, buffer_text(&native->path)));
 }
 
-static uint32_t key_of_field(struct arg_reader *reader, const struct field *field) {
+static uint32_t key_of_field(struct arg_reader *reader, const struct wire_field *field) {
     struct native *native = reader->native;
     const bool cached =
         reader->depth == 0 && field->role == ROLE_ARG && field->key < native->definitions.count;
@@ -55,7 +55,7 @@ static uint32_t key_of_field(struct arg_reader *reader, const struct field *fiel
     return key;
 }
 
-static struct arg value_of_field(struct native *native, const struct field *field) {
+static struct arg value_of_field(struct native *native, const struct wire_field *field) {
     struct arg arg = fields_scalar(field);
     if (arg.type == ARG_STRING && (arg.bits = definitions_string(native, field)) == STRING_NONE)
         arg.type = ARG_NULL;
@@ -71,7 +71,7 @@ static void close_level(struct arg_reader *reader) {
         model_require(native->model, vec_push(&native->args, (struct arg){key_of_path(native), ARG_NULL, 0}));
 }
 
-static void read_argument(struct arg_reader *reader, const struct field *field) {
+static void read_argument(struct arg_reader *reader, const struct wire_field *field) {
     struct native *native = reader->native;
     if (field->encoding == ENCODING_CLOSE) {
         if (reader->depth > 0)
@@ -105,7 +105,7 @@ bool fields_read_args_alone(struct native *native, struct field_reader fields, s
     }
     struct arg_reader reader;
     start_args(&reader, native);
-    for (struct field field; fields.at < fields.end;) {
+    for (struct wire_field field; fields.at < fields.end;) {
         if (!field_read(&fields, &field) || field.role > ROLE_KEYED_ARG)
             return false;
         read_argument(&reader, &field);
@@ -115,7 +115,7 @@ bool fields_read_args_alone(struct native *native, struct field_reader fields, s
 }
 
 /* Returns whether the label has changed. */
-static bool read_label_part(struct native *native, const struct field *field, struct label *label) {
+static bool read_label_part(struct native *native, const struct wire_field *field, struct label *label) {
     if (field->role == ROLE_NAME)
         label->name = definitions_string(native, field);
     else if (field->role == ROLE_CATEGORY)
@@ -129,7 +129,7 @@ static bool read_label_part(struct native *native, const struct field *field, st
     return true;
 }
 
-static void read_option(struct native *native, const struct field *field, struct native_event *event) {
+static void read_option(struct native *native, const struct wire_field *field, struct native_event *event) {
     switch (field->role) {
     case ROLE_TRACK:
         event->track_id = field->bits;
@@ -173,7 +173,7 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     bool relabelled = false, only_args = true;
     struct arg_reader reader;
     start_args(&reader, native);
-    for (struct field field; fields.at < fields.end;) {
+    for (struct wire_field field; fields.at < fields.end;) {
         if (!field_read(&fields, &field)) {
             native_damaged(native, "an event's fields are cut short");
             break;
@@ -219,7 +219,7 @@ static void add_metadata(struct native *native, struct text name, struct arg val
 void fields_read_metadata(struct native *native, struct field_reader fields) {
     struct arg_reader reader;
     start_args(&reader, native);
-    for (struct field field; field_read(&fields, &field);) {
+    for (struct wire_field field; field_read(&fields, &field);) {
         if (field.role > ROLE_KEYED_ARG)
             continue;
         if (field_is_bracket(&field)) {

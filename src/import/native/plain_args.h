@@ -3,8 +3,8 @@
 #ifndef IMPORT_NATIVE_PLAIN_ARGS_H
 #define IMPORT_NATIVE_PLAIN_ARGS_H
 
+#include "import/atoms.h"
 #include "import/native/state.h"
-#include "import/symbols.h"
 
 struct plain_set {
     struct hash128 hash; /* Of the fields. */
@@ -15,9 +15,9 @@ struct plain_set {
 /* One worker's. Start it zeroed. */
 struct plain_args {
     VEC(struct plain_set) sets; /* One for each of the chunk's `with_fields`. */
-    /* A key is a definition's id here. A string is a symbol, or the complement of a definition's id. */
+    /* A key is a definition's id here. A string is an atom, or the complement of a definition's id. */
     VEC(struct arg) args;
-    struct symbols symbols;
+    struct atoms atoms;
 };
 
 /* Returns false when memory runs out. */

@@ -91,9 +91,10 @@ static bool read_chunk(struct reader *reader, struct piece *piece) {
 
 static void unpack_chunk(struct piece *piece) {
     const struct chunk_header *header = &piece->header;
-    piece->data =
-        header->codec == CODEC_PLAIN && header->raw_bytes == header->stored_bytes ? piece->stored : NULL;
-    if (header->codec != CODEC_ZSTD)
+    piece->data = header->codec == CHUNK_CODEC_PLAIN && header->raw_bytes == header->stored_bytes
+                      ? piece->stored
+                      : NULL;
+    if (header->codec != CHUNK_CODEC_ZSTD)
         return;
     piece->zstd = piece->zstd ? piece->zstd : ZSTD_createDCtx();
     piece->out_of_memory = !piece->zstd;

@@ -97,7 +97,7 @@ void definitions_import(struct native *native, const unsigned char *data, size_t
 /* Takes a record that describes, whether it came as a definition or among the events. */
 void definitions_describe(struct native *native, enum record_kind kind, struct field_reader fields);
 /* The model's id of a field's text; STRING_NONE if it has none. */
-uint32_t definitions_string(struct native *native, const struct field *field);
+uint32_t definitions_string(struct native *native, const struct wire_field *field);
 
 static inline uint32_t definitions_label(const struct native *native, uint32_t site) {
     return site < native->definitions.count ? native->definitions.items[site].label : LABEL_NONE;
@@ -115,12 +115,12 @@ static inline uint32_t definitions_known_key(const struct native *native, uint32
 /* ---- fields.c ---- */
 
 /* Whether it opens or closes a dictionary or an array. */
-static inline bool field_is_bracket(const struct field *field) {
+static inline bool field_is_bracket(const struct wire_field *field) {
     return field->encoding >= ENCODING_DICT && field->encoding <= ENCODING_CLOSE;
 }
 
 /* The type and the bits of any other field. A string's id is left for the caller to find. */
-static inline struct arg fields_scalar(const struct field *field) {
+static inline struct arg fields_scalar(const struct wire_field *field) {
     static const uint8_t types[ENCODING_TEXT + 1] = {
         [ENCODING_FALSE] = ARG_BOOL,       [ENCODING_TRUE] = ARG_BOOL,       [ENCODING_INT32] = ARG_INT,
         [ENCODING_STRING_ID] = ARG_STRING, [ENCODING_INT64] = ARG_INT,       [ENCODING_UINT64] = ARG_UINT,

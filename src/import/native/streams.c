@@ -146,7 +146,7 @@ static void add_record(struct native *native, struct stream *stream, const struc
     struct model *model = native->model;
     const enum record_kind kind = (enum record_kind)(DECODED_KIND(0) - record->value);
     struct field_reader fields = decoded_fields(record, chunk);
-    struct field field = {0};
+    struct wire_field field = {0};
     if (kind == RECORD_KERNEL) {
         if (field_read(&fields, &field) && field.text)
             kernel_records_import(model, (struct text){field.text, field.text_bytes});

@@ -13,16 +13,17 @@ static uint64_t rate_between(struct sync_point first, struct sync_point last) {
     return rate > UINT64_MAX ? UINT64_MAX : (uint64_t)rate;
 }
 
-struct stretch timebase_stretch(struct timebase timebase, int64_t reading) {
+struct timebase_segment timebase_stretch(struct timebase timebase, int64_t reading) {
     if (timebase.count == 0)
-        return (struct stretch){reading, reading, UINT32_MAX, (uint64_t)1 << STRETCH_FRACTION_BITS};
+        return (struct timebase_segment){reading, reading, UINT32_MAX, (uint64_t)1 << STRETCH_FRACTION_BITS};
     const struct sync_point first = timebase.points[0], last = timebase.points[timebase.count - 1];
     const uint64_t overall = rate_between(first, last);
     if (reading >= last.from)
-        return (struct stretch){last.from, last.to, (uint64_t)INT64_MAX - (uint64_t)last.from, overall};
+        return (struct timebase_segment){last.from, last.to, (uint64_t)INT64_MAX - (uint64_t)last.from,
+                                         overall};
     if (reading < first.from) {
         const wide back = (wide)((uint64_t)first.from - (uint64_t)reading) * overall >> STRETCH_FRACTION_BITS;
-        return (struct stretch){reading, (int64_t)((uint64_t)first.to - (uint64_t)back), 1, overall};
+        return (struct timebase_segment){reading, (int64_t)((uint64_t)first.to - (uint64_t)back), 1, overall};
     }
     size_t low = 0, high = timebase.count - 1;
     while (high - low > 1) {
@@ -30,6 +31,6 @@ struct stretch timebase_stretch(struct timebase timebase, int64_t reading) {
         *(timebase.points[middle].from <= reading ? &low : &high) = middle;
     }
     const struct sync_point from = timebase.points[low], to = timebase.points[high];
-    return (struct stretch){from.from, from.to, (uint64_t)to.from - (uint64_t)from.from,
-                            rate_between(from, to)};
+    return (struct timebase_segment){from.from, from.to, (uint64_t)to.from - (uint64_t)from.from,
+                                     rate_between(from, to)};
 }

@@ -18,7 +18,7 @@ struct timebase {
 };
 
 /* The part of the line that holds for readings from `from` to before from + span. */
-struct stretch {
+struct timebase_segment {
     int64_t from, to;
     uint64_t span;
     uint64_t rate; /* With STRETCH_FRACTION_BITS after the point. */
@@ -26,10 +26,11 @@ struct stretch {
 
 #define STRETCH_FRACTION_BITS 40
 
-struct stretch timebase_stretch(struct timebase timebase, int64_t reading);
+struct timebase_segment timebase_stretch(struct timebase timebase, int64_t reading);
 
 /* Keeps in `stretch`, which starts zeroed, the one that it used last. */
-static inline int64_t timebase_convert(struct timebase timebase, struct stretch *stretch, int64_t reading) {
+static inline int64_t timebase_convert(struct timebase timebase, struct timebase_segment *stretch,
+                                       int64_t reading) {
     if (UNLIKELY((uint64_t)reading - (uint64_t)stretch->from >= stretch->span))
         *stretch = timebase_stretch(timebase, reading);
     __extension__ const unsigned __int128 scaled =

@@ -80,7 +80,7 @@ static void add_nested(struct perfetto_reader *reader, uint32_t path, struct tex
     struct proto proto = proto_open(nested);
     struct proto keys = proto;
     uint32_t index = 0;
-    for (struct field field, key; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
+    for (struct pb_field field, key; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
         if (field.number == PB_NESTED_VALUES && proto_find(&keys, PB_NESTED_KEYS, &key))
             add_nested(reader, path_below(reader, path, string_value(reader, key.bytes)), field.bytes,
                        depth + 1);
@@ -106,7 +106,8 @@ static uint32_t interned_value(struct perfetto_reader *reader, uint64_t iid) {
 }
 
 /* Returns false if the field is no plain value. */
-ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct field *field, struct arg *arg) {
+ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct pb_field *field,
+                               struct arg *arg) {
     arg->bits = (int64_t)field->value;
     switch (field->number) {
     case PB_ANNOTATION_INT:
@@ -138,7 +139,7 @@ ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct fiel
 
 static uint32_t name_of(struct perfetto_reader *reader, struct text annotation) {
     struct proto proto = proto_open(annotation);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number == PB_ANNOTATION_NAME_IID)
             return sequence_string(reader, PB_INTERNED_ANNOTATION_NAMES, field.value);
         if (field.number == PB_ANNOTATION_NAME)
@@ -179,7 +180,7 @@ static void add_value(struct perfetto_reader *reader, uint32_t path, struct text
     uint32_t index = 0;
     bool has_message = false;
     struct arg arg = {0};
-    for (struct field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
+    for (struct pb_field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
         if (read_scalar(reader, &field, &arg))
             annotations_add_at(reader, path, arg.type, arg.bits);
         else if (field.number == PB_ANNOTATION_ENTRIES)
@@ -204,8 +205,8 @@ static void add_value(struct perfetto_reader *reader, uint32_t path, struct text
 /* Most annotations are an interned name and then a plain value. */
 static bool add_plain(struct perfetto_reader *reader, struct text annotation) {
     struct proto proto = proto_open(annotation);
-    struct field name;
-    struct field value;
+    struct pb_field name;
+    struct pb_field value;
     struct arg arg = {0};
     if (!proto_next_inline(&proto, &name) || name.number != PB_ANNOTATION_NAME_IID ||
         !proto_next_inline(&proto, &value) || proto.at != proto.end || !read_scalar(reader, &value, &arg))

@@ -55,13 +55,13 @@ struct bundle {
     struct perfetto_reader *reader;
     struct model *model;
     uint32_t cpu, clock_id;
-    int64_t lead_ns;  /* Added to the events' times to put them on that clock. */
+    int64_t delta_ns; /* Added to the events' times to put them on that clock. */
     int64_t first_ts; /* Of its events. */
 };
 
 static int64_t time_of(struct bundle *bundle, uint64_t reading) {
     int64_t ts;
-    reading += (uint64_t)bundle->lead_ns;
+    reading += (uint64_t)bundle->delta_ns;
     if (!clocks_convert(&bundle->reader->clocks, 0, bundle->clock_id, reading, &ts))
         ts = (int64_t)reading;
     bundle->first_ts = MIN(bundle->first_ts, ts);
@@ -96,7 +96,7 @@ static void add_generic(const struct bundle *bundle, struct kernel_site site, co
     struct perfetto_reader *reader = bundle->reader;
     struct proto proto = proto_open(bytes);
     struct message entry;
-    for (struct field field;
+    for (struct pb_field field;
          proto_find(&proto, PB_GENERIC_FIELDS, &field) && reader_decode(reader, &entry, field.bytes);) {
         const struct text key = message_has(&entry, PB_GENERIC_FIELD_NAME)
                                     ? message_text(&entry, PB_GENERIC_FIELD_NAME)
@@ -112,7 +112,7 @@ static void add_generic(const struct bundle *bundle, struct kernel_site site, co
     add_row(bundle, site, reader_name(reader, event, PB_GENERIC_NAME));
 }
 
-static void add_by_layout(const struct bundle *bundle, struct kernel_site site, const struct field *body) {
+static void add_by_layout(const struct bundle *bundle, struct kernel_site site, const struct pb_field *body) {
     const uint32_t name = layouts_read_event(bundle->reader, body->number, body->bytes);
     if (name)
         add_row(bundle, site, name);
@@ -197,7 +197,7 @@ static bool add_life_event(const struct bundle *bundle, struct kernel_site site,
     return true;
 }
 
-static void add_event(const struct bundle *bundle, struct kernel_site site, const struct field *body,
+static void add_event(const struct bundle *bundle, struct kernel_site site, const struct pb_field *body,
                       uint64_t flags) {
     struct model *model = bundle->model;
     struct message event;
@@ -252,11 +252,11 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
 
 static void read_event(struct bundle *bundle, struct text bytes) {
     struct proto proto = proto_open(bytes);
-    struct field body = {0};
+    struct pb_field body = {0};
     uint64_t reading = 0;
     uint64_t flags = 0;
     uint32_t tid = 0;
-    for (struct field field; proto_next_inline(&proto, &field);) {
+    for (struct pb_field field; proto_next_inline(&proto, &field);) {
         if (field.type == WIRE_BYTES)
             body = field;
         else if (field.number == PB_FTRACE_TIMESTAMP)
@@ -335,7 +335,7 @@ static bool read_compact_wakings(struct bundle *bundle, const struct compact *co
 static void read_compact(struct bundle *bundle, struct text bytes) {
     struct compact compact = {.bytes = bytes};
     struct proto proto = proto_open(bytes);
-    for (struct field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
+    for (struct pb_field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
         model_require(bundle->model,
                       vec_push(&compact.comms,
                                field.bytes.length ? model_string(bundle->model, field.bytes) : STRING_NONE));
@@ -354,16 +354,16 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
     if (message_uint(&header, PB_BUNDLE_CLOCK) == PB_FTRACE_CLOCK_MONOTONIC_RAW)
         bundle.clock_id = PB_MONOTONIC_RAW;
     else if (message_has(&header, PB_BUNDLE_CLOCK_READING) && message_has(&header, PB_BUNDLE_BOOT_READING))
-        bundle.lead_ns = (int64_t)(message_uint(&header, PB_BUNDLE_BOOT_READING) -
-                                   message_uint(&header, PB_BUNDLE_CLOCK_READING));
+        bundle.delta_ns = (int64_t)(message_uint(&header, PB_BUNDLE_BOOT_READING) -
+                                    message_uint(&header, PB_BUNDLE_CLOCK_READING));
     reader->clocks.primary_fixed = true;
 
     struct proto proto = proto_open(bytes);
-    for (struct field field;
+    for (struct pb_field field;
          message_has(&header, PB_BUNDLE_DESCRIPTORS) && proto_find(&proto, PB_BUNDLE_DESCRIPTORS, &field);)
         layouts_describe(reader, field.bytes);
     proto = proto_open(bytes);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number == PB_BUNDLE_EVENTS)
             read_event(&bundle, field.bytes);
         else if (field.number == PB_BUNDLE_COMPACT)

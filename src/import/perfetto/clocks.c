@@ -99,7 +99,7 @@ void clocks_add_snapshot(struct clocks *clocks, uint32_t sequence_id, struct tex
     int64_t readings[MAX_SNAPSHOT_CLOCKS];
     size_t count = 0;
     struct proto proto = proto_open(snapshot);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number == PB_SNAPSHOT_PRIMARY && field.value && !clocks->primary_fixed &&
             !is_sequence_clock((uint32_t)field.value)) {
             clocks->primary_id = (uint32_t)field.value;

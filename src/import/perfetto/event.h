@@ -9,7 +9,7 @@ struct track_event {
     int64_t ts, thread_ts; /* CELL_NULL when unknown. */
     uint32_t category, name;
     struct source_location source;
-    struct field counter; /* Its number is 0 if there is none. */
+    struct pb_field counter; /* Its number is 0 if there is none. */
     bool has_flows, has_extra_counters, has_typed_args;
     struct message legacy;
 };

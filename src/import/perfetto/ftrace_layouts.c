@@ -61,7 +61,7 @@ void layouts_describe(struct perfetto_reader *reader, struct text description) {
         return;
     const uint64_t event = message_uint(&outer, DESCRIBED_NUMBER);
     struct proto proto = proto_open(message_text(&outer, DESCRIBED_MESSAGE));
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number == PROTO_MESSAGE_NAME)
             remember(reader, event, EVENT_ITSELF, model_string(reader->model, field.bytes));
         else if (field.number == PROTO_MESSAGE_FIELDS && reader_decode(reader, &entry, field.bytes) &&
@@ -98,7 +98,7 @@ static uint32_t name_of(struct perfetto_reader *reader, uint32_t event, uint32_t
 uint32_t layouts_read_event(struct perfetto_reader *reader, uint32_t number, struct text fields) {
     const uint32_t name = name_of(reader, number, EVENT_ITSELF);
     struct proto proto = proto_open(fields);
-    for (struct field field; name && proto_next(&proto, &field);) {
+    for (struct pb_field field; name && proto_next(&proto, &field);) {
         const uint32_t key = name_of(reader, number, field.number);
         const bool is_text = field.type == WIRE_BYTES;
         if (key)

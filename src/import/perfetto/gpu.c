@@ -66,11 +66,11 @@ void gpu_read_counters(struct perfetto_reader *reader, struct text counters, int
         return;
     const uint64_t gpu = message_uint(&event, GPU_ID);
     struct proto proto = proto_open(message_text(&event, GPU_DESCRIPTOR));
-    for (struct field field; proto_find(&proto, GPU_SPECS, &field);)
+    for (struct pb_field field; proto_find(&proto, GPU_SPECS, &field);)
         if (reader_decode(reader, &entry, field.bytes) && (counter = counter_of(reader, gpu, &entry)))
             describe(reader, counter, &entry);
     proto = proto_open(counters);
-    for (struct field field; proto_find(&proto, GPU_SAMPLES, &field);)
+    for (struct pb_field field; proto_find(&proto, GPU_SAMPLES, &field);)
         if (reader_decode(reader, &entry, field.bytes) && (counter = counter_of(reader, gpu, &entry)))
             add_sample(reader->model, counter, &entry, ts);
 }

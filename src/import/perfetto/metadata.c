@@ -53,7 +53,7 @@ static struct text prefixed(struct perfetto_reader *reader, struct text prefix, 
 }
 
 /* Returns false if the key names no clock. */
-static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t lead_ns) {
+static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t delta_ns) {
     static const char *const keys[TRACE_CLOCK_COUNT] = {[TRACE_CLOCK_MONOTONIC] = PB_CLOCK_PREFIX "monotonic",
                                                         [TRACE_CLOCK_MONOTONIC_RAW] =
                                                             PB_CLOCK_PREFIX "monotonic_raw",
@@ -63,11 +63,11 @@ static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t 
         clock++;
     if (clock == TRACE_CLOCK_COUNT)
         return false;
-    if (lead_ns || reader->clock_named)
-        model_sync_clock(reader->model, clock, lead_ns, 0);
+    if (delta_ns || reader->clock_named)
+        model_sync_clock(reader->model, clock, delta_ns, 0);
     else
         model_set_clock(reader->model, clock);
-    reader->clock_named |= lead_ns == 0;
+    reader->clock_named |= delta_ns == 0;
     return true;
 }
 
@@ -116,7 +116,7 @@ static bool read_each(struct perfetto_reader *reader, struct text bytes, uint32_
     struct proto proto = proto_open(bytes);
     struct message entry;
     bool has_others = false;
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number != number)
             has_others = true;
         else if (reader_decode(reader, &entry, field.bytes))

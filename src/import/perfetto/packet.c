@@ -49,7 +49,7 @@ static bool fields_are_sound(struct text record, bool may_be_cut) {
         return false;
     while (proto.at < proto.end) {
         struct proto ahead = proto;
-        struct field field;
+        struct pb_field field;
         uint64_t tag;
         if (!proto_varint(&ahead, &tag) || !tag_fits(tag))
             return false;
@@ -85,7 +85,7 @@ ALWAYS_INLINE bool take_number(struct proto *proto, uint32_t number, uint64_t *v
 static void decode_event(struct packet *packet) {
     struct proto proto = proto_open(packet->body);
     uint32_t flags = packet->flags;
-    for (struct field field; proto.at < proto.end;) {
+    for (struct pb_field field; proto.at < proto.end;) {
         const uint8_t *const start = proto.at;
         if (take_number(&proto, PB_EVENT_TYPE, &field.value))
             packet->type = (uint32_t)field.value;
@@ -108,7 +108,7 @@ static void decode_event(struct packet *packet) {
     packet->flags = proto.damaged ? flags | PACKET_DAMAGED : flags;
 }
 
-ALWAYS_INLINE void decode_field(struct packet *packet, const struct field *field) {
+ALWAYS_INLINE void decode_field(struct packet *packet, const struct pb_field *field) {
     if (LIKELY(field->number == PB_PACKET_TRACK_EVENT && field->type == WIRE_BYTES)) {
         packet->kind = field->number;
         packet->body = field->bytes;
@@ -163,7 +163,7 @@ ALWAYS_INLINE void decode_usual_fields(struct packet *packet, struct proto *prot
 }
 
 bool packet_next(struct proto *records, struct packet *packet) {
-    struct field field;
+    struct pb_field field;
     if (!proto_next_inline(records, &field))
         return false;
     /* Field by field: clearing the whole takes a string instruction, which costs as much as all the rest. */

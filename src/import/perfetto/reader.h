@@ -91,8 +91,8 @@ struct perfetto_reader {
     VEC(struct arg) args;
     struct buffer scratch;
     struct memo memos[MEMO_SLOTS];
-    struct batch batch;    /* Of common track events. */
-    uint32_t common_track; /* That of the last track event if it was a common one, or else NO_ROW. */
+    struct import_batch batch; /* Of common track events. */
+    uint32_t common_track;     /* That of the last track event if it was a common one, or else NO_ROW. */
 
     struct schema schema;
     uint64_t event_type_id; /* Of TrackEvent, once there is a schema. */

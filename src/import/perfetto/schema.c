@@ -21,7 +21,7 @@ uint64_t schema_type_id(struct text name) {
 /* Adds the name in this field to the scope, and returns the type that the scope then stands for. */
 static uint64_t enter_scope(struct schema *schema, struct text bytes, uint32_t name_field) {
     struct proto proto = proto_open(bytes);
-    struct field name;
+    struct pb_field name;
     if (proto_find(&proto, name_field, &name) && name.bytes.length) {
         buffer_add_char(&schema->scope, '.');
         buffer_add_text(&schema->scope, name.bytes);
@@ -56,7 +56,7 @@ static bool add_enum(struct schema *schema, struct model *model, struct text byt
     schema->scope.length = outer_length;
     struct proto proto = proto_open(bytes);
     struct message value;
-    for (struct field field; proto_find(&proto, PROTO_ENUM_VALUES, &field);) {
+    for (struct pb_field field; proto_find(&proto, PROTO_ENUM_VALUES, &field);) {
         if (!message_decode(&value, field.bytes))
             return false;
         model_require(model, map_put(&schema->enum_names, type_id,
@@ -72,7 +72,7 @@ static bool add_scope(struct schema *schema, struct model *model, struct text by
     const uint64_t type_id = enter_scope(schema, bytes, layout->name);
     struct proto proto = proto_open(bytes);
     bool sound = depth <= MAX_SCOPE_NESTING;
-    for (struct field field; sound && proto_next(&proto, &field);) {
+    for (struct pb_field field; sound && proto_next(&proto, &field);) {
         if (field.number == layout->fields || field.number == layout->extensions)
             sound = add_field(schema, model, type_id, field.bytes);
         else if (field.number == layout->messages)
@@ -87,7 +87,7 @@ static bool add_scope(struct schema *schema, struct model *model, struct text by
 bool schema_add(struct schema *schema, struct model *model, struct text files) {
     struct proto proto = proto_open(files);
     bool sound = true;
-    for (struct field file; sound && proto_find(&proto, PROTO_SET_FILES, &file);)
+    for (struct pb_field file; sound && proto_find(&proto, PROTO_SET_FILES, &file);)
         sound = add_scope(schema, model, file.bytes, 0);
     model_require(model, !schema->scope.failed);
     return sound && !proto.damaged;

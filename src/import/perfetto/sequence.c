@@ -40,7 +40,7 @@ static void read_defaults(struct perfetto_reader *reader, struct text defaults) 
     sequence->default_uuid = 0;
     sequence->default_clock_id = 0;
     sequence->event_defaults.length = 0;
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         struct message event;
         if (field.number == PB_PACKET_CLOCK_ID) {
             sequence->default_clock_id = (uint32_t)field.value;
@@ -82,7 +82,7 @@ static void intern(struct perfetto_reader *reader, uint32_t kind, struct text by
 
 static void read_interned(struct perfetto_reader *reader, struct text interned) {
     struct proto proto = proto_open(interned);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         switch (field.number) {
         case PB_INTERNED_CATEGORIES:
         case PB_INTERNED_EVENT_NAMES:
@@ -112,7 +112,7 @@ static void change_state(struct perfetto_reader *reader, const struct packet *pa
     else if (packet->flags & PACKET_AFTER_LOSS)
         sequence->state_valid = false;
     struct proto proto = proto_open(packet->bytes);
-    for (struct field field; packet->flags & PACKET_ADDS_STATE && proto_next(&proto, &field);) {
+    for (struct pb_field field; packet->flags & PACKET_ADDS_STATE && proto_next(&proto, &field);) {
         if (field.number == PB_PACKET_DEFAULTS)
             read_defaults(reader, field.bytes);
         else if (field.number == PB_PACKET_INTERNED_DATA)

@@ -56,8 +56,8 @@ static const struct process_counter process_counters[] = {
 /* A process is named by its first argument; if that is the only one, by its first word. */
 static uint32_t name_in_command(struct perfetto_reader *reader, struct text process) {
     struct proto proto = proto_open(process);
-    struct field first;
-    struct field second;
+    struct pb_field first;
+    struct pb_field second;
     if (!proto_find(&proto, PB_TREE_CMDLINE, &first) || !first.bytes.length)
         return STRING_NONE;
     const char *space = proto_find(&proto, PB_TREE_CMDLINE, &second)
@@ -72,7 +72,7 @@ void system_read_process_tree(struct perfetto_reader *reader, struct text tree, 
     struct model *model = reader->model;
     struct proto proto = proto_open(tree);
     struct message entry;
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number == PB_TREE_PROCESSES && reader_decode(reader, &entry, field.bytes)) {
             const int32_t pid = message_int32(&entry, PB_TREE_PID);
             kernel_describe(
@@ -93,7 +93,7 @@ void system_read_process_stats(struct perfetto_reader *reader, struct text stats
     struct model *model = reader->model;
     struct proto proto = proto_open(stats);
     struct message process;
-    for (struct field field;
+    for (struct pb_field field;
          proto_find(&proto, STATS_PROCESSES, &field) && reader_decode(reader, &process, field.bytes);) {
         const int32_t pid = message_int32(&process, STATS_PID);
         const uint32_t task = kernel_task(model, pid, pid, STRING_NONE);
@@ -120,7 +120,7 @@ static void add_sample(struct model *model, uint32_t cpu, const char *name, cons
     counter_add_int(model, track, ts, (int64_t)value);
 }
 
-static void read_system_entry(struct perfetto_reader *reader, const struct field *field, int64_t ts) {
+static void read_system_entry(struct perfetto_reader *reader, const struct pb_field *field, int64_t ts) {
     static const char *const cpu_times[] = {
         "cpu.times.user_ns",    "cpu.times.user_nice_ns", "cpu.times.system_mode_ns", "cpu.times.idle_ns",
         "cpu.times.io_wait_ns", "cpu.times.irq_ns",       "cpu.times.softirq_ns",     "cpu.times.steal_ns"};
@@ -146,7 +146,7 @@ static void read_system_entry(struct perfetto_reader *reader, const struct field
 
 void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_t ts) {
     struct proto proto = proto_open(stats);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         if (field.number <= SYSTEM_CPU_TIMES)
             read_system_entry(reader, &field, ts);
         else if (field.number == SYSTEM_FORKS)

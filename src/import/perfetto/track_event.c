@@ -68,7 +68,7 @@ ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struc
     if (!(packet->flags & EVENT_HAS_ANNOTATIONS))
         return;
     struct proto proto = proto_open(packet->annotations);
-    for (struct field field; proto_next_inline(&proto, &field);)
+    for (struct pb_field field; proto_next_inline(&proto, &field);)
         if (field.number == PB_EVENT_ANNOTATIONS)
             annotations_add(reader, field.bytes);
     if (reader->args.count)
@@ -99,7 +99,7 @@ static void read_categories(struct perfetto_reader *reader, struct track_event *
     int count = 0;
     for (uint64_t iid; count++ < MAX_CATEGORIES && repeated_next(&iids, &iid);)
         add_category(reader, event, sequence_string(reader, PB_INTERNED_CATEGORIES, iid));
-    for (struct field field; count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
+    for (struct pb_field field; count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
         add_category(reader, event, model_string(reader->model, field.bytes));
 }
 
@@ -121,7 +121,7 @@ static void set_source(struct perfetto_reader *reader, struct track_event *event
 }
 
 static void read_message_field(struct perfetto_reader *reader, struct track_event *event,
-                               const struct field *field) {
+                               const struct pb_field *field) {
     static const char *const task_keys[] = {"task.posted_from.file_name", "task.posted_from.function_name",
                                             "task.posted_from.line_number"};
     struct message message;
@@ -144,7 +144,7 @@ static void read_message_field(struct perfetto_reader *reader, struct track_even
 
 /* Old writers give microseconds of the monotonic clock, or steps from their thread's reference. */
 static void read_time_field(struct perfetto_reader *reader, struct track_event *event,
-                            const struct field *field) {
+                            const struct pb_field *field) {
     struct sequence *sequence = reader->sequence;
     const bool cpu = field->number == PB_EVENT_CPU_DELTA_US || field->number == PB_EVENT_CPU_ABSOLUTE_US;
     int64_t *reference = cpu ? &sequence->reference_cpu_ns : &sequence->reference_ns;
@@ -160,7 +160,8 @@ static void read_time_field(struct perfetto_reader *reader, struct track_event *
         event->ts = ns;
 }
 
-static void read_field(struct perfetto_reader *reader, struct track_event *event, const struct field *field) {
+static void read_field(struct perfetto_reader *reader, struct track_event *event,
+                       const struct pb_field *field) {
     switch (field->number) {
     case PB_EVENT_TYPE:
     case PB_EVENT_NAME_IID:
@@ -252,7 +253,7 @@ static void add_extra_samples(struct perfetto_reader *reader, struct track_event
     const struct text body = event->packet->body;
     const uint32_t uuid_field = is_real ? PB_EVENT_EXTRA_REAL_UUIDS : PB_EVENT_EXTRA_UUIDS;
     struct proto proto = proto_open(body);
-    struct field field;
+    struct pb_field field;
     const bool own_uuids = proto_find(&proto, uuid_field, &field);
     struct repeated uuids = repeated_open(own_uuids ? body : buffer_text(&reader->sequence->event_defaults),
                                           uuid_field, WIRE_VARINT);
@@ -320,7 +321,7 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
     event.ts = ts;
     event.thread_ts = CELL_NULL;
     struct proto proto = proto_open(packet->body);
-    for (struct field field; proto_next_inline(&proto, &field);)
+    for (struct pb_field field; proto_next_inline(&proto, &field);)
         read_field(reader, &event, &field);
     if (event.ts == CELL_NULL) {
         READER_WARN(reader, bad_event, "a track event has no time");

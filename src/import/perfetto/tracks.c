@@ -43,7 +43,7 @@ static void name_process(struct perfetto_reader *reader, uint32_t upid, const st
                          struct text bytes) {
     struct process *process = process_at(reader->model, upid);
     struct proto proto = proto_open(bytes);
-    struct field program;
+    struct pb_field program;
     const uint32_t name = reader_name(reader, message, PB_PROCESS_NAME);
     if (name)
         process->name = name;

@@ -75,7 +75,7 @@ static uint32_t next_path(struct typed_message *message, const struct schema_fie
 }
 
 static void add_value(struct typed_message *message, const struct schema_field *known,
-                      const struct field *field) {
+                      const struct pb_field *field) {
     struct perfetto_reader *reader = message->reader;
     if (known->type == PROTO_MESSAGE && known->type_id == schema_type_id(TEXT(PB_ANNOTATION_MESSAGE_NAME))) {
         annotations_add_below(reader, message->path, field->bytes, message->depth + 1);
@@ -93,12 +93,12 @@ static void add_value(struct typed_message *message, const struct schema_field *
 }
 
 static void add_field(struct typed_message *message, const struct schema_field *known,
-                      const struct field *field) {
+                      const struct pb_field *field) {
     if (known && known->type != PROTO_BYTES && field->type == wire_type_of(known->type)) {
         add_value(message, known, field);
     } else if (known && known->type != PROTO_BYTES && known->repeated && field->type == WIRE_BYTES) {
         struct proto packed = proto_open(field->bytes);
-        for (struct field each = {.number = field->number, .type = wire_type_of(known->type)};
+        for (struct pb_field each = {.number = field->number, .type = wire_type_of(known->type)};
              proto_payload(&packed, &each);)
             add_value(message, known, &each);
     } else {
@@ -114,7 +114,7 @@ void typed_args_add_message(struct perfetto_reader *reader, uint32_t path, uint6
         return;
     if (!bytes.length)
         annotations_add_at(reader, path, ARG_NULL, 0);
-    for (struct field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);)
+    for (struct pb_field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);)
         add_field(&message, schema_field(&reader->schema, type_id, field.number), &field);
     reader_check(reader, &proto);
     map_free(&message.elements);
@@ -139,7 +139,7 @@ bool typed_args_cover(const struct perfetto_reader *reader, uint32_t number) {
 void typed_args_add(struct perfetto_reader *reader, struct text event) {
     struct typed_message message = {reader, STRING_NONE, 0, {0}};
     struct proto proto = proto_open(event);
-    for (struct field field; proto_next(&proto, &field);) {
+    for (struct pb_field field; proto_next(&proto, &field);) {
         const struct schema_field *known = argument_field(reader, field.number);
         if (known)
             add_field(&message, known, &field);

@@ -8,7 +8,7 @@
 #define LEAST_JOB_ROWS (8 * CHUNK_ROWS)
 
 /* The rows of one track. */
-struct stretch {
+struct row_range {
     uint32_t track; /* For an extra track, at first, the one that it relieves. */
     bool extra;
     uint32_t first_row, row_count, max_depth;
@@ -17,7 +17,7 @@ struct stretch {
 struct job {
     struct nester nester;
     uint32_t first_track, end_track;
-    VEC(struct stretch) stretches;
+    VEC(struct row_range) stretches;
     int64_t misfits;
     bool ok;
 };
@@ -65,8 +65,8 @@ static bool add_stretch(struct job *job, uint32_t track, bool extra, struct sort
     const uint32_t first_row = nester->next_row;
     return nester_add_track(nester, slices, model->files.items[model->tracks.items[track].file].shift_ns,
                             misfits) &&
-           vec_push(&job->stretches, (struct stretch){track, extra, first_row, nester->next_row - first_row,
-                                                      nester->max_depth});
+           vec_push(&job->stretches, (struct row_range){track, extra, first_row, nester->next_row - first_row,
+                                                        nester->max_depth});
 }
 
 static bool lay_out_track(struct job *job, uint32_t id) {
@@ -124,7 +124,7 @@ static bool plan_jobs(struct layout *layout, uint32_t rows) {
     return true;
 }
 
-static void place_track(struct model *model, struct stretch *stretch) {
+static void place_track(struct model *model, struct row_range *stretch) {
     if (stretch->extra) {
         const uint32_t relieved = stretch->track;
         if ((stretch->track = track_create(model, *track_at(model, relieved))) == NO_ROW)
@@ -139,7 +139,7 @@ static void place_track(struct model *model, struct stretch *stretch) {
 }
 
 /* Stretches come in row order, and `cells` carries a chunk that is partly filled from one to the next. */
-static void write_track_ids(struct model *model, const struct stretch *stretch, int64_t *cells) {
+static void write_track_ids(struct model *model, const struct row_range *stretch, int64_t *cells) {
     struct table *table = &model->store->tables[TABLE_SLICE];
     const uint32_t end = stretch->first_row + stretch->row_count;
     for (uint32_t row = stretch->first_row, part; row < end; row += part) {

@@ -17,7 +17,7 @@ static bool choose_keys(struct aggregation *aggregation) {
     struct fold *fold = &aggregation->fold;
     const struct relation *relation = fold->scan.relation;
     for (int i = 0; i < relation->field_count; i++) {
-        const struct field *field = &relation->fields[i];
+        const struct sql_field *field = &relation->fields[i];
         if (!(aggregation->fields_used >> i & 1))
             continue;
         int k = 0;

@@ -60,7 +60,7 @@ static bool add_group(const struct fold *fold, struct groups *groups, uint32_t r
     return ok;
 }
 
-static bool keys_are_constant(const struct fold *fold, const struct batch *batch) {
+static bool keys_are_constant(const struct fold *fold, const struct sql_batch *batch) {
     for (int k = 0; k < fold->key_count; k++)
         if (fold->keys[k]->spec->kind != COLUMN_STORED ||
             column_chunk(fold->keys[k], batch->rows[0] >> CHUNK_SHIFT)->width)
@@ -69,7 +69,7 @@ static bool keys_are_constant(const struct fold *fold, const struct batch *batch
 }
 
 /* Finds the groups of the first `count` rows of the batch. */
-static bool assign_groups(const struct fold *fold, struct groups *groups, const struct batch *batch,
+static bool assign_groups(const struct fold *fold, struct groups *groups, const struct sql_batch *batch,
                           uint32_t count, uint32_t *numbers) {
     int64_t cells[CHUNK_ROWS];
     memset(numbers, 0, count * sizeof *numbers);
@@ -89,7 +89,7 @@ static bool assign_groups(const struct fold *fold, struct groups *groups, const 
     return true;
 }
 
-static bool read_measure(struct measure measure, const struct batch *batch, int64_t *cells) {
+static bool read_measure(struct measure measure, const struct sql_batch *batch, int64_t *cells) {
     batch_read_cells(batch, measure.field, cells);
     for (uint32_t i = 0; measure.adds_reals && i < batch->count; i++) {
         if (cells[i] == CELL_NULL)
@@ -119,7 +119,7 @@ static void add_to_groups(const int64_t *cells, uint32_t count, const uint32_t *
         totals_add(&totals[numbers[i] * stride], cells[i]);
 }
 
-static bool fold_batch(const struct fold *fold, struct groups *groups, const struct batch *batch) {
+static bool fold_batch(const struct fold *fold, struct groups *groups, const struct sql_batch *batch) {
     uint32_t numbers[CHUNK_ROWS];
     int64_t room[CHUNK_ROWS];
     const size_t stride = (size_t)fold->measure_count;
@@ -149,7 +149,7 @@ static bool start_groups(const struct fold *fold, struct groups *groups) {
 
 static void fold_rows(struct fold *fold, struct rows left, unsigned thread) {
     struct groups *groups = &fold->groups[thread];
-    struct batch batch;
+    struct sql_batch batch;
     /* Relaxed: the flag only saves work until the threads are joined. */
     while (!atomic_load_explicit(&fold->gave_up, memory_order_relaxed) &&
            sql_scan_gather(&fold->scan, &left, false, CHUNK_ROWS, &batch)) {

@@ -21,7 +21,7 @@ struct totals {
 void totals_merge(struct totals *into, const struct totals *from);
 
 struct measure {
-    const struct field *field; /* NULL counts the rows. */
+    const struct sql_field *field; /* NULL counts the rows. */
     /* The field has reals that are to be added. They are taken as integers, and the fold gives up on any
      * other. */
     bool adds_reals;

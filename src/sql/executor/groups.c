@@ -139,7 +139,7 @@ static void total_step(sqlite3_context *context, int count, sqlite3_value **argu
         sqlite3_result_error(context, GROUPS_FUNCTION " is for Weft's own use", -1);
         return;
     }
-    const struct field *field = fold->measures[measure].field;
+    const struct sql_field *field = fold->measures[measure].field;
     if (!total->started)
         *total = (struct total){true, field && field_has_reals(field),
                                 (enum total_kind)sqlite3_value_int(arguments[2]), TOTALS_NONE};

@@ -21,8 +21,8 @@ enum total_kind {
 
 struct aggregation {
     struct fold fold;
-    uint64_t fields_used;  /* A bit for each that SQLite will read, known once the query is prepared. */
-    struct field span_end; /* ts + dur, if the query has that. */
+    uint64_t fields_used;      /* A bit for each that SQLite will read, known once the query is prepared. */
+    struct sql_field span_end; /* ts + dur, if the query has that. */
 };
 
 /* Makes the relation's table of groups known to SQLite. Returns SQLite's code. */

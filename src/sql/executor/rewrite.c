@@ -84,7 +84,7 @@ static void cut(struct rewriter *rewriter, struct phrase phrase) {
 }
 
 static bool write_total(struct rewriter *rewriter, struct phrase call, enum total_kind kind,
-                        const struct field *field) {
+                        const struct sql_field *field) {
     struct fold *fold = &rewriter->aggregation->fold;
     const bool adds = kind == TOTAL_SUM || kind == TOTAL_AVERAGE || kind == TOTAL_REAL_SUM;
     const struct measure wanted = {field, adds && field && field_has_reals(field)};
@@ -113,7 +113,7 @@ static bool rewrite_aggregate(struct rewriter *rewriter, const struct token *nam
         return kind == TOTAL_COUNT && write_total(rewriter, call, kind, NULL);
     const bool is_distinct = token_is(argument.first, "distinct");
     argument.first += is_distinct;
-    const struct field *field =
+    const struct sql_field *field =
         select_own_field(rewriter->select, argument, &rewriter->aggregation->span_end);
     if (!is_distinct && field &&
         (field_has_reals(field) ||

@@ -87,7 +87,7 @@ struct column_use select_column_at(const struct select *select, const struct tok
     /* A bare name that several tables have is one of USING, whose values are equal in all. */
     for (const struct source_table *source = select->sources; source < select->sources + select->source_count;
          source++) {
-        const struct field *field = relation_find(source->relation, token_name(name));
+        const struct sql_field *field = relation_find(source->relation, token_name(name));
         if (field && (!is_qualified || names_equal(token_name(token), token_name(source->alias))) &&
             (!use.field || source == select->largest)) {
             use.source = source;
@@ -101,8 +101,8 @@ static bool is_own(const struct select *select, struct column_use use) {
     return use.field && use.source == select->largest;
 }
 
-const struct field *select_own_field(const struct select *select, struct phrase phrase,
-                                     struct field *span_end) {
+const struct sql_field *select_own_field(const struct select *select, struct phrase phrase,
+                                         struct sql_field *span_end) {
     if (phrase.first >= phrase.end)
         return NULL;
     const struct column_use first = select_column_at(select, phrase.first);
@@ -111,8 +111,8 @@ const struct field *select_own_field(const struct select *select, struct phrase 
     if (!token_is(first.end, "+"))
         return NULL;
     const struct column_use second = select_column_at(select, first.end + 1);
-    const struct field *ts = relation_find(select->largest->relation, TEXT("ts"));
-    const struct field *dur = relation_find(select->largest->relation, TEXT("dur"));
+    const struct sql_field *ts = relation_find(select->largest->relation, TEXT("ts"));
+    const struct sql_field *dur = relation_find(select->largest->relation, TEXT("dur"));
     if (!is_own(select, second) || second.end != phrase.end ||
         !((first.field == ts && second.field == dur) || (first.field == dur && second.field == ts)) ||
         ts->steps > 1 || dur->steps > 1)

@@ -26,7 +26,7 @@ bool select_parse(struct sql_connection *connection, struct phrase statement, st
 
 struct column_use {
     const struct source_table *source;
-    const struct field *field; /* NULL if the tokens are not a column. */
+    const struct sql_field *field; /* NULL if the tokens are not a column. */
     const struct token *end;
 };
 
@@ -34,7 +34,7 @@ struct column_use {
 struct column_use select_column_at(const struct select *select, const struct token *token);
 /* The field of the largest table that the whole phrase is, or NULL. If it is `ts + dur`, that is made in
  * *span_end. */
-const struct field *select_own_field(const struct select *select, struct phrase phrase,
-                                     struct field *span_end);
+const struct sql_field *select_own_field(const struct select *select, struct phrase phrase,
+                                         struct sql_field *span_end);
 
 #endif

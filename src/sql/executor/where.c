@@ -14,12 +14,12 @@ struct splitter {
 };
 
 struct subject {
-    const struct field *field;
+    const struct sql_field *field;
     struct text arg_name; /* Has data if the subject is extract_arg(field, arg_name). */
 };
 
 static bool read_subject(struct splitter *splitter, struct phrase phrase, struct subject *subject) {
-    struct field *span_end = &splitter->aggregation->span_end;
+    struct sql_field *span_end = &splitter->aggregation->span_end;
     *subject = (struct subject){.field = select_own_field(splitter->select, phrase, span_end)};
     if (subject->field || !token_is(phrase.first, "extract_arg") || !token_is(phrase.first + 1, "(") ||
         phrase.first[1].after != phrase.end)

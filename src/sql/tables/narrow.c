@@ -158,7 +158,7 @@ static bool pick_open_slices(struct sql_scan *scan, struct rows allowed, uint32_
 }
 
 static bool is_owner_term(const struct sql_scan *scan, const struct term *term) {
-    const struct field *field = term->field;
+    const struct sql_field *field = term->field;
     return field->path[0] == &scan->relation->table->columns[scan->relation->clustering->owner_column] &&
            !field->formula && term->kind != TERM_ARG;
 }
@@ -234,7 +234,7 @@ static bool pick_from_index(struct sql_scan *scan, enum index_id index, struct r
 }
 
 static bool narrow_by_stored_index(struct sql_scan *scan, struct term *term) {
-    const struct field *field = term->field;
+    const struct sql_field *field = term->field;
     const enum index_id index = index_of_column(scan->relation->store, field->path[0]);
     if (term->done || index == INDEX_COUNT || !index_is_built(scan->relation->store, index) ||
         (field->steps == 1 ? !has_runs(term) : term_accepts_key(term, CELL_NULL)))
@@ -260,7 +260,7 @@ static bool narrow_by_stored_index(struct sql_scan *scan, struct term *term) {
 
 static struct adaptive_index *adaptive_index_of(struct sql_scan *scan, const struct term *term) {
     struct relation *relation = scan->relation;
-    const uintptr_t at = ((uintptr_t)term->field - (uintptr_t)relation->fields) / sizeof(struct field);
+    const uintptr_t at = ((uintptr_t)term->field - (uintptr_t)relation->fields) / sizeof(struct sql_field);
     const bool is_bounded = term->kind == TERM_RANGE && term->low > CELL_NULL + 1 && term->high < INT64_MAX;
     return is_bounded && at < (uintptr_t)relation->field_count && !field_is_id(term->field)
                ? &relation->indexes[at]
@@ -294,10 +294,10 @@ static bool narrow_by_adaptive_index(struct sql_scan *scan) {
     return keep_picked(scan);
 }
 
-static bool build_adaptive_index(struct relation *relation, const struct field *field,
+static bool build_adaptive_index(struct relation *relation, const struct sql_field *field,
                                  struct adaptive_index *index) {
     const uint32_t rows = relation->table->rows;
-    struct batch batch;
+    struct sql_batch batch;
     int64_t cells[CHUNK_ROWS];
     struct stop stop = sql_stop(relation->connection);
     index->rows.space = relation->store->space;

@@ -8,7 +8,7 @@
 #define FIRST_BATCH_ROWS 16
 #define FIRST_SORTED_ROWS ((size_t)1024)
 
-static bool is_fixed(const struct sql_scan *scan, const struct field *field) {
+static bool is_fixed(const struct sql_scan *scan, const struct sql_field *field) {
     for (int i = 0; i < scan->term_count; i++)
         if (scan->terms[i].field == field && scan->terms[i].kind == TERM_RANGE &&
             scan->terms[i].low == scan->terms[i].high)
@@ -27,7 +27,7 @@ static bool table_order_serves(struct ordering *ordering) {
     ordering->key_count = kept;
     ordering->backward = kept && ordering->keys[0].descending;
     for (int i = 0; i < kept && scan->candidate_rows > 1; i++) {
-        const struct field *field = ordering->keys[i].field;
+        const struct sql_field *field = ordering->keys[i].field;
         const bool ascends = field_is_id(field) ||
                              (scan->in_time_order &&
                               field_is(field, &relation->table->columns[relation->clustering->ts_column]));
@@ -38,7 +38,7 @@ static bool table_order_serves(struct ordering *ordering) {
 }
 
 static int next_in_table_order(struct ordering *ordering) {
-    struct batch *batch = &ordering->batch;
+    struct sql_batch *batch = &ordering->batch;
     for (bool again = false; ordering->taken == batch->count; again = true) {
         if (again && sql_stopped(ordering->scan->relation->connection))
             return SQLITE_INTERRUPT;
@@ -131,7 +131,7 @@ static void keep_keys_between(struct ordering *ordering, int64_t low, int64_t hi
 static int collect(struct ordering *ordering, int64_t low, bool only_first) {
     const struct sql_scan *scan = ordering->scan;
     struct sql_connection *connection = scan->relation->connection;
-    struct batch *batch = &ordering->batch;
+    struct sql_batch *batch = &ordering->batch;
     int64_t cells[CHUNK_ROWS];
     int64_t high = INT64_MAX;
     size_t room = 4 * FIRST_SORTED_ROWS;

@@ -8,7 +8,7 @@
 #define ORDER_PREFETCH_ROWS 8
 
 struct order_key {
-    const struct field *field; /* One that has cells. */
+    const struct sql_field *field; /* One that has cells. */
     bool descending;
 };
 
@@ -30,7 +30,7 @@ struct ordering {
     VEC(struct keyed) sorted;
     size_t next;
 
-    struct batch batch; /* Last, as it is large and need not be zeroed. */
+    struct sql_batch batch; /* Last, as it is large and need not be zeroed. */
 };
 
 /* These move to the first row, and the next. Set the keys before starting. They return SQLite's code. */

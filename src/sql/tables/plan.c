@@ -66,18 +66,18 @@ static bool is_lookup(sqlite3_index_info *info) {
     return false;
 }
 
-static bool is_owner(const struct relation *relation, const struct field *field) {
+static bool is_owner(const struct relation *relation, const struct sql_field *field) {
     return relation->clustering && !field->formula &&
            field->path[0] == &relation->table->columns[relation->clustering->owner_column];
 }
 
-static bool name_ends_with(const struct field *field, const char *end) {
+static bool name_ends_with(const struct sql_field *field, const char *end) {
     const size_t length = strlen(end);
     return field->name.length >= length &&
            memcmp(field->name.data + field->name.length - length, end, length) == 0;
 }
 
-static double distinct_values(const struct relation *relation, const struct field *field) {
+static double distinct_values(const struct relation *relation, const struct sql_field *field) {
     const double rows = relation->table->rows;
     if (field_is_id(field) || name_ends_with(field, "ts"))
         return rows;
@@ -99,7 +99,7 @@ struct estimate {
     double search; /* The cost of finding them. */
 };
 
-static void estimate_term(const struct relation *relation, const struct field *field,
+static void estimate_term(const struct relation *relation, const struct sql_field *field,
                           enum comparison comparison, struct estimate *estimate) {
     const double rows = relation->table->rows;
     const bool finds_equal =
@@ -149,7 +149,7 @@ static char *take_terms(const struct relation *relation, sqlite3_index_info *inf
         if (!info->aConstraint[i].usable || column < 0 || column >= relation->field_count ||
             !comparison_of(info->aConstraint[i].op, &comparison))
             continue;
-        const struct field *field = &relation->fields[column];
+        const struct sql_field *field = &relation->fields[column];
         if (is_list(info, i, -1))
             comparison = COMPARE_IN;
         const bool may_collate =

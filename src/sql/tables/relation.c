@@ -12,7 +12,7 @@ static struct rows rows_of_arg_set(const struct store *store, uint32_t set) {
 
 static const struct clustering clusterings[] = {
     {TABLE_SLICE, TABLE_TRACK, SLICE_TRACK_ID, SLICE_TS, store_track_slices},
-    {TABLE_COUNTER, TABLE_TRACK, COUNTER_TRACK_ID, COUNTER_TS, store_track_samples},
+    {TABLE_COUNTER, TABLE_TRACK, COUNTER_TRACK_ID, COUNTER_TS, store_track_counter_rows},
     {TABLE_SCHED, TABLE_CPU, SCHED_UCPU, SCHED_TS, store_cpu_sched},
     {TABLE_THREAD_STATE, TABLE_THREAD, STATE_UTID, STATE_TS, store_thread_states},
     {TABLE_ARG, TABLE_ARG_SET, ARG_SET_ID, -1, rows_of_arg_set},
@@ -42,7 +42,7 @@ static const struct column *find_column(const struct table *table, struct text n
 }
 
 /* The store's own lookups become steps too, so that a test of a slice's name is a test of its label. */
-static bool add_step(struct field *field, const struct column *column) {
+static bool add_step(struct sql_field *field, const struct column *column) {
     while (column && field->steps < FIELD_MAX_STEPS) {
         const struct column_spec *spec = column->spec;
         if (spec->kind != COLUMN_LOOKUP) {
@@ -59,8 +59,8 @@ static bool add_step(struct field *field, const struct column *column) {
 static bool add_field(struct relation *relation, struct text word, bool hidden) {
     if (relation->field_count == RELATION_MAX_FIELDS)
         return false;
-    struct field *field = &relation->fields[relation->field_count++];
-    *field = (struct field){.name = take_until(&word, '='), .hidden = hidden};
+    struct sql_field *field = &relation->fields[relation->field_count++];
+    *field = (struct sql_field){.name = take_until(&word, '='), .hidden = hidden};
     field->formula = catalog_find_formula(relation->entry->table, field->name);
     if (field->formula) {
         field->path[field->steps++] = &relation->table->columns[0];
@@ -134,9 +134,9 @@ void relation_destroy(struct relation *relation) {
     mem_free(relation);
 }
 
-const struct field *relation_find(const struct relation *relation, struct text name) {
+const struct sql_field *relation_find(const struct relation *relation, struct text name) {
     for (int i = 0; i < relation->field_count; i++) {
-        const struct field *field = &relation->fields[i];
+        const struct sql_field *field = &relation->fields[i];
         if (field->name.length == name.length &&
             !sqlite3_strnicmp(field->name.data, name.data, (int)name.length))
             return field;
@@ -145,7 +145,7 @@ const struct field *relation_find(const struct relation *relation, struct text n
 }
 
 /* SQLite takes min() from the first row of an order only if the column cannot be NULL. */
-static bool is_time(const struct relation *relation, const struct field *field) {
+static bool is_time(const struct relation *relation, const struct sql_field *field) {
     const struct clustering *clustering = relation->clustering;
     return clustering && clustering->ts_column >= 0 &&
            field_is(field, &relation->table->columns[clustering->ts_column]);
@@ -158,7 +158,7 @@ int relation_declare(const struct relation *relation, const char *extra) {
         [COLUMN_INT] = "INT", [COLUMN_REAL] = "REAL", [COLUMN_TEXT] = "TEXT", [COLUMN_NUMBER] = ""};
     struct buffer sql = {0};
     for (int i = 0; i < relation->field_count; i++) {
-        const struct field *field = &relation->fields[i];
+        const struct sql_field *field = &relation->fields[i];
         buffer_printf(&sql, "%s\"%.*s\" %s%s%s", i ? ", " : "create table x(", (int)field->name.length,
                       field->name.data, types[field->type], is_time(relation, field) ? " NOT NULL" : "",
                       field->hidden ? " HIDDEN" : "");
@@ -170,7 +170,7 @@ int relation_declare(const struct relation *relation, const char *extra) {
     return code;
 }
 
-struct value field_value(const struct field *field, uint32_t row, struct buffer *scratch) {
+struct value field_value(const struct sql_field *field, uint32_t row, struct buffer *scratch) {
     if (field->formula)
         return field->formula->value(field->path[0]->table->store, row, scratch);
     for (int step = 0; step < field->steps - 1; step++)
@@ -178,7 +178,7 @@ struct value field_value(const struct field *field, uint32_t row, struct buffer 
     return column_value(field->path[field->steps - 1], row);
 }
 
-void batch_read_column(const struct batch *batch, const struct column *column, int64_t *cells) {
+void batch_read_column(const struct sql_batch *batch, const struct column *column, int64_t *cells) {
     const uint32_t first = batch->rows[0];
     const uint32_t span = batch->rows[batch->count - 1] - first + 1;
     if (span > batch->count * DENSE_ENOUGH || span == 1) {
@@ -191,7 +191,7 @@ void batch_read_column(const struct batch *batch, const struct column *column, i
         cells[i] = cells[batch->rows[i] - first];
 }
 
-static void add_column(const struct batch *batch, const struct column *addend, int64_t *cells) {
+static void add_column(const struct sql_batch *batch, const struct column *addend, int64_t *cells) {
     int64_t more[CHUNK_ROWS];
     batch_read_column(batch, addend, more);
     for (uint32_t i = 0; i < batch->count; i++)
@@ -200,7 +200,7 @@ static void add_column(const struct batch *batch, const struct column *addend, i
             cells[i] = CELL_NULL;
 }
 
-void batch_read_keys(const struct batch *batch, const struct field *field, int64_t *cells) {
+void batch_read_keys(const struct sql_batch *batch, const struct sql_field *field, int64_t *cells) {
     if (field->formula) {
         for (uint32_t i = 0; i < batch->count; i++)
             cells[i] = field->formula->cell(field->path[0]->table->store, batch->rows[i]);
@@ -214,7 +214,7 @@ void batch_read_keys(const struct batch *batch, const struct field *field, int64
             cells[i] = key_of_real(cell_to_real(cells[i]));
 }
 
-void batch_read_cells(const struct batch *batch, const struct field *field, int64_t *cells) {
+void batch_read_cells(const struct sql_batch *batch, const struct sql_field *field, int64_t *cells) {
     batch_read_keys(batch, field, cells);
     int64_t key = CELL_NULL;
     int64_t cell = CELL_NULL;

@@ -12,7 +12,7 @@
 
 struct sql_connection;
 
-struct field {
+struct sql_field {
     struct text name;
     enum column_type type;
     bool hidden;
@@ -45,10 +45,10 @@ struct relation {
     const struct table *table;
     const struct clustering *clustering; /* Or NULL. */
     int field_count;
-    struct field fields[RELATION_MAX_FIELDS];
+    struct sql_field fields[RELATION_MAX_FIELDS];
     struct adaptive_index indexes[RELATION_MAX_FIELDS];
-    const struct field *required; /* Or NULL. */
-    struct field track_kind;      /* If the entry selects tracks by it. */
+    const struct sql_field *required; /* Or NULL. */
+    struct sql_field track_kind;      /* If the entry selects tracks by it. */
     bool has_groups_table;
 };
 
@@ -57,12 +57,12 @@ weft_status relation_get(struct sql_connection *connection, size_t entry, struct
                          weft_error *err);
 void relation_destroy(struct relation *relation);
 /* NULL if there is none. Case is ignored. */
-const struct field *relation_find(const struct relation *relation, struct text name);
+const struct sql_field *relation_find(const struct relation *relation, struct text name);
 /* Declares the fields to SQLite, and then `extra`, which is empty or such as ", x HIDDEN". */
 int relation_declare(const struct relation *relation, const char *extra);
 
 /* Whether its cells are its values: equal, ordered and NULL alike. Those of text are string ids. */
-static inline bool field_has_cells(const struct field *field) {
+static inline bool field_has_cells(const struct sql_field *field) {
     return !field->formula && (field->type == COLUMN_INT || field->type == COLUMN_TEXT);
 }
 
@@ -70,7 +70,7 @@ static inline bool field_has_cells(const struct field *field) {
  * an integer that its key only comes near. */
 #define EXACT_REAL_LIMIT 0x1p53
 
-static inline bool field_has_reals(const struct field *field) {
+static inline bool field_has_reals(const struct sql_field *field) {
     return !field->formula && field->steps == 1 &&
            (field->type == COLUMN_REAL || field->type == COLUMN_NUMBER);
 }
@@ -85,32 +85,32 @@ static inline double real_of_key(int64_t key) {
 }
 
 /* Whether the field is just this column. */
-static inline bool field_is(const struct field *field, const struct column *column) {
+static inline bool field_is(const struct sql_field *field, const struct column *column) {
     return field->path[0] == column && field->steps == 1 && !field->formula && !field->addend;
 }
 
-static inline bool field_is_id(const struct field *field) {
+static inline bool field_is_id(const struct sql_field *field) {
     return field_is(field, field->path[0]) && field->path[0]->spec->kind == COLUMN_ROW_ID;
 }
 
-static inline int64_t field_cell_of_key(const struct field *field, int64_t key) {
+static inline int64_t field_cell_of_key(const struct sql_field *field, int64_t key) {
     for (int step = 1; step < field->steps; step++)
         key = column_get(field->path[step], cell_to_row(key));
     return key;
 }
 
 /* The value's text lives in `scratch` if the field is a formula, and otherwise in the store. */
-struct value field_value(const struct field *field, uint32_t row, struct buffer *scratch);
+struct value field_value(const struct sql_field *field, uint32_t row, struct buffer *scratch);
 
 /* Some rows of one chunk, ascending. */
-struct batch {
+struct sql_batch {
     uint32_t count;
     uint32_t rows[CHUNK_ROWS];
 };
 
 /* These read a cell for each row of a batch, into room for CHUNK_ROWS. */
-void batch_read_column(const struct batch *batch, const struct column *column, int64_t *cells);
-void batch_read_keys(const struct batch *batch, const struct field *field, int64_t *cells);
-void batch_read_cells(const struct batch *batch, const struct field *field, int64_t *cells);
+void batch_read_column(const struct sql_batch *batch, const struct column *column, int64_t *cells);
+void batch_read_keys(const struct sql_batch *batch, const struct sql_field *field, int64_t *cells);
+void batch_read_cells(const struct sql_batch *batch, const struct sql_field *field, int64_t *cells);
 
 #endif

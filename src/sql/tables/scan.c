@@ -15,7 +15,7 @@ void sql_scan_add(struct sql_scan *scan, const struct term *term) {
     scan->terms[scan->term_count++] = *term;
 }
 
-static void add_range(struct sql_scan *scan, const struct field *field, int64_t low, int64_t high) {
+static void add_range(struct sql_scan *scan, const struct sql_field *field, int64_t low, int64_t high) {
     const struct term term = term_range(field, low, high);
     sql_scan_add(scan, &term);
 }
@@ -88,7 +88,7 @@ static struct rows next_window(const struct sql_scan *scan, struct rows left, bo
 }
 
 bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backward, uint32_t most,
-                     struct batch *batch) {
+                     struct sql_batch *batch) {
     const struct rows window = next_window(scan, *left, backward, most);
     batch->count = 0;
     if (window.first >= window.end)
@@ -105,7 +105,7 @@ bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backwa
     return true;
 }
 
-void sql_scan_filter(const struct sql_scan *scan, struct batch *batch) {
+void sql_scan_filter(const struct sql_scan *scan, struct sql_batch *batch) {
     /* Arguments cost the most to test, so they go last. */
     for (int last = 0; last < 2; last++)
         for (int i = 0; i < scan->term_count && batch->count; i++)

@@ -32,9 +32,9 @@ bool sql_scan_is_decided(const struct sql_scan *scan);
 /* Takes up to `most` candidates of one chunk from the front of `left`, or from its back, and shrinks it.
  * Returns false when it has none. Any thread may call these. */
 bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backward, uint32_t most,
-                     struct batch *batch);
+                     struct sql_batch *batch);
 /* Keeps those rows of the batch that pass. */
-void sql_scan_filter(const struct sql_scan *scan, struct batch *batch);
+void sql_scan_filter(const struct sql_scan *scan, struct sql_batch *batch);
 
 static inline struct rows sql_scan_all_rows(const struct sql_scan *scan) {
     return (struct rows){0, scan->relation->table->rows};

@@ -12,7 +12,7 @@ struct table_handle {
 
 /* The outer table of a join is asked for its text again at each inner row, and sorted rows repeat theirs. */
 struct recent_text {
-    const struct field *field;
+    const struct sql_field *field;
     int64_t key;
     struct text text;
 };
@@ -117,7 +117,7 @@ static int is_at_end(sqlite3_vtab_cursor *base) {
     return ((struct cursor *)base)->ordering.row == NO_ROW;
 }
 
-static void return_text(sqlite3_context *context, struct recent_text *recent, const struct field *field,
+static void return_text(sqlite3_context *context, struct recent_text *recent, const struct sql_field *field,
                         int64_t key) {
     if (recent->field != field || recent->key != key)
         *recent = (struct recent_text){
@@ -138,7 +138,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
         sqlite3_result_int64(context, cursor->argument);
         return SQLITE_OK;
     }
-    const struct field *field = &relation->fields[column];
+    const struct sql_field *field = &relation->fields[column];
     order_prefetch(&cursor->ordering, field->path[0]);
     if (field_has_cells(field)) {
         const int64_t key = column_get(field->path[0], cursor->ordering.row);

@@ -11,7 +11,7 @@
 #define FEW_ROWS 64
 #define KEYS_FOR_A_TEST 16 /* Testing one row costs as much as passing over this many keys. */
 
-bool term_is_possible(const struct field *field, enum comparison comparison) {
+bool term_is_possible(const struct sql_field *field, enum comparison comparison) {
     const bool finds_equal = comparison == COMPARE_EQUAL || comparison == COMPARE_IN;
     const bool is_pattern = comparison == COMPARE_GLOB || comparison == COMPARE_LIKE;
     if (field->formula)
@@ -22,7 +22,7 @@ bool term_is_possible(const struct field *field, enum comparison comparison) {
 }
 
 /* How text compares with a number depends on the affinity of the other side, which SQLite does not tell. */
-bool term_is_always_exact(const struct field *field, enum comparison comparison) {
+bool term_is_always_exact(const struct sql_field *field, enum comparison comparison) {
     return !field->formula &&
            (field->type == COLUMN_INT || comparison == COMPARE_IS_NULL || comparison == COMPARE_NOT_NULL);
 }
@@ -136,7 +136,7 @@ static int compare_with_text(struct term *term, struct relation *relation, sqlit
     return sql_result(relation->connection, status);
 }
 
-int term_make(struct term *term, struct relation *relation, const struct field *field,
+int term_make(struct term *term, struct relation *relation, const struct sql_field *field,
               enum comparison comparison, sqlite3_value *operand) {
     *term = term_range(field, CELL_NULL, CELL_NULL);
     term->comparison = comparison;
@@ -184,7 +184,7 @@ int term_close_set(struct term *term, struct relation *relation) {
     return SQLITE_OK;
 }
 
-int term_make_for_arg(struct term *term, struct relation *relation, const struct field *field,
+int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
                       struct text name, enum comparison comparison, sqlite3_value *operand) {
     *term = (struct term){.field = field,
                           .kind = TERM_ARG,
@@ -246,7 +246,7 @@ bool term_accepts_key(const struct term *term, int64_t key) {
 }
 
 /* Decides for a whole batch from its chunk's least and greatest cell, where those are enough. */
-static enum verdict judge_chunk(const struct term *term, const struct batch *batch) {
+static enum verdict judge_chunk(const struct term *term, const struct sql_batch *batch) {
     const struct column *column = term->field->path[0];
     if (column->spec->kind != COLUMN_STORED || !field_has_cells(term->field) || term->field->addend)
         return VERDICT_UNKNOWN;
@@ -271,7 +271,7 @@ static inline bool recall(const struct term *term, atomic_uchar *slot, int64_t k
     return verdict == VERDICT_YES;
 }
 
-void term_filter(const struct term *term, struct batch *batch) {
+void term_filter(const struct term *term, struct sql_batch *batch) {
     const enum verdict verdict = judge_chunk(term, batch);
     if (verdict != VERDICT_UNKNOWN) {
         batch->count = verdict == VERDICT_YES ? batch->count : 0;

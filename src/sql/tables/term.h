@@ -37,7 +37,7 @@ enum verdict {
 };
 
 struct term {
-    const struct field *field;
+    const struct sql_field *field;
     enum term_kind kind;
     bool inexact; /* It lets through rows that the condition does not: SQLite must test them too. */
     bool done;    /* Every row that is left to scan passes it. */
@@ -55,21 +55,21 @@ struct term {
 };
 
 /* Whether a term can be made for it, and whether that term is exact whatever the operand. */
-bool term_is_possible(const struct field *field, enum comparison comparison);
-bool term_is_always_exact(const struct field *field, enum comparison comparison);
+bool term_is_possible(const struct sql_field *field, enum comparison comparison);
+bool term_is_always_exact(const struct sql_field *field, enum comparison comparison);
 
-static inline struct term term_range(const struct field *field, int64_t low, int64_t high) {
+static inline struct term term_range(const struct sql_field *field, int64_t low, int64_t high) {
     return (struct term){.field = field, .kind = TERM_RANGE, .low = low, .high = high};
 }
 
 /* These return SQLite's code; free the term either way. The tests for NULL need no operand. For COMPARE_IN,
  * make the term without one, add each operand, and close the set. */
-int term_make(struct term *term, struct relation *relation, const struct field *field,
+int term_make(struct term *term, struct relation *relation, const struct sql_field *field,
               enum comparison comparison, sqlite3_value *operand);
 int term_add_to_set(struct term *term, struct relation *relation, sqlite3_value *operand);
 int term_close_set(struct term *term, struct relation *relation);
 /* Compares extract_arg(field, name), by one of the first six comparisons or a test for NULL. */
-int term_make_for_arg(struct term *term, struct relation *relation, const struct field *field,
+int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
                       struct text name, enum comparison comparison, sqlite3_value *operand);
 void term_free(struct term *term, struct relation *relation);
 
@@ -77,6 +77,6 @@ void term_free(struct term *term, struct relation *relation);
 int term_prepare(struct term *term, struct relation *relation, uint64_t rows);
 /* Any thread may call these two. */
 bool term_accepts_key(const struct term *term, int64_t key);
-void term_filter(const struct term *term, struct batch *batch);
+void term_filter(const struct term *term, struct sql_batch *batch);
 
 #endif

@@ -7,8 +7,8 @@
 #define EVENTS 100
 
 static bool same_name(const struct json_parser *a, const struct json_parser *b, size_t event) {
-    return text_equal(symbols_text(&a->symbols, a->events.items[event].label),
-                      symbols_text(&b->symbols, b->events.items[event].label));
+    return text_equal(atoms_text(&a->atoms, a->events.items[event].label),
+                      atoms_text(&b->atoms, b->events.items[event].label));
 }
 
 int main(void) {

@@ -1,5 +1,5 @@
 /* Places the tracks, and finds times at which flow events bind to the right slices. */
-#include "export/places.h"
+#include "export/track_targets.h"
 
 #define MAX_CHILDREN_PASSED 4096
 
@@ -8,8 +8,8 @@ static bool is_empty(struct rows rows) {
 }
 
 /* Readers name an async track after its outermost slices. */
-static bool suits_async(const struct places *places, uint32_t track) {
-    const struct store *store = places->numbers.job->store;
+static bool suits_async(const struct track_targets *targets, uint32_t track) {
+    const struct store *store = targets->numbers.job->store;
     const struct rows rows = track_rows(store, track);
     const int64_t name = store_get(store, TABLE_TRACK, TRACK_NAME, track);
     int64_t category = CELL_NULL;
@@ -19,7 +19,7 @@ static bool suits_async(const struct places *places, uint32_t track) {
             category = own_category;
             if (name != CELL_NULL && name != store_get(store, TABLE_SLICE, SLICE_NAME, row))
                 return false;
-        } else if (places->rules.nests_by_category && own_category != category) {
+        } else if (targets->rules.nests_by_category && own_category != category) {
             return false;
         }
     }
@@ -37,72 +37,73 @@ static char instant_scope_of(const struct store *store, uint32_t track, bool glo
     return global ? 'g' : 'p';
 }
 
-static void make_thread(struct places *places, struct place *place) {
-    place->tid = numbers_make_up(&places->numbers);
-    place->on_thread = place->made_up_tid = true;
-    job_lose(places->numbers.job, LOSS_track_as_thread, 1);
+static void make_thread(struct track_targets *targets, struct track_target *target) {
+    target->tid = numbers_make_up(&targets->numbers);
+    target->on_thread = target->made_up_tid = true;
+    job_lose(targets->numbers.job, LOSS_track_as_thread, 1);
 }
 
 /* Until the tracks are placed, on_thread marks those that need to be. */
-static void mark_flow_tracks(struct places *places) {
-    const struct store *store = places->numbers.job->store;
+static void mark_flow_tracks(struct track_targets *targets) {
+    const struct store *store = targets->numbers.job->store;
     for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++) {
         for (int column = FLOW_SLICE_OUT; column <= FLOW_SLICE_IN; column++) {
             const uint32_t track = job_reference(store, TABLE_SLICE, SLICE_TRACK_ID,
                                                  store_get_row(store, TABLE_FLOW, column, flow), TABLE_TRACK);
             if (track != NO_ROW)
-                places->tracks[track].on_thread = true;
+                targets->tracks[track].on_thread = true;
         }
     }
 }
 
 /* The first nameless track of a thread is the thread itself; `seated` has those that have one. */
-static void place_on_thread(struct places *places, uint32_t track, uint32_t utid, bool *seated) {
-    const struct export_job *job = places->numbers.job;
-    struct place *place = &places->tracks[track];
-    *place = (struct place){
-        .pid = places->numbers.thread_pids[utid], .tid = places->numbers.tids[utid], .on_thread = true};
+static void place_on_thread(struct track_targets *targets, uint32_t track, uint32_t utid, bool *seated) {
+    const struct export_job *job = targets->numbers.job;
+    struct track_target *target = &targets->tracks[track];
+    *target = (struct track_target){
+        .pid = targets->numbers.thread_pids[utid], .tid = targets->numbers.tids[utid], .on_thread = true};
     if (track_is_counter(job->store, track))
         return;
     if (!seated[utid] && store_get(job->store, TABLE_TRACK, TRACK_NAME, track) == CELL_NULL)
         seated[utid] = true;
     else
-        make_thread(places, place);
+        make_thread(targets, target);
 }
 
-static void place_in_process(struct places *places, uint32_t track, const int64_t *first_tids) {
-    const struct export_job *job = places->numbers.job;
+static void place_in_process(struct track_targets *targets, uint32_t track, const int64_t *first_tids) {
+    const struct export_job *job = targets->numbers.job;
     const uint32_t upid = job_reference(job->store, TABLE_TRACK, TRACK_UPID, track, TABLE_PROCESS);
     const bool has_slices = !track_is_counter(job->store, track);
-    struct place *place = &places->tracks[track];
-    const bool has_flows = place->on_thread;
-    *place = (struct place){0};
-    if (has_slices && !has_flows && places->rules.has_instant_scopes)
-        place->instant_scope = instant_scope_of(job->store, track, upid == NO_ROW);
+    struct track_target *target = &targets->tracks[track];
+    const bool has_flows = target->on_thread;
+    *target = (struct track_target){0};
+    if (has_slices && !has_flows && targets->rules.has_instant_scopes)
+        target->instant_scope = instant_scope_of(job->store, track, upid == NO_ROW);
     if (upid != NO_ROW) {
-        place->pid = places->numbers.pids[upid];
-        place->tid = first_tids[upid];
-    } else if (place->instant_scope || (!has_slices && places->rules.has_counter_owners)) {
+        target->pid = targets->numbers.pids[upid];
+        target->tid = first_tids[upid];
+    } else if (target->instant_scope || (!has_slices && targets->rules.has_counter_owners)) {
         return;
     } else {
-        if (places->global_pid == CELL_NULL)
-            places->global_pid = numbers_make_up(&places->numbers);
-        place->pid = place->tid = places->global_pid;
+        if (targets->global_pid == CELL_NULL)
+            targets->global_pid = numbers_make_up(&targets->numbers);
+        target->pid = target->tid = targets->global_pid;
         job_lose(job, LOSS_made_up_process, 1);
     }
-    if (has_slices && !place->instant_scope && (has_flows || !suits_async(places, track)))
-        make_thread(places, place);
+    if (has_slices && !target->instant_scope && (has_flows || !suits_async(targets, track)))
+        make_thread(targets, target);
 }
 
-static void place_extra(struct places *places, struct place *place, const struct place *base) {
-    *place =
-        (struct place){.pid = base->pid,
-                       .tid = places->rules.forbids_overlap ? numbers_make_up(&places->numbers) : base->tid,
-                       .base_tid = base->tid,
-                       .is_extra = true,
-                       .on_thread = true,
-                       .made_up_tid = places->rules.forbids_overlap};
-    job_lose(places->numbers.job, LOSS_overlap, !places->rules.forbids_overlap);
+static void place_extra(struct track_targets *targets, struct track_target *target,
+                        const struct track_target *base) {
+    *target = (struct track_target){.pid = base->pid,
+                                    .tid = targets->rules.forbids_overlap ? numbers_make_up(&targets->numbers)
+                                                                          : base->tid,
+                                    .base_tid = base->tid,
+                                    .is_extra = true,
+                                    .on_thread = true,
+                                    .made_up_tid = targets->rules.forbids_overlap};
+    job_lose(targets->numbers.job, LOSS_overlap, !targets->rules.forbids_overlap);
 }
 
 /* Every event names a thread. Those of a process take one that it has, so as not to invent another. */
@@ -116,21 +117,21 @@ static void find_first_tids(const struct numbers *numbers, int64_t *first_tids) 
     }
 }
 
-static uint32_t narrowed(const struct places *places, int64_t id) {
-    return places->rules.tid_0_is_main && (uint64_t)id > UINT32_MAX ? 0 : (uint32_t)id;
+static uint32_t narrowed(const struct track_targets *targets, int64_t id) {
+    return targets->rules.tid_0_is_main && (uint64_t)id > UINT32_MAX ? 0 : (uint32_t)id;
 }
 
 /* The formats allow ids of 64 bits, but Perfetto keeps 32. Returns false when memory runs out. */
-static bool count_confused_threads(const struct places *places) {
-    const struct numbers *numbers = &places->numbers;
+static bool count_confused_threads(const struct track_targets *targets) {
+    const struct numbers *numbers = &targets->numbers;
     struct map seen = {.space = numbers->job->store->space};
     bool ok = true;
     for (uint32_t utid = IDLE_ROW + 1; ok && utid < store_rows(numbers->job->store, TABLE_THREAD); utid++) {
         if (numbers->thread_pids[utid] == CELL_NULL)
             continue;
-        const uint32_t pid = narrowed(places, numbers->thread_pids[utid]);
-        const uint32_t tid = narrowed(places, numbers->tids[utid]);
-        const uint32_t read_tid = tid == 0 && places->rules.tid_0_is_main ? pid : tid;
+        const uint32_t pid = narrowed(targets, numbers->thread_pids[utid]);
+        const uint32_t tid = narrowed(targets, numbers->tids[utid]);
+        const uint32_t read_tid = tid == 0 && targets->rules.tid_0_is_main ? pid : tid;
         job_lose(numbers->job, LOSS_confused_thread, map_get(&seen, pid, read_tid) != MAP_ABSENT);
         ok = map_put(&seen, pid, read_tid, 0);
     }
@@ -138,42 +139,43 @@ static bool count_confused_threads(const struct places *places) {
     return ok;
 }
 
-bool places_assign(struct places *places, const struct export_job *job, struct place_rules rules) {
+bool track_targets_assign(struct track_targets *targets, const struct export_job *job,
+                          struct track_target_rules rules) {
     const struct store *store = job->store;
-    *places = (struct places){.rules = rules,
-                              .tracks = job_alloc_rows(job, TABLE_TRACK, sizeof *places->tracks),
-                              .global_pid = CELL_NULL};
+    *targets = (struct track_targets){.rules = rules,
+                                      .tracks = job_alloc_rows(job, TABLE_TRACK, sizeof *targets->tracks),
+                                      .global_pid = CELL_NULL};
     bool *seated = job_alloc_rows(job, TABLE_THREAD, sizeof *seated);
     int64_t *first_tids = job_alloc_rows(job, TABLE_PROCESS, sizeof *first_tids);
     const bool ok =
-        numbers_assign(&places->numbers, job, rules.numbers) && places->tracks && seated && first_tids;
+        numbers_assign(&targets->numbers, job, rules.numbers) && targets->tracks && seated && first_tids;
     if (ok) {
-        find_first_tids(&places->numbers, first_tids);
-        mark_flow_tracks(places);
+        find_first_tids(&targets->numbers, first_tids);
+        mark_flow_tracks(targets);
     }
     for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
         const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
         const uint32_t utid = job_reference(store, TABLE_TRACK, TRACK_UTID, track, TABLE_THREAD);
-        if (base < track && places->tracks[base].on_thread) {
-            place_extra(places, &places->tracks[track], &places->tracks[base]);
+        if (base < track && targets->tracks[base].on_thread) {
+            place_extra(targets, &targets->tracks[track], &targets->tracks[base]);
         } else if (!is_empty(track_rows(store, track))) {
             if (utid != NO_ROW)
-                place_on_thread(places, track, utid, seated);
+                place_on_thread(targets, track, utid, seated);
             else
-                place_in_process(places, track, first_tids);
+                place_in_process(targets, track, first_tids);
         }
     }
     job_free_rows(job, TABLE_THREAD, seated, sizeof *seated);
     job_free_rows(job, TABLE_PROCESS, first_tids, sizeof *first_tids);
-    return ok && !places->numbers.failed && count_confused_threads(places);
+    return ok && !targets->numbers.failed && count_confused_threads(targets);
 }
 
-void places_free(struct places *places) {
-    job_free_rows(places->numbers.job, TABLE_TRACK, places->tracks, sizeof *places->tracks);
-    numbers_free(&places->numbers);
+void track_targets_free(struct track_targets *targets) {
+    job_free_rows(targets->numbers.job, TABLE_TRACK, targets->tracks, sizeof *targets->tracks);
+    numbers_free(&targets->numbers);
 }
 
-struct text places_thread_name(const struct store *store, uint32_t track) {
+struct text track_targets_thread_name(const struct store *store, uint32_t track) {
     const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, track);
     return name.data ? name
                      : store_text(store, TABLE_THREAD, THREAD_NAME,
@@ -200,29 +202,29 @@ static bool find_own_time(const struct store *store, uint32_t slice, uint32_t tr
     return false;
 }
 
-static const struct place *time_flow_end(const struct places *places, uint32_t flow, int column,
-                                         int64_t *ts) {
-    const struct store *store = places->numbers.job->store;
+static const struct track_target *time_flow_end(const struct track_targets *targets, uint32_t flow,
+                                                int column, int64_t *ts) {
+    const struct store *store = targets->numbers.job->store;
     const uint32_t slice = store_get_row(store, TABLE_FLOW, column, flow);
     const uint32_t track = job_reference(store, TABLE_SLICE, SLICE_TRACK_ID, slice, TABLE_TRACK);
-    return track != NO_ROW && places->tracks[track].on_thread && find_own_time(store, slice, track, ts)
-               ? &places->tracks[track]
+    return track != NO_ROW && targets->tracks[track].on_thread && find_own_time(store, slice, track, ts)
+               ? &targets->tracks[track]
                : NULL;
 }
 
-static bool time_flow_from(const struct places *places, uint32_t flow, int64_t out_ts, int64_t in_ts,
+static bool time_flow_from(const struct track_targets *targets, uint32_t flow, int64_t out_ts, int64_t in_ts,
                            struct flow_times *times) {
     times->out_ts = out_ts;
-    times->out = time_flow_end(places, flow, FLOW_SLICE_OUT, &times->out_ts);
+    times->out = time_flow_end(targets, flow, FLOW_SLICE_OUT, &times->out_ts);
     times->in_ts = MAX(times->out_ts, in_ts);
-    times->in = times->out ? time_flow_end(places, flow, FLOW_SLICE_IN, &times->in_ts) : NULL;
+    times->in = times->out ? time_flow_end(targets, flow, FLOW_SLICE_IN, &times->in_ts) : NULL;
     return times->in;
 }
 
 /* The flow's own times are best; failing those, the earliest that will do. */
-bool places_time_flow(const struct places *places, uint32_t flow, struct flow_times *times) {
-    const struct store *store = places->numbers.job->store;
-    return time_flow_from(places, flow, store_get(store, TABLE_FLOW, FLOW_OUT_TS, flow),
+bool track_targets_time_flow(const struct track_targets *targets, uint32_t flow, struct flow_times *times) {
+    const struct store *store = targets->numbers.job->store;
+    return time_flow_from(targets, flow, store_get(store, TABLE_FLOW, FLOW_OUT_TS, flow),
                           store_get(store, TABLE_FLOW, FLOW_IN_TS, flow), times) ||
-           time_flow_from(places, flow, INT64_MIN, INT64_MIN, times);
+           time_flow_from(targets, flow, INT64_MIN, INT64_MIN, times);
 }

@@ -1,13 +1,13 @@
 /* A file that is being written, and takes the place of its path in one step when it is whole. */
-#ifndef BASE_DRAFT_H
-#define BASE_DRAFT_H
+#ifndef BASE_ATOMIC_FILE_H
+#define BASE_ATOMIC_FILE_H
 
 #include <limits.h>
 #include <stdbool.h>
 
 #include "base/error.h"
 
-struct draft {
+struct atomic_file {
     int fd;
     bool direct;              /* A device, a pipe or standard output: there is nothing to put in place. */
     bool replaces;            /* There was a file at the path. */
@@ -16,11 +16,11 @@ struct draft {
 };
 
 /* "-" is standard output. These two return false with errno set, and then hold nothing. */
-bool draft_open(struct draft *draft, const char *path);
-bool draft_publish(struct draft *draft);
-void draft_discard(struct draft *draft);
+bool atomic_file_open(struct atomic_file *file, const char *path);
+bool atomic_file_commit(struct atomic_file *file);
+void atomic_file_discard(struct atomic_file *file);
 
 /* For tests: acts as on a file system that has no nameless files. */
-void draft_force_names(bool force);
+void atomic_file_force_names(bool force);
 
 #endif

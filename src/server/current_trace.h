@@ -1,7 +1,7 @@
 /* The trace on show: none while the first loads, and then one that a new snapshot may replace. A request
  * holds the trace that it began with until it ends. Any thread may call these. */
-#ifndef SERVER_STAGE_H
-#define SERVER_STAGE_H
+#ifndef SERVER_CURRENT_TRACE_H
+#define SERVER_CURRENT_TRACE_H
 
 #include "store/store.h"
 
@@ -12,23 +12,23 @@ struct showing {
 };
 
 /* Start it zeroed, with its lock initialised. */
-struct stage {
+struct current_trace {
     pthread_mutex_t lock;
     struct showing *showing;
     uint64_t done_bytes, total_bytes;
 };
 
-void stage_set_progress(struct stage *stage, uint64_t done_bytes, uint64_t total_bytes);
-/* Indexes a store and shows it. The stage owns it from here on, even after a failure. */
-weft_status stage_show(struct stage *stage, struct store *store, weft_error *err);
+void current_trace_set_progress(struct current_trace *current, uint64_t done_bytes, uint64_t total_bytes);
+/* Indexes a store and shows it. It takes the store over, even after a failure. */
+weft_status current_trace_show(struct current_trace *current, struct store *store, weft_error *err);
 /* Lets go of the trace on show. */
-void stage_clear(struct stage *stage);
+void current_trace_clear(struct current_trace *current);
 
 /* NULL while there is none. Releasing NULL does nothing. */
-struct showing *stage_hold(struct stage *stage);
-void stage_release(struct stage *stage, struct showing *showing);
+struct showing *current_trace_hold(struct current_trace *current);
+void current_trace_release(struct current_trace *current, struct showing *showing);
 
 /* Adds the members `generation`, `doneBytes` and `totalBytes` to a JSON object. */
-void stage_describe(struct stage *stage, struct buffer *out);
+void current_trace_describe(struct current_trace *current, struct buffer *out);
 
 #endif

@@ -1,13 +1,13 @@
 /* For JSON and FXT, which know processes and threads but no tracks: where each track's events go. A track
  * of a process becomes async slices if that keeps its name, nesting and flows, and otherwise a thread. */
-#ifndef EXPORT_PLACES_H
-#define EXPORT_PLACES_H
+#ifndef EXPORT_TRACK_TARGETS_H
+#define EXPORT_TRACK_TARGETS_H
 
 #include "export/numbers.h"
 
 #define GLOBAL_PROCESS_NAME "Global"
 
-struct place {
+struct track_target {
     int64_t pid, tid;
     int64_t base_tid; /* With `is_extra`: the tid of the track whose overlapping slices this one holds. */
     bool is_extra;
@@ -16,7 +16,7 @@ struct place {
     char instant_scope; /* 'g' or 'p' for a track of the whole trace's or process's instants; otherwise 0. */
 };
 
-struct place_rules {
+struct track_target_rules {
     struct number_rules numbers;
     bool has_instant_scopes, has_counter_owners;
     bool tid_0_is_main;     /* Perfetto reads tid 0, and one that does not fit 32 bits, as the pid. */
@@ -24,26 +24,27 @@ struct place_rules {
     bool nests_by_category; /* Async slices nest only inside those of their own category. */
 };
 
-struct places {
-    struct place_rules rules;
+struct track_targets {
+    struct track_target_rules rules;
     struct numbers numbers;
-    struct place *tracks;
+    struct track_target *tracks;
     int64_t global_pid; /* The made-up process of the tracks that have none; CELL_NULL if there are none. */
 };
 
-/* Returns false when memory runs out. Call places_free in any case. */
-bool places_assign(struct places *places, const struct export_job *job, struct place_rules rules);
-void places_free(struct places *places);
+/* Returns false when memory runs out. Call track_targets_free in any case. */
+bool track_targets_assign(struct track_targets *targets, const struct export_job *job,
+                          struct track_target_rules rules);
+void track_targets_free(struct track_targets *targets);
 
 /* The name for a track that became a thread. */
-struct text places_thread_name(const struct store *store, uint32_t track);
+struct text track_targets_thread_name(const struct store *store, uint32_t track);
 
 /* A flow event binds to the deepest slice of its thread at its time. Finds times, in order, that bind to the
  * flow's two slices, or returns false. */
 struct flow_times {
-    const struct place *out, *in;
+    const struct track_target *out, *in;
     int64_t out_ts, in_ts;
 };
-bool places_time_flow(const struct places *places, uint32_t flow, struct flow_times *times);
+bool track_targets_time_flow(const struct track_targets *targets, uint32_t flow, struct flow_times *times);
 
 #endif

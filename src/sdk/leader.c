@@ -6,7 +6,7 @@
 
 #include <unistd.h>
 
-bool lead_take(const weft_session *session) {
+bool leadership_take(const weft_session *session) {
     struct ring_header *header = session->ring.header;
     const uint32_t leader = LOAD_RELAXED(&header->leader_pid);
     if (!session->inherited || session->destination == DESTINATION_NONE || leader == this_process.pid)
@@ -22,9 +22,9 @@ bool lead_take(const weft_session *session) {
     return true;
 }
 
-void lead_give_up(const weft_session *session, uint32_t heir, enum ending ending) {
+void leadership_give_up(const weft_session *session, uint32_t heir, enum ending ending) {
     const struct ring *ring = &session->ring;
-    (void)lead_take(session);
+    (void)leadership_take(session);
     if (LOAD_RELAXED(&ring->header->leader_pid) != this_process.pid)
         return;
     if (heir) {

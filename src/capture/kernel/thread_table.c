@@ -1,6 +1,6 @@
 /* Keeps one entry for each tid, and drops it some time after the thread has exited. When memory runs out a
  * thread only goes without its name. */
-#include "capture/kernel/roster.h"
+#include "capture/kernel/thread_table.h"
 
 #include "capture/kernel/procfs.h"
 #include "ring/system.h"
@@ -10,7 +10,7 @@
 #define SAMPLE_PERIOD_EACH_NS NS_PER_MS
 #define FORGET_AFTER_NS (1000 * NS_PER_MS)
 
-struct roster_thread {
+struct thread_entry {
     int32_t tid, pid, parent_pid; /* The last two are 0 when unknown. */
     int64_t named_ts;             /* A fork that is read late must not undo a later name. */
     int64_t seen_ts, exit_ts;     /* exit_ts is 0 while it lives. */
@@ -21,16 +21,16 @@ struct roster_thread {
 };
 
 /* Valid until the next call. NULL for the idle thread. */
-static struct roster_thread *thread_of(struct roster *roster, int32_t tid) {
+static struct thread_entry *thread_of(struct thread_table *known, int32_t tid) {
     if (tid <= 0)
         return NULL;
-    uint32_t *index = map_slot(&roster->index_of_tid, (uint32_t)tid, 0);
-    if (index && *index == MAP_ABSENT && vec_push(&roster->threads, (struct roster_thread){.tid = tid}))
-        *index = (uint32_t)roster->threads.count - 1;
-    return index && *index != MAP_ABSENT ? &roster->threads.items[*index] : NULL;
+    uint32_t *index = map_slot(&known->index_of_tid, (uint32_t)tid, 0);
+    if (index && *index == MAP_ABSENT && vec_push(&known->threads, (struct thread_entry){.tid = tid}))
+        *index = (uint32_t)known->threads.count - 1;
+    return index && *index != MAP_ABSENT ? &known->threads.items[*index] : NULL;
 }
 
-static void set_name(struct roster_thread *thread, int64_t ts, struct text comm) {
+static void set_name(struct thread_entry *thread, int64_t ts, struct text comm) {
     if (!thread || !comm.length || ts < thread->named_ts)
         return;
     const size_t length = MIN(comm.length, COMM_BYTES - 1);
@@ -39,49 +39,49 @@ static void set_name(struct roster_thread *thread, int64_t ts, struct text comm)
     thread->named_ts = ts;
 }
 
-void roster_name(struct roster *roster, int32_t tid, int64_t ts, struct text comm) {
-    set_name(thread_of(roster, tid), ts, comm);
+void thread_table_name(struct thread_table *known, int32_t tid, int64_t ts, struct text comm) {
+    set_name(thread_of(known, tid), ts, comm);
 }
 
 /* A thread that was there before the recording has no fork to tell its process. */
-static void look_up(const struct roster *roster, struct roster_thread *thread) {
+static void look_up(const struct thread_table *known, struct thread_entry *thread) {
     struct procfs_status status;
-    if (!thread->looked_up && roster->use_procfs && procfs_status(thread->tid, &status)) {
+    if (!thread->looked_up && known->use_procfs && procfs_status(thread->tid, &status)) {
         thread->pid = thread->pid ? thread->pid : status.pid;
-        thread->parent_pid = roster->whole_machine ? status.parent_pid : 0;
+        thread->parent_pid = known->whole_machine ? status.parent_pid : 0;
         thread->parent_is_new = true;
         set_name(thread, 0, text_of(status.comm));
     }
     thread->looked_up = true;
 }
 
-static struct roster_thread *mention(struct roster *roster, int32_t tid, int64_t ts) {
-    struct roster_thread *thread = thread_of(roster, tid);
+static struct thread_entry *mention(struct thread_table *known, int32_t tid, int64_t ts) {
+    struct thread_entry *thread = thread_of(known, tid);
     if (!thread)
         return NULL;
     if (!thread->mentioned)
-        thread->mentioned = vec_push(&roster->mentioned, tid);
+        thread->mentioned = vec_push(&known->mentioned, tid);
     thread->seen_ts = MAX(thread->seen_ts, ts);
     return thread;
 }
 
-void roster_follow(struct roster *roster, int32_t pid) {
-    struct roster_thread *thread = thread_of(roster, pid);
+void thread_table_follow(struct thread_table *known, int32_t pid) {
+    struct thread_entry *thread = thread_of(known, pid);
     if (thread && !thread->followed)
-        thread->followed = vec_push(&roster->sampled, pid);
+        thread->followed = vec_push(&known->sampled, pid);
 }
 
 /* tracefs gives the child's pid only if it is a new process, and perf never gives its name. */
-static void learn_fork(struct roster *roster, struct batch *batch, struct batch_record *record) {
-    struct roster_thread *found = thread_of(roster, record->head.tid);
+static void learn_fork(struct thread_table *known, struct kernel_batch *batch, struct batch_record *record) {
+    struct thread_entry *found = thread_of(known, record->head.tid);
     if (found)
-        look_up(roster, found);
-    const struct roster_thread parent = found ? *found : (struct roster_thread){0};
-    const struct roster_thread *leader = thread_of(roster, parent.pid);
+        look_up(known, found);
+    const struct thread_entry parent = found ? *found : (struct thread_entry){0};
+    const struct thread_entry *leader = thread_of(known, parent.pid);
     const bool followed = leader && leader->followed;
     if (!record->body.number)
         record->body.number = parent.pid;
-    struct roster_thread *child = mention(roster, record->body.other, record->head.ts);
+    struct thread_entry *child = mention(known, record->body.other, record->head.ts);
     if (!child)
         return;
     child->pid = record->body.number;
@@ -92,12 +92,12 @@ static void learn_fork(struct roster *roster, struct batch *batch, struct batch_
     child->used_ns = 0;
     set_name(child, record->head.ts, record->text_length ? batch_text(batch, record) : text_of(parent.comm));
     if (followed && child->pid == child->tid)
-        roster_follow(roster, child->pid);
+        thread_table_follow(known, child->pid);
 }
 
-static void learn(struct roster *roster, struct batch *batch, struct batch_record *record) {
+static void learn(struct thread_table *known, struct kernel_batch *batch, struct batch_record *record) {
     const struct kernel_head head = record->head;
-    struct roster_thread *thread = mention(roster, head.tid, head.ts);
+    struct thread_entry *thread = mention(known, head.tid, head.ts);
     if (thread && head.pid)
         thread->pid = head.pid;
     if (head.kind == KERNEL_EXEC || head.kind == KERNEL_RENAME)
@@ -105,17 +105,17 @@ static void learn(struct roster *roster, struct batch *batch, struct batch_recor
     if (thread && (head.kind == KERNEL_EXIT || head.kind == KERNEL_EXEC))
         thread->exit_ts = head.kind == KERNEL_EXIT ? head.ts : 0;
     if (head.kind == KERNEL_SWITCH || head.kind == KERNEL_WAKE)
-        mention(roster, record->body.other, head.ts);
+        mention(known, record->body.other, head.ts);
     else if (head.kind == KERNEL_FORK)
-        learn_fork(roster, batch, record);
+        learn_fork(known, batch, record);
 }
 
-static void describe_mentioned(struct roster *roster, struct batch *batch) {
-    for (size_t i = 0; i < roster->mentioned.count; i++) {
-        struct roster_thread *thread = thread_of(roster, roster->mentioned.items[i]);
+static void describe_mentioned(struct thread_table *known, struct kernel_batch *batch) {
+    for (size_t i = 0; i < known->mentioned.count; i++) {
+        struct thread_entry *thread = thread_of(known, known->mentioned.items[i]);
         if (!thread)
             continue;
-        look_up(roster, thread);
+        look_up(known, thread);
         thread->mentioned = false;
         const struct kernel_head head = {.ts = MAX(thread->seen_ts, thread->named_ts),
                                          .kind = KERNEL_DESCRIBE,
@@ -125,19 +125,19 @@ static void describe_mentioned(struct roster *roster, struct batch *batch) {
         batch_add(batch, head, (struct kernel_body){.other = thread->parent_pid}, text_of(thread->comm));
         if (thread->parent_is_new) {
             thread->parent_is_new = false;
-            mention(roster, thread->parent_pid, 0);
+            mention(known, thread->parent_pid, 0);
         }
     }
-    roster->mentioned.count = 0;
+    known->mentioned.count = 0;
 }
 
-static void add_sample(struct batch *batch, struct kernel_head head, enum kernel_record_kind kind,
+static void add_sample(struct kernel_batch *batch, struct kernel_head head, enum kernel_record_kind kind,
                        int64_t value) {
     head.kind = (uint8_t)kind;
     batch_add(batch, head, (struct kernel_body){.value = value}, (struct text){0});
 }
 
-static void add_cpu_time(struct batch *batch, struct kernel_head head, struct roster_thread *thread,
+static void add_cpu_time(struct kernel_batch *batch, struct kernel_head head, struct thread_entry *thread,
                          int64_t used_ns) {
     if (!thread)
         return;
@@ -155,12 +155,12 @@ static void add_cpu_time(struct batch *batch, struct kernel_head head, struct ro
 }
 
 /* Returns false once the process is gone. */
-static bool sample(struct roster *roster, struct batch *batch, int32_t pid) {
+static bool sample(struct thread_table *known, struct kernel_batch *batch, int32_t pid) {
     const struct kernel_head head = {.ts = system_now_ns(), .cpu = KERNEL_NO_CPU, .tid = pid, .pid = pid};
     int64_t used_ns, resident, mapped;
     if (!procfs_cpu_time(pid, &used_ns))
         return false;
-    add_cpu_time(batch, head, mention(roster, pid, 0), used_ns);
+    add_cpu_time(batch, head, mention(known, pid, 0), used_ns);
     if (procfs_memory(pid, &resident, &mapped)) {
         add_sample(batch, head, KERNEL_MEMORY, resident);
         add_sample(batch, head, KERNEL_ADDRESS_SPACE, mapped);
@@ -169,49 +169,49 @@ static bool sample(struct roster *roster, struct batch *batch, int32_t pid) {
 }
 
 /* New processes are sampled at once, since many do not last a period. */
-static void sample_processes(struct roster *roster, struct batch *batch, bool all) {
-    size_t kept = all ? 0 : roster->sampled_once;
-    for (size_t i = kept; i < roster->sampled.count; i++) {
-        const int32_t pid = roster->sampled.items[i];
-        const bool alive = sample(roster, batch, pid);
-        struct roster_thread *thread = thread_of(roster, pid);
+static void sample_processes(struct thread_table *known, struct kernel_batch *batch, bool all) {
+    size_t kept = all ? 0 : known->sampled_once;
+    for (size_t i = kept; i < known->sampled.count; i++) {
+        const int32_t pid = known->sampled.items[i];
+        const bool alive = sample(known, batch, pid);
+        struct thread_entry *thread = thread_of(known, pid);
         if (alive)
-            roster->sampled.items[kept++] = pid;
+            known->sampled.items[kept++] = pid;
         else if (thread)
             thread->followed = false;
     }
-    roster->sampled.count = roster->sampled_once = kept;
+    known->sampled.count = known->sampled_once = kept;
 }
 
-static void forget_exited(struct roster *roster, int64_t now_ns) {
-    for (size_t i = roster->threads.count; i-- > 0;) {
-        struct roster_thread *thread = &roster->threads.items[i];
+static void forget_exited(struct thread_table *known, int64_t now_ns) {
+    for (size_t i = known->threads.count; i-- > 0;) {
+        struct thread_entry *thread = &known->threads.items[i];
         if (!thread->exit_ts || thread->followed || now_ns - thread->seen_ts < FORGET_AFTER_NS)
             continue;
-        map_remove(&roster->index_of_tid, (uint32_t)thread->tid, 0);
-        *thread = roster->threads.items[--roster->threads.count];
-        if (i < roster->threads.count)
-            map_put(&roster->index_of_tid, (uint32_t)thread->tid, 0, (uint32_t)i);
+        map_remove(&known->index_of_tid, (uint32_t)thread->tid, 0);
+        *thread = known->threads.items[--known->threads.count];
+        if (i < known->threads.count)
+            map_put(&known->index_of_tid, (uint32_t)thread->tid, 0, (uint32_t)i);
     }
 }
 
-void roster_complete(struct roster *roster, struct batch *batch) {
+void thread_table_complete(struct thread_table *known, struct kernel_batch *batch) {
     for (size_t i = 0; i < batch->records.count; i++)
-        learn(roster, batch, &batch->records.items[i]);
+        learn(known, batch, &batch->records.items[i]);
     const int64_t now_ns = system_now_ns();
-    const bool due = now_ns >= roster->next_sample_ns;
-    sample_processes(roster, batch, due);
-    describe_mentioned(roster, batch);
+    const bool due = now_ns >= known->next_sample_ns;
+    sample_processes(known, batch, due);
+    describe_mentioned(known, batch);
     if (due) {
-        forget_exited(roster, now_ns);
-        roster->next_sample_ns =
-            now_ns + MAX(SAMPLE_PERIOD_NS, (int64_t)roster->sampled.count * SAMPLE_PERIOD_EACH_NS);
+        forget_exited(known, now_ns);
+        known->next_sample_ns =
+            now_ns + MAX(SAMPLE_PERIOD_NS, (int64_t)known->sampled.count * SAMPLE_PERIOD_EACH_NS);
     }
 }
 
-void roster_free(struct roster *roster) {
-    vec_free(&roster->threads);
-    vec_free(&roster->mentioned);
-    vec_free(&roster->sampled);
-    map_free(&roster->index_of_tid);
+void thread_table_free(struct thread_table *known) {
+    vec_free(&known->threads);
+    vec_free(&known->mentioned);
+    vec_free(&known->sampled);
+    map_free(&known->index_of_tid);
 }

@@ -29,36 +29,36 @@ struct shard {
     char cache_line[64];
 };
 
-struct survey {
+struct self_time_pass {
     const struct scan *scan;
     const struct grouping *grouping;
     struct shard shards[PARALLEL_MAX_THREADS];
 };
 
-static void close_track(const struct survey *survey, struct shard *shard) {
-    const uint32_t utid = store_get_row(survey->scan->store, TABLE_TRACK, TRACK_UTID, shard->track);
+static void close_track(const struct self_time_pass *pass, struct shard *shard) {
+    const uint32_t utid = store_get_row(pass->scan->store, TABLE_TRACK, TRACK_UTID, shard->track);
     for (size_t i = 0; i < shard->touched.count; i++) {
         const uint32_t group = shard->touched.items[i];
         struct slot *slot = &shard->slots.items[group];
         const struct share share = {utid, utid == NO_ROW ? shard->track : NO_ROW, group,
                                     (int64_t)slot->self_dur};
-        if (group < survey->grouping->count && !vec_push(&shard->shares, share))
+        if (group < pass->grouping->count && !vec_push(&shard->shares, share))
             shard->failed = true;
         *slot = (struct slot){.sample_up_to = slot->sample_up_to};
     }
     shard->touched.count = 0;
 }
 
-static void survey_block(void *context, unsigned index, const struct scan_run *block) {
-    struct survey *survey = context;
-    struct shard *shard = &survey->shards[index];
+static void pass_over_block(void *context, unsigned index, const struct scan_run *block) {
+    struct self_time_pass *pass = context;
+    struct shard *shard = &pass->shards[index];
     if (block->track != shard->track)
-        close_track(survey, shard);
+        close_track(pass, shard);
     shard->track = block->track;
     int64_t groups[SCAN_BLOCK_ROWS];
     int64_t self_durs[SCAN_BLOCK_ROWS];
-    survey->grouping->classify(survey->grouping, survey->scan, block, groups);
-    scan_read_self_durs(survey->scan, block, self_durs);
+    pass->grouping->classify(pass->grouping, pass->scan, block, groups);
+    scan_read_self_durs(pass->scan, block, self_durs);
 
     struct slot *slots = shard->slots.items;
     const uint32_t first = block->first;
@@ -75,16 +75,17 @@ static void survey_block(void *context, unsigned index, const struct scan_run *b
     }
 }
 
-static bool open_shard(const struct survey *survey, struct shard *shard, const struct name_grouping *names,
-                       const struct peer_sample *samples, size_t sample_count) {
-    const struct store *store = survey->scan->store;
-    const size_t slots = (size_t)survey->grouping->count + 1;
+static bool open_shard(const struct self_time_pass *pass, struct shard *shard,
+                       const struct name_grouping *names, const struct peer_sample *samples,
+                       size_t sample_count) {
+    const struct store *store = pass->scan->store;
+    const size_t slots = (size_t)pass->grouping->count + 1;
     shard->shares.space = store->space;
     if (!scratch_make(&shard->slots, store, slots) || !scratch_make(&shard->touched, store, slots))
         return false;
     shard->touched.count = 0;
     for (size_t i = 0; i < sample_count; i++) {
-        if (samples[i].scan != survey->scan)
+        if (samples[i].scan != pass->scan)
             continue;
         const uint64_t fraction = ((uint64_t)SAMPLED_PEERS << 32) / (uint64_t)samples[i].population;
         shard->slots.items[names->group_of_label.items[samples[i].label]].sample_up_to =
@@ -138,12 +139,12 @@ static void add_name(struct report_thread *thread, uint32_t label, int64_t self_
 }
 
 /* Gathers all shares in the first shard, and turns them into threads. */
-static bool add_threads(struct survey *survey, unsigned shards, const struct name_grouping *names,
+static bool add_threads(struct self_time_pass *pass, unsigned shards, const struct name_grouping *names,
                         struct report *report) {
-    struct shard *all = &survey->shards[0];
+    struct shard *all = &pass->shards[0];
     for (unsigned index = 1; index < shards; index++) {
-        for (size_t i = 0; i < survey->shards[index].shares.count; i++) {
-            if (!vec_push(&all->shares, survey->shards[index].shares.items[i]))
+        for (size_t i = 0; i < pass->shards[index].shares.count; i++) {
+            if (!vec_push(&all->shares, pass->shards[index].shares.items[i]))
                 return false;
         }
     }
@@ -163,28 +164,28 @@ static bool add_threads(struct survey *survey, unsigned shards, const struct nam
     return true;
 }
 
-bool report_survey(const struct reporter *reporter, const struct scan *scan,
-                   const struct name_grouping *names, struct peer_sample *samples, size_t sample_count,
-                   bool threads) {
+bool report_pass_over_slices(const struct reporter *reporter, const struct scan *scan,
+                             const struct name_grouping *names, struct peer_sample *samples,
+                             size_t sample_count, bool threads) {
     if (!scan->rows)
         return true;
-    struct survey survey = {.scan = scan, .grouping = &names->grouping};
+    struct self_time_pass pass = {.scan = scan, .grouping = &names->grouping};
     const unsigned shards = scan_shards(scan, names->grouping.count * sizeof(struct slot));
     bool ok = true;
     for (unsigned i = 0; ok && i < shards; i++)
-        ok = open_shard(&survey, &survey.shards[i], names, samples, sample_count);
+        ok = open_shard(&pass, &pass.shards[i], names, samples, sample_count);
     if (ok)
-        scan_visit(scan, shards, survey_block, &survey);
+        scan_visit(scan, shards, pass_over_block, &pass);
     for (unsigned i = 0; ok && i < shards; i++) {
-        close_track(&survey, &survey.shards[i]);
-        ok = !survey.shards[i].failed && deal_samples(scan, &survey.shards[i], names, samples, sample_count);
+        close_track(&pass, &pass.shards[i]);
+        ok = !pass.shards[i].failed && deal_samples(scan, &pass.shards[i], names, samples, sample_count);
     }
-    ok = ok && (!threads || add_threads(&survey, shards, names, reporter->report));
+    ok = ok && (!threads || add_threads(&pass, shards, names, reporter->report));
     for (unsigned i = 0; i < shards; i++) {
-        vec_free(&survey.shards[i].slots);
-        vec_free(&survey.shards[i].touched);
-        vec_free(&survey.shards[i].shares);
-        vec_free(&survey.shards[i].sampled);
+        vec_free(&pass.shards[i].slots);
+        vec_free(&pass.shards[i].touched);
+        vec_free(&pass.shards[i].shares);
+        vec_free(&pass.shards[i].sampled);
     }
     return ok;
 }

@@ -1,0 +1,68 @@
+/* Counts who holds each trace. The server itself holds the current one. */
+#include "server/current_trace.h"
+
+#include "analysis/lod/lod.h"
+#include "base/json.h"
+
+void current_trace_set_progress(struct current_trace *current, uint64_t done_bytes, uint64_t total_bytes) {
+    pthread_mutex_lock(&current->lock);
+    current->done_bytes = done_bytes;
+    current->total_bytes = total_bytes;
+    pthread_mutex_unlock(&current->lock);
+}
+
+static void replace(struct current_trace *current, struct showing *next) {
+    pthread_mutex_lock(&current->lock);
+    struct showing *previous = current->showing;
+    if (next)
+        next->generation = previous ? previous->generation + 1 : 1;
+    current->showing = next;
+    pthread_mutex_unlock(&current->lock);
+    current_trace_release(current, previous);
+}
+
+weft_status current_trace_show(struct current_trace *current, struct store *store, weft_error *err) {
+    struct showing *showing = mem_alloc(sizeof *showing);
+    const weft_status status = showing ? lod_index(store, err) : error_nomem(err);
+    if (!showing || status != WEFT_OK) {
+        mem_free(showing);
+        store_destroy(store);
+        return status;
+    }
+    *showing = (struct showing){.store = store, .holders = 1};
+    replace(current, showing);
+    return WEFT_OK;
+}
+
+void current_trace_clear(struct current_trace *current) {
+    replace(current, NULL);
+}
+
+struct showing *current_trace_hold(struct current_trace *current) {
+    pthread_mutex_lock(&current->lock);
+    struct showing *showing = current->showing;
+    if (showing)
+        showing->holders++;
+    pthread_mutex_unlock(&current->lock);
+    return showing;
+}
+
+void current_trace_release(struct current_trace *current, struct showing *showing) {
+    if (!showing)
+        return;
+    pthread_mutex_lock(&current->lock);
+    const bool last = --showing->holders == 0;
+    pthread_mutex_unlock(&current->lock);
+    if (last) {
+        store_destroy(showing->store);
+        mem_free(showing);
+    }
+}
+
+void current_trace_describe(struct current_trace *current, struct buffer *out) {
+    pthread_mutex_lock(&current->lock);
+    json_put_int(out, "generation", current->showing ? current->showing->generation : 0);
+    json_put_int(out, "doneBytes", (int64_t)current->done_bytes);
+    json_put_int(out, "totalBytes", (int64_t)current->total_bytes);
+    pthread_mutex_unlock(&current->lock);
+}
