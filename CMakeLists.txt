@@ -1,5 +1,5 @@
 # Weft's build. Sources, tests, examples and benchmarks are found by their place and name, so adding
-# one needs no change here: see docs/contributing.md.
+# one needs no change here: see docs/internals/contributing.md.
 cmake_minimum_required(VERSION 3.21)
 project(
     weft

@@ -1,5 +1,5 @@
 /* A server that handles a million requests, and crashes on the one that has no colon in its header.
- * docs/flight-recorder.md finds out which. */
+ * docs/guides/flight-recorder.md finds out which. */
 #include <stdio.h>
 #include <string.h>
 #include <weft/trace.h>

@@ -1,5 +1,5 @@
 /* Two threads move money between two accounts, and take the two locks in opposite orders. Sooner or later
- * they stop for good. docs/flight-recorder.md finds out why. */
+ * they stop for good. docs/guides/flight-recorder.md finds out why. */
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>

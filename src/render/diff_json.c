@@ -1,4 +1,4 @@
-/* A diff as JSON, in the shape that docs/diff.md gives. */
+/* A diff as JSON, in the shape that docs/guides/diff.md gives. */
 #include <math.h>
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-/* A report as JSON, in the shape that docs/report.md gives. */
+/* A report as JSON, in the shape that docs/guides/report.md gives. */
 #include "render/json_parts.h"
 #include "render/report.h"
 #include "store/args.h"

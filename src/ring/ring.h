@@ -3,7 +3,7 @@
  * The file holds a header, a state for each block, the definitions and their hash table, and the blocks.
  * Only blocks are ever reused. Any process may die at any instruction, so nothing here takes a lock, and
  * any may scribble, so sizes come from `struct ring` and every offset is checked. Words that change are
- * accessed atomically. docs/format-ring.md is the specification. */
+ * accessed atomically. docs/internals/format-ring.md is the specification. */
 #ifndef RING_RING_H
 #define RING_RING_H
 

@@ -1,4 +1,4 @@
-/* The questions that the page asks of a trace, apart from HTTP. docs/viewer.md lists them.
+/* The questions that the page asks of a trace, apart from HTTP. docs/guides/viewer.md lists them.
  *
  * Times travel as decimal strings, since JavaScript's numbers lose digits beyond 2^53. */
 #ifndef SERVER_API_H

@@ -1,4 +1,4 @@
-/* The layout of a .weftdb file, which docs/store-format.md specifies:
+/* The layout of a .weftdb file, which docs/internals/store-format.md specifies:
  *
  *     header | data of all chunks | descriptors of all chunks | directory | note | trailer
  *

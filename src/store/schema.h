@@ -1,4 +1,4 @@
-/* The tables of a store and their columns; schema.c has their names and types, docs/tables.md their
+/* The tables of a store and their columns; schema.c has their names and types, docs/reference/tables.md their
  * meaning. In each table the stored columns come first, up to its _STORED: they make the row that a
  * table_writer takes. An id is a row number. */
 #ifndef STORE_SCHEMA_H

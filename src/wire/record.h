@@ -1,5 +1,5 @@
 /* Records and their fields, as rings and recordings hold them: little-endian 32-bit words.
- * docs/format-recording.md is the specification. */
+ * docs/internals/format-recording.md is the specification. */
 #ifndef WIRE_RECORD_H
 #define WIRE_RECORD_H
 

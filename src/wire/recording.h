@@ -1,5 +1,5 @@
 /* The layout of a recording: a header, then chunks. Each chunk decodes on its own, and what its events
- * refer to has come before it. docs/format-recording.md is the specification. */
+ * refer to has come before it. docs/internals/format-recording.md is the specification. */
 #ifndef WIRE_RECORDING_H
 #define WIRE_RECORDING_H
 

@@ -1,4 +1,4 @@
-"""The limits in docs/limits.md: input beyond one gets a clear answer, under a cap on memory and time."""
+"""The limits in docs/reference/limits.md: input beyond one gets a clear answer, under a cap on memory and time."""
 
 import gzip
 import json

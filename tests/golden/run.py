@@ -2,7 +2,7 @@
 
 usage: run.py BUILD_FOLDER (FOLDER | FILE.test)...
 
-docs/contributing.md describes the .test files.
+docs/internals/contributing.md describes the .test files.
 """
 
 import difflib

@@ -24,7 +24,7 @@ def chunks_of(data: bytes) -> list[tuple[int, int, int]]:
 
 
 def specified_hash(data: bytes) -> int:
-    """As docs/format-recording.md gives it."""
+    """As docs/internals/format-recording.md gives it."""
     value = (len(data) * 0x9E3779B97F4A7C15 + 1) % 2**64
     for (word,) in struct.iter_unpack("<Q", data + bytes(8 - len(data) % 8)):
         value = (value ^ word) * 0xD6E8FEB86659FD93 % 2**64

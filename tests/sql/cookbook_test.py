@@ -13,7 +13,7 @@ def page(name: str) -> str:
 
 class Manual(weft_test.Case):
     def test_queries(self) -> None:
-        text = page("cookbook.md") + page("sql.md")
+        text = page("guides/cookbook.md") + page("reference/sql.md")
         recipes = re.findall(r"```sql\n([^`]*)```\n\n```text\n([^`]*)```", text)
         self.assertEqual(len(recipes), text.count("```sql"))
         self.assertGreater(len(recipes), 15)
@@ -25,7 +25,7 @@ class Manual(weft_test.Case):
     def test_library_example(self) -> None:
         if weft_test.SANITIZED:
             self.skipTest("the library would need its sanitizer's runtime")
-        source = self.write("top.c", re.findall(r"```c\n([^`]*)```", page("libweft-db.md"))[0])
+        source = self.write("top.c", re.findall(r"```c\n([^`]*)```", page("reference/libweft-db.md"))[0])
         program, build = self.folder / "top", weft_test.BUILD
         flags = ["-Wall", "-Werror", f"-I{weft_test.SOURCE}/include", f"-L{build}", f"-Wl,-rpath,{build}"]
         weft_test.run("cc", source, "-o", program, *flags, "-lweft-db")

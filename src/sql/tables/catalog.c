@@ -1,4 +1,4 @@
-/* The definition of each table. docs/tables.md says what they mean. */
+/* The definition of each table. docs/reference/tables.md says what they mean. */
 #include "sql/tables/catalog.h"
 
 #include <strings.h>
