@@ -39,9 +39,9 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
     bool is_script = false;
     weft_status status = tokens_read(start, &tokens) ? WEFT_OK : error_nomem(err);
     if (status == WEFT_OK) {
-        const struct phrase whole = {tokens.items, vec_last(&tokens)};
+        const struct token_range whole = {tokens.items, vec_last(&tokens)};
         *rest = whole.end->text.data + whole.end->text.length;
-        connection->saw_collate |= phrase_has(whole, "collate");
+        connection->saw_collate |= token_range_has(whole, "collate");
         status = dialect_translate(whole, &is_script, &statement->script, err);
     }
     vec_free(&tokens);

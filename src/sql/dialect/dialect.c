@@ -58,14 +58,14 @@ static weft_status create(const struct token *kind, const struct token *end, boo
         buffer_printf(sql, "create %.*s %.*s as ", (int)kind->text.length, kind->text.data, length,
                       name->text.data);
     const char *separator = "select ";
-    struct phrase column;
-    for (struct phrase list = phrase_inside(columns ? columns : as);
-         columns && phrase_next_item(&list, &column); separator = ", ") {
+    struct token_range column;
+    for (struct token_range list = token_range_inside(columns ? columns : as);
+         columns && token_range_next_item(&list, &column); separator = ", ") {
         buffer_add_string(sql, separator);
         buffer_add_text(sql, column.first->text);
     }
     buffer_add_string(sql, columns ? " from (" : "");
-    buffer_add_text(sql, phrase_text((struct phrase){as->after, end}));
+    buffer_add_text(sql, token_range_text((struct token_range){as->after, end}));
     buffer_add_string(sql, columns ? ");" : ";");
     if (is_staged)
         buffer_printf(sql, "drop table if exists %.*s; alter table " STAGED_TABLE " rename to %.*s;", length,
@@ -75,14 +75,14 @@ static weft_status create(const struct token *kind, const struct token *end, boo
     return WEFT_OK;
 }
 
-static const struct token *find_macro_call(struct phrase statement) {
+static const struct token *find_macro_call(struct token_range statement) {
     for (const struct token *token = statement.first; token + 2 < statement.end; token++)
         if (token->kind == TOKEN_WORD && token_is(token + 1, "!") && token_is(token + 2, "("))
             return token;
     return NULL;
 }
 
-weft_status dialect_translate(struct phrase statement, bool *is_ours, struct script *script,
+weft_status dialect_translate(struct token_range statement, bool *is_ours, struct script *script,
                               weft_error *err) {
     const struct token *verb = statement.first;
     const bool replaces =
@@ -96,10 +96,11 @@ weft_status dialect_translate(struct phrase statement, bool *is_ours, struct scr
     if (macro)
         return refuse(err, "Weft does not have Perfetto's macros, such as ", macro->text, "!");
     if (token_is(verb, "include") && token_is(kind, "module"))
-        return include_module(phrase_text((struct phrase){kind->after, statement.end}), script, err);
+        return include_module(token_range_text((struct token_range){kind->after, statement.end}), script,
+                              err);
     if (token_is(verb, "create") && token_is_any(kind, "table view"))
         return create(kind, statement.end, replaces, script, err);
-    return refuse(err, "Weft does not have ", phrase_text((struct phrase){verb, kind->after}),
+    return refuse(err, "Weft does not have ", token_range_text((struct token_range){verb, kind->after}),
                   "; it has CREATE PERFETTO TABLE, CREATE PERFETTO VIEW and INCLUDE PERFETTO MODULE");
 }
 

@@ -14,7 +14,8 @@ struct script {
 
 /* Sets *is_ours if the statement is in Perfetto's own syntax, and then either translates it or refuses it by
  * name. */
-weft_status dialect_translate(struct phrase statement, bool *is_ours, struct script *script, weft_error *err);
+weft_status dialect_translate(struct token_range statement, bool *is_ours, struct script *script,
+                              weft_error *err);
 weft_status dialect_run(struct sql_connection *connection, struct script *script, weft_error *err);
 
 #endif

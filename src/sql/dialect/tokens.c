@@ -130,33 +130,33 @@ struct text token_name(const struct token *token) {
     return is_quoted ? (struct text){token->text.data + 1, token->text.length - 2} : token->text;
 }
 
-const struct token *phrase_find(struct phrase phrase, const char *words) {
-    const struct token *token = phrase.first;
-    while (token < phrase.end && !token_is_any(token, words))
+const struct token *token_range_find(struct token_range range, const char *words) {
+    const struct token *token = range.first;
+    while (token < range.end && !token_is_any(token, words))
         token = token->after;
-    return MIN(token, phrase.end);
+    return MIN(token, range.end);
 }
 
-bool phrase_has(struct phrase phrase, const char *words) {
-    for (const struct token *token = phrase.first; token < phrase.end; token++)
+bool token_range_has(struct token_range range, const char *words) {
+    for (const struct token *token = range.first; token < range.end; token++)
         if (token_is_any(token, words))
             return true;
     return false;
 }
 
-bool phrase_next_item(struct phrase *list, struct phrase *item) {
+bool token_range_next_item(struct token_range *list, struct token_range *item) {
     if (list->first >= list->end)
         return false;
-    *item = (struct phrase){list->first, phrase_find(*list, ",")};
+    *item = (struct token_range){list->first, token_range_find(*list, ",")};
     list->first = item->end + (item->end < list->end);
     return true;
 }
 
-struct phrase phrase_inside(const struct token *open) {
-    return (struct phrase){open + 1, MAX(open + 1, open->after - 1)};
+struct token_range token_range_inside(const struct token *open) {
+    return (struct token_range){open + 1, MAX(open + 1, open->after - 1)};
 }
 
-bool phrases_equal(struct phrase a, struct phrase b) {
+bool phrases_equal(struct token_range a, struct token_range b) {
     if (a.end - a.first != b.end - b.first)
         return false;
     for (; a.first < a.end; a.first++, b.first++)
@@ -165,10 +165,9 @@ bool phrases_equal(struct phrase a, struct phrase b) {
     return true;
 }
 
-struct text phrase_text(struct phrase phrase) {
-    if (phrase.first >= phrase.end)
+struct text token_range_text(struct token_range range) {
+    if (range.first >= range.end)
         return TEXT("");
-    const struct text last = phrase.end[-1].text;
-    return (struct text){phrase.first->text.data,
-                         (size_t)(last.data + last.length - phrase.first->text.data)};
+    const struct text last = range.end[-1].text;
+    return (struct text){range.first->text.data, (size_t)(last.data + last.length - range.first->text.data)};
 }

@@ -21,7 +21,7 @@ struct token {
 };
 
 /* Tokens [first, end). */
-struct phrase {
+struct token_range {
     const struct token *first, *end;
 };
 
@@ -46,15 +46,15 @@ static inline bool token_is_name(const struct token *token) {
 struct text token_name(const struct token *token);
 bool names_equal(struct text a, struct text b);
 
-/* The first token outside parentheses that is one of the words, or the phrase's end. */
-const struct token *phrase_find(struct phrase phrase, const char *words);
+/* The first token outside parentheses that is one of the words, or the range's end. */
+const struct token *token_range_find(struct token_range range, const char *words);
 /* The same, also inside parentheses. */
-bool phrase_has(struct phrase phrase, const char *words);
+bool token_range_has(struct token_range range, const char *words);
 /* Takes the part up to the next comma outside parentheses. Returns false when nothing is left. */
-bool phrase_next_item(struct phrase *list, struct phrase *item);
+bool token_range_next_item(struct token_range *list, struct token_range *item);
 /* What lies inside the parentheses that `open` begins. */
-struct phrase phrase_inside(const struct token *open);
-bool phrases_equal(struct phrase a, struct phrase b);
-struct text phrase_text(struct phrase phrase);
+struct token_range token_range_inside(const struct token *open);
+bool phrases_equal(struct token_range a, struct token_range b);
+struct text token_range_text(struct token_range range);
 
 #endif

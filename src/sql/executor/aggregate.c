@@ -76,9 +76,10 @@ static bool answer_select(struct sql_connection *connection, const struct select
 bool aggregate_answer(struct sql_connection *connection, const char *sql, value_list *answer) {
     token_list tokens = {0};
     struct select select;
-    const bool ok = tokens_read(sql, &tokens) &&
-                    select_parse(connection, (struct phrase){tokens.items, vec_last(&tokens)}, &select) &&
-                    answer_select(connection, &select, answer);
+    const bool ok =
+        tokens_read(sql, &tokens) &&
+        select_parse(connection, (struct token_range){tokens.items, vec_last(&tokens)}, &select) &&
+        answer_select(connection, &select, answer);
     vec_free(&tokens);
     connection->failure = WEFT_OK;
     if (!ok)

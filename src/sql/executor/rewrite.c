@@ -20,7 +20,7 @@ struct rewriter {
 };
 
 struct item {
-    struct phrase expression;
+    struct token_range expression;
     const struct token *alias; /* Or NULL. */
 };
 
@@ -29,23 +29,24 @@ static bool is_plain_name(const struct token *token) {
            (token->kind == TOKEN_WORD && !sqlite3_keyword_check(token->text.data, (int)token->text.length));
 }
 
-static struct item read_item(struct phrase phrase) {
-    const struct token *last = phrase.end - 1;
-    if (last - phrase.first >= 2 && token_is(last - 1, "as"))
-        return (struct item){{phrase.first, last - 1}, last};
-    if (last > phrase.first && is_plain_name(last) && (token_is(last - 1, ")") || is_plain_name(last - 1)))
-        return (struct item){{phrase.first, last}, last};
-    return (struct item){phrase, NULL};
+static struct item read_item(struct token_range range) {
+    const struct token *last = range.end - 1;
+    if (last - range.first >= 2 && token_is(last - 1, "as"))
+        return (struct item){{range.first, last - 1}, last};
+    if (last > range.first && is_plain_name(last) && (token_is(last - 1, ")") || is_plain_name(last - 1)))
+        return (struct item){{range.first, last}, last};
+    return (struct item){range, NULL};
 }
 
 /* The expression of the item that a term of GROUP BY or ORDER BY names by its number or alias; or the term.
  */
-static struct phrase resolve_item(const struct select *select, struct phrase term) {
+static struct token_range resolve_item(const struct select *select, struct token_range term) {
     const struct token *token = term.first;
-    struct phrase phrase;
+    struct token_range range;
     int number = 0;
-    for (struct phrase list = select->items; token + 1 == term.end && phrase_next_item(&list, &phrase);) {
-        const struct item item = read_item(phrase);
+    for (struct token_range list = select->items;
+         token + 1 == term.end && token_range_next_item(&list, &range);) {
+        const struct item item = read_item(range);
         int64_t ordinal = 0;
         number++;
         if (token->kind == TOKEN_LITERAL ? decimal_to_int(token->text, &ordinal) && ordinal == number
@@ -56,10 +57,10 @@ static struct phrase resolve_item(const struct select *select, struct phrase ter
     return term;
 }
 
-static bool is_grouped(const struct select *select, struct phrase expression) {
+static bool is_grouped(const struct select *select, struct token_range expression) {
     const struct column_use use = select_column_at(select, expression.first);
-    struct phrase term;
-    for (struct phrase list = select->group_by; phrase_next_item(&list, &term);) {
+    struct token_range term;
+    for (struct token_range list = select->group_by; token_range_next_item(&list, &term);) {
         /* In GROUP BY a column comes before an alias of the same name. */
         if (!select_column_at(select, term.first).field)
             term = resolve_item(select, term);
@@ -78,12 +79,12 @@ static void copy_up_to(struct rewriter *rewriter, const char *end) {
 }
 
 /* Leaves these tokens out, so that the caller can write something in their place. */
-static void cut(struct rewriter *rewriter, struct phrase phrase) {
-    copy_up_to(rewriter, phrase.first->text.data);
-    rewriter->copied += phrase_text(phrase).length;
+static void cut(struct rewriter *rewriter, struct token_range range) {
+    copy_up_to(rewriter, range.first->text.data);
+    rewriter->copied += token_range_text(range).length;
 }
 
-static bool write_total(struct rewriter *rewriter, struct phrase call, enum total_kind kind,
+static bool write_total(struct rewriter *rewriter, struct token_range call, enum total_kind kind,
                         const struct sql_field *field) {
     struct fold *fold = &rewriter->aggregation->fold;
     const bool adds = kind == TOTAL_SUM || kind == TOTAL_AVERAGE || kind == TOTAL_REAL_SUM;
@@ -104,8 +105,8 @@ static bool write_total(struct rewriter *rewriter, struct phrase call, enum tota
 }
 
 static bool rewrite_aggregate(struct rewriter *rewriter, const struct token *name, enum total_kind kind) {
-    const struct phrase call = {name, name[1].after};
-    struct phrase argument = phrase_inside(name + 1);
+    const struct token_range call = {name, name[1].after};
+    struct token_range argument = token_range_inside(name + 1);
     rewriter->aggregates = true;
     if (argument.first == argument.end ||
         (argument.first + 1 == argument.end &&
@@ -131,9 +132,9 @@ static bool rewrite_call(struct rewriter *rewriter, const struct token **token) 
         [TOTAL_COUNT] = "count", [TOTAL_SUM] = "sum",     [TOTAL_MIN] = "min",
         [TOTAL_MAX] = "max",     [TOTAL_AVERAGE] = "avg", [TOTAL_REAL_SUM] = "total"};
     const struct token *name = (*token)++;
-    const struct phrase arguments = phrase_inside(name + 1);
+    const struct token_range arguments = token_range_inside(name + 1);
     for (size_t kind = 0; kind < COUNT_OF(names); kind++) {
-        if (token_is(name, names[kind]) && phrase_find(arguments, ",") == arguments.end) {
+        if (token_is(name, names[kind]) && token_range_find(arguments, ",") == arguments.end) {
             *token = name[1].after;
             return rewrite_aggregate(rewriter, name, (enum total_kind)kind);
         }
@@ -141,16 +142,16 @@ static bool rewrite_call(struct rewriter *rewriter, const struct token **token) 
     return !is_plain_name(name) || token_is_any(name, SCALAR_FUNCTIONS);
 }
 
-static bool rewrite_expression(struct rewriter *rewriter, struct phrase expression) {
+static bool rewrite_expression(struct rewriter *rewriter, struct token_range expression) {
     const struct select *select = rewriter->select;
     if (expression.first == expression.end || is_grouped(select, expression))
         return true;
-    if (token_is(expression.first, "*") || phrase_has(expression, "select values"))
+    if (token_is(expression.first, "*") || token_range_has(expression, "select values"))
         return false;
     for (const struct token *token = expression.first; token < expression.end;) {
         const struct column_use use = select_column_at(select, token);
         if (use.field) {
-            if (!is_grouped(select, (struct phrase){token, use.end}))
+            if (!is_grouped(select, (struct token_range){token, use.end}))
                 return false;
             token = use.end;
         } else if (token_is_name(token) && token_is(token + 1, "(")) {
@@ -164,17 +165,17 @@ static bool rewrite_expression(struct rewriter *rewriter, struct phrase expressi
 }
 
 static bool rewrite_items(struct rewriter *rewriter) {
-    struct phrase item;
-    for (struct phrase list = rewriter->select->items; phrase_next_item(&list, &item);)
+    struct token_range item;
+    for (struct token_range list = rewriter->select->items; token_range_next_item(&list, &item);)
         if (!rewrite_expression(rewriter, read_item(item).expression))
             return false;
     return true;
 }
 
 static bool rewrite_order(struct rewriter *rewriter) {
-    struct phrase term;
-    for (struct phrase list = rewriter->select->order_by; phrase_next_item(&list, &term);) {
-        term.end = phrase_find(term, "asc desc nulls");
+    struct token_range term;
+    for (struct token_range list = rewriter->select->order_by; token_range_next_item(&list, &term);) {
+        term.end = token_range_find(term, "asc desc nulls");
         if (resolve_item(rewriter->select, term).first == term.first && !rewrite_expression(rewriter, term))
             return false;
     }
@@ -184,7 +185,7 @@ static bool rewrite_order(struct rewriter *rewriter) {
 static void rewrite_table(struct rewriter *rewriter) {
     const struct source_table *table = rewriter->select->largest;
     const char *name = table->relation->entry->name;
-    cut(rewriter, (struct phrase){table->name, table->name + 1});
+    cut(rewriter, (struct token_range){table->name, table->name + 1});
     buffer_printf(rewriter->sql, " " GROUPS_TABLE_PREFIX "%s %s ", name,
                   table->alias == table->name ? name : "");
 }
@@ -196,7 +197,7 @@ bool rewrite_over_groups(const struct select *select, struct aggregation *aggreg
         return false;
     rewrite_table(&rewriter);
     if (select->where.first < select->where.end) {
-        cut(&rewriter, (struct phrase){select->where.first - 1, select->where.end});
+        cut(&rewriter, (struct token_range){select->where.first - 1, select->where.end});
         if (!where_split(select, aggregation, sql))
             return false;
         buffer_add_char(sql, ' ');

@@ -7,12 +7,12 @@
     ": @"
 
 /* Takes the clause at the front of `rest`, if it starts with the keyword. */
-static struct phrase take_clause(struct phrase *rest, const char *keyword, int keywords) {
+static struct token_range take_clause(struct token_range *rest, const char *keyword, int keywords) {
     if (!token_is(rest->first, keyword))
-        return (struct phrase){rest->first, rest->first};
+        return (struct token_range){rest->first, rest->first};
     const struct token *first = rest->first + keywords;
-    rest->first = phrase_find((struct phrase){first, rest->end}, CLAUSE_WORDS);
-    return (struct phrase){first, rest->first};
+    rest->first = token_range_find((struct token_range){first, rest->end}, CLAUSE_WORDS);
+    return (struct token_range){first, rest->first};
 }
 
 /* Whether the user has made a table or view that hides the catalog's. */
@@ -34,9 +34,9 @@ static bool is_hidden(struct sql_connection *connection, const char *name) {
 }
 
 /* Reads "table [[AS] alias] [ON ... | USING (...)]". */
-static bool add_source(struct sql_connection *connection, struct select *select, struct phrase phrase) {
-    const struct token *name = phrase.first;
-    const struct token *end = phrase_find(phrase, "on using");
+static bool add_source(struct sql_connection *connection, struct select *select, struct token_range range) {
+    const struct token *name = range.first;
+    const struct token *end = token_range_find(range, "on using");
     const size_t entry = catalog_find(token_name(name));
     if (select->source_count == SELECT_MAX_SOURCES || end == name || !token_is_name(name) ||
         !token_is_name(end - 1) || end - name > (token_is(name + 1, "as") ? 3 : 2) ||
@@ -52,21 +52,21 @@ static bool add_source(struct sql_connection *connection, struct select *select,
 }
 
 static bool read_sources(struct sql_connection *connection, struct select *select) {
-    for (struct phrase rest = select->from; rest.first < rest.end;) {
-        const struct phrase source = {rest.first, phrase_find(rest, JOIN_WORDS)};
+    for (struct token_range rest = select->from; rest.first < rest.end;) {
+        const struct token_range source = {rest.first, token_range_find(rest, JOIN_WORDS)};
         if (!add_source(connection, select, source))
             return false;
-        rest.first = phrase_find(rest, ", join");
+        rest.first = token_range_find(rest, ", join");
         rest.first += rest.first < rest.end;
     }
-    const bool has_outer_join = phrase_find(select->from, "left") < select->from.end;
+    const bool has_outer_join = token_range_find(select->from, "left") < select->from.end;
     return select->largest && (!has_outer_join || select->largest == select->sources);
 }
 
-bool select_parse(struct sql_connection *connection, struct phrase statement, struct select *select) {
-    if (!token_is(statement.first, "select") || phrase_has(statement, UNKNOWN_WORDS))
+bool select_parse(struct sql_connection *connection, struct token_range statement, struct select *select) {
+    if (!token_is(statement.first, "select") || token_range_has(statement, UNKNOWN_WORDS))
         return false;
-    struct phrase rest = statement;
+    struct token_range rest = statement;
     *select = (struct select){.all = statement};
     select->items = take_clause(&rest, "select", token_is_any(rest.first + 1, "distinct all") ? 2 : 1);
     select->from = take_clause(&rest, "from", 1);
@@ -101,19 +101,19 @@ static bool is_own(const struct select *select, struct column_use use) {
     return use.field && use.source == select->largest;
 }
 
-const struct sql_field *select_own_field(const struct select *select, struct phrase phrase,
+const struct sql_field *select_own_field(const struct select *select, struct token_range range,
                                          struct sql_field *span_end) {
-    if (phrase.first >= phrase.end)
+    if (range.first >= range.end)
         return NULL;
-    const struct column_use first = select_column_at(select, phrase.first);
-    if (!is_own(select, first) || first.end == phrase.end)
+    const struct column_use first = select_column_at(select, range.first);
+    if (!is_own(select, first) || first.end == range.end)
         return is_own(select, first) ? first.field : NULL;
     if (!token_is(first.end, "+"))
         return NULL;
     const struct column_use second = select_column_at(select, first.end + 1);
     const struct sql_field *ts = relation_find(select->largest->relation, TEXT("ts"));
     const struct sql_field *dur = relation_find(select->largest->relation, TEXT("dur"));
-    if (!is_own(select, second) || second.end != phrase.end ||
+    if (!is_own(select, second) || second.end != range.end ||
         !((first.field == ts && second.field == dur) || (first.field == dur && second.field == ts)) ||
         ts->steps > 1 || dur->steps > 1)
         return NULL;

@@ -15,14 +15,14 @@ struct source_table {
 
 /* A clause is without its keywords, and empty if it is absent. */
 struct select {
-    struct phrase all, items, from, where, group_by, having, order_by;
+    struct token_range all, items, from, where, group_by, having, order_by;
     int source_count;
     struct source_table sources[SELECT_MAX_SOURCES];
     const struct source_table *largest; /* The one to fold. It is never on the right of an outer join. */
 };
 
 /* Returns false if it is any other statement. */
-bool select_parse(struct sql_connection *connection, struct phrase statement, struct select *select);
+bool select_parse(struct sql_connection *connection, struct token_range statement, struct select *select);
 
 struct column_use {
     const struct source_table *source;
@@ -32,9 +32,9 @@ struct column_use {
 
 /* The column, such as `dur` or `s.dur`, that starts at this token. */
 struct column_use select_column_at(const struct select *select, const struct token *token);
-/* The field of the largest table that the whole phrase is, or NULL. If it is `ts + dur`, that is made in
+/* The field of the largest table that the whole range is, or NULL. If it is `ts + dur`, that is made in
  * *span_end. */
-const struct sql_field *select_own_field(const struct select *select, struct phrase phrase,
+const struct sql_field *select_own_field(const struct select *select, struct token_range range,
                                          struct sql_field *span_end);
 
 #endif

@@ -18,15 +18,15 @@ struct subject {
     struct text arg_name; /* Has data if the subject is extract_arg(field, arg_name). */
 };
 
-static bool read_subject(struct splitter *splitter, struct phrase phrase, struct subject *subject) {
+static bool read_subject(struct splitter *splitter, struct token_range range, struct subject *subject) {
     struct sql_field *span_end = &splitter->aggregation->span_end;
-    *subject = (struct subject){.field = select_own_field(splitter->select, phrase, span_end)};
-    if (subject->field || !token_is(phrase.first, "extract_arg") || !token_is(phrase.first + 1, "(") ||
-        phrase.first[1].after != phrase.end)
+    *subject = (struct subject){.field = select_own_field(splitter->select, range, span_end)};
+    if (subject->field || !token_is(range.first, "extract_arg") || !token_is(range.first + 1, "(") ||
+        range.first[1].after != range.end)
         return subject->field != NULL;
-    struct phrase arguments = phrase_inside(phrase.first + 1);
-    struct phrase set;
-    if (!phrase_next_item(&arguments, &set) || arguments.first->kind != TOKEN_STRING ||
+    struct token_range arguments = token_range_inside(range.first + 1);
+    struct token_range set;
+    if (!token_range_next_item(&arguments, &set) || arguments.first->kind != TOKEN_STRING ||
         arguments.first + 1 != arguments.end)
         return false;
     *subject =
@@ -37,8 +37,8 @@ static bool read_subject(struct splitter *splitter, struct phrase phrase, struct
 }
 
 /* Whether all its operators bind more tightly than a comparison. */
-static bool is_one_operand(struct phrase phrase) {
-    for (const struct token *token = phrase.first; token < phrase.end; token = token->after) {
+static bool is_one_operand(struct token_range range) {
+    for (const struct token *token = range.first; token < range.end; token = token->after) {
         const bool is_call =
             token->kind == TOKEN_WORD && token_is(token + 1, "(") &&
             (token_is(token, "cast") || !sqlite3_keyword_check(token->text.data, (int)token->text.length));
@@ -46,17 +46,17 @@ static bool is_one_operand(struct phrase phrase) {
             !token_is_any(token, "null ( + - * / % ||"))
             return false;
     }
-    return phrase.first < phrase.end;
+    return range.first < range.end;
 }
 
-/* NULL if the phrase is not constant. A name in double quotes would pass for a string without its table, and
+/* NULL if the range is not constant. A name in double quotes would pass for a string without its table, and
  * so would `true` for a column or an alias of that name. */
-static sqlite3_stmt *prepare_constant(struct splitter *splitter, struct phrase phrase) {
-    for (const struct token *token = phrase.first; token < phrase.end; token++)
+static sqlite3_stmt *prepare_constant(struct splitter *splitter, struct token_range range) {
+    for (const struct token *token = range.first; token < range.end; token++)
         if (token->kind == TOKEN_QUOTED || token_is_any(token, "true false"))
             return NULL;
-    const struct text text = phrase_text(phrase);
-    char *sql = sqlite3_mprintf("%s%.*s", token_is(phrase.first, "select") ? "" : "select ", (int)text.length,
+    const struct text text = token_range_text(range);
+    char *sql = sqlite3_mprintf("%s%.*s", token_is(range.first, "select") ? "" : "select ", (int)text.length,
                                 text.data);
     sqlite3_stmt *constant = NULL;
     if (sql)
@@ -90,24 +90,24 @@ static bool compare_with_value(struct splitter *splitter, struct subject subject
 }
 
 static bool compare(struct splitter *splitter, struct subject subject, enum comparison comparison,
-                    struct phrase phrase) {
+                    struct token_range range) {
     /* These can have an affinity, which would apply to a subject that has none. */
     const bool converts =
-        (subject.arg_name.data || subject.field->addend) && phrase_has(phrase, "cast select values");
-    sqlite3_stmt *constant = is_one_operand(phrase) && !converts ? prepare_constant(splitter, phrase) : NULL;
+        (subject.arg_name.data || subject.field->addend) && token_range_has(range, "cast select values");
+    sqlite3_stmt *constant = is_one_operand(range) && !converts ? prepare_constant(splitter, range) : NULL;
     const bool taken = constant && sqlite3_step(constant) == SQLITE_ROW &&
                        compare_with_value(splitter, subject, comparison, sqlite3_column_value(constant, 0));
     sqlite3_finalize(constant);
     return taken;
 }
 
-static bool compare_with_list(struct splitter *splitter, struct subject subject, struct phrase list) {
+static bool compare_with_list(struct splitter *splitter, struct subject subject, struct token_range list) {
     if (subject.arg_name.data || subject.field->addend || !term_is_possible(subject.field, COMPARE_IN) ||
         !token_is(list.first, "(") || list.first->after != list.end)
         return false;
     /* A subquery in a second pair of parentheses is a list to some versions of SQLite, and one value to
      * others. */
-    const struct phrase inside = phrase_inside(list.first);
+    const struct token_range inside = token_range_inside(list.first);
     sqlite3_stmt *constant = token_is(inside.first, "(") ? NULL : prepare_constant(splitter, inside);
     if (!constant)
         return false;
@@ -122,8 +122,8 @@ static bool compare_with_list(struct splitter *splitter, struct subject subject,
     return add_term(splitter, &term, code == SQLITE_DONE ? term_close_set(&term, splitter->relation) : code);
 }
 
-static bool compare_by_operator(struct splitter *splitter, struct phrase left, const struct token *operator,
-                                struct phrase right) {
+static bool compare_by_operator(struct splitter *splitter, struct token_range left,
+                                const struct token *operator, struct token_range right) {
     static const struct {
         const char *words;
         enum comparison comparison, flipped;
@@ -144,12 +144,12 @@ static bool compare_by_operator(struct splitter *splitter, struct phrase left, c
     return false;
 }
 
-static bool take_condition(struct splitter *splitter, struct phrase condition) {
-    const struct token *operator= phrase_find(condition, COMPARING_WORDS);
+static bool take_condition(struct splitter *splitter, struct token_range condition) {
+    const struct token *operator= token_range_find(condition, COMPARING_WORDS);
     if (operator== condition.end || splitter->aggregation->fold.scan.term_count + 2> SCAN_MAX_TERMS)
         return false;
-    const struct phrase left = {condition.first, operator};
-    const struct phrase right = {operator+ 1, condition.end};
+    const struct token_range left = {condition.first, operator};
+    const struct token_range right = {operator+ 1, condition.end};
     const ptrdiff_t length = right.end - right.first;
     struct subject subject;
     if (operator->kind == TOKEN_SYMBOL)
@@ -165,36 +165,36 @@ static bool take_condition(struct splitter *splitter, struct phrase condition) {
         return compare(splitter, subject, token_is(operator, "glob") ? COMPARE_GLOB : COMPARE_LIKE, right);
     if (!token_is(operator, "between"))
         return false;
-    const struct phrase low = {right.first, phrase_find(right, "and")};
-    const struct phrase high = {low.end + 1, right.end};
+    const struct token_range low = {right.first, token_range_find(right, "and")};
+    const struct token_range high = {low.end + 1, right.end};
     return is_one_operand(low) && is_one_operand(high) && compare(splitter, subject, COMPARE_AT_LEAST, low) &&
            compare(splitter, subject, COMPARE_AT_MOST, high);
 }
 
-/* The end of the first condition that AND joins, or of the whole phrase if that is anything more. */
-static const struct token *end_of_condition(struct phrase phrase) {
+/* The end of the first condition that AND joins, or of the whole range if that is anything more. */
+static const struct token *end_of_condition(struct token_range range) {
     int open_betweens = 0;
-    if (phrase_find(phrase, "or case") < phrase.end)
-        return phrase.end;
-    for (const struct token *token = phrase.first; token < phrase.end; token = token->after) {
+    if (token_range_find(range, "or case") < range.end)
+        return range.end;
+    for (const struct token *token = range.first; token < range.end; token = token->after) {
         open_betweens += token_is(token, "between");
         if (token_is(token, "and") && open_betweens-- == 0)
             return token;
     }
-    return phrase.end;
+    return range.end;
 }
 
-static void split(struct splitter *splitter, struct phrase phrase,
+static void split(struct splitter *splitter, struct token_range range,
                   int nesting) { /* NOLINT(misc-no-recursion) */
-    while (phrase.first < phrase.end) {
-        const struct phrase condition = {phrase.first, end_of_condition(phrase)};
-        phrase.first = condition.end + (condition.end < phrase.end);
+    while (range.first < range.end) {
+        const struct token_range condition = {range.first, end_of_condition(range)};
+        range.first = condition.end + (condition.end < range.end);
         if (token_is(condition.first, "(") && condition.first->after == condition.end &&
             !token_is_any(condition.first + 1, "select values") && nesting < MAX_NESTING) {
-            split(splitter, phrase_inside(condition.first), nesting + 1);
+            split(splitter, token_range_inside(condition.first), nesting + 1);
         } else if (!take_condition(splitter, condition)) {
             buffer_add_string(splitter->sql, splitter->wrote_where ? " and (" : " where (");
-            buffer_add_text(splitter->sql, phrase_text(condition));
+            buffer_add_text(splitter->sql, token_range_text(condition));
             buffer_add_string(splitter->sql, ")");
             splitter->wrote_where = true;
         }
