@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-READING = {"base", "store", "model", "import", "export", "analysis", "transform", "render", "sql", "formats", "wire", "ring"}
+READING = {
+    "base", "wire", "ring", "formats", "store", "model", "import", "export", "analysis", "transform", "render", "sql",
+}
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
     "ring": {"wire"},
