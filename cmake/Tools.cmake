@@ -2,13 +2,17 @@
 # test links only the objects that it calls.
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libpcre2-8>=10.36 libzstd libisal zlib)
+pkg_check_modules(READER_DEPS REQUIRED IMPORTED_TARGET sqlite3 libpcre2-8>=10.36 libzstd libisal zlib libdw libelf)
+find_library(IBERTY_LIBRARY iberty REQUIRED) # For its demanglers. It is a static library, without a .pc file.
+target_link_libraries(PkgConfig::READER_DEPS INTERFACE ${IBERTY_LIBRARY})
+list(APPEND READER_DEPS_LDFLAGS -liberty)
+list(APPEND READER_DEPS_STATIC_LDFLAGS -liberty)
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libtracefs libtraceevent)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads the library itself.
 
 # weft_core: everything from bytes to SQL.
-weft_find_sources(core_sources ring base formats store model import export analysis transform render sql db)
+weft_find_sources(core_sources ring base formats symbols store model import export analysis transform render sql db)
 add_library(weft_core_objects OBJECT ${core_sources})
 target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})

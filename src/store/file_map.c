@@ -10,15 +10,15 @@
 #include <unistd.h>
 
 #include "base/checksum.h"
+#include "base/mapped_file.h"
 #include "store/file.h"
 #include "store/file_layout.h"
-#include "store/mapping.h"
 
 #define COPY_STEP_BYTES ((size_t)1 << 20)
 #define ADVICE "convert the trace again"
 
 struct store_file {
-    struct mapping mapping;
+    struct mapped_file mapping;
     char *name;
     struct store_trailer trailer;
     char *directory; /* The entries, the note and the trailer. */
@@ -112,7 +112,7 @@ static void release_mapping(struct store *store) {
     struct store_file *file = store->mapping;
     if (file->copies)
         munmap(file->copies, file->copies_bytes);
-    mapping_close(&file->mapping);
+    mapped_file_close(&file->mapping);
     pthread_mutex_destroy(&file->copy_lock);
     mem_free(file->directory);
     mem_free(file->name);
@@ -285,7 +285,7 @@ static weft_status attach_tables(struct store_file *file, struct store *store, w
 
 static weft_status map_descriptor(struct store_file *file, int fd, weft_error *err) {
     struct stat info;
-    if (fstat(fd, &info) != 0 || !mapping_open(&file->mapping, fd, (size_t)info.st_size, &file->lost))
+    if (fstat(fd, &info) != 0 || !mapped_file_open(&file->mapping, fd, (size_t)info.st_size, &file->lost))
         return error_errno(err, file->name, "map the store");
     return WEFT_OK;
 }

@@ -1,5 +1,5 @@
 /* Guarded mappings. The handler walks a fixed table without a lock; `lock` orders everything else. */
-#include "store/mapping.h"
+#include "base/mapped_file.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,26 +11,28 @@
 #define MAX_GUARDS 4096
 
 /* `start` is set last and cleared first. */
-struct guard {
+struct mapped_range {
     _Atomic(char *) start;
     atomic_size_t bytes;
     _Atomic(atomic_bool *) lost;
 };
 
-static struct guard guards[MAX_GUARDS];
+static struct mapped_range guards[MAX_GUARDS];
 static size_t guards_in_use;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool installed;
 static struct sigaction previous_action;
 
 static bool replace_with_zeros(uintptr_t address) {
-    for (struct guard *guard = guards; guard < guards + MAX_GUARDS; guard++) {
+    for (struct mapped_range *guard = guards; guard < guards + MAX_GUARDS; guard++) {
         char *start = atomic_load(&guard->start);
         const size_t bytes = atomic_load(&guard->bytes);
         if (!start || address - (uintptr_t)start >= bytes || start != atomic_load(&guard->start))
             continue;
         atomic_store(atomic_load(&guard->lost), true);
-        return mmap(start, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;
+        /* Writable, in case the owner has made its private view so. */
+        return mmap(start, bytes, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
     }
     return false;
 }
@@ -67,8 +69,8 @@ static void remove_handler(void) {
         installed = sigaction(SIGBUS, &previous_action, NULL) != 0;
 }
 
-static struct guard *guard_take(char *start, size_t bytes, atomic_bool *lost) {
-    struct guard *guard = NULL;
+static struct mapped_range *guard_take(char *start, size_t bytes, atomic_bool *lost) {
+    struct mapped_range *guard = NULL;
     pthread_mutex_lock(&lock);
     if (guards_in_use < MAX_GUARDS) {
         for (guard = guards; atomic_load(&guard->start);)
@@ -83,7 +85,7 @@ static struct guard *guard_take(char *start, size_t bytes, atomic_bool *lost) {
     return guard;
 }
 
-static void guard_release(struct guard *guard) {
+static void guard_release(struct mapped_range *guard) {
     pthread_mutex_lock(&lock);
     atomic_store(&guard->start, NULL);
     if (--guards_in_use == 0)
@@ -95,12 +97,12 @@ static size_t reserved_bytes(size_t file_bytes) {
     return file_bytes + (size_t)sysconf(_SC_PAGESIZE);
 }
 
-bool mapping_open(struct mapping *mapping, int fd, size_t bytes, atomic_bool *lost) {
+bool mapped_file_open(struct mapped_file *mapping, int fd, size_t bytes, atomic_bool *lost) {
     char *start = mmap(NULL, reserved_bytes(bytes), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return false;
     int failure = EMFILE;
-    struct guard *guard = NULL;
+    struct mapped_range *guard = NULL;
     if (mmap(start, bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED)
         failure = errno;
     else
@@ -110,14 +112,14 @@ bool mapping_open(struct mapping *mapping, int fd, size_t bytes, atomic_bool *lo
         errno = failure;
         return false;
     }
-    *mapping = (struct mapping){start, bytes, guard};
+    *mapping = (struct mapped_file){start, bytes, guard};
     return true;
 }
 
-void mapping_close(struct mapping *mapping) {
+void mapped_file_close(struct mapped_file *mapping) {
     if (!mapping->data)
         return;
     guard_release(mapping->guard);
     munmap((void *)mapping->data, reserved_bytes(mapping->bytes));
-    *mapping = (struct mapping){0};
+    *mapping = (struct mapped_file){0};
 }
