@@ -1,5 +1,6 @@
 """Checks that includes point one way: each folder may include itself and the layers listed for it."""
 
+import functools
 import re
 import sys
 from pathlib import Path
@@ -27,13 +28,33 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "server": {"base", "store", "db", "analysis", "render"},
     "cli": READING | {"db", "capture", "server"},
 }
+# Headers that only the listed layers may see, directly or through another header.
+PRIVATE: dict[str, set[str]] = {
+    "model/state.h": {"model", "transform"},
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+
+
+@functools.cache
+def reached(header: str) -> frozenset[str]:
+    """`header` and every header under src/ that comes with it."""
+    found, waiting = {header}, [header]
+    while waiting:
+        path = ROOT / "src" / waiting.pop()
+        lines = path.read_text(encoding="utf-8").split("\n") if path.is_file() else []
+        new = {match[1] for line in lines if (match := INCLUDE.match(line))} - found
+        found |= new
+        waiting += new
+    return frozenset(found)
 
 
 def problem(layer: str | None, header: str) -> str | None:
     """Why a file of `layer` (None for a public header) may not include `header`."""
     if ".." in header.split("/"):
         return "write includes from src/"
+    for private in reached(header) & PRIVATE.keys():
+        if layer not in PRIVATE[private]:
+            return f"{layer} may not see {private}"
     target = header.split("/")[0]
     if target not in MAY_INCLUDE or target == layer:
         return None

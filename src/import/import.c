@@ -61,11 +61,8 @@ weft_status import_trace(struct input *input, struct model *model, int64_t offse
         status = import_judge_input(input, model, importer->read(input, model, err), err);
     if (status == WEFT_OK)
         model_end_file(model);
-    if (!model_ok(model)) {
-        status = model->status;
-        if (err)
-            *err = model->error;
-    }
+    if (!model_ok(model))
+        status = model_status(model, err);
     if (status != WEFT_OK)
         error_locate(err, input_name(input), input_offset(input));
     return status;

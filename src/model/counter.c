@@ -2,9 +2,10 @@
 #include "model/trackers.h"
 
 static void add_sample(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int) {
-    if (track == NO_ROW || track_at(model, track)->kind != TRACK_COUNTER || !model_reach(model, ts))
+    if (track == NO_ROW || track_at(model, track)->kind != TRACK_COUNTER || !model_reach_inline(model, ts))
         return;
-    const struct event sample = {.ts = ts, .value = bits, .order = model_next_order(model), .label = is_int};
+    const struct event sample = {
+        .ts = ts, .value = bits, .order = model_next_order_inline(model), .label = is_int};
     model_require(model, sorter_add(&model->tracks.items[track].items, sample));
 }
 

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "model/kernel/kernel.h"
-#include "model/task.h"
 #include "model/trackers.h"
 
 struct model *model_create(struct store *store) {
@@ -76,6 +75,17 @@ void model_destroy(struct model *model) {
     mem_free(model);
 }
 
+weft_status model_status(const struct model *model, weft_error *err) {
+    if (!model_ok(model) && err)
+        *err = model->error;
+    return model->status;
+}
+
+void model_fail(struct model *model, weft_status status, const char *cause) {
+    if (model_ok(model))
+        model->status = error_set(&model->error, status, NULL, -1, "%s", cause);
+}
+
 void model_fail_space(struct model *model) {
     if (model_ok(model))
         model->status = space_error(model->store->space, &model->error);
@@ -89,6 +99,26 @@ void model_fail_limit(struct model *model, const char *what) {
     if (model_ok(model))
         model->status = error_set(&model->error, WEFT_ERR_LIMIT, current_file_name(model), -1,
                                   "the trace has more %s than Weft can hold", what);
+}
+
+struct space *model_space(const struct model *model) {
+    return model->store->space;
+}
+
+struct arena *model_arena(struct model *model) {
+    return &model->staging;
+}
+
+uint32_t model_file_id(const struct model *model) {
+    return (uint32_t)model->files.count - 1;
+}
+
+bool model_reach(struct model *model, int64_t ts) {
+    return model_reach_inline(model, ts);
+}
+
+uint32_t model_next_order(struct model *model) {
+    return model_next_order_inline(model);
 }
 
 void model_begin_file(struct model *model, const char *name, const char *format, int64_t offset_ns) {
@@ -131,6 +161,23 @@ void model_end_file(struct model *model) {
     run_steps(model, steps, COUNT_OF(steps));
     forget_file_ids(model);
     model->file_has_wrapped = false;
+}
+
+void model_count(struct model *model, enum stat_id stat, int64_t count) {
+    model->stats[stat].count = (int64_t)((uint64_t)model->stats[stat].count + (uint64_t)count);
+}
+
+int64_t model_stat(const struct model *model, enum stat_id stat) {
+    return model->stats[stat].count;
+}
+
+void model_set_wrapped(struct model *model) {
+    model->file_has_wrapped = true;
+}
+
+void model_count_stray_ends(struct model *model, int64_t count) {
+    model_count(model, model->file_has_wrapped ? STAT_ring_overwritten_begins : STAT_misplaced_end_event,
+                count);
 }
 
 void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {
@@ -206,7 +253,5 @@ weft_status model_finish(struct model *model, weft_error *err) {
         threads_finish, write_stats,   string_pool_finish, close_writers,
     };
     run_steps(model, steps, COUNT_OF(steps));
-    if (!model_ok(model) && err)
-        *err = model->error;
-    return model->status;
+    return model_status(model, err);
 }

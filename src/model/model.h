@@ -1,8 +1,10 @@
 /* The model: what importers call to turn events into the rows of a store.
  *
  * Events may come in any order, with times in nanoseconds on the file's own clock. One thread at a time
- * makes the calls. They do not fail one by one: after the first failure `status` is set, ids stay valid
- * and the rest is dropped, so an importer checks model_ok now and then and stops. */
+ * makes the calls. They do not fail one by one: after the first failure ids stay valid and the rest is
+ * dropped, so an importer checks model_ok now and then and stops.
+ *
+ * Importers see only calls. The model's members are in model/state.h, which they may not include. */
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
@@ -11,7 +13,6 @@
 #include "model/sorter.h"
 #include "store/args.h"
 #include "store/strings.h"
-#include "store/writer.h"
 
 /* Times and durations beyond this are refused, so that a difference of two always fits. */
 #define TIME_LIMIT_NS (((int64_t)1 << 62) - 1)
@@ -69,79 +70,12 @@ struct track_info {
     uint32_t parent;     /* A track, or NO_ROW. */
 };
 
-struct track {
-    struct track_info info;
-    uint32_t file, overflow_of;
-    uint32_t first_row, row_count, max_depth;
-    struct sorter items; /* Whole slices, or counter samples. */
-    struct sorter marks; /* Begins and ends that wait to be paired. */
-    /* For slice_early.h. */
-    VEC(struct event) open;
-    int64_t latest_mark_ts;
-    bool has_marks, pairs_late;
-};
-
 struct label {
     uint32_t category, name, source_file, source_line;
     uint64_t hash; /* Of the category's and the name's text. */
 };
 
-/* What few slices have, kept apart so that the others stay small. */
-struct extra {
-    int64_t thread_ts, thread_dur; /* CELL_NULL when unknown. */
-    uint32_t slice;                /* The row that its slice got, or NO_ROW. */
-    uint32_t begin_extra;          /* For an end's: that of the begin that it closed. */
-};
-
-struct source_file {
-    uint32_t name, format;
-    enum trace_clock clock;
-    int64_t offset_ns; /* What the user asked to add. */
-    int64_t shift_ns;  /* All that is added to its times; known from model_end_file on. */
-    uint32_t first_track;
-    bool pinned; /* Its clocks do not move it: offset_ns is its whole shift. */
-    /* For each clock with a sync point: its reading less the file's time. Otherwise CELL_NULL. */
-    int64_t clock_delta_ns[TRACE_CLOCK_COUNT];
-};
-
-struct clock_sync {
-    enum trace_clock clock;
-    int64_t reading_ns, ts;
-};
-
-struct model {
-    struct store *store;
-    struct arena staging; /* For sorters; cleared by model_finish. */
-    weft_status status;
-    weft_error error;
-    uint32_t next_order;
-    int64_t first_ts, last_ts; /* Of the current file, on its own clock. */
-    int64_t start_ts, end_ts;  /* Of the files that have ended, shifted. */
-    bool file_has_wrapped;     /* The current file is from a ring that overwrote its oldest events. */
-
-    VEC(struct source_file) files; /* The last is the current one. */
-    VEC(struct process) processes;
-    VEC(struct thread) threads;
-    VEC(struct track) tracks;
-    VEC(struct label) labels;
-    VEC(struct extra) extras;
-    struct map process_ids, thread_ids, track_ids; /* Of the current file. */
-    struct map label_ids;
-    int64_t clock_delta_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
-    VEC(struct clock_sync) clock_syncs;        /* Of the current file. */
-    struct {
-        int64_t count;
-        uint32_t message;
-    } stats[STAT_COUNT];
-    struct table_writer writers[TABLE_COUNT];
-
-    struct string_pool *strings;
-    struct arg_tracker *args;
-    struct async_tracker *async;
-    struct flow_tracker *flows;
-    struct task_tracker *tasks;
-    struct kernel_tracker *kernel; /* NULL until the current file has a kernel event. */
-};
+struct model;
 
 /* ---- The life of a model ---- */
 
@@ -154,10 +88,16 @@ void model_end_file(struct model *model);
 /* Builds the tables. After it only model_destroy may be called. */
 weft_status model_finish(struct model *model, weft_error *err);
 
+/* Inline, because importers ask after every event. The status is the model's first member. */
 static inline bool model_ok(const struct model *model) {
-    return model->status == WEFT_OK;
+    return *(const weft_status *)(const void *)model == WEFT_OK;
 }
 
+/* The first failure, or WEFT_OK. After a failure it also fills *err, unless that is NULL. */
+weft_status model_status(const struct model *model, weft_error *err);
+/* These three record a failure, unless one has been recorded already. */
+void model_fail(struct model *model, weft_status status, const char *cause);
+void model_fail_limit(struct model *model, const char *what);
 void model_fail_space(struct model *model);
 
 /* Records that memory or spill space ran out, unless `ok`. Returns `ok`. */
@@ -167,19 +107,22 @@ static inline bool model_require(struct model *model, bool ok) {
     return ok;
 }
 
-void model_fail_limit(struct model *model, const char *what);
+/* Memory for what an importer keeps until its file ends, if that grows with the trace. Beyond the store's
+ * budget it goes to disk. The arena is meant for sorters, and is cleared with the model. */
+struct space *model_space(const struct model *model);
+struct arena *model_arena(struct model *model);
+/* The current file's row in the table of files. */
+uint32_t model_file_id(const struct model *model);
 
 /* ---- Stats, metadata and clocks ---- */
 
-static inline void model_count(struct model *model, enum stat_id stat, int64_t count) {
-    model->stats[stat].count = (int64_t)((uint64_t)model->stats[stat].count + (uint64_t)count);
-}
-
+void model_count(struct model *model, enum stat_id stat, int64_t count);
+/* How many have been counted so far, in all files. */
+int64_t model_stat(const struct model *model, enum stat_id stat);
+/* Says that the current file comes from a ring that overwrote its oldest events. */
+void model_set_wrapped(struct model *model);
 /* Ends that found nothing open. In a ring that has wrapped they are expected, and no fault. */
-static inline void model_count_stray_ends(struct model *model, int64_t count) {
-    model_count(model, model->file_has_wrapped ? STAT_ring_overwritten_begins : STAT_misplaced_end_event,
-                count);
-}
+void model_count_stray_ends(struct model *model, int64_t count);
 
 /* Counts one, and for a stat's first keeps "FILE: byte OFFSET: CAUSE" for the user. offset may be -1. */
 void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...)
@@ -195,37 +138,9 @@ void model_sync_clock(struct model *model, enum trace_clock clock, int64_t readi
 const char *trace_clock_name(enum trace_clock clock);
 
 /* Stretches the trace to hold ts, as every event does. Counts it and returns false if it is out of range. */
-static inline bool model_reach(struct model *model, int64_t ts) {
-    if (UNLIKELY(ts > TIME_LIMIT_NS || ts < -TIME_LIMIT_NS)) {
-        model_count(model, STAT_time_out_of_range, 1);
-        return false;
-    }
-    model->first_ts = MIN(model->first_ts, ts);
-    model->last_ts = MAX(model->last_ts, ts);
-    return true;
-}
-
-/* For trackers: an event's place in file order. */
-static inline uint32_t model_next_order(struct model *model) {
-    if (UNLIKELY(model->next_order == NO_ROW - 1)) {
-        model_fail_limit(model, "events");
-        return model->next_order;
-    }
-    return model->next_order++;
-}
-
-/* For trackers: the writer of a table, which stays open until model_finish. */
-static inline struct table_writer *model_writer(struct model *model, enum table_id table) {
-    struct table_writer *writer = &model->writers[table];
-    if (UNLIKELY(!writer->table))
-        table_writer_open(writer, model->store, table);
-    model_require(model, !writer->failed);
-    return writer;
-}
-
-static inline uint32_t model_file_id(const struct model *model) {
-    return (uint32_t)model->files.count - 1;
-}
+bool model_reach(struct model *model, int64_t ts);
+/* A number for the next event, greater than any before. It keeps events of equal time in file order. */
+uint32_t model_next_order(struct model *model);
 
 /* ---- Strings and labels ---- */
 
@@ -236,6 +151,8 @@ struct text model_string_text(const struct model *model, uint32_t id);
 uint32_t model_label(struct model *model, uint32_t category, uint32_t name);
 uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, uint32_t source_file,
                         uint32_t source_line);
+/* What a label stands for. The pointer lasts until the next label is made. */
+const struct label *label_at(const struct model *model, uint32_t label);
 
 /* ---- Arguments ---- */
 
@@ -243,7 +160,9 @@ uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, u
 uint32_t model_arg_key(struct model *model, uint32_t path);
 /* Returns a set with these arguments, or ARGS_NONE for none. Of those with one key, the last counts. */
 uint32_t model_arg_set(struct model *model, const struct arg *args, size_t count);
-/* The same in steps, for importers that work in batches. `digest` is any 128-bit hash that only equal
+/* A set with the arguments of both; the second wins where they share a key. */
+uint32_t arg_sets_merge(struct model *model, uint32_t first, uint32_t second);
+/* model_arg_set in steps, for importers that work in batches. `digest` is any 128-bit hash that only equal
  * arguments share, and that does not depend on how the file was cut. Prefetch some events ahead. To find a
  * set first, which gives ARGS_NONE if it is new, saves reading the arguments of one that is not. */
 void model_prefetch_arg_set(const struct model *model, struct hash128 digest);
@@ -254,6 +173,8 @@ uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const stru
 
 /* The process that now has this pid, made if there is none. */
 uint32_t process_of_pid(struct model *model, int64_t pid);
+/* The same, but NO_ROW if there is none. */
+uint32_t process_find(const struct model *model, int64_t pid);
 /* A new process, which takes the pid over from any earlier one. */
 uint32_t process_start(struct model *model, int64_t pid);
 /* For formats in which a thread is its (pid, tid) pair. */
@@ -270,17 +191,9 @@ uint32_t thread_of_name(struct model *model, uint32_t upid, uint32_t name);
 void thread_set_process(struct model *model, uint32_t utid, uint32_t upid);
 
 /* Pointers from these three last until the next of their kind is made. */
-static inline struct process *process_at(struct model *model, uint32_t upid) {
-    return &model->processes.items[upid];
-}
-
-static inline struct thread *thread_at(struct model *model, uint32_t utid) {
-    return &model->threads.items[utid];
-}
-
-static inline struct track_info *track_at(struct model *model, uint32_t track) {
-    return &model->tracks.items[track].info;
-}
+struct process *process_at(struct model *model, uint32_t upid);
+struct thread *thread_at(struct model *model, uint32_t utid);
+struct track_info *track_at(struct model *model, uint32_t track);
 
 /* ---- Tracks ---- These return NO_ROW after a failure, which the calls that take a track accept. */
 

@@ -162,6 +162,10 @@ uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, u
     return *slot;
 }
 
+const struct label *label_at(const struct model *model, uint32_t label) {
+    return &model->labels.items[label];
+}
+
 uint32_t model_label(struct model *model, uint32_t category, uint32_t name) {
     return model_label_at(model, category, name, STRING_NONE, 0);
 }

@@ -2,6 +2,7 @@
 #include "model/task.h"
 
 #include "base/hash.h"
+#include "model/trackers.h"
 
 #define TASK_ID_SPACE 0x7461736bU /* Keeps their async and flow ids apart from a format's own. */
 

@@ -14,8 +14,4 @@ struct task {
 
 void task_add(struct model *model, struct task task);
 
-/* For the model: writes the rows of the file's tasks, once its shift is known. */
-void tasks_end_file(struct model *model);
-void task_tracker_destroy(struct task_tracker *tasks);
-
 #endif

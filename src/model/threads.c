@@ -9,6 +9,14 @@
 #define ANY_PROCESS ((uint64_t)1 << 32)
 #define BY_NAME ((uint64_t)1 << 33) /* Or'ed in when the first half is a string id. */
 
+struct process *process_at(struct model *model, uint32_t upid) {
+    return &model->processes.items[upid];
+}
+
+struct thread *thread_at(struct model *model, uint32_t utid) {
+    return &model->threads.items[utid];
+}
+
 static uint32_t add_process(struct model *model, int64_t pid) {
     const struct process process = {pid, CELL_NULL, CELL_NULL, STRING_NONE, NO_ROW, model_file_id(model)};
     if (!model_has_room(model, model->processes.count, "processes") ||
@@ -43,9 +51,14 @@ uint32_t process_start(struct model *model, int64_t pid) {
     return remember(model, &model->process_ids, (uint64_t)pid, 0, add_process(model, pid));
 }
 
-uint32_t process_of_pid(struct model *model, int64_t pid) {
+uint32_t process_find(const struct model *model, int64_t pid) {
     const uint32_t upid = map_get(&model->process_ids, (uint64_t)pid, 0);
-    return upid != MAP_ABSENT ? upid : process_start(model, pid);
+    return upid != MAP_ABSENT ? upid : NO_ROW;
+}
+
+uint32_t process_of_pid(struct model *model, int64_t pid) {
+    const uint32_t upid = process_find(model, pid);
+    return upid != NO_ROW ? upid : process_start(model, pid);
 }
 
 uint32_t process_of_name(struct model *model, uint32_t name) {

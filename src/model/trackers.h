@@ -2,7 +2,7 @@
 #ifndef MODEL_TRACKERS_H
 #define MODEL_TRACKERS_H
 
-#include "model/model.h"
+#include "model/state.h"
 
 /* The value of a staged slice that never ended: longer than any other, as it sorts. */
 #define DUR_UNFINISHED INT64_MAX
@@ -33,8 +33,6 @@ void string_pool_finish(struct model *model);
 
 struct arg_tracker *arg_tracker_create(struct space *space);
 void arg_tracker_destroy(struct arg_tracker *tracker);
-/* A set with the arguments of both; the second wins where they share a key. */
-uint32_t arg_sets_merge(struct model *model, uint32_t first, uint32_t second);
 
 /* Settles the current file's shift_ns. */
 void clocks_align_file(struct model *model);
@@ -53,6 +51,10 @@ void slices_finish(struct model *model);
 struct async_tracker *async_tracker_create(struct model *model);
 void async_tracker_destroy(struct async_tracker *tracker);
 void async_end_file(struct model *model);
+
+/* Writes the rows of the file's tasks, once its shift is known. */
+void tasks_end_file(struct model *model);
+void task_tracker_destroy(struct task_tracker *tasks);
 
 void counters_finish(struct model *model);
 

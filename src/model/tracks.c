@@ -1,6 +1,10 @@
 /* Makes tracks, and writes their rows once slices and counters have taken their places. */
 #include "model/trackers.h"
 
+struct track_info *track_at(struct model *model, uint32_t track) {
+    return &model->tracks.items[track].info;
+}
+
 uint32_t track_create(struct model *model, struct track_info info) {
     struct space *space = model->store->space;
     const struct track track = {

@@ -3,6 +3,7 @@
 #ifndef TRANSFORM_COPY_STATE_H
 #define TRANSFORM_COPY_STATE_H
 
+#include "model/state.h"
 #include "transform/copy.h"
 
 struct store_copy {

@@ -42,7 +42,7 @@ static struct outcome import_in_pieces(struct text json, size_t piece_bytes) {
     model_end_file(model);
     assert_int_equal(model_finish(model, NULL), WEFT_OK);
     outcome.slices = store_rows(store, TABLE_SLICE);
-    outcome.faults = model->stats[STAT_json_syntax_error].count + model->stats[STAT_input_cut_short].count;
+    outcome.faults = model_stat(model, STAT_json_syntax_error) + model_stat(model, STAT_input_cut_short);
     static const enum table_id tables[] = {TABLE_SLICE, TABLE_ARG,   TABLE_THREAD,  TABLE_COUNTER,
                                            TABLE_SCHED, TABLE_STATS, TABLE_METADATA};
     for (size_t i = 0; i < COUNT_OF(tables); i++)

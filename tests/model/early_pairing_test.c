@@ -1,6 +1,6 @@
 /* Pairing begins and ends as they arrive gives the same rows as pairing them in time order, whatever comes.
  */
-#include "model/model.h"
+#include "model/state.h"
 #include "support/support.h"
 
 #define MAX_EVENTS 9000

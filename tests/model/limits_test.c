@@ -1,6 +1,6 @@
 /* One track, thread or process too many is refused by name. The counts are set, since so many take gigabytes.
  */
-#include "model/model.h"
+#include "model/state.h"
 #include "support/support.h"
 
 static void add_one_of_each(struct model *model) {

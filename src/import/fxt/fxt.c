@@ -302,7 +302,7 @@ weft_status fxt_read(struct input *input, struct model *model, weft_error *err) 
     if (!model_require(model, reader))
         return WEFT_OK;
     reader->model = reader->batch.model = model;
-    reader->flows.arena = &model->staging;
+    reader->flows.arena = model_arena(model);
     reader->empty_string = model_string(model, TEXT(""));
     select_provider(reader, 0);
     if (model_ok(model))

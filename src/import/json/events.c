@@ -83,7 +83,7 @@ static uint64_t id_value(struct text text) {
 /* Ids are told apart by category and scope, for some phases by name, and if local by process. */
 static uint64_t scoped_id(const struct reading *reading, uint32_t label, bool by_name) {
     const struct json_event *event = reading->event;
-    const struct label *named = &reading->model->labels.items[label];
+    const struct label *named = label_at(reading->model, label);
     const uint64_t names = (uint64_t)named->category << 32 | (by_name ? named->name : NO_ROW);
     const uint64_t place = (uint64_t)resolve(reading, event->scope) << 32 |
                            (event->flags & ID_IS_LOCAL ? process_of(reading) : NO_ROW);

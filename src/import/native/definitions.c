@@ -31,11 +31,11 @@ static struct description read_description(struct native *native, struct field_r
 
 static void describe_process(struct model *model, const struct description *description) {
     const uint32_t upid = process_of_pid(model, (uint32_t)description->bits[ROLE_PID]);
-    const uint32_t parent = map_get(&model->process_ids, (uint32_t)description->bits[ROLE_PARENT], 0);
+    const uint32_t parent = process_find(model, (uint32_t)description->bits[ROLE_PARENT]);
     struct process *process = process_at(model, upid);
     if (description->text[ROLE_NAME] != STRING_NONE)
         process->name = description->text[ROLE_NAME];
-    if (parent != MAP_ABSENT && parent != upid && process->parent_upid == NO_ROW)
+    if (parent != NO_ROW && parent != upid && process->parent_upid == NO_ROW)
         process->parent_upid = parent;
 }
 

@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "import/native/state.h"
 #include "model/task.h"
-#include "model/trackers.h"
 
 /* Keeps the ids of different uses apart. */
 enum id_space {
@@ -21,7 +20,7 @@ static uint32_t track_of_event(struct native *native, const struct native_event 
 static void add_counter(struct native *native, const struct native_event *event) {
     struct model *model = native->model;
     const bool is_default = track_id_class(event->track_id) == TRACK_CLASS_NONE;
-    const uint32_t name = model->labels.items[event->details.label].name;
+    const uint32_t name = label_at(model, event->details.label)->name;
     const uint32_t track = is_default ? track_named(model, TRACK_COUNTER, OWNER_PROCESS,
                                                     native->streams.items[event->stream].upid, name)
                                       : tracks_for_counter(native, event->track_id, name);
@@ -39,7 +38,7 @@ static void add_counter(struct native *native, const struct native_event *event)
 static void add_async(struct native *native, const struct native_event *event) {
     struct model *model = native->model;
     const enum track_class class = track_id_class(event->track_id);
-    const struct label *label = &model->labels.items[event->details.label];
+    const struct label *label = label_at(model, event->details.label);
     const enum async_phase phase = event->kind == RECORD_ASYNC_BEGIN ? ASYNC_BEGIN
                                    : event->kind == RECORD_ASYNC_END ? ASYNC_END
                                                                      : ASYNC_INSTANT;
@@ -72,7 +71,7 @@ static void add_flow(struct native *native, const struct native_event *event) {
     const enum flow_phase phase = event->kind == RECORD_FLOW_BEGIN ? FLOW_BEGIN
                                   : event->kind == RECORD_FLOW_END ? FLOW_END
                                                                    : FLOW_STEP;
-    const uint64_t id = hash_pair(model->labels.items[event->details.label].hash, event->id);
+    const uint64_t id = hash_pair(label_at(model, event->details.label)->hash, event->id);
     flow_add(model, phase, id, event->details.label, track_of_event(native, event), event->ts,
              BIND_ENCLOSING);
 }

@@ -168,7 +168,7 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     event->first_flow = native->flows.count;
     if (site >= FIRST_DEFINITION_ID && site >= native->definitions.count)
         native_damaged(native, "an event's trace point is not defined");
-    struct label label = model->labels.items[event->details.label];
+    struct label label = *label_at(model, event->details.label);
     const struct field_reader all_fields = fields;
     bool relabelled = false, only_args = true;
     struct arg_reader reader;

@@ -231,7 +231,8 @@ static void finish_reading(struct reader *reader) {
     else if (reader->summary.ending == ENDING_UNKNOWN && reader->summary.policy <= POLICY_STREAM_DROP)
         model_warn(model, STAT_input_cut_short, input_offset(reader->input),
                    "the recording has no ending: it is still being written, or its recorder was killed");
-    model->file_has_wrapped = reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0;
+    if (reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0)
+        model_set_wrapped(model);
     events_finish(native);
     tracks_place_all(native);
     import_summary(model, &reader->summary);
@@ -283,7 +284,7 @@ weft_status recording_read(struct input *input, struct model *model, weft_error 
                          header.version > RECORDING_VERSION ? "; it needs a newer Weft" : "");
     struct reader reader = {.input = input, .skipped_at = -1, .cut_at = -1, .native.model = model};
     arena_init(&reader.arrays, NULL);
-    reader.native.deferred.space = reader.native.track_marks.space = model->staging.space;
+    reader.native.deferred.space = reader.native.track_marks.space = model_space(model);
 
     pipeline_run(&(struct pipeline){read_piece, parse_piece, commit_piece}, &reader);
     finish_reading(&reader);

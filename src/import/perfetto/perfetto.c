@@ -32,11 +32,6 @@ uint32_t reader_name(struct perfetto_reader *reader, const struct message *messa
 
 /* ---- Packets inside something else ---- */
 
-static void give_up(struct perfetto_reader *reader, weft_status status, const char *cause) {
-    if (model_ok(reader->model))
-        reader->model->status = error_set(&reader->model->error, status, NULL, -1, "%s", cause);
-}
-
 /* Reads the whole packets at the start of `records`, and returns their length. */
 static size_t read_whole_packets(struct perfetto_reader *reader, struct text records) {
     size_t start = 0;
@@ -102,7 +97,7 @@ static void read_compressed(struct perfetto_reader *reader, const struct packet 
     if (status == WEFT_ERR_FORMAT)
         READER_WARN(reader, bad_packet, "compressed packets: %s", error.cause);
     else if (status != WEFT_OK)
-        give_up(reader, status, error.cause);
+        model_fail(reader->model, status, error.cause);
 }
 
 /* ---- Packets that come before the snapshot that they need ---- */

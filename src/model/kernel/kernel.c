@@ -44,11 +44,12 @@ void kernel_enqueue(struct model *model, enum queued_kind kind, struct kernel_si
         return;
     if (kind == QUEUED_DESCRIBE || kind == QUEUED_LOST)
         site.ts = MAX(-TIME_LIMIT_NS, MIN(site.ts, TIME_LIMIT_NS));
-    else if (!model_reach(model, site.ts))
+    else if (!model_reach_inline(model, site.ts))
         return;
     tracker->has_switches |= kind <= QUEUED_SWITCH_OUT;
     const struct event event = {
-        site.ts, value, model_next_order(model), site.cpu << QUEUED_KIND_BITS | kind, site.task, extra};
+        site.ts,   value, model_next_order_inline(model), site.cpu << QUEUED_KIND_BITS | kind,
+        site.task, extra};
     if (UNLIKELY(!sorter_add(&tracker->events, event)))
         model_require(model, false);
 }

@@ -6,7 +6,7 @@
 #define MODEL_KERNEL_SCHED_H
 
 #include "model/kernel/sched_state.h"
-#include "model/model.h"
+#include "model/state.h"
 
 #define IDLE_UTID 0
 

@@ -66,11 +66,14 @@ void async_add(struct model *model, enum async_phase phase, uint32_t upid, uint6
 void async_add_on(struct model *model, enum async_phase phase, uint32_t upid, uint64_t id, int64_t ts,
                   struct details details, uint32_t track_name) {
     struct async_tracker *tracker = model->async;
-    if (!model_reach(model, ts))
+    if (!model_reach_inline(model, ts))
         return;
-    const struct event mark = {
-        ts,           (int64_t)tracker->subjects.count, model_next_order(model), details.label, details.args,
-        details.extra};
+    const struct event mark = {ts,
+                               (int64_t)tracker->subjects.count,
+                               model_next_order_inline(model),
+                               details.label,
+                               details.args,
+                               details.extra};
     model_require(model, vec_push(&tracker->subjects, (struct subject){id, upid, track_name, phase}) &&
                              sorter_add(&tracker->marks, mark));
 }

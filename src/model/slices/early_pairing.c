@@ -94,8 +94,8 @@ size_t early_pairing_take_run(struct model *model, struct track *track, const st
     }
     model_require(model, ok);
     model->next_order += (uint32_t)count;
-    model_reach(model, events[0].ts);
-    model_reach(model, track->latest_mark_ts = events[count - 1].ts);
+    model_reach_inline(model, events[0].ts);
+    model_reach_inline(model, track->latest_mark_ts = events[count - 1].ts);
     track->has_marks = true;
     return count;
 }

@@ -4,7 +4,7 @@
 #ifndef MODEL_SLICES_EARLY_PAIRING_H
 #define MODEL_SLICES_EARLY_PAIRING_H
 
-#include "model/model.h"
+#include "model/state.h"
 
 /* From here on the track's begins and ends wait in `marks`, and so do those that it has had. */
 void early_pairing_undo(struct model *model, struct track *track);

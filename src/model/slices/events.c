@@ -16,7 +16,7 @@ ALWAYS_INLINE void stage(struct model *model, struct track *track, const struct 
         model_count(model, STAT_time_out_of_range, 1);
         return;
     }
-    if (!model_reach(model, given->ts))
+    if (!model_reach_inline(model, given->ts))
         return;
     const bool is_mark = (uint64_t)given->value - (uint64_t)EVENT_END <= EVENT_BEGIN - EVENT_END;
     if (!track->pairs_late && is_mark && early_pairing_take(model, track, given))
@@ -27,7 +27,7 @@ ALWAYS_INLINE void stage(struct model *model, struct track *track, const struct 
     if (!model_require(model, sorter_add(sorter, *given)))
         return;
     struct event *event = vec_last(&sorter->open);
-    event->order = model_next_order(model);
+    event->order = model_next_order_inline(model);
     if (LIKELY(given->value >= 0))
         model->last_ts = MAX(model->last_ts, given->ts + given->value);
     else if (!is_mark)

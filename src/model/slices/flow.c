@@ -46,9 +46,9 @@ void flow_tracker_destroy(struct flow_tracker *tracker) {
 
 static void stage(struct model *model, uint32_t flags, uint64_t id, uint32_t label, uint32_t anchor,
                   int64_t ts) {
-    if (!model_ok(model) || !model_reach(model, ts))
+    if (!model_ok(model) || !model_reach_inline(model, ts))
         return;
-    const struct event event = {ts,    (int64_t)id, model_next_order(model),
+    const struct event event = {ts,    (int64_t)id, model_next_order_inline(model),
                                 label, anchor,      flags | model_file_id(model) << FILE_SHIFT};
     model_require(model, sorter_add(&model->flows->events, event));
 }
