@@ -25,6 +25,8 @@ struct codec {
     const char *failure;
     bool between_frames;
     struct inflate_state *inflater;
+    bool in_gzip_header;
+    struct isal_gzip_header gzip_header; /* What has been read of it so far. */
     ZSTD_DStream *zstd;
     const struct wide_encoding *encoding; /* Of the converter, if there is one. */
     iconv_t converter;
@@ -80,6 +82,8 @@ static void converter_start(struct codec *codec) {
 static void inflater_start(struct codec *codec) {
     isal_inflate_init(codec->inflater);
     codec->inflater->crc_flag = codec->kind == CODEC_GZIP ? ISAL_GZIP : ISAL_ZLIB;
+    codec->in_gzip_header = codec->kind == CODEC_GZIP;
+    isal_gzip_header_init(&codec->gzip_header);
 }
 
 struct codec *codec_create(enum codec_kind kind) {
@@ -132,6 +136,18 @@ static bool begin_next_member(struct codec *codec, struct text *source) {
     return true;
 }
 
+/* isal_inflate can read a gzip header too, but it forgets the header's flags between calls. A header that
+ * arrives in several reads must therefore be read by this call, which keeps them in the codec. */
+static int inflate_some(struct codec *codec) {
+    if (codec->in_gzip_header) {
+        const int result = isal_read_gzip_header(codec->inflater, &codec->gzip_header);
+        if (result != ISAL_DECOMP_OK)
+            return result;
+        codec->in_gzip_header = false;
+    }
+    return isal_inflate(codec->inflater);
+}
+
 static size_t decode_deflate(struct codec *codec, struct text *source, char *destination, size_t room) {
     struct inflate_state *state = codec->inflater;
     if (codec->between_frames && !begin_next_member(codec, source))
@@ -140,7 +156,7 @@ static size_t decode_deflate(struct codec *codec, struct text *source, char *des
     state->avail_in = (uint32_t)MIN(source->length, INT32_MAX);
     state->next_out = (uint8_t *)destination;
     state->avail_out = (uint32_t)MIN(room, INT32_MAX);
-    const int result = isal_inflate(state);
+    const int result = inflate_some(codec);
     if (result == ISAL_INCORRECT_CHECKSUM)
         fail(codec, WEFT_ERR_FORMAT, "the compressed data fails its checksum");
     else if (result < 0 || result == ISAL_NEED_DICT)

@@ -1,6 +1,10 @@
 /* Inputs undo compression and wide text, however they are read, and explain a stream that breaks off. */
 #include "support/support.h"
 
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "base/input.h"
 
 static const char *plain;
@@ -64,6 +68,84 @@ static void every_wrapping_gives_the_same_bytes(void **state) {
     }
 }
 
+/* Makes standard input give these bytes in reads of exactly `read_bytes`. Returns the writing process. */
+static pid_t feed_standard_input(struct text bytes, size_t read_bytes) {
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends), 0);
+    const pid_t writer = fork();
+    assert_true(writer >= 0);
+    if (writer == 0) {
+        close(ends[0]);
+        for (size_t at = 0; at < bytes.length; at += read_bytes)
+            if (write(ends[1], bytes.data + at, MIN(read_bytes, bytes.length - at)) < 0)
+                _exit(1);
+        _exit(0);
+    }
+    assert_int_equal(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
+    close(ends[0]);
+    close(ends[1]);
+    return writer;
+}
+
+static void check_reads_of_every_size(const char *command, bool is_zlib) {
+    size_t short_bytes, made_bytes;
+    const char *wanted = test_read_file(test_path("short"), &short_bytes);
+    const char *made = test_read_file(made_by(command), &made_bytes);
+    for (size_t size = 1; size <= made_bytes; size += size < 20 ? 1 : test_sweep_step()) {
+        const pid_t writer = feed_standard_input((struct text){made, made_bytes}, size);
+        struct input *input;
+        weft_error err = {0};
+        bool whole = input_open("-", &input, &err) == WEFT_OK;
+        if (whole && is_zlib)
+            input_inflate_rest(input);
+        whole = whole && text_equal(input_peek(input, short_bytes + 1), (struct text){wanted, short_bytes}) &&
+                input_status(input, &err) == WEFT_OK;
+        input_close(input);
+        if (!whole)
+            fail_msg("`%s` in reads of %zu bytes: %s", command, size, err.cause);
+        assert_int_equal(waitpid(writer, NULL, 0), writer);
+    }
+}
+
+/* Writes a gzip member whose header has the optional parts that the flags name: RFC 1952, section 2.3. */
+static const char member_script[] =
+    "import struct, sys, zlib\n"
+    "text = sys.stdin.buffer.read()\n"
+    "flags = int(sys.argv[1])\n"
+    "head = bytes([31, 139, 8, flags, 0, 0, 0, 0, 0, 3])\n"
+    "for flag, part in (4, b'\\6\\0BC\\2\\0\\0\\0'), (8, b'trace.json\\0'), (16, b'a comment\\0'):\n"
+    "    head += part if flags & flag else b''\n"
+    "head += struct.pack('<H', zlib.crc32(head) & 0xffff) if flags & 2 else b''\n"
+    "tail = struct.pack('<II', zlib.crc32(text), len(text))\n"
+    "sys.stdout.buffer.write(head + zlib.compress(text)[2:-4] + tail)\n";
+
+static void every_codec_takes_reads_of_every_size(void **state) {
+    (void)state;
+    static const char *const commands[] = {
+        "gzip -c short",
+        "python3 member.py 30 < short",
+        "head -n 2 short | python3 member.py 4; tail -n +3 short | python3 member.py 26; gzip < /dev/null",
+        "head -n 2 short | gzip; printf '\\0\\0\\n'; tail -n +3 short | python3 member.py 12; printf "
+        "'\\0\\0'",
+        "zstd -qc short",
+        "head -n 2 short | zstd -q; printf 'P*M\\30\\3\\0\\0\\0abc'; tail -n +3 short | zstd -q",
+        "printf 'P*M\\30\\3\\0\\0\\0abc'; gzip -c short | zstd -q",
+        "zstd -qc short | python3 member.py 30",
+        "printf '\\357\\273\\277'; cat short",
+        "iconv -f UTF-8 -t UTF-16 short",
+        "printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE short",
+        "iconv -f UTF-8 -t UTF-32 short",
+        "iconv -f UTF-8 -t UTF-32BE short",
+    };
+    test_write_text("member.py", member_script);
+    test_shell("cd %s && head -n 5 plain > short", test_quote(test_path("")));
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        check_reads_of_every_size(commands[i], false);
+    check_reads_of_every_size("python3 -c 'import sys, zlib; "
+                              "sys.stdout.buffer.write(zlib.compress(open(\"short\", \"rb\").read()))'",
+                              true);
+}
+
 static void a_broken_stream_gives_what_came_before(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -95,6 +177,7 @@ static void what_cannot_be_opened_is_named(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_wrapping_gives_the_same_bytes),
+        cmocka_unit_test(every_codec_takes_reads_of_every_size),
         cmocka_unit_test(a_broken_stream_gives_what_came_before),
         cmocka_unit_test(what_cannot_be_opened_is_named),
     };
