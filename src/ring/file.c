@@ -11,10 +11,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct ring_header) <= RING_HEADER_BYTES, "the header must fit its pages");
-_Static_assert(offsetof(struct ring_header, hand) == 64, "the hand must not share a line with constants");
-_Static_assert(sizeof(struct block_header) == 128, "the size of a block's header is part of the format");
-
 #define LAYOUT_PAGE_BYTES ((size_t)4096)
 #define MAX_RINGS_SET_ASIDE 9
 

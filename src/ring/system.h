@@ -4,8 +4,18 @@
 #define RING_SYSTEM_H
 
 #include <pthread.h>
+#include <string.h>
 
 #include "wire/recording.h"
+
+/* libweft is compiled as one unit, so that it adds nothing but weft_* to its host's names. */
+#ifdef WEFT_ONE_UNIT
+#define LOCAL static __attribute__((unused))
+#define LOCAL_EXTERN static
+#else
+#define LOCAL
+#define LOCAL_EXTERN extern
+#endif
 
 #define NS_PER_MS ((int64_t)1000000)
 #define NS_PER_S ((int64_t)1000000000)

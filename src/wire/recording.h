@@ -40,10 +40,6 @@ struct chunk_header {
     uint32_t header_checksum; /* Of what precedes it here. */
 };
 
-static inline uint32_t chunk_header_checksum(const struct chunk_header *header) {
-    return (uint32_t)wire_hash(header, offsetof(struct chunk_header, header_checksum), 0);
-}
-
 /* A definition is [words << 10 | kind << 4 | flags][id][fields], and `words` counts all of that. */
 #define DEFINITION_READY 1U
 #define DEFINITION_DRAINED 2U

@@ -4,7 +4,8 @@
 
 #include "import/native/timebase.h"
 #include "model/model.h"
-#include "wire/recording.h"
+#include "ring/fields.h"
+#include "ring/hash.h"
 
 /* A decoded record is a struct event that is nearly ready for the model. Its `label` is its site, `order` is
  * where its fields begin in the chunk (0 for none) and `args` their words. Its `value` is the duration, if
