@@ -12,11 +12,6 @@
 #include "ring/system.h"
 #include "wire/ring.h"
 
-/* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
-#define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
-#define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
-#define ADD_RELAXED(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
-
 /* Whether a run that ended well has the last moments of a process that died inside a scope. */
 static inline bool ring_keeps_a_death(const struct ring_header *header) {
     return LOAD_RELAXED(&header->hand) < LOAD_RELAXED(&header->death_kept_until);

@@ -17,6 +17,11 @@
 #define LOCAL_EXTERN extern
 #endif
 
+/* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
+#define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
+#define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)
+#define ADD_RELAXED(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
+
 #define NS_PER_MS ((int64_t)1000000)
 #define NS_PER_S ((int64_t)1000000000)
 

@@ -1,10 +1,16 @@
 /* What describes the events: tracks, the process's name, and the sync points of the user's clocks.
  * Each is kept here, under the registry lock, so that a session that starts later gets it too. */
-#include "sdk/sdk.h"
+#include "sdk/descriptors.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/thread.h"
+#include "sdk/writer.h"
 
 #define TRACK_BUCKETS 4096
 #define DESCRIPTOR_WORDS 160
@@ -16,7 +22,7 @@ struct track_entry {
     char name[WEFT_MAX_NAME_BYTES + 1], unit[WEFT_MAX_NAME_BYTES + 1];
 };
 
-struct sync_point {
+struct user_clock_point {
     int64_t reading, trace_ns;
 };
 
@@ -24,7 +30,7 @@ static struct track_entry *track_buckets[TRACK_BUCKETS];
 static char given_process_name[WEFT_MAX_NAME_BYTES + 1];
 static struct {
     uint64_t count;
-    struct sync_point previous, latest;
+    struct user_clock_point previous, latest;
 } user_clocks[USER_CLOCKS];
 
 /* A thread that is inside an event, in one of its callbacks, may not add a record. */
@@ -37,7 +43,7 @@ static void describe_to(uint32_t slots, enum record_kind kind, const struct fiel
         if (!session ||
             ((lasting || inside_event) && ring_define(&session->ring, kind, fields, SHARE_DESCRIPTOR)))
             continue;
-        struct writer *writer = inside_event ? NULL : thread_writer(slot);
+        struct ring_writer *writer = inside_event ? NULL : thread_writer(slot);
         if (writer)
             writer_add(writer, tag_make(kind, SITE_INLINE), writer_ticks(writer), fields);
         else
@@ -71,7 +77,7 @@ static void put_process(struct field_writer *fields) {
     put_given_text(fields, ROLE_NAME, name);
 }
 
-void descriptors_add_process(struct writer *writer) {
+void descriptors_add_process(struct ring_writer *writer) {
     uint32_t words[DESCRIPTOR_WORDS];
     struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
     put_process(&fields);
@@ -204,7 +210,7 @@ weft_clock weft_clock_of_trace(void) {
     return WEFT_CLOCK_MONOTONIC;
 }
 
-static void announce_sync(uint32_t slots, uint32_t clock, struct sync_point point, bool lasting) {
+static void announce_sync(uint32_t slots, uint32_t clock, struct user_clock_point point, bool lasting) {
     uint32_t words[DESCRIPTOR_WORDS];
     struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
     field_put(&fields, field_head(ROLE_PID, ENCODING_INT32, 0), this_process.pid);
@@ -221,7 +227,7 @@ weft_status weft_clock_sync(weft_clock clock, int64_t reading, int64_t trace_ns)
     process_start_once();
     registry_lock();
     user_clocks[index].previous = user_clocks[index].latest;
-    user_clocks[index].latest = (struct sync_point){reading, trace_ns};
+    user_clocks[index].latest = (struct user_clock_point){reading, trace_ns};
     const uint64_t count = ++user_clocks[index].count;
     announce_sync(LOAD_RELAXED(&this_process.active_slots), clock, user_clocks[index].latest,
                   (count & (count - 1)) == 0);
@@ -231,7 +237,7 @@ weft_status weft_clock_sync(weft_clock clock, int64_t reading, int64_t trace_ns)
 
 static int64_t user_clock_to_trace_ns(uint32_t index, int64_t reading) {
     registry_lock();
-    const struct sync_point previous = user_clocks[index].previous, latest = user_clocks[index].latest;
+    const struct user_clock_point previous = user_clocks[index].previous, latest = user_clocks[index].latest;
     const bool has_rate = user_clocks[index].count > 1 && latest.reading != previous.reading;
     registry_unlock();
     const double rate = has_rate

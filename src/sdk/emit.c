@@ -4,7 +4,16 @@
 #include <unistd.h>
 #include <weft/task.h>
 
-#include "sdk/sdk.h"
+#include "sdk/arguments.h"
+#include "sdk/filter.h"
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/sink.h"
+#include "sdk/site.h"
+#include "sdk/thread.h"
+#include "sdk/trigger.h"
+#include "sdk/writer.h"
 
 _Static_assert((int)RECORD_TASK == (int)WEFT_KIND_TASK && (int)WIRE_CLOCK_USER == (int)WEFT_CLOCK_USER,
                "records and the public header number these alike");
@@ -46,7 +55,7 @@ static enum record_kind kind_on_track(const struct emission *event) {
     return event->kind == RECORD_BEGIN ? RECORD_TRACK_BEGIN : RECORD_TRACK_END;
 }
 
-static uint64_t ticks_of_event(struct emission *event, const struct writer *writer) {
+static uint64_t ticks_of_event(struct emission *event, const struct ring_writer *writer) {
     if (writer->session->ring.tick_source != TICKS_COUNTER)
         return writer_ticks(writer);
     if (event->ticks == 0)
@@ -54,7 +63,7 @@ static uint64_t ticks_of_event(struct emission *event, const struct writer *writ
     return event->ticks;
 }
 
-static void encode_event(const struct emission *event, struct writer *writer, uint32_t site_id,
+static void encode_event(const struct emission *event, struct ring_writer *writer, uint32_t site_id,
                          struct field_writer *fields) {
     bool whole = !event->cut;
     if (event->kind != RECORD_END) {
@@ -63,15 +72,15 @@ static void encode_event(const struct emission *event, struct writer *writer, ui
             ring_count(&writer->session->ring, LOSS_NAMES_INLINE, 1);
         }
         if (event->name)
-            whole &= fields_add_name(writer, fields, ROLE_NAME, event->name);
+            whole &= arguments_add_name(writer, fields, ROLE_NAME, event->name);
         if (event->category) {
             char bare[WEFT_MAX_NAME_BYTES + 1];
             category_without_tags(event->category, bare);
-            whole &= fields_add_name(writer, fields, ROLE_CATEGORY, bare);
+            whole &= arguments_add_name(writer, fields, ROLE_CATEGORY, bare);
         }
     }
     if (event->list)
-        whole &= fields_add_list(writer, fields, event->list);
+        whole &= arguments_add_list(writer, fields, event->list);
     if (!whole)
         ring_count(&writer->session->ring, LOSS_ARGS_CUT, 1);
 }
@@ -103,7 +112,7 @@ static uint32_t site_id_in(const struct emission *event, weft_session *session) 
 }
 
 /* Returns false if the session does not want the event. */
-static bool emit_to(struct emission *event, struct writer *writer) {
+static bool emit_to(struct emission *event, struct ring_writer *writer) {
     weft_session *session = writer->session;
     if (event->category && !filter_wants(session->filter, event->category))
         return false;
@@ -116,7 +125,7 @@ static bool emit_to(struct emission *event, struct writer *writer) {
     if (kind_on_track(event) == RECORD_END && writer_depth(writer) == 0)
         return false;
     if (event->lazy) {
-        const weft_args *expanded = args_expand(writer, event->list);
+        const weft_args *expanded = arguments_expand(writer, event->list);
         event->list = expanded->list;
         event->cut = expanded->cut;
         read_options(event);
@@ -151,9 +160,9 @@ static __attribute__((noinline)) uint32_t emit(struct emission *event, uint32_t 
     }
     read_options(event);
     uint32_t taken = 0;
-    struct writer *last = NULL;
+    struct ring_writer *last = NULL;
     for (slots &= 0xff; slots; slots &= slots - 1) {
-        struct writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
         if (writer && emit_to(event, writer)) {
             taken |= slots & -slots;
             last = writer;
@@ -181,9 +190,9 @@ static __attribute__((noinline)) uint32_t emit_from_site(weft_site *site, const 
 /* A trigger may be watching for the name, which only the general path looks at. A lane starts its writer. */
 static __attribute__((noinline)) uint32_t *put_quick_name(const struct weft_lane_v1 *lane, uint32_t *out,
                                                           const char *name) {
-    const struct writer *writer = (const struct writer *)lane;
+    const struct ring_writer *writer = (const struct ring_writer *)lane;
     const uint32_t id =
-        name && !LOAD_RELAXED(&writer->session->trigger_count) ? fields_name_id(writer, name) : 0;
+        name && !LOAD_RELAXED(&writer->session->trigger_count) ? arguments_name_id(writer, name) : 0;
     return id ? weft_put_word_(out, field_head(ROLE_NAME, ENCODING_STRING_ID, 0), id) : NULL;
 }
 
@@ -281,7 +290,7 @@ bool weft_category_enabled(const char *category) {
         return slots != 0;
     bool wanted = false;
     for (; slots && !wanted; slots &= slots - 1) {
-        const struct writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        const struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
         wanted = writer && filter_wants(writer->session->filter, category ? category : "");
     }
     weft_leave_();

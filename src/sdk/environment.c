@@ -1,7 +1,7 @@
 /* The sessions that a process inherits: the launcher's, and that of WEFT_OUTPUT.
  * The first process to see WEFT_OUTPUT makes the ring, and leaves its descendants a variable to join it by.
  * A set-uid program sees none of these variables. */
-#include "sdk/sdk.h"
+#include "sdk/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "sdk/held_file.h"
+#include "sdk/host.h"
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/trigger.h"
 
 #define OUTPUT_RING_VARIABLE "WEFT_OUTPUT_SESSION"
 

@@ -1,7 +1,12 @@
 /* Category filters. A group "a,b" is wanted if any member is. For one member the first of these decides:
  * a term with its exact name, a #tag term, the tags that are off by default, the longest glob that matches.
  * Between equals an exclusion wins. What nothing matches is wanted only if the filter includes nothing. */
-#include "sdk/sdk.h"
+#include "sdk/filter.h"
+
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/site.h"
+#include "wire/ring.h"
 
 #define MAX_TAG_RULES 128
 #define TAG_RULE_BYTES 64

@@ -1,5 +1,5 @@
 /* The recorder's descriptors. The host may close any and reuse its number, so each is known by its inode. */
-#include "sdk/sdk.h"
+#include "sdk/held_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,9 +2,12 @@
  * process that is still tracing, if there is one. Otherwise a process takes the lead when the leader has
  * exited, or is gone and this one has left its session, as a daemon does. A worker that merely outlives a
  * crash must not, or its own clean exit would hide that. */
-#include "sdk/sdk.h"
+#include "sdk/leader.h"
 
 #include <unistd.h>
+
+#include "sdk/process.h"
+#include "sdk/session.h"
 
 bool leadership_take(const weft_session *session) {
     struct ring_header *header = session->ring.header;

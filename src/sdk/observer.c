@@ -1,5 +1,9 @@
 /* Observers of sessions. They are kept, and called, under the control lock. */
-#include "sdk/sdk.h"
+#include "sdk/observer.h"
+
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
 
 #define MAX_OBSERVERS 16
 

@@ -1,7 +1,7 @@
 /* Where a session's ring lives, and how its events reach their destination.
  * A streaming session has a drain thread in the process that started it. When the output is a file and that
  * thread is gone, the writers of the remaining processes drain for themselves. */
-#include "sdk/sdk.h"
+#include "sdk/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +12,13 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "sdk/held_file.h"
+#include "sdk/host.h"
+#include "sdk/leader.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/thread.h"
 
 #define DEFAULT_SESSION_BYTES ((size_t)8 << 20)
 #define FLUSH_PATIENCE_NS (10 * NS_PER_S)

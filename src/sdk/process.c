@@ -1,11 +1,17 @@
-/* The recorder's life in a process: loading, fork and exit; its two locks; and how it reports failure. */
-#include "sdk/sdk.h"
+/* The recorder's life in a process: loading, fork and exit; and its two locks. */
+#include "sdk/process.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
+
+#include "sdk/environment.h"
+#include "sdk/host.h"
+#include "sdk/session.h"
+#include "sdk/sink.h"
+#include "sdk/site.h"
+#include "sdk/thread.h"
+#include "sdk/trigger.h"
 
 LOCAL struct process_state this_process = {.registry_lock = PTHREAD_MUTEX_INITIALIZER,
                                            .control_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -35,43 +41,6 @@ void control_lock(void) {
 void control_unlock(void) {
     if (--control_depth == 0)
         pthread_mutex_unlock(&this_process.control_lock);
-}
-
-void complain(const char *format, ...) {
-    char line[1024] = "weft: ";
-    const size_t prefix = strlen(line);
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line + prefix, sizeof line - prefix - 1, format, arguments);
-    va_end(arguments);
-    const size_t length = strlen(line);
-    line[length] = '\n';
-    (void)system_write(STDERR_FILENO, line, length + 1);
-}
-
-weft_status fail_with(weft_error *err, weft_status status, const char *file, const char *cause, int error) {
-    if (err) {
-        copy_text(err->file, sizeof err->file, file);
-        err->offset = -1;
-        (void)snprintf(err->cause, sizeof err->cause, "%s%s%s", cause, error ? ": " : "",
-                       error ? strerror(error) : "");
-    }
-    return status;
-}
-
-bool options_copy(void *to, size_t bytes, const void *from) {
-    size_t given = 0;
-    memset(to, 0, bytes);
-    if (from)
-        memcpy(&given, from, sizeof given);
-    if (given < sizeof given)
-        return false;
-    memcpy(to, from, given < bytes ? given : bytes);
-    for (size_t at = bytes; at < given; at++) {
-        if (((const unsigned char *)from)[at] != 0)
-            return false;
-    }
-    return true;
 }
 
 /* The child goes on in its parent's rings, with writers of its own. */

@@ -2,9 +2,20 @@
  *
  * Stopping waits for no thread. One that is in the middle of an event finishes it in a ring that its writer
  * keeps mapped; the ring's memory is given back at once, and its addresses when the last writer lets go. */
-#include "sdk/sdk.h"
+#include "sdk/session.h"
 
 #include <errno.h>
+
+#include "sdk/descriptors.h"
+#include "sdk/held_file.h"
+#include "sdk/host.h"
+#include "sdk/observer.h"
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/sink.h"
+#include "sdk/site.h"
+#include "sdk/thread.h"
+#include "sdk/trigger.h"
 
 _Static_assert((int)POLICY_FILL == (int)WEFT_POLICY_FILL,
                "rings and the public header number policies alike");

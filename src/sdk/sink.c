@@ -6,6 +6,14 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "sdk/descriptors.h"
+#include "sdk/held_file.h"
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/sink_kinds.h"
+#include "sdk/thread.h"
+
 int sink_write(const struct sink *sink, const void *data, size_t bytes) {
     if (!held_file_is_intact(&sink->file))
         return EBADF;

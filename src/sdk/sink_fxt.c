@@ -1,10 +1,14 @@
 /* The sink that writes a live Fuchsia trace. Strings and threads are indexed through tables of fixed size,
  * whose entries are defined again when they are replaced. Threads take turns, under the stream's lock. */
-#include "formats/fxt.h"
-#include "sdk/sink.h"
-
 #include <errno.h>
 #include <stdio.h>
+
+#include "formats/fxt.h"
+#include "sdk/descriptors.h"
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/sink_kinds.h"
+#include "sdk/thread.h"
 
 #define FXT_STRING_SLOTS 1024
 #define FXT_KEY_DEPTH 16

@@ -1,10 +1,12 @@
 /* The sink for the kernel's trace_marker: one line of atrace syntax for each event. The kernel stamps a line
  * as it arrives, so what has a time of its own, and what atrace cannot say, is left out. */
-#include "sdk/sink.h"
-
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#include "sdk/held_file.h"
+#include "sdk/host.h"
+#include "sdk/sink_kinds.h"
 
 /* A bar or a line break in a name would end its field. */
 static void copy_marker_name(char name[static WEFT_MAX_NAME_BYTES + 1], const char *given) {

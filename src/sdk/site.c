@@ -1,10 +1,16 @@
 /* The registry of trace points. A site joins its module's list on first use, and from then on its state
  * follows the sessions. It is defined in a ring only when it first fires there. All changes are made under
  * the registry lock; the words that trace points read without it are accessed atomically. */
-#include "sdk/sdk.h"
+#include "sdk/site.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+#include "sdk/filter.h"
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/trigger.h"
 
 enum module_state {
     MODULE_NEW,

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <weft/task.h>
 
-#include "sdk/sdk.h"
+#include "ring/system.h"
 
 #define JSON_NAME_BYTES (6 * WEFT_TASK_NAME_BYTES)
 #define JSON_TIME_BYTES 32

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <weft/task.h>
 
-#include "sdk/sdk.h"
+#include "sdk/host.h"
+#include "sdk/process.h"
+#include "sdk/thread.h"
 
 #define TASK_WORDS 15
 

@@ -1,8 +1,16 @@
 /* A thread's writers: made on its first event in a session, and given up when it or the session ends. */
-#include "sdk/sdk.h"
+#include "sdk/thread.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
+
+#include "sdk/descriptors.h"
+#include "sdk/host.h"
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/trigger.h"
+#include "sdk/writer.h"
 
 WEFT_THREAD_LOCAL_ struct weft_thread_v1 weft_thread_v1;
 LOCAL WEFT_THREAD_LOCAL_ struct thread_state this_thread;
@@ -16,7 +24,7 @@ static void watch_for_exit(void) {
 }
 
 static void close_writer(uint32_t slot) {
-    struct writer *writer = this_thread.writers[slot];
+    struct ring_writer *writer = this_thread.writers[slot];
     this_thread.writers[slot] = NULL;
     if (weft_thread_v1.lane == &writer->lane) {
         weft_thread_v1.key = 0;
@@ -48,8 +56,8 @@ static bool read_kernel_name(void) {
     return true;
 }
 
-static struct writer *create_writer(weft_session *session) {
-    struct writer *writer = system_map(sizeof *writer);
+static struct ring_writer *create_writer(weft_session *session) {
+    struct ring_writer *writer = system_map(sizeof *writer);
     if (!writer) {
         session_fail(session, "cannot allocate a thread's buffer", errno);
         return NULL;
@@ -68,13 +76,13 @@ static struct writer *create_writer(weft_session *session) {
     return writer;
 }
 
-struct writer *thread_open_writer(uint32_t slot) {
+struct ring_writer *thread_open_writer(uint32_t slot) {
     const struct host_state host = host_state_save();
     if (this_thread.writers[slot])
         close_writer(slot);
     registry_lock();
     weft_session *session = this_process.sessions[slot];
-    struct writer *writer = session && session_is_active(session) ? create_writer(session) : NULL;
+    struct ring_writer *writer = session && session_is_active(session) ? create_writer(session) : NULL;
     const bool first_in_process = writer && session->described_pid != this_process.pid;
     if (first_in_process)
         session->described_pid = this_process.pid;
@@ -97,7 +105,7 @@ struct writer *thread_open_writer(uint32_t slot) {
 
 void thread_count_reentry(uint32_t slots) {
     for (slots &= 0xff; slots; slots &= slots - 1) {
-        const struct writer *writer = this_thread.writers[__builtin_ctz(slots)];
+        const struct ring_writer *writer = this_thread.writers[__builtin_ctz(slots)];
         if (writer)
             ring_count(&writer->session->ring, LOSS_REENTERED, 1);
         else
@@ -106,20 +114,20 @@ void thread_count_reentry(uint32_t slots) {
 }
 
 /* A writer without a block needs no record: its first block will have the name. */
-static void announce_name(uint64_t ticks, const struct writer *current) {
+static void announce_name(uint64_t ticks, const struct ring_writer *current) {
     uint32_t words[2 + THREAD_NAME_BYTES / 4];
     struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
     field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), this_thread.name,
                    strlen(this_thread.name));
     for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-        struct writer *writer = this_thread.writers[slot];
+        struct ring_writer *writer = this_thread.writers[slot];
         if (writer && writer->sequence && session_is_active(writer->session))
             writer_add(writer, tag_make(RECORD_THREAD_NAME, SITE_INLINE),
                        writer == current ? ticks : writer_ticks(writer), &fields);
     }
 }
 
-void thread_refresh_name(uint64_t ticks, const struct writer *current) {
+void thread_refresh_name(uint64_t ticks, const struct ring_writer *current) {
     if (read_kernel_name())
         announce_name(ticks, current);
 }
@@ -162,7 +170,7 @@ static void finish_thread(void *unused) {
     (void)weft_enter_();
     thread_refresh_name(0, NULL);
     for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-        struct writer *writer = this_thread.writers[slot];
+        struct ring_writer *writer = this_thread.writers[slot];
         if (!writer)
             continue;
         if (writer->sequence && !writer->retry_ticks && session_is_active(writer->session))
@@ -196,7 +204,7 @@ void thread_after_fork(void) {
     this_thread.tid = 0;
     this_thread.reentries = 0;
     /* A fork from a signal handler or a callback returns into an event, which still needs its writer. */
-    for (struct writer *writer = this_process.writers, *next; writer && !this_thread.busy_before_lock;
+    for (struct ring_writer *writer = this_process.writers, *next; writer && !this_thread.busy_before_lock;
          writer = next) {
         next = writer->next;
         session_release(writer->session);

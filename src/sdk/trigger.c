@@ -3,7 +3,7 @@
  * A watched scope begins and ends on the general path, which times it. The snapshot is saved by a thread of
  * the session, so that the slow request is not made slower; that thread is also the watchdog. Where there is
  * none, as after a fork without a watchdog, the scope's own thread saves it. */
-#include "sdk/sdk.h"
+#include "sdk/trigger.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,6 +11,14 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+#include "sdk/filter.h"
+#include "sdk/host.h"
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/site.h"
+#include "sdk/writer.h"
 
 #define DEFAULT_TRIGGER_INTERVAL_NS (10 * NS_PER_S)
 #define DEFAULT_TRIGGER_FILES 10
@@ -94,9 +102,9 @@ static bool fire_trigger(const weft_session *session, struct trigger *trigger, i
     return true;
 }
 
-void triggers_begin(struct writer *writer, uint32_t watching) {
+void triggers_begin(struct ring_writer *writer, uint32_t watching) {
     for (; watching; watching &= watching - 1) {
-        struct watch *watch = &writer->watches[__builtin_ctz(watching)];
+        struct trigger_watch *watch = &writer->watches[__builtin_ctz(watching)];
         if (watch->depth == 0) {
             watch->depth = writer_depth(writer);
             STORE_RELAXED(&watch->since_ns, system_now_ns());
@@ -105,11 +113,11 @@ void triggers_begin(struct writer *writer, uint32_t watching) {
     }
 }
 
-void triggers_end(struct writer *writer) {
+void triggers_end(struct ring_writer *writer) {
     weft_session *session = writer->session;
     bool fired = false;
     for (uint32_t i = 0; i < count_triggers(session); i++) {
-        struct watch *watch = &writer->watches[i];
+        struct trigger_watch *watch = &writer->watches[i];
         if (watch->depth <= writer_depth(writer))
             continue;
         struct trigger *trigger = &session->triggers->list[i];
@@ -141,7 +149,7 @@ static int64_t watch_open_scopes(weft_session *session) {
         if (now < LOAD_RELAXED(&trigger->quiet_until_ns))
             continue;
         registry_lock();
-        for (struct writer *writer = this_process.writers; writer; writer = writer->next) {
+        for (struct ring_writer *writer = this_process.writers; writer; writer = writer->next) {
             int64_t since = LOAD_RELAXED(&writer->watches[i].since_ns);
             if (writer->session == session && since > 0 && now - since > trigger->threshold_ns &&
                 __atomic_compare_exchange_n(&writer->watches[i].since_ns, &since, -since, false,

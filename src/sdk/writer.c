@@ -4,9 +4,14 @@
  * may use the block's last words, so that what was begun before the gap keeps its true length.
  * A session that must lose nothing may have more threads than blocks: the latecomers borrow a block for each
  * record, which is slow but sure. */
-#include "sdk/sdk.h"
+#include "sdk/writer.h"
 
 #include <errno.h>
+
+#include "sdk/output.h"
+#include "sdk/process.h"
+#include "sdk/session.h"
+#include "sdk/thread.h"
 
 #define MAX_STAND_INS 16 /* Dropped begins that a new block stands in for. Dropping goes on until then. */
 #define CARRIED_ARG_WORDS 40
@@ -15,7 +20,7 @@
 _Static_assert(sizeof((struct weft_lane_v1 *)0)->open_at / 2 >= LARGE_BLOCK_WORDS / 2,
                "the lane must list every begin that a block can hold");
 
-static uint32_t writer_position(const struct writer *writer) {
+static uint32_t writer_position(const struct ring_writer *writer) {
     return (uint16_t)writer->lane.cursor;
 }
 
@@ -35,7 +40,7 @@ static uint32_t store_time(uint32_t *block, uint32_t at, uint32_t previous_at, u
     return at + TIME_RECORD_WORDS;
 }
 
-void writer_update_floor(struct writer *writer) {
+void writer_update_floor(struct ring_writer *writer) {
     uint32_t floor = writer->hidden ? writer->carried : 0;
     for (uint32_t i = 0; i < WEFT_MAX_TRIGGERS; i++) {
         const uint32_t depth = writer->watches[i].depth;
@@ -48,7 +53,7 @@ void writer_update_floor(struct writer *writer) {
 /* ---- Carrying open scopes ---- */
 
 /* The words of fields of the record at `at`, within the block whatever has been scribbled there. */
-static uint32_t field_words_at(const struct writer *writer, uint32_t at) {
+static uint32_t field_words_at(const struct ring_writer *writer, uint32_t at) {
     const uint32_t *record = writer->lane.block + at;
     if (!(LOAD_RELAXED(record) & TAG_HAS_FIELDS) || at + 3 > writer_position(writer))
         return 0;
@@ -56,7 +61,7 @@ static uint32_t field_words_at(const struct writer *writer, uint32_t at) {
     return count <= writer_position(writer) - at - 3 ? count : 0;
 }
 
-static uint64_t ticks_of_record(const struct writer *writer, uint32_t at) {
+static uint64_t ticks_of_record(const struct ring_writer *writer, uint32_t at) {
     const uint32_t *block = writer->lane.block;
     uint32_t time_at = writer->last_time_at;
     while (time_at > at) {
@@ -97,7 +102,7 @@ struct preamble {
 };
 
 /* Repeats the begin at `from` in the new block. Returns where it is there, or 0 if the preamble is full. */
-static uint32_t carry_scope(const struct writer *writer, uint32_t from, struct preamble *preamble) {
+static uint32_t carry_scope(const struct ring_writer *writer, uint32_t from, struct preamble *preamble) {
     const uint32_t room = writer->session->ring.block_words / 4;
     uint32_t record[3 + CARRIED_WORDS];
     struct field_writer fields = {record + 3, 0, CARRIED_WORDS};
@@ -121,7 +126,7 @@ static uint32_t carry_scope(const struct writer *writer, uint32_t from, struct p
 }
 
 /* Writes the preamble of the new block, and returns where it ends. */
-static uint32_t carry_scopes(struct writer *writer, uint32_t *block) {
+static uint32_t carry_scopes(struct ring_writer *writer, uint32_t *block) {
     uint16_t *open_at = writer->lane.open_at;
     const uint32_t open = (uint32_t)(writer->lane.cursor >> 32);
     uint32_t at = BLOCK_HEADER_WORDS, carried = open < writer->carried ? open : writer->carried;
@@ -149,7 +154,8 @@ static uint32_t carry_scopes(struct writer *writer, uint32_t *block) {
 
 /* ---- Changing blocks ---- */
 
-static void store_block_header(const struct writer *writer, uint32_t *block, uint32_t end, uint64_t ticks) {
+static void store_block_header(const struct ring_writer *writer, uint32_t *block, uint32_t end,
+                               uint64_t ticks) {
     struct block_header header = {.used = end,
                                   .ticks = ticks,
                                   .writer = writer->id,
@@ -169,13 +175,13 @@ static void store_block_header(const struct writer *writer, uint32_t *block, uin
     store_words(block, words, BLOCK_HEADER_WORDS);
 }
 
-static void set_time_base(struct writer *writer, uint64_t ticks) {
+static void set_time_base(struct ring_writer *writer, uint64_t ticks) {
     const uint64_t window = 8 * ring_clock_interval(&writer->session->ring, ticks);
     writer->lane.base_ticks = ticks;
     writer->lane.window_ticks = window < MAX_WINDOW_TICKS ? window : MAX_WINDOW_TICKS;
 }
 
-void writer_release_blocks(struct writer *writer) {
+void writer_release_blocks(struct ring_writer *writer) {
     const struct ring *ring = &writer->session->ring;
     if (writer->held_ticket)
         ring_move_block(ring, writer->held_ticket, BLOCK_HELD, BLOCK_FULL);
@@ -183,7 +189,7 @@ void writer_release_blocks(struct writer *writer) {
         ring_move_block(ring, writer->ticket, BLOCK_OPEN, BLOCK_FULL);
 }
 
-static void enter_block(struct writer *writer, uint64_t ticket, uint64_t ticks) {
+static void enter_block(struct ring_writer *writer, uint64_t ticket, uint64_t ticks) {
     const struct ring *ring = &writer->session->ring;
     uint32_t *block = ring_block(ring, ticket);
     uint32_t at = carry_scopes(writer, block), open = writer->carried;
@@ -215,7 +221,7 @@ static void enter_block(struct writer *writer, uint64_t ticket, uint64_t ticks) 
     writer_update_floor(writer);
 }
 
-static bool change_block(struct writer *writer, uint64_t ticks) {
+static bool change_block(struct ring_writer *writer, uint64_t ticks) {
     weft_session *session = writer->session;
     if (ticks < writer->retry_ticks || writer->dropped > MAX_STAND_INS)
         return false;
@@ -238,7 +244,7 @@ static bool change_block(struct writer *writer, uint64_t ticks) {
 }
 
 /* What needs doing now and then, without a thread to do it. */
-static void do_chores(struct writer *writer, uint64_t ticks) {
+static void do_chores(struct ring_writer *writer, uint64_t ticks) {
     weft_session *session = writer->session;
     writer->next_chores_ticks = ticks + ring_clock_interval(&session->ring, ticks);
     ring_clock_sync(&session->ring, ticks, false);
@@ -250,7 +256,7 @@ static void do_chores(struct writer *writer, uint64_t ticks) {
 
 /* Makes room for a record of `words`, with `ticks` inside the window. It may take the block's last words if
  * it `closes` a scope. */
-static __attribute__((noinline)) bool make_room(struct writer *writer, uint32_t words, uint64_t ticks,
+static __attribute__((noinline)) bool make_room(struct ring_writer *writer, uint32_t words, uint64_t ticks,
                                                 bool closes) {
     const int saved_errno = errno;
     struct weft_lane_v1 *lane = &writer->lane;
@@ -273,7 +279,7 @@ static __attribute__((noinline)) bool make_room(struct writer *writer, uint32_t 
 
 /* ---- Records ---- */
 
-static void pop_scope(struct writer *writer) {
+static void pop_scope(struct ring_writer *writer) {
     if (writer->hidden && writer->lane.cursor >> 32 == writer->carried) {
         writer->hidden--;
         writer_update_floor(writer);
@@ -282,7 +288,7 @@ static void pop_scope(struct writer *writer) {
     }
 }
 
-static __attribute__((noinline)) void return_block(struct writer *writer) {
+static __attribute__((noinline)) void return_block(struct ring_writer *writer) {
     store_words(writer->returned_block, writer->lane.block, writer_position(writer));
     writer_release_blocks(writer);
     writer->ticket = 0;
@@ -290,7 +296,7 @@ static __attribute__((noinline)) void return_block(struct writer *writer) {
     writer->lane.limit = 0;
 }
 
-static void drop_record(struct writer *writer, enum record_kind kind) {
+static void drop_record(struct ring_writer *writer, enum record_kind kind) {
     ring_count(&writer->session->ring, writer->drop_reason, 1);
     if (kind == RECORD_BEGIN)
         writer->dropped++;
@@ -300,7 +306,7 @@ static void drop_record(struct writer *writer, enum record_kind kind) {
         pop_scope(writer);
 }
 
-void writer_add(struct writer *writer, uint32_t tag, uint64_t ticks, const struct field_writer *fields) {
+void writer_add(struct ring_writer *writer, uint32_t tag, uint64_t ticks, const struct field_writer *fields) {
     struct weft_lane_v1 *lane = &writer->lane;
     const enum record_kind kind = tag_kind(tag);
     const uint32_t count = fields ? fields->count : 0;
@@ -337,7 +343,7 @@ void writer_add(struct writer *writer, uint32_t tag, uint64_t ticks, const struc
         return_block(writer);
 }
 
-void writer_describe(struct writer *writer, enum record_kind kind, const struct field_writer *fields) {
+void writer_describe(struct ring_writer *writer, enum record_kind kind, const struct field_writer *fields) {
     if (!ring_define(&writer->session->ring, kind, fields, SHARE_DESCRIPTOR))
         writer_add(writer, tag_make(kind, SITE_INLINE), writer_ticks(writer), fields);
 }

@@ -1,11 +1,13 @@
 /* Turns argument lists into fields. Keys and names become ids in the ring while it has room for them.
  * Arguments may fill four fifths of the scratch space; the rest is for options, which are never cut. */
-#include "sdk/sdk.h"
+#include "sdk/arguments.h"
 
 #include <errno.h>
 
+#include "sdk/host.h"
+
 /* 0 if there is no room. */
-static uint32_t try_to_intern(const struct writer *writer, const char *text, size_t bytes,
+static uint32_t try_to_intern(const struct ring_writer *writer, const char *text, size_t bytes,
                               enum definition_share share) {
     uint32_t words[3 + WEFT_MAX_NAME_BYTES / 4];
     struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
@@ -14,7 +16,7 @@ static uint32_t try_to_intern(const struct writer *writer, const char *text, siz
     return ring_intern(&writer->session->ring, RECORD_STRING, &fields, share);
 }
 
-static uint32_t intern_text(const struct writer *writer, const char *text, size_t bytes,
+static uint32_t intern_text(const struct ring_writer *writer, const char *text, size_t bytes,
                             enum definition_share share) {
     const uint32_t id = try_to_intern(writer, text, bytes, share);
     if (id == 0)
@@ -22,13 +24,13 @@ static uint32_t intern_text(const struct writer *writer, const char *text, size_
     return id;
 }
 
-uint32_t fields_name_id(const struct writer *writer, const char *name) {
+uint32_t arguments_name_id(const struct ring_writer *writer, const char *name) {
     const size_t bytes = strnlen(name, WEFT_MAX_NAME_BYTES + 1);
     return bytes > WEFT_MAX_NAME_BYTES ? 0 : try_to_intern(writer, name, bytes, SHARE_DYNAMIC);
 }
 
 /* The id of text that never changes, found by its address. 0 if it is too long, or there is no room. */
-static inline uint32_t literal_id(struct writer *writer, const char *text) {
+static inline uint32_t literal_id(struct ring_writer *writer, const char *text) {
     const size_t slot = weft_literal_slot_(text);
     if (WEFT_LIKELY_(writer->lane.literals[slot] == text))
         return writer->lane.literal_heads[slot] >> 8;
@@ -41,8 +43,8 @@ static inline uint32_t literal_id(struct writer *writer, const char *text) {
     return id;
 }
 
-bool fields_add_name(struct writer *writer, struct field_writer *fields, enum field_role role,
-                     const char *name) {
+bool arguments_add_name(struct ring_writer *writer, struct field_writer *fields, enum field_role role,
+                        const char *name) {
     const size_t bytes = name_length(name);
     const uint32_t id = intern_text(writer, name, bytes, SHARE_DYNAMIC);
     const bool fits = id ? field_put(fields, field_head(role, ENCODING_STRING_ID, 0), id)
@@ -68,8 +70,8 @@ static bool put_string(struct field_writer *fields, uint32_t head, const weft_ar
     return field_put_text(fields, head | ENCODING_TEXT, arg->value.s, bytes);
 }
 
-static bool put_value(struct writer *writer, struct field_writer *fields, uint32_t head, const weft_arg *arg,
-                      bool *cut) {
+static bool put_value(struct ring_writer *writer, struct field_writer *fields, uint32_t head,
+                      const weft_arg *arg, bool *cut) {
     uint32_t id = 0;
     switch (arg->type) {
     case WEFT_ARG_INT:
@@ -102,7 +104,7 @@ static bool put_value(struct writer *writer, struct field_writer *fields, uint32
 }
 
 /* The value's head lands on the key's last word. It then moves to the front, and that word is put back. */
-static bool put_keyed_value(struct writer *writer, struct field_writer *fields, const weft_arg *arg,
+static bool put_keyed_value(struct ring_writer *writer, struct field_writer *fields, const weft_arg *arg,
                             bool *cut) {
     const uint32_t start = fields->count;
     if (!field_put_text(fields, 0, arg->key, name_length(arg->key)))
@@ -117,7 +119,8 @@ static bool put_keyed_value(struct writer *writer, struct field_writer *fields, 
     return true;
 }
 
-static bool put_argument(struct writer *writer, struct field_writer *fields, const weft_arg *arg, bool *cut) {
+static bool put_argument(struct ring_writer *writer, struct field_writer *fields, const weft_arg *arg,
+                         bool *cut) {
     if (!arg->key)
         return put_value(writer, fields, field_head(ROLE_ARG, ENCODING_NULL, 0), arg, cut);
     uint32_t key = arg->literal_key ? literal_id(writer, arg->key) : 0;
@@ -130,7 +133,7 @@ static bool put_argument(struct writer *writer, struct field_writer *fields, con
                : put_keyed_value(writer, fields, arg, cut);
 }
 
-static bool put_option(struct writer *writer, struct field_writer *fields, const weft_arg *arg) {
+static bool put_option(struct ring_writer *writer, struct field_writer *fields, const weft_arg *arg) {
     switch (arg->type) {
     case WEFT_OPTION_TRACK:
         return field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), arg->value.u);
@@ -145,7 +148,7 @@ static bool put_option(struct writer *writer, struct field_writer *fields, const
     case WEFT_OPTION_VALUE_DOUBLE:
         return field_put(fields, field_head(ROLE_VALUE, ENCODING_DOUBLE, 0), arg->value.u);
     case WEFT_OPTION_UNIT:
-        return !arg->value.s || fields_add_name(writer, fields, ROLE_UNIT, arg->value.s);
+        return !arg->value.s || arguments_add_name(writer, fields, ROLE_UNIT, arg->value.s);
     case WEFT_OPTION_FLOW:
     case WEFT_OPTION_FLOW_END:
         return put_integer(fields, field_head(ROLE_FLOW, ENCODING_NULL, arg->type == WEFT_OPTION_FLOW_END),
@@ -155,7 +158,7 @@ static bool put_option(struct writer *writer, struct field_writer *fields, const
     }
 }
 
-bool fields_add_list(struct writer *writer, struct field_writer *fields, const weft_arg *list) {
+bool arguments_add_list(struct ring_writer *writer, struct field_writer *fields, const weft_arg *list) {
     const uint32_t capacity = fields->capacity, arg_capacity = capacity / 5 * 4;
     bool cut = false, full = false; /* Once an argument is left out, so are all after it. */
     for (uint32_t count = 0; list->type != WEFT_ARG_LAST; list++) {
@@ -222,7 +225,7 @@ void weft_args_add(weft_args *args, const weft_arg *list) {
     append_list(args, list, true);
 }
 
-const weft_args *args_expand(struct writer *writer, const weft_arg *list) {
+const weft_args *arguments_expand(struct ring_writer *writer, const weft_arg *list) {
     const int saved_errno = errno;
     weft_args *args = &writer->expanded;
     args->count = args->text_used = 0;

@@ -1,0 +1,13 @@
+/* What describes the events: tracks, the process's name and the user's clocks. */
+#ifndef SDK_DESCRIPTORS_H
+#define SDK_DESCRIPTORS_H
+
+#include "sdk/writer.h"
+
+/* Gives a session that has just become active all tracks and clocks that are known. */
+LOCAL void descriptors_replay(const weft_session *session);
+LOCAL void descriptors_add_process(struct ring_writer *writer);
+LOCAL void process_name(char name[static WEFT_MAX_NAME_BYTES + 1]);
+LOCAL int64_t clock_to_trace_ns(uint32_t clock, int64_t reading);
+
+#endif

@@ -1,0 +1,14 @@
+/* Category filters, such as "net.*,-net.verbose", and the globs in them. */
+#ifndef SDK_FILTER_H
+#define SDK_FILTER_H
+
+#include <weft/event.h>
+
+#include "ring/system.h"
+
+LOCAL bool glob_matches(const char *pattern, size_t pattern_bytes, const char *text, size_t text_bytes);
+LOCAL bool filter_wants(const char *filter, const char *category);
+/* Copies a category without the #tags in it. Returns its length. */
+LOCAL size_t category_without_tags(const char *category, char bare[static WEFT_MAX_NAME_BYTES + 1]);
+
+#endif

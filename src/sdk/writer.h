@@ -1,0 +1,69 @@
+/* A writer appends one thread's records to one session's ring. */
+#ifndef SDK_WRITER_H
+#define SDK_WRITER_H
+
+#include <weft/inline.h>
+
+#include "sdk/session.h"
+
+#define SCRATCH_WORDS (LARGE_BLOCK_WORDS / 2 + LARGE_BLOCK_WORDS / 8)
+
+/* A list in which callbacks have been run. Its strings are copied, where a callback gave them. */
+struct weft_args {
+    uint32_t count, text_used;
+    bool cut;
+    weft_arg list[WEFT_MAX_ARGS + 32];
+    char text[WEFT_MAX_EVENT_BYTES];
+};
+
+/* The outermost open scope that a trigger watches. */
+struct trigger_watch {
+    uint32_t depth;   /* With that scope open; 0 for none. */
+    int64_t since_ns; /* Negated once the watchdog has reported it. */
+};
+
+/* One thread's output to one session. Its stack of open scopes is, from the bottom: those carried into the
+ * block, those hidden because there was no room to carry them, those begun in the block, and those whose
+ * begin was dropped. The lane lists the first and the third. */
+struct ring_writer {
+    struct weft_lane_v1 lane;
+    weft_session *session;
+    uint32_t carried, hidden, dropped;
+    uint32_t key; /* The session's, when the literals were last forgotten. */
+    struct trigger_watch watches[WEFT_MAX_TRIGGERS];
+    struct ring_writer *next, **link; /* In the list of all writers, under the registry lock. */
+
+    uint32_t id, sequence;
+    uint64_t ticket, held_ticket; /* 0 for none. */
+    uint32_t preamble_end, last_time_at;
+    uint64_t block_ticks, next_chores_ticks;
+    uint64_t retry_ticks; /* Nonzero while events are being dropped. */
+    enum ring_loss drop_reason;
+    bool starts_thread;
+    bool borrows; /* It gives its block back after each record. */
+
+    uint32_t scratch[SCRATCH_WORDS];
+    struct weft_args expanded;
+    uint32_t returned_block[LARGE_BLOCK_WORDS]; /* A copy of that block, to carry scopes from. */
+};
+
+static inline uint64_t writer_ticks(const struct ring_writer *writer) {
+    return WEFT_LIKELY_(writer->session->ring.tick_source == TICKS_COUNTER) ? weft_ticks_()
+                                                                            : (uint64_t)system_now_ns();
+}
+
+static inline uint32_t writer_depth(const struct ring_writer *writer) {
+    return (uint32_t)(writer->lane.cursor >> 32) + writer->hidden + writer->dropped;
+}
+
+/* Adds a record, or counts it as dropped. An end needs an open scope. `fields` may be NULL. */
+LOCAL void writer_add(struct ring_writer *writer, uint32_t tag, uint64_t ticks,
+                      const struct field_writer *fields);
+/* Adds a descriptor where it is never overwritten, or else among the events. */
+LOCAL void writer_describe(struct ring_writer *writer, enum record_kind kind,
+                           const struct field_writer *fields);
+/* To be called when the watches change. */
+LOCAL void writer_update_floor(struct ring_writer *writer);
+LOCAL void writer_release_blocks(struct ring_writer *writer);
+
+#endif
