@@ -13,7 +13,7 @@ struct totals {
 
 struct period {
     int64_t ts, end_ts;
-    enum activity part;
+    enum timeline_activity part;
     struct totals before;
 };
 
@@ -51,7 +51,7 @@ static int64_t within_trace(const struct builder *builder, int64_t ts) {
     return MAX(store_start_ts(builder->store), MIN(ts, builder->end_ts));
 }
 
-static bool add_period(struct builder *builder, int64_t ts, int64_t end_ts, enum activity part) {
+static bool add_period(struct builder *builder, int64_t ts, int64_t end_ts, enum timeline_activity part) {
     struct period period = {ts, end_ts, part, {{0}}};
     if (builder->periods.count) {
         const struct period *last = vec_last(&builder->periods);
@@ -90,7 +90,7 @@ static bool load_thread(struct builder *builder, uint32_t utid) {
         const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
         const int64_t dur = store_get(store, TABLE_THREAD_STATE, STATE_DUR, row);
         ok = add_period(builder, ts, dur < 0 ? builder->end_ts : ts + MIN(dur, builder->end_ts - ts),
-                        timeline_activity(store, row));
+                        timeline_activity_of(store, row));
     }
     return ok;
 }

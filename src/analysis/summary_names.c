@@ -4,23 +4,23 @@
 #include "analysis/tally.h"
 #include "base/map.h"
 
-static void classify_by_name(const struct grouping *grouping, const struct scan *scan,
-                             const struct scan_run *block, int64_t *groups) {
-    const struct name_grouping *names = (const struct name_grouping *)grouping;
+static void classify_by_name(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                             const struct slice_scan_run *block, int64_t *groups) {
+    const struct tally_name_grouping *names = (const struct tally_name_grouping *)grouping;
     const uint32_t *group_of_label = names->group_of_label.items;
     const uint64_t labels = names->group_of_label.count;
     const uint32_t left_out = grouping->count;
     const uint32_t count = block->count;
-    scan_read(scan, block, SLICE_LABEL, groups);
+    slice_scan_read(scan, block, SLICE_LABEL, groups);
     for (uint32_t i = 0; i < count; i++)
         groups[i] = LIKELY((uint64_t)groups[i] < labels) ? group_of_label[groups[i]] : left_out;
 }
 
-bool name_grouping_init(struct name_grouping *names, const struct scan *scan) {
+bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan) {
     const struct store *store = scan->store;
     const uint32_t labels = store_rows(store, TABLE_LABEL);
-    *names =
-        (struct name_grouping){.grouping.classify = classify_by_name, .label_of_group.space = store->space};
+    *names = (struct tally_name_grouping){.grouping.classify = classify_by_name,
+                                          .label_of_group.space = store->space};
     struct map groups = {.space = store->space};
     bool ok = scratch_make(&names->group_of_label, store, labels);
     for (uint32_t label = 0; ok && label < labels; label++) {
@@ -42,7 +42,7 @@ bool name_grouping_init(struct name_grouping *names, const struct scan *scan) {
     return ok;
 }
 
-void name_grouping_free(struct name_grouping *names) {
+void tally_name_grouping_free(struct tally_name_grouping *names) {
     vec_free(&names->group_of_label);
     vec_free(&names->label_of_group);
 }
@@ -53,7 +53,8 @@ int summary_compare_by_self(const void *left, const void *right) {
     return a->self_dur != b->self_dur ? ORDER_OF(b->self_dur, a->self_dur) : ORDER_OF(a->label, b->label);
 }
 
-bool tally_names(const struct scan *scan, const struct name_grouping *names, struct name_summary *out) {
+bool tally_names(const struct slice_scan *scan, const struct tally_name_grouping *names,
+                 struct name_summary *out) {
     if (!scratch_make(&out->rows, scan->store, names->grouping.count) ||
         !tally_groups(scan, &names->grouping, true, out->rows.items, sizeof *out->rows.items))
         return false;
@@ -70,13 +71,13 @@ bool tally_names(const struct scan *scan, const struct name_grouping *names, str
 
 weft_status summary_by_name(const struct store *store, const struct slice_filter *filter,
                             struct name_summary *out, weft_error *err) {
-    struct scan scan;
-    struct name_grouping names = {0};
+    struct slice_scan scan;
+    struct tally_name_grouping names = {0};
     *out = (struct name_summary){0};
-    const bool ok = scan_plan(&scan, store, filter) && name_grouping_init(&names, &scan) &&
+    const bool ok = slice_scan_plan(&scan, store, filter) && tally_name_grouping_init(&names, &scan) &&
                     tally_names(&scan, &names, out);
-    name_grouping_free(&names);
-    scan_free(&scan);
+    tally_name_grouping_free(&names);
+    slice_scan_free(&scan);
     return stop_fired(scan.filter.stop) ? stop_error(err) : analysis_status(store, ok, err);
 }
 

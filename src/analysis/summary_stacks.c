@@ -19,9 +19,9 @@ struct shard {
 };
 
 struct stack_finder {
-    struct grouping grouping;
-    const struct scan *scan;
-    struct name_grouping names; /* Only if the filter has categories. */
+    struct tally_grouping grouping;
+    const struct slice_scan *scan;
+    struct tally_name_grouping names; /* Only if the filter has categories. */
     VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
     int64_t least_weight;
     struct shard shards[PARALLEL_MAX_THREADS];
@@ -31,12 +31,13 @@ struct stack_finder {
 };
 
 /* The block's stack ids, with CELL_NULL for slices of a category that is left out. */
-static void read_stacks(const struct stack_finder *finder, const struct scan_run *block, int64_t *stacks) {
-    scan_read(finder->scan, block, SLICE_STACK_ID, stacks);
+static void read_stacks(const struct stack_finder *finder, const struct slice_scan_run *block,
+                        int64_t *stacks) {
+    slice_scan_read(finder->scan, block, SLICE_STACK_ID, stacks);
     if (!finder->scan->filter.categories)
         return;
-    const struct grouping *names = &finder->names.grouping;
-    int64_t groups[SCAN_BLOCK_ROWS];
+    const struct tally_grouping *names = &finder->names.grouping;
+    int64_t groups[SLICE_SCAN_ROWS];
     names->classify(names, finder->scan, block, groups);
     for (uint32_t i = 0; i < block->count; i++)
         stacks[i] = groups[i] == names->count ? CELL_NULL : stacks[i];
@@ -47,10 +48,10 @@ static bool is_light(const struct stack_finder *finder, int64_t stack_id) {
            finder->weights.items[(uint64_t)stack_id % WEIGHT_BUCKETS] < finder->least_weight;
 }
 
-static void discover_block(void *context, unsigned index, const struct scan_run *block) {
+static void discover_block(void *context, unsigned index, const struct slice_scan_run *block) {
     struct stack_finder *finder = context;
     struct shard *shard = &finder->shards[index];
-    int64_t stacks[SCAN_BLOCK_ROWS];
+    int64_t stacks[SLICE_SCAN_ROWS];
     read_stacks(finder, block, stacks);
     for (uint32_t i = 0; i < block->count && !shard->failed; i++) {
         if (stacks[i] == CELL_NULL || is_light(finder, stacks[i]))
@@ -63,8 +64,8 @@ static void discover_block(void *context, unsigned index, const struct scan_run 
     }
 }
 
-static void classify_by_stack(const struct grouping *grouping, const struct scan *scan,
-                              const struct scan_run *block, int64_t *groups) {
+static void classify_by_stack(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                              const struct slice_scan_run *block, int64_t *groups) {
     (void)scan;
     const struct stack_finder *finder = (const struct stack_finder *)grouping;
     read_stacks(finder, block, groups);
@@ -100,10 +101,10 @@ static bool add_stack(struct stack_finder *finder, uint32_t slice) {
 }
 
 static bool discover_stacks(struct stack_finder *finder) {
-    const unsigned shards = scan_shards(finder->scan, 0);
+    const unsigned shards = slice_scan_shards(finder->scan, 0);
     for (unsigned i = 0; i < shards; i++)
         finder->shards[i].seen.space = finder->shards[i].firsts.space = finder->scan->store->space;
-    scan_visit(finder->scan, shards, discover_block, finder);
+    slice_scan_visit(finder->scan, shards, discover_block, finder);
     bool ok = true;
     for (unsigned i = 0; i < shards; i++) {
         struct shard *shard = &finder->shards[i];
@@ -118,14 +119,14 @@ static bool discover_stacks(struct stack_finder *finder) {
     return ok;
 }
 
-static void weigh_block(void *context, unsigned shard, const struct scan_run *block) {
+static void weigh_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     const struct stack_finder *finder = context;
-    int64_t stacks[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
-    int64_t self_durs[SCAN_BLOCK_ROWS];
-    scan_read(finder->scan, block, SLICE_STACK_ID, stacks);
-    scan_read_durs(finder->scan, block, durs);
-    scan_read_self_durs(finder->scan, block, self_durs);
+    int64_t stacks[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
+    slice_scan_read(finder->scan, block, SLICE_STACK_ID, stacks);
+    slice_scan_read_durs(finder->scan, block, durs);
+    slice_scan_read_self_durs(finder->scan, block, self_durs);
     int64_t *weights = finder->weights.items + (size_t)shard * (WEIGHT_BUCKETS + 1);
     int64_t self_dur = weights[WEIGHT_BUCKETS];
     for (uint32_t i = 0; i < block->count; i++) {
@@ -138,10 +139,10 @@ static void weigh_block(void *context, unsigned shard, const struct scan_run *bl
 
 /* Stacks share buckets, so a bucket's weight is at least that of each of its stacks. */
 static bool weigh_stacks(struct stack_finder *finder, double least_share) {
-    const unsigned shards = scan_shards(finder->scan, WEIGHT_BUCKETS * sizeof(int64_t));
+    const unsigned shards = slice_scan_shards(finder->scan, WEIGHT_BUCKETS * sizeof(int64_t));
     if (!scratch_make(&finder->weights, finder->scan->store, shards * (WEIGHT_BUCKETS + 1)))
         return false;
-    scan_visit(finder->scan, shards, weigh_block, finder);
+    slice_scan_visit(finder->scan, shards, weigh_block, finder);
     int64_t *weights = finder->weights.items;
     for (size_t i = WEIGHT_BUCKETS + 1; i < finder->weights.count; i++)
         weights[i % (WEIGHT_BUCKETS + 1)] = time_add(weights[i % (WEIGHT_BUCKETS + 1)], weights[i]);
@@ -151,15 +152,15 @@ static bool weigh_stacks(struct stack_finder *finder, double least_share) {
 
 static weft_status summarise(const struct store *store, const struct slice_filter *filter, bool percentiles,
                              double least_share, struct stack_summary *out, weft_error *err) {
-    struct scan scan;
+    struct slice_scan scan;
     struct stack_finder finder = {.grouping.classify = classify_by_stack,
                                   .scan = &scan,
                                   .row_of_stack.space = store->space,
                                   .found.rows.space = store->space};
     *out = (struct stack_summary){0};
-    bool ok = scan_plan(&scan, store, filter);
+    bool ok = slice_scan_plan(&scan, store, filter);
     const bool prunes = least_share * scan.rows > 1 && !scan.filter.categories;
-    ok = ok && (!scan.filter.categories || name_grouping_init(&finder.names, &scan)) &&
+    ok = ok && (!scan.filter.categories || tally_name_grouping_init(&finder.names, &scan)) &&
          (!prunes || weigh_stacks(&finder, least_share)) && discover_stacks(&finder) &&
          (!finder.found.rows.count ||
           tally_groups(&scan, &finder.grouping, percentiles, &finder.found.rows.items[0].slices,
@@ -170,8 +171,8 @@ static weft_status summarise(const struct store *store, const struct slice_filte
     stack_summary_free(&finder.found);
     vec_free(&finder.missing);
     vec_free(&finder.weights);
-    name_grouping_free(&finder.names);
-    scan_free(&scan);
+    tally_name_grouping_free(&finder.names);
+    slice_scan_free(&scan);
     return stop_fired(scan.filter.stop) ? stop_error(err) : analysis_status(store, ok, err);
 }
 

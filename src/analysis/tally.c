@@ -34,8 +34,8 @@ struct target {
 };
 
 struct tally {
-    const struct scan *scan;
-    const struct grouping *grouping;
+    const struct slice_scan *scan;
+    const struct tally_grouping *grouping;
     char *rows;
     size_t row_bytes;
     unsigned shards;
@@ -61,14 +61,14 @@ ALWAYS_INLINE uint64_t add_capped(uint64_t sum, int64_t dur) {
     return UNLIKELY((int64_t)sum < 0) ? INT64_MAX : sum;
 }
 
-static void sum_block(void *context, unsigned shard, const struct scan_run *block) {
+static void sum_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     const struct tally *tally = context;
-    int64_t groups[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
-    int64_t self_durs[SCAN_BLOCK_ROWS];
+    int64_t groups[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
     tally->grouping->classify(tally->grouping, tally->scan, block, groups);
-    scan_read_durs(tally->scan, block, durs);
-    scan_read_self_durs(tally->scan, block, self_durs);
+    slice_scan_read_durs(tally->scan, block, durs);
+    slice_scan_read_self_durs(tally->scan, block, self_durs);
 
     const uint32_t count = block->count;
     struct sums *all_sums = tally->sums.items + shard * tally->slots;
@@ -164,17 +164,17 @@ static void aim_group(const struct tally *tally, size_t group, uint32_t *reserve
     }
 }
 
-static void collect_block(void *context, unsigned shard, const struct scan_run *block) {
+static void collect_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     const struct tally *tally = context;
-    int64_t groups[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t groups[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
     tally->grouping->classify(tally->grouping, tally->scan, block, groups);
-    scan_read_durs(tally->scan, block, durs);
+    slice_scan_read_durs(tally->scan, block, durs);
 
     /* First list the hits without a branch, as they are rare and cannot be predicted. */
     struct collector *collectors = tally->collectors.items + shard * tally->slots;
     const uint32_t mask = tally->histograms.count ? UINT16_MAX : 0;
-    uint16_t hits[SCAN_BLOCK_ROWS] = {0};
+    uint16_t hits[SLICE_SCAN_ROWS] = {0};
     uint32_t hit_count = 0;
     for (uint32_t i = 0; i < block->count; i++) {
         const uint16_t *wanted = collectors[groups[i]].buckets;
@@ -226,14 +226,14 @@ static bool find_percentiles(struct tally *tally) {
         return true;
     if (!scratch_make(&tally->collected, tally->scan->store, reserved))
         return false;
-    scan_visit(tally->scan, tally->shards, collect_block, tally);
+    slice_scan_visit(tally->scan, tally->shards, collect_block, tally);
     if (stop_fired(tally->scan->filter.stop))
         return false;
     parallel_for(tally->shards, select_shard, tally);
     return !stop_fired(tally->scan->filter.stop);
 }
 
-bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool percentiles,
+bool tally_groups(const struct slice_scan *scan, const struct tally_grouping *grouping, bool percentiles,
                   struct summary_row *rows, size_t row_bytes) {
     const size_t groups = grouping->count;
     const bool histograms =
@@ -243,15 +243,15 @@ bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool
                           .rows = (char *)rows,
                           .row_bytes = row_bytes,
                           .slots = groups + 8};
-    tally.shards = scan_shards(scan, groups * (sizeof(struct sums) + sizeof(struct collector) +
-                                               (histograms ? DURATION_BUCKETS * sizeof(uint32_t) : 0)));
+    tally.shards = slice_scan_shards(scan, groups * (sizeof(struct sums) + sizeof(struct collector) +
+                                                     (histograms ? DURATION_BUCKETS * sizeof(uint32_t) : 0)));
     const size_t slots = tally.shards * tally.slots;
     bool ok = scratch_make(&tally.sums, scan->store, slots) &&
               (!histograms || scratch_make(&tally.histograms, scan->store, slots * DURATION_BUCKETS));
     if (ok) {
         for (size_t i = 0; i < slots; i++)
             tally.sums.items[i] = (struct sums){.min_dur = INT64_MAX, .max_dur = -1};
-        scan_visit(scan, tally.shards, sum_block, &tally);
+        slice_scan_visit(scan, tally.shards, sum_block, &tally);
         for (size_t group = 0; group < groups && !stop_ask_at(scan->filter.stop, group); group++)
             merge_sums(&tally, group);
         ok = !stop_fired(scan->filter.stop) && (!percentiles || find_percentiles(&tally));

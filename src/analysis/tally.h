@@ -2,24 +2,24 @@
 #ifndef ANALYSIS_TALLY_H
 #define ANALYSIS_TALLY_H
 
-#include "analysis/scan.h"
+#include "analysis/slice_scan.h"
 #include "analysis/summary.h"
 
-struct grouping {
+struct tally_grouping {
     uint32_t count;
     /* Gives each slice of the block its group, or `count` to leave it out. Any thread may call it. */
-    void (*classify)(const struct grouping *grouping, const struct scan *scan, const struct scan_run *block,
-                     int64_t *groups);
+    void (*classify)(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                     const struct slice_scan_run *block, int64_t *groups);
 };
 
 /* Fills all but the label of one row for each group; the rows lie row_bytes apart and start zeroed.
  * Returns false when memory runs out. */
-bool tally_groups(const struct scan *scan, const struct grouping *grouping, bool percentiles,
+bool tally_groups(const struct slice_scan *scan, const struct tally_grouping *grouping, bool percentiles,
                   struct summary_row *rows, size_t row_bytes);
 
 /* Slices grouped by category and name, without the categories that the filter leaves out. */
-struct name_grouping {
-    struct grouping grouping;
+struct tally_name_grouping {
+    struct tally_grouping grouping;
     VEC(uint32_t) group_of_label;
     VEC(uint32_t) label_of_group;
 };
@@ -28,9 +28,10 @@ struct name_grouping {
 int summary_compare_by_self(const void *left, const void *right);
 
 /* Free it even after a failure. */
-bool name_grouping_init(struct name_grouping *names, const struct scan *scan);
-void name_grouping_free(struct name_grouping *names);
+bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan);
+void tally_name_grouping_free(struct tally_name_grouping *names);
 /* summary_by_name, for a caller that has further use for the scan and the grouping. */
-bool tally_names(const struct scan *scan, const struct name_grouping *names, struct name_summary *out);
+bool tally_names(const struct slice_scan *scan, const struct tally_name_grouping *names,
+                 struct name_summary *out);
 
 #endif

@@ -5,7 +5,7 @@
 #define RIVALS_COMPARED 16
 
 /* A thread's own track is its first one without a name, or failing that its first. */
-uint32_t thread_tracks_find(struct thread_tracks *tracks, uint32_t utid) {
+uint32_t timeline_track_of(struct timeline_tracks *tracks, uint32_t utid) {
     const struct store *store = tracks->store;
     for (uint32_t track = 0; !tracks->read && track < store_rows(store, TABLE_TRACK); track++) {
         const uint32_t owner = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
@@ -35,13 +35,14 @@ static uint32_t leave_ended(const struct store *store, uint32_t slice, int64_t n
     return slice;
 }
 
-struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track, struct interval time) {
+struct timeline_slice_walk timeline_walk_slices(const struct store *store, uint32_t track,
+                                                struct interval time) {
     const struct rows rows = track == NO_ROW ? (struct rows){0} : store_track_slices(store, track);
     const uint32_t next = first_after(store, TABLE_SLICE, SLICE_TS, rows, time.ts);
-    return (struct stretch_walk){store, time, {next, rows.end}, next > rows.first ? next - 1 : NO_ROW};
+    return (struct timeline_slice_walk){store, time, {next, rows.end}, next > rows.first ? next - 1 : NO_ROW};
 }
 
-bool stretch_next(struct stretch_walk *walk, struct timeline_piece *stretch) {
+bool timeline_next_piece(struct timeline_slice_walk *walk, struct timeline_piece *piece) {
     const int64_t now = walk->left.ts;
     int64_t end_ts = walk->left.end_ts;
     if (now >= end_ts)
@@ -56,16 +57,16 @@ bool stretch_next(struct stretch_walk *walk, struct timeline_piece *stretch) {
     walk->slice = leave_ended(walk->store, walk->slice, now);
     if (walk->slice != NO_ROW)
         end_ts = MIN(end_ts, slice_interval(walk->store, walk->slice).end_ts);
-    *stretch = (struct timeline_piece){{now, end_ts}, walk->slice};
+    *piece = (struct timeline_piece){{now, end_ts}, walk->slice};
     walk->left.ts = end_ts;
     return true;
 }
 
 uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts) {
-    return leave_ended(store, stretch_walk_start(store, track, (struct interval){ts, ts}).slice, ts);
+    return leave_ended(store, timeline_walk_slices(store, track, (struct interval){ts, ts}).slice, ts);
 }
 
-enum activity timeline_activity(const struct store *store, uint32_t state_row) {
+enum timeline_activity timeline_activity_of(const struct store *store, uint32_t state_row) {
     const struct text state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, state_row);
     if (!state.length || strpbrk(state.data, "XZx")) /* Or it is dead. */
         return ACTIVITY_UNKNOWN;
@@ -84,15 +85,16 @@ static struct interval state_interval(const struct store *store, uint32_t row) {
     return row_interval(store, TABLE_THREAD_STATE, STATE_TS, STATE_DUR, row);
 }
 
-struct spell_walk spell_walk_start(const struct store *store, uint32_t utid, struct interval time) {
+struct timeline_state_walk timeline_walk_states(const struct store *store, uint32_t utid,
+                                                struct interval time) {
     struct rows rows = utid == NO_ROW ? (struct rows){0} : store_thread_states(store, utid);
     const uint32_t next = first_after(store, TABLE_THREAD_STATE, STATE_TS, rows, time.ts);
     if (next > rows.first)
         rows.first = next - 1;
-    return (struct spell_walk){store, time, rows};
+    return (struct timeline_state_walk){store, time, rows};
 }
 
-bool spell_next(struct spell_walk *walk, struct spell *spell) {
+bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *spell) {
     const struct store *store = walk->store;
     struct rows *rows = &walk->rows;
     if (walk->left.ts >= walk->left.end_ts)
@@ -100,7 +102,7 @@ bool spell_next(struct spell_walk *walk, struct spell *spell) {
     while (rows->first < rows->end && state_interval(store, rows->first).end_ts <= walk->left.ts)
         rows->first++;
 
-    *spell = (struct spell){.whole = walk->left, .activity = ACTIVITY_UNKNOWN, .next_row = NO_ROW};
+    *spell = (struct timeline_state){.whole = walk->left, .activity = ACTIVITY_UNKNOWN, .next_row = NO_ROW};
     if (rows->first < rows->end) {
         const struct interval row = state_interval(store, rows->first);
         if (row.ts > walk->left.ts) {
@@ -108,7 +110,7 @@ bool spell_next(struct spell_walk *walk, struct spell *spell) {
             spell->next_row = rows->first;
         } else {
             spell->whole = row;
-            spell->activity = timeline_activity(store, rows->first++);
+            spell->activity = timeline_activity_of(store, rows->first++);
             if (rows->first < rows->end && state_interval(store, rows->first).ts == row.end_ts)
                 spell->next_row = rows->first;
         }
@@ -119,7 +121,7 @@ bool spell_next(struct spell_walk *walk, struct spell *spell) {
 }
 
 /* The rows in sched of the CPU that the thread got in the end. */
-static struct rows awaited_cpu(const struct store *store, uint32_t utid, const struct spell *spell) {
+static struct rows awaited_cpu(const struct store *store, uint32_t utid, const struct timeline_state *spell) {
     const int64_t cpu = store_get(store, TABLE_THREAD_STATE, STATE_CPU, spell->next_row);
     const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
     for (uint32_t ucpu = 0; cpu != CELL_NULL && ucpu < store_rows(store, TABLE_CPU); ucpu++) {
@@ -130,7 +132,7 @@ static struct rows awaited_cpu(const struct store *store, uint32_t utid, const s
     return (struct rows){0};
 }
 
-uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct spell *spell) {
+uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct timeline_state *spell) {
     struct {
         uint32_t utid;
         int64_t dur;

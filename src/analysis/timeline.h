@@ -7,14 +7,14 @@
 #include "base/map.h"
 
 /* Finds a thread's own track of slices. Set `store` and zero the rest; free the map afterwards. */
-struct thread_tracks {
+struct timeline_tracks {
     const struct store *store;
     struct map of_thread;
     bool read, failed;
 };
 
 /* NO_ROW if it has none. */
-uint32_t thread_tracks_find(struct thread_tracks *tracks, uint32_t utid);
+uint32_t timeline_track_of(struct timeline_tracks *tracks, uint32_t utid);
 
 /* A time in which no slice of a track begins or ends. */
 struct timeline_piece {
@@ -22,7 +22,7 @@ struct timeline_piece {
     uint32_t slice; /* The innermost, or NO_ROW. */
 };
 
-struct stretch_walk {
+struct timeline_slice_walk {
     const struct store *store;
     struct interval left;
     struct rows later; /* The slices that have not begun. */
@@ -30,13 +30,14 @@ struct stretch_walk {
 };
 
 /* track may be NO_ROW. */
-struct stretch_walk stretch_walk_start(const struct store *store, uint32_t track, struct interval time);
-bool stretch_next(struct stretch_walk *walk, struct timeline_piece *stretch);
+struct timeline_slice_walk timeline_walk_slices(const struct store *store, uint32_t track,
+                                                struct interval time);
+bool timeline_next_piece(struct timeline_slice_walk *walk, struct timeline_piece *piece);
 /* The innermost slice that is open at that time and after it, or NO_ROW. */
 uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts);
 
 /* In the order of slice_state's columns. */
-enum activity {
+enum timeline_activity {
     ACTIVITY_RUNNING,
     ACTIVITY_RUNNABLE,
     ACTIVITY_BLOCKED,
@@ -44,27 +45,28 @@ enum activity {
     ACTIVITIES
 };
 
-enum activity timeline_activity(const struct store *store, uint32_t state_row);
+enum timeline_activity timeline_activity_of(const struct store *store, uint32_t state_row);
 
 /* A time in which a thread's state does not change. */
-struct spell {
+struct timeline_state {
     struct interval time;
     struct interval whole; /* Not cut to the interval of the walk. */
-    enum activity activity;
+    enum timeline_activity activity;
     uint32_t next_row; /* The row of thread_state that begins as the whole ends, or NO_ROW. */
 };
 
-struct spell_walk {
+struct timeline_state_walk {
     const struct store *store;
     struct interval left;
     struct rows rows;
 };
 
 /* utid may be NO_ROW. */
-struct spell_walk spell_walk_start(const struct store *store, uint32_t utid, struct interval time);
-bool spell_next(struct spell_walk *walk, struct spell *spell);
+struct timeline_state_walk timeline_walk_states(const struct store *store, uint32_t utid,
+                                                struct interval time);
+bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *spell);
 
 /* The thread that had the CPU for longest during a runnable spell, or NO_ROW if idle or not known. */
-uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct spell *spell);
+uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct timeline_state *spell);
 
 #endif

@@ -34,7 +34,7 @@ static bool plan_set(struct track_set *set, const struct store *store, struct sl
     static const uint32_t no_tracks[1];
     filter.tracks = set->tracks.count ? set->tracks.items : no_tracks;
     filter.track_count = set->tracks.count;
-    return scan_plan(&set->scan, store, &filter);
+    return slice_scan_plan(&set->scan, store, &filter);
 }
 
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter) {
@@ -53,7 +53,7 @@ bool track_sets_init(struct track_sets *sets, const struct store *store, const s
     return plan_set(&sets->threads, store, *filter) && plan_set(&sets->spans, store, *filter);
 }
 
-bool track_sets_plan_both(const struct track_sets *sets, struct scan *scan) {
+bool track_sets_plan_both(const struct track_sets *sets, struct slice_scan *scan) {
     const struct track_set *const parts[] = {&sets->threads, &sets->spans};
     struct track_set both = {0};
     bool ok = true;
@@ -68,8 +68,8 @@ bool track_sets_plan_both(const struct track_sets *sets, struct scan *scan) {
 }
 
 void track_sets_free(struct track_sets *sets) {
-    scan_free(&sets->threads.scan);
-    scan_free(&sets->spans.scan);
+    slice_scan_free(&sets->threads.scan);
+    slice_scan_free(&sets->spans.scan);
     vec_free(&sets->threads.tracks);
     vec_free(&sets->spans.tracks);
 }

@@ -3,11 +3,11 @@
 #ifndef ANALYSIS_TRACK_SETS_H
 #define ANALYSIS_TRACK_SETS_H
 
-#include "analysis/scan.h"
+#include "analysis/slice_scan.h"
 
 struct track_set {
     VEC(uint32_t) tracks;
-    struct scan scan;
+    struct slice_scan scan;
 };
 
 struct track_sets {
@@ -18,7 +18,7 @@ struct track_sets {
 /* The filter's `tracks` are ignored. Free the sets even after a failure. */
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter);
 /* One scan of the threads and the spans together. Free it even after a failure. */
-bool track_sets_plan_both(const struct track_sets *sets, struct scan *scan);
+bool track_sets_plan_both(const struct track_sets *sets, struct slice_scan *scan);
 void track_sets_free(struct track_sets *sets);
 
 #endif

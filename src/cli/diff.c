@@ -38,10 +38,11 @@ static int add_run(struct diff *diff, enum diff_side side, const struct options 
     if (status != EXIT_DONE)
         return status;
     weft_error err;
-    const size_t samples = diff->names.samples.count;
+    const size_t measurements = diff->names.measurements.count;
     if (diff_add_run(diff, side, store, &options->filter, &err) != WEFT_OK)
         status = cli_fail(&err);
-    else if (diff->names.samples.count == samples) /* A broken recording must not pass as a fast one. */
+    else if (diff->names.measurements.count ==
+             measurements) /* A broken recording must not pass as a fast one. */
         status = cli_error("%s: there are no slices to compare", path);
     store_destroy(store);
     return status;
@@ -90,8 +91,8 @@ static int conclude(struct diff *diff, const struct options *options) {
     if (options->format == FORMAT_JSON)
         diff_render_json(diff, options->top == NOT_GIVEN ? SIZE_MAX : (size_t)options->top, &out);
     else
-        diff_render_page(diff, options->format == FORMAT_MARKDOWN ? PAGE_MARKDOWN : PAGE_TEXT,
-                         options->top == NOT_GIVEN ? USUAL_TOP : (size_t)options->top, &out);
+        diff_render_document(diff, options->format == FORMAT_MARKDOWN ? DOCUMENT_MARKDOWN : DOCUMENT_TEXT,
+                             options->top == NOT_GIVEN ? USUAL_TOP : (size_t)options->top, &out);
     const int status = answer_write(&out, NULL);
     return status == EXIT_DONE && diff->failures ? EXIT_FAILED : status;
 }

@@ -3,9 +3,9 @@
 #define RENDER_DIFF_H
 
 #include "analysis/diff/diff.h"
-#include "render/page.h"
+#include "render/document.h"
 
-void diff_render_page(const struct diff *diff, enum page_style style, size_t top, struct buffer *out);
+void diff_render_document(const struct diff *diff, enum document_style style, size_t top, struct buffer *out);
 void diff_render_json(const struct diff *diff, size_t top, struct buffer *out);
 
 #endif

@@ -12,7 +12,7 @@ static double rounded(double value) {
     return round(value * 1000) / 1000;
 }
 
-static void put_estimate(struct buffer *out, const char *name, const struct estimate *estimate) {
+static void put_estimate(struct buffer *out, const char *name, const struct diff_change *estimate) {
     json_put_open(out, name, '{');
     json_put_real(out, "before", rounded(estimate->before));
     json_put_real(out, "after", rounded(estimate->after));
@@ -41,7 +41,7 @@ static const char *status_of(const struct diff_entry *entry) {
 }
 
 static void put_family(struct buffer *out, const char *name, const struct diff *diff,
-                       const struct diff_family *family, size_t top) {
+                       const struct diff_entries *family, size_t top) {
     json_put_open(out, name, '[');
     for (size_t i = 0; i < MIN(family->ranking.count, top); i++) {
         const struct diff_entry *entry = family->ranking.items[i];

@@ -1,4 +1,4 @@
-/* A diff on a page: the verdict, then what changed by name and by stack, then what is new or gone. */
+/* A diff on a document: the verdict, then what changed by name and by stack, then what is new or gone. */
 #include <math.h>
 
 #include "render/diff.h"
@@ -27,14 +27,14 @@ static struct phrase percent(double change) {
     return phrase_format(fabs(change) < 0.0995 ? "%+.1f%%" : "%+.0f%%", 100 * change);
 }
 
-static struct phrase interval(const struct estimate *estimate) {
+static struct phrase interval(const struct diff_change *estimate) {
     if (isnan(estimate->low))
         return phrase_format("-");
     return phrase_format("%s to %s", percent(estimate->low).text, percent(estimate->high).text);
 }
 
 /* "1.00 ms to 1.10 ms (+10%, +8.0% to +12%)" */
-static struct phrase movement(enum diff_metric metric, const struct estimate *estimate) {
+static struct phrase movement(enum diff_metric metric, const struct diff_change *estimate) {
     const bool ranged = !isnan(estimate->low) && estimate->low < estimate->high;
     return phrase_format("%s to %s (%s%s%s)", amount(metric, estimate->before).text,
                          amount(metric, estimate->after).text, percent(estimate->change).text,
@@ -81,52 +81,53 @@ static const struct diff_entry *worst_entry(const struct diff *diff) {
     return worst;
 }
 
-static void add_worst(struct page *page, const struct diff *diff, const struct diff_entry *entry) {
+static void add_worst(struct document *document, const struct diff *diff, const struct diff_entry *entry) {
     const enum diff_metric metric = diff->options.metric;
-    const struct estimate *count = &entry->metrics[DIFF_COUNT];
+    const struct diff_change *count = &entry->metrics[DIFF_COUNT];
     if (diff_is_new(entry)) {
-        page_line(page, "%s is new%s: %s of self time a run.", title_of(diff, entry).text,
-                  called_from(diff, entry).text, amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
+        document_line(document, "%s is new%s: %s of self time a run.", title_of(diff, entry).text,
+                      called_from(diff, entry).text, amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
         return;
     }
-    page_line(page, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text,
-              called_from(diff, entry).text, metric_phrases[metric],
-              movement(metric, &entry->metrics[metric]).text);
+    document_line(document, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text,
+                  called_from(diff, entry).text, metric_phrases[metric],
+                  movement(metric, &entry->metrics[metric]).text);
     if (metric <= DIFF_TOTAL && count->direction > 0 &&
         log1p(count->change) > log1p(entry->metrics[metric].change) / 2)
-        page_line(page, "It is called more often: its count went from %s.", movement(DIFF_COUNT, count).text);
+        document_line(document, "It is called more often: its count went from %s.",
+                      movement(DIFF_COUNT, count).text);
 }
 
-static void add_verdict(struct page *page, const struct diff *diff) {
+static void add_verdict(struct document *document, const struct diff *diff) {
     const struct diff_entry *worst = worst_entry(diff);
     const char *metric = metric_phrases[diff->options.metric];
     const char *noise = diff_knows_noise(diff) ? "the noise" : "the noise that one run can show";
     if (worst)
-        add_worst(page, diff, worst);
+        add_worst(document, diff, worst);
     else
-        page_line(page, "No slice's %s rose beyond %s.", metric, noise);
+        document_line(document, "No slice's %s rose beyond %s.", metric, noise);
     if (diff->failures)
-        page_line(page, "Failed: %s rose by more than %g%%, and beyond %s, in the rows marked FAIL.", metric,
-                  100 * diff->options.fail_above, noise);
+        document_line(document, "Failed: %s rose by more than %g%%, and beyond %s, in the rows marked FAIL.",
+                      metric, 100 * diff->options.fail_above, noise);
     else if (!isnan(diff->options.fail_above))
-        page_line(page, "Passed: no %s rose both by more than %g%% and beyond %s.", metric,
-                  100 * diff->options.fail_above, noise);
+        document_line(document, "Passed: no %s rose both by more than %g%% and beyond %s.", metric,
+                      100 * diff->options.fail_above, noise);
 
     if (diff->options.ignore_below > 0)
-        page_line(page, "What takes less than %s a run was passed over.",
-                  phrase_duration(diff->options.ignore_below).text);
-    page_heading(page, "%s before and %zu after",
-                 phrase_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text, diff->runs[DIFF_AFTER]);
-    page_item(page, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
-    page_item(page, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
+        document_line(document, "What takes less than %s a run was passed over.",
+                      phrase_duration(diff->options.ignore_below).text);
+    document_heading(document, "%s before and %zu after",
+                     phrase_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text, diff->runs[DIFF_AFTER]);
+    document_item(document, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
+    document_item(document, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
     if (diff_knows_noise(diff))
-        page_item(page, "Intervals are at 95%%, corrected for comparing %s and %s.",
-                  phrase_counted((int64_t)diff->names.ranking.count, "name").text,
-                  phrase_counted((int64_t)diff->stacks.ranking.count, "stack").text);
+        document_item(document, "Intervals are at 95%%, corrected for comparing %s and %s.",
+                      phrase_counted((int64_t)diff->names.ranking.count, "name").text,
+                      phrase_counted((int64_t)diff->stacks.ranking.count, "stack").text);
     else
-        page_item(page,
-                  "With one run a side, the noise between runs is unknown, and any change may be noise. "
-                  "Give two directories of repeated runs.");
+        document_item(document,
+                      "With one run a side, the noise between runs is unknown, and any change may be noise. "
+                      "Give two directories of repeated runs.");
 }
 
 static const char *verdict_of(const struct diff *diff, const struct diff_entry *entry) {
@@ -139,36 +140,36 @@ static const char *verdict_of(const struct diff *diff, const struct diff_entry *
     return entry->direction > 0 ? "slower" : "faster";
 }
 
-static void add_change(struct page *page, const struct diff *diff, const struct diff_entry *entry) {
+static void add_change(struct document *document, const struct diff *diff, const struct diff_entry *entry) {
     const enum diff_metric metric = diff->options.metric;
-    const struct estimate *estimate = &entry->metrics[metric];
-    page_cell(page, phrase_format("%s", verdict_of(diff, entry)));
-    page_cell(page, amount(metric, estimate->before));
-    page_cell(page, amount(metric, estimate->after));
-    page_cell(page, percent(estimate->change));
+    const struct diff_change *estimate = &entry->metrics[metric];
+    document_cell(document, phrase_format("%s", verdict_of(diff, entry)));
+    document_cell(document, amount(metric, estimate->before));
+    document_cell(document, amount(metric, estimate->after));
+    document_cell(document, percent(estimate->change));
     if (diff_knows_noise(diff))
-        page_cell(page, interval(estimate));
+        document_cell(document, interval(estimate));
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
-        const struct estimate *beside = &entry->metrics[other];
+        const struct diff_change *beside = &entry->metrics[other];
         const bool doubtful = !beside->direction && fabs(beside->change) >= 0.0005;
         if (other != metric)
-            page_cell(page, phrase_format("%s%s", doubtful ? "~" : "", percent(beside->change).text));
+            document_cell(document, phrase_format("%s%s", doubtful ? "~" : "", percent(beside->change).text));
     }
-    page_cell(page, title_of(diff, entry));
+    document_cell(document, title_of(diff, entry));
 }
 
-static void open_changes(struct page *page, const struct diff *diff, const char *last_title) {
+static void open_changes(struct document *document, const struct diff *diff, const char *last_title) {
     struct phrase titles =
         phrase_format("Verdict|Before|After|Change%s", diff_knows_noise(diff) ? "|Interval" : "");
     for (enum diff_metric other = 0; other < DIFF_METRICS; other++) {
         if (other != diff->options.metric)
             titles = phrase_format("%s|%s", titles.text, metric_titles[other]);
     }
-    page_table(page, diff_knows_noise(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
-               phrase_format("%s|%s", titles.text, last_title).text);
+    document_table(document, diff_knows_noise(diff) ? "lrrrrrrrrl" : "lrrrrrrrl",
+                   phrase_format("%s|%s", titles.text, last_title).text);
 }
 
-static void add_changes(struct page *page, const struct diff *diff, const struct diff_family *family,
+static void add_changes(struct document *document, const struct diff *diff, const struct diff_entries *family,
                         size_t top) {
     const bool of_names = family == &diff->names;
     size_t beyond_noise = 0;
@@ -181,16 +182,16 @@ static void add_changes(struct page *page, const struct diff *diff, const struct
         if (shown == top || (!entry->direction && (!of_names || shown >= beyond_noise + WITHIN_NOISE_SHOWN)))
             continue;
         if (shown++ == 0) {
-            page_heading(page, "Changes in %s, by %s (~ marks what is within the noise)",
-                         metric_phrases[diff->options.metric], of_names ? "name" : "stack");
-            open_changes(page, diff, of_names ? "Name" : "Stack");
+            document_heading(document, "Changes in %s, by %s (~ marks what is within the noise)",
+                             metric_phrases[diff->options.metric], of_names ? "name" : "stack");
+            open_changes(document, diff, of_names ? "Name" : "Stack");
         }
-        add_change(page, diff, entry);
+        add_change(document, diff, entry);
     }
     if (shown)
-        page_table_end(page);
+        document_table_end(document);
     if (beyond_noise > shown)
-        page_line(page, "%s more; see --top.", phrase_count((int64_t)(beyond_noise - shown)).text);
+        document_line(document, "%s more; see --top.", phrase_count((int64_t)(beyond_noise - shown)).text);
 }
 
 /* Whether it has slices on that side alone. For a stack, its name must not say as much already. */
@@ -199,8 +200,9 @@ static bool is_only_on(const struct diff *diff, const struct diff_entry *entry, 
            (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].runs[!side]);
 }
 
-static void add_one_sided(struct page *page, const struct diff *diff, enum diff_side side, size_t top) {
-    const struct diff_family *const families[] = {&diff->names, &diff->stacks};
+static void add_one_sided(struct document *document, const struct diff *diff, enum diff_side side,
+                          size_t top) {
+    const struct diff_entries *const families[] = {&diff->names, &diff->stacks};
     size_t count = 0;
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         for (size_t i = 0; i < families[family]->ranking.count; i++) {
@@ -208,28 +210,29 @@ static void add_one_sided(struct page *page, const struct diff *diff, enum diff_
             if (!is_only_on(diff, entry, side) || count++ >= top)
                 continue;
             if (count == 1) {
-                page_heading(page, side == DIFF_AFTER ? "New" : "Vanished");
-                page_table(page, "lrrrrl", "Verdict|Self|Total|Count|In runs|Name or stack");
+                document_heading(document, side == DIFF_AFTER ? "New" : "Vanished");
+                document_table(document, "lrrrrl", "Verdict|Self|Total|Count|In runs|Name or stack");
             }
-            page_cell(page, phrase_format("%s", verdict_of(diff, entry)));
+            document_cell(document, phrase_format("%s", verdict_of(diff, entry)));
             for (enum diff_metric metric = DIFF_SELF; metric <= DIFF_COUNT; metric++)
-                page_cell(page, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after
-                                                                  : entry->metrics[metric].before));
-            page_cell(page, phrase_format("%u of %zu", entry->runs[side], diff->runs[side]));
-            page_cell(page, title_of(diff, entry));
+                document_cell(document, amount(metric, side == DIFF_AFTER ? entry->metrics[metric].after
+                                                                          : entry->metrics[metric].before));
+            document_cell(document, phrase_format("%u of %zu", entry->runs[side], diff->runs[side]));
+            document_cell(document, title_of(diff, entry));
         }
     }
     if (count)
-        page_table_end(page);
+        document_table_end(document);
     if (count > top)
-        page_line(page, "%s more; see --top.", phrase_count((int64_t)(count - top)).text);
+        document_line(document, "%s more; see --top.", phrase_count((int64_t)(count - top)).text);
 }
 
-void diff_render_page(const struct diff *diff, enum page_style style, size_t top, struct buffer *out) {
-    struct page page = {.style = style, .out = out};
-    add_verdict(&page, diff);
-    add_changes(&page, diff, &diff->names, top);
-    add_changes(&page, diff, &diff->stacks, (top + 1) / 2);
-    add_one_sided(&page, diff, DIFF_AFTER, (top + 1) / 2);
-    add_one_sided(&page, diff, DIFF_BEFORE, (top + 1) / 2);
+void diff_render_document(const struct diff *diff, enum document_style style, size_t top,
+                          struct buffer *out) {
+    struct document document = {.style = style, .out = out};
+    add_verdict(&document, diff);
+    add_changes(&document, diff, &diff->names, top);
+    add_changes(&document, diff, &diff->stacks, (top + 1) / 2);
+    add_one_sided(&document, diff, DIFF_AFTER, (top + 1) / 2);
+    add_one_sided(&document, diff, DIFF_BEFORE, (top + 1) / 2);
 }

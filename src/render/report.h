@@ -3,7 +3,7 @@
 #define RENDER_REPORT_H
 
 #include "analysis/report/report.h"
-#include "render/page.h"
+#include "render/document.h"
 
 /* The text shortens its lists until it fits that many lines, if it can. */
 #define REPORT_SCREEN_LINES 48
@@ -15,14 +15,14 @@ void report_render_json(const struct store *store, const struct report *report, 
                         struct buffer *out);
 
 struct report_charts;
-/* One page that needs no other file, and has no script. */
+/* One document that needs no other file, and has no script. */
 void report_render_html(const struct store *store, const struct report *report,
                         const struct report_charts *charts, size_t top, struct buffer *out);
 
 /* What text and HTML share: how the run ended and what was lost; and all the rest. */
-void report_add_headline(struct page *page, const struct store *store, const struct report *report,
+void report_add_headline(struct document *document, const struct store *store, const struct report *report,
                          size_t top);
-void report_add_findings(struct page *page, const struct store *store, const struct report *report,
+void report_add_findings(struct document *document, const struct store *store, const struct report *report,
                          size_t names, size_t top);
 
 #endif

@@ -44,9 +44,9 @@ static const char head[] =
 static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct phrase name,
                            struct phrase details) {
     buffer_printf(out, "<a href=\"#f%zu\" style=\"background:hsl(%u 70%% 72%%)\" title=\"", id, hue);
-    page_add_html(out, details.text);
+    document_add_html(out, details.text);
     buffer_add_string(out, "\">");
-    page_add_html(out, name.text);
+    document_add_html(out, name.text);
     buffer_add_string(out, "</a>\n");
 }
 
@@ -65,12 +65,13 @@ static void open_frame(struct buffer *out, const struct store *store, const stru
                    phrase_name(name), details);
 }
 
-static void add_flame_graph(struct page *page, const struct store *store, const struct stack_summary *stacks,
-                            int64_t whole_dur) {
-    struct buffer *out = page->out;
-    page_heading(page, "Flame graph");
-    page_line(page,
-              "Callers are above what they call. Click a frame to zoom in, and one above it to zoom out.");
+static void add_flame_graph(struct document *document, const struct store *store,
+                            const struct stack_summary *stacks, int64_t whole_dur) {
+    struct buffer *out = document->out;
+    document_heading(document, "Flame graph");
+    document_line(
+        document,
+        "Callers are above what they call. Click a frame to zoom in, and one above it to zoom out.");
     buffer_add_string(out, "<div id=\"flame\"><div class=\"frame\" id=\"f0\" style=\"width:100%\">");
     add_frame_link(out, 0, 210, phrase_format("all"), phrase_duration(whole_dur));
     uint32_t open = 0;
@@ -97,7 +98,7 @@ static void add_histogram(struct buffer *out, const struct store *store, const s
     for (int bar = 0; bar < CHART_BARS; bar++)
         tallest = MAX(tallest, counts[bar]);
     buffer_add_string(out, "<figure><figcaption><b>");
-    page_add_html(out, phrase_label(store, name->label).text);
+    document_add_html(out, phrase_label(store, name->label).text);
     buffer_printf(
         out, "</b>: %s, median %s</figcaption>\n<svg viewBox=\"0 0 %d 100\" preserveAspectRatio=\"none\">",
         phrase_counted(name->count, "slice").text, phrase_duration(name->p50_dur).text, CHART_BARS * 10);
@@ -118,7 +119,7 @@ static void add_histogram(struct buffer *out, const struct store *store, const s
 
 void report_render_html(const struct store *store, const struct report *report,
                         const struct report_charts *charts, size_t top, struct buffer *out) {
-    struct page page = {.style = PAGE_HTML, .out = out};
+    struct document document = {.style = DOCUMENT_HTML, .out = out};
     const struct phrase file = phrase_name(store_text(store, TABLE_FILE, FILE_NAME, 0));
     const uint32_t files = store_rows(store, TABLE_FILE);
     const struct phrase title =
@@ -126,16 +127,16 @@ void report_render_html(const struct store *store, const struct report *report,
                       files > 1 ? phrase_format(" and %" PRIu32 " more", files - 1).text : "");
     buffer_add_string(out, head);
     buffer_add_string(out, "<title>");
-    page_add_html(out, title.text);
+    document_add_html(out, title.text);
     buffer_add_string(out, "</title>\n<h1>");
-    page_add_html(out, title.text);
+    document_add_html(out, title.text);
     buffer_add_string(out, "</h1>\n");
-    report_add_headline(&page, store, report, top);
+    report_add_headline(&document, store, report, top);
     if (report->self_dur)
-        add_flame_graph(&page, store, &charts->stacks, report->self_dur);
-    report_add_findings(&page, store, report, top, top);
+        add_flame_graph(&document, store, &charts->stacks, report->self_dur);
+    report_add_findings(&document, store, report, top, top);
     if (charts->histogram_count) {
-        page_heading(&page, "Durations, on a logarithmic scale");
+        document_heading(&document, "Durations, on a logarithmic scale");
         buffer_add_string(out, "<div class=\"charts\">\n");
         for (size_t i = 0; i < charts->histogram_count; i++)
             add_histogram(out, store, &report->names.rows.items[i], charts->histograms[i]);

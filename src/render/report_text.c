@@ -1,4 +1,4 @@
-/* The sections of a report, on a page. Each gets a part of `top` rows. */
+/* The sections of a report, on a document. Each gets a part of `top` rows. */
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 #define CLUE_LINE_BYTES 100
 
 struct sheet {
-    struct page *page;
+    struct document *document;
     const struct store *store;
     const struct report *report;
     size_t top;
@@ -70,8 +70,8 @@ static void add_overview(const struct sheet *sheet) {
                                       ? phrase_format("`%s`", phrase_name(ending->command).text)
                                       : phrase_format("The program");
         const bool several = store_rows(store, TABLE_FILE) > 1;
-        page_line(sheet->page, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
-                  how_it_ended(ending).text);
+        document_line(sheet->document, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
+                      how_it_ended(ending).text);
     }
     int64_t slices = report->slices;
     int64_t threads = 0;
@@ -85,9 +85,10 @@ static void add_overview(const struct sheet *sheet) {
                                      ? phrase_format(", leaving out %s that the producer added",
                                                      phrase_counted(report->totals_left_out, "total").text)
                                      : (struct phrase){""};
-    page_line(sheet->page, "%s %s%s in %s%s.", report->filtered ? "The filter keeps" : "The trace has",
-              slices ? phrase_counted(slices, "slice").text : "no slices", on.text,
-              phrase_duration(interval_length(report->time)).text, totals.text);
+    document_line(sheet->document, "%s %s%s in %s%s.",
+                  report->filtered ? "The filter keeps" : "The trace has",
+                  slices ? phrase_counted(slices, "slice").text : "no slices", on.text,
+                  phrase_duration(interval_length(report->time)).text, totals.text);
 }
 
 static struct phrase describe_position(const struct store *store, const struct report_position *position,
@@ -108,32 +109,34 @@ static void add_positions(const struct sheet *sheet) {
                              report->ended_badly ? MAX(2 * sheet->top, MIN_POSITIONS) : third_of_top(sheet));
     if (!shown)
         return;
-    page_heading(sheet->page, "%s%s",
-                 report->ended_badly ? "What each thread was inside at the end" : "Still open at the end",
-                 shown_of(shown, report->positions.count).text);
-    page_table(sheet->page, "rrll", "For|Slice|Thread|Inside");
+    document_heading(sheet->document, "%s%s",
+                     report->ended_badly ? "What each thread was inside at the end" : "Still open at the end",
+                     shown_of(shown, report->positions.count).text);
+    document_table(sheet->document, "rrll", "For|Slice|Thread|Inside");
     for (size_t i = 0; i < shown; i++) {
         const struct report_position *position = &report->positions.items[i];
-        page_cell(sheet->page, phrase_duration(time_between(position->ts, report->time.end_ts)));
-        page_cell(sheet->page, phrase_format("%" PRIu32, position->slice));
-        page_cell(sheet->page, position->utid == NO_ROW ? phrase_format("(async)")
-                                                        : phrase_thread_fully(sheet->store, position->utid));
-        page_cell(sheet->page, describe_position(sheet->store, position, report->ended_badly ? 6 : 2));
+        document_cell(sheet->document, phrase_duration(time_between(position->ts, report->time.end_ts)));
+        document_cell(sheet->document, phrase_format("%" PRIu32, position->slice));
+        document_cell(sheet->document, position->utid == NO_ROW
+                                           ? phrase_format("(async)")
+                                           : phrase_thread_fully(sheet->store, position->utid));
+        document_cell(sheet->document,
+                      describe_position(sheet->store, position, report->ended_badly ? 6 : 2));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
 }
 
 static void add_losses(const struct sheet *sheet) {
     const size_t shown = MIN(sheet->report->losses.count, half_of_top(sheet));
     if (shown)
-        page_heading(sheet->page, "Lost data%s", shown_of(shown, sheet->report->losses.count).text);
+        document_heading(sheet->document, "Lost data%s", shown_of(shown, sheet->report->losses.count).text);
     for (size_t i = 0; i < shown; i++) {
         const uint32_t row = sheet->report->losses.items[i];
         const struct text description = store_text(sheet->store, TABLE_STATS, STATS_DESCRIPTION, row);
-        page_item(sheet->page, "%s = %s: %s",
-                  phrase_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
-                  phrase_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
-                  phrase_text(description).text);
+        document_item(sheet->document, "%s = %s: %s",
+                      phrase_name(store_text(sheet->store, TABLE_STATS, STATS_NAME, row)).text,
+                      phrase_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
+                      phrase_text(description).text);
     }
 }
 
@@ -157,24 +160,25 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
         shown--;
     if (!shown)
         return;
-    page_heading(sheet->page, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
-                 shown_of(shown, summary->rows.count).text);
-    page_table(sheet->page, of_work ? "rrrrrrrrl" : "rrrrrrrl",
-               of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name"
-                       : "Self|Total|Count|p50|p90|p99|Max|Name");
+    document_heading(sheet->document, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
+                     shown_of(shown, summary->rows.count).text);
+    document_table(sheet->document, of_work ? "rrrrrrrrl" : "rrrrrrrl",
+                   of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name"
+                           : "Self|Total|Count|p50|p90|p99|Max|Name");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &summary->rows.items[i];
         if (of_work)
-            page_cell(sheet->page, phrase_share((double)row->self_dur, (double)sheet->report->self_dur));
-        page_cell(sheet->page, phrase_duration(row->self_dur));
-        page_cell(sheet->page, phrase_duration(row->total_dur));
-        page_cell(sheet->page, phrase_count(row->count));
+            document_cell(sheet->document,
+                          phrase_share((double)row->self_dur, (double)sheet->report->self_dur));
+        document_cell(sheet->document, phrase_duration(row->self_dur));
+        document_cell(sheet->document, phrase_duration(row->total_dur));
+        document_cell(sheet->document, phrase_count(row->count));
         const int64_t durs[] = {row->p50_dur, row->p90_dur, row->p99_dur, row->max_dur};
         for (size_t column = 0; column < COUNT_OF(durs); column++)
-            page_cell(sheet->page, phrase_duration(durs[column]));
-        page_cell(sheet->page, distinct_name(sheet->store, summary->rows.items, shown, i));
+            document_cell(sheet->document, phrase_duration(durs[column]));
+        document_cell(sheet->document, distinct_name(sheet->store, summary->rows.items, shown, i));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
 }
 
 static void add_categories(const struct sheet *sheet) {
@@ -188,7 +192,7 @@ static void add_categories(const struct sheet *sheet) {
                           phrase_share((double)row->self_dur, (double)report->self_dur).text);
     }
     if (report->categories.count > 1)
-        page_item(sheet->page, "By category: %s", list.text);
+        document_item(sheet->document, "By category: %s", list.text);
 }
 
 static void add_split(const struct sheet *sheet) {
@@ -196,25 +200,25 @@ static void add_split(const struct sheet *sheet) {
     const size_t shown = MIN(report->split.rows.count, 2 * sheet->top);
     if (!report->split_key)
         return;
-    page_heading(sheet->page, shown ? "Total time by name and %s%s" : "No slice has the argument %s%s",
-                 phrase_name(text_of(report->split_key)).text,
-                 shown_of(shown, report->split.rows.count).text);
+    document_heading(
+        sheet->document, shown ? "Total time by name and %s%s" : "No slice has the argument %s%s",
+        phrase_name(text_of(report->split_key)).text, shown_of(shown, report->split.rows.count).text);
     if (!shown)
         return;
-    page_table(sheet->page, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
+    document_table(sheet->document, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &report->split.rows.items[i];
-        page_cell(sheet->page, phrase_duration(row->total_dur));
-        page_cell(sheet->page, phrase_duration(row->self_dur));
-        page_cell(sheet->page, phrase_count(row->count));
-        page_cell(sheet->page, phrase_duration(row->p50_dur));
-        page_cell(sheet->page, phrase_duration(row->max_dur));
-        page_cell(sheet->page, phrase_format("%" PRIu32, row->slowest));
-        page_cell(sheet->page, phrase_label(sheet->store, row->label));
-        page_cell(sheet->page,
-                  phrase_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
+        document_cell(sheet->document, phrase_duration(row->total_dur));
+        document_cell(sheet->document, phrase_duration(row->self_dur));
+        document_cell(sheet->document, phrase_count(row->count));
+        document_cell(sheet->document, phrase_duration(row->p50_dur));
+        document_cell(sheet->document, phrase_duration(row->max_dur));
+        document_cell(sheet->document, phrase_format("%" PRIu32, row->slowest));
+        document_cell(sheet->document, phrase_label(sheet->store, row->label));
+        document_cell(sheet->document,
+                      phrase_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
 }
 
 static struct phrase heaviest_names(const struct store *store, const struct report_thread *thread) {
@@ -235,18 +239,18 @@ static void add_threads(const struct sheet *sheet) {
     const size_t shown = report->self_dur ? MIN(report->threads.count, half_of_top(sheet)) : 0;
     if (!shown)
         return;
-    page_heading(sheet->page, "Self time by %s%s",
-                 report->threads.items[0].utid == NO_ROW ? "track" : "thread",
-                 shown_of(shown, report->threads.count).text);
-    page_table(sheet->page, "rrll", "Share|Self|Where|Mostly in");
+    document_heading(sheet->document, "Self time by %s%s",
+                     report->threads.items[0].utid == NO_ROW ? "track" : "thread",
+                     shown_of(shown, report->threads.count).text);
+    document_table(sheet->document, "rrll", "Share|Self|Where|Mostly in");
     for (size_t i = 0; i < shown; i++) {
         const struct report_thread *thread = &report->threads.items[i];
-        page_cell(sheet->page, phrase_share((double)thread->self_dur, (double)report->self_dur));
-        page_cell(sheet->page, phrase_duration(thread->self_dur));
-        page_cell(sheet->page, phrase_place(sheet->store, thread->utid, thread->track, true));
-        page_cell(sheet->page, heaviest_names(sheet->store, thread));
+        document_cell(sheet->document, phrase_share((double)thread->self_dur, (double)report->self_dur));
+        document_cell(sheet->document, phrase_duration(thread->self_dur));
+        document_cell(sheet->document, phrase_place(sheet->store, thread->utid, thread->track, true));
+        document_cell(sheet->document, heaviest_names(sheet->store, thread));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
 }
 
 static struct phrase describe_inside(const struct store *store, const struct report_outlier *outlier) {
@@ -299,7 +303,7 @@ static void add_differences(const struct sheet *sheet, const struct report_outli
         struct phrase line = clues[i];
         while (i + 1 < count && strlen(line.text) + strlen(clues[i + 1].text) < CLUE_LINE_BYTES)
             line = phrase_format("%s; %s", line.text, clues[++i].text);
-        page_item(sheet->page, "    %s", line.text);
+        document_item(sheet->document, "    %s", line.text);
     }
 }
 
@@ -307,18 +311,18 @@ static void add_outliers(const struct sheet *sheet) {
     const struct store *store = sheet->store;
     const size_t shown = MIN(sheet->report->outliers.count, third_of_top(sheet));
     if (shown)
-        page_heading(sheet->page, "Outliers, and what sets them apart");
+        document_heading(sheet->document, "Outliers, and what sets them apart");
     for (size_t i = 0; i < shown; i++) {
         const struct report_outlier *outlier = &sheet->report->outliers.items[i];
         const struct summary_row *name = &outlier->name;
         const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, name->slowest);
         const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
-        page_item(sheet->page, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
-                  phrase_label(store, name->label).text,
-                  outlier->argument == NO_ROW ? phrase_arguments(store, name->slowest, 1).text : "",
-                  store_get(store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0 ? "was open for" : "took",
-                  phrase_duration(name->max_dur).text, phrase_duration(name->p50_dur).text, name->slowest,
-                  utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : phrase_thread(store, utid).text);
+        document_item(sheet->document, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
+                      phrase_label(store, name->label).text,
+                      outlier->argument == NO_ROW ? phrase_arguments(store, name->slowest, 1).text : "",
+                      store_get(store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0 ? "was open for" : "took",
+                      phrase_duration(name->max_dur).text, phrase_duration(name->p50_dur).text, name->slowest,
+                      utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : phrase_thread(store, utid).text);
         add_differences(sheet, outlier);
     }
 }
@@ -327,27 +331,28 @@ static void add_tasks(const struct sheet *sheet) {
     const size_t shown = MIN(sheet->report->tasks.count, half_of_top(sheet));
     if (!shown)
         return;
-    page_heading(sheet->page, "Tasks, by time in the queue%s",
-                 shown_of(shown, sheet->report->tasks.count).text);
-    page_table(sheet->page, "rrrrrrrrl", "Count|Queue p50|p90|p99|Run p50|p90|p99|Priority|Name");
+    document_heading(sheet->document, "Tasks, by time in the queue%s",
+                     shown_of(shown, sheet->report->tasks.count).text);
+    document_table(sheet->document, "rrrrrrrrl", "Count|Queue p50|p90|p99|Run p50|p90|p99|Priority|Name");
     for (size_t i = 0; i < shown; i++) {
         const struct report_tasks *tasks = &sheet->report->tasks.items[i];
         const int64_t durs[] = {tasks->queue.p50, tasks->queue.p90, tasks->queue.p99,
                                 tasks->run.p50,   tasks->run.p90,   tasks->run.p99};
         const int64_t priority = store_get(sheet->store, TABLE_TASK, TASK_PRIORITY, tasks->first);
-        page_cell(sheet->page, phrase_count(tasks->count));
+        document_cell(sheet->document, phrase_count(tasks->count));
         for (size_t column = 0; column < COUNT_OF(durs); column++)
-            page_cell(sheet->page, phrase_duration(durs[column]));
-        page_cell(sheet->page, priority == CELL_NULL ? phrase_format("-") : phrase_count(priority));
-        page_cell(sheet->page, phrase_name(store_text(sheet->store, TABLE_TASK, TASK_NAME, tasks->first)));
+            document_cell(sheet->document, phrase_duration(durs[column]));
+        document_cell(sheet->document, priority == CELL_NULL ? phrase_format("-") : phrase_count(priority));
+        document_cell(sheet->document,
+                      phrase_name(store_text(sheet->store, TABLE_TASK, TASK_NAME, tasks->first)));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
 }
 
 static void add_cores(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     const size_t shown = MIN(report->cores.count, CORES_A_LINE * half_of_top(sheet));
-    page_heading(sheet->page, "CPU use%s", shown_of(shown, report->cores.count).text);
+    document_heading(sheet->document, "CPU use%s", shown_of(shown, report->cores.count).text);
     for (size_t first = 0; first < shown; first += CORES_A_LINE) {
         struct phrase line = {""};
         for (size_t i = first; i < MIN(shown, first + CORES_A_LINE); i++)
@@ -355,7 +360,7 @@ static void add_cores(const struct sheet *sheet) {
                 "%s%scpu%" PRId64 " %s", line.text, i > first ? ", " : "",
                 store_get(sheet->store, TABLE_CPU, CPU_CPU, report->cores.items[i].id),
                 phrase_share((double)report->cores.items[i].dur, (double)interval_length(report->time)).text);
-        page_item(sheet->page, "%s", line.text);
+        document_item(sheet->document, "%s", line.text);
     }
 }
 
@@ -369,7 +374,7 @@ static void add_cpu_names(const struct sheet *sheet) {
                                  phrase_label(sheet->store, name->label).text,
                                  phrase_duration(name->self_dur).text);
         }
-        page_item(sheet->page, "%s", line.text);
+        document_item(sheet->document, "%s", line.text);
     }
 }
 
@@ -380,16 +385,16 @@ static void add_cpu_use(const struct sheet *sheet) {
     add_cores(sheet);
     /* A trace without slices has the room for more. */
     const size_t top = report->self_dur ? third_of_top(sheet) : sheet->top;
-    page_table(sheet->page, "rrl", "Of a core|CPU time|Thread");
+    document_table(sheet->document, "rrl", "Of a core|CPU time|Thread");
     for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
         const struct report_cpu_use *use = &report->cpu_threads.items[i];
-        page_cell(sheet->page, phrase_share((double)use->dur, (double)interval_length(report->time)));
-        page_cell(sheet->page, phrase_duration(use->dur));
-        page_cell(sheet->page, phrase_thread_fully(sheet->store, use->id));
+        document_cell(sheet->document, phrase_share((double)use->dur, (double)interval_length(report->time)));
+        document_cell(sheet->document, phrase_duration(use->dur));
+        document_cell(sheet->document, phrase_thread_fully(sheet->store, use->id));
     }
-    page_table_end(sheet->page);
+    document_table_end(sheet->document);
     if (report->cpu_waits.count)
-        page_heading(sheet->page, "Worst waits for a CPU");
+        document_heading(sheet->document, "Worst waits for a CPU");
     for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
         const struct phrase in =
@@ -397,10 +402,10 @@ static void add_cpu_use(const struct sheet *sheet) {
                 ? (struct phrase){""}
                 : phrase_format(" in %s (slice %" PRIu32 ")",
                                 phrase_stack(sheet->store, wait->slice, NO_ROW, 1).text, wait->slice);
-        page_item(sheet->page, "%s at %s: %s%s%s", phrase_duration(wait->dur).text,
-                  phrase_moment(sheet->store, wait->ts).text,
-                  phrase_thread_fully(sheet->store, wait->utid).text, in.text,
-                  phrase_rival(sheet->store, wait->rival).text);
+        document_item(sheet->document, "%s at %s: %s%s%s", phrase_duration(wait->dur).text,
+                      phrase_moment(sheet->store, wait->ts).text,
+                      phrase_thread_fully(sheet->store, wait->utid).text, in.text,
+                      phrase_rival(sheet->store, wait->rival).text);
     }
 }
 
@@ -417,38 +422,38 @@ static void add_growths(const struct sheet *sheet) {
     const struct store *store = sheet->store;
     const size_t shown = MIN(sheet->report->growths.count, third_of_top(sheet));
     if (shown)
-        page_heading(sheet->page, "Counters that only grow%s",
-                     shown_of(shown, sheet->report->growths.count).text);
+        document_heading(sheet->document, "Counters that only grow%s",
+                         shown_of(shown, sheet->report->growths.count).text);
     for (size_t i = 0; i < shown; i++) {
         const struct report_growth *growth = &sheet->report->growths.items[i];
         const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, growth->track);
-        page_item(sheet->page, "%s%s: from %s to %s in %s, over %s",
-                  phrase_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
-                  counter_owner(store, growth->track).text, phrase_quantity(growth->first, unit).text,
-                  phrase_quantity(growth->last, unit).text, phrase_duration(growth->dur).text,
-                  phrase_counted(growth->samples, "sample").text);
+        document_item(sheet->document, "%s%s: from %s to %s in %s, over %s",
+                      phrase_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
+                      counter_owner(store, growth->track).text, phrase_quantity(growth->first, unit).text,
+                      phrase_quantity(growth->last, unit).text, phrase_duration(growth->dur).text,
+                      phrase_counted(growth->samples, "sample").text);
     }
 }
 
-void report_add_headline(struct page *page, const struct store *store, const struct report *report,
+void report_add_headline(struct document *document, const struct store *store, const struct report *report,
                          size_t top) {
-    const struct sheet sheet = {page, store, report, top};
+    const struct sheet sheet = {document, store, report, top};
     add_overview(&sheet);
     if (report->ended_badly)
         add_positions(&sheet);
     add_losses(&sheet);
 }
 
-void report_add_findings(struct page *page, const struct store *store, const struct report *report,
+void report_add_findings(struct document *document, const struct store *store, const struct report *report,
                          size_t names, size_t top) {
-    const struct sheet sheet = {page, store, report, top};
+    const struct sheet sheet = {document, store, report, top};
     add_split(&sheet);
     add_summary(&sheet, &report->names, names, true);
     add_categories(&sheet);
     add_cpu_names(&sheet);
     if (report->wrapped)
-        page_item(
-            page,
+        document_item(
+            document,
             "The ring wrapped: a slice that outlived its early children has their time as its self time.");
     add_threads(&sheet);
     add_outliers(&sheet);
@@ -460,15 +465,16 @@ void report_add_findings(struct page *page, const struct store *store, const str
         add_positions(&sheet);
 }
 
-static void add_next_step(struct page *page, const struct store *store, const struct report *report,
+static void add_next_step(struct document *document, const struct store *store, const struct report *report,
                           const char *trace) {
     const uint32_t slice = report->outliers.items[0].name.slowest;
     const struct rows args = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
     const struct text key = arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, args.first));
     const bool splits =
         !report->split_key && args.first < args.end && args_get(store, args.first).type == ARG_STRING;
-    page_heading(page, "Next: weft why %s %" PRIu32 "%s%s", phrase_for_shell(text_of(trace)).text, slice,
-                 splits ? ", or split this report with --by " : "", splits ? phrase_for_shell(key).text : "");
+    document_heading(document, "Next: weft why %s %" PRIu32 "%s%s", phrase_for_shell(text_of(trace)).text,
+                     slice, splits ? ", or split this report with --by " : "",
+                     splits ? phrase_for_shell(key).text : "");
 }
 
 static size_t lines_in(struct text text) {
@@ -480,12 +486,12 @@ static size_t lines_in(struct text text) {
 
 void report_render_text(const struct store *store, const struct report *report, size_t top, bool fit,
                         const char *trace, struct buffer *out) {
-    struct page page = {.style = PAGE_TEXT, .out = out};
+    struct document document = {.style = DOCUMENT_TEXT, .out = out};
     do {
         out->length = 0;
-        report_add_headline(&page, store, report, top);
-        report_add_findings(&page, store, report, fit ? MAX(top, MIN_NAMES_WHEN_FITTING) : top, top);
+        report_add_headline(&document, store, report, top);
+        report_add_findings(&document, store, report, fit ? MAX(top, MIN_NAMES_WHEN_FITTING) : top, top);
         if (trace && report->outliers.count)
-            add_next_step(&page, store, report, trace);
+            add_next_step(&document, store, report, trace);
     } while (fit && top-- > MIN_TOP && lines_in(buffer_text(out)) > REPORT_SCREEN_LINES);
 }

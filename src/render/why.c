@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "analysis/interval.h"
+#include "render/document.h"
 #include "render/json_parts.h"
-#include "render/page.h"
 
 #define STACK_NAMES 3
 #define SHOWN_CHILDREN 5
@@ -84,9 +84,10 @@ void why_describe_cause(const struct store *store, const struct why *why, size_t
         describe_other_step(store, why, cause, out);
 }
 
-static void add_causes(struct page *page, const struct store *store, const struct why *why, size_t top) {
-    page_heading(page, "What held it up");
-    page_table(page, "rrl", "Share|Slice|Along the critical path");
+static void add_causes(struct document *document, const struct store *store, const struct why *why,
+                       size_t top) {
+    document_heading(document, "What held it up");
+    document_table(document, "rrl", "Share|Slice|Along the critical path");
     int64_t rest = why->dur;
     size_t shown = 0;
     for (; shown < MIN(top ? top : USUAL_CAUSES, why->causes.count); shown++) {
@@ -101,60 +102,61 @@ static void add_causes(struct page *page, const struct store *store, const struc
             buffer_printf(&sentence, " (%s)", phrase_counted(cause->slices, "slice").text);
         else if (ends_with_slice && slice != why->subject.slice)
             buffer_add_string(&sentence, phrase_arguments(store, slice, 1).text);
-        page_cell(page, phrase_share((double)cause->dur, (double)why->dur));
-        page_cell(page, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
-        page_cell(page, phrase_format("%s", buffer_string(&sentence)));
-        page->out->failed |= sentence.failed;
+        document_cell(document, phrase_share((double)cause->dur, (double)why->dur));
+        document_cell(document, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
+        document_cell(document, phrase_format("%s", buffer_string(&sentence)));
+        document->out->failed |= sentence.failed;
         buffer_free(&sentence);
         rest -= cause->dur;
     }
     if (shown < why->causes.count) {
-        page_cell(page, phrase_share((double)rest, (double)why->dur));
-        page_cell(page, phrase_format("-"));
-        page_cell(page,
-                  phrase_format("%s in %s", phrase_duration(rest).text,
-                                phrase_counted((int64_t)(why->causes.count - shown), "smaller cause").text));
+        document_cell(document, phrase_share((double)rest, (double)why->dur));
+        document_cell(document, phrase_format("-"));
+        document_cell(
+            document,
+            phrase_format("%s in %s", phrase_duration(rest).text,
+                          phrase_counted((int64_t)(why->causes.count - shown), "smaller cause").text));
     }
-    page_table_end(page);
+    document_table_end(document);
 }
 
-static void add_threads(struct page *page, const struct store *store, const struct why *why) {
+static void add_threads(struct document *document, const struct store *store, const struct why *why) {
     struct phrase list = {""};
     for (size_t i = 0; i < why->threads.count && strlen(list.text) < 72; i++)
         list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
                              place_name(store, why->threads.items[i].place).text,
                              phrase_share((double)why->threads.items[i].dur, (double)why->dur).text);
     if (why->threads.count > 2)
-        page_item(page, "By thread: %s", list.text);
+        document_item(document, "By thread: %s", list.text);
 }
 
-static void add_parts(struct page *page, const struct why *why) {
+static void add_parts(struct document *document, const struct why *why) {
     static const char *const titles[WHY_PARTS] = {"its own work", "its children's work", "waiting for a CPU",
                                                   "blocked"};
-    page_heading(page, "Where its time went");
-    page_table(page, "rrl", "Share|Time|Part");
+    document_heading(document, "Where its time went");
+    document_table(document, "rrl", "Share|Time|Part");
     for (int part = 0; part < WHY_PARTS; part++) {
         if (part >= WHY_PART_RUNNABLE && !why->parts[part] && why->unscheduled_dur == why->dur)
             continue;
-        page_cell(page, phrase_share((double)why->parts[part], (double)why->dur));
-        page_cell(page, phrase_duration(why->parts[part]));
-        page_cell(page, phrase_format("%s", titles[part]));
+        document_cell(document, phrase_share((double)why->parts[part], (double)why->dur));
+        document_cell(document, phrase_duration(why->parts[part]));
+        document_cell(document, phrase_format("%s", titles[part]));
     }
-    page_table_end(page);
+    document_table_end(document);
 }
 
-static void add_children(struct page *page, const struct store *store, const struct why *why) {
-    page_heading(page, "Its children, with all that they did and waited for");
-    page_table(page, "rrrrl", "Share|Time|Calls|Longest|Name");
+static void add_children(struct document *document, const struct store *store, const struct why *why) {
+    document_heading(document, "Its children, with all that they did and waited for");
+    document_table(document, "rrrrl", "Share|Time|Calls|Longest|Name");
     for (size_t i = 0; i < MIN(why->children.count, SHOWN_CHILDREN); i++) {
         const struct why_child *child = &why->children.items[i];
-        page_cell(page, phrase_share((double)child->dur, (double)why->dur));
-        page_cell(page, phrase_duration(child->dur));
-        page_cell(page, phrase_count(child->count));
-        page_cell(page, phrase_format("%" PRIu32, child->longest));
-        page_cell(page, phrase_stack(store, child->longest, NO_ROW, 1));
+        document_cell(document, phrase_share((double)child->dur, (double)why->dur));
+        document_cell(document, phrase_duration(child->dur));
+        document_cell(document, phrase_count(child->count));
+        document_cell(document, phrase_format("%" PRIu32, child->longest));
+        document_cell(document, phrase_stack(store, child->longest, NO_ROW, 1));
     }
-    page_table_end(page);
+    document_table_end(document);
 }
 
 static bool follows_flows(const struct why *why) {
@@ -194,51 +196,54 @@ static const char *advice(const struct why *why) {
 }
 
 void why_render_text(const struct store *store, const struct why *why, size_t top, struct buffer *out) {
-    struct page page = {.style = PAGE_TEXT, .out = out};
+    struct document document = {.style = DOCUMENT_TEXT, .out = out};
     const struct why_place subject = why->subject;
     const bool unfinished = store_get(store, TABLE_SLICE, SLICE_DUR, subject.slice) < 0;
-    page_line(&page, "%s%s %s %s", phrase_stack(store, subject.slice, NO_ROW, 1).text,
-              phrase_arguments(store, subject.slice, 3).text,
-              unfinished ? "was still open at the trace's end, after" : "took",
-              phrase_duration(why->dur).text);
-    page_line(&page, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
-              phrase_place(store, subject.utid, subject.track, true).text,
-              phrase_moment(store, why->ts).text);
+    document_line(&document, "%s%s %s %s", phrase_stack(store, subject.slice, NO_ROW, 1).text,
+                  phrase_arguments(store, subject.slice, 3).text,
+                  unfinished ? "was still open at the trace's end, after" : "took",
+                  phrase_duration(why->dur).text);
+    document_line(&document, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
+                  phrase_place(store, subject.utid, subject.track, true).text,
+                  phrase_moment(store, why->ts).text);
     if (why->origin.slice != subject.slice)
-        page_line(&page,
-                  "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
-                  phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
-                  place_name(store, why->origin).text);
+        document_line(&document,
+                      "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
+                      phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
+                      place_name(store, why->origin).text);
     if (why->trigger != NO_ROW) {
         const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
-        page_line(&page, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
-                  phrase_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
-                  gap ? phrase_format("ended %s before it began", phrase_duration(gap).text).text
-                      : "was still open");
+        document_line(&document, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
+                      phrase_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
+                      gap ? phrase_format("ended %s before it began", phrase_duration(gap).text).text
+                          : "was still open");
     }
     if (!why->dur)
         return;
-    add_causes(&page, store, why, top);
-    add_threads(&page, store, why);
+    add_causes(&document, store, why, top);
+    add_threads(&document, store, why);
     if (why->suspect != NO_ROW)
-        page_item(&page,
-                  "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32 ") did on %s.",
-                  phrase_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
-                  phrase_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
-    add_parts(&page, why);
+        document_item(&document,
+                      "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32
+                      ") did on %s.",
+                      phrase_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
+                      phrase_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
+    add_parts(&document, why);
     if (why->children.count)
-        add_children(&page, store, why);
+        add_children(&document, store, why);
     if (advice(why) || follows_flows(why))
         buffer_add_char(out, '\n');
     if (follows_flows(why))
-        page_line(&page, "Waits for flows are inferred: the thread went on as soon as the sender let go.");
+        document_line(&document,
+                      "Waits for flows are inferred: the thread went on as soon as the sender let go.");
     if (advice(why))
-        page_line(&page, "%s", advice(why));
+        document_line(&document, "%s", advice(why));
     const int64_t start_ns = time_between(store_start_ts(store), why->ts);
     if (why->origin.utid == NO_ROW && !why->waits.count)
-        page_line(&page,
-                  "To see what ran meanwhile, give `weft report` --start %" PRId64 "ns --end %" PRId64 "ns.",
-                  start_ns, time_add(start_ns, why->dur));
+        document_line(&document,
+                      "To see what ran meanwhile, give `weft report` --start %" PRId64 "ns --end %" PRId64
+                      "ns.",
+                      start_ns, time_add(start_ns, why->dur));
 }
 
 static void put_place(struct buffer *out, const char *name, struct why_place place) {

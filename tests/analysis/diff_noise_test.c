@@ -117,14 +117,14 @@ static void quantiles_are_those_of_the_tables(void **state) {
 /* Whether, in one experiment where every series truly rises by 3%, all the intervals hold that. */
 static bool intervals_hold(size_t series, size_t runs, double pace, uint64_t *random) {
     double values[40 * 2 * RUNS];
-    struct estimate estimates[40];
+    struct diff_change estimates[40];
     for (size_t run = 0; run < 2 * runs; run++) {
         const double level = exp(pace * normal(random)) * (run < runs ? 1 : 1.03);
         for (size_t i = 0; i < series; i++)
             values[i * 2 * runs + run] = 1000 * level * exp(0.01 * (double)(1 + i % 4) * normal(random));
     }
-    assert_true(estimate_changes(&(struct series_table){series, {runs, runs}, values, NULL, (double)series},
-                                 estimates));
+    assert_true(diff_estimate_changes(
+        &(struct diff_series){series, {runs, runs}, values, NULL, (double)series}, estimates));
     bool hold = true;
     for (size_t i = 0; i < series; i++)
         hold &= estimates[i].low <= 0.03 && estimates[i].high >= 0.03;

@@ -65,7 +65,7 @@ static weft_status answer_diff(struct store *store, struct buffer *out) {
     if (status == WEFT_OK)
         status = diff_conclude(&diff, &(struct diff_options){0}, NULL);
     if (status == WEFT_OK)
-        diff_render_page(&diff, PAGE_MARKDOWN, 5, out);
+        diff_render_document(&diff, DOCUMENT_MARKDOWN, 5, out);
     diff_free(&diff);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Turns the runs' samples into estimates, verdicts and a ranking. */
+/* Turns the runs' measurements into estimates, verdicts and a ranking. */
 #include <math.h>
 
 #include "analysis/diff/diff.h"
@@ -12,51 +12,51 @@
 #define LONE_RUN_FLOOR 0.01
 
 /* The squared coefficient of variation of one slice. */
-static double relative_variance(const struct diff_sample *sample, enum diff_metric metric) {
-    const double count = (double)sample->values[DIFF_COUNT];
-    const double sum = (double)sample->values[metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
-    const double squares = metric == DIFF_SELF ? sample->squares.self_dur : sample->squares.dur;
+static double relative_variance(const struct diff_measurement *measurement, enum diff_metric metric) {
+    const double count = (double)measurement->values[DIFF_COUNT];
+    const double sum = (double)measurement->values[metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
+    const double squares = metric == DIFF_SELF ? measurement->squares.self_dur : measurement->squares.dur;
     return count > 1 && sum > 0 ? fmax(squares * count / (sum * sum) - 1, 0) * count / (count - 1) : 0;
 }
 
 /* With one run a side, the spread of slices within the runs is the only noise that can be seen. A stack's
  * slices are taken to vary as those of its name do. */
-static void find_least_variances(const struct diff *diff, const struct diff_family *family,
+static void find_least_variances(const struct diff *diff, const struct diff_entries *family,
                                  enum diff_metric metric, double *of_names, double *variances) {
     static const double factors[DIFF_METRICS] = {1, 1, 0, MEDIAN_VARIANCE, P99_VARIANCE};
-    for (size_t i = 0; i < diff->names.samples.count; i++) {
-        const struct diff_sample *sample = &diff->names.samples.items[i];
-        of_names[sample->entry * 2 + sample->run] = relative_variance(sample, metric);
+    for (size_t i = 0; i < diff->names.measurements.count; i++) {
+        const struct diff_measurement *measurement = &diff->names.measurements.items[i];
+        of_names[measurement->entry * 2 + measurement->run] = relative_variance(measurement, metric);
     }
-    for (size_t i = 0; i < family->samples.count; i++) {
-        const struct diff_sample *sample = &family->samples.items[i];
+    for (size_t i = 0; i < family->measurements.count; i++) {
+        const struct diff_measurement *measurement = &family->measurements.items[i];
         const size_t name =
-            family == &diff->names ? sample->entry : family->entries.items[sample->entry].of_name;
-        variances[sample->entry] +=
-            factors[metric] * of_names[name * 2 + sample->run] / (double)sample->values[DIFF_COUNT];
+            family == &diff->names ? measurement->entry : family->entries.items[measurement->entry].of_name;
+        variances[measurement->entry] +=
+            factors[metric] * of_names[name * 2 + measurement->run] / (double)measurement->values[DIFF_COUNT];
     }
 }
 
-static bool estimate_metric(const struct diff *diff, const struct diff_family *family,
+static bool estimate_metric(const struct diff *diff, const struct diff_entries *family,
                             enum diff_metric metric, double tests) {
     const size_t count = family->entries.count;
     const size_t runs = diff->run_totals.count;
     double *values = mem_zeroed(count * runs + 1, sizeof *values);
     double *variances = mem_zeroed(count + 1, sizeof *variances);
     double *of_names = mem_zeroed(diff->names.entries.count * 2 + 1, sizeof *of_names);
-    struct estimate *estimates = mem_zeroed(count + 1, sizeof *estimates);
+    struct diff_change *estimates = mem_zeroed(count + 1, sizeof *estimates);
     bool ok = values && variances && of_names && estimates;
     for (size_t i = 0; ok && metric >= DIFF_MEDIAN && i < count * runs; i++)
         values[i] = NAN;
-    for (size_t i = 0; ok && i < family->samples.count; i++) {
-        const struct diff_sample *sample = &family->samples.items[i];
-        values[sample->entry * runs + sample->run] = (double)sample->values[metric];
+    for (size_t i = 0; ok && i < family->measurements.count; i++) {
+        const struct diff_measurement *measurement = &family->measurements.items[i];
+        values[measurement->entry * runs + measurement->run] = (double)measurement->values[metric];
     }
     if (ok && !diff_knows_noise(diff))
         find_least_variances(diff, family, metric, of_names, variances);
-    const struct series_table table = {
+    const struct diff_series table = {
         count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
-    ok = ok && estimate_changes(&table, estimates);
+    ok = ok && diff_estimate_changes(&table, estimates);
     for (size_t i = 0; ok && i < count; i++)
         family->entries.items[i].metrics[metric] = estimates[i];
     mem_free(values);
@@ -67,15 +67,15 @@ static bool estimate_metric(const struct diff *diff, const struct diff_family *f
 }
 
 static bool estimate_totals(struct diff *diff) {
-    double values[ESTIMATE_MAX_RUNS];
-    const struct series_table table = {1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1};
+    double values[DIFF_MAX_RUNS];
+    const struct diff_series table = {1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1};
     for (size_t run = 0; run < diff->run_totals.count; run++)
         values[run] = (double)diff->run_totals.items[run].wall_dur;
-    if (!estimate_changes(&table, &diff->wall))
+    if (!diff_estimate_changes(&table, &diff->wall))
         return false;
     for (size_t run = 0; run < diff->run_totals.count; run++)
         values[run] = (double)diff->run_totals.items[run].self_dur;
-    return estimate_changes(&table, &diff->self);
+    return diff_estimate_changes(&table, &diff->self);
 }
 
 /* An entry that only one stack leads to is compared once, as a name. */
@@ -85,7 +85,7 @@ static bool is_compared(const struct diff *diff, const struct diff_entry *entry)
 }
 
 static bool fails(const struct diff *diff, const struct diff_entry *entry) {
-    const struct estimate *estimate = &entry->metrics[diff->options.metric];
+    const struct diff_change *estimate = &entry->metrics[diff->options.metric];
     if (entry->direction <= 0 || isnan(diff->options.fail_above))
         return false;
     if (estimate->before > 0)
@@ -97,8 +97,9 @@ static bool fails(const struct diff *diff, const struct diff_entry *entry) {
 }
 
 static void judge(struct diff *diff, struct diff_entry *entry) {
-    const struct estimate *estimate = &entry->metrics[diff->options.metric];
-    const struct estimate *time = &entry->metrics[diff->options.metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
+    const struct diff_change *estimate = &entry->metrics[diff->options.metric];
+    const struct diff_change *time =
+        &entry->metrics[diff->options.metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
     const bool one_sided = diff_is_new(entry) || diff_has_vanished(entry);
     entry->shift =
         (isnan(estimate->after) ? 0 : estimate->after) - (isnan(estimate->before) ? 0 : estimate->before);
@@ -127,7 +128,7 @@ static int compare_entries(const void *left, const void *right) {
     return fabs(a->shift) != fabs(b->shift) ? ORDER_OF(fabs(b->shift), fabs(a->shift)) : ORDER_OF(a, b);
 }
 
-static bool rank_family(struct diff *diff, struct diff_family *family) {
+static bool rank_family(struct diff *diff, struct diff_entries *family) {
     for (size_t i = 0; i < family->entries.count; i++) {
         if (is_compared(diff, &family->entries.items[i]) &&
             !vec_push(&family->ranking, &family->entries.items[i]))
@@ -136,7 +137,7 @@ static bool rank_family(struct diff *diff, struct diff_family *family) {
     return true;
 }
 
-static bool conclude_family(struct diff *diff, struct diff_family *family) {
+static bool conclude_family(struct diff *diff, struct diff_entries *family) {
     /* Names and stacks each get half of the chance of a false alarm. */
     const double tests = (double)family->ranking.count * (diff->stacks.ranking.count ? 2 : 1);
     for (int metric = 0; metric < DIFF_METRICS; metric++) {

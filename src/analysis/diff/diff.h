@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_DIFF_DIFF_H
 #define ANALYSIS_DIFF_DIFF_H
 
-#include "analysis/diff/estimate.h"
+#include "analysis/diff/change.h"
 #include "analysis/filter.h"
 #include "base/map.h"
 #include "base/vec.h"
@@ -34,8 +34,8 @@ struct diff_entry {
     uint32_t blamed;  /* ...and the one that moved most in its direction. */
     uint32_t runs[2]; /* In how many runs of each side it has slices. */
     /* These are set by diff_conclude. */
-    struct estimate metrics[DIFF_METRICS];
-    int direction; /* Of the chosen metric, as in struct estimate. */
+    struct diff_change metrics[DIFF_METRICS];
+    int direction; /* Of the chosen metric, as in struct diff_change. */
     double shift;  /* How far the chosen metric moved. */
     bool fails;
 };
@@ -46,15 +46,15 @@ struct diff_squares {
 };
 
 /* What one run has of one entry. */
-struct diff_sample {
+struct diff_measurement {
     uint32_t entry, run;
     int64_t values[DIFF_METRICS];
     struct diff_squares squares; /* Only for names, in a side's first run. */
 };
 
-struct diff_family {
+struct diff_entries {
     VEC(struct diff_entry) entries;
-    VEC(struct diff_sample) samples;
+    VEC(struct diff_measurement) measurements;
     struct map entry_of_key;
     /* Changes beyond the noise first, and then by size. Of stacks, only those whose name has others. */
     VEC(const struct diff_entry *) ranking;
@@ -73,11 +73,11 @@ struct diff_totals {
 struct diff {
     struct arena text;
     size_t runs[2];
-    struct diff_family names, stacks;
+    struct diff_entries names, stacks;
     VEC(struct diff_totals) run_totals;
     /* These are set by diff_conclude. */
     struct diff_options options;
-    struct estimate wall, self;
+    struct diff_change wall, self;
     size_t failures;
 };
 

@@ -12,7 +12,7 @@ struct reader {
     enum diff_side side;
     bool is_span;
     struct diff_totals totals;
-    const struct name_grouping *names;
+    const struct tally_name_grouping *names;
     struct diff_squares *squares; /* For each group of names, and for what is left out. */
 };
 
@@ -21,9 +21,9 @@ void diff_init(struct diff *diff) {
     arena_init(&diff->text, NULL);
 }
 
-static void family_free(struct diff_family *family) {
+static void family_free(struct diff_entries *family) {
     vec_free(&family->entries);
-    vec_free(&family->samples);
+    vec_free(&family->measurements);
     vec_free(&family->ranking);
     map_free(&family->entry_of_key);
 }
@@ -47,7 +47,7 @@ static uint64_t hash_text(struct text text) {
 
 /* The entry of a label's name, made if there is none; NO_ROW when memory runs out. */
 static uint32_t name_entry(const struct reader *reader, uint32_t label) {
-    struct diff_family *names = &reader->diff->names;
+    struct diff_entries *names = &reader->diff->names;
     struct diff_entry entry = {.category = store_text(reader->store, TABLE_LABEL, LABEL_CATEGORY, label),
                                .name = store_text(reader->store, TABLE_LABEL, LABEL_NAME, label),
                                .is_span = reader->is_span,
@@ -90,36 +90,37 @@ static uint32_t stack_entry(const struct reader *reader, const struct stack_summ
                : NO_ROW;
 }
 
-static bool add_sample(const struct reader *reader, struct diff_family *family, uint32_t entry,
-                       const struct summary_row *row, struct diff_squares squares) {
+static bool add_measurement(const struct reader *reader, struct diff_entries *family, uint32_t entry,
+                            const struct summary_row *row, struct diff_squares squares) {
     if (entry == NO_ROW || !row->count)
         return entry != NO_ROW;
     family->entries.items[entry].runs[reader->side]++;
-    return vec_push(&family->samples, (struct diff_sample){.entry = entry,
-                                                           .run = (uint32_t)reader->diff->run_totals.count,
-                                                           .squares = squares,
-                                                           .values = {[DIFF_SELF] = row->self_dur,
-                                                                      [DIFF_TOTAL] = row->total_dur,
-                                                                      [DIFF_COUNT] = row->count,
-                                                                      [DIFF_MEDIAN] = row->p50_dur,
-                                                                      [DIFF_P99] = row->p99_dur}});
+    return vec_push(&family->measurements,
+                    (struct diff_measurement){.entry = entry,
+                                              .run = (uint32_t)reader->diff->run_totals.count,
+                                              .squares = squares,
+                                              .values = {[DIFF_SELF] = row->self_dur,
+                                                         [DIFF_TOTAL] = row->total_dur,
+                                                         [DIFF_COUNT] = row->count,
+                                                         [DIFF_MEDIAN] = row->p50_dur,
+                                                         [DIFF_P99] = row->p99_dur}});
 }
 
 struct squarer {
     const struct reader *reader;
-    const struct scan *scan;
+    const struct slice_scan *scan;
 };
 
-static void square_block(void *context, unsigned shard, const struct scan_run *block) {
+static void square_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     (void)shard;
     const struct squarer *squarer = context;
     const struct reader *reader = squarer->reader;
-    int64_t groups[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
-    int64_t self_durs[SCAN_BLOCK_ROWS];
+    int64_t groups[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
     reader->names->grouping.classify(&reader->names->grouping, squarer->scan, block, groups);
-    scan_read_durs(squarer->scan, block, durs);
-    scan_read_self_durs(squarer->scan, block, self_durs);
+    slice_scan_read_durs(squarer->scan, block, durs);
+    slice_scan_read_self_durs(squarer->scan, block, self_durs);
     for (uint32_t i = 0; i < block->count; i++) {
         reader->squares[groups[i]].dur += (double)durs[i] * (double)durs[i];
         reader->squares[groups[i]].self_dur += (double)self_durs[i] * (double)self_durs[i];
@@ -131,16 +132,16 @@ static bool add_name(struct reader *reader, const struct summary_row *row) {
     const uint32_t group = reader->names->group_of_label.items[row->label];
     if (!reader->is_span)
         reader->totals.self_dur = time_add(reader->totals.self_dur, row->self_dur);
-    return add_sample(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group]);
+    return add_measurement(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group]);
 }
 
-static bool add_names(struct reader *reader, const struct scan *scan) {
+static bool add_names(struct reader *reader, const struct slice_scan *scan) {
     const struct diff *diff = reader->diff;
     struct name_summary summary = {0};
     reader->squares = mem_zeroed((size_t)reader->names->grouping.count + 1, sizeof *reader->squares);
     bool ok = reader->squares && tally_names(scan, reader->names, &summary);
     if (ok && diff->runs[reader->side] == 0) /* They matter only with one run a side. */
-        scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
+        slice_scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
     for (size_t i = 0; ok && i < summary.rows.count; i++)
         ok = add_name(reader, &summary.rows.items[i]);
     name_summary_free(&summary);
@@ -148,7 +149,7 @@ static bool add_names(struct reader *reader, const struct scan *scan) {
     return ok;
 }
 
-static weft_status add_tracks(struct reader *reader, const struct scan *scan, weft_error *err) {
+static weft_status add_tracks(struct reader *reader, const struct slice_scan *scan, weft_error *err) {
     if (!scan->rows)
         return WEFT_OK;
     struct stack_summary summary;
@@ -156,8 +157,8 @@ static weft_status add_tracks(struct reader *reader, const struct scan *scan, we
     bool ok = status == WEFT_OK && add_names(reader, scan);
     for (size_t i = 0; ok && i < summary.rows.count; i++) {
         const struct stack_row *row = &summary.rows.items[i];
-        ok = add_sample(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices,
-                        (struct diff_squares){0});
+        ok = add_measurement(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices,
+                             (struct diff_squares){0});
     }
     stack_summary_free(&summary);
     return status != WEFT_OK ? status : analysis_status(reader->store, ok, err);
@@ -165,12 +166,13 @@ static weft_status add_tracks(struct reader *reader, const struct scan *scan, we
 
 weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct store *store,
                          const struct slice_filter *filter, weft_error *err) {
-    if (diff->run_totals.count == ESTIMATE_MAX_RUNS)
-        return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", ESTIMATE_MAX_RUNS);
-    struct name_grouping names = {0};
+    if (diff->run_totals.count == DIFF_MAX_RUNS)
+        return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", DIFF_MAX_RUNS);
+    struct tally_name_grouping names = {0};
     struct reader reader = {.diff = diff, .store = store, .side = side, .names = &names};
     struct track_sets sets;
-    const bool ok = track_sets_init(&sets, store, filter) && name_grouping_init(&names, &sets.threads.scan);
+    const bool ok =
+        track_sets_init(&sets, store, filter) && tally_name_grouping_init(&names, &sets.threads.scan);
 
     weft_status status = analysis_status(store, ok, err);
     if (ok && status == WEFT_OK)
@@ -182,7 +184,7 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
     if (status == WEFT_OK && !vec_push(&diff->run_totals, reader.totals))
         status = error_nomem(err);
     diff->runs[side] += status == WEFT_OK;
-    name_grouping_free(&names);
+    tally_name_grouping_free(&names);
     track_sets_free(&sets);
     return status;
 }

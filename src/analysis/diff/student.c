@@ -1,7 +1,7 @@
 /* Student's t distribution, from the finite series that it has for whole degrees of freedom. */
 #include <math.h>
 
-#include "analysis/diff/estimate.h"
+#include "analysis/diff/change.h"
 
 /* The probability that |t| is below sqrt(freedom) * tan(angle). */
 static double probability_within(double angle, unsigned freedom) {

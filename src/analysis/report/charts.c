@@ -6,8 +6,8 @@
 #include "analysis/report/parts.h"
 
 struct counter {
-    const struct scan *scan;
-    struct name_grouping names;
+    const struct slice_scan *scan;
+    struct tally_name_grouping names;
     VEC(uint8_t) histogram_of_group; /* From 1; 0 for none. */
     int64_t starts[CHART_HISTOGRAMS][CHART_BARS];
     VEC(uint32_t) counts; /* By shard, histogram and bar. */
@@ -19,12 +19,12 @@ int64_t chart_bar_start(const struct summary_row *name, int bar) {
     return start >= (double)name->max_dur ? name->max_dur : MAX((int64_t)ceil(start), name->min_dur);
 }
 
-static void count_block(void *context, unsigned shard, const struct scan_run *block) {
+static void count_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     const struct counter *counter = context;
-    int64_t groups[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t groups[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
     counter->names.grouping.classify(&counter->names.grouping, counter->scan, block, groups);
-    scan_read_durs(counter->scan, block, durs);
+    slice_scan_read_durs(counter->scan, block, durs);
     for (uint32_t i = 0; i < block->count; i++) {
         const size_t histogram = counter->histogram_of_group.items[groups[i]];
         if (!histogram)
@@ -37,11 +37,12 @@ static void count_block(void *context, unsigned shard, const struct scan_run *bl
     }
 }
 
-static bool count_durations(const struct scan *scan, const struct report *report, struct report_charts *out) {
+static bool count_durations(const struct slice_scan *scan, const struct report *report,
+                            struct report_charts *out) {
     struct counter counter = {.scan = scan};
-    const unsigned shards = scan_shards(scan, 0);
+    const unsigned shards = slice_scan_shards(scan, 0);
     const bool ok =
-        name_grouping_init(&counter.names, scan) &&
+        tally_name_grouping_init(&counter.names, scan) &&
         scratch_make(&counter.histogram_of_group, scan->store, counter.names.grouping.count + 1) &&
         scratch_make(&counter.counts, scan->store, shards * CHART_HISTOGRAMS * CHART_BARS);
     out->histogram_count = ok ? MIN(report->names.rows.count, CHART_HISTOGRAMS) : 0;
@@ -52,10 +53,10 @@ static bool count_durations(const struct scan *scan, const struct report *report
             counter.starts[i][bar] = chart_bar_start(name, bar);
     }
     if (ok)
-        scan_visit(scan, shards, count_block, &counter);
+        slice_scan_visit(scan, shards, count_block, &counter);
     for (size_t i = 0; i < counter.counts.count; i++)
         out->histograms[i / CHART_BARS % CHART_HISTOGRAMS][i % CHART_BARS] += counter.counts.items[i];
-    name_grouping_free(&counter.names);
+    tally_name_grouping_free(&counter.names);
     vec_free(&counter.histogram_of_group);
     vec_free(&counter.counts);
     return ok;
@@ -69,9 +70,9 @@ weft_status report_make_charts(const struct store *store, const struct slice_fil
     struct slice_filter of_names = *filter;
     of_names.tracks = report->tracks.items;
     of_names.track_count = report->tracks.count;
-    struct scan scan;
-    const bool ok = scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out);
-    scan_free(&scan);
+    struct slice_scan scan;
+    const bool ok = slice_scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out);
+    slice_scan_free(&scan);
     return ok ? summary_of_heavy_stacks(store, &of_names, CHART_NARROWEST_FRAME, &out->stacks, err)
               : analysis_status(store, ok, err);
 }

@@ -2,26 +2,26 @@
 #include "analysis/report/parts.h"
 #include "analysis/timeline.h"
 
-static int64_t dur_in_window(const struct reporter *reporter, int64_t ts, int64_t dur) {
-    const int64_t overlap = filter_overlap(reporter->filter, ts, time_end(reporter->store, ts, dur));
+static int64_t dur_in_window(const struct report_maker *maker, int64_t ts, int64_t dur) {
+    const int64_t overlap = filter_overlap(maker->filter, ts, time_end(maker->store, ts, dur));
     return MAX(overlap, 0);
 }
 
-bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_visitor *visit,
-                         void *context) {
-    const struct store *store = reporter->store;
+bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_sched_visitor *visit,
+                        void *context) {
+    const struct store *store = maker->store;
     const struct rows rows = store_cpu_sched(store, ucpu);
-    int64_t times[SCAN_BLOCK_ROWS];
-    int64_t durs[SCAN_BLOCK_ROWS];
-    int64_t utids[SCAN_BLOCK_ROWS];
+    int64_t times[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t utids[SLICE_SCAN_ROWS];
     for (uint32_t first = rows.first, count; first < rows.end; first += count) {
-        count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
+        count = MIN(rows.end - first, SLICE_SCAN_ROWS);
         column_read(store_column(store, TABLE_SCHED, SCHED_TS), first, count, times);
         column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
         column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
         for (uint32_t i = 0; i < count; i++) {
             const struct interval time = {times[i], time_end(store, times[i], durs[i])};
-            if (!visit(context, cell_to_row(utids[i]), interval_intersect(time, reporter->report->time)))
+            if (!visit(context, cell_to_row(utids[i]), interval_intersect(time, maker->report->time)))
                 return false;
         }
     }
@@ -30,7 +30,7 @@ bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_v
 
 /* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
  * count. */
-static bool add_stint(void *context, uint32_t utid, struct interval time) {
+static bool add_run(void *context, uint32_t utid, struct interval time) {
     const struct report *report = context;
     if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
         struct report_cpu_use *thread = &report->cpu_threads.items[utid];
@@ -41,9 +41,9 @@ static bool add_stint(void *context, uint32_t utid, struct interval time) {
 }
 
 /* Keeps the waits in order, the longest first, and at most `top` of them. */
-static bool offer_wait(const struct reporter *reporter, struct report_cpu_wait wait) {
-    struct report *report = reporter->report;
-    if (report->cpu_waits.count < reporter->top && !vec_push(&report->cpu_waits, wait))
+static bool offer_wait(const struct report_maker *maker, struct report_cpu_wait wait) {
+    struct report *report = maker->report;
+    if (report->cpu_waits.count < maker->top && !vec_push(&report->cpu_waits, wait))
         return false;
     size_t at = report->cpu_waits.count - 1;
     for (; at > 0 && report->cpu_waits.items[at - 1].dur < wait.dur; at--)
@@ -52,41 +52,41 @@ static bool offer_wait(const struct reporter *reporter, struct report_cpu_wait w
     return true;
 }
 
-static bool read_waits(const struct reporter *reporter, uint32_t utid) {
-    const struct store *store = reporter->store;
-    const struct report *report = reporter->report;
+static bool read_waits(const struct report_maker *maker, uint32_t utid) {
+    const struct store *store = maker->store;
+    const struct report *report = maker->report;
     const struct rows rows = store_thread_states(store, utid);
-    int64_t durs[SCAN_BLOCK_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
     for (uint32_t first = rows.first, count; first < rows.end; first += count) {
-        count = MIN(rows.end - first, SCAN_BLOCK_ROWS);
+        count = MIN(rows.end - first, SLICE_SCAN_ROWS);
         column_read(store_column(store, TABLE_THREAD_STATE, STATE_DUR), first, count, durs);
         for (uint32_t i = 0; i < count; i++) {
             /* A wait that never ends is more often a gap in the trace, and is left out with the short ones.
              */
             const int64_t to_beat =
-                report->cpu_waits.count < reporter->top ? 0 : vec_last(&report->cpu_waits)->dur;
-            if (durs[i] <= to_beat || timeline_activity(store, first + i) != ACTIVITY_RUNNABLE)
+                report->cpu_waits.count < maker->top ? 0 : vec_last(&report->cpu_waits)->dur;
+            if (durs[i] <= to_beat || timeline_activity_of(store, first + i) != ACTIVITY_RUNNABLE)
                 continue;
             const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
             const struct report_cpu_wait wait = {utid, NO_ROW, NO_ROW, MAX(ts, report->time.ts),
-                                                 dur_in_window(reporter, ts, durs[i])};
-            if (wait.dur > to_beat && !offer_wait(reporter, wait))
+                                                 dur_in_window(maker, ts, durs[i])};
+            if (wait.dur > to_beat && !offer_wait(maker, wait))
                 return false;
         }
     }
     return true;
 }
 
-static bool describe_waits(const struct reporter *reporter) {
-    struct thread_tracks tracks = {.store = reporter->store};
-    for (size_t i = 0; i < reporter->report->cpu_waits.count; i++) {
-        struct report_cpu_wait *wait = &reporter->report->cpu_waits.items[i];
-        struct spell_walk walk = spell_walk_start(reporter->store, wait->utid,
-                                                  (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
-        struct spell spell;
-        if (spell_next(&walk, &spell))
-            wait->rival = timeline_rival(reporter->store, wait->utid, &spell);
-        wait->slice = timeline_slice_at(reporter->store, thread_tracks_find(&tracks, wait->utid), wait->ts);
+static bool describe_waits(const struct report_maker *maker) {
+    struct timeline_tracks tracks = {.store = maker->store};
+    for (size_t i = 0; i < maker->report->cpu_waits.count; i++) {
+        struct report_cpu_wait *wait = &maker->report->cpu_waits.items[i];
+        struct timeline_state_walk walk = timeline_walk_states(
+            maker->store, wait->utid, (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
+        struct timeline_state spell;
+        if (timeline_next_state(&walk, &spell))
+            wait->rival = timeline_rival(maker->store, wait->utid, &spell);
+        wait->slice = timeline_slice_at(maker->store, timeline_track_of(&tracks, wait->utid), wait->ts);
     }
     map_free(&tracks.of_thread);
     return !tracks.failed;
@@ -98,28 +98,28 @@ static int compare_uses(const void *left, const void *right) {
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->id, b->id);
 }
 
-bool report_find_cpu_use(const struct reporter *reporter) {
-    const struct store *store = reporter->store;
-    struct report *report = reporter->report;
+bool report_find_cpu_use(const struct report_maker *maker) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
     const uint32_t threads = store_rows(store, TABLE_THREAD);
     if (!store_rows(store, TABLE_SCHED))
         return true;
     if (!scratch_make(&report->cpu_threads, store, threads))
         return false;
     for (uint32_t utid = 0; utid < threads; utid++) {
-        const bool counts = utid != 0 && filter_keeps_thread(store, reporter->filter, utid);
+        const bool counts = utid != 0 && filter_keeps_thread(store, maker->filter, utid);
         report->cpu_threads.items[utid].id = counts ? utid : NO_ROW;
-        if (counts && !read_waits(reporter, utid))
+        if (counts && !read_waits(maker, utid))
             return false;
     }
     for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
         const struct rows rows = store_cpu_sched(store, ucpu);
         if (rows.first < rows.end && !(vec_push(&report->cores, (struct report_cpu_use){ucpu, 0}) &&
-                                       report_visit_stints(reporter, ucpu, add_stint, report)))
+                                       report_visit_sched(maker, ucpu, add_run, report)))
             return false;
     }
     scratch_sort(&report->cpu_threads, compare_uses);
     while (report->cpu_threads.count && vec_last(&report->cpu_threads)->dur == 0)
         report->cpu_threads.count--;
-    return describe_waits(reporter);
+    return describe_waits(maker);
 }

@@ -23,9 +23,9 @@ static bool is_clean(const struct report_ending *ending) {
             (ending->exit_code == 0 || ending->exit_code == CELL_NULL));
 }
 
-bool report_find_endings(const struct reporter *reporter) {
-    const struct store *store = reporter->store;
-    struct report *report = reporter->report;
+bool report_find_endings(const struct report_maker *maker) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
     const uint32_t files = store_rows(store, TABLE_FILE);
     if (!scratch_make(&report->endings, store, files))
         return false;
@@ -74,21 +74,21 @@ static int compare_positions(const void *left, const void *right) {
     return ORDER_OF(a->track, b->track);
 }
 
-bool report_find_positions(const struct reporter *reporter) {
-    const struct store *store = reporter->store;
-    struct report *report = reporter->report;
+bool report_find_positions(const struct report_maker *maker) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
     if (report->time.end_ts < store_end_ts(store))
         return true;
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
         const struct rows rows = store_track_slices(store, track);
-        if (rows.first == rows.end || !filter_keeps_owner(store, reporter->filter, track))
+        if (rows.first == rows.end || !filter_keeps_owner(store, maker->filter, track))
             continue;
         const struct report_position position = find_position(store, track, rows.end - 1);
         const bool of_thread = position.utid != NO_ROW &&
                                store_get(store, TABLE_TRACK, TRACK_PARENT_ID, track) == CELL_NULL &&
                                store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) == CELL_NULL;
         if ((position.open || (report->ended_badly && of_thread)) &&
-            filter_keeps_category(reporter->filter,
+            filter_keeps_category(maker->filter,
                                   store_text(store, TABLE_SLICE, SLICE_CATEGORY, position.slice)) &&
             !vec_push(&report->positions, position))
             return false;

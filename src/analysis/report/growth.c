@@ -24,12 +24,12 @@ static bool counts_time(const struct store *store, uint32_t track) {
 
 /* Gives the last sample that is above the one before it. False if any is below, or too few rise. */
 static bool only_rises(const struct store *store, struct rows rows, uint32_t *last_rise) {
-    int64_t cells[SCAN_BLOCK_ROWS];
+    int64_t cells[SLICE_SCAN_ROWS];
     double previous = cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, rows.first));
     uint32_t rises = 0;
     /* Blocks start small, as most counters fall at once. */
     for (uint32_t first = rows.first, count = 8; first < rows.end; first += count) {
-        count = MIN(MIN(count * 2, SCAN_BLOCK_ROWS), rows.end - first);
+        count = MIN(MIN(count * 2, SLICE_SCAN_ROWS), rows.end - first);
         column_read(store_column(store, TABLE_COUNTER, COUNTER_VALUE), first, count, cells);
         for (uint32_t i = 0; i < count; i++) {
             const double value = cell_to_real(cells[i]);
@@ -45,16 +45,16 @@ static bool only_rises(const struct store *store, struct rows rows, uint32_t *la
     return rises >= MIN_RISES;
 }
 
-static bool find_growth(const struct reporter *reporter, uint32_t track, struct report_growth *growth) {
-    const struct store *store = reporter->store;
+static bool find_growth(const struct report_maker *maker, uint32_t track, struct report_growth *growth) {
+    const struct store *store = maker->store;
     const struct column *times = store_column(store, TABLE_COUNTER, COUNTER_TS);
     struct rows rows = store_track_counter_rows(store, track);
-    if (reporter->filter->has_window) {
-        rows.first = column_lower_bound(times, rows.first, rows.end, reporter->filter->start_ts);
-        rows.end = column_lower_bound(times, rows.first, rows.end, reporter->filter->end_ts);
+    if (maker->filter->has_window) {
+        rows.first = column_lower_bound(times, rows.first, rows.end, maker->filter->start_ts);
+        rows.end = column_lower_bound(times, rows.first, rows.end, maker->filter->end_ts);
     }
     uint32_t last_rise = NO_ROW;
-    if (rows.end - rows.first <= MIN_RISES || !filter_keeps_owner(store, reporter->filter, track) ||
+    if (rows.end - rows.first <= MIN_RISES || !filter_keeps_owner(store, maker->filter, track) ||
         counts_time(store, track) || !only_rises(store, rows, &last_rise))
         return false;
     const int64_t first_ts = column_get(times, rows.first);
@@ -76,12 +76,12 @@ static int compare_growths(const void *left, const void *right) {
     return order ? order : ORDER_OF(a->track, b->track);
 }
 
-bool report_find_growths(const struct reporter *reporter) {
-    for (uint32_t track = 0; track < store_rows(reporter->store, TABLE_TRACK); track++) {
+bool report_find_growths(const struct report_maker *maker) {
+    for (uint32_t track = 0; track < store_rows(maker->store, TABLE_TRACK); track++) {
         struct report_growth growth;
-        if (find_growth(reporter, track, &growth) && !vec_push(&reporter->report->growths, growth))
+        if (find_growth(maker, track, &growth) && !vec_push(&maker->report->growths, growth))
             return false;
     }
-    scratch_sort(&reporter->report->growths, compare_growths);
+    scratch_sort(&maker->report->growths, compare_growths);
     return true;
 }

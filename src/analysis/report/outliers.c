@@ -1,5 +1,5 @@
 /* Finds the slices that took far longer than their peers, and what sets each apart: the work inside it, an
- * argument, or time off the CPU. Peers are a sample, so the cost does not grow with the trace. */
+ * argument, or time off the CPU. Only a few peers are read, so the cost does not grow with the trace. */
 #include <math.h>
 
 #include "analysis/report/parts.h"
@@ -19,15 +19,16 @@ static int64_t excess_of(const struct summary_row *name) {
     return name->max_dur - name->p50_dur;
 }
 
-bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median) {
+bool report_add_outliers(const struct report_maker *maker, const struct name_summary *names,
+                         int64_t least_median) {
     for (size_t i = 0; i < names->rows.count; i++) {
         const struct summary_row *name = &names->rows.items[i];
         /* Where nothing went wrong, a slice that never ended was only cut off; it is listed as still open. */
-        const bool cut_off = !reporter->report->ended_badly &&
-                             store_get(reporter->store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0;
+        const bool cut_off =
+            !maker->report->ended_badly && store_get(maker->store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0;
         if (!cut_off && name->count >= MIN_PEERS && name->p50_dur >= least_median &&
             name->max_dur / TIMES_THE_MEDIAN >= name->p50_dur && excess_of(name) >= MIN_EXCESS_NS &&
-            !vec_push(&reporter->report->outliers, (struct report_outlier){.name = *name}))
+            !vec_push(&maker->report->outliers, (struct report_outlier){.name = *name}))
             return false;
     }
     return true;
@@ -47,18 +48,18 @@ static bool encloses(const struct store *store, uint32_t outer, uint32_t inner) 
 }
 
 /* A slow slice makes its ancestors slow. That is one finding, told of the outermost that stands out. */
-void outliers_choose(const struct reporter *reporter) {
-    struct report *report = reporter->report;
+void report_choose_outliers(const struct report_maker *maker) {
+    struct report *report = maker->report;
     struct report_outlier *outliers = report->outliers.items;
     scratch_sort(&report->outliers, compare_outliers);
     size_t kept = 0;
-    for (size_t i = 0; i < MIN(report->outliers.count, reporter->top * 16); i++) {
+    for (size_t i = 0; i < MIN(report->outliers.count, maker->top * 16); i++) {
         const struct summary_row *name = &outliers[i].name;
         size_t at = 0;
-        while (at < kept && !encloses(reporter->store, outliers[at].name.slowest, name->slowest) &&
-               !encloses(reporter->store, name->slowest, outliers[at].name.slowest))
+        while (at < kept && !encloses(maker->store, outliers[at].name.slowest, name->slowest) &&
+               !encloses(maker->store, name->slowest, outliers[at].name.slowest))
             at++;
-        if (at == kept && kept < reporter->top)
+        if (at == kept && kept < maker->top)
             outliers[kept++] = outliers[i];
         else if (at < kept && name->slowest < outliers[at].name.slowest &&
                  excess_of(name) >= excess_of(&outliers[at].name) / 2)
@@ -106,7 +107,8 @@ static bool read_outlier(const struct store *store, uint32_t outlier, struct rec
 }
 
 /* Returns how many of the peers it read. */
-static int64_t read_peers(const struct store *store, const struct peer_sample *peers, struct recipe *recipe) {
+static int64_t read_peers(const struct store *store, const struct report_peers *peers,
+                          struct recipe *recipe) {
     size_t read = 0;
     for (uint64_t rows = 0; read < peers->slices.count && rows < PEER_ROWS_READ; read++) {
         const uint32_t peer = peers->slices.items[read];
@@ -126,7 +128,7 @@ static int64_t read_peers(const struct store *store, const struct peer_sample *p
 }
 
 static bool compare_insides(const struct store *store, struct report_outlier *outlier,
-                            const struct peer_sample *peers) {
+                            const struct report_peers *peers) {
     struct recipe recipe = {0};
     const bool ok = read_outlier(store, outlier->name.slowest, &recipe);
     const int64_t read = ok ? read_peers(store, peers, &recipe) : 0;
@@ -204,7 +206,7 @@ static double oddness(const struct peer_argument *own, const struct peer_argumen
                : 0;
 }
 
-static size_t read_values(const struct store *store, const struct peer_sample *peers, uint32_t key,
+static size_t read_values(const struct store *store, const struct report_peers *peers, uint32_t key,
                           struct peer_argument *values) {
     const struct arg_query query = {{key}, 1};
     size_t count = 0;
@@ -219,7 +221,7 @@ static size_t read_values(const struct store *store, const struct peer_sample *p
 }
 
 static bool compare_arguments(const struct store *store, struct report_outlier *outlier,
-                              const struct peer_sample *peers) {
+                              const struct report_peers *peers) {
     const struct rows own =
         store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, outlier->name.slowest));
     struct peer_argument *values = mem_zeroed(peers->slices.count, sizeof *values);
@@ -247,8 +249,8 @@ static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *r
     const struct interval time = slice_interval(store, slice);
     int64_t durs[ACTIVITIES] = {0};
     const uint32_t utid = store_get_row(store, TABLE_SLICE, SLICE_UTID, slice);
-    struct spell_walk walk = spell_walk_start(store, utid, time);
-    for (struct spell spell; spell_next(&walk, &spell);)
+    struct timeline_state_walk walk = timeline_walk_states(store, utid, time);
+    for (struct timeline_state spell; timeline_next_state(&walk, &spell);)
         durs[spell.activity] += interval_length(spell.time);
     *runnable_dur = durs[ACTIVITY_RUNNABLE];
     if (durs[ACTIVITY_UNKNOWN] < interval_length(time))
@@ -259,7 +261,7 @@ static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *r
 }
 
 static void compare_states(const struct store *store, struct report_outlier *outlier,
-                           const struct peer_sample *peers) {
+                           const struct report_peers *peers) {
     int64_t runnable_dur;
     int64_t usual = 0;
     for (size_t i = 0; i < peers->slices.count; i++)
@@ -273,7 +275,8 @@ static void compare_states(const struct store *store, struct report_outlier *out
     }
 }
 
-bool outlier_explain(const struct store *store, struct report_outlier *outlier, struct peer_sample *peers) {
+bool report_explain_outlier(const struct store *store, struct report_outlier *outlier,
+                            struct report_peers *peers) {
     outlier->inside.longest = outlier->argument = outlier->usual_argument = NO_ROW;
     size_t typical = 0;
     for (size_t i = 0; i < peers->slices.count; i++) {

@@ -7,43 +7,46 @@
 #include "analysis/tally.h"
 #include "analysis/track_sets.h"
 
-struct reporter {
+struct report_maker {
     const struct store *store;
     const struct slice_filter *filter;
     size_t top;
     struct report *report;
 };
 
-bool report_find_endings(const struct reporter *reporter);
-bool report_find_positions(const struct reporter *reporter);
-bool report_find_tasks(const struct reporter *reporter);
-bool report_find_growths(const struct reporter *reporter);
-bool report_find_cpu_use(const struct reporter *reporter);
-bool report_find_cpu_names(const struct reporter *reporter); /* After the slices and the CPU use. */
+bool report_find_endings(const struct report_maker *maker);
+bool report_find_positions(const struct report_maker *maker);
+bool report_find_tasks(const struct report_maker *maker);
+bool report_find_growths(const struct report_maker *maker);
+bool report_find_cpu_use(const struct report_maker *maker);
+bool report_find_cpu_names(const struct report_maker *maker); /* After the slices and the CPU use. */
 
 /* Shows each time that a thread had a CPU, cut to the report's window, until `visit` returns false. */
-typedef bool stint_visitor(void *context, uint32_t utid, struct interval time);
-bool report_visit_stints(const struct reporter *reporter, uint32_t ucpu, stint_visitor *visit, void *context);
+typedef bool report_sched_visitor(void *context, uint32_t utid, struct interval time);
+bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_sched_visitor *visit,
+                        void *context);
 
-bool report_split(const struct reporter *reporter, const struct track_sets *sets,
-                  const struct name_grouping *names);
+bool report_split(const struct report_maker *maker, const struct track_sets *sets,
+                  const struct tally_name_grouping *names);
 
 /* A few slices of one name, spread over the trace. */
-struct peer_sample {
-    const struct scan *scan; /* That has them: a name may be both on threads and off them. */
+struct report_peers {
+    const struct slice_scan *scan; /* That has them: a name may be both on threads and off them. */
     uint32_t label;
     int64_t population;
     VEC(uint32_t) slices;
 };
 
-/* One pass that fills the scan's samples and, if `threads`, the report's threads. */
-bool report_pass_over_slices(const struct reporter *reporter, const struct scan *scan,
-                             const struct name_grouping *names, struct peer_sample *samples,
-                             size_t sample_count, bool threads);
+/* One pass that fills the scan's peer_sets and, if `threads`, the report's threads. */
+bool report_pass_over_slices(const struct report_maker *maker, const struct slice_scan *scan,
+                             const struct tally_name_grouping *names, struct report_peers *peer_sets,
+                             size_t peer_set_count, bool threads);
 
 /* Adds the names whose slowest slice stands out; once all are added, keeps the worst; explains one. */
-bool outliers_add(const struct reporter *reporter, const struct name_summary *names, int64_t least_median);
-void outliers_choose(const struct reporter *reporter);
-bool outlier_explain(const struct store *store, struct report_outlier *outlier, struct peer_sample *peers);
+bool report_add_outliers(const struct report_maker *maker, const struct name_summary *names,
+                         int64_t least_median);
+void report_choose_outliers(const struct report_maker *maker);
+bool report_explain_outlier(const struct store *store, struct report_outlier *outlier,
+                            struct report_peers *peers);
 
 #endif

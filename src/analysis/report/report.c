@@ -1,38 +1,39 @@
 /* Makes a report: summarises the slices, and runs the other parts. */
 #include "analysis/report/parts.h"
 
-static bool find_threads_and_outliers(const struct reporter *reporter, const struct name_grouping *names,
-                                      const struct track_sets *sets, const struct track_set *work) {
-    struct report *report = reporter->report;
+static bool find_threads_and_outliers(const struct report_maker *maker,
+                                      const struct tally_name_grouping *names, const struct track_sets *sets,
+                                      const struct track_set *work) {
+    struct report *report = maker->report;
     /* Async instants share their span's name, and make its median 0. */
-    if (!outliers_add(reporter, &report->names, 0) || !outliers_add(reporter, &report->spans, 1))
+    if (!report_add_outliers(maker, &report->names, 0) || !report_add_outliers(maker, &report->spans, 1))
         return false;
-    outliers_choose(reporter);
+    report_choose_outliers(maker);
     const size_t count = report->outliers.count;
-    struct peer_sample *samples = mem_zeroed(count + 1, sizeof *samples);
-    if (!samples)
+    struct report_peers *peer_sets = mem_zeroed(count + 1, sizeof *peer_sets);
+    if (!peer_sets)
         return false;
     for (size_t i = 0; i < count; i++) {
         const uint32_t utid =
-            store_get_row(reporter->store, TABLE_SLICE, SLICE_UTID, report->outliers.items[i].name.slowest);
-        samples[i].scan = utid != NO_ROW ? &sets->threads.scan : &sets->spans.scan;
-        samples[i].label = report->outliers.items[i].name.label;
-        samples[i].population = report->outliers.items[i].name.count;
+            store_get_row(maker->store, TABLE_SLICE, SLICE_UTID, report->outliers.items[i].name.slowest);
+        peer_sets[i].scan = utid != NO_ROW ? &sets->threads.scan : &sets->spans.scan;
+        peer_sets[i].label = report->outliers.items[i].name.label;
+        peer_sets[i].population = report->outliers.items[i].name.count;
     }
-    bool ok = report_pass_over_slices(reporter, &work->scan, names, samples, count, true) &&
+    bool ok = report_pass_over_slices(maker, &work->scan, names, peer_sets, count, true) &&
               (!count || work == &sets->spans ||
-               report_pass_over_slices(reporter, &sets->spans.scan, names, samples, count, false));
+               report_pass_over_slices(maker, &sets->spans.scan, names, peer_sets, count, false));
     for (size_t i = 0; i < count; i++) {
-        ok = ok && outlier_explain(reporter->store, &report->outliers.items[i], &samples[i]);
-        vec_free(&samples[i].slices);
+        ok = ok && report_explain_outlier(maker->store, &report->outliers.items[i], &peer_sets[i]);
+        vec_free(&peer_sets[i].slices);
     }
-    mem_free(samples);
+    mem_free(peer_sets);
     return ok;
 }
 
-static bool summarise(const struct reporter *reporter, const struct track_sets *sets,
-                      const struct name_grouping *names) {
-    struct report *report = reporter->report;
+static bool summarise(const struct report_maker *maker, const struct track_sets *sets,
+                      const struct tally_name_grouping *names) {
+    struct report *report = maker->report;
     const struct track_set *work = &sets->threads;
     if (!tally_names(&work->scan, names, &report->names) ||
         (sets->spans.scan.rows && !tally_names(&sets->spans.scan, names, &report->spans)))
@@ -51,17 +52,16 @@ static bool summarise(const struct reporter *reporter, const struct track_sets *
         report->slices += report->names.rows.items[i].count;
         report->self_dur = time_add(report->self_dur, report->names.rows.items[i].self_dur);
     }
-    return find_threads_and_outliers(reporter, names, sets, work);
+    return find_threads_and_outliers(maker, names, sets, work);
 }
 
-static bool sum_categories(const struct reporter *reporter) {
-    struct report *report = reporter->report;
+static bool sum_categories(const struct report_maker *maker) {
+    struct report *report = maker->report;
     struct map indexes = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < report->names.rows.count; i++) {
         const struct summary_row *name = &report->names.rows.items[i];
-        const uint64_t category =
-            (uint64_t)store_get(reporter->store, TABLE_LABEL, LABEL_CATEGORY, name->label);
+        const uint64_t category = (uint64_t)store_get(maker->store, TABLE_LABEL, LABEL_CATEGORY, name->label);
         const uint32_t index = index_of_key(&indexes, category, 0, report->categories.count);
         ok = index != NO_ROW && (index < report->categories.count ||
                                  vec_push(&report->categories, (struct summary_row){.label = name->label}));
@@ -74,28 +74,28 @@ static bool sum_categories(const struct reporter *reporter) {
     return ok;
 }
 
-static bool find_slices(const struct reporter *reporter) {
+static bool find_slices(const struct report_maker *maker) {
     struct track_sets sets;
-    struct name_grouping names = {0};
-    const bool ok = track_sets_init(&sets, reporter->store, reporter->filter) &&
-                    name_grouping_init(&names, &sets.threads.scan) && summarise(reporter, &sets, &names) &&
-                    sum_categories(reporter) &&
-                    (!reporter->report->split_key || report_split(reporter, &sets, &names));
-    reporter->report->totals_left_out = sets.totals;
-    name_grouping_free(&names);
+    struct tally_name_grouping names = {0};
+    const bool ok = track_sets_init(&sets, maker->store, maker->filter) &&
+                    tally_name_grouping_init(&names, &sets.threads.scan) && summarise(maker, &sets, &names) &&
+                    sum_categories(maker) &&
+                    (!maker->report->split_key || report_split(maker, &sets, &names));
+    maker->report->totals_left_out = sets.totals;
+    tally_name_grouping_free(&names);
     track_sets_free(&sets);
     return ok;
 }
 
-static bool find_losses(const struct reporter *reporter) {
-    const struct store *store = reporter->store;
+static bool find_losses(const struct report_maker *maker) {
+    const struct store *store = maker->store;
     for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++) {
         if (store_get(store, TABLE_STATS, STATS_VALUE, row) > 0 &&
             text_equal(store_text(store, TABLE_STATS, STATS_NAME, row), TEXT("ring_overwritten_blocks")))
-            reporter->report->wrapped = true;
+            maker->report->wrapped = true;
         if (store_get(store, TABLE_STATS, STATS_VALUE, row) > 0 &&
             !text_equal(store_text(store, TABLE_STATS, STATS_SEVERITY, row), TEXT("info")) &&
-            !vec_push(&reporter->report->losses, row))
+            !vec_push(&maker->report->losses, row))
             return false;
     }
     return true;
@@ -103,7 +103,7 @@ static bool find_losses(const struct reporter *reporter) {
 
 weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
                         const char *split_key, struct report *out, weft_error *err) {
-    const struct reporter reporter = {store, filter, top, out};
+    const struct report_maker maker = {store, filter, top, out};
     *out = (struct report){.time = {store_start_ts(store), store_end_ts(store)},
                            .split_key = split_key,
                            .filtered = filter->threads || filter->processes || filter->categories ||
@@ -112,10 +112,9 @@ weft_status report_make(const struct store *store, const struct slice_filter *fi
         out->time = interval_intersect(out->time, (struct interval){filter->start_ts, filter->end_ts});
         out->time.end_ts = MAX(out->time.ts, out->time.end_ts);
     }
-    const bool ok = report_find_endings(&reporter) && report_find_positions(&reporter) &&
-                    find_slices(&reporter) && report_find_tasks(&reporter) &&
-                    report_find_growths(&reporter) && report_find_cpu_use(&reporter) &&
-                    report_find_cpu_names(&reporter) && find_losses(&reporter);
+    const bool ok = report_find_endings(&maker) && report_find_positions(&maker) && find_slices(&maker) &&
+                    report_find_tasks(&maker) && report_find_growths(&maker) && report_find_cpu_use(&maker) &&
+                    report_find_cpu_names(&maker) && find_losses(&maker);
     return analysis_status(store, ok, err);
 }
 

@@ -1,15 +1,15 @@
-/* The report's own pass over the slices: self time by thread and name, and samples of the outliers' peers.
- * A hash of its row decides whether a slice is sampled, so the result is the same on any number of cores. */
+/* The report's own pass over the slices: self time by thread and name, and a few of the outliers' peers.
+ * A hash of its row decides whether a slice is picked, so the result is the same on any number of cores. */
 #include "analysis/report/parts.h"
 #include "base/parallel.h"
 
-#define SAMPLED_PEERS 128
+#define PICKED_PEERS 128
 #define ROW_SCATTER 2654435761U
 
 /* One name, in the track that a shard is reading. */
 struct slot {
     uint64_t self_dur;
-    uint32_t sample_up_to; /* 0 if no outlier has this name. */
+    uint32_t pick_up_to; /* 0 if no outlier has this name. */
     bool touched;
 };
 
@@ -24,14 +24,14 @@ struct shard {
     VEC(struct slot) slots;
     VEC(uint32_t) touched; /* It has room for every slot. */
     VEC(struct share) shares;
-    VEC(uint32_t) sampled;
+    VEC(uint32_t) picked;
     bool failed;
     char cache_line[64];
 };
 
 struct self_time_pass {
-    const struct scan *scan;
-    const struct grouping *grouping;
+    const struct slice_scan *scan;
+    const struct tally_grouping *grouping;
     struct shard shards[PARALLEL_MAX_THREADS];
 };
 
@@ -44,21 +44,21 @@ static void close_track(const struct self_time_pass *pass, struct shard *shard) 
                                     (int64_t)slot->self_dur};
         if (group < pass->grouping->count && !vec_push(&shard->shares, share))
             shard->failed = true;
-        *slot = (struct slot){.sample_up_to = slot->sample_up_to};
+        *slot = (struct slot){.pick_up_to = slot->pick_up_to};
     }
     shard->touched.count = 0;
 }
 
-static void pass_over_block(void *context, unsigned index, const struct scan_run *block) {
+static void pass_over_block(void *context, unsigned index, const struct slice_scan_run *block) {
     struct self_time_pass *pass = context;
     struct shard *shard = &pass->shards[index];
     if (block->track != shard->track)
         close_track(pass, shard);
     shard->track = block->track;
-    int64_t groups[SCAN_BLOCK_ROWS];
-    int64_t self_durs[SCAN_BLOCK_ROWS];
+    int64_t groups[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
     pass->grouping->classify(pass->grouping, pass->scan, block, groups);
-    scan_read_self_durs(pass->scan, block, self_durs);
+    slice_scan_read_self_durs(pass->scan, block, self_durs);
 
     struct slot *slots = shard->slots.items;
     const uint32_t first = block->first;
@@ -70,40 +70,40 @@ static void pass_over_block(void *context, unsigned index, const struct scan_run
             slot->touched = true;
             shard->touched.items[shard->touched.count++] = (uint32_t)groups[i];
         }
-        if (UNLIKELY((first + i) * ROW_SCATTER < slot->sample_up_to) && !vec_push(&shard->sampled, first + i))
+        if (UNLIKELY((first + i) * ROW_SCATTER < slot->pick_up_to) && !vec_push(&shard->picked, first + i))
             shard->failed = true;
     }
 }
 
 static bool open_shard(const struct self_time_pass *pass, struct shard *shard,
-                       const struct name_grouping *names, const struct peer_sample *samples,
-                       size_t sample_count) {
+                       const struct tally_name_grouping *names, const struct report_peers *peer_sets,
+                       size_t peer_set_count) {
     const struct store *store = pass->scan->store;
     const size_t slots = (size_t)pass->grouping->count + 1;
     shard->shares.space = store->space;
     if (!scratch_make(&shard->slots, store, slots) || !scratch_make(&shard->touched, store, slots))
         return false;
     shard->touched.count = 0;
-    for (size_t i = 0; i < sample_count; i++) {
-        if (samples[i].scan != pass->scan)
+    for (size_t i = 0; i < peer_set_count; i++) {
+        if (peer_sets[i].scan != pass->scan)
             continue;
-        const uint64_t fraction = ((uint64_t)SAMPLED_PEERS << 32) / (uint64_t)samples[i].population;
-        shard->slots.items[names->group_of_label.items[samples[i].label]].sample_up_to =
+        const uint64_t fraction = ((uint64_t)PICKED_PEERS << 32) / (uint64_t)peer_sets[i].population;
+        shard->slots.items[names->group_of_label.items[peer_sets[i].label]].pick_up_to =
             (uint32_t)MIN(fraction, UINT32_MAX);
     }
     return true;
 }
 
-static bool deal_samples(const struct scan *scan, const struct shard *shard,
-                         const struct name_grouping *names, struct peer_sample *samples,
-                         size_t sample_count) {
-    for (size_t at = 0; at < shard->sampled.count; at++) {
-        const uint32_t slice = shard->sampled.items[at];
+static bool deal_peers(const struct slice_scan *scan, const struct shard *shard,
+                       const struct tally_name_grouping *names, struct report_peers *peer_sets,
+                       size_t peer_set_count) {
+    for (size_t at = 0; at < shard->picked.count; at++) {
+        const uint32_t slice = shard->picked.items[at];
         const uint32_t label = store_get_row(scan->store, TABLE_SLICE, SLICE_LABEL, slice);
-        for (size_t i = 0; label < names->group_of_label.count && i < sample_count; i++) {
-            if (samples[i].scan == scan &&
-                names->group_of_label.items[label] == names->group_of_label.items[samples[i].label] &&
-                !vec_push(&samples[i].slices, slice))
+        for (size_t i = 0; label < names->group_of_label.count && i < peer_set_count; i++) {
+            if (peer_sets[i].scan == scan &&
+                names->group_of_label.items[label] == names->group_of_label.items[peer_sets[i].label] &&
+                !vec_push(&peer_sets[i].slices, slice))
                 return false;
         }
     }
@@ -139,7 +139,7 @@ static void add_name(struct report_thread *thread, uint32_t label, int64_t self_
 }
 
 /* Gathers all shares in the first shard, and turns them into threads. */
-static bool add_threads(struct self_time_pass *pass, unsigned shards, const struct name_grouping *names,
+static bool add_threads(struct self_time_pass *pass, unsigned shards, const struct tally_name_grouping *names,
                         struct report *report) {
     struct shard *all = &pass->shards[0];
     for (unsigned index = 1; index < shards; index++) {
@@ -164,28 +164,28 @@ static bool add_threads(struct self_time_pass *pass, unsigned shards, const stru
     return true;
 }
 
-bool report_pass_over_slices(const struct reporter *reporter, const struct scan *scan,
-                             const struct name_grouping *names, struct peer_sample *samples,
-                             size_t sample_count, bool threads) {
+bool report_pass_over_slices(const struct report_maker *maker, const struct slice_scan *scan,
+                             const struct tally_name_grouping *names, struct report_peers *peer_sets,
+                             size_t peer_set_count, bool threads) {
     if (!scan->rows)
         return true;
     struct self_time_pass pass = {.scan = scan, .grouping = &names->grouping};
-    const unsigned shards = scan_shards(scan, names->grouping.count * sizeof(struct slot));
+    const unsigned shards = slice_scan_shards(scan, names->grouping.count * sizeof(struct slot));
     bool ok = true;
     for (unsigned i = 0; ok && i < shards; i++)
-        ok = open_shard(&pass, &pass.shards[i], names, samples, sample_count);
+        ok = open_shard(&pass, &pass.shards[i], names, peer_sets, peer_set_count);
     if (ok)
-        scan_visit(scan, shards, pass_over_block, &pass);
+        slice_scan_visit(scan, shards, pass_over_block, &pass);
     for (unsigned i = 0; ok && i < shards; i++) {
         close_track(&pass, &pass.shards[i]);
-        ok = !pass.shards[i].failed && deal_samples(scan, &pass.shards[i], names, samples, sample_count);
+        ok = !pass.shards[i].failed && deal_peers(scan, &pass.shards[i], names, peer_sets, peer_set_count);
     }
-    ok = ok && (!threads || add_threads(&pass, shards, names, reporter->report));
+    ok = ok && (!threads || add_threads(&pass, shards, names, maker->report));
     for (unsigned i = 0; i < shards; i++) {
         vec_free(&pass.shards[i].slots);
         vec_free(&pass.shards[i].touched);
         vec_free(&pass.shards[i].shares);
-        vec_free(&pass.shards[i].sampled);
+        vec_free(&pass.shards[i].picked);
     }
     return ok;
 }

@@ -3,21 +3,21 @@
 #include "base/map.h"
 
 struct splitter {
-    struct grouping grouping;
-    const struct name_grouping *names;
-    const struct scan *scan;
+    struct tally_grouping grouping;
+    const struct tally_name_grouping *names;
+    const struct slice_scan *scan;
     struct arg_query query;
     struct map group_of_value;
     bool failed;
 };
 
 /* The key of each slice's group; its subkey is 0 for a slice that has none. */
-static void read_keys(const struct splitter *splitter, const struct scan_run *block, int64_t *keys,
+static void read_keys(const struct splitter *splitter, const struct slice_scan_run *block, int64_t *keys,
                       int64_t *subkeys) {
     const struct store *store = splitter->scan->store;
-    const struct grouping *names = &splitter->names->grouping;
+    const struct tally_grouping *names = &splitter->names->grouping;
     names->classify(names, splitter->scan, block, subkeys);
-    scan_read(splitter->scan, block, SLICE_ARG_SET_ID, keys);
+    slice_scan_read(splitter->scan, block, SLICE_ARG_SET_ID, keys);
     for (uint32_t i = 0; i < block->count; i++) {
         const uint32_t row =
             subkeys[i] == names->count ? NO_ROW : args_find(store, keys[i], &splitter->query);
@@ -27,11 +27,11 @@ static void read_keys(const struct splitter *splitter, const struct scan_run *bl
     }
 }
 
-static void discover_block(void *context, unsigned shard, const struct scan_run *block) {
+static void discover_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     (void)shard;
     struct splitter *splitter = context;
-    int64_t keys[SCAN_BLOCK_ROWS];
-    int64_t subkeys[SCAN_BLOCK_ROWS];
+    int64_t keys[SLICE_SCAN_ROWS];
+    int64_t subkeys[SLICE_SCAN_ROWS];
     read_keys(splitter, block, keys, subkeys);
     for (uint32_t i = 0; i < block->count; i++) {
         if (!subkeys[i])
@@ -44,11 +44,11 @@ static void discover_block(void *context, unsigned shard, const struct scan_run 
     }
 }
 
-static void classify_by_value(const struct grouping *grouping, const struct scan *scan,
-                              const struct scan_run *block, int64_t *groups) {
+static void classify_by_value(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                              const struct slice_scan_run *block, int64_t *groups) {
     (void)scan;
     const struct splitter *splitter = (const struct splitter *)grouping;
-    int64_t subkeys[SCAN_BLOCK_ROWS];
+    int64_t subkeys[SLICE_SCAN_ROWS];
     read_keys(splitter, block, groups, subkeys);
     for (uint32_t i = 0; i < block->count; i++) {
         const uint32_t group = map_get(&splitter->group_of_value, (uint64_t)groups[i], (uint64_t)subkeys[i]);
@@ -63,17 +63,17 @@ static int compare_by_total(const void *left, const void *right) {
                                         : ORDER_OF(a->slowest, b->slowest);
 }
 
-bool report_split(const struct reporter *reporter, const struct track_sets *sets,
-                  const struct name_grouping *names) {
-    const struct store *store = reporter->store;
-    struct report *report = reporter->report;
-    struct scan scan;
+bool report_split(const struct report_maker *maker, const struct track_sets *sets,
+                  const struct tally_name_grouping *names) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
+    struct slice_scan scan;
     report->split_query = args_query(store, text_of(report->split_key));
     struct splitter splitter = {{0, classify_by_value},  names, &scan, report->split_query,
                                 {.space = store->space}, false};
     bool ok = track_sets_plan_both(sets, &scan);
     if (ok)
-        scan_visit(&scan, 1, discover_block, &splitter);
+        slice_scan_visit(&scan, 1, discover_block, &splitter);
     ok = ok && !splitter.failed && scratch_make(&report->split.rows, store, splitter.grouping.count) &&
          tally_groups(&scan, &splitter.grouping, true, report->split.rows.items, sizeof(struct summary_row));
     for (size_t i = 0; ok && i < report->split.rows.count; i++)
@@ -81,7 +81,7 @@ bool report_split(const struct reporter *reporter, const struct track_sets *sets
             store_get_row(store, TABLE_SLICE, SLICE_LABEL, report->split.rows.items[i].slowest);
     scratch_sort(&report->split.rows, compare_by_total);
     map_free(&splitter.group_of_value);
-    scan_free(&scan);
+    slice_scan_free(&scan);
     return ok;
 }
 

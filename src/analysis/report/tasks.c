@@ -9,23 +9,23 @@ struct task_finder {
     VEC(size_t) next;
 };
 
-static bool keeps_task(const struct reporter *reporter, uint32_t task) {
-    const struct store *store = reporter->store;
-    const struct slice_filter *filter = reporter->filter;
-    return !reporter->report->filtered ||
+static bool keeps_task(const struct report_maker *maker, uint32_t task) {
+    const struct store *store = maker->store;
+    const struct slice_filter *filter = maker->filter;
+    return !maker->report->filtered ||
            (filter_keeps_thread(store, filter, store_get_row(store, TABLE_TASK, TASK_UTID, task)) &&
             filter_overlap(filter, store_get(store, TABLE_TASK, TASK_POST_TS, task),
                            store_get(store, TABLE_TASK, TASK_FINISH_TS, task)) >= 0);
 }
 
-static bool group_tasks(const struct reporter *reporter, struct task_finder *finder) {
-    const struct store *store = reporter->store;
-    struct report *report = reporter->report;
+static bool group_tasks(const struct report_maker *maker, struct task_finder *finder) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
     struct map groups = {0};
     bool ok = true;
     for (uint32_t task = 0; ok && task < finder->group_of_task.count; task++) {
         finder->group_of_task.items[task] = NO_ROW;
-        if (!keeps_task(reporter, task))
+        if (!keeps_task(maker, task))
             continue;
         uint32_t *group = map_slot(&groups, (uint64_t)store_get(store, TABLE_TASK, TASK_NAME, task),
                                    (uint64_t)store_get(store, TABLE_TASK, TASK_PRIORITY, task));
@@ -53,13 +53,13 @@ static struct report_spread spread_of(int64_t *durs, size_t count) {
     return spread;
 }
 
-static void measure_column(const struct reporter *reporter, struct task_finder *finder, int column) {
-    struct report *report = reporter->report;
+static void measure_column(const struct report_maker *maker, struct task_finder *finder, int column) {
+    struct report *report = maker->report;
     for (size_t group = 0, first = 0; group < report->tasks.count;
          first += (size_t)report->tasks.items[group++].count)
         finder->next.items[group] = first;
     for (uint32_t task = 0; task < finder->group_of_task.count; task++) {
-        const int64_t dur = store_get(reporter->store, TABLE_TASK, column, task);
+        const int64_t dur = store_get(maker->store, TABLE_TASK, column, task);
         if (finder->group_of_task.items[task] != NO_ROW)
             finder->durs.items[finder->next.items[finder->group_of_task.items[task]]++] = MAX(dur, 0);
     }
@@ -77,17 +77,17 @@ static int compare_tasks(const void *left, const void *right) {
                                             : ORDER_OF(a->first, b->first);
 }
 
-bool report_find_tasks(const struct reporter *reporter) {
-    const struct store *store = reporter->store;
+bool report_find_tasks(const struct report_maker *maker) {
+    const struct store *store = maker->store;
     const uint32_t tasks = store_rows(store, TABLE_TASK);
     struct task_finder finder = {0};
-    const bool ok = scratch_make(&finder.group_of_task, store, tasks) && group_tasks(reporter, &finder) &&
+    const bool ok = scratch_make(&finder.group_of_task, store, tasks) && group_tasks(maker, &finder) &&
                     scratch_make(&finder.durs, store, tasks) &&
-                    scratch_make(&finder.next, store, reporter->report->tasks.count);
+                    scratch_make(&finder.next, store, maker->report->tasks.count);
     if (ok) {
-        measure_column(reporter, &finder, TASK_QUEUE_DUR);
-        measure_column(reporter, &finder, TASK_RUN_DUR);
-        scratch_sort(&reporter->report->tasks, compare_tasks);
+        measure_column(maker, &finder, TASK_QUEUE_DUR);
+        measure_column(maker, &finder, TASK_RUN_DUR);
+        scratch_sort(&maker->report->tasks, compare_tasks);
     }
     vec_free(&finder.group_of_task);
     vec_free(&finder.durs);

@@ -11,7 +11,7 @@
 #define WAKING_NS 200000
 #define CANDIDATES_TRIED 64
 
-weft_status handoffs_prepare(struct store *store, weft_error *err) {
+weft_status handoff_prepare(struct store *store, weft_error *err) {
     if (!store_rows(store, TABLE_FLOW))
         return WEFT_OK;
     const weft_status status = index_build(store, INDEX_FLOW_BY_SLICE_IN, err);
@@ -50,7 +50,7 @@ static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) 
     return handoff;
 }
 
-static void add_flows(struct handoffs *handoffs, uint32_t track, struct rows places) {
+static void add_flows(struct handoff_finder *handoffs, uint32_t track, struct rows places) {
     const struct store *store = handoffs->store;
     for (uint32_t place = places.first; place < places.end && !handoffs->failed; place++) {
         handoffs->failed = stop_ask_at(handoffs->stop, place + 1);
@@ -70,7 +70,7 @@ static int compare_releases(const void *left, const void *right) {
                                           : ORDER_OF(a->sender, b->sender);
 }
 
-static struct rows read_track(struct handoffs *handoffs, uint32_t track) {
+static struct rows read_track(struct handoff_finder *handoffs, uint32_t track) {
     const struct store *store = handoffs->store;
     const struct interval scope = handoffs->scope;
     struct rows list = {.first = (uint32_t)handoffs->items.count};
@@ -79,7 +79,7 @@ static struct rows read_track(struct handoffs *handoffs, uint32_t track) {
         add_flows(handoffs, track, flows_into(store, open, open));
 
     /* A wait that the scope's end cuts short is explained by the first slice after it. */
-    const struct rows later = stretch_walk_start(store, track, scope).later;
+    const struct rows later = timeline_walk_slices(store, track, scope).later;
     const uint32_t last = column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), later.first,
                                              later.end, time_add(scope.end_ts, WAKING_NS));
     if (later.first < later.end)
@@ -91,7 +91,7 @@ static struct rows read_track(struct handoffs *handoffs, uint32_t track) {
     return list;
 }
 
-static struct rows track_list(struct handoffs *handoffs, uint32_t track) {
+static struct rows track_list(struct handoff_finder *handoffs, uint32_t track) {
     uint32_t *list = map_slot(&handoffs->list_of_track, track, 0);
     if (list && *list == MAP_ABSENT && vec_push(&handoffs->lists, read_track(handoffs, track)))
         *list = (uint32_t)handoffs->lists.count - 1;
@@ -101,7 +101,7 @@ static struct rows track_list(struct handoffs *handoffs, uint32_t track) {
     return (struct rows){0};
 }
 
-static uint32_t first_released_after(const struct handoffs *handoffs, struct rows list, int64_t ts) {
+static uint32_t first_released_after(const struct handoff_finder *handoffs, struct rows list, int64_t ts) {
     while (list.first < list.end) {
         const uint32_t middle = list.first + (list.end - list.first) / 2;
         if (handoffs->items.items[middle].release_ts > ts)
@@ -133,8 +133,8 @@ static bool is_earlier_job(const struct store *store, struct interval wait, uint
     return false;
 }
 
-const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, struct interval wait,
-                                    bool asleep, uint32_t slice) {
+const struct handoff *handoff_find(struct handoff_finder *handoffs, uint32_t track, struct interval wait,
+                                   bool asleep, uint32_t slice) {
     if (track == NO_ROW || !store_rows(handoffs->store, TABLE_FLOW))
         return NULL;
     const struct rows list = track_list(handoffs, track);
@@ -155,7 +155,7 @@ const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, s
     return NULL;
 }
 
-void handoffs_free(struct handoffs *handoffs) {
+void handoff_finder_free(struct handoff_finder *handoffs) {
     map_free(&handoffs->list_of_track);
     vec_free(&handoffs->lists);
     vec_free(&handoffs->items);

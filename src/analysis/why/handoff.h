@@ -10,7 +10,7 @@
 #include "base/vec.h"
 
 /* Builds the indexes that all the rest needs. */
-weft_status handoffs_prepare(struct store *store, weft_error *err);
+weft_status handoff_prepare(struct store *store, weft_error *err);
 
 struct handoff {
     int64_t release_ts; /* When the sender let go. */
@@ -20,7 +20,7 @@ struct handoff {
 
 /* The handoffs around one interval, read for each track when it is first asked about. Set the first three
  * fields and zero the rest. */
-struct handoffs {
+struct handoff_finder {
     const struct store *store;
     struct interval scope;
     struct stop *stop;
@@ -32,9 +32,9 @@ struct handoffs {
 
 /* The last handoff that ended a wait of that track, or NULL; valid until the next call. `asleep` says that
  * the thread is known to have been off the CPU. `slice` is the one that it was in, or NO_ROW. */
-const struct handoff *handoffs_find(struct handoffs *handoffs, uint32_t track, struct interval wait,
-                                    bool asleep, uint32_t slice);
-void handoffs_free(struct handoffs *handoffs);
+const struct handoff *handoff_find(struct handoff_finder *handoffs, uint32_t track, struct interval wait,
+                                   bool asleep, uint32_t slice);
+void handoff_finder_free(struct handoff_finder *handoffs);
 
 /* The slice whose flow arrived in this one and was let go last before it began, or NO_ROW. */
 uint32_t handoff_trigger(const struct store *store, uint32_t slice);

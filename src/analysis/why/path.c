@@ -22,8 +22,8 @@ struct tracer {
     struct stop *stop;
     size_t pieces; /* How many have been looked at. */
     struct why *why;
-    struct handoffs handoffs;
-    struct thread_tracks tracks;
+    struct handoff_finder handoffs;
+    struct timeline_tracks tracks;
     VEC(struct leg) legs;
     bool failed; /* Or stopped. */
 };
@@ -56,19 +56,19 @@ static enum why_part part_of_step(const struct why *why, const struct why_step *
                                                                                  : WHY_PART_CHILDREN;
 }
 
-static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece stretch,
+static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece piece,
                      enum why_state state, uint32_t rival) {
     struct why *why = tracer->why;
-    struct why_step step = {.ts = stretch.time.ts,
-                            .dur = interval_length(stretch.time),
-                            .place = {leg->utid, leg->track, stretch.slice},
+    struct why_step step = {.ts = piece.time.ts,
+                            .dur = interval_length(piece.time),
+                            .place = {leg->utid, leg->track, piece.slice},
                             .state = state,
                             .wait = leg->wait,
                             .rival = rival};
     step.part = part_of_step(why, &step);
     struct why_step *last = why->steps.count ? vec_last(&why->steps) : NULL;
     if (last && last->ts + last->dur == step.ts && last->wait == step.wait && last->state == state &&
-        last->place.slice == stretch.slice && last->rival == rival)
+        last->place.slice == piece.slice && last->rival == rival)
         last->dur += step.dur;
     else if (step.dur && !vec_push(&why->steps, step))
         tracer->failed = true;
@@ -76,9 +76,9 @@ static void add_step(struct tracer *tracer, const struct leg *leg, struct timeli
 
 static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
                       enum why_state state, uint32_t rival) {
-    struct stretch_walk walk = stretch_walk_start(tracer->store, leg->track, time);
-    for (struct timeline_piece stretch; goes_on(tracer) && stretch_next(&walk, &stretch);)
-        add_step(tracer, leg, stretch, state, rival);
+    struct timeline_slice_walk walk = timeline_walk_slices(tracer->store, leg->track, time);
+    for (struct timeline_piece piece; goes_on(tracer) && timeline_next_piece(&walk, &piece);)
+        add_step(tracer, leg, piece, state, rival);
 }
 
 static bool may_go_deeper(const struct why *why, const struct leg *leg) {
@@ -102,13 +102,13 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
 }
 
 /* Hands the spell over to the thread that woke this one, if the trace names it. */
-static bool follow_waker(struct tracer *tracer, const struct leg *leg, const struct spell *spell) {
+static bool follow_waker(struct tracer *tracer, const struct leg *leg, const struct timeline_state *spell) {
     const uint32_t utid = store_get_row(tracer->store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell->next_row);
     const bool by_interrupt =
         store_get(tracer->store, TABLE_THREAD_STATE, STATE_IRQ_CONTEXT, spell->next_row) == 1;
     if (utid == NO_ROW || utid == 0 || by_interrupt || !may_go_deeper(tracer->why, leg))
         return false;
-    struct why_place waker = {utid, thread_tracks_find(&tracer->tracks, utid), NO_ROW};
+    struct why_place waker = {utid, timeline_track_of(&tracer->tracks, utid), NO_ROW};
     if (utid == leg->utid || wait_on_path(tracer->why, leg, waker) != NO_ROW)
         return false;
     waker.slice = timeline_slice_at(tracer->store, waker.track, spell->whole.end_ts - 1);
@@ -121,7 +121,7 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
                                    struct interval part, bool asleep) {
     const struct handoff *handoff =
         may_go_deeper(tracer->why, leg)
-            ? handoffs_find(&tracer->handoffs, leg->track, whole.time, asleep, whole.slice)
+            ? handoff_find(&tracer->handoffs, leg->track, whole.time, asleep, whole.slice)
             : NULL;
     if (!handoff || handoff->release_ts <= part.ts)
         return part;
@@ -140,12 +140,12 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
     return (struct interval){time.end_ts, part.end_ts};
 }
 
-/* Without the thread's state, any stretch may have been a wait. */
+/* Without the thread's state, any piece may have been a wait. */
 static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct interval time) {
-    struct stretch_walk walk =
-        stretch_walk_start(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
+    struct timeline_slice_walk walk =
+        timeline_walk_slices(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
     for (struct timeline_piece whole;
-         walk.left.ts < time.end_ts && goes_on(tracer) && stretch_next(&walk, &whole);) {
+         walk.left.ts < time.end_ts && goes_on(tracer) && timeline_next_piece(&walk, &whole);) {
         whole.time.end_ts = MIN(whole.time.end_ts, MAX(store_end_ts(tracer->store), time.end_ts));
         const struct interval left =
             follow_flow(tracer, leg, whole, interval_intersect(whole.time, time), false);
@@ -153,7 +153,7 @@ static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct i
     }
 }
 
-static void trace_spell(struct tracer *tracer, const struct leg *leg, const struct spell *spell) {
+static void trace_spell(struct tracer *tracer, const struct leg *leg, const struct timeline_state *spell) {
     switch (spell->activity) {
     case ACTIVITY_RUNNING:
         add_steps(tracer, leg, spell->time, WHY_WORKING, NO_ROW);
@@ -208,14 +208,14 @@ bool why_trace_path(const struct store *store, struct stop *stop, struct why *wh
     start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
-        struct spell_walk walk = spell_walk_start(store, leg.utid, leg.time);
-        for (struct spell spell; goes_on(&tracer) && spell_next(&walk, &spell);)
+        struct timeline_state_walk walk = timeline_walk_states(store, leg.utid, leg.time);
+        for (struct timeline_state spell; goes_on(&tracer) && timeline_next_state(&walk, &spell);)
             trace_spell(&tracer, &leg, &spell);
     }
     if (why->waits.count && !tracer.failed)
         scratch_sort(&why->steps, compare_steps);
     const bool ok = !tracer.failed && !tracer.handoffs.failed && !tracer.tracks.failed;
-    handoffs_free(&tracer.handoffs);
+    handoff_finder_free(&tracer.handoffs);
     map_free(&tracer.tracks.of_thread);
     vec_free(&tracer.legs);
     return ok;

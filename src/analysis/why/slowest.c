@@ -7,18 +7,18 @@
 
 #define SHOWN_NAME_BYTES 80
 
-static void classify_by_label(const struct grouping *grouping, const struct scan *scan,
-                              const struct scan_run *block, int64_t *groups) {
-    scan_read(scan, block, SLICE_LABEL, groups);
+static void classify_by_label(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                              const struct slice_scan_run *block, int64_t *groups) {
+    slice_scan_read(scan, block, SLICE_LABEL, groups);
     for (uint32_t i = 0; i < block->count; i++)
         groups[i] = (int64_t)MIN((uint64_t)groups[i], grouping->count);
 }
 
 static weft_status build_slowest(struct store *store, weft_error *err) {
-    const struct grouping labels = {store_rows(store, TABLE_LABEL), classify_by_label};
-    struct scan scan;
+    const struct tally_grouping labels = {store_rows(store, TABLE_LABEL), classify_by_label};
+    struct slice_scan scan;
     struct name_summary summary = {0};
-    bool ok = scan_plan(&scan, store, NULL) && scratch_make(&summary.rows, store, labels.count) &&
+    bool ok = slice_scan_plan(&scan, store, NULL) && scratch_make(&summary.rows, store, labels.count) &&
               tally_groups(&scan, &labels, false, summary.rows.items, sizeof(struct summary_row));
     if (ok) {
         struct table_writer writer;
@@ -29,7 +29,7 @@ static weft_status build_slowest(struct store *store, weft_error *err) {
         ok = table_writer_close(&writer);
     }
     name_summary_free(&summary);
-    scan_free(&scan);
+    slice_scan_free(&scan);
     return analysis_status(store, ok, err);
 }
 

@@ -133,9 +133,10 @@ static bool find_children(const struct store *store, struct stop *stop, struct w
 
 /* Whether any of the thread's next sleeps ends with a waker. Sources without wakers still name a parent. */
 static bool has_wakers(const struct store *store, const struct why *why) {
-    struct spell_walk walk = spell_walk_start(store, why->origin.utid, (struct interval){why->ts, INT64_MAX});
-    struct spell spell;
-    for (int i = 0; i < SPELLS_SEARCHED && spell_next(&walk, &spell); i++) {
+    struct timeline_state_walk walk =
+        timeline_walk_states(store, why->origin.utid, (struct interval){why->ts, INT64_MAX});
+    struct timeline_state spell;
+    for (int i = 0; i < SPELLS_SEARCHED && timeline_next_state(&walk, &spell); i++) {
         if (spell.activity == ACTIVITY_BLOCKED &&
             store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell.next_row) != CELL_NULL)
             return true;
@@ -173,7 +174,7 @@ weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, 
         return slices ? error_set(err, WEFT_ERR_ARG, NULL, -1,
                                   "there is no such slice: ids run from 0 to %" PRIu32, slices - 1)
                       : error_set(err, WEFT_ERR_ARG, NULL, -1, "the trace has no slices");
-    const weft_status status = handoffs_prepare(store, err);
+    const weft_status status = handoff_prepare(store, err);
     if (status != WEFT_OK)
         return status;
 

@@ -9,7 +9,7 @@
  *
  * A change is beyond the noise if its interval excludes zero, or if the series moved against the pace of its
  * own runs by more than its own noise allows. */
-#include "analysis/diff/estimate.h"
+#include "analysis/diff/change.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,13 +42,13 @@ enum quantile_kind {
 };
 
 struct estimator {
-    const struct series_table *table;
+    const struct diff_series *table;
     size_t runs;
     double *scratch; /* Room for a number for each series. */
     bool *scales;    /* For each series: whether it is positive in every run, and varies. */
     struct fit *fits;
     size_t scaling;
-    double paces[ESTIMATE_MAX_RUNS];
+    double paces[DIFF_MAX_RUNS];
     struct fit pace;
     double pace_margin;
     double prior_variance, prior_freedom;
@@ -77,11 +77,11 @@ static double quantile(struct estimator *estimator, enum quantile_kind kind, dou
 
 /* One series' values, without the missing ones, each side in order. */
 struct sides {
-    double values[ESTIMATE_MAX_RUNS];
+    double values[DIFF_MAX_RUNS];
     size_t first[2], count[2];
 };
 
-static void sides_init(struct sides *sides, const struct series_table *table, const double *values) {
+static void sides_init(struct sides *sides, const struct diff_series *table, const double *values) {
     size_t kept = 0;
     for (int side = 0; side < 2; side++) {
         sides->first[side] = kept;
@@ -96,7 +96,7 @@ static void sides_init(struct sides *sides, const struct series_table *table, co
 
 /* A standard deviation that a few wild values do not move. */
 static double robust_deviation(struct sides *sides) {
-    double distances[ESTIMATE_MAX_RUNS];
+    double distances[DIFF_MAX_RUNS];
     size_t count = 0;
     for (int side = 0; side < 2; side++) {
         double *values = sides->values + sides->first[side];
@@ -174,7 +174,7 @@ static void find_paces(struct estimator *estimator) {
 }
 
 static void read_residuals(const struct estimator *estimator, size_t series, struct sides *sides) {
-    double residuals[ESTIMATE_MAX_RUNS] = {0};
+    double residuals[DIFF_MAX_RUNS] = {0};
     for (size_t run = 0; run < estimator->runs; run++)
         residuals[run] = log(values_of(estimator, series)[run]) - estimator->paces[run];
     sides_init(sides, estimator->table, residuals);
@@ -238,7 +238,7 @@ static int sign_beyond(double value, double margin) {
     return (value > margin + NEGLIGIBLE) - (value < -margin - NEGLIGIBLE);
 }
 
-static struct estimate estimate_scaling(struct estimator *estimator, const struct fit *fit) {
+static struct diff_change estimate_scaling(struct estimator *estimator, const struct fit *fit) {
     const double freedom = fit->freedom + estimator->prior_freedom;
     const double pooled =
         (fit->variance * fit->freedom + estimator->prior_variance * estimator->prior_freedom) / freedom;
@@ -251,12 +251,12 @@ static struct estimate estimate_scaling(struct estimator *estimator, const struc
     const double typical = error * quantile(estimator, QUANTILE_TYPICAL_WORST, freedom);
     const double margin = typical + hypot(error * quantile(estimator, QUANTILE_INTERVAL, freedom) - typical,
                                           estimator->pace_margin);
-    struct estimate estimate = {exp(fit->means[0] + estimator->pace.means[0]),
-                                exp(fit->means[1] + estimator->pace.means[1]),
-                                expm1(shift),
-                                expm1(shift - margin),
-                                expm1(shift + margin),
-                                sign_beyond(shift, margin)};
+    struct diff_change estimate = {exp(fit->means[0] + estimator->pace.means[0]),
+                                   exp(fit->means[1] + estimator->pace.means[1]),
+                                   expm1(shift),
+                                   expm1(shift - margin),
+                                   expm1(shift + margin),
+                                   sign_beyond(shift, margin)};
     /* A series that stood still while the pace moved has not changed, so half of the move must be real. */
     const double own_margin = error * quantile(estimator, QUANTILE_AGAINST_PACE, freedom);
     if (!estimate.direction && sign_beyond(own_shift, own_margin) == sign_beyond(shift, fabs(own_shift) / 2))
@@ -265,11 +265,11 @@ static struct estimate estimate_scaling(struct estimator *estimator, const struc
 }
 
 /* For a series that does not vary, or is 0 or missing in some runs; and for all with one run a side. */
-static struct estimate estimate_plainly(struct estimator *estimator, size_t series) {
+static struct diff_change estimate_plainly(struct estimator *estimator, size_t series) {
     const struct fit *fit = &estimator->fits[series];
     const double before = fit->means[0];
     const double shift = fit->means[1] - before;
-    struct estimate estimate = {before, fit->means[1], shift == 0 ? 0 : shift / before, NAN, NAN, 0};
+    struct diff_change estimate = {before, fit->means[1], shift == 0 ? 0 : shift / before, NAN, NAN, 0};
     if (fit->freedom) {
         const double margin =
             quantile(estimator, QUANTILE_INTERVAL, fit->freedom) * sqrt(fit->variance * fit->weight);
@@ -287,7 +287,7 @@ static struct estimate estimate_plainly(struct estimator *estimator, size_t seri
     return estimate;
 }
 
-bool estimate_changes(const struct series_table *table, struct estimate *estimates) {
+bool diff_estimate_changes(const struct diff_series *table, struct diff_change *estimates) {
     struct estimator estimator = {.table = table,
                                   .runs = table->runs[0] + table->runs[1],
                                   .scratch = mem_zeroed(table->series + 1, sizeof(double)),

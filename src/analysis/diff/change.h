@@ -1,14 +1,14 @@
 /* Estimates how each of many series changed between two sets of runs, with intervals that hold for all the
  * series together. It knows nothing of traces. */
-#ifndef ANALYSIS_DIFF_ESTIMATE_H
-#define ANALYSIS_DIFF_ESTIMATE_H
+#ifndef ANALYSIS_DIFF_CHANGE_H
+#define ANALYSIS_DIFF_CHANGE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define ESTIMATE_MAX_RUNS 1000 /* On both sides together. */
+#define DIFF_MAX_RUNS 1000 /* On both sides together. */
 
-struct series_table {
+struct diff_series {
     size_t series;
     size_t runs[2]; /* Before and after; each at least 1. */
     /* A series after another, each with its runs before and then its runs after. NAN is a missing value. */
@@ -18,7 +18,7 @@ struct series_table {
     double tests; /* The number of comparisons to correct for. */
 };
 
-struct estimate {
+struct diff_change {
     double before, after; /* A typical run's value; NAN if there is none. */
     double change;        /* 0.1 is 10% more. INFINITY from 0, and NAN if unknown. */
     double low, high;     /* Its 95% interval; NAN with one run a side. */
@@ -26,7 +26,7 @@ struct estimate {
 };
 
 /* Returns false when memory runs out. */
-bool estimate_changes(const struct series_table *table, struct estimate *estimates);
+bool diff_estimate_changes(const struct diff_series *table, struct diff_change *estimates);
 
 /* The value that Student's t with that many degrees of freedom exceeds with probability `tail`. */
 double student_quantile(double tail, unsigned freedom);
