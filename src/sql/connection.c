@@ -52,12 +52,16 @@ static bool sandbox_allows(int action, const char *first, const char *second) {
 
 static int authorize(void *context, int action, const char *first, const char *second, const char *database,
                      const char *view) {
-    (void)database, (void)view;
+    (void)database;
     struct sql_connection *connection = context;
     if (action == SQLITE_FUNCTION && sqlite3_strnicmp(second, "random", 6) == 0)
         connection->saw_random = true;
     if ((action == SQLITE_INSERT || action == SQLITE_ATTACH) && !connection->options.sandbox)
         connection->saw_create = true; /* Any CREATE inserts into the schema. */
+    if (action == SQLITE_CREATE_VIEW || action == SQLITE_CREATE_TEMP_VIEW ||
+        action == SQLITE_CREATE_TRIGGER || action == SQLITE_CREATE_TEMP_TRIGGER || action == SQLITE_ATTACH)
+        connection->has_views = true;
+    connection->may_have_outer_join |= view && connection->has_views;
     if (!connection->options.sandbox || connection->trusted || sandbox_allows(action, first, second))
         return SQLITE_OK;
     (void)sql_fail(connection, "not authorized: here SQL can only read the trace");

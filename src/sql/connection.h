@@ -23,13 +23,15 @@ struct sql_connection {
     unsigned polls;
     pthread_t thread; /* The one that is stepping. */
 
-    uint64_t statements;  /* How many have been prepared, */
-    int open_statements;  /* and how many of those are not closed. */
-    unsigned arg_queries; /* How many extract_arg has made since the last was prepared. */
-    bool trusted;         /* Weft's own SQL is running, to which the sandbox does not apply. */
-    bool saw_random;      /* A statement has called a function whose result changes from call to call. */
-    bool saw_create;      /* The user may have made a table or a view. */
-    bool saw_collate;     /* Some statement, perhaps that of a view, has named a collation. */
+    uint64_t statements;      /* How many have been prepared, */
+    int open_statements;      /* and how many of those are not closed. */
+    unsigned arg_queries;     /* How many extract_arg has made since the last was prepared. */
+    bool trusted;             /* Weft's own SQL is running, to which the sandbox does not apply. */
+    bool saw_random;          /* A statement has called a function whose result changes from call to call. */
+    bool saw_create;          /* The user may have made a table or a view. */
+    bool saw_collate;         /* Some statement, perhaps that of a view, has named a collation. */
+    bool has_views;           /* Or triggers, or attached databases, which may have either. */
+    bool may_have_outer_join; /* The statement that is being planned has one, or reads a view. */
     struct aggregation *aggregation; /* The one that is running, or NULL. */
 
     /* Why a callback failed, since SQLite passes on only a code. */

@@ -42,6 +42,8 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
         const struct token_range whole = {tokens.items, vec_last(&tokens)};
         *rest = whole.end->text.data + whole.end->text.length;
         connection->saw_collate |= token_range_has(whole, "collate");
+        connection->may_have_outer_join = statement->has_outer_join =
+            token_range_has(whole, "left right full");
         status = dialect_translate(whole, &is_script, &statement->script, err);
     }
     vec_free(&tokens);
@@ -77,6 +79,7 @@ weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_
     if (statement->state == STATEMENT_ENDED)
         return WEFT_OK;
     connection->thread = pthread_self();
+    connection->may_have_outer_join = statement->has_outer_join; /* A step can plan the statement again. */
     weft_status status;
     if (statement->prepared) {
         const int code = next_row(statement);

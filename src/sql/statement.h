@@ -10,7 +10,7 @@ struct sql_statement {
     struct sql_connection *connection;
     sqlite3_stmt *prepared; /* NULL for a script. */
     struct script script;
-    bool may_aggregate;
+    bool may_aggregate, has_outer_join;
     enum {
         STATEMENT_NEW,
         STATEMENT_STEPPING,

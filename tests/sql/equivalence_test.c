@@ -1,11 +1,7 @@
-/* Seeded random queries must give the same rows, with the same types, in three ways: with the native
- * aggregate path, without it, and on copies of the tables that SQLite holds itself. WEFT_TEST_ROUNDS
- * multiplies their number. */
-#include <inttypes.h>
-#include <stdlib.h>
-
+/* Seeded random filters, orders and aggregates must give the same rows in each of the ways of sql/ways.h. */
 #include "base/parallel.h"
-#include "sql/sample.h"
+#include "sql/query_generator.h"
+#include "sql/ways.h"
 #include "store/index.h"
 
 #define SLICE_NUMBERS                                                                                        \
@@ -13,10 +9,7 @@
     "self_dur"
 #define SLICE_KEYS "name name category depth track_id source_line thread_dur"
 
-static const struct shape {
-    const char *from, *id, *numbers, *texts, *keys;
-    bool has_args, has_span;
-} shapes[] = {
+static const struct query_shape shapes[] = {
     {"slice", "id", SLICE_NUMBERS " parent_stack_id", "name category", SLICE_KEYS, true, true},
     {"slice s", "s.id", SLICE_NUMBERS " s.dur S.TS", "s.name [name]", SLICE_KEYS " s.name", true, true},
     {"thread_slice", "id", SLICE_NUMBERS " utid tid upid pid", "name thread_name process_name",
@@ -42,139 +35,7 @@ static const struct shape {
     {"thread", "utid", "utid tid upid", "name", "name upid", false, false},
 };
 
-static const char *const copied_tables[] = {"slice", "thread_slice", "thread_track", "thread",      "counter",
-                                            "flow",  "args",         "sched",        "thread_state"};
-
-struct generator {
-    uint64_t random;
-    const struct store *store;
-    const struct shape *shape;
-    struct buffer sql;
-};
-
-static uint64_t below(struct generator *generator, uint64_t limit) {
-    return random_below(&generator->random, limit);
-}
-
-static void add(struct generator *generator, const char *text) {
-    buffer_add_string(&generator->sql, text);
-}
-
-static struct text choose(struct generator *generator, const char *words, char separator) {
-    size_t count = 1;
-    for (const char *at = words; *at; at++)
-        count += *at == separator;
-    for (size_t skipped = below(generator, count); skipped; skipped--)
-        words = strchr(words, separator) + 1;
-    return (struct text){words, (size_t)(strchrnul(words, separator) - words)};
-}
-
-static void add_word(struct generator *generator, const char *words) {
-    buffer_add_text(&generator->sql, choose(generator, words, ' '));
-}
-
-static void add_phrase(struct generator *generator, const char *phrases) {
-    buffer_add_text(&generator->sql, choose(generator, phrases, '|'));
-}
-
-static void add_text_constant(struct generator *generator) {
-    add_phrase(generator, "'read'|'Read'|'write'|''|'5'|5|5.0|null|'io'|'it''s'|'absent'|x'35'|'é'|'args."
-                          "size'|'int'|('READ' collate nocase)");
-}
-
-static void add_number_constant(struct generator *generator, bool is_time) {
-    const uint32_t row = (uint32_t)below(generator, store_rows(generator->store, TABLE_SLICE));
-    const uint64_t kind = below(generator, 10);
-    if (kind == 0)
-        add_phrase(
-            generator,
-            "null|'5'|' 2'|'x'|x'00'|2.5|-0.5|3.0|1e19|-1e19|9223372036854775807|-9223372036854775808|"
-            "9007199254740993|9007199254740992.0|cast('3' as text)|(select 2)|1 + 2|1 < 2|trace_end() - 90");
-    else if (is_time)
-        buffer_printf(&generator->sql, "%" PRId64 "%s",
-                      store_get(generator->store, TABLE_SLICE, kind % 2 ? SLICE_TS : SLICE_END_TS, row),
-                      kind == 9 ? ".5" : "");
-    else
-        buffer_add_int(&generator->sql, kind < 7   ? (int64_t)below(generator, 12) - 1
-                                        : kind < 9 ? (int64_t)below(generator, 150)
-                                                   : row);
-}
-
-static void add_list(struct generator *generator, bool of_text, bool is_time) {
-    add_phrase(generator, " in (| in (| in (| not in (");
-    if (!below(generator, 6)) {
-        add_phrase(generator,
-                   "select id from thread_track)|select name from thread)|select tid - 10 from thread)|)");
-        return;
-    }
-    for (uint64_t left = 1 + below(generator, 4); left--; add(generator, left ? ", " : ")")) {
-        if (of_text)
-            add_text_constant(generator);
-        else
-            add_number_constant(generator, is_time);
-    }
-}
-
-static void add_text_condition(struct generator *generator) {
-    const uint64_t kind = below(generator, 6);
-    add_word(generator, generator->shape->texts);
-    if (kind == 0) {
-        add_list(generator, true, false);
-    } else if (kind == 1) {
-        add_phrase(generator, " glob 'r*'| glob '*'| like 'r%'| like 'a\\%%' escape '\\'| not glob '[a-r]*'| "
-                              "glob 5| like null| is null| is not null");
-    } else {
-        add_phrase(generator, " = | = | = | != | < | >= | is | is not ");
-        add_text_constant(generator);
-    }
-}
-
-static void add_number_condition(struct generator *generator) {
-    const struct shape *shape = generator->shape;
-    const uint64_t kind = below(generator, 12);
-    const struct text subject = shape->has_span && !below(generator, 8)
-                                    ? choose(generator, "ts + dur|dur+ts", '|')
-                                    : choose(generator, shape->numbers, ' ');
-    const bool is_time = memmem(subject.data, subject.length, "ts", 2) != NULL;
-    if (kind == 0) {
-        add_number_constant(generator, is_time);
-        add_phrase(generator, " < | >= | = ");
-    }
-    buffer_add_text(&generator->sql, subject);
-    if (kind == 1) {
-        add_list(generator, false, is_time);
-    } else if (kind == 2) {
-        add_phrase(generator, " is null| is not null| notnull| % 2 = 0| > 3 is null");
-    } else if (kind == 3) {
-        add_phrase(generator, " between | between | not between ");
-        add_number_constant(generator, is_time);
-        add(generator, " and ");
-        add_number_constant(generator, is_time);
-    } else if (kind) {
-        add_phrase(generator, " = | == | != | < | <= | > | > | >= | is ");
-        add_number_constant(generator, is_time);
-    }
-}
-
-static void add_condition(struct generator *generator) {
-    const uint64_t kind = below(generator, 8);
-    if (kind == 0 && generator->shape->has_args) {
-        add_phrase(generator,
-                   "extract_arg(arg_set_id, 'args.size')|extract_arg(arg_set_id, "
-                   "'size')|extract_arg(arg_set_id, 'debug.kind')|extract_arg(arg_set_id, 'none')");
-        add_phrase(generator, " = | != | < | <= | > | >= | is | is not ");
-        if (below(generator, 3))
-            add_number_constant(generator, false);
-        else
-            add_text_constant(generator);
-    } else if (kind < 3 && generator->shape->texts) {
-        add_text_condition(generator);
-    } else {
-        add_number_condition(generator);
-    }
-}
-
-static void add_source(struct generator *generator, bool with_or) {
+static void add_source(struct query_generator *generator, bool with_or) {
     buffer_printf(&generator->sql, " from %s", generator->shape->from);
     const uint64_t count = below(generator, 4);
     for (uint64_t i = 0; i < count; i++) {
@@ -194,8 +55,8 @@ static void add_source(struct generator *generator, bool with_or) {
 
 /* Sums of reals, and sums of integers that could overflow on the way, depend on the order of the rows. They
  * are compared only where that is the same: without groups, joins or OR. */
-static void add_aggregate(struct generator *generator, bool in_row_order) {
-    const struct shape *shape = generator->shape;
+static void add_aggregate(struct query_generator *generator, bool in_row_order) {
+    const struct query_shape *shape = generator->shape;
     const uint64_t kind = below(generator, 8);
     if (kind < 2) {
         add_phrase(generator, "count(*)|count(*)|COUNT(1)|count()|count(*) * 2 + 1");
@@ -213,8 +74,8 @@ static void add_aggregate(struct generator *generator, bool in_row_order) {
     add(generator, ")");
 }
 
-static void add_aggregate_query(struct generator *generator) {
-    const struct shape *shape = generator->shape;
+static void add_aggregate_query(struct query_generator *generator) {
+    const struct query_shape *shape = generator->shape;
     const int key_count = (int)below(generator, 3);
     const struct text keys[] = {choose(generator, shape->keys, ' '), choose(generator, shape->keys, ' ')};
     const bool in_row_order = !key_count && !strstr(shape->from, "join") && below(generator, 4);
@@ -241,8 +102,8 @@ static void add_aggregate_query(struct generator *generator) {
     }
 }
 
-static void add_row_query(struct generator *generator) {
-    const struct shape *shape = generator->shape;
+static void add_row_query(struct query_generator *generator) {
+    const struct query_shape *shape = generator->shape;
     buffer_printf(&generator->sql, "select %s, ", shape->id);
     add_word(generator, shape->numbers);
     add_source(generator, true);
@@ -256,55 +117,12 @@ static void add_row_query(struct generator *generator) {
     add_phrase(generator, "| limit 1| limit 7 offset 2| limit 40| limit 3 offset 1500");
 }
 
-struct ways {
-    weft_db *native, *stepped, *copied;
-    struct answer answers[3];
-    int ran_natively;
-};
-
-/* In the copies, a temporary table hides each of Weft's own. */
-static struct ways open_ways(struct store *store) {
-    struct ways ways = {.native = sample_connect(store, 0),
-                        .stepped = sample_connect(store, WEFT_DB_NO_FAST_PATH),
-                        .copied = sample_connect(store, WEFT_DB_NO_FAST_PATH)};
-    for (size_t i = 0; i < COUNT_OF(copied_tables); i++)
-        sample_rows(ways.copied, test_format("create temp table %s as select * from main.%s",
-                                             copied_tables[i], copied_tables[i]));
-    return ways;
-}
-
-static void compare_ways(struct ways *ways, const char *sql) {
-    weft_db *dbs[] = {ways->native, ways->stepped, ways->copied};
-    for (int i = 0; i < 3; i++) {
-        answer_query(dbs[i], sql, &ways->answers[i]);
-        if (strcmp(buffer_string(&ways->answers[0].text), buffer_string(&ways->answers[i].text)) != 0)
-            fail_msg("%s\nnative: %.300s\nway %d:  %.300s", sql, buffer_string(&ways->answers[0].text), i,
-                     buffer_string(&ways->answers[i].text));
-    }
-    if (ways->answers[0].status != WEFT_OK &&
-        strcmp(buffer_string(&ways->answers[0].text), "integer overflow") != 0)
-        fail_msg("%s\n%s", sql, buffer_string(&ways->answers[0].text));
-    assert_false(ways->answers[1].ran_natively);
-    ways->ran_natively += ways->answers[0].ran_natively;
-}
-
-static void close_ways(struct ways *ways) {
-    struct store *store = db_store(ways->native);
-    weft_db_close(ways->native);
-    weft_db_close(ways->stepped);
-    weft_db_close(ways->copied);
-    for (int i = 0; i < 3; i++)
-        buffer_free(&ways->answers[i].text);
-    store_destroy(store);
-}
-
 static void compare_random_queries(uint64_t seed, uint32_t slices, int64_t start_ts, int queries,
                                    size_t shape_count) {
-    const char *rounds = getenv("WEFT_TEST_ROUNDS");
-    queries *= rounds ? (int)strtol(rounds, NULL, 10) : 1;
+    queries *= test_rounds();
     struct store *store = sample_store(seed, slices, start_ts);
     struct ways ways = open_ways(store);
-    struct generator generator = {.random = seed, .store = store};
+    struct query_generator generator = {.random = seed, .store = store};
     for (int i = 0; i < queries; i++) {
         if (i == queries / 2)
             assert_int_equal(index_build_all(store, NULL), WEFT_OK);

@@ -57,6 +57,15 @@ bool plan_may_collate(const struct sql_connection *connection, sqlite3_index_inf
            sqlite3_stricmp(sqlite3_vtab_collation(info, constraint), "binary") != 0;
 }
 
+/* SQLite makes the terms !=, IS NOT NULL, LIKE and GLOB for virtual tables alone. Before version 3.54 it
+ * forgets that one came from the ON clause of an outer join, and offers it to the table on the left, whose
+ * rows must all be kept. A table cannot tell such a term from one of WHERE, so it takes neither. */
+static bool may_be_of_outer_join(const struct sql_connection *connection, enum comparison comparison) {
+    return connection->may_have_outer_join &&
+           (comparison == COMPARE_UNEQUAL || comparison == COMPARE_NOT_NULL || comparison == COMPARE_LIKE ||
+            comparison == COMPARE_GLOB);
+}
+
 /* Whether the scan looks like the inner loop of a join, where reading an IN list each time would not pay. */
 static bool is_lookup(sqlite3_index_info *info) {
     for (int i = 0; i < info->nConstraint; i++)
@@ -147,7 +156,8 @@ static char *take_terms(const struct relation *relation, sqlite3_index_info *inf
         const int column = info->aConstraint[i].iColumn;
         enum comparison comparison;
         if (!info->aConstraint[i].usable || column < 0 || column >= relation->field_count ||
-            !comparison_of(info->aConstraint[i].op, &comparison))
+            !comparison_of(info->aConstraint[i].op, &comparison) ||
+            may_be_of_outer_join(relation->connection, comparison))
             continue;
         const struct sql_field *field = &relation->fields[column];
         if (is_list(info, i, -1))
