@@ -1,25 +1,25 @@
 /* The parts of the wire format that are not worth having in line. */
 #include "formats/protobuf.h"
 
-bool proto_next(struct proto *proto, struct pb_field *field) {
+bool proto_next(struct proto_reader *proto, struct proto_field *field) {
     return proto_next_inline(proto, field);
 }
 
-bool proto_find(struct proto *proto, uint32_t number, struct pb_field *field) {
+bool proto_find(struct proto_reader *proto, uint32_t number, struct proto_field *field) {
     while (proto_next_inline(proto, field))
         if (field->number == number)
             return true;
     return false;
 }
 
-struct repeated repeated_open(struct text message, uint32_t number, enum wire_type type) {
-    return (struct repeated){proto_open(message), proto_open(TEXT("")), number, type};
+struct proto_repeated repeated_open(struct text message, uint32_t number, enum proto_wire_type type) {
+    return (struct proto_repeated){proto_open(message), proto_open(TEXT("")), number, type};
 }
 
-bool repeated_next(struct repeated *repeated, uint64_t *value) {
-    struct pb_field field = {.type = repeated->type};
+bool repeated_next(struct proto_repeated *repeated, uint64_t *value) {
+    struct proto_field field = {.type = repeated->type};
     while (!proto_payload(&repeated->packed, &field)) {
-        struct pb_field next;
+        struct proto_field next;
         if (!proto_find(&repeated->message, repeated->number, &next))
             return false;
         if (next.type != WIRE_BYTES) {
@@ -32,10 +32,10 @@ bool repeated_next(struct repeated *repeated, uint64_t *value) {
     return true;
 }
 
-bool message_decode(struct message *message, struct text bytes) {
-    struct proto proto = proto_open(bytes);
+bool message_decode(struct proto_message *message, struct text bytes) {
+    struct proto_reader proto = proto_open(bytes);
     message->present = 0;
-    for (struct pb_field field; proto_next_inline(&proto, &field);) {
+    for (struct proto_field field; proto_next_inline(&proto, &field);) {
         if (field.number < MESSAGE_FIELDS) {
             message->present |= 1U << field.number;
             message->fields[field.number] = field;

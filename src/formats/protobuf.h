@@ -8,7 +8,7 @@
 
 #define VARINT_MAX_BYTES 10
 
-enum wire_type {
+enum proto_wire_type {
     WIRE_VARINT = 0,
     WIRE_FIXED64 = 1,
     WIRE_BYTES = 2,
@@ -19,25 +19,25 @@ enum wire_type {
 
 /* ---- Reading ---- */
 
-struct proto {
+struct proto_reader {
     const uint8_t *at, *end;
     bool damaged; /* Reading stopped at bytes that are no field. */
 };
 
 /* A number has no bytes, and bytes have the value 0, so a field of the wrong type reads as empty. */
-struct pb_field {
+struct proto_field {
     uint32_t number;
     uint64_t value;
-    enum wire_type type; /* Beside `number`, the two would be compared as one, through memory. */
+    enum proto_wire_type type; /* Beside `number`, the two would be compared as one, through memory. */
     struct text bytes;
 };
 
-static inline struct proto proto_open(struct text message) {
+static inline struct proto_reader proto_open(struct text message) {
     const uint8_t *start = (const uint8_t *)(message.data ? message.data : "");
-    return (struct proto){start, start + message.length, false};
+    return (struct proto_reader){start, start + message.length, false};
 }
 
-ALWAYS_INLINE bool proto_varint(struct proto *proto, uint64_t *value) {
+ALWAYS_INLINE bool proto_varint(struct proto_reader *proto, uint64_t *value) {
     const uint8_t *at = proto->at;
     if (LIKELY(at < proto->end && *at < 0x80)) {
         *value = *at;
@@ -62,7 +62,7 @@ ALWAYS_INLINE bool proto_varint(struct proto *proto, uint64_t *value) {
     return false;
 }
 
-ALWAYS_INLINE bool proto_fixed(struct proto *proto, size_t bytes, uint64_t *value) {
+ALWAYS_INLINE bool proto_fixed(struct proto_reader *proto, size_t bytes, uint64_t *value) {
     if ((size_t)(proto->end - proto->at) < bytes)
         return false;
     uint64_t little = 0;
@@ -72,7 +72,7 @@ ALWAYS_INLINE bool proto_fixed(struct proto *proto, size_t bytes, uint64_t *valu
     return true;
 }
 
-ALWAYS_INLINE bool proto_payload(struct proto *proto, struct pb_field *field) {
+ALWAYS_INLINE bool proto_payload(struct proto_reader *proto, struct proto_field *field) {
     if (field->type == WIRE_VARINT)
         return proto_varint(proto, &field->value);
     if (field->type == WIRE_BYTES) {
@@ -89,12 +89,13 @@ ALWAYS_INLINE bool proto_payload(struct proto *proto, struct pb_field *field) {
 }
 
 /* Returns false at the message's end, and at damage. */
-ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct pb_field *field) {
+ALWAYS_INLINE bool proto_next_inline(struct proto_reader *proto, struct proto_field *field) {
     if (proto->at == proto->end)
         return false;
     uint64_t tag;
     if (LIKELY(proto_varint(proto, &tag) && tag >= 8 && tag <= UINT32_MAX)) {
-        *field = (struct pb_field){.number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7)};
+        *field =
+            (struct proto_field){.number = (uint32_t)(tag >> 3), .type = (enum proto_wire_type)(tag & 7)};
         if (LIKELY(proto_payload(proto, field)))
             return true;
     }
@@ -104,48 +105,48 @@ ALWAYS_INLINE bool proto_next_inline(struct proto *proto, struct pb_field *field
 }
 
 /* The same, for all but the hottest loops. */
-bool proto_next(struct proto *proto, struct pb_field *field);
+bool proto_next(struct proto_reader *proto, struct proto_field *field);
 /* The next field with this number. */
-bool proto_find(struct proto *proto, uint32_t number, struct pb_field *field);
+bool proto_find(struct proto_reader *proto, uint32_t number, struct proto_field *field);
 
 /* The values of a repeated number, packed or not. */
-struct repeated {
-    struct proto message, packed;
+struct proto_repeated {
+    struct proto_reader message, packed;
     uint32_t number;
-    enum wire_type type;
+    enum proto_wire_type type;
 };
 
-struct repeated repeated_open(struct text message, uint32_t number, enum wire_type type);
-bool repeated_next(struct repeated *repeated, uint64_t *value);
+struct proto_repeated repeated_open(struct text message, uint32_t number, enum proto_wire_type type);
+bool repeated_next(struct proto_repeated *repeated, uint64_t *value);
 
 /* A small message, decoded whole. It has the last of each field whose number is below MESSAGE_FIELDS. */
 #define MESSAGE_FIELDS 32
-struct message {
+struct proto_message {
     uint32_t present;
-    struct pb_field fields[MESSAGE_FIELDS];
+    struct proto_field fields[MESSAGE_FIELDS];
 };
 
 /* Returns false at damage; the fields before it are kept. */
-bool message_decode(struct message *message, struct text bytes);
+bool message_decode(struct proto_message *message, struct text bytes);
 
-static inline bool message_has(const struct message *message, uint32_t number) {
+static inline bool message_has(const struct proto_message *message, uint32_t number) {
     return message->present >> number & 1;
 }
 
-static inline uint64_t message_uint(const struct message *message, uint32_t number) {
+static inline uint64_t message_uint(const struct proto_message *message, uint32_t number) {
     return message_has(message, number) ? message->fields[number].value : 0;
 }
 
-static inline int64_t message_int(const struct message *message, uint32_t number) {
+static inline int64_t message_int(const struct proto_message *message, uint32_t number) {
     return (int64_t)message_uint(message, number);
 }
 
-static inline int32_t message_int32(const struct message *message, uint32_t number) {
+static inline int32_t message_int32(const struct proto_message *message, uint32_t number) {
     return (int32_t)message_uint(message, number);
 }
 
 /* Its data is NULL if the field is absent. */
-static inline struct text message_text(const struct message *message, uint32_t number) {
+static inline struct text message_text(const struct proto_message *message, uint32_t number) {
     return message_has(message, number) ? message->fields[number].bytes : (struct text){0};
 }
 

@@ -3,7 +3,7 @@
 
 void batch_flush(struct import_batch *batch) {
     struct model *model = batch->model;
-    for (const struct batched_set *set = batch->sets; set < batch->sets + batch->set_count; set++)
+    for (const struct batch_arg_set *set = batch->sets; set < batch->sets + batch->set_count; set++)
         batch->events[set->event].args =
             model_arg_set_by(model, set->digest, &batch->args[set->first_arg], set->arg_count);
     for (uint32_t first = 0, end = 0; first < batch->event_count; first = end) {
@@ -24,7 +24,7 @@ void batch_add_args(struct import_batch *batch, const struct arg *args, size_t c
     const struct hash128 digest = hash_bytes_wide(args, count * sizeof *args);
     model_prefetch_arg_set(batch->model, digest);
     batch->sets[batch->set_count++] =
-        (struct batched_set){digest, batch->event_count - 1, batch->arg_count, (uint32_t)count};
+        (struct batch_arg_set){digest, batch->event_count - 1, batch->arg_count, (uint32_t)count};
     for (size_t i = 0; i < count; i++)
         batch->args[batch->arg_count++] = args[i];
 }

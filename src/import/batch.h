@@ -9,7 +9,7 @@
 #define BATCH_EVENTS 512
 #define BATCH_ARGS 512
 
-struct batched_set {
+struct batch_arg_set {
     struct hash128 digest;
     uint32_t event, first_arg, arg_count;
 };
@@ -19,7 +19,7 @@ struct import_batch {
     struct model *model;
     uint32_t event_count, set_count, arg_count;
     struct event events[BATCH_EVENTS]; /* `order` holds the track. */
-    struct batched_set sets[BATCH_EVENTS];
+    struct batch_arg_set sets[BATCH_EVENTS];
     struct arg args[BATCH_ARGS];
 };
 

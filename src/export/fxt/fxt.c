@@ -28,7 +28,7 @@ struct fxt_writer {
     } names;
 };
 
-static struct record begin(const struct fxt_writer *writer) {
+static struct fxt_record_builder begin(const struct fxt_writer *writer) {
     output_pump(writer->job->output);
     return record_begin(&writer->strings, output_buffer(writer->job->output));
 }
@@ -39,7 +39,7 @@ static uint64_t ticks(const struct fxt_writer *writer, int64_t ts) {
 
 static void write_start(struct fxt_writer *writer) {
     static const char *const categories[OWNER_KINDS] = FXT_COUNTER_CATEGORIES;
-    struct record record = begin(writer);
+    struct fxt_record_builder record = begin(writer);
     record_end(&record, FXT_RECORD_METADATA, FXT_MAGIC);
     record = begin(writer);
     const uint32_t name_bytes = record_text(&record, TEXT("weft")) & ~FXT_STRING_INLINE;
@@ -70,7 +70,7 @@ static void write_start(struct fxt_writer *writer) {
 /* `pid` is a thread's process, and `base_tid` the thread that it is part of; or CELL_NULL. */
 static void write_object(const struct fxt_writer *writer, unsigned type, int64_t id, int64_t pid,
                          int64_t base_tid, struct text name) {
-    struct record record = begin(writer);
+    struct fxt_record_builder record = begin(writer);
     record_word(&record, (uint64_t)id);
     const uint32_t reference = record_text(&record, name);
     if (pid != CELL_NULL)
@@ -106,13 +106,14 @@ static void write_objects(const struct fxt_writer *writer) {
 
 /* ---- Events ---- */
 
-static void add_place(struct record *record, const struct track_target *target) {
+static void add_place(struct fxt_record_builder *record, const struct track_target *target) {
     record_word(record, (uint64_t)target->pid);
     record_word(record, (uint64_t)target->tid);
 }
 
 /* Adds the label's text where it must, and returns its fields of the header. */
-ALWAYS_INLINE uint64_t add_label(const struct fxt_writer *writer, struct record *record, int64_t label) {
+ALWAYS_INLINE uint64_t add_label(const struct fxt_writer *writer, struct fxt_record_builder *record,
+                                 int64_t label) {
     const uint32_t category =
         record_string(record, store_get(writer->store, TABLE_LABEL, LABEL_CATEGORY, cell_to_row(label)));
     const uint32_t name =
@@ -120,13 +121,14 @@ ALWAYS_INLINE uint64_t add_label(const struct fxt_writer *writer, struct record 
     return fxt_put(FXT_EVENT_CATEGORY, category) | fxt_put(FXT_EVENT_NAME, name);
 }
 
-static struct record begin_more_args(const struct fxt_writer *writer, struct buffer *out) {
-    struct record record = record_begin(&writer->strings, out);
+static struct fxt_record_builder begin_more_args(const struct fxt_writer *writer, struct buffer *out) {
+    struct fxt_record_builder record = record_begin(&writer->strings, out);
     record_word(&record, 0);
     return record;
 }
 
-static void end_more_args(const struct fxt_writer *writer, const struct record *record, uint32_t count) {
+static void end_more_args(const struct fxt_writer *writer, const struct fxt_record_builder *record,
+                          uint32_t count) {
     record_end(record, FXT_RECORD_USER_OBJECT,
                fxt_put(FXT_OBJECT_OWNER, BLOCK_THREAD) | fxt_put(FXT_OBJECT_NAME, writer->names.more_args) |
                    fxt_put(FXT_OBJECT_ARGS, count));
@@ -135,7 +137,7 @@ static void end_more_args(const struct fxt_writer *writer, const struct record *
 static void write_more_args(const struct fxt_writer *writer, struct buffer *out, struct rows args) {
     job_lose(writer->job, LOSS_args, args.end - args.first);
     while (args.first < args.end) {
-        struct record record = begin_more_args(writer, out);
+        struct fxt_record_builder record = begin_more_args(writer, out);
         end_more_args(writer, &record, record_args(&record, &args));
     }
 }
@@ -150,7 +152,7 @@ static void write_slice_event(const struct fxt_writer *writer, struct block *blo
         args = store_set_args(writer->store, block->cells[SLICE_ARG_SET_ID][i]);
     if (UNLIKELY(args.end - args.first > FXT_MAX_ARGS))
         write_more_args(writer, &block->bytes, (struct rows){args.first + FXT_MAX_ARGS, args.end});
-    struct record record = record_begin(&writer->strings, &block->bytes);
+    struct fxt_record_builder record = record_begin(&writer->strings, &block->bytes);
     record_word(&record, is_end ? end_ticks : begin_ticks);
     uint64_t fields = add_label(writer, &record, block->cells[SLICE_LABEL][i]);
     if (args.first < args.end)
@@ -189,12 +191,12 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
     const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, track);
     /* Not in the sample itself, where other readers would take it for a series. */
     if (unit.data && block->first_row == track_rows(store, track).first) {
-        struct record record = begin_more_args(writer, &block->bytes);
+        struct fxt_record_builder record = begin_more_args(writer, &block->bytes);
         record_text_arg(&record, writer->names.unit, unit);
         end_more_args(writer, &record, 1);
     }
     for (uint32_t i = 0; i < block->count; i++) {
-        struct record record = record_begin(&writer->strings, &block->bytes);
+        struct fxt_record_builder record = record_begin(&writer->strings, &block->bytes);
         record_word(&record, ticks(writer, block->cells[COUNTER_TS][i]));
         const uint32_t name = record_string(&record, store_get(store, TABLE_TRACK, TRACK_NAME, track));
         record_number_arg(&record, writer->names.value,
@@ -212,7 +214,7 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
 static void write_block(const void *context, struct block *block) {
     const struct fxt_writer *writer = context;
     const struct track_target *target = &writer->targets.tracks[block->track];
-    struct record record = record_begin(&writer->strings, &block->bytes);
+    struct fxt_record_builder record = record_begin(&writer->strings, &block->bytes);
     add_place(&record, target);
     record_end(&record, FXT_RECORD_THREAD, fxt_put(FXT_THREAD_INDEX, BLOCK_THREAD));
     if (block->is_counter)
@@ -223,7 +225,7 @@ static void write_block(const void *context, struct block *block) {
 
 static void write_flow_event(const struct fxt_writer *writer, uint32_t flow,
                              const struct track_target *target, int64_t ts, enum fxt_event type) {
-    struct record record = begin(writer);
+    struct fxt_record_builder record = begin(writer);
     record_word(&record, ticks(writer, ts));
     add_place(&record, target);
     const uint64_t fields =
@@ -269,7 +271,7 @@ static void write_switch(void *context, const struct switch_event *event) {
     const bool has_weight = event->to == IDLE_ROW || event->priority != CELL_NULL;
     const bool plain_state =
         event->state.data && event->state.length == 1 && strchr("RSTZX", event->state.data[0]);
-    struct record record = begin(writer);
+    struct fxt_record_builder record = begin(writer);
     record_word(&record, (uint64_t)event->ts);
     record_word(&record, (uint64_t)writer->targets.numbers.tids[event->from]);
     record_word(&record, (uint64_t)writer->targets.numbers.tids[event->to]);
@@ -291,7 +293,7 @@ static void write_switch(void *context, const struct switch_event *event) {
 static void write_wake(void *context, const struct wake_event *event) {
     const struct fxt_writer *writer = context;
     const bool has_waker = event->waker != NO_ROW && !event->in_interrupt;
-    struct record record = begin(writer);
+    struct fxt_record_builder record = begin(writer);
     record_word(&record, (uint64_t)event->ts);
     record_word(&record, (uint64_t)writer->targets.numbers.tids[event->woken]);
     if (has_waker)

@@ -14,7 +14,7 @@ static void add_padded(struct buffer *out, struct text text) {
 uint16_t fxt_define(struct fxt_strings *strings, struct text text) {
     if (strings->count == FXT_MAX_STRING_INDEX || text.length > FXT_MAX_STRING_BYTES)
         return 0;
-    const struct record record = record_begin(strings, output_buffer(strings->job->output));
+    const struct fxt_record_builder record = record_begin(strings, output_buffer(strings->job->output));
     add_padded(record.out, text);
     record_end(&record, FXT_RECORD_STRING,
                fxt_put(FXT_STRING_INDEX, ++strings->count) | fxt_put(FXT_STRING_BYTES, text.length));
@@ -63,14 +63,14 @@ void fxt_strings_free(struct fxt_strings *strings) {
     job_free_rows(strings->job, TABLE_ARG_KEY, strings->by_key, sizeof *strings->by_key);
 }
 
-static size_t room_for_text(const struct record *record) {
+static size_t room_for_text(const struct fxt_record_builder *record) {
     const size_t words = (record->out->length - record->start) / FXT_WORD_BYTES + RESERVED_WORDS;
     return words < FXT_MAX_RECORD_WORDS
                ? MIN((FXT_MAX_RECORD_WORDS - words) * FXT_WORD_BYTES, FXT_MAX_STRING_BYTES)
                : 0;
 }
 
-uint32_t record_text(struct record *record, struct text text) {
+uint32_t record_text(struct fxt_record_builder *record, struct text text) {
     if (text.length > room_for_text(record)) {
         text.length = room_for_text(record);
         while (text.length && (text.data[text.length] & 0xc0) == 0x80)
@@ -82,30 +82,30 @@ uint32_t record_text(struct record *record, struct text text) {
 }
 
 /* Ends an argument whose name has been added. */
-static void end_number(struct record *arg, uint32_t name, enum fxt_arg type, uint64_t bits) {
+static void end_number(struct fxt_record_builder *arg, uint32_t name, enum fxt_arg type, uint64_t bits) {
     const bool narrow = type == FXT_ARG_NULL || type == FXT_ARG_INT32 || type == FXT_ARG_BOOL;
     if (!narrow)
         record_word(arg, bits);
     record_end(arg, type, fxt_put(FXT_ARG_NAME, name) | fxt_put(FXT_ARG_VALUE, narrow ? bits : 0));
 }
 
-void record_number_arg(struct record *record, uint32_t name, enum fxt_arg type, uint64_t bits) {
-    struct record arg = record_begin(record->strings, record->out);
+void record_number_arg(struct fxt_record_builder *record, uint32_t name, enum fxt_arg type, uint64_t bits) {
+    struct fxt_record_builder arg = record_begin(record->strings, record->out);
     end_number(&arg, name, type, bits);
 }
 
-void record_text_arg(struct record *record, uint32_t name, struct text text) {
-    const struct record arg = record_begin(record->strings, record->out);
+void record_text_arg(struct fxt_record_builder *record, uint32_t name, struct text text) {
+    const struct fxt_record_builder arg = record_begin(record->strings, record->out);
     record_end(&arg, FXT_ARG_STRING,
                fxt_put(FXT_ARG_NAME, name) | fxt_put(FXT_ARG_TEXT, record_text(record, text)));
 }
 
-static void add_arg(struct record *record, struct arg value) {
+static void add_arg(struct fxt_record_builder *record, struct arg value) {
     static const enum fxt_arg types[] = {
         [ARG_NULL] = FXT_ARG_NULL,   [ARG_INT] = FXT_ARG_INT64, [ARG_UINT] = FXT_ARG_UINT64,
         [ARG_REAL] = FXT_ARG_DOUBLE, [ARG_BOOL] = FXT_ARG_BOOL, [ARG_POINTER] = FXT_ARG_POINTER};
     const struct store *store = record->strings->job->store;
-    struct record arg = record_begin(record->strings, record->out);
+    struct fxt_record_builder arg = record_begin(record->strings, record->out);
     uint32_t name = value.key < store_rows(store, TABLE_ARG_KEY) ? record->strings->by_key[value.key] : 0;
     if (UNLIKELY(!name))
         name = record_text(record, key_text(store, value.key));
@@ -119,7 +119,7 @@ static void add_arg(struct record *record, struct arg value) {
                    (uint64_t)value.bits);
 }
 
-uint32_t record_args(struct record *record, struct rows *args) {
+uint32_t record_args(struct fxt_record_builder *record, struct rows *args) {
     const uint32_t count = MIN(args->end - args->first, FXT_MAX_ARGS);
     for (uint32_t i = 0; i < count; i++)
         add_arg(record, args_get(record->strings->job->store, args->first++));

@@ -21,25 +21,25 @@ uint16_t fxt_define(struct fxt_strings *strings, struct text text);
 bool fxt_strings_write(struct fxt_strings *strings, const struct export_job *job);
 void fxt_strings_free(struct fxt_strings *strings);
 
-struct record {
+struct fxt_record_builder {
     const struct fxt_strings *strings;
     struct buffer *out;
     size_t start;
 };
 
-static inline void record_word(struct record *record, uint64_t word) {
+static inline void record_word(struct fxt_record_builder *record, uint64_t word) {
     word = htole64(word);
     buffer_add(record->out, &word, sizeof word);
 }
 
-static inline struct record record_begin(const struct fxt_strings *strings, struct buffer *out) {
-    struct record record = {strings, out, out->length};
+static inline struct fxt_record_builder record_begin(const struct fxt_strings *strings, struct buffer *out) {
+    struct fxt_record_builder record = {strings, out, out->length};
     record_word(&record, 0);
     return record;
 }
 
 /* Also ends an argument. `fields` is the rest of the header. */
-static inline void record_end(const struct record *record, unsigned type, uint64_t fields) {
+static inline void record_end(const struct fxt_record_builder *record, unsigned type, uint64_t fields) {
     const uint64_t header =
         htole64(fields | fxt_header(type, (record->out->length - record->start) / FXT_WORD_BYTES));
     if (!record->out->failed)
@@ -47,9 +47,9 @@ static inline void record_end(const struct record *record, unsigned type, uint64
 }
 
 /* These add text where it has no index, and return its reference. */
-uint32_t record_text(struct record *record, struct text text);
+uint32_t record_text(struct fxt_record_builder *record, struct text text);
 
-static inline uint32_t record_string(struct record *record, int64_t id) {
+static inline uint32_t record_string(struct fxt_record_builder *record, int64_t id) {
     const struct store *store = record->strings->job->store;
     const uint16_t index =
         (uint64_t)id < store_rows(store, TABLE_STRING) ? record->strings->by_string[id] : 0;
@@ -57,9 +57,9 @@ static inline uint32_t record_string(struct record *record, int64_t id) {
 }
 
 /* `name` is an index. */
-void record_number_arg(struct record *record, uint32_t name, enum fxt_arg type, uint64_t bits);
-void record_text_arg(struct record *record, uint32_t name, struct text text);
+void record_number_arg(struct fxt_record_builder *record, uint32_t name, enum fxt_arg type, uint64_t bits);
+void record_text_arg(struct fxt_record_builder *record, uint32_t name, struct text text);
 /* Takes as many rows of arguments as a record can have, and returns that number. */
-uint32_t record_args(struct record *record, struct rows *args);
+uint32_t record_args(struct fxt_record_builder *record, struct rows *args);
 
 #endif

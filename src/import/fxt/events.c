@@ -32,9 +32,9 @@ static inline uint32_t track_of(struct fxt_reader *reader, struct fxt_thread *th
 /* The format cannot tell an empty category from none. */
 static inline uint32_t label_of(struct fxt_reader *reader, uint32_t category, uint32_t name) {
     const uint64_t key = (uint64_t)category << 32 | name;
-    struct cached_label *slot = &reader->labels[key * 0x9e3779b97f4a7c15U >> (64 - LABEL_CACHE_BITS)];
+    struct fxt_cached_label *slot = &reader->labels[key * 0x9e3779b97f4a7c15U >> (64 - LABEL_CACHE_BITS)];
     if (UNLIKELY(slot->key != key))
-        *slot = (struct cached_label){
+        *slot = (struct fxt_cached_label){
             key, model_label(reader->model, category == reader->empty_string ? STRING_NONE : category, name)};
     return slot->label;
 }
@@ -168,7 +168,7 @@ static uint64_t references_of(uint64_t header) {
 }
 
 /* A thread's events mostly come together, and so do their slots. */
-static struct cached_header *header_slot(struct fxt_reader *reader, uint64_t header) {
+static struct fxt_cached_header *header_slot(struct fxt_reader *reader, uint64_t header) {
     const uint32_t place = fxt_get(header, FXT_EVENT_NAME) +
                            (fxt_get(header, FXT_EVENT_THREAD) * 0x9e3779b1U >> (32 - HEADER_CACHE_BITS));
     return &reader->headers[place % COUNT_OF(reader->headers)];
@@ -176,7 +176,7 @@ static struct cached_header *header_slot(struct fxt_reader *reader, uint64_t hea
 
 /* Begins and ends alternate past predicting, so they take one path. */
 ALWAYS_INLINE void add_to_track(struct fxt_reader *reader, enum fxt_event type,
-                                const struct cached_header *where, int64_t ts, int64_t dur) {
+                                const struct fxt_cached_header *where, int64_t ts, int64_t dur) {
     static const int8_t marks[FXT_COMPLETE + 1] = {[FXT_BEGIN] = EVENT_BEGIN, [FXT_END] = EVENT_END};
     batch_add(&reader->batch, where->track, ts, marks[type] + dur, where->label & ((type == FXT_END) - 1U));
 }
@@ -187,9 +187,9 @@ size_t fxt_read_known_events(struct fxt_reader *reader, struct text records) {
     const unsigned types = 1U << FXT_INSTANT | 1U << FXT_BEGIN | 1U << FXT_END;
     struct fxt_cursor words = {records.data, records.data + records.length, false};
     while (words.at < words.end) {
-        const uint64_t header = word_at(words.at);
+        const uint64_t header = fxt_load_word(words.at);
         const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
-        const struct cached_header *known = header_slot(reader, header);
+        const struct fxt_cached_header *known = header_slot(reader, header);
         if ((header & shape) != fxt_header(FXT_RECORD_EVENT, 2) || !(types >> type & 1) ||
             known->references != references_of(header) || known->tables_version != reader->tables_version)
             break;
@@ -205,9 +205,9 @@ static void add_thread_event(struct fxt_reader *reader, const struct fxt_event_r
                              enum fxt_event type, int64_t end_ts) {
     if (UNLIKELY(end_ts < event->ts))
         model_warn(reader->model, STAT_slice_negative_dur, reader->offset, "a slice ends before it begins");
-    const struct cached_header where = {references_of(event->header), reader->tables_version,
-                                        track_of(reader, event->thread),
-                                        label_of(reader, event->category, event->name)};
+    const struct fxt_cached_header where = {references_of(event->header), reader->tables_version,
+                                            track_of(reader, event->thread),
+                                            label_of(reader, event->category, event->name)};
     const bool has_inline_text =
         (fxt_get(event->header, FXT_EVENT_CATEGORY) | fxt_get(event->header, FXT_EVENT_NAME)) &
         FXT_STRING_INLINE;
@@ -252,7 +252,7 @@ void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct fxt_curso
     if (fxt_get(header, FXT_EVENT_ARGS))
         fxt_read_args(reader, words, fxt_get(header, FXT_EVENT_ARGS), &event.args);
     const int64_t end_ts = type == FXT_COMPLETE ? fxt_read_time(reader, words) : event.ts;
-    event.id = type == FXT_COUNTER || type >= FXT_ASYNC_BEGIN ? words_next(words) : 0;
+    event.id = type == FXT_COUNTER || type >= FXT_ASYNC_BEGIN ? fxt_next_word(words) : 0;
     if (UNLIKELY(words->overrun || !event.thread))
         return;
     if (type == FXT_COUNTER)
@@ -273,7 +273,7 @@ void fxt_read_log(struct fxt_reader *reader, uint64_t header, struct fxt_cursor 
     struct fxt_thread spare;
     const int64_t ts = fxt_read_time(reader, words);
     struct fxt_thread *thread = fxt_read_thread(reader, words, fxt_get(header, FXT_LOG_THREAD), &spare);
-    const struct text text = words_text(words, fxt_get(header, FXT_LOG_BYTES));
+    const struct text text = fxt_next_bytes(words, fxt_get(header, FXT_LOG_BYTES));
     if (words->overrun || !thread)
         return;
     const uint32_t log = model_string(model, TEXT("log"));

@@ -3,7 +3,7 @@
 
 uint32_t fxt_read_other_string(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t reference) {
     if (reference & FXT_STRING_INLINE)
-        return model_string(reader->model, words_text(words, reference & ~FXT_STRING_INLINE));
+        return model_string(reader->model, fxt_next_bytes(words, reference & ~FXT_STRING_INLINE));
     if (reference)
         model_warn(reader->model, STAT_fxt_unknown_string, reader->offset, "string %u was never defined",
                    reference);
@@ -18,8 +18,8 @@ struct fxt_thread *fxt_read_other_thread(struct fxt_reader *reader, struct fxt_c
         return NULL;
     }
     *spare = (struct fxt_thread){.track = NO_ROW, .known = true};
-    spare->pid = (int64_t)words_next(words);
-    spare->tid = (int64_t)words_next(words);
+    spare->pid = (int64_t)fxt_next_word(words);
+    spare->tid = (int64_t)fxt_next_word(words);
     return spare;
 }
 
@@ -79,10 +79,10 @@ static bool read_value(struct fxt_reader *reader, struct fxt_cursor *words, uint
         break;
     }
     case FXT_ARG_BLOB:
-        arg->bits = hex_string(reader, words_text(words, narrow));
+        arg->bits = hex_string(reader, fxt_next_bytes(words, narrow));
         break;
     default:
-        arg->bits = (int64_t)words_next(words);
+        arg->bits = (int64_t)fxt_next_word(words);
     }
     return true;
 }
@@ -91,9 +91,10 @@ void fxt_read_args(struct fxt_reader *reader, struct fxt_cursor *words, uint32_t
                    struct fxt_args *args) {
     args->count = 0;
     for (uint32_t i = 0; i < count && !words->overrun; i++) {
-        const uint64_t header = words_next(words);
+        const uint64_t header = fxt_next_word(words);
         /* A size of 0 wraps round, and overruns. */
-        const struct text body = words_text(words, (fxt_get(header, FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
+        const struct text body =
+            fxt_next_bytes(words, (fxt_get(header, FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
         struct fxt_cursor own = {body.data, body.data + body.length, words->overrun};
         const uint32_t reference = fxt_get(header, FXT_ARG_NAME);
         const uint32_t name = fxt_read_string(reader, &own, reference);

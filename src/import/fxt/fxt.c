@@ -37,7 +37,7 @@ static size_t record_bytes(uint64_t header) {
 static size_t measure_record(struct text rest) {
     if (UNLIKELY(rest.length < FXT_WORD_BYTES))
         return FXT_WORD_BYTES;
-    const uint64_t header = word_at(rest.data);
+    const uint64_t header = fxt_load_word(rest.data);
     return LIKELY(header_fits(header)) ? record_bytes(header) : 0;
 }
 
@@ -46,33 +46,33 @@ static size_t inline_bytes(uint32_t reference) {
 }
 
 static void skip_thread(struct fxt_cursor *words, uint32_t reference) {
-    words_text(words, reference ? 0 : 2 * FXT_WORD_BYTES);
+    fxt_next_bytes(words, reference ? 0 : 2 * FXT_WORD_BYTES);
 }
 
 static void skip_args(struct fxt_cursor *words, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
-        words_text(words, (fxt_get(words_next(words), FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
+        fxt_next_bytes(words, (fxt_get(fxt_next_word(words), FXT_WORDS) - (size_t)1) * FXT_WORD_BYTES);
 }
 
 static void skip_event(uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_EVENT_TYPE);
-    words_next(words);
+    fxt_next_word(words);
     skip_thread(words, fxt_get(header, FXT_EVENT_THREAD));
-    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_CATEGORY)));
-    words_text(words, inline_bytes(fxt_get(header, FXT_EVENT_NAME)));
+    fxt_next_bytes(words, inline_bytes(fxt_get(header, FXT_EVENT_CATEGORY)));
+    fxt_next_bytes(words, inline_bytes(fxt_get(header, FXT_EVENT_NAME)));
     skip_args(words, fxt_get(header, FXT_EVENT_ARGS));
     if (type == FXT_COUNTER || type >= FXT_COMPLETE)
-        words_next(words);
+        fxt_next_word(words);
 }
 
 static void skip_scheduling(uint64_t header, struct fxt_cursor *words) {
     const uint32_t type = fxt_get(header, FXT_SCHEDULING_TYPE);
-    words_next(words);
+    fxt_next_word(words);
     if (type == FXT_LEGACY_SWITCH) {
         skip_thread(words, fxt_get(header, FXT_LEGACY_OUTGOING));
         skip_thread(words, fxt_get(header, FXT_LEGACY_INCOMING));
     } else {
-        words_text(words, (type == FXT_SWITCH ? 2 : 1) * FXT_WORD_BYTES);
+        fxt_next_bytes(words, (type == FXT_SWITCH ? 2 : 1) * FXT_WORD_BYTES);
         skip_args(words, fxt_get(header, FXT_SCHEDULING_ARGS));
     }
 }
@@ -80,7 +80,7 @@ static void skip_scheduling(uint64_t header, struct fxt_cursor *words) {
 /* A record is sound if its parts fill it exactly. */
 static bool record_is_sound(struct text record) {
     struct fxt_cursor words = {record.data, record.data + record.length, false};
-    const uint64_t header = words_next(&words);
+    const uint64_t header = fxt_next_word(&words);
     switch (fxt_get(header, FXT_TYPE)) {
     case FXT_RECORD_METADATA:
     case FXT_RECORD_STRING:
@@ -92,21 +92,21 @@ static bool record_is_sound(struct text record) {
         skip_event(header, &words);
         break;
     case FXT_RECORD_BLOB:
-        words_text(&words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
-        words_text(&words, fxt_get(header, FXT_BLOB_BYTES));
+        fxt_next_bytes(&words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
+        fxt_next_bytes(&words, fxt_get(header, FXT_BLOB_BYTES));
         break;
     case FXT_RECORD_KERNEL_OBJECT:
-        words_next(&words);
-        words_text(&words, inline_bytes(fxt_get(header, FXT_OBJECT_NAME)));
+        fxt_next_word(&words);
+        fxt_next_bytes(&words, inline_bytes(fxt_get(header, FXT_OBJECT_NAME)));
         skip_args(&words, fxt_get(header, FXT_OBJECT_ARGS));
         break;
     case FXT_RECORD_SCHEDULING:
         skip_scheduling(header, &words);
         break;
     case FXT_RECORD_LOG:
-        words_next(&words);
+        fxt_next_word(&words);
         skip_thread(&words, fxt_get(header, FXT_LOG_THREAD));
-        words_text(&words, fxt_get(header, FXT_LOG_BYTES));
+        fxt_next_bytes(&words, fxt_get(header, FXT_LOG_BYTES));
         break;
     default:
         return false;
@@ -143,7 +143,7 @@ static void read_metadata(struct fxt_reader *reader, uint64_t header) {
 }
 
 static void read_tick_rate(struct fxt_reader *reader, struct fxt_cursor *words) {
-    const uint64_t rate = words_next(words);
+    const uint64_t rate = fxt_next_word(words);
     if (rate)
         reader->provider->ticks_per_second = rate;
     else
@@ -153,7 +153,7 @@ static void read_tick_rate(struct fxt_reader *reader, struct fxt_cursor *words) 
 static void define_string(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_provider *provider = reader->provider;
     const uint32_t index = fxt_get(header, FXT_STRING_INDEX);
-    const uint32_t id = model_string(reader->model, words_text(words, fxt_get(header, FXT_STRING_BYTES)));
+    const uint32_t id = model_string(reader->model, fxt_next_bytes(words, fxt_get(header, FXT_STRING_BYTES)));
     while (provider->strings.count <= index)
         if (!model_require(reader->model, vec_push(&provider->strings, (struct fxt_string){0})))
             return;
@@ -177,7 +177,7 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
     struct model *model = reader->model;
     struct fxt_args args;
     const uint32_t type = fxt_get(header, FXT_OBJECT_TYPE);
-    const int64_t id = (int64_t)words_next(words);
+    const int64_t id = (int64_t)fxt_next_word(words);
     uint32_t name = fxt_read_string(reader, words, fxt_get(header, FXT_OBJECT_NAME));
     fxt_read_args(reader, words, fxt_get(header, FXT_OBJECT_ARGS), &args);
     if (words->overrun)
@@ -206,7 +206,7 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
 static void read_user_object(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct model *model = reader->model;
     struct fxt_args args;
-    words_text(words, (fxt_get(header, FXT_OBJECT_OWNER) ? 1 : 2) * FXT_WORD_BYTES);
+    fxt_next_bytes(words, (fxt_get(header, FXT_OBJECT_OWNER) ? 1 : 2) * FXT_WORD_BYTES);
     const uint32_t name = fxt_read_string(reader, words, fxt_get(header, FXT_OBJECT_NAME));
     if (!text_equal(model_string_text(model, name), TEXT(FXT_MORE_ARGS_NAME))) {
         model_count(model, STAT_fxt_object_skipped, 1);
@@ -223,8 +223,8 @@ static void read_blob(struct fxt_reader *reader, uint64_t header, struct fxt_cur
                    "Weft does not read blobs of type %u", fxt_get(header, FXT_BLOB_TYPE));
         return;
     }
-    words_text(words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
-    const struct text payload = words_text(words, fxt_get(header, FXT_BLOB_BYTES));
+    fxt_next_bytes(words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
+    const struct text payload = fxt_next_bytes(words, fxt_get(header, FXT_BLOB_BYTES));
     if (!reader->embedded)
         reader->embedded = perfetto_open(reader->model);
     if (reader->embedded && !words->overrun)
@@ -281,7 +281,7 @@ static void read_records(void *context, unsigned worker, struct text records, in
         start += fxt_read_known_events(reader, (struct text){records.data + start, records.length - start});
         if (start == records.length)
             break;
-        const uint64_t header = word_at(records.data + start);
+        const uint64_t header = fxt_load_word(records.data + start);
         const size_t end = start + record_bytes(header);
         struct fxt_cursor words = {records.data + start + FXT_WORD_BYTES, records.data + end, false};
         reader->offset = offset + (int64_t)start;
@@ -291,7 +291,7 @@ static void read_records(void *context, unsigned worker, struct text records, in
 }
 
 bool fxt_detect(struct text head) {
-    return head.length >= FXT_WORD_BYTES && word_at(head.data) == FXT_MAGIC;
+    return head.length >= FXT_WORD_BYTES && fxt_load_word(head.data) == FXT_MAGIC;
 }
 
 weft_status fxt_read(struct input *input, struct model *model, weft_error *err) {

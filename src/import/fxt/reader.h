@@ -4,6 +4,7 @@
 
 #include <endian.h>
 
+#include "base/word.h"
 #include "formats/fxt.h"
 #include "import/batch.h"
 
@@ -29,13 +30,13 @@ struct fxt_provider {
     VEC(struct fxt_thread) threads;
 };
 
-struct cached_label {
+struct fxt_cached_label {
     uint64_t key; /* The string ids of its category and name. */
     uint32_t label;
 };
 
 /* What the references of an event's header came to, while the tables stay as they are. */
-struct cached_header {
+struct fxt_cached_header {
     uint64_t references, tables_version;
     uint32_t track, label;
 };
@@ -47,8 +48,8 @@ struct fxt_reader {
     VEC(struct fxt_provider) providers;
     struct map provider_ids;
     uint32_t empty_string;
-    struct cached_label labels[1 << LABEL_CACHE_BITS];
-    struct cached_header headers[1 << HEADER_CACHE_BITS];
+    struct fxt_cached_label labels[1 << LABEL_CACHE_BITS];
+    struct fxt_cached_header headers[1 << HEADER_CACHE_BITS];
     uint64_t tables_version; /* Never 0 once there is a provider. */
     struct map counter_tracks;
     struct map thread_parts; /* (pid, tid): the utid of the thread that it is part of. */
@@ -66,22 +67,20 @@ struct fxt_cursor {
     bool overrun;
 };
 
-static inline uint64_t word_at(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return le64toh(word);
+static inline uint64_t fxt_load_word(const char *bytes) {
+    return le64toh(load_word(bytes));
 }
 
-static inline uint64_t words_next(struct fxt_cursor *words) {
+static inline uint64_t fxt_next_word(struct fxt_cursor *words) {
     if (UNLIKELY(words->at == words->end)) {
         words->overrun = true;
         return 0;
     }
     words->at += FXT_WORD_BYTES;
-    return word_at(words->at - FXT_WORD_BYTES);
+    return fxt_load_word(words->at - FXT_WORD_BYTES);
 }
 
-static inline struct text words_text(struct fxt_cursor *words, size_t bytes) {
+static inline struct text fxt_next_bytes(struct fxt_cursor *words, size_t bytes) {
     if (UNLIKELY(bytes > (size_t)(words->end - words->at))) {
         words->overrun = true;
         return TEXT("");
@@ -126,7 +125,7 @@ int64_t fxt_scale_ticks(uint64_t ticks, uint64_t ticks_per_second);
 
 /* In nanoseconds; INT64_MAX if it does not fit. */
 static inline int64_t fxt_read_time(const struct fxt_reader *reader, struct fxt_cursor *words) {
-    const uint64_t ticks = words_next(words);
+    const uint64_t ticks = fxt_next_word(words);
     const uint64_t rate = reader->provider->ticks_per_second;
     return rate == NS_PER_SECOND ? (int64_t)MIN(ticks, INT64_MAX) : fxt_scale_ticks(ticks, rate);
 }

@@ -52,8 +52,8 @@ static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_c
     struct model *model = reader->model;
     struct fxt_args args;
     const int64_t ts = fxt_read_time(reader, words);
-    const uint64_t from = words_next(words);
-    const uint64_t to = words_next(words);
+    const uint64_t from = fxt_next_word(words);
+    const uint64_t to = fxt_next_word(words);
     fxt_read_args(reader, words, fxt_get(header, FXT_SCHEDULING_ARGS), &args);
     if (words->overrun)
         return;
@@ -73,7 +73,7 @@ static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_c
 static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
     struct fxt_args args;
     const int64_t ts = fxt_read_time(reader, words);
-    const uint64_t woken = words_next(words);
+    const uint64_t woken = fxt_next_word(words);
     fxt_read_args(reader, words, fxt_get(header, FXT_SCHEDULING_ARGS), &args);
     if (words->overrun || weighs_as_idle(reader, &args, TEXT("weight")))
         return;

@@ -6,7 +6,7 @@
 #include "import/json/events.h"
 #include "import/json/sections.h"
 
-enum document_state {
+enum json_document_state {
     AT_START, /* Before a document: the first, or one that was appended to it. */
     AT_MEMBER,
     IN_SECTION,
@@ -18,7 +18,7 @@ enum document_state {
 struct json_document {
     struct json_events events;
     struct json_section section;
-    enum document_state state;
+    enum json_document_state state;
     bool in_object, in_array, had_events_array;
     bool after_quote;      /* The last byte that was used is one. */
     int64_t offset;        /* In the file, of the first byte that has not been used. */

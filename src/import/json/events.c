@@ -58,10 +58,10 @@ ALWAYS_INLINE uint32_t thread_track_of(const struct reading *reading) {
     if (UNLIKELY(event->flags & (PID_IS_NAME | TID_IS_NAME)))
         return track_of_thread(reading->model, thread_of(reading));
     const uint64_t mixed = ((uint64_t)event->pid * 1021 + (uint64_t)event->tid) * 0x9e3779b97f4a7c15U;
-    struct recent_thread *recent = &reading->events->recent[(mixed >> 32) * RECENT_THREADS >> 32];
+    struct json_recent_thread *recent = &reading->events->recent[(mixed >> 32) * RECENT_THREADS >> 32];
     if (UNLIKELY(!recent->known || recent->pid != event->pid || recent->tid != event->tid))
-        *recent = (struct recent_thread){event->pid, event->tid,
-                                         track_of_thread(reading->model, thread_of(reading)), true};
+        *recent = (struct json_recent_thread){event->pid, event->tid,
+                                              track_of_thread(reading->model, thread_of(reading)), true};
     return recent->track;
 }
 

@@ -12,7 +12,7 @@ struct json_events {
     int64_t understood;          /* How many events had a phase, and all that it needs. */
     const char *first_rejection; /* Why the first that did not was skipped, or NULL. */
     int64_t first_rejection_offset;
-    struct recent_thread {
+    struct json_recent_thread {
         int64_t pid, tid;
         uint32_t track;
         bool known;

@@ -4,6 +4,7 @@
 
 #include "base/decimal.h"
 #include "import/json/values.h"
+#include "import/limits.h"
 
 enum member {
     MEMBER_OTHER,
@@ -365,7 +366,7 @@ void json_warn_of_skipped(struct model *model, uint32_t flags, int64_t offset) {
         model_warn(model, STAT_json_args_too_deep, offset, "arguments nest more than %d deep",
                    JSON_MAX_DEPTH);
     if (flags & ARGS_TOO_MANY)
-        model_warn(model, STAT_args_too_many, offset, "an event has more than %d arguments", EVENT_MAX_ARGS);
+        import_warn_too_many_args(model, offset);
 }
 
 void json_parser_free(struct json_parser *parser) {

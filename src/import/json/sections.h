@@ -5,7 +5,7 @@
 
 #include "import/json/parser.h"
 
-enum section_kind {
+enum json_section_kind {
     SECTION_METADATA,
     SECTION_IGNORED,
     SECTION_SAMPLES,
@@ -17,7 +17,7 @@ struct json_section {
     struct model *model;
     bool had_trace_data; /* Whether any section held ftrace text or samples. */
 
-    enum section_kind kind;
+    enum json_section_kind kind;
     int64_t offset;
     struct buffer key, kept;
     struct ftrace_feed *feed;

@@ -1,75 +1,10 @@
 /* Debug annotations become flat arguments with Perfetto's keys, such as "debug.box.sides[1]". */
+#include "import/perfetto/annotations.h"
+
 #include "import/json/json.h"
-#include "import/perfetto/reader.h"
-
-#define MAX_NESTING 64
-#define ELEMENT_BIT ((uint64_t)1 << 32)
-
-static bool is_full(struct perfetto_reader *reader) {
-    if (LIKELY(reader->args.count < EVENT_MAX_ARGS))
-        return false;
-    model_warn(reader->model, STAT_args_too_many, reader->offset, "an event has more than %d arguments",
-               EVENT_MAX_ARGS);
-    return true;
-}
-
-static void add_arg(struct perfetto_reader *reader, uint32_t key, enum arg_type type, int64_t bits) {
-    if (!is_full(reader))
-        model_require(reader->model, vec_push(&reader->args, (struct arg){key, type, bits}));
-}
-
-void annotations_add_at(struct perfetto_reader *reader, uint32_t path, enum arg_type type, int64_t bits) {
-    add_arg(reader, model_arg_key(reader->model, path), type, bits);
-}
-
-void annotations_add_named(struct perfetto_reader *reader, struct text path, enum arg_type type,
-                           int64_t bits) {
-    if (type != ARG_STRING || bits != STRING_NONE)
-        annotations_add_at(reader, model_string(reader->model, path), type, bits);
-}
-
-uint32_t annotations_take(struct perfetto_reader *reader) {
-    const size_t count = reader->args.count;
-    reader->args.count = 0;
-    return count ? model_arg_set(reader->model, reader->args.items, count) : ARGS_NONE;
-}
-
-/* `step` is a name's string id, or an index with ELEMENT_BIT. The parent STRING_NONE stands for "debug". */
-static uint32_t path_below(struct perfetto_reader *reader, uint32_t parent, uint64_t step) {
-    struct model *model = reader->model;
-    uint32_t path = map_get(&reader->paths, parent, step);
-    if (path != MAP_ABSENT)
-        return path;
-    struct buffer *text = &reader->scratch;
-    text->length = 0;
-    buffer_add_text(text, parent ? model_string_text(model, parent) : TEXT("debug"));
-    if (step & ELEMENT_BIT) {
-        buffer_printf(text, "[%u]", (uint32_t)step);
-    } else {
-        const struct text name = model_string_text(model, (uint32_t)step);
-        buffer_add_char(text, '.');
-        for (size_t i = 0; i < name.length; i++)
-            buffer_add_char(
-                text, name.data[i] == '.' || name.data[i] == '[' || name.data[i] == ']' ? '_' : name.data[i]);
-    }
-    path = model_string(model, buffer_text(text));
-    model_require(model, map_put(&reader->paths, parent, step, path));
-    return path;
-}
-
-uint32_t annotations_member(struct perfetto_reader *reader, uint32_t path, uint32_t name) {
-    return path_below(reader, path, name);
-}
-
-uint32_t annotations_element(struct perfetto_reader *reader, uint32_t path, uint32_t index) {
-    return path_below(reader, path, ELEMENT_BIT | index);
-}
-
-bool annotations_over_limit(struct perfetto_reader *reader, int depth) {
-    if (depth > MAX_NESTING)
-        READER_WARN(reader, bad_event, "an argument nests more than %d deep", MAX_NESTING);
-    return depth > MAX_NESTING || is_full(reader);
-}
+#include "import/perfetto/event_args.h"
+#include "import/perfetto/sequence.h"
+#include "import/perfetto/typed_args.h"
 
 static uint32_t string_value(struct perfetto_reader *reader, struct text text) {
     return model_string(reader->model, text.data ? text : TEXT(""));
@@ -77,28 +12,29 @@ static uint32_t string_value(struct perfetto_reader *reader, struct text text) {
 
 /* The deprecated NestedValue. */
 static void add_nested(struct perfetto_reader *reader, uint32_t path, struct text nested, int depth) {
-    struct proto proto = proto_open(nested);
-    struct proto keys = proto;
+    struct proto_reader proto = proto_open(nested);
+    struct proto_reader keys = proto;
     uint32_t index = 0;
-    for (struct pb_field field, key; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
+    for (struct proto_field field, key;
+         proto_next(&proto, &field) && !event_args_over_limit(reader, depth);) {
         if (field.number == PB_NESTED_VALUES && proto_find(&keys, PB_NESTED_KEYS, &key))
-            add_nested(reader, path_below(reader, path, string_value(reader, key.bytes)), field.bytes,
+            add_nested(reader, event_args_member(reader, path, string_value(reader, key.bytes)), field.bytes,
                        depth + 1);
         else if (field.number == PB_NESTED_ELEMENTS)
-            add_nested(reader, annotations_element(reader, path, index++), field.bytes, depth + 1);
+            add_nested(reader, event_args_element(reader, path, index++), field.bytes, depth + 1);
         else if (field.number == PB_NESTED_INT || field.number == PB_NESTED_REAL)
-            annotations_add_at(reader, path, field.number == PB_NESTED_INT ? ARG_INT : ARG_REAL,
-                               (int64_t)field.value);
+            event_args_add_at(reader, path, field.number == PB_NESTED_INT ? ARG_INT : ARG_REAL,
+                              (int64_t)field.value);
         else if (field.number == PB_NESTED_BOOL)
-            annotations_add_at(reader, path, ARG_BOOL, field.value != 0);
+            event_args_add_at(reader, path, ARG_BOOL, field.value != 0);
         else if (field.number == PB_NESTED_STRING)
-            annotations_add_at(reader, path, ARG_STRING, string_value(reader, field.bytes));
+            event_args_add_at(reader, path, ARG_STRING, string_value(reader, field.bytes));
     }
     reader_check(reader, &proto);
 }
 
 static uint32_t interned_value(struct perfetto_reader *reader, uint64_t iid) {
-    struct memo *memo = memo_for(reader, iid, MEMO_ARG_STRING);
+    struct perfetto_memo *memo = memo_for(reader, iid, MEMO_ARG_STRING);
     if (memo_holds(reader, memo, iid, MEMO_ARG_STRING))
         return memo->value;
     const uint32_t id = sequence_string(reader, PB_INTERNED_STRING_VALUES, iid);
@@ -106,7 +42,7 @@ static uint32_t interned_value(struct perfetto_reader *reader, uint64_t iid) {
 }
 
 /* Returns false if the field is no plain value. */
-ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct pb_field *field,
+ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct proto_field *field,
                                struct arg *arg) {
     arg->bits = (int64_t)field->value;
     switch (field->number) {
@@ -138,8 +74,8 @@ ALWAYS_INLINE bool read_scalar(struct perfetto_reader *reader, const struct pb_f
 }
 
 static uint32_t name_of(struct perfetto_reader *reader, struct text annotation) {
-    struct proto proto = proto_open(annotation);
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(annotation);
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number == PB_ANNOTATION_NAME_IID)
             return sequence_string(reader, PB_INTERNED_ANNOTATION_NAMES, field.value);
         if (field.number == PB_ANNOTATION_NAME)
@@ -149,44 +85,46 @@ static uint32_t name_of(struct perfetto_reader *reader, struct text annotation) 
 }
 
 static void add_flattened(void *reader, struct arg arg) {
-    add_arg(reader, arg.key, arg.type, arg.bits);
+    event_args_add(reader, arg);
 }
 
 static void add_json(struct perfetto_reader *reader, uint32_t path, struct text json) {
     if (text_equal(json, TEXT("{}"))) /* Weft's writer fills the gaps in arrays with these. */
         return;
     if (text_equal(json, TEXT("null")))
-        annotations_add_at(reader, path, ARG_NULL, 0);
+        event_args_add_at(reader, path, ARG_NULL, 0);
     else if (!json_flatten(reader->model, model_string_text(reader->model, path), json, add_flattened,
                            reader))
-        annotations_add_at(reader, path, ARG_STRING, string_value(reader, json));
+        event_args_add_at(reader, path, ARG_STRING, string_value(reader, json));
 }
+
+static typed_args_annotation_reader add_below;
 
 /* The value is a message, whose type the annotation names. */
 static void add_message(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
-    struct message fields;
+    struct proto_message fields;
     if (!reader_decode(reader, &fields, annotation))
         return;
     const uint32_t type = message_has(&fields, PB_ANNOTATION_TYPE_NAME_IID)
                               ? sequence_string(reader, PB_INTERNED_TYPE_NAMES,
                                                 message_uint(&fields, PB_ANNOTATION_TYPE_NAME_IID))
                               : reader_name(reader, &fields, PB_ANNOTATION_TYPE_NAME);
-    typed_args_add_message(reader, path, schema_type_id(model_string_text(reader->model, type)),
-                           message_text(&fields, PB_ANNOTATION_MESSAGE), depth + 1);
+    typed_args_add_message(reader, path, proto_schema_type_id(model_string_text(reader->model, type)),
+                           message_text(&fields, PB_ANNOTATION_MESSAGE), depth + 1, add_below);
 }
 
 static void add_value(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
-    struct proto proto = proto_open(annotation);
+    struct proto_reader proto = proto_open(annotation);
     uint32_t index = 0;
     bool has_message = false;
     struct arg arg = {0};
-    for (struct pb_field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);) {
+    for (struct proto_field field; proto_next(&proto, &field) && !event_args_over_limit(reader, depth);) {
         if (read_scalar(reader, &field, &arg))
-            annotations_add_at(reader, path, arg.type, arg.bits);
+            event_args_add_at(reader, path, arg.type, arg.bits);
         else if (field.number == PB_ANNOTATION_ENTRIES)
-            annotations_add_below(reader, path, field.bytes, depth + 1);
+            add_below(reader, path, field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_ELEMENTS)
-            add_value(reader, annotations_element(reader, path, index++), field.bytes, depth + 1);
+            add_value(reader, event_args_element(reader, path, index++), field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_NESTED)
             add_nested(reader, path, field.bytes, depth + 1);
         else if (field.number == PB_ANNOTATION_JSON)
@@ -204,26 +142,31 @@ static void add_value(struct perfetto_reader *reader, uint32_t path, struct text
 
 /* Most annotations are an interned name and then a plain value. */
 static bool add_plain(struct perfetto_reader *reader, struct text annotation) {
-    struct proto proto = proto_open(annotation);
-    struct pb_field name;
-    struct pb_field value;
+    struct proto_reader proto = proto_open(annotation);
+    struct proto_field name;
+    struct proto_field value;
     struct arg arg = {0};
     if (!proto_next_inline(&proto, &name) || name.number != PB_ANNOTATION_NAME_IID ||
         !proto_next_inline(&proto, &value) || proto.at != proto.end || !read_scalar(reader, &value, &arg))
         return false;
-    struct memo *memo = memo_for(reader, name.value, MEMO_ARG_KEY);
+    struct perfetto_memo *memo = memo_for(reader, name.value, MEMO_ARG_KEY);
     if (UNLIKELY(!memo_holds(reader, memo, name.value, MEMO_ARG_KEY)))
         memo_keep(reader, memo, name.value, MEMO_ARG_KEY,
-                  model_arg_key(reader->model, path_below(reader, STRING_NONE, name_of(reader, annotation))));
-    add_arg(reader, memo->value, arg.type, arg.bits);
+                  model_arg_key(reader->model,
+                                event_args_member(reader, STRING_NONE, name_of(reader, annotation))));
+    event_args_add(reader, (struct arg){memo->value, arg.type, arg.bits});
     return true;
 }
 
-void annotations_add_below(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
-    add_value(reader, path_below(reader, path, name_of(reader, annotation)), annotation, depth);
+static void add_below(struct perfetto_reader *reader, uint32_t path, struct text annotation, int depth) {
+    add_value(reader, event_args_member(reader, path, name_of(reader, annotation)), annotation, depth);
 }
 
 void annotations_add(struct perfetto_reader *reader, struct text annotation) {
     if (!add_plain(reader, annotation))
-        annotations_add_below(reader, STRING_NONE, annotation, 0);
+        add_below(reader, STRING_NONE, annotation, 0);
+}
+
+void annotations_add_typed(struct perfetto_reader *reader, struct text event) {
+    typed_args_add(reader, event, add_below);
 }

@@ -1,8 +1,10 @@
 /* Bundles of one CPU's ftrace events, plain and compact. */
+#include "import/perfetto/bundle.h"
+
 #include <inttypes.h>
 
+#include "import/perfetto/event_args.h"
 #include "import/perfetto/ftrace_layouts.h"
-#include "import/perfetto/reader.h"
 #include "model/kernel/kernel.h"
 
 #define CLONES_A_THREAD 0x10000
@@ -70,7 +72,7 @@ static int64_t time_of(struct bundle *bundle, uint64_t reading) {
     return ts;
 }
 
-static uint32_t task_in(const struct bundle *bundle, const struct message *event, uint32_t tid_field,
+static uint32_t task_in(const struct bundle *bundle, const struct proto_message *event, uint32_t tid_field,
                         uint32_t comm_field) {
     return kernel_task(bundle->model, message_int32(event, tid_field), PID_UNKNOWN,
                        reader_name(bundle->reader, event, comm_field));
@@ -88,31 +90,32 @@ static enum wake_kind wake_kind_of(enum wake_kind kind, uint64_t flags) {
 /* ---- Events that the model has no call for ---- */
 
 static void add_row(const struct bundle *bundle, struct kernel_site site, uint32_t name) {
-    kernel_event(bundle->model, site, name, annotations_take(bundle->reader));
+    kernel_event(bundle->model, site, name, event_args_take(bundle->reader));
 }
 
-static void add_generic(const struct bundle *bundle, struct kernel_site site, const struct message *event,
-                        struct text bytes) {
+static void add_generic(const struct bundle *bundle, struct kernel_site site,
+                        const struct proto_message *event, struct text bytes) {
     struct perfetto_reader *reader = bundle->reader;
-    struct proto proto = proto_open(bytes);
-    struct message entry;
-    for (struct pb_field field;
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_message entry;
+    for (struct proto_field field;
          proto_find(&proto, PB_GENERIC_FIELDS, &field) && reader_decode(reader, &entry, field.bytes);) {
         const struct text key = message_has(&entry, PB_GENERIC_FIELD_NAME)
                                     ? message_text(&entry, PB_GENERIC_FIELD_NAME)
                                     : TEXT("");
         if (message_has(&entry, PB_GENERIC_TEXT))
-            annotations_add_named(reader, key, ARG_STRING,
-                                  model_string(bundle->model, message_text(&entry, PB_GENERIC_TEXT)));
+            event_args_add_named(reader, key, ARG_STRING,
+                                 model_string(bundle->model, message_text(&entry, PB_GENERIC_TEXT)));
         else if (message_has(&entry, PB_GENERIC_UINT))
-            annotations_add_named(reader, key, ARG_UINT, message_int(&entry, PB_GENERIC_UINT));
+            event_args_add_named(reader, key, ARG_UINT, message_int(&entry, PB_GENERIC_UINT));
         else
-            annotations_add_named(reader, key, ARG_INT, message_int(&entry, PB_GENERIC_INT));
+            event_args_add_named(reader, key, ARG_INT, message_int(&entry, PB_GENERIC_INT));
     }
     add_row(bundle, site, reader_name(reader, event, PB_GENERIC_NAME));
 }
 
-static void add_by_layout(const struct bundle *bundle, struct kernel_site site, const struct pb_field *body) {
+static void add_by_layout(const struct bundle *bundle, struct kernel_site site,
+                          const struct proto_field *body) {
     const uint32_t name = layouts_read_event(bundle->reader, body->number, body->bytes);
     if (name)
         add_row(bundle, site, name);
@@ -122,8 +125,8 @@ static void add_by_layout(const struct bundle *bundle, struct kernel_site site, 
 }
 
 /* Another thread may change an address space, which then goes by its id alone. */
-static void add_memory(const struct bundle *bundle, struct kernel_site site, const struct message *event,
-                       bool throttled) {
+static void add_memory(const struct bundle *bundle, struct kernel_site site,
+                       const struct proto_message *event, bool throttled) {
     static const char *const names[] = {"mem.rss.file", "mem.rss.anon", "mem.swap", "mem.rss.shmem",
                                         "mem.unreclaimable"};
     struct model *model = bundle->model;
@@ -143,7 +146,7 @@ static void add_memory(const struct bundle *bundle, struct kernel_site site, con
 
 /* Some Android kernels write markers as an event named "0". */
 static void add_zero_marker(const struct bundle *bundle, struct kernel_site site,
-                            const struct message *event) {
+                            const struct proto_message *event) {
     struct buffer *text = &bundle->reader->scratch;
     const uint64_t kind = message_uint(event, ZERO_KIND);
     const char phase = kind & 1 ? 'B' : kind & 2 ? 'E' : 'C';
@@ -170,7 +173,7 @@ static uint32_t program_name(struct model *model, struct text path) {
 
 /* Returns false if the event is not about the life of a thread. */
 static bool add_life_event(const struct bundle *bundle, struct kernel_site site, uint32_t number,
-                           const struct message *event) {
+                           const struct proto_message *event) {
     struct model *model = bundle->model;
     if (number == PB_FTRACE_NEW_TASK) {
         kernel_fork(model, site,
@@ -197,10 +200,10 @@ static bool add_life_event(const struct bundle *bundle, struct kernel_site site,
     return true;
 }
 
-static void add_event(const struct bundle *bundle, struct kernel_site site, const struct pb_field *body,
+static void add_event(const struct bundle *bundle, struct kernel_site site, const struct proto_field *body,
                       uint64_t flags) {
     struct model *model = bundle->model;
-    struct message event;
+    struct proto_message event;
     if (!reader_decode(bundle->reader, &event, body->bytes))
         return;
     switch (body->number) {
@@ -251,12 +254,12 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
 }
 
 static void read_event(struct bundle *bundle, struct text bytes) {
-    struct proto proto = proto_open(bytes);
-    struct pb_field body = {0};
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_field body = {0};
     uint64_t reading = 0;
     uint64_t flags = 0;
     uint32_t tid = 0;
-    for (struct pb_field field; proto_next_inline(&proto, &field);) {
+    for (struct proto_field field; proto_next_inline(&proto, &field);) {
         if (field.type == WIRE_BYTES)
             body = field;
         else if (field.number == PB_FTRACE_TIMESTAMP)
@@ -281,12 +284,12 @@ struct compact {
     VEC(uint32_t) comms;
 };
 
-static struct repeated column_of(const struct compact *compact, uint32_t number) {
+static struct proto_repeated column_of(const struct compact *compact, uint32_t number) {
     return repeated_open(compact->bytes, number, WIRE_VARINT);
 }
 
-static bool next_task(const struct bundle *bundle, const struct compact *compact, struct repeated *tids,
-                      struct repeated *comms, uint32_t *task) {
+static bool next_task(const struct bundle *bundle, const struct compact *compact, struct proto_repeated *tids,
+                      struct proto_repeated *comms, uint32_t *task) {
     uint64_t tid;
     uint64_t comm;
     if (!repeated_next(tids, &tid) || !repeated_next(comms, &comm))
@@ -298,11 +301,11 @@ static bool next_task(const struct bundle *bundle, const struct compact *compact
 
 /* These two return false if one array is shorter than that of the times. */
 static bool read_compact_switches(struct bundle *bundle, const struct compact *compact) {
-    struct repeated deltas = column_of(compact, PB_COMPACT_SWITCH_DELTAS);
-    struct repeated states = column_of(compact, PB_COMPACT_PREV_STATES);
-    struct repeated tids = column_of(compact, PB_COMPACT_NEXT_PIDS);
-    struct repeated priorities = column_of(compact, PB_COMPACT_NEXT_PRIORITIES);
-    struct repeated comms = column_of(compact, PB_COMPACT_NEXT_COMMS);
+    struct proto_repeated deltas = column_of(compact, PB_COMPACT_SWITCH_DELTAS);
+    struct proto_repeated states = column_of(compact, PB_COMPACT_PREV_STATES);
+    struct proto_repeated tids = column_of(compact, PB_COMPACT_NEXT_PIDS);
+    struct proto_repeated priorities = column_of(compact, PB_COMPACT_NEXT_PRIORITIES);
+    struct proto_repeated comms = column_of(compact, PB_COMPACT_NEXT_COMMS);
     for (uint64_t reading = 0, delta, state, priority; repeated_next(&deltas, &delta);) {
         uint32_t next;
         if (!repeated_next(&states, &state) || !repeated_next(&priorities, &priority) ||
@@ -317,10 +320,10 @@ static bool read_compact_switches(struct bundle *bundle, const struct compact *c
 }
 
 static bool read_compact_wakings(struct bundle *bundle, const struct compact *compact) {
-    struct repeated deltas = column_of(compact, PB_COMPACT_WAKING_DELTAS);
-    struct repeated tids = column_of(compact, PB_COMPACT_WAKING_PIDS);
-    struct repeated comms = column_of(compact, PB_COMPACT_WAKING_COMMS);
-    struct repeated all_flags = column_of(compact, PB_COMPACT_WAKING_FLAGS);
+    struct proto_repeated deltas = column_of(compact, PB_COMPACT_WAKING_DELTAS);
+    struct proto_repeated tids = column_of(compact, PB_COMPACT_WAKING_PIDS);
+    struct proto_repeated comms = column_of(compact, PB_COMPACT_WAKING_COMMS);
+    struct proto_repeated all_flags = column_of(compact, PB_COMPACT_WAKING_FLAGS);
     for (uint64_t reading = 0, delta, flags; repeated_next(&deltas, &delta);) {
         uint32_t woken;
         if (!next_task(bundle, compact, &tids, &comms, &woken))
@@ -334,8 +337,8 @@ static bool read_compact_wakings(struct bundle *bundle, const struct compact *co
 
 static void read_compact(struct bundle *bundle, struct text bytes) {
     struct compact compact = {.bytes = bytes};
-    struct proto proto = proto_open(bytes);
-    for (struct pb_field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
+    struct proto_reader proto = proto_open(bytes);
+    for (struct proto_field field; proto_find(&proto, PB_COMPACT_COMMS, &field);)
         model_require(bundle->model,
                       vec_push(&compact.comms,
                                field.bytes.length ? model_string(bundle->model, field.bytes) : STRING_NONE));
@@ -347,7 +350,7 @@ static void read_compact(struct bundle *bundle, struct text bytes) {
 }
 
 void bundle_read(struct perfetto_reader *reader, struct text bytes) {
-    struct message header;
+    struct proto_message header;
     reader_decode(reader, &header, bytes);
     struct bundle bundle = {
         reader, reader->model, (uint32_t)message_uint(&header, PB_BUNDLE_CPU), PB_BOOTTIME, 0, INT64_MAX};
@@ -358,12 +361,12 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
                                     message_uint(&header, PB_BUNDLE_CLOCK_READING));
     reader->clocks.primary_fixed = true;
 
-    struct proto proto = proto_open(bytes);
-    for (struct pb_field field;
+    struct proto_reader proto = proto_open(bytes);
+    for (struct proto_field field;
          message_has(&header, PB_BUNDLE_DESCRIPTORS) && proto_find(&proto, PB_BUNDLE_DESCRIPTORS, &field);)
         layouts_describe(reader, field.bytes);
     proto = proto_open(bytes);
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number == PB_BUNDLE_EVENTS)
             read_event(&bundle, field.bytes);
         else if (field.number == PB_BUNDLE_COMPACT)

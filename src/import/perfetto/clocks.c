@@ -11,7 +11,7 @@ struct clock_point {
     int64_t from_ns, to_ns;
 };
 
-struct clock_link {
+struct perfetto_clock_link {
     uint32_t to, next;
     VEC(struct clock_point) points; /* In order of from_ns. */
 };
@@ -40,27 +40,27 @@ static enum trace_clock model_clock_of(uint32_t id) {
     }
 }
 
-void clocks_init(struct clocks *clocks, struct model *model) {
-    *clocks = (struct clocks){.model = model, .primary_id = PB_BOOTTIME, .version = 1};
+void clocks_init(struct perfetto_clocks *clocks, struct model *model) {
+    *clocks = (struct perfetto_clocks){.model = model, .primary_id = PB_BOOTTIME, .version = 1};
 }
 
-uint32_t clocks_find(const struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
+uint32_t clocks_find(const struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
     return map_get(&clocks->clock_ids, clock_id, is_sequence_clock(clock_id) ? sequence_id : 0);
 }
 
-static uint32_t define_clock(struct clocks *clocks, uint32_t sequence_id, uint32_t id) {
+static uint32_t define_clock(struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t id) {
     uint32_t index = clocks_find(clocks, sequence_id, id);
     if (index != NO_ROW)
         return index;
     index = (uint32_t)clocks->clocks.count;
     const bool added =
-        vec_push(&clocks->clocks, (struct clock){.id = id, .unit_ns = 1, .first_link = NO_ROW}) &&
+        vec_push(&clocks->clocks, (struct perfetto_clock){.id = id, .unit_ns = 1, .first_link = NO_ROW}) &&
         map_put(&clocks->clock_ids, id, is_sequence_clock(id) ? sequence_id : 0, index);
     return model_require(clocks->model, added) ? index : NO_ROW;
 }
 
 /* The number of points that are not after ns. */
-static size_t points_up_to(const struct clock_link *link, int64_t ns) {
+static size_t points_up_to(const struct perfetto_clock_link *link, int64_t ns) {
     size_t low = 0;
     for (size_t high = link->points.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
@@ -72,10 +72,11 @@ static size_t points_up_to(const struct clock_link *link, int64_t ns) {
     return low;
 }
 
-static bool link_clocks(struct clocks *clocks, uint32_t from, uint32_t to, struct clock_point point) {
+static bool link_clocks(struct perfetto_clocks *clocks, uint32_t from, uint32_t to,
+                        struct clock_point point) {
     uint32_t index = map_get(&clocks->link_ids, from, to);
     if (index == MAP_ABSENT) {
-        struct clock_link added = {.to = to, .next = clocks->clocks.items[from].first_link};
+        struct perfetto_clock_link added = {.to = to, .next = clocks->clocks.items[from].first_link};
         index = (uint32_t)clocks->links.count;
         if (!vec_push(&added.points, point) || !vec_push(&clocks->links, added)) {
             vec_free(&added.points);
@@ -84,7 +85,7 @@ static bool link_clocks(struct clocks *clocks, uint32_t from, uint32_t to, struc
         clocks->clocks.items[from].first_link = index;
         return map_put(&clocks->link_ids, from, to, index);
     }
-    struct clock_link *link = &clocks->links.items[index];
+    struct perfetto_clock_link *link = &clocks->links.items[index];
     const size_t at = points_up_to(link, point.from_ns);
     if (!vec_push(&link->points, point))
         return false;
@@ -94,18 +95,19 @@ static bool link_clocks(struct clocks *clocks, uint32_t from, uint32_t to, struc
     return true;
 }
 
-void clocks_add_snapshot(struct clocks *clocks, uint32_t sequence_id, struct text snapshot, bool preview) {
+void clocks_add_snapshot(struct perfetto_clocks *clocks, uint32_t sequence_id, struct text snapshot,
+                         bool preview) {
     uint32_t members[MAX_SNAPSHOT_CLOCKS];
     int64_t readings[MAX_SNAPSHOT_CLOCKS];
     size_t count = 0;
-    struct proto proto = proto_open(snapshot);
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(snapshot);
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number == PB_SNAPSHOT_PRIMARY && field.value && !clocks->primary_fixed &&
             !is_sequence_clock((uint32_t)field.value)) {
             clocks->primary_id = (uint32_t)field.value;
             clocks->primary_fixed = true;
         }
-        struct message entry;
+        struct proto_message entry;
         if (field.number != PB_SNAPSHOT_CLOCKS || count == MAX_SNAPSHOT_CLOCKS ||
             !message_decode(&entry, field.bytes))
             continue;
@@ -114,7 +116,7 @@ void clocks_add_snapshot(struct clocks *clocks, uint32_t sequence_id, struct tex
             return;
         const uint64_t unit_ns = MAX(message_uint(&entry, PB_CLOCK_UNIT_NS), 1);
         readings[count] = (int64_t)(message_uint(&entry, PB_CLOCK_TIMESTAMP) * unit_ns);
-        struct clock *clock = &clocks->clocks.items[members[count]];
+        struct perfetto_clock *clock = &clocks->clocks.items[members[count]];
         if (!preview || clock->first_link == NO_ROW) {
             clock->unit_ns = (int64_t)unit_ns;
             clock->incremental =
@@ -143,7 +145,7 @@ static bool was_reached(const struct step *steps, size_t count, uint32_t clock) 
 }
 
 /* Searches breadth first for the primary clock, and stops there. Returns the number of steps filled. */
-static size_t search(const struct clocks *clocks, uint32_t start,
+static size_t search(const struct perfetto_clocks *clocks, uint32_t start,
                      struct step steps[static MAX_SEARCHED_CLOCKS]) {
     size_t count = 0;
     steps[count++] = (struct step){.clock = start};
@@ -163,7 +165,7 @@ static size_t search(const struct clocks *clocks, uint32_t start,
     return count;
 }
 
-bool clocks_find_shift(struct clocks *clocks, uint32_t index, int64_t ns) {
+bool clocks_find_shift(struct perfetto_clocks *clocks, uint32_t index, int64_t ns) {
     struct step steps[MAX_SEARCHED_CLOCKS];
     const struct step *last = &steps[search(clocks, index, steps) - 1];
     if (clocks->clocks.items[last->clock].id != clocks->primary_id)
@@ -174,7 +176,7 @@ bool clocks_find_shift(struct clocks *clocks, uint32_t index, int64_t ns) {
 
     __extension__ __int128 shift = 0, from = INT64_MIN, to = INT64_MAX;
     for (uint32_t i = 0; i < last->length; i++) {
-        const struct clock_link *link = &clocks->links.items[chain[i]];
+        const struct perfetto_clock_link *link = &clocks->links.items[chain[i]];
         const size_t at = MAX(points_up_to(link, (int64_t)(ns + shift)), 1) - 1;
         const struct clock_point *point = &link->points.items[at];
         if (at > 0)
@@ -183,7 +185,7 @@ bool clocks_find_shift(struct clocks *clocks, uint32_t index, int64_t ns) {
             to = MIN(to, point[1].from_ns - shift);
         shift += point->to_ns - point->from_ns;
     }
-    struct clock *clock = &clocks->clocks.items[index];
+    struct perfetto_clock *clock = &clocks->clocks.items[index];
     clock->version = clocks->version;
     clock->from_ns = (int64_t)from;
     clock->to_ns = (int64_t)to;
@@ -191,14 +193,14 @@ bool clocks_find_shift(struct clocks *clocks, uint32_t index, int64_t ns) {
     return true;
 }
 
-bool clocks_reach(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
+bool clocks_reach(struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
     const uint32_t index = clocks_find(clocks, sequence_id, clock_id);
     if (index == NO_ROW)
         return clock_id == clocks->primary_id;
     return clocks->clocks.items[index].version == clocks->version || clocks_find_shift(clocks, index, 0);
 }
 
-void clocks_adopt(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
+void clocks_adopt(struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t clock_id) {
     const uint32_t index = clocks_find(clocks, sequence_id, clock_id);
     if (clocks->primary_fixed)
         return;
@@ -215,7 +217,7 @@ void clocks_adopt(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id
     }
 }
 
-bool clocks_convert(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_id, uint64_t reading,
+bool clocks_convert(struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t clock_id, uint64_t reading,
                     int64_t *ts) {
     const uint32_t index = clocks_find(clocks, sequence_id, clock_id);
     if (index != NO_ROW)
@@ -225,11 +227,11 @@ bool clocks_convert(struct clocks *clocks, uint32_t sequence_id, uint32_t clock_
 }
 
 /* Without a snapshot the clock is unknown: writers then use any clock that they like. */
-void clocks_finish(struct clocks *clocks) {
+void clocks_finish(struct perfetto_clocks *clocks) {
     if (clocks->has_snapshot)
         model_set_clock(clocks->model, model_clock_of(clocks->primary_id));
     for (uint32_t i = 0; i < clocks->clocks.count; i++) {
-        const struct clock *clock = &clocks->clocks.items[i];
+        const struct perfetto_clock *clock = &clocks->clocks.items[i];
         if (model_clock_of(clock->id) == TRACE_CLOCK_UNKNOWN || clock->id == clocks->primary_id ||
             clock->first_link == NO_ROW)
             continue;

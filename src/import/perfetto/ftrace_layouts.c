@@ -1,6 +1,7 @@
 /* Names come from the trace's own descriptions, else from the tables here, else from the field's number. */
 #include "import/perfetto/ftrace_layouts.h"
 
+#include "import/perfetto/event_args.h"
 #include "import/perfetto/ftrace_names.h"
 
 #define LAYOUT_FIELDS 7
@@ -55,13 +56,13 @@ static void remember(struct perfetto_reader *reader, uint64_t event, uint64_t fi
 }
 
 void layouts_describe(struct perfetto_reader *reader, struct text description) {
-    struct message outer;
-    struct message entry;
+    struct proto_message outer;
+    struct proto_message entry;
     if (!reader_decode(reader, &outer, description))
         return;
     const uint64_t event = message_uint(&outer, DESCRIBED_NUMBER);
-    struct proto proto = proto_open(message_text(&outer, DESCRIBED_MESSAGE));
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(message_text(&outer, DESCRIBED_MESSAGE));
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number == PROTO_MESSAGE_NAME)
             remember(reader, event, EVENT_ITSELF, model_string(reader->model, field.bytes));
         else if (field.number == PROTO_MESSAGE_FIELDS && reader_decode(reader, &entry, field.bytes) &&
@@ -97,14 +98,14 @@ static uint32_t name_of(struct perfetto_reader *reader, uint32_t event, uint32_t
 
 uint32_t layouts_read_event(struct perfetto_reader *reader, uint32_t number, struct text fields) {
     const uint32_t name = name_of(reader, number, EVENT_ITSELF);
-    struct proto proto = proto_open(fields);
-    for (struct pb_field field; name && proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(fields);
+    for (struct proto_field field; name && proto_next(&proto, &field);) {
         const uint32_t key = name_of(reader, number, field.number);
         const bool is_text = field.type == WIRE_BYTES;
         if (key)
-            annotations_add_named(reader, model_string_text(reader->model, key),
-                                  is_text ? ARG_STRING : ARG_INT,
-                                  is_text ? model_string(reader->model, field.bytes) : (int64_t)field.value);
+            event_args_add_named(reader, model_string_text(reader->model, key),
+                                 is_text ? ARG_STRING : ARG_INT,
+                                 is_text ? model_string(reader->model, field.bytes) : (int64_t)field.value);
     }
     return name;
 }

@@ -1,7 +1,7 @@
 /* GPU counters. Unless its description says otherwise, a sample tells of the time since the one before, while
  * a counter's value holds from its own time on. So each value moves back one sample, and a 0 ends the track.
  */
-#include "import/perfetto/reader.h"
+#include "import/perfetto/gpu.h"
 
 /* The fields of GpuCounterEvent, and of the messages inside it. */
 enum {
@@ -20,8 +20,8 @@ enum {
 #define LOOKS_FORWARDS 2
 
 /* Lasts until the next call; NULL when memory runs out. */
-static struct gpu_counter *counter_of(struct perfetto_reader *reader, uint64_t gpu,
-                                      const struct message *entry) {
+static struct perfetto_gpu_counter *counter_of(struct perfetto_reader *reader, uint64_t gpu,
+                                               const struct proto_message *entry) {
     struct model *model = reader->model;
     const uint64_t id = message_uint(entry, GPU_COUNTER_ID);
     const uint32_t index = map_get(&reader->gpu_counter_ids, gpu, id);
@@ -32,21 +32,22 @@ static struct gpu_counter *counter_of(struct perfetto_reader *reader, uint64_t g
     const uint32_t name = model_string(model, buffer_text(&reader->scratch));
     const uint32_t track =
         track_create(model, (struct track_info){.kind = TRACK_COUNTER, .name = name, .parent = NO_ROW});
-    const bool added = track != NO_ROW &&
-                       vec_push(&reader->gpu_counters, (struct gpu_counter){track, false, CELL_NULL}) &&
-                       map_put(&reader->gpu_counter_ids, gpu, id, (uint32_t)reader->gpu_counters.count - 1);
+    const bool added =
+        track != NO_ROW &&
+        vec_push(&reader->gpu_counters, (struct perfetto_gpu_counter){track, false, CELL_NULL}) &&
+        map_put(&reader->gpu_counter_ids, gpu, id, (uint32_t)reader->gpu_counters.count - 1);
     return model_require(model, added) ? vec_last(&reader->gpu_counters) : NULL;
 }
 
-static void describe(struct perfetto_reader *reader, struct gpu_counter *counter,
-                     const struct message *spec) {
+static void describe(struct perfetto_reader *reader, struct perfetto_gpu_counter *counter,
+                     const struct proto_message *spec) {
     if (message_has(spec, GPU_SPEC_NAME))
         track_at(reader->model, counter->track)->name = reader_name(reader, spec, GPU_SPEC_NAME);
     counter->looks_forwards = message_uint(spec, GPU_SPEC_DIRECTION) == LOOKS_FORWARDS;
 }
 
-static void add_sample(struct model *model, struct gpu_counter *counter, const struct message *sample,
-                       int64_t ts) {
+static void add_sample(struct model *model, struct perfetto_gpu_counter *counter,
+                       const struct proto_message *sample, int64_t ts) {
     const int64_t from_ts = counter->looks_forwards ? ts : counter->last_ts;
     if (!counter->looks_forwards)
         counter->last_ts = ts;
@@ -59,25 +60,25 @@ static void add_sample(struct model *model, struct gpu_counter *counter, const s
 }
 
 void gpu_read_counters(struct perfetto_reader *reader, struct text counters, int64_t ts) {
-    struct message event;
-    struct message entry;
-    struct gpu_counter *counter;
+    struct proto_message event;
+    struct proto_message entry;
+    struct perfetto_gpu_counter *counter;
     if (!reader_decode(reader, &event, counters))
         return;
     const uint64_t gpu = message_uint(&event, GPU_ID);
-    struct proto proto = proto_open(message_text(&event, GPU_DESCRIPTOR));
-    for (struct pb_field field; proto_find(&proto, GPU_SPECS, &field);)
+    struct proto_reader proto = proto_open(message_text(&event, GPU_DESCRIPTOR));
+    for (struct proto_field field; proto_find(&proto, GPU_SPECS, &field);)
         if (reader_decode(reader, &entry, field.bytes) && (counter = counter_of(reader, gpu, &entry)))
             describe(reader, counter, &entry);
     proto = proto_open(counters);
-    for (struct pb_field field; proto_find(&proto, GPU_SAMPLES, &field);)
+    for (struct proto_field field; proto_find(&proto, GPU_SAMPLES, &field);)
         if (reader_decode(reader, &entry, field.bytes) && (counter = counter_of(reader, gpu, &entry)))
             add_sample(reader->model, counter, &entry, ts);
 }
 
 void gpu_finish(struct perfetto_reader *reader) {
     for (size_t i = 0; i < reader->gpu_counters.count; i++) {
-        const struct gpu_counter *counter = &reader->gpu_counters.items[i];
+        const struct perfetto_gpu_counter *counter = &reader->gpu_counters.items[i];
         if (counter->last_ts != CELL_NULL)
             counter_add_int(reader->model, counter->track, counter->last_ts, 0);
     }

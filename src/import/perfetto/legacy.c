@@ -1,21 +1,20 @@
 /* Legacy events: the phases of Chrome's JSON format, carried in a track event. */
+#include "import/perfetto/legacy.h"
+
 #include "base/hash.h"
-#include "import/perfetto/event.h"
 
 struct actor {
     uint32_t utid, upid; /* Either may be NO_ROW. */
     bool overridden;
 };
 
-static struct actor actor_of(struct perfetto_reader *reader, const struct track_event *event) {
+static struct actor actor_of(struct perfetto_reader *reader, const struct perfetto_event *event) {
     struct model *model = reader->model;
-    const struct packet *packet = event->packet;
-    const uint64_t uuid =
-        packet->flags & EVENT_HAS_TRACK ? packet->track_uuid : reader->sequence->default_uuid;
+    const uint64_t uuid = event_track_uuid(reader, event->packet);
     struct actor actor = {reader->sequence->utid, NO_ROW, false};
     if (uuid) {
-        const struct descriptor *descriptor = tracks_find(reader, uuid);
-        const struct descriptor *owner = descriptor ? tracks_owner(reader, descriptor) : NULL;
+        const struct perfetto_track *descriptor = tracks_find(reader, uuid);
+        const struct perfetto_track *owner = descriptor ? tracks_owner(reader, descriptor) : NULL;
         actor.utid = owner && owner->owner == OWNER_THREAD ? owner->owner_id : NO_ROW;
         actor.upid = owner && owner->owner == OWNER_PROCESS ? owner->owner_id : NO_ROW;
     }
@@ -32,15 +31,16 @@ static struct actor actor_of(struct perfetto_reader *reader, const struct track_
     return actor;
 }
 
-static struct destination on_thread(struct perfetto_reader *reader, const struct track_event *event) {
+static struct perfetto_destination on_thread(struct perfetto_reader *reader,
+                                             const struct perfetto_event *event) {
     const struct actor actor = actor_of(reader, event);
     if (actor.overridden)
-        return (struct destination){.track = track_of_thread(reader->model, actor.utid)};
+        return (struct perfetto_destination){.track = track_of_thread(reader->model, actor.utid)};
     return event_destination(reader, event->packet);
 }
 
 /* All that tells an id apart: its scope, and its process if it is local. Returns false if there is none. */
-static bool scoped_id(struct perfetto_reader *reader, const struct track_event *event, uint32_t scope,
+static bool scoped_id(struct perfetto_reader *reader, const struct perfetto_event *event, uint32_t scope,
                       uint64_t *id) {
     static const uint32_t fields[] = {PB_LEGACY_UNSCOPED_ID, PB_LEGACY_GLOBAL_ID, PB_LEGACY_LOCAL_ID};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -57,17 +57,17 @@ static bool scoped_id(struct perfetto_reader *reader, const struct track_event *
 }
 
 /* The oldest async phases are told apart by name, and the nestable ones by category. */
-static void add_async(struct perfetto_reader *reader, const struct track_event *event, uint32_t type,
+static void add_async(struct perfetto_reader *reader, const struct perfetto_event *event, uint32_t type,
                       uint32_t scope) {
-    struct destination to = {NO_ROW, actor_of(reader, event).upid, 0};
+    struct perfetto_destination to = {NO_ROW, actor_of(reader, event).upid, 0};
     if (scoped_id(reader, event, scope, &to.async_id))
         event_add(reader, event, type, to);
 }
 
-static void add_instant(struct perfetto_reader *reader, const struct track_event *event) {
+static void add_instant(struct perfetto_reader *reader, const struct perfetto_event *event) {
     const uint64_t scope = message_uint(&event->legacy, PB_LEGACY_INSTANT_SCOPE);
     const uint32_t upid = scope == PB_SCOPE_PROCESS ? actor_of(reader, event).upid : NO_ROW;
-    struct destination to = {NO_ROW, NO_ROW, 0};
+    struct perfetto_destination to = {NO_ROW, NO_ROW, 0};
     if (upid != NO_ROW)
         to.track = track_named(reader->model, TRACK_SLICES, OWNER_PROCESS, upid,
                                model_string(reader->model, TEXT("Process instants")));
@@ -79,8 +79,8 @@ static void add_instant(struct perfetto_reader *reader, const struct track_event
     event_add(reader, event, PB_INSTANT, to);
 }
 
-static void add_complete(struct perfetto_reader *reader, const struct track_event *event) {
-    const struct destination to = on_thread(reader, event);
+static void add_complete(struct perfetto_reader *reader, const struct perfetto_event *event) {
+    const struct perfetto_destination to = on_thread(reader, event);
     const int64_t dur = ns_of_us(message_int(&event->legacy, PB_LEGACY_DURATION_US));
     const int64_t thread_dur = ns_of_us(message_int(&event->legacy, PB_LEGACY_CPU_DURATION_US));
     if (to.track == NO_ROW)
@@ -90,7 +90,8 @@ static void add_complete(struct perfetto_reader *reader, const struct track_even
                        event_details(reader, event, true, thread_dur));
 }
 
-static void add_flow(struct perfetto_reader *reader, const struct track_event *event, enum flow_phase phase) {
+static void add_flow(struct perfetto_reader *reader, const struct perfetto_event *event,
+                     enum flow_phase phase) {
     const uint32_t label = model_label(reader->model, event->category, event->name);
     const bool binds_to_next =
         phase == FLOW_END && !message_uint(&event->legacy, PB_LEGACY_BIND_TO_ENCLOSING);
@@ -103,7 +104,7 @@ static void add_flow(struct perfetto_reader *reader, const struct track_event *e
                  binds_to_next ? BIND_NEXT : BIND_ENCLOSING);
 }
 
-static void read_name(struct perfetto_reader *reader, const struct track_event *event) {
+static void read_name(struct perfetto_reader *reader, const struct perfetto_event *event) {
     struct model *model = reader->model;
     const struct text what = model_string_text(model, event->name);
     const struct actor actor = actor_of(reader, event);
@@ -115,7 +116,7 @@ static void read_name(struct perfetto_reader *reader, const struct track_event *
         process_at(model, actor.upid)->name = (uint32_t)reader->args.items[0].bits;
 }
 
-void legacy_event_read(struct perfetto_reader *reader, const struct track_event *event) {
+void legacy_event_read(struct perfetto_reader *reader, const struct perfetto_event *event) {
     const int32_t phase = message_int32(&event->legacy, PB_LEGACY_PHASE);
     switch (phase) {
     case 'B':

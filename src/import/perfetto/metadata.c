@@ -1,5 +1,6 @@
 /* Packets about the trace itself: the machine, attributes, and what the recorder lost. */
-#include "import/perfetto/reader.h"
+#include "import/perfetto/metadata.h"
+
 #include "model/kernel/kernel.h"
 
 /* The fields of SystemInfo and Utsname, of TraceStats and BufferStats, and of ChromeEventBundle. */
@@ -23,7 +24,7 @@ enum {
     CHROME_JSON = 5
 };
 
-static void add_text(struct perfetto_reader *reader, struct text name, const struct message *message,
+static void add_text(struct perfetto_reader *reader, struct text name, const struct proto_message *message,
                      uint32_t number) {
     if (message_text(message, number).data)
         model_metadata_text(reader->model, name, message_text(message, number));
@@ -32,8 +33,8 @@ static void add_text(struct perfetto_reader *reader, struct text name, const str
 static void read_system_info(struct perfetto_reader *reader, struct text bytes) {
     static const char *const utsname_keys[] = {"system_name", "system_version", "system_release",
                                                "system_machine"};
-    struct message info;
-    struct message utsname;
+    struct proto_message info;
+    struct proto_message utsname;
     if (!reader_decode(reader, &info, bytes) ||
         !reader_decode(reader, &utsname, message_text(&info, INFO_UTSNAME)))
         return;
@@ -71,7 +72,7 @@ static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t 
     return true;
 }
 
-static void read_attribute(struct perfetto_reader *reader, const struct message *attribute) {
+static void read_attribute(struct perfetto_reader *reader, const struct proto_message *attribute) {
     const struct text own = TEXT(PB_METADATA_PREFIX);
     struct text key = message_text(attribute, PB_ATTRIBUTE_KEY);
     if (text_equal(key, TEXT(PB_START_ATTRIBUTE)) || text_equal(key, TEXT(PB_END_ATTRIBUTE))) {
@@ -92,7 +93,7 @@ static void read_attribute(struct perfetto_reader *reader, const struct message 
         add_text(reader, key, attribute, PB_ATTRIBUTE_TEXT);
 }
 
-static void read_chrome_metadata(struct perfetto_reader *reader, const struct message *entry) {
+static void read_chrome_metadata(struct perfetto_reader *reader, const struct proto_message *entry) {
     const struct text key = prefixed(reader, TEXT("cr-"), message_text(entry, CHROME_NAME));
     if (message_has(entry, CHROME_INT) || message_has(entry, CHROME_BOOL))
         model_metadata_int(reader->model, key,
@@ -102,7 +103,7 @@ static void read_chrome_metadata(struct perfetto_reader *reader, const struct me
 }
 
 /* A trace may report these several times, each time from its start. */
-static void read_buffer_stats(struct perfetto_reader *reader, const struct message *buffer) {
+static void read_buffer_stats(struct perfetto_reader *reader, const struct proto_message *buffer) {
     const bool lost =
         message_uint(buffer, BUFFER_CHUNKS_OVERWRITTEN) || message_uint(buffer, BUFFER_CHUNKS_DISCARDED);
     if (lost && !reader->buffer_filled)
@@ -112,11 +113,11 @@ static void read_buffer_stats(struct perfetto_reader *reader, const struct messa
 
 /* Returns whether the message had other fields too. */
 static bool read_each(struct perfetto_reader *reader, struct text bytes, uint32_t number,
-                      void (*read)(struct perfetto_reader *reader, const struct message *entry)) {
-    struct proto proto = proto_open(bytes);
-    struct message entry;
+                      void (*read)(struct perfetto_reader *reader, const struct proto_message *entry)) {
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_message entry;
     bool has_others = false;
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number != number)
             has_others = true;
         else if (reader_decode(reader, &entry, field.bytes))
@@ -126,7 +127,7 @@ static bool read_each(struct perfetto_reader *reader, struct text bytes, uint32_
     return has_others;
 }
 
-bool metadata_read(struct perfetto_reader *reader, const struct packet *packet) {
+bool metadata_read(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     switch (packet->kind) {
     case PB_PACKET_SYSTEM_INFO:
         read_system_info(reader, packet->body);

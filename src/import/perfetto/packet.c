@@ -5,7 +5,7 @@
 #define LAST_PACKET_FIELD 1999
 
 size_t packet_measure(struct text rest) {
-    struct proto proto = proto_open(rest);
+    struct proto_reader proto = proto_open(rest);
     uint64_t length;
     if (UNLIKELY(*proto.at++ != PACKET_TAG))
         return 0;
@@ -42,14 +42,14 @@ static bool tag_fits(uint64_t tag) {
 }
 
 static bool fields_are_sound(struct text record, bool may_be_cut) {
-    struct proto proto = proto_open(record);
+    struct proto_reader proto = proto_open(record);
     uint64_t length;
     proto.at++;
     if (!proto_varint(&proto, &length))
         return false;
     while (proto.at < proto.end) {
-        struct proto ahead = proto;
-        struct pb_field field;
+        struct proto_reader ahead = proto;
+        struct proto_field field;
         uint64_t tag;
         if (!proto_varint(&ahead, &tag) || !tag_fits(tag))
             return false;
@@ -68,24 +68,24 @@ bool packet_begins_soundly(struct text start) {
 }
 
 /* Takes the field if it is that number. Each call is a branch of its own, which the processor learns. */
-ALWAYS_INLINE bool take_number(struct proto *proto, uint32_t number, uint64_t *value) {
+ALWAYS_INLINE bool take_number(struct proto_reader *proto, uint32_t number, uint64_t *value) {
     const uint64_t tag = PROTO_TAG(number, WIRE_VARINT);
     const size_t tag_bytes = tag < 0x80 ? 1 : 2;
     if ((size_t)(proto->end - proto->at) <= tag_bytes ||
         proto->at[0] != (tag < 0x80 ? tag : (uint8_t)(tag | 0x80)) ||
         (tag >= 0x80 && proto->at[1] != tag >> 7))
         return false;
-    struct proto ahead = {proto->at + tag_bytes, proto->end, false};
+    struct proto_reader ahead = {proto->at + tag_bytes, proto->end, false};
     if (!proto_varint(&ahead, value))
         return false;
     proto->at = ahead.at;
     return true;
 }
 
-static void decode_event(struct packet *packet) {
-    struct proto proto = proto_open(packet->body);
+static void decode_event(struct perfetto_packet *packet) {
+    struct proto_reader proto = proto_open(packet->body);
     uint32_t flags = packet->flags;
-    for (struct pb_field field; proto.at < proto.end;) {
+    for (struct proto_field field; proto.at < proto.end;) {
         const uint8_t *const start = proto.at;
         if (take_number(&proto, PB_EVENT_TYPE, &field.value))
             packet->type = (uint32_t)field.value;
@@ -108,7 +108,7 @@ static void decode_event(struct packet *packet) {
     packet->flags = proto.damaged ? flags | PACKET_DAMAGED : flags;
 }
 
-ALWAYS_INLINE void decode_field(struct packet *packet, const struct pb_field *field) {
+ALWAYS_INLINE void decode_field(struct perfetto_packet *packet, const struct proto_field *field) {
     if (LIKELY(field->number == PB_PACKET_TRACK_EVENT && field->type == WIRE_BYTES)) {
         packet->kind = field->number;
         packet->body = field->bytes;
@@ -150,7 +150,7 @@ ALWAYS_INLINE void decode_field(struct packet *packet, const struct pb_field *fi
 }
 
 /* The numbers that nearly every packet has, without the general decoder. */
-ALWAYS_INLINE void decode_usual_fields(struct packet *packet, struct proto *proto) {
+ALWAYS_INLINE void decode_usual_fields(struct perfetto_packet *packet, struct proto_reader *proto) {
     uint64_t value;
     take_number(proto, PB_PACKET_TRUSTED_UID, &value);
     if (take_number(proto, PB_PACKET_SEQUENCE_ID, &value))
@@ -162,8 +162,8 @@ ALWAYS_INLINE void decode_usual_fields(struct packet *packet, struct proto *prot
         packet->flags |= PACKET_HAS_TIMESTAMP;
 }
 
-bool packet_next(struct proto *records, struct packet *packet) {
-    struct pb_field field;
+bool packet_next(struct proto_reader *records, struct perfetto_packet *packet) {
+    struct proto_field field;
     if (!proto_next_inline(records, &field))
         return false;
     /* Field by field: clearing the whole takes a string instruction, which costs as much as all the rest. */
@@ -173,7 +173,7 @@ bool packet_next(struct proto *records, struct packet *packet) {
     packet->category_iid = NO_CATEGORY_IID;
     packet->kind = packet->sequence_id = packet->clock_id = packet->machine_id = packet->flags =
         packet->type = 0;
-    struct proto proto = proto_open(field.bytes);
+    struct proto_reader proto = proto_open(field.bytes);
     while (proto.at < proto.end) {
         decode_usual_fields(packet, &proto);
         if (proto_next_inline(&proto, &field))

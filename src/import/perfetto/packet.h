@@ -7,7 +7,7 @@
 
 #define NO_CATEGORY_IID UINT64_MAX
 
-enum packet_flag {
+enum perfetto_packet_flag {
     PACKET_CLEARS_STATE = PB_SEQUENCE_CLEARED,
     PACKET_NEEDS_STATE = PB_SEQUENCE_NEEDS_STATE,
     PACKET_AFTER_LOSS = 1 << 2,
@@ -19,7 +19,7 @@ enum packet_flag {
     EVENT_HAS_MORE = 1 << 8 /* Any field but those below and annotations; a second category too. */
 };
 
-struct packet {
+struct perfetto_packet {
     struct text bytes; /* The whole TracePacket. */
     struct text body;  /* Its data field. */
     uint64_t timestamp;
@@ -31,7 +31,7 @@ struct packet {
     struct text annotations; /* With EVENT_HAS_ANNOTATIONS: the fields from the first of them to the last. */
 };
 
-static inline const char *packet_end(const struct packet *packet) {
+static inline const char *packet_end(const struct perfetto_packet *packet) {
     return packet->bytes.data + packet->bytes.length;
 }
 
@@ -42,6 +42,6 @@ bool packet_is_sound(struct text record);
 bool packet_begins_soundly(struct text start);
 
 /* Takes the next of some whole records. Returns false after the last. */
-bool packet_next(struct proto *records, struct packet *packet);
+bool packet_next(struct proto_reader *records, struct perfetto_packet *packet);
 
 #endif

@@ -3,7 +3,14 @@
 #include "import/perfetto/perfetto.h"
 
 #include "base/parallel.h"
-#include "import/perfetto/reader.h"
+#include "import/perfetto/bundle.h"
+#include "import/perfetto/gpu.h"
+#include "import/perfetto/metadata.h"
+#include "import/perfetto/sequence.h"
+#include "import/perfetto/system.h"
+#include "import/perfetto/track_event.h"
+#include "import/perfetto/tracks.h"
+#include "import/perfetto/typed_args.h"
 #include "import/records.h"
 
 #define MAX_HELD_BYTES ((size_t)64 << 20)
@@ -12,23 +19,7 @@
 #define INFLATE_STEP_BYTES ((size_t)64 << 10)
 #define DETECT_PACKETS 4
 
-static void read_packet(struct perfetto_reader *reader, const struct packet *packet);
-
-void reader_check(struct perfetto_reader *reader, const struct proto *proto) {
-    if (proto->damaged)
-        READER_WARN(reader, bad_packet, "a message inside a packet is damaged");
-}
-
-bool reader_decode(struct perfetto_reader *reader, struct message *message, struct text bytes) {
-    const struct proto outcome = {.damaged = !message_decode(message, bytes)};
-    reader_check(reader, &outcome);
-    return !outcome.damaged;
-}
-
-uint32_t reader_name(struct perfetto_reader *reader, const struct message *message, uint32_t number) {
-    const struct text text = message_text(message, number);
-    return text.length ? model_string(reader->model, text) : STRING_NONE;
-}
+static void read_packet(struct perfetto_reader *reader, const struct perfetto_packet *packet);
 
 /* ---- Packets inside something else ---- */
 
@@ -40,8 +31,8 @@ static size_t read_whole_packets(struct perfetto_reader *reader, struct text rec
         const size_t length = packet_measure(rest);
         if (length > rest.length && length <= RECORD_MAX_BYTES)
             break;
-        struct proto proto = proto_open(rest);
-        struct packet packet;
+        struct proto_reader proto = proto_open(rest);
+        struct perfetto_packet packet;
         if (!length || !packet_next(&proto, &packet)) {
             READER_WARN(reader, bad_packet, "packets that are compressed or embedded are damaged");
             return records.length;
@@ -76,7 +67,7 @@ static weft_status read_unpacked(struct perfetto_reader *reader, struct input *i
     return input_status(input, err);
 }
 
-static void read_compressed(struct perfetto_reader *reader, const struct packet *packet) {
+static void read_compressed(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     struct input *input = NULL;
     weft_error error;
     if (reader->nesting == MAX_NESTING) {
@@ -102,7 +93,7 @@ static void read_compressed(struct perfetto_reader *reader, const struct packet 
 
 /* ---- Packets that come before the snapshot that they need ---- */
 
-static void hold(struct perfetto_reader *reader, const struct packet *packet) {
+static void hold(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     proto_add_text(&reader->held, PB_TRACE_PACKET, packet->bytes);
     model_require(reader->model, !reader->held.failed);
 }
@@ -123,7 +114,7 @@ static void release_held(struct perfetto_reader *reader) {
     buffer_free(&held);
 }
 
-static void hold_more(struct perfetto_reader *reader, const struct packet *packet) {
+static void hold_more(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     hold(reader, packet);
     const bool is_snapshot = packet->kind == PB_PACKET_CLOCK_SNAPSHOT;
     if (is_snapshot)
@@ -135,16 +126,16 @@ static void hold_more(struct perfetto_reader *reader, const struct packet *packe
 
 /* ---- One packet ---- */
 
-static bool needs_time(const struct packet *packet) {
+static bool needs_time(const struct perfetto_packet *packet) {
     return packet->kind == PB_PACKET_TRACK_EVENT || packet->kind == PB_PACKET_PROCESS_STATS ||
            packet->kind == PB_PACKET_SYS_STATS || packet->kind == PB_PACKET_GPU_COUNTERS;
 }
 
 /* Every packet's time is worked out, since on an incremental clock it moves those after it. Returns false if
  * the packet is not to be read now. */
-static bool find_time(struct perfetto_reader *reader, const struct packet *packet, int64_t *ts) {
-    struct sequence *sequence = reader->sequence;
-    struct clocks *clocks = &reader->clocks;
+static bool find_time(struct perfetto_reader *reader, const struct perfetto_packet *packet, int64_t *ts) {
+    struct perfetto_sequence *sequence = reader->sequence;
+    struct perfetto_clocks *clocks = &reader->clocks;
     const uint32_t clock_id = packet->clock_id ? packet->clock_id : sequence->default_clock_id;
     *ts = (int64_t)packet->timestamp;
     if (!clock_id)
@@ -178,7 +169,8 @@ static bool find_time(struct perfetto_reader *reader, const struct packet *packe
     return false;
 }
 
-static void read_other_kind(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+static void read_other_kind(struct perfetto_reader *reader, const struct perfetto_packet *packet,
+                            int64_t ts) {
     switch (packet->kind) {
     case PB_PACKET_TRACK_DESCRIPTOR:
         tracks_describe_track(reader, packet->body);
@@ -218,7 +210,7 @@ static void read_other_kind(struct perfetto_reader *reader, const struct packet 
 }
 
 /* Returns false if the packet is done with. */
-static bool screen_packet(struct perfetto_reader *reader, const struct packet *packet) {
+static bool screen_packet(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     if (packet->flags & PACKET_DAMAGED) {
         READER_WARN(reader, bad_packet, "a packet is damaged");
     } else if (packet->kind == PB_PACKET_DEFLATED || packet->kind == PB_PACKET_ZSTD) {
@@ -237,7 +229,7 @@ static bool screen_packet(struct perfetto_reader *reader, const struct packet *p
     return false;
 }
 
-static void read_packet(struct perfetto_reader *reader, const struct packet *packet) {
+static void read_packet(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     const bool ordinary = packet->kind == PB_PACKET_TRACK_EVENT && !(packet->flags & PACKET_DAMAGED) &&
                           !reader->held.length && packet->machine_id == reader->machine_id;
     if ((UNLIKELY(!ordinary) && !screen_packet(reader, packet)) || !sequence_enter(reader, packet))
@@ -296,7 +288,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     vec_free(&reader->sequences);
     vec_free(&reader->descriptors);
     vec_free(&reader->args);
-    schema_free(&reader->schema);
+    proto_schema_free(&reader->schema);
     struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
                           &reader->paths,        &reader->ftrace_names,   &reader->memory_owners};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
@@ -310,7 +302,7 @@ void perfetto_close(struct perfetto_reader *reader) {
 /* ---- A whole file ---- */
 
 struct decoded_piece {
-    VEC(struct packet) packets;
+    VEC(struct perfetto_packet) packets;
     bool failed;
 };
 
@@ -322,7 +314,7 @@ struct file_reader {
 static void decode_packets(void *context, unsigned worker, struct text records) {
     struct decoded_piece *shared = &((struct file_reader *)context)->pieces[worker];
     struct decoded_piece piece = *shared; /* A copy, since its neighbours share its cache line. */
-    struct proto proto = proto_open(records);
+    struct proto_reader proto = proto_open(records);
     piece.packets.count = 0;
     while (!(piece.failed = !vec_reserve(&piece.packets, piece.packets.count + 1)) &&
            packet_next(&proto, &piece.packets.items[piece.packets.count]))
@@ -337,7 +329,7 @@ static void apply_packets(void *context, unsigned worker, struct text records, i
     model_require(reader->model, !piece.failed);
     reader->offset = offset;
     for (size_t i = 0; i < piece.packets.count && model_ok(reader->model);) {
-        const struct packet *packet = &piece.packets.items[i++];
+        const struct perfetto_packet *packet = &piece.packets.items[i++];
         reader->common_track = NO_ROW;
         const bool holding = reader->held.length;
         read_packet(reader, packet);

@@ -14,32 +14,33 @@ static const struct scope_layout message_layout = {PROTO_MESSAGE_NAME, PROTO_MES
                                                    PROTO_MESSAGE_MESSAGES, PROTO_MESSAGE_ENUMS,
                                                    PROTO_MESSAGE_EXTENSIONS};
 
-uint64_t schema_type_id(struct text name) {
+uint64_t proto_schema_type_id(struct text name) {
     return hash_bytes(name.data, name.length, 0);
 }
 
 /* Adds the name in this field to the scope, and returns the type that the scope then stands for. */
-static uint64_t enter_scope(struct schema *schema, struct text bytes, uint32_t name_field) {
-    struct proto proto = proto_open(bytes);
-    struct pb_field name;
+static uint64_t enter_scope(struct proto_schema *schema, struct text bytes, uint32_t name_field) {
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_field name;
     if (proto_find(&proto, name_field, &name) && name.bytes.length) {
         buffer_add_char(&schema->scope, '.');
         buffer_add_text(&schema->scope, name.bytes);
     }
-    return schema_type_id(buffer_text(&schema->scope));
+    return proto_schema_type_id(buffer_text(&schema->scope));
 }
 
-static bool add_field(struct schema *schema, struct model *model, uint64_t owner, struct text bytes) {
-    struct message field;
+static bool add_field(struct proto_schema *schema, struct model *model, uint64_t owner, struct text bytes) {
+    struct proto_message field;
     if (!message_decode(&field, bytes) || !message_text(&field, PROTO_FIELD_NAME).length ||
         message_uint(&field, PROTO_FIELD_TYPE) > PROTO_SINT64)
         return false;
     if (message_has(&field, PROTO_FIELD_EXTENDEE))
-        owner = schema_type_id(message_text(&field, PROTO_FIELD_EXTENDEE));
-    const struct schema_field added = {model_string(model, message_text(&field, PROTO_FIELD_NAME)),
-                                       (enum proto_type)message_uint(&field, PROTO_FIELD_TYPE),
-                                       message_uint(&field, PROTO_FIELD_LABEL) == PROTO_LABEL_REPEATED,
-                                       schema_type_id(message_text(&field, PROTO_FIELD_TYPE_NAME))};
+        owner = proto_schema_type_id(message_text(&field, PROTO_FIELD_EXTENDEE));
+    const struct proto_schema_field added = {
+        model_string(model, message_text(&field, PROTO_FIELD_NAME)),
+        (enum proto_type)message_uint(&field, PROTO_FIELD_TYPE),
+        message_uint(&field, PROTO_FIELD_LABEL) == PROTO_LABEL_REPEATED,
+        proto_schema_type_id(message_text(&field, PROTO_FIELD_TYPE_NAME))};
     const uint64_t number = message_uint(&field, PROTO_FIELD_NUMBER);
     const uint32_t index = map_get(&schema->field_ids, owner, number);
     if (index != MAP_ABSENT)
@@ -50,13 +51,13 @@ static bool add_field(struct schema *schema, struct model *model, uint64_t owner
     return true;
 }
 
-static bool add_enum(struct schema *schema, struct model *model, struct text bytes) {
+static bool add_enum(struct proto_schema *schema, struct model *model, struct text bytes) {
     const size_t outer_length = schema->scope.length;
     const uint64_t type_id = enter_scope(schema, bytes, PROTO_ENUM_NAME);
     schema->scope.length = outer_length;
-    struct proto proto = proto_open(bytes);
-    struct message value;
-    for (struct pb_field field; proto_find(&proto, PROTO_ENUM_VALUES, &field);) {
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_message value;
+    for (struct proto_field field; proto_find(&proto, PROTO_ENUM_VALUES, &field);) {
         if (!message_decode(&value, field.bytes))
             return false;
         model_require(model, map_put(&schema->enum_names, type_id,
@@ -66,13 +67,13 @@ static bool add_enum(struct schema *schema, struct model *model, struct text byt
     return !proto.damaged;
 }
 
-static bool add_scope(struct schema *schema, struct model *model, struct text bytes, int depth) {
+static bool add_scope(struct proto_schema *schema, struct model *model, struct text bytes, int depth) {
     const struct scope_layout *layout = depth ? &message_layout : &file_layout;
     const size_t outer_length = schema->scope.length;
     const uint64_t type_id = enter_scope(schema, bytes, layout->name);
-    struct proto proto = proto_open(bytes);
+    struct proto_reader proto = proto_open(bytes);
     bool sound = depth <= MAX_SCOPE_NESTING;
-    for (struct pb_field field; sound && proto_next(&proto, &field);) {
+    for (struct proto_field field; sound && proto_next(&proto, &field);) {
         if (field.number == layout->fields || field.number == layout->extensions)
             sound = add_field(schema, model, type_id, field.bytes);
         else if (field.number == layout->messages)
@@ -84,28 +85,29 @@ static bool add_scope(struct schema *schema, struct model *model, struct text by
     return sound && !proto.damaged;
 }
 
-bool schema_add(struct schema *schema, struct model *model, struct text files) {
-    struct proto proto = proto_open(files);
+bool proto_schema_add(struct proto_schema *schema, struct model *model, struct text files) {
+    struct proto_reader proto = proto_open(files);
     bool sound = true;
-    for (struct pb_field file; sound && proto_find(&proto, PROTO_SET_FILES, &file);)
+    for (struct proto_field file; sound && proto_find(&proto, PROTO_SET_FILES, &file);)
         sound = add_scope(schema, model, file.bytes, 0);
     model_require(model, !schema->scope.failed);
     return sound && !proto.damaged;
 }
 
-void schema_free(struct schema *schema) {
+void proto_schema_free(struct proto_schema *schema) {
     vec_free(&schema->fields);
     map_free(&schema->field_ids);
     map_free(&schema->enum_names);
     buffer_free(&schema->scope);
 }
 
-const struct schema_field *schema_field(const struct schema *schema, uint64_t type_id, uint32_t number) {
+const struct proto_schema_field *proto_schema_field(const struct proto_schema *schema, uint64_t type_id,
+                                                    uint32_t number) {
     const uint32_t index = map_get(&schema->field_ids, type_id, number);
     return index == MAP_ABSENT ? NULL : &schema->fields.items[index];
 }
 
-uint32_t schema_enum_name(const struct schema *schema, uint64_t type_id, int32_t value) {
+uint32_t proto_schema_enum_name(const struct proto_schema *schema, uint64_t type_id, int32_t value) {
     const uint32_t name = map_get(&schema->enum_names, type_id, (uint32_t)value);
     return name == MAP_ABSENT ? STRING_NONE : name;
 }

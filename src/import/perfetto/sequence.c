@@ -1,9 +1,9 @@
 /* Incremental state: what a sequence has interned, its defaults, and whether they can still be trusted. */
+#include "import/perfetto/sequence.h"
+
 #include <inttypes.h>
 
-#include "import/perfetto/reader.h"
-
-void sequence_free(struct sequence *sequence) {
+void sequence_free(struct perfetto_sequence *sequence) {
     map_free(&sequence->interned);
     vec_free(&sequence->locations);
     vec_free(&sequence->totals);
@@ -13,7 +13,7 @@ void sequence_free(struct sequence *sequence) {
 static bool select_sequence(struct perfetto_reader *reader, uint32_t id) {
     uint32_t index = map_get(&reader->sequence_ids, id, 0);
     if (index == MAP_ABSENT) {
-        const struct sequence added = {
+        const struct perfetto_sequence added = {
             .id = id, .epoch = ++reader->epochs, .last_descriptor = NO_ROW, .utid = NO_ROW};
         index = (uint32_t)reader->sequences.count;
         reader->sequence = NULL;
@@ -26,7 +26,7 @@ static bool select_sequence(struct perfetto_reader *reader, uint32_t id) {
 }
 
 static void clear_state(struct perfetto_reader *reader) {
-    struct sequence *sequence = reader->sequence;
+    struct perfetto_sequence *sequence = reader->sequence;
     sequence_free(sequence);
     sequence->epoch = ++reader->epochs;
     sequence->default_uuid = 0;
@@ -35,13 +35,13 @@ static void clear_state(struct perfetto_reader *reader) {
 }
 
 static void read_defaults(struct perfetto_reader *reader, struct text defaults) {
-    struct sequence *sequence = reader->sequence;
-    struct proto proto = proto_open(defaults);
+    struct perfetto_sequence *sequence = reader->sequence;
+    struct proto_reader proto = proto_open(defaults);
     sequence->default_uuid = 0;
     sequence->default_clock_id = 0;
     sequence->event_defaults.length = 0;
-    for (struct pb_field field; proto_next(&proto, &field);) {
-        struct message event;
+    for (struct proto_field field; proto_next(&proto, &field);) {
+        struct proto_message event;
         if (field.number == PB_PACKET_CLOCK_ID) {
             sequence->default_clock_id = (uint32_t)field.value;
         } else if (field.number == PB_PACKET_TRACK_EVENT && reader_decode(reader, &event, field.bytes)) {
@@ -53,15 +53,16 @@ static void read_defaults(struct perfetto_reader *reader, struct text defaults) 
     model_require(reader->model, !sequence->event_defaults.failed);
 }
 
-struct source_location location_decode(struct perfetto_reader *reader, const struct message *message) {
-    return (struct source_location){reader_name(reader, message, PB_SOURCE_FILE),
-                                    reader_name(reader, message, PB_SOURCE_FUNCTION),
-                                    (uint32_t)message_uint(message, PB_SOURCE_LINE)};
+struct perfetto_location location_decode(struct perfetto_reader *reader,
+                                         const struct proto_message *message) {
+    return (struct perfetto_location){reader_name(reader, message, PB_SOURCE_FILE),
+                                      reader_name(reader, message, PB_SOURCE_FUNCTION),
+                                      (uint32_t)message_uint(message, PB_SOURCE_LINE)};
 }
 
 static void intern(struct perfetto_reader *reader, uint32_t kind, struct text bytes) {
-    struct sequence *sequence = reader->sequence;
-    struct message entry;
+    struct perfetto_sequence *sequence = reader->sequence;
+    struct proto_message entry;
     if (!reader_decode(reader, &entry, bytes))
         return;
     uint32_t value = (uint32_t)sequence->locations.count;
@@ -81,8 +82,8 @@ static void intern(struct perfetto_reader *reader, uint32_t kind, struct text by
 }
 
 static void read_interned(struct perfetto_reader *reader, struct text interned) {
-    struct proto proto = proto_open(interned);
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(interned);
+    for (struct proto_field field; proto_next(&proto, &field);) {
         switch (field.number) {
         case PB_INTERNED_CATEGORIES:
         case PB_INTERNED_EVENT_NAMES:
@@ -100,8 +101,8 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
     reader_check(reader, &proto);
 }
 
-static void change_state(struct perfetto_reader *reader, const struct packet *packet) {
-    struct sequence *sequence = reader->sequence;
+static void change_state(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
+    struct perfetto_sequence *sequence = reader->sequence;
     /* The service marks a sequence's first packet as following a loss, as it cannot know better. */
     if (packet->flags & PACKET_AFTER_LOSS && sequence->seen) {
         READER_WARN(reader, packets_lost, "sequence %u lost packets while it was recorded", sequence->id);
@@ -111,8 +112,8 @@ static void change_state(struct perfetto_reader *reader, const struct packet *pa
         clear_state(reader);
     else if (packet->flags & PACKET_AFTER_LOSS)
         sequence->state_valid = false;
-    struct proto proto = proto_open(packet->bytes);
-    for (struct pb_field field; packet->flags & PACKET_ADDS_STATE && proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(packet->bytes);
+    for (struct proto_field field; packet->flags & PACKET_ADDS_STATE && proto_next(&proto, &field);) {
         if (field.number == PB_PACKET_DEFAULTS)
             read_defaults(reader, field.bytes);
         else if (field.number == PB_PACKET_INTERNED_DATA)
@@ -120,7 +121,7 @@ static void change_state(struct perfetto_reader *reader, const struct packet *pa
     }
 }
 
-bool sequence_switch(struct perfetto_reader *reader, const struct packet *packet) {
+bool sequence_switch(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     if (UNLIKELY(!reader->sequence || reader->sequence->id != packet->sequence_id) &&
         !select_sequence(reader, packet->sequence_id))
         return false;
@@ -147,17 +148,17 @@ uint32_t sequence_string(struct perfetto_reader *reader, uint32_t field, uint64_
     return id == MAP_ABSENT ? STRING_NONE : id;
 }
 
-const struct source_location *sequence_location(struct perfetto_reader *reader, uint64_t iid) {
+const struct perfetto_location *sequence_location(struct perfetto_reader *reader, uint64_t iid) {
     const uint32_t index = find_interned(reader, PB_INTERNED_SOURCE_LOCATIONS, iid);
     return index == MAP_ABSENT ? NULL : &reader->sequence->locations.items[index];
 }
 
-struct counter_total *sequence_total(struct perfetto_reader *reader, uint64_t uuid) {
-    struct sequence *sequence = reader->sequence;
+struct perfetto_counter_total *sequence_total(struct perfetto_reader *reader, uint64_t uuid) {
+    struct perfetto_sequence *sequence = reader->sequence;
     uint32_t index = map_get(&sequence->interned, uuid, 0);
     if (index == MAP_ABSENT) {
         index = (uint32_t)sequence->totals.count;
-        if (!model_require(reader->model, vec_push(&sequence->totals, (struct counter_total){0}) &&
+        if (!model_require(reader->model, vec_push(&sequence->totals, (struct perfetto_counter_total){0}) &&
                                               map_put(&sequence->interned, uuid, 0, index)))
             return NULL;
     }

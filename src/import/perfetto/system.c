@@ -1,6 +1,7 @@
 /* What Perfetto polls: the list of processes, their memory, and the counters of the machine.
  * Tracks have the names that Perfetto gives them. */
-#include "import/perfetto/reader.h"
+#include "import/perfetto/system.h"
+
 #include "import/perfetto/system_names.h"
 #include "model/kernel/kernel.h"
 
@@ -55,9 +56,9 @@ static const struct process_counter process_counters[] = {
 
 /* A process is named by its first argument; if that is the only one, by its first word. */
 static uint32_t name_in_command(struct perfetto_reader *reader, struct text process) {
-    struct proto proto = proto_open(process);
-    struct pb_field first;
-    struct pb_field second;
+    struct proto_reader proto = proto_open(process);
+    struct proto_field first;
+    struct proto_field second;
     if (!proto_find(&proto, PB_TREE_CMDLINE, &first) || !first.bytes.length)
         return STRING_NONE;
     const char *space = proto_find(&proto, PB_TREE_CMDLINE, &second)
@@ -70,9 +71,9 @@ static uint32_t name_in_command(struct perfetto_reader *reader, struct text proc
 
 void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts) {
     struct model *model = reader->model;
-    struct proto proto = proto_open(tree);
-    struct message entry;
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(tree);
+    struct proto_message entry;
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number == PB_TREE_PROCESSES && reader_decode(reader, &entry, field.bytes)) {
             const int32_t pid = message_int32(&entry, PB_TREE_PID);
             kernel_describe(
@@ -91,9 +92,9 @@ void system_read_process_tree(struct perfetto_reader *reader, struct text tree, 
 
 void system_read_process_stats(struct perfetto_reader *reader, struct text stats, int64_t ts) {
     struct model *model = reader->model;
-    struct proto proto = proto_open(stats);
-    struct message process;
-    for (struct pb_field field;
+    struct proto_reader proto = proto_open(stats);
+    struct proto_message process;
+    for (struct proto_field field;
          proto_find(&proto, STATS_PROCESSES, &field) && reader_decode(reader, &process, field.bytes);) {
         const int32_t pid = message_int32(&process, STATS_PID);
         const uint32_t task = kernel_task(model, pid, pid, STRING_NONE);
@@ -120,12 +121,12 @@ static void add_sample(struct model *model, uint32_t cpu, const char *name, cons
     counter_add_int(model, track, ts, (int64_t)value);
 }
 
-static void read_system_entry(struct perfetto_reader *reader, const struct pb_field *field, int64_t ts) {
+static void read_system_entry(struct perfetto_reader *reader, const struct proto_field *field, int64_t ts) {
     static const char *const cpu_times[] = {
         "cpu.times.user_ns",    "cpu.times.user_nice_ns", "cpu.times.system_mode_ns", "cpu.times.idle_ns",
         "cpu.times.io_wait_ns", "cpu.times.irq_ns",       "cpu.times.softirq_ns",     "cpu.times.steal_ns"};
     struct model *model = reader->model;
-    struct message entry;
+    struct proto_message entry;
     if (!reader_decode(reader, &entry, field->bytes))
         return;
     const uint64_t key = message_uint(&entry, ENTRY_KEY);
@@ -145,8 +146,8 @@ static void read_system_entry(struct perfetto_reader *reader, const struct pb_fi
 }
 
 void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_t ts) {
-    struct proto proto = proto_open(stats);
-    for (struct pb_field field; proto_next(&proto, &field);) {
+    struct proto_reader proto = proto_open(stats);
+    for (struct proto_field field; proto_next(&proto, &field);) {
         if (field.number <= SYSTEM_CPU_TIMES)
             read_system_entry(reader, &field, ts);
         else if (field.number == SYSTEM_FORKS)
@@ -159,7 +160,7 @@ void system_read_stats(struct perfetto_reader *reader, struct text stats, int64_
             model_count(reader->model, STAT_perfetto_field_skipped, 1);
     }
     reader_check(reader, &proto);
-    struct repeated frequencies = repeated_open(stats, SYSTEM_CPU_FREQUENCIES, WIRE_VARINT);
+    struct proto_repeated frequencies = repeated_open(stats, SYSTEM_CPU_FREQUENCIES, WIRE_VARINT);
     uint32_t cpu = 0;
     for (uint64_t khz; repeated_next(&frequencies, &khz);)
         kernel_frequency(reader->model, ts, cpu++, (uint32_t)khz);

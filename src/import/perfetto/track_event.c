@@ -1,43 +1,11 @@
 /* Track events: slices, instants, counter samples and the flows that they carry. */
-#include "import/perfetto/event.h"
+#include "import/perfetto/track_event.h"
 
-static uint64_t uuid_of(const struct perfetto_reader *reader, const struct packet *packet) {
-    return packet->flags & EVENT_HAS_TRACK ? packet->track_uuid : reader->sequence->default_uuid;
-}
-
-ALWAYS_INLINE struct destination find_destination(struct perfetto_reader *reader,
-                                                  const struct packet *packet) {
-    const uint64_t uuid = uuid_of(reader, packet);
-    if (!uuid && reader->sequence->utid != NO_ROW && !(packet->flags & EVENT_HAS_TRACK && packet->type))
-        return (struct destination){.track = track_of_thread(reader->model, reader->sequence->utid)};
-    struct descriptor *descriptor = tracks_find(reader, uuid);
-    if (UNLIKELY(!descriptor))
-        return (struct destination){NO_ROW, NO_ROW, 0};
-    if (UNLIKELY(descriptor->place == PLACE_UNDECIDED))
-        tracks_place_slices(reader, descriptor);
-    return (struct destination){descriptor->place == PLACE_ASYNC ? NO_ROW : descriptor->tracks[TRACK_SLICES],
-                                descriptor->async_upid, uuid};
-}
-
-struct destination event_destination(struct perfetto_reader *reader, const struct packet *packet) {
-    return find_destination(reader, packet);
-}
-
-static void add_slice_event(struct model *model, uint32_t type, struct destination to, int64_t ts,
-                            struct details details) {
-    if (UNLIKELY(to.track == NO_ROW))
-        async_add(model,
-                  type == PB_SLICE_BEGIN ? ASYNC_BEGIN
-                  : type == PB_SLICE_END ? ASYNC_END
-                                         : ASYNC_INSTANT,
-                  to.upid, to.async_id, ts, details);
-    else if (type == PB_SLICE_BEGIN)
-        slice_begin(model, to.track, ts, details);
-    else if (type == PB_SLICE_END)
-        slice_end(model, to.track, ts, details);
-    else
-        slice_complete(model, to.track, ts, 0, details);
-}
+#include "import/perfetto/annotations.h"
+#include "import/perfetto/event_args.h"
+#include "import/perfetto/legacy.h"
+#include "import/perfetto/sequence.h"
+#include "import/perfetto/typed_args.h"
 
 static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
     return iid ? sequence_string(reader, PB_INTERNED_EVENT_NAMES, iid) : STRING_NONE;
@@ -45,9 +13,9 @@ static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
 
 /* ---- The common event: a type, an interned name and category, and perhaps annotations ---- */
 
-ALWAYS_INLINE uint32_t interned_label(struct perfetto_reader *reader, const struct packet *packet) {
+ALWAYS_INLINE uint32_t interned_label(struct perfetto_reader *reader, const struct perfetto_packet *packet) {
     const uint64_t other = packet->category_iid;
-    struct memo *memo = memo_for(reader, packet->name_iid, other);
+    struct perfetto_memo *memo = memo_for(reader, packet->name_iid, other);
     if (LIKELY(memo_holds(reader, memo, packet->name_iid, other)))
         return memo->value;
     const uint32_t category =
@@ -58,8 +26,8 @@ ALWAYS_INLINE uint32_t interned_label(struct perfetto_reader *reader, const stru
     return resolved ? memo_keep(reader, memo, packet->name_iid, other, label) : label;
 }
 
-ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struct packet *packet, int64_t ts,
-                                     uint32_t track) {
+ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struct perfetto_packet *packet,
+                                     int64_t ts, uint32_t track) {
     static const int8_t values[] = {
         [PB_SLICE_BEGIN] = EVENT_BEGIN, [PB_SLICE_END] = EVENT_END, [PB_INSTANT] = 0};
     /* Begins and ends alternate past predicting, so an end takes the same path. */
@@ -67,8 +35,8 @@ ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struc
     batch_add(&reader->batch, track, ts, values[packet->type], label);
     if (!(packet->flags & EVENT_HAS_ANNOTATIONS))
         return;
-    struct proto proto = proto_open(packet->annotations);
-    for (struct pb_field field; proto_next_inline(&proto, &field);)
+    struct proto_reader proto = proto_open(packet->annotations);
+    for (struct proto_field field; proto_next_inline(&proto, &field);)
         if (field.number == PB_EVENT_ANNOTATIONS)
             annotations_add(reader, field.bytes);
     if (reader->args.count)
@@ -78,7 +46,7 @@ ALWAYS_INLINE void read_common_event(struct perfetto_reader *reader, const struc
 
 /* ---- Every other event ---- */
 
-static void add_category(struct perfetto_reader *reader, struct track_event *event, uint32_t category) {
+static void add_category(struct perfetto_reader *reader, struct perfetto_event *event, uint32_t category) {
     struct model *model = reader->model;
     if (event->category && category) {
         reader->scratch.length = 0;
@@ -90,29 +58,30 @@ static void add_category(struct perfetto_reader *reader, struct track_event *eve
     event->category = category ? category : event->category;
 }
 
-static void read_categories(struct perfetto_reader *reader, struct track_event *event) {
+static void read_categories(struct perfetto_reader *reader, struct perfetto_event *event) {
     enum {
         MAX_CATEGORIES = 64
     };
-    struct repeated iids = repeated_open(event->packet->body, PB_EVENT_CATEGORY_IIDS, WIRE_VARINT);
-    struct proto names = proto_open(event->packet->body);
+    struct proto_repeated iids = repeated_open(event->packet->body, PB_EVENT_CATEGORY_IIDS, WIRE_VARINT);
+    struct proto_reader names = proto_open(event->packet->body);
     int count = 0;
     for (uint64_t iid; count++ < MAX_CATEGORIES && repeated_next(&iids, &iid);)
         add_category(reader, event, sequence_string(reader, PB_INTERNED_CATEGORIES, iid));
-    for (struct pb_field field; count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
+    for (struct proto_field field;
+         count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
         add_category(reader, event, model_string(reader->model, field.bytes));
 }
 
-static void add_location_args(struct perfetto_reader *reader, const struct source_location *location,
+static void add_location_args(struct perfetto_reader *reader, const struct perfetto_location *location,
                               const char *const keys[static 3]) {
-    annotations_add_named(reader, text_of(keys[0]), ARG_STRING, location->file);
-    annotations_add_named(reader, text_of(keys[1]), ARG_STRING, location->function);
-    annotations_add_named(reader, text_of(keys[2]), ARG_UINT, location->line);
+    event_args_add_named(reader, text_of(keys[0]), ARG_STRING, location->file);
+    event_args_add_named(reader, text_of(keys[1]), ARG_STRING, location->function);
+    event_args_add_named(reader, text_of(keys[2]), ARG_UINT, location->line);
 }
 
 /* The file and the line go in the slice's label. A function has no place there, so it brings arguments. */
-static void set_source(struct perfetto_reader *reader, struct track_event *event,
-                       const struct source_location *source) {
+static void set_source(struct perfetto_reader *reader, struct perfetto_event *event,
+                       const struct perfetto_location *source) {
     static const char *const keys[] = {"source.file_name", "source.function_name", "source.line_number"};
     if (source)
         event->source = *source;
@@ -120,22 +89,22 @@ static void set_source(struct perfetto_reader *reader, struct track_event *event
         add_location_args(reader, source, keys);
 }
 
-static void read_message_field(struct perfetto_reader *reader, struct track_event *event,
-                               const struct pb_field *field) {
+static void read_message_field(struct perfetto_reader *reader, struct perfetto_event *event,
+                               const struct proto_field *field) {
     static const char *const task_keys[] = {"task.posted_from.file_name", "task.posted_from.function_name",
                                             "task.posted_from.line_number"};
-    struct message message;
+    struct proto_message message;
     if (!reader_decode(reader, &message, field->bytes))
         return;
     if (field->number == PB_EVENT_SOURCE) {
-        const struct source_location source = location_decode(reader, &message);
+        const struct perfetto_location source = location_decode(reader, &message);
         set_source(reader, event, &source);
     } else if (field->number == PB_EVENT_LOG_MESSAGE) {
-        annotations_add_named(
+        event_args_add_named(
             reader, TEXT("track_event.log_message.message"), ARG_STRING,
             sequence_string(reader, PB_INTERNED_LOG_BODIES, message_uint(&message, PB_LOG_BODY_IID)));
     } else {
-        const struct source_location *location =
+        const struct perfetto_location *location =
             sequence_location(reader, message_uint(&message, PB_TASK_POSTED_FROM_IID));
         if (location)
             add_location_args(reader, location, task_keys);
@@ -143,9 +112,9 @@ static void read_message_field(struct perfetto_reader *reader, struct track_even
 }
 
 /* Old writers give microseconds of the monotonic clock, or steps from their thread's reference. */
-static void read_time_field(struct perfetto_reader *reader, struct track_event *event,
-                            const struct pb_field *field) {
-    struct sequence *sequence = reader->sequence;
+static void read_time_field(struct perfetto_reader *reader, struct perfetto_event *event,
+                            const struct proto_field *field) {
+    struct perfetto_sequence *sequence = reader->sequence;
     const bool cpu = field->number == PB_EVENT_CPU_DELTA_US || field->number == PB_EVENT_CPU_ABSOLUTE_US;
     int64_t *reference = cpu ? &sequence->reference_cpu_ns : &sequence->reference_ns;
     int64_t ns = ns_of_us((int64_t)field->value);
@@ -160,8 +129,8 @@ static void read_time_field(struct perfetto_reader *reader, struct track_event *
         event->ts = ns;
 }
 
-static void read_field(struct perfetto_reader *reader, struct track_event *event,
-                       const struct pb_field *field) {
+static void read_field(struct perfetto_reader *reader, struct perfetto_event *event,
+                       const struct proto_field *field) {
     switch (field->number) {
     case PB_EVENT_TYPE:
     case PB_EVENT_NAME_IID:
@@ -217,11 +186,11 @@ static void read_field(struct perfetto_reader *reader, struct track_event *event
 }
 
 /* Scales a sample, and adds it to those before it if the counter is incremental. */
-static struct counter_total absolute_value(struct perfetto_reader *reader,
-                                           const struct descriptor *descriptor, uint64_t uuid, bool is_real,
-                                           uint64_t bits) {
-    struct counter_total alone = {0};
-    struct counter_total *total = descriptor->incremental ? sequence_total(reader, uuid) : &alone;
+static struct perfetto_counter_total absolute_value(struct perfetto_reader *reader,
+                                                    const struct perfetto_track *descriptor, uint64_t uuid,
+                                                    bool is_real, uint64_t bits) {
+    struct perfetto_counter_total alone = {0};
+    struct perfetto_counter_total *total = descriptor->incremental ? sequence_total(reader, uuid) : &alone;
     if (!total)
         return alone;
     int64_t step;
@@ -232,12 +201,12 @@ static struct counter_total absolute_value(struct perfetto_reader *reader,
     return *total;
 }
 
-static void add_sample(struct perfetto_reader *reader, struct track_event *event, uint64_t uuid, bool is_real,
-                       uint64_t bits) {
-    struct descriptor *descriptor = tracks_find(reader, uuid);
+static void add_sample(struct perfetto_reader *reader, struct perfetto_event *event, uint64_t uuid,
+                       bool is_real, uint64_t bits) {
+    struct perfetto_track *descriptor = tracks_find(reader, uuid);
     if (!descriptor)
         return;
-    const struct counter_total value = absolute_value(reader, descriptor, uuid, is_real, bits);
+    const struct perfetto_counter_total value = absolute_value(reader, descriptor, uuid, is_real, bits);
     if (descriptor->counts_thread_time && !value.is_real && value.integer >= -TIME_LIMIT_NS &&
         value.integer <= TIME_LIMIT_NS)
         event->thread_ts = value.integer;
@@ -249,16 +218,16 @@ static void add_sample(struct perfetto_reader *reader, struct track_event *event
         counter_add_int(reader->model, tracks_counter(reader, descriptor), event->ts, value.integer);
 }
 
-static void add_extra_samples(struct perfetto_reader *reader, struct track_event *event, bool is_real) {
+static void add_extra_samples(struct perfetto_reader *reader, struct perfetto_event *event, bool is_real) {
     const struct text body = event->packet->body;
     const uint32_t uuid_field = is_real ? PB_EVENT_EXTRA_REAL_UUIDS : PB_EVENT_EXTRA_UUIDS;
-    struct proto proto = proto_open(body);
-    struct pb_field field;
+    struct proto_reader proto = proto_open(body);
+    struct proto_field field;
     const bool own_uuids = proto_find(&proto, uuid_field, &field);
-    struct repeated uuids = repeated_open(own_uuids ? body : buffer_text(&reader->sequence->event_defaults),
-                                          uuid_field, WIRE_VARINT);
-    struct repeated values = is_real ? repeated_open(body, PB_EVENT_EXTRA_REALS, WIRE_FIXED64)
-                                     : repeated_open(body, PB_EVENT_EXTRA_VALUES, WIRE_VARINT);
+    struct proto_repeated uuids = repeated_open(
+        own_uuids ? body : buffer_text(&reader->sequence->event_defaults), uuid_field, WIRE_VARINT);
+    struct proto_repeated values = is_real ? repeated_open(body, PB_EVENT_EXTRA_REALS, WIRE_FIXED64)
+                                           : repeated_open(body, PB_EVENT_EXTRA_VALUES, WIRE_VARINT);
     for (uint64_t value, uuid; repeated_next(&values, &value);) {
         if (repeated_next(&uuids, &uuid))
             add_sample(reader, event, uuid, is_real, value);
@@ -267,68 +236,22 @@ static void add_extra_samples(struct perfetto_reader *reader, struct track_event
     }
 }
 
-static void attach_flows(struct perfetto_reader *reader, const struct track_event *event,
-                         struct details *details) {
-    static const struct {
-        uint32_t number;
-        enum wire_type type;
-        enum flow_phase phase;
-    } kinds[] = {{PB_EVENT_FLOWS, WIRE_FIXED64, FLOW_JOIN},
-                 {PB_EVENT_OLD_FLOWS, WIRE_VARINT, FLOW_JOIN},
-                 {PB_EVENT_ENDING_FLOWS, WIRE_FIXED64, FLOW_END},
-                 {PB_EVENT_OLD_ENDING_FLOWS, WIRE_VARINT, FLOW_END}};
-    for (size_t i = 0; event->has_flows && i < COUNT_OF(kinds); i++) {
-        struct repeated ids = repeated_open(event->packet->body, kinds[i].number, kinds[i].type);
-        for (uint64_t id; repeated_next(&ids, &id);)
-            flow_attach(reader->model, kinds[i].phase, id, event->ts, details);
-    }
-    const uint64_t direction = message_uint(&event->legacy, PB_LEGACY_FLOW_DIRECTION);
-    if (message_has(&event->legacy, PB_LEGACY_BIND_ID) && direction >= PB_FLOW_IN &&
-        direction <= PB_FLOW_IN_AND_OUT)
-        flow_attach(reader->model,
-                    direction == PB_FLOW_OUT  ? FLOW_BEGIN
-                    : direction == PB_FLOW_IN ? FLOW_BRANCH
-                                              : FLOW_STEP,
-                    message_uint(&event->legacy, PB_LEGACY_BIND_ID), event->ts, details);
-}
-
-struct details event_details(struct perfetto_reader *reader, const struct track_event *event, bool named,
-                             int64_t thread_dur) {
-    struct details details = {.args = annotations_take(reader)};
-    if (named)
-        details.label = model_label_at(reader->model, event->category, event->name, event->source.file,
-                                       event->source.line);
-    if (event->thread_ts != CELL_NULL)
-        details.extra = model_thread_time(reader->model, event->thread_ts, thread_dur);
-    attach_flows(reader, event, &details);
-    return details;
-}
-
-void event_add(struct perfetto_reader *reader, const struct track_event *event, uint32_t type,
-               struct destination to) {
-    /* Only a legacy async end is matched with its begin by name. */
-    const bool named = type != PB_SLICE_END ||
-                       (to.track == NO_ROW && event->name && message_has(&event->legacy, PB_LEGACY_PHASE));
-    add_slice_event(reader->model, type, to, event->ts,
-                    event_details(reader, event, named, type == PB_INSTANT ? 0 : CELL_NULL));
-}
-
 __attribute__((noinline)) static void read_any_event(struct perfetto_reader *reader,
-                                                     const struct packet *packet, int64_t ts) {
-    struct track_event event;
-    memset(&event, 0, offsetof(struct track_event, legacy.fields));
+                                                     const struct perfetto_packet *packet, int64_t ts) {
+    struct perfetto_event event;
+    memset(&event, 0, offsetof(struct perfetto_event, legacy.fields));
     event.packet = packet;
     event.ts = ts;
     event.thread_ts = CELL_NULL;
-    struct proto proto = proto_open(packet->body);
-    for (struct pb_field field; proto_next_inline(&proto, &field);)
+    struct proto_reader proto = proto_open(packet->body);
+    for (struct proto_field field; proto_next_inline(&proto, &field);)
         read_field(reader, &event, &field);
     if (event.ts == CELL_NULL) {
         READER_WARN(reader, bad_event, "a track event has no time");
         return;
     }
     if (event.has_typed_args)
-        typed_args_add(reader, packet->body);
+        annotations_add_typed(reader, packet->body);
     read_categories(reader, &event);
     if (!event.name)
         event.name = interned_name(
@@ -338,22 +261,22 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
         add_extra_samples(reader, &event, true);
     }
     if (packet->type == PB_COUNTER && event.counter.number)
-        add_sample(reader, &event, uuid_of(reader, packet), event.counter.number == PB_EVENT_COUNTER_REAL,
-                   event.counter.value);
+        add_sample(reader, &event, event_track_uuid(reader, packet),
+                   event.counter.number == PB_EVENT_COUNTER_REAL, event.counter.value);
     else if (message_has(&event.legacy, PB_LEGACY_PHASE))
         legacy_event_read(reader, &event);
     else if (packet->type >= PB_SLICE_BEGIN && packet->type <= PB_INSTANT)
-        event_add(reader, &event, packet->type, find_destination(reader, packet));
+        event_add(reader, &event, packet->type, event_destination(reader, packet));
     else if (packet->type == PB_COUNTER)
         READER_WARN(reader, bad_event, "a counter event has no value");
     else
         READER_WARN(reader, event_skipped, "Weft does not read track events of type %u", packet->type);
 }
 
-void track_event_read(struct perfetto_reader *reader, const struct packet *packet, int64_t ts) {
+void track_event_read(struct perfetto_reader *reader, const struct perfetto_packet *packet, int64_t ts) {
     const bool common = !(packet->flags & EVENT_HAS_MORE) &&
                         packet->type - PB_SLICE_BEGIN <= PB_INSTANT - PB_SLICE_BEGIN && ts != CELL_NULL;
-    const uint32_t track = LIKELY(common) ? find_destination(reader, packet).track : NO_ROW;
+    const uint32_t track = LIKELY(common) ? event_destination(reader, packet).track : NO_ROW;
     reader->common_track = track;
     if (LIKELY(track != NO_ROW)) {
         read_common_event(reader, packet, ts, track);
@@ -365,7 +288,7 @@ void track_event_read(struct perfetto_reader *reader, const struct packet *packe
 }
 
 /* Whether a packet goes on the same sequence, clock and track as a common one, and is common too. */
-static inline bool continues(const struct packet *packet, const struct packet *first) {
+static inline bool continues(const struct perfetto_packet *packet, const struct perfetto_packet *first) {
     return ((packet->kind ^ first->kind) | (packet->sequence_id ^ first->sequence_id) |
             (packet->clock_id ^ first->clock_id) | (packet->machine_id ^ first->machine_id) |
             (packet->track_uuid ^ first->track_uuid) |
@@ -373,12 +296,13 @@ static inline bool continues(const struct packet *packet, const struct packet *f
            packet->type - PB_SLICE_BEGIN <= PB_INSTANT - PB_SLICE_BEGIN;
 }
 
-const struct packet *track_events_continue(struct perfetto_reader *reader, const struct packet *first,
-                                           const struct packet *end) {
-    const struct sequence *sequence = reader->sequence;
+const struct perfetto_packet *track_events_continue(struct perfetto_reader *reader,
+                                                    const struct perfetto_packet *first,
+                                                    const struct perfetto_packet *end) {
+    const struct perfetto_sequence *sequence = reader->sequence;
     const uint32_t track = reader->common_track;
     const uint32_t clock = first->clock_id || sequence->default_clock_id ? sequence->last_clock : NO_ROW;
-    const struct packet *packet = first + 1;
+    const struct perfetto_packet *packet = first + 1;
     if (first->flags & (PACKET_CLEARS_STATE | PACKET_AFTER_LOSS | PACKET_ADDS_STATE))
         return packet;
     for (; packet < end && continues(packet, first); packet++) {

@@ -1,14 +1,14 @@
 /* Track descriptors. A uuid gets a track of the model at its first event, and its owner, parent and name at
  * the file's end, when every descriptor is known. */
-#include "import/perfetto/reader.h"
+#include "import/perfetto/tracks.h"
 
 #define MAX_TRACK_NESTING 100
 
-struct descriptor *tracks_look_up(struct perfetto_reader *reader, uint64_t uuid) {
-    struct sequence *sequence = reader->sequence;
+struct perfetto_track *tracks_look_up(struct perfetto_reader *reader, uint64_t uuid) {
+    struct perfetto_sequence *sequence = reader->sequence;
     uint32_t index = map_get(&reader->descriptor_ids, uuid, 0);
     if (index == MAP_ABSENT) {
-        struct descriptor added = {.tracks = {NO_ROW, NO_ROW}, .multiplier = 1};
+        struct perfetto_track added = {.tracks = {NO_ROW, NO_ROW}, .multiplier = 1};
         if (uuid == 0)
             added.name = model_string(reader->model, TEXT("Default Track"));
         index = (uint32_t)reader->descriptors.count;
@@ -39,11 +39,11 @@ static void name_after_chrome_type(struct perfetto_reader *reader, uint32_t upid
         process_at(reader->model, upid)->name = model_string(reader->model, text_of(names[type]));
 }
 
-static void name_process(struct perfetto_reader *reader, uint32_t upid, const struct message *message,
+static void name_process(struct perfetto_reader *reader, uint32_t upid, const struct proto_message *message,
                          struct text bytes) {
     struct process *process = process_at(reader->model, upid);
-    struct proto proto = proto_open(bytes);
-    struct pb_field program;
+    struct proto_reader proto = proto_open(bytes);
+    struct proto_field program;
     const uint32_t name = reader_name(reader, message, PB_PROCESS_NAME);
     if (name)
         process->name = name;
@@ -56,16 +56,16 @@ static void name_process(struct perfetto_reader *reader, uint32_t upid, const st
 }
 
 void tracks_describe_process(struct perfetto_reader *reader, struct text descriptor) {
-    struct message message;
+    struct proto_message message;
     if (reader_decode(reader, &message, descriptor))
         name_process(reader, process_of_pid(reader->model, message_int32(&message, PB_PROCESS_PID)), &message,
                      descriptor);
 }
 
-static void describe_process(struct perfetto_reader *reader, struct descriptor *descriptor,
-                             const struct message *track) {
+static void describe_process(struct perfetto_reader *reader, struct perfetto_track *descriptor,
+                             const struct proto_message *track) {
     struct model *model = reader->model;
-    struct message message;
+    struct proto_message message;
     if (!reader_decode(reader, &message, message_text(track, PB_TRACK_PROCESS)))
         return;
     if (descriptor->owner == OWNER_GLOBAL && message_has(&message, PB_PROCESS_PID)) {
@@ -85,13 +85,13 @@ static void describe_process(struct perfetto_reader *reader, struct descriptor *
         name_after_chrome_type(reader, descriptor->owner_id, message_uint(&message, PB_CHROME_PROCESS_TYPE));
 }
 
-static uint32_t thread_of_message(struct perfetto_reader *reader, const struct message *message) {
+static uint32_t thread_of_message(struct perfetto_reader *reader, const struct proto_message *message) {
     return thread_of_pair(reader->model, process_of_pid(reader->model, message_int32(message, PB_THREAD_PID)),
                           message_int(message, PB_THREAD_TID));
 }
 
 /* A thread's descriptor also makes it the sequence's own, for events that name no track. */
-static void name_thread(struct perfetto_reader *reader, uint32_t utid, const struct message *message) {
+static void name_thread(struct perfetto_reader *reader, uint32_t utid, const struct proto_message *message) {
     const uint32_t name = reader_name(reader, message, PB_THREAD_NAME);
     if (name)
         thread_at(reader->model, utid)->name = name;
@@ -101,15 +101,15 @@ static void name_thread(struct perfetto_reader *reader, uint32_t utid, const str
 }
 
 void tracks_describe_thread(struct perfetto_reader *reader, struct text descriptor) {
-    struct message message;
+    struct proto_message message;
     if (reader_decode(reader, &message, descriptor))
         name_thread(reader, thread_of_message(reader, &message), &message);
 }
 
-static void describe_thread(struct perfetto_reader *reader, struct descriptor *descriptor,
-                            const struct message *track) {
+static void describe_thread(struct perfetto_reader *reader, struct perfetto_track *descriptor,
+                            const struct proto_message *track) {
     struct model *model = reader->model;
-    struct message message;
+    struct proto_message message;
     if (!reader_decode(reader, &message, message_text(track, PB_TRACK_THREAD)))
         return;
     if (descriptor->owner == OWNER_GLOBAL && message_has(&message, PB_THREAD_TID)) {
@@ -129,11 +129,11 @@ static void describe_thread(struct perfetto_reader *reader, struct descriptor *d
 
 /* ---- Descriptors ---- */
 
-static void describe_counter(struct perfetto_reader *reader, struct descriptor *descriptor,
+static void describe_counter(struct perfetto_reader *reader, struct perfetto_track *descriptor,
                              struct text bytes) {
     static const char *const units[] = PB_UNIT_NAMES;
     struct model *model = reader->model;
-    struct message counter;
+    struct proto_message counter;
     if (!reader_decode(reader, &counter, bytes))
         return;
     const uint64_t type = message_uint(&counter, PB_COUNTER_TYPE);
@@ -157,10 +157,10 @@ static void describe_counter(struct perfetto_reader *reader, struct descriptor *
 
 void tracks_describe_track(struct perfetto_reader *reader, struct text bytes) {
     static const uint32_t name_fields[] = {PB_TRACK_ATRACE_NAME, PB_TRACK_STATIC_NAME, PB_TRACK_NAME};
-    struct message track;
+    struct proto_message track;
     if (!reader_decode(reader, &track, bytes))
         return;
-    struct descriptor *descriptor = tracks_find(reader, message_uint(&track, PB_TRACK_UUID));
+    struct perfetto_track *descriptor = tracks_find(reader, message_uint(&track, PB_TRACK_UUID));
     if (!descriptor)
         return;
     descriptor->described = true;
@@ -181,8 +181,8 @@ void tracks_describe_track(struct perfetto_reader *reader, struct text bytes) {
 
 /* ---- Tracks of the model ---- */
 
-static struct descriptor *parent_of(const struct perfetto_reader *reader,
-                                    const struct descriptor *descriptor) {
+static struct perfetto_track *parent_of(const struct perfetto_reader *reader,
+                                        const struct perfetto_track *descriptor) {
     const uint32_t index =
         descriptor->parent_uuid ? map_get(&reader->descriptor_ids, descriptor->parent_uuid, 0) : MAP_ABSENT;
     return index == MAP_ABSENT ? NULL : &reader->descriptors.items[index];
@@ -190,10 +190,10 @@ static struct descriptor *parent_of(const struct perfetto_reader *reader,
 
 /* The top of a descriptor's chain of parents, or the first in it that has an owner. NULL if it is a loop, or
  * too long. */
-static const struct descriptor *root_of(const struct perfetto_reader *reader,
-                                        const struct descriptor *descriptor) {
+static const struct perfetto_track *root_of(const struct perfetto_reader *reader,
+                                            const struct perfetto_track *descriptor) {
     for (int depth = 0; depth < MAX_TRACK_NESTING; depth++) {
-        const struct descriptor *parent =
+        const struct perfetto_track *parent =
             descriptor->owner == OWNER_GLOBAL ? parent_of(reader, descriptor) : NULL;
         if (!parent)
             return descriptor;
@@ -202,13 +202,13 @@ static const struct descriptor *root_of(const struct perfetto_reader *reader,
     return NULL;
 }
 
-const struct descriptor *tracks_owner(const struct perfetto_reader *reader,
-                                      const struct descriptor *descriptor) {
-    const struct descriptor *root = root_of(reader, descriptor);
+const struct perfetto_track *tracks_owner(const struct perfetto_reader *reader,
+                                          const struct perfetto_track *descriptor) {
+    const struct perfetto_track *root = root_of(reader, descriptor);
     return root && root->owner != OWNER_GLOBAL ? root : NULL;
 }
 
-static uint32_t own_track(struct perfetto_reader *reader, struct descriptor *descriptor,
+static uint32_t own_track(struct perfetto_reader *reader, struct perfetto_track *descriptor,
                           enum track_kind kind) {
     if (descriptor->tracks[kind] == NO_ROW)
         descriptor->tracks[kind] =
@@ -216,17 +216,17 @@ static uint32_t own_track(struct perfetto_reader *reader, struct descriptor *des
     return descriptor->tracks[kind];
 }
 
-uint32_t tracks_counter(struct perfetto_reader *reader, struct descriptor *descriptor) {
+uint32_t tracks_counter(struct perfetto_reader *reader, struct perfetto_track *descriptor) {
     return own_track(reader, descriptor, TRACK_COUNTER);
 }
 
-static bool is_thread_itself(const struct descriptor *descriptor) {
+static bool is_thread_itself(const struct perfetto_track *descriptor) {
     return descriptor->owner == OWNER_THREAD && !descriptor->apart_from_system;
 }
 
 /* Programs make a nameless track for each request. Those share tracks that are named after their slices. */
-void tracks_place_slices(struct perfetto_reader *reader, struct descriptor *descriptor) {
-    const struct descriptor *parent = parent_of(reader, descriptor);
+void tracks_place_slices(struct perfetto_reader *reader, struct perfetto_track *descriptor) {
+    const struct perfetto_track *parent = parent_of(reader, descriptor);
     const bool directly_owned = descriptor->parent_uuid ? parent && parent->owner == OWNER_PROCESS : true;
     if (descriptor->described && descriptor->owner == OWNER_GLOBAL && !descriptor->name &&
         !descriptor->never_merged && directly_owned) {
@@ -242,24 +242,24 @@ void tracks_place_slices(struct perfetto_reader *reader, struct descriptor *desc
 }
 
 /* Gives tracks to the groups above a used descriptor, although they have no events. */
-static void create_parents(struct perfetto_reader *reader, const struct descriptor *descriptor) {
+static void create_parents(struct perfetto_reader *reader, const struct perfetto_track *descriptor) {
     if (!root_of(reader, descriptor)) {
         model_warn(reader->model, STAT_perfetto_bad_track, -1,
                    "the parents of a track form a loop, or are more than %d", MAX_TRACK_NESTING - 1);
         return;
     }
-    struct descriptor *parent;
+    struct perfetto_track *parent;
     for (; descriptor->owner == OWNER_GLOBAL && (parent = parent_of(reader, descriptor)); descriptor = parent)
         if (parent->owner == OWNER_GLOBAL && parent->tracks[TRACK_COUNTER] == NO_ROW)
             own_track(reader, parent, TRACK_SLICES);
 }
 
-static void settle_track(struct perfetto_reader *reader, const struct descriptor *descriptor,
+static void settle_track(struct perfetto_reader *reader, const struct perfetto_track *descriptor,
                          uint32_t track) {
     struct model *model = reader->model;
     struct track_info *info = track_at(model, track);
-    const struct descriptor *root = root_of(reader, descriptor);
-    const struct descriptor *parent = root && root != descriptor ? parent_of(reader, descriptor) : NULL;
+    const struct perfetto_track *root = root_of(reader, descriptor);
+    const struct perfetto_track *parent = root && root != descriptor ? parent_of(reader, descriptor) : NULL;
     if (root) {
         info->owner = root->owner;
         info->owner_id = root->owner_id;
@@ -276,7 +276,7 @@ static void settle_track(struct perfetto_reader *reader, const struct descriptor
 
 void tracks_settle(struct perfetto_reader *reader) {
     for (size_t i = 0; i < reader->descriptors.count; i++) {
-        const struct descriptor *descriptor = &reader->descriptors.items[i];
+        const struct perfetto_track *descriptor = &reader->descriptors.items[i];
         if (descriptor->tracks[TRACK_SLICES] != NO_ROW || descriptor->tracks[TRACK_COUNTER] != NO_ROW)
             create_parents(reader, descriptor);
     }

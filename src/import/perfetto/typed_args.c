@@ -1,12 +1,14 @@
 /* Messages of the trace's own schema become flat arguments under their fields' names, as in Perfetto:
  * "chrome_latency_info.component_info[0].time_us". An enum gives the name of its value. */
-#include "import/perfetto/reader.h"
+#include "import/perfetto/typed_args.h"
+
+#include "import/perfetto/event_args.h"
 
 static void skip_field(struct perfetto_reader *reader) {
     model_count(reader->model, STAT_perfetto_field_skipped, 1);
 }
 
-static enum wire_type wire_type_of(enum proto_type type) {
+static enum proto_wire_type wire_type_of(enum proto_type type) {
     switch (type) {
     case PROTO_DOUBLE:
     case PROTO_FIXED64:
@@ -25,7 +27,8 @@ static enum wire_type wire_type_of(enum proto_type type) {
     }
 }
 
-static struct arg number_of(const struct schema *schema, const struct schema_field *known, uint64_t value) {
+static struct arg number_of(const struct proto_schema *schema, const struct proto_schema_field *known,
+                            uint64_t value) {
     const uint32_t narrow = (uint32_t)value;
     float real;
     switch (known->type) {
@@ -48,7 +51,7 @@ static struct arg number_of(const struct schema *schema, const struct schema_fie
     case PROTO_SINT64:
         return (struct arg){0, ARG_INT, (int64_t)(value >> 1 ^ -(value & 1))};
     case PROTO_ENUM: {
-        const uint32_t name = schema_enum_name(schema, known->type_id, (int32_t)narrow);
+        const uint32_t name = proto_schema_enum_name(schema, known->type_id, (int32_t)narrow);
         return name ? (struct arg){0, ARG_STRING, name} : (struct arg){0, ARG_INT, (int32_t)narrow};
     }
     default:
@@ -61,44 +64,47 @@ struct typed_message {
     struct perfetto_reader *reader;
     uint32_t path; /* STRING_NONE for the event itself. */
     int depth;
+    typed_args_annotation_reader *read_annotation;
     struct map elements; /* By number: the index of a repeated field's latest value. */
 };
 
-static uint32_t next_path(struct typed_message *message, const struct schema_field *known, uint32_t number) {
+static uint32_t next_path(struct typed_message *message, const struct proto_schema_field *known,
+                          uint32_t number) {
     struct perfetto_reader *reader = message->reader;
-    const uint32_t path =
-        message->path ? annotations_member(reader, message->path, known->name) : known->name;
+    const uint32_t path = message->path ? event_args_member(reader, message->path, known->name) : known->name;
     uint32_t *index = known->repeated ? map_slot(&message->elements, number, 0) : NULL;
     if (!known->repeated || !model_require(reader->model, index))
         return path;
-    return annotations_element(reader, path, ++*index); /* MAP_ABSENT wraps round to 0. */
+    return event_args_element(reader, path, ++*index); /* MAP_ABSENT wraps round to 0. */
 }
 
-static void add_value(struct typed_message *message, const struct schema_field *known,
-                      const struct pb_field *field) {
+static void add_value(struct typed_message *message, const struct proto_schema_field *known,
+                      const struct proto_field *field) {
     struct perfetto_reader *reader = message->reader;
-    if (known->type == PROTO_MESSAGE && known->type_id == schema_type_id(TEXT(PB_ANNOTATION_MESSAGE_NAME))) {
-        annotations_add_below(reader, message->path, field->bytes, message->depth + 1);
+    if (known->type == PROTO_MESSAGE &&
+        known->type_id == proto_schema_type_id(TEXT(PB_ANNOTATION_MESSAGE_NAME))) {
+        message->read_annotation(reader, message->path, field->bytes, message->depth + 1);
         return;
     }
     const uint32_t path = next_path(message, known, field->number);
     if (known->type == PROTO_MESSAGE) {
-        typed_args_add_message(reader, path, known->type_id, field->bytes, message->depth + 1);
+        typed_args_add_message(reader, path, known->type_id, field->bytes, message->depth + 1,
+                               message->read_annotation);
         return;
     }
     const struct arg arg = known->type == PROTO_STRING
                                ? (struct arg){0, ARG_STRING, model_string(reader->model, field->bytes)}
                                : number_of(&reader->schema, known, field->value);
-    annotations_add_at(reader, path, arg.type, arg.bits);
+    event_args_add_at(reader, path, arg.type, arg.bits);
 }
 
-static void add_field(struct typed_message *message, const struct schema_field *known,
-                      const struct pb_field *field) {
+static void add_field(struct typed_message *message, const struct proto_schema_field *known,
+                      const struct proto_field *field) {
     if (known && known->type != PROTO_BYTES && field->type == wire_type_of(known->type)) {
         add_value(message, known, field);
     } else if (known && known->type != PROTO_BYTES && known->repeated && field->type == WIRE_BYTES) {
-        struct proto packed = proto_open(field->bytes);
-        for (struct pb_field each = {.number = field->number, .type = wire_type_of(known->type)};
+        struct proto_reader packed = proto_open(field->bytes);
+        for (struct proto_field each = {.number = field->number, .type = wire_type_of(known->type)};
              proto_payload(&packed, &each);)
             add_value(message, known, &each);
     } else {
@@ -107,26 +113,28 @@ static void add_field(struct typed_message *message, const struct schema_field *
 }
 
 void typed_args_add_message(struct perfetto_reader *reader, uint32_t path, uint64_t type_id,
-                            struct text bytes, int depth) {
-    struct typed_message message = {reader, path, depth, {0}};
-    struct proto proto = proto_open(bytes);
-    if (annotations_over_limit(reader, depth))
+                            struct text bytes, int depth, typed_args_annotation_reader *read_annotation) {
+    struct typed_message message = {reader, path, depth, read_annotation, {0}};
+    struct proto_reader proto = proto_open(bytes);
+    if (event_args_over_limit(reader, depth))
         return;
     if (!bytes.length)
-        annotations_add_at(reader, path, ARG_NULL, 0);
-    for (struct pb_field field; proto_next(&proto, &field) && !annotations_over_limit(reader, depth);)
-        add_field(&message, schema_field(&reader->schema, type_id, field.number), &field);
+        event_args_add_at(reader, path, ARG_NULL, 0);
+    for (struct proto_field field; proto_next(&proto, &field) && !event_args_over_limit(reader, depth);)
+        add_field(&message, proto_schema_field(&reader->schema, type_id, field.number), &field);
     reader_check(reader, &proto);
     map_free(&message.elements);
 }
 
 /* Those of an event's fields that are arguments: its extensions, and the messages that Weft has no other use
  * for. */
-static const struct schema_field *argument_field(const struct perfetto_reader *reader, uint32_t number) {
+static const struct proto_schema_field *argument_field(const struct perfetto_reader *reader,
+                                                       uint32_t number) {
     static const uint64_t read_elsewhere =
         UINT64_C(1) << PB_EVENT_ANNOTATIONS | UINT64_C(1) << PB_EVENT_TASK_EXECUTION |
         UINT64_C(1) << PB_EVENT_LEGACY | UINT64_C(1) << PB_EVENT_LOG_MESSAGE | UINT64_C(1) << PB_EVENT_SOURCE;
-    const struct schema_field *known = schema_field(&reader->schema, reader->event_type_id, number);
+    const struct proto_schema_field *known =
+        proto_schema_field(&reader->schema, reader->event_type_id, number);
     if (!known || number >= PB_EVENT_FIRST_EXTENSION)
         return known;
     return known->type == PROTO_MESSAGE && (number >= 64 || !(read_elsewhere >> number & 1)) ? known : NULL;
@@ -136,11 +144,12 @@ bool typed_args_cover(const struct perfetto_reader *reader, uint32_t number) {
     return argument_field(reader, number) != NULL;
 }
 
-void typed_args_add(struct perfetto_reader *reader, struct text event) {
-    struct typed_message message = {reader, STRING_NONE, 0, {0}};
-    struct proto proto = proto_open(event);
-    for (struct pb_field field; proto_next(&proto, &field);) {
-        const struct schema_field *known = argument_field(reader, field.number);
+void typed_args_add(struct perfetto_reader *reader, struct text event,
+                    typed_args_annotation_reader *read_annotation) {
+    struct typed_message message = {reader, STRING_NONE, 0, read_annotation, {0}};
+    struct proto_reader proto = proto_open(event);
+    for (struct proto_field field; proto_next(&proto, &field);) {
+        const struct proto_schema_field *known = argument_field(reader, field.number);
         if (known)
             add_field(&message, known, &field);
     }
@@ -148,12 +157,12 @@ void typed_args_add(struct perfetto_reader *reader, struct text event) {
 }
 
 void typed_args_describe(struct perfetto_reader *reader, struct text extension_descriptor) {
-    struct message descriptor;
+    struct proto_message descriptor;
     if (!reader_decode(reader, &descriptor, extension_descriptor))
         return;
-    reader->event_type_id = schema_type_id(TEXT(PB_EVENT_TYPE_NAME));
+    reader->event_type_id = proto_schema_type_id(TEXT(PB_EVENT_TYPE_NAME));
     if (!message_has(&descriptor, PB_EXTENSION_SET))
         skip_field(reader);
-    else if (!schema_add(&reader->schema, reader->model, message_text(&descriptor, PB_EXTENSION_SET)))
+    else if (!proto_schema_add(&reader->schema, reader->model, message_text(&descriptor, PB_EXTENSION_SET)))
         READER_WARN(reader, bad_packet, "the description of the trace's own messages is damaged");
 }
