@@ -29,7 +29,7 @@ static size_t ask(struct store *store, const char *route, int64_t begin, int64_t
     snprintf(texts[0], sizeof texts[0], "%" PRId64, begin);
     snprintf(texts[1], sizeof texts[1], "%" PRId64, end);
     snprintf(texts[2], sizeof texts[2], "%d", CELLS);
-    const struct request request = {
+    const struct api_request request = {
         .store = store,
         .parameters = {{"begin", texts[0]}, {"end", texts[1]}, {"cells", texts[2]}},
         .parameter_count = 3,

@@ -29,7 +29,7 @@ const struct api_route *api_find(const char *name) {
     return NULL;
 }
 
-weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
+weft_status api_answer(const struct api_route *route, const struct api_request *request, struct buffer *out,
                        weft_error *err) {
     const weft_status status = route->answer(request, out, err);
     if (status != WEFT_OK)
@@ -37,15 +37,15 @@ weft_status api_answer(const struct api_route *route, const struct request *requ
     return out->failed ? error_nomem(err) : store_check(request->store, err);
 }
 
-const char *request_text(const struct request *request, const char *name) {
+const char *request_text(const struct api_request *request, const char *name) {
     for (int i = 0; i < request->parameter_count; i++)
         if (strcmp(request->parameters[i].name, name) == 0)
             return request->parameters[i].value;
     return NULL;
 }
 
-bool request_int(const struct request *request, const char *name, int64_t least, int64_t most, int64_t *value,
-                 weft_error *err) {
+bool request_int(const struct api_request *request, const char *name, int64_t least, int64_t most,
+                 int64_t *value, weft_error *err) {
     const char *text = request_text(request, name);
     if (text && decimal_to_int(text_of(text), value) && *value >= least && *value <= most)
         return true;
@@ -54,7 +54,7 @@ bool request_int(const struct request *request, const char *name, int64_t least,
     return false;
 }
 
-bool request_slice(const struct request *request, const char *name, uint32_t *slice, weft_error *err) {
+bool request_slice(const struct api_request *request, const char *name, uint32_t *slice, weft_error *err) {
     int64_t id;
     if (!request_int(request, name, 0, (int64_t)store_rows(request->store, TABLE_SLICE) - 1, &id, err))
         return false;
@@ -72,19 +72,19 @@ struct text request_next_part(struct text *list, char separator) {
     return part;
 }
 
-struct stop request_stop(const struct request *request) {
+struct stop request_stop(const struct api_request *request) {
     return (struct stop){.is_wanted = request->abandoned, .context = request->context};
 }
 
-struct scan {
-    const struct request *request;
-    slice_visitor *visit;
+struct chunk_scan {
+    const struct api_request *request;
+    api_slice_visitor *visit;
     void *context;
     struct stop stop;
 };
 
 static void scan_job(void *context, size_t job, unsigned worker) {
-    struct scan *scan = context;
+    struct chunk_scan *scan = context;
     if (stop_ask(&scan->stop))
         return;
     const uint64_t end = MIN((job + 1) * SCAN_JOB_ROWS, store_rows(scan->request->store, TABLE_SLICE));
@@ -92,9 +92,9 @@ static void scan_job(void *context, size_t job, unsigned worker) {
         scan->visit(scan->context, (uint32_t)first, (uint32_t)MIN(CHUNK_ROWS, end - first), worker);
 }
 
-weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
+weft_status request_scan_slices(const struct api_request *request, api_slice_visitor *visit, void *context,
                                 weft_error *err) {
-    struct scan scan = {
+    struct chunk_scan scan = {
         .request = request, .visit = visit, .context = context, .stop = request_stop(request)};
     parallel_for((store_rows(request->store, TABLE_SLICE) + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job,
                  &scan);

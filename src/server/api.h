@@ -8,13 +8,13 @@
 #include "base/stop.h"
 #include "store/store.h"
 
-#define REQUEST_MAX_PARAMETERS 16
+#define API_MAX_PARAMETERS 16
 
-struct request {
+struct api_request {
     struct store *store;
     struct {
         const char *name, *value;
-    } parameters[REQUEST_MAX_PARAMETERS];
+    } parameters[API_MAX_PARAMETERS];
     int parameter_count;
     struct text body; /* A NUL follows it. */
     /* Whether nobody waits for the answer any more. Any thread may ask. */
@@ -23,7 +23,7 @@ struct request {
 };
 
 /* Adds the answer to `out`, which is not to be shown after a failure. */
-typedef weft_status api_handler(const struct request *request, struct buffer *out, weft_error *err);
+typedef weft_status api_handler(const struct api_request *request, struct buffer *out, weft_error *err);
 
 struct api_route {
     const char *name, *content_type;
@@ -33,7 +33,7 @@ struct api_route {
 /* NULL if there is none of that name. */
 const struct api_route *api_find(const char *name);
 /* Runs the handler, and also fails if memory ran out or the store proved damaged. */
-weft_status api_answer(const struct api_route *route, const struct request *request, struct buffer *out,
+weft_status api_answer(const struct api_route *route, const struct api_request *request, struct buffer *out,
                        weft_error *err);
 
 api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_why, api_sql, api_csv;
@@ -41,20 +41,20 @@ api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, 
 /* ---- For handlers ---- */
 
 /* NULL if the parameter is absent. */
-const char *request_text(const struct request *request, const char *name);
+const char *request_text(const struct api_request *request, const char *name);
 /* These return false, with err filled as WEFT_ERR_ARG, unless the parameter is there and in range. */
-bool request_int(const struct request *request, const char *name, int64_t least, int64_t most, int64_t *value,
-                 weft_error *err);
-bool request_slice(const struct request *request, const char *name, uint32_t *slice, weft_error *err);
+bool request_int(const struct api_request *request, const char *name, int64_t least, int64_t most,
+                 int64_t *value, weft_error *err);
+bool request_slice(const struct api_request *request, const char *name, uint32_t *slice, weft_error *err);
 /* Cuts the text before the next separator off *list and returns it. */
 struct text request_next_part(struct text *list, char separator);
 
 /* For work that is to end once the request is abandoned. */
-struct stop request_stop(const struct request *request);
+struct stop request_stop(const struct api_request *request);
 
 /* Calls `visit` for each chunk of the slice table, on all cores. Fails if the request is abandoned. */
-typedef void slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);
-weft_status request_scan_slices(const struct request *request, slice_visitor *visit, void *context,
+typedef void api_slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);
+weft_status request_scan_slices(const struct api_request *request, api_slice_visitor *visit, void *context,
                                 weft_error *err);
 
 /* An integer as a JSON string. */

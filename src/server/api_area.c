@@ -100,7 +100,7 @@ static weft_status parse_tracks(struct text list, uint32_t *tracks, size_t *coun
     return WEFT_OK;
 }
 
-static weft_status summarise(const struct request *request, summary_writer *write, pthread_mutex_t *turn,
+static weft_status summarise(const struct api_request *request, summary_writer *write, pthread_mutex_t *turn,
                              struct buffer *out, weft_error *err) {
     struct stop stop = request_stop(request);
     struct slice_filter filter = {.has_window = true, .stop = &stop};
@@ -123,12 +123,12 @@ static weft_status summarise(const struct request *request, summary_writer *writ
     return status;
 }
 
-weft_status api_names(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_names(const struct api_request *request, struct buffer *out, weft_error *err) {
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     return summarise(request, write_names, &turn, out, err);
 }
 
-weft_status api_stacks(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_stacks(const struct api_request *request, struct buffer *out, weft_error *err) {
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     return summarise(request, write_stacks, &turn, out, err);
 }

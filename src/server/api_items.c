@@ -1,15 +1,16 @@
 /* api/items: what some series look like between two times, for ui/items.js to draw.
  *
- * The body lists the series as KIND:ID:FIRST_DEPTH:END_DEPTH, with commas between. The answer is binary, in
+ * The body lists the series as KIND:ID:FIRST_DEPTH:END_DEPTH, with commas between; KIND is a kind's name or
+ * its number. The answer is binary, in
  * this machine's byte order, which is little-endian wherever Weft runs: for each series a `block` and its
  * records, then a JSON array of the names that the records refer to. */
 #include <math.h>
 
+#include "analysis/interval.h"
 #include "analysis/lod/lod.h"
 #include "base/decimal.h"
 #include "base/map.h"
 #include "server/api.h"
-#include "store/strings.h"
 
 #define MAX_CELLS 8192
 #define MAX_LANES 4096 /* In all the series of a request. */
@@ -20,24 +21,26 @@ enum {
 };
 
 struct block {
-    uint32_t records, reserved;
-    double low, high; /* Of a counter, over the whole trace. */
+    uint32_t records;
+    /* Of a plot: when its last value stops holding, and its range over the whole trace. */
+    float end_ns;
+    double low, high;
 };
 
 /* Times count from the window's beginning, where a float is finer than any screen. */
 struct span_record {
     float begin_ns, end_ns, busy_ns;
     uint32_t row, count, depth, flags;
-    uint32_t key; /* An index into the names; for a CPU, the utid. */
+    uint32_t key; /* An index into the names, if the kind's keys have names. */
 };
 
-struct sample_record {
+struct value_record {
     float begin_ns;
     uint32_t row;
     double low, high, last;
 };
 
-_Static_assert(sizeof(struct span_record) == 32 && sizeof(struct sample_record) == 32, "see ui/items.js");
+_Static_assert(sizeof(struct span_record) == 32 && sizeof(struct value_record) == 32, "see ui/items.js");
 
 struct answer {
     const struct store *store;
@@ -50,16 +53,14 @@ struct answer {
     struct buffer *out;
 };
 
-static uint32_t name_index(struct answer *answer, enum lod_kind kind, int64_t key) {
-    uint32_t *index = map_slot(&answer->name_indexes, (uint64_t)key, kind);
+static uint32_t name_index(struct answer *answer, const struct lod_kind *kind, int64_t key) {
+    uint32_t *index = map_slot(&answer->name_indexes, (uint64_t)key, lod_kind_number(kind));
     if (!index) {
         answer->out->failed = true;
         return 0;
     }
     if (*index == MAP_ABSENT) {
-        struct text name = kind == LOD_SLICES
-                               ? store_text(answer->store, TABLE_LABEL, LABEL_NAME, cell_to_row(key))
-                               : strings_get(answer->store, key);
+        struct text name = kind->name_of_key(answer->store, key);
         name.length = MIN(name.length, MAX_NAME_BYTES);
         *index = (uint32_t)answer->name_indexes.count - 1;
         json_put_text(&answer->names, NULL, name.data ? name : TEXT(""));
@@ -71,9 +72,9 @@ static float since_origin(const struct answer *answer, int64_t time_ns) {
     return (float)(int64_t)((uint64_t)time_ns - (uint64_t)answer->origin_ns);
 }
 
-static void add_span(struct answer *answer, enum lod_kind kind, const struct lod_item *item) {
-    const bool unfinished = kind == LOD_SLICES && item->end_ns == answer->length_ns &&
-                            store_get(answer->store, TABLE_SLICE, SLICE_DUR, item->row) == -1;
+static void add_span(struct answer *answer, const struct lod_kind *kind, const struct lod_item *item) {
+    const bool unfinished = item->end_ns == answer->length_ns &&
+                            store_get(answer->store, kind->columns.table, kind->columns.dur, item->row) == -1;
     const struct span_record record = {
         .begin_ns = since_origin(answer, item->begin_ns),
         .end_ns = since_origin(answer, item->end_ns),
@@ -82,50 +83,65 @@ static void add_span(struct answer *answer, enum lod_kind kind, const struct lod
         .count = item->count,
         .depth = item->depth,
         .flags = unfinished ? RECORD_UNFINISHED : 0,
-        .key = kind == LOD_SCHED ? (uint32_t)item->key : name_index(answer, kind, item->key),
+        .key = kind->name_of_key ? name_index(answer, kind, item->key) : (uint32_t)item->key,
     };
     buffer_add(answer->out, &record, sizeof record);
 }
 
-static void add_sample(struct answer *answer, const struct lod_item *item) {
-    const struct sample_record record = {since_origin(answer, item->begin_ns), item->row, item->low,
-                                         item->high, item->key == CELL_NULL ? NAN : cell_to_real(item->key)};
+static void add_value(struct answer *answer, const struct lod_item *item) {
+    const struct value_record record = {since_origin(answer, item->begin_ns), item->row, item->low,
+                                        item->high, item->key == CELL_NULL ? NAN : cell_to_real(item->key)};
     buffer_add(answer->out, &record, sizeof record);
+}
+
+static bool describe_plot(struct answer *answer, struct lod_series series, struct block *block) {
+    const struct lod_window whole = {0, answer->length_ns, lod_shift(INT64_MAX, 1), 0, 1};
+    if (!lod_read(answer->store, series, whole, &answer->items))
+        return false;
+    if (!answer->items.count)
+        return true;
+    const struct lod_columns columns = series.kind->columns;
+    const uint32_t last = lod_series_rows(answer->store, series).end - 1;
+    const int64_t end_ts = time_end(answer->store, store_get(answer->store, columns.table, columns.ts, last),
+                                    store_get(answer->store, columns.table, columns.dur, last));
+    block->end_ns = since_origin(answer, time_between(store_start_ts(answer->store), end_ts));
+    block->low = answer->items.items[0].low;
+    block->high = answer->items.items[0].high;
+    return true;
 }
 
 static bool add_series(struct answer *answer, struct lod_series series) {
     struct block block = {0};
-    if (series.kind == LOD_COUNTER) {
-        const struct lod_window whole = {0, answer->length_ns, lod_shift(INT64_MAX, 1), 0, 1};
-        if (!lod_read(answer->store, series, whole, &answer->items))
-            return false;
-        if (answer->items.count)
-            block = (struct block){.low = answer->items.items[0].low, .high = answer->items.items[0].high};
-    }
+    if (series.kind->is_plot && !describe_plot(answer, series, &block))
+        return false;
     if (!lod_read(answer->store, series, answer->window, &answer->items))
         return false;
     block.records = (uint32_t)answer->items.count;
     buffer_add(answer->out, &block, sizeof block);
     for (size_t i = 0; i < answer->items.count; i++) {
-        if (series.kind == LOD_COUNTER)
-            add_sample(answer, &answer->items.items[i]);
+        if (series.kind->is_plot)
+            add_value(answer, &answer->items.items[i]);
         else
             add_span(answer, series.kind, &answer->items.items[i]);
     }
     return true;
 }
 
+static const struct lod_kind *parse_kind(struct text text) {
+    uint64_t number;
+    return decimal_to_uint(text, &number) ? lod_kind_numbered(number) : lod_kind_named(text);
+}
+
 static bool parse_series(struct text text, struct lod_series *series, struct lod_window *window) {
-    uint64_t numbers[4];
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (!decimal_to_uint(request_next_part(&text, ':'), &numbers[i]) || numbers[i] > UINT32_MAX)
+    uint32_t *const fields[] = {&series->id, &window->first_depth, &window->end_depth};
+    series->kind = parse_kind(request_next_part(&text, ':'));
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        uint64_t number;
+        if (!decimal_to_uint(request_next_part(&text, ':'), &number) || number > UINT32_MAX)
             return false;
-    if (text.length || numbers[0] >= LOD_KINDS || numbers[2] >= numbers[3])
-        return false;
-    *series = (struct lod_series){(enum lod_kind)numbers[0], (uint32_t)numbers[1]};
-    window->first_depth = (uint32_t)numbers[2];
-    window->end_depth = (uint32_t)numbers[3];
-    return true;
+        *fields[i] = (uint32_t)number;
+    }
+    return !text.length && series->kind && window->first_depth < window->end_depth;
 }
 
 static weft_status add_all_series(struct answer *answer, struct text list, weft_error *err) {
@@ -147,7 +163,7 @@ static weft_status add_all_series(struct answer *answer, struct text list, weft_
     return WEFT_OK;
 }
 
-weft_status api_items(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_items(const struct api_request *request, struct buffer *out, weft_error *err) {
     const int64_t start = store_start_ts(request->store);
     int64_t begin, end, cells, span_ns;
     struct answer answer = {.store = request->store, .out = out};

@@ -72,7 +72,7 @@ static void count_chunk(void *context, uint32_t first, uint32_t count, unsigned 
 }
 
 /* Leaves the sums in workers[0]. */
-static weft_status count_all(const struct request *request, struct peers *peers, weft_error *err) {
+static weft_status count_all(const struct api_request *request, struct peers *peers, weft_error *err) {
     struct worker *workers = peers->workers;
     memset(workers, 0, PARALLEL_MAX_THREADS * sizeof *workers);
     const weft_status status = request_scan_slices(request, count_chunk, peers, err);
@@ -94,7 +94,7 @@ static void add_tally(struct tally tally, struct buffer *out) {
     json_put_row(out, "slowest", tally.slowest);
 }
 
-static weft_status add_histogram(const struct request *request, struct peers *peers, struct buffer *out,
+static weft_status add_histogram(const struct api_request *request, struct peers *peers, struct buffer *out,
                                  weft_error *err) {
     peers->bars_per_unit = BARS;
     weft_status status = count_all(request, peers, err);
@@ -127,7 +127,7 @@ static weft_status add_histogram(const struct request *request, struct peers *pe
     return status;
 }
 
-weft_status api_peers(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_peers(const struct api_request *request, struct buffer *out, weft_error *err) {
     const struct store *store = request->store;
     uint32_t slice;
     if (!request_slice(request, "slice", &slice, err))

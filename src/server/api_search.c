@@ -152,7 +152,7 @@ static void add_result(const struct search *search, bool backwards, struct buffe
     json_put_close(out, '}');
 }
 
-weft_status api_search(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_search(const struct api_request *request, struct buffer *out, weft_error *err) {
     const struct store *store = request->store;
     const char *text = request_text(request, "text");
     struct search search = {.store = store};

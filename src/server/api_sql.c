@@ -83,7 +83,7 @@ static weft_status write_csv(weft_query *query, struct buffer *out, weft_error *
 }
 
 /* Runs each statement, so that INCLUDE PERFETTO MODULE may come first, and keeps the rows of the last. */
-static weft_status run(const struct request *request, rows_writer *write, struct buffer *out,
+static weft_status run(const struct api_request *request, rows_writer *write, struct buffer *out,
                        weft_error *err) {
     weft_db *db = NULL;
     weft_status status = db_connect(request->store, WEFT_DB_SANDBOX, &db, err);
@@ -106,10 +106,10 @@ static weft_status run(const struct request *request, rows_writer *write, struct
                                     : error_set(err, WEFT_ERR_ARG, NULL, -1, "there is no query to run");
 }
 
-weft_status api_sql(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_sql(const struct api_request *request, struct buffer *out, weft_error *err) {
     return run(request, write_json, out, err);
 }
 
-weft_status api_csv(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_csv(const struct api_request *request, struct buffer *out, weft_error *err) {
     return run(request, write_csv, out, err);
 }

@@ -3,44 +3,45 @@
 #include "analysis/lod/lod.h"
 #include "server/api.h"
 
-struct field {
+struct listed_column {
     const char *name;
     int column;
     bool exact; /* It may not fit a JavaScript number. */
 };
 
-static const struct field file_fields[] = {{"name", FILE_NAME, false}, {0}};
-static const struct field process_fields[] = {
+static const struct listed_column file_fields[] = {{"name", FILE_NAME, false}, {0}};
+static const struct listed_column process_fields[] = {
     {"pid", PROCESS_PID, true}, {"name", PROCESS_NAME, false}, {"file", PROCESS_FILE_ID, false}, {0}};
-static const struct field thread_fields[] = {{"tid", THREAD_TID, true},
-                                             {"name", THREAD_NAME, false},
-                                             {"upid", THREAD_UPID, false},
-                                             {"states", THREAD_STATE_COUNT, false},
-                                             {0}};
-static const struct field cpu_fields[] = {
+static const struct listed_column thread_fields[] = {{"tid", THREAD_TID, true},
+                                                     {"name", THREAD_NAME, false},
+                                                     {"upid", THREAD_UPID, false},
+                                                     {"states", THREAD_STATE_COUNT, false},
+                                                     {0}};
+static const struct listed_column cpu_fields[] = {
     {"cpu", CPU_CPU, false}, {"file", CPU_FILE_ID, false}, {"rows", CPU_ROW_COUNT, false}, {0}};
-static const struct field track_fields[] = {{"name", TRACK_NAME, false},
-                                            {"kind", TRACK_KIND, false},
-                                            {"parent", TRACK_PARENT_ID, false},
-                                            {"utid", TRACK_UTID, false},
-                                            {"upid", TRACK_UPID, false},
-                                            {"cpu", TRACK_CPU, false},
-                                            {"unit", TRACK_UNIT, false},
-                                            {"overflowOf", TRACK_OVERFLOW_OF, false},
-                                            {"rows", TRACK_ROW_COUNT, false},
-                                            {"maxDepth", TRACK_MAX_DEPTH, false},
-                                            {0}};
-static const struct field stats_fields[] = {
+static const struct listed_column track_fields[] = {{"name", TRACK_NAME, false},
+                                                    {"kind", TRACK_KIND, false},
+                                                    {"parent", TRACK_PARENT_ID, false},
+                                                    {"utid", TRACK_UTID, false},
+                                                    {"upid", TRACK_UPID, false},
+                                                    {"cpu", TRACK_CPU, false},
+                                                    {"unit", TRACK_UNIT, false},
+                                                    {"file", TRACK_FILE_ID, false},
+                                                    {"overflowOf", TRACK_OVERFLOW_OF, false},
+                                                    {"rows", TRACK_ROW_COUNT, false},
+                                                    {"maxDepth", TRACK_MAX_DEPTH, false},
+                                                    {0}};
+static const struct listed_column stats_fields[] = {
     {"name", STATS_NAME, false},         {"value", STATS_VALUE, false},
     {"severity", STATS_SEVERITY, false}, {"description", STATS_DESCRIPTION, false},
     {"message", STATS_MESSAGE, false},   {0}};
 
 static void add_table(const struct store *store, const char *name, enum table_id table,
-                      const struct field *fields, struct buffer *out) {
+                      const struct listed_column *fields, struct buffer *out) {
     json_put_open(out, name, '[');
     for (uint32_t row = 0; row < store_rows(store, table); row++) {
         json_put_open(out, NULL, '{');
-        for (const struct field *field = fields; field->name; field++) {
+        for (const struct listed_column *field = fields; field->name; field++) {
             const struct column *column = store_column(store, table, field->column);
             if (column_get(column, row) == CELL_NULL)
                 continue;
@@ -63,7 +64,28 @@ static void add_overview(const struct store *store, struct buffer *out) {
     json_put_close(out, ']');
 }
 
-weft_status api_trace(const struct request *request, struct buffer *out, weft_error *err) {
+/* For each kind, by name, the series that have rows: each as [id, rows, lanes]. */
+static void add_series(const struct store *store, struct buffer *out) {
+    json_put_open(out, "series", '{');
+    for (size_t number = 0; lod_kind_numbered(number); number++) {
+        const struct lod_kind *kind = lod_kind_numbered(number);
+        json_put_open(out, kind->name, '[');
+        for (uint32_t id = 0; id < store_rows(store, kind->owner); id++) {
+            const struct rows rows = lod_series_rows(store, (struct lod_series){kind, id});
+            if (rows.first == rows.end)
+                continue;
+            json_put_open(out, NULL, '[');
+            json_put_int(out, NULL, id);
+            json_put_int(out, NULL, rows.end - rows.first);
+            json_put_int(out, NULL, kind->lanes ? MAX(kind->lanes(store, id), 1U) : 1);
+            json_put_close(out, ']');
+        }
+        json_put_close(out, ']');
+    }
+    json_put_close(out, '}');
+}
+
+weft_status api_trace(const struct api_request *request, struct buffer *out, weft_error *err) {
     const struct store *store = request->store;
     const weft_status status = lod_index(request->store, err);
     if (status != WEFT_OK)
@@ -74,6 +96,7 @@ weft_status api_trace(const struct request *request, struct buffer *out, weft_er
     json_put_int(out, "slices", store_rows(store, TABLE_SLICE));
     json_put_int(out, "flows", store_rows(store, TABLE_FLOW));
     add_overview(store, out);
+    add_series(store, out);
     add_table(store, "files", TABLE_FILE, file_fields, out);
     add_table(store, "processes", TABLE_PROCESS, process_fields, out);
     add_table(store, "threads", TABLE_THREAD, thread_fields, out);

@@ -45,7 +45,7 @@ static void add_steps(const struct store *store, const struct why *why, struct b
     json_put_close(out, ']');
 }
 
-weft_status api_why(const struct request *request, struct buffer *out, weft_error *err) {
+weft_status api_why(const struct api_request *request, struct buffer *out, weft_error *err) {
     uint32_t slice;
     if (!request_slice(request, "slice", &slice, err))
         return WEFT_ERR_ARG;

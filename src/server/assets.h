@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-struct asset {
+struct server_asset {
     const char *path; /* Below ui/. */
     const char *content_type;
     const unsigned char *data;
@@ -12,6 +12,6 @@ struct asset {
 };
 
 /* The last has no path. */
-extern const struct asset server_assets[];
+extern const struct server_asset server_assets[];
 
 #endif

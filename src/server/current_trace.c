@@ -11,26 +11,26 @@ void current_trace_set_progress(struct current_trace *current, uint64_t done_byt
     pthread_mutex_unlock(&current->lock);
 }
 
-static void replace(struct current_trace *current, struct showing *next) {
+static void replace(struct current_trace *current, struct served_trace *next) {
     pthread_mutex_lock(&current->lock);
-    struct showing *previous = current->showing;
+    struct served_trace *previous = current->served;
     if (next)
         next->generation = previous ? previous->generation + 1 : 1;
-    current->showing = next;
+    current->served = next;
     pthread_mutex_unlock(&current->lock);
     current_trace_release(current, previous);
 }
 
 weft_status current_trace_show(struct current_trace *current, struct store *store, weft_error *err) {
-    struct showing *showing = mem_alloc(sizeof *showing);
-    const weft_status status = showing ? lod_index(store, err) : error_nomem(err);
-    if (!showing || status != WEFT_OK) {
-        mem_free(showing);
+    struct served_trace *served = mem_alloc(sizeof *served);
+    const weft_status status = served ? lod_index(store, err) : error_nomem(err);
+    if (!served || status != WEFT_OK) {
+        mem_free(served);
         store_destroy(store);
         return status;
     }
-    *showing = (struct showing){.store = store, .holders = 1};
-    replace(current, showing);
+    *served = (struct served_trace){.store = store, .holders = 1};
+    replace(current, served);
     return WEFT_OK;
 }
 
@@ -38,30 +38,30 @@ void current_trace_clear(struct current_trace *current) {
     replace(current, NULL);
 }
 
-struct showing *current_trace_hold(struct current_trace *current) {
+struct served_trace *current_trace_hold(struct current_trace *current) {
     pthread_mutex_lock(&current->lock);
-    struct showing *showing = current->showing;
-    if (showing)
-        showing->holders++;
+    struct served_trace *served = current->served;
+    if (served)
+        served->holders++;
     pthread_mutex_unlock(&current->lock);
-    return showing;
+    return served;
 }
 
-void current_trace_release(struct current_trace *current, struct showing *showing) {
-    if (!showing)
+void current_trace_release(struct current_trace *current, struct served_trace *served) {
+    if (!served)
         return;
     pthread_mutex_lock(&current->lock);
-    const bool last = --showing->holders == 0;
+    const bool last = --served->holders == 0;
     pthread_mutex_unlock(&current->lock);
     if (last) {
-        store_destroy(showing->store);
-        mem_free(showing);
+        store_destroy(served->store);
+        mem_free(served);
     }
 }
 
 void current_trace_describe(struct current_trace *current, struct buffer *out) {
     pthread_mutex_lock(&current->lock);
-    json_put_int(out, "generation", current->showing ? current->showing->generation : 0);
+    json_put_int(out, "generation", current->served ? current->served->generation : 0);
     json_put_int(out, "doneBytes", (int64_t)current->done_bytes);
     json_put_int(out, "totalBytes", (int64_t)current->total_bytes);
     pthread_mutex_unlock(&current->lock);

@@ -5,7 +5,7 @@
 
 #include "store/store.h"
 
-struct showing {
+struct served_trace {
     struct store *store;
     int64_t generation; /* 1 for the first trace. */
     int holders;
@@ -14,7 +14,7 @@ struct showing {
 /* Start it zeroed, with its lock initialised. */
 struct current_trace {
     pthread_mutex_t lock;
-    struct showing *showing;
+    struct served_trace *served;
     uint64_t done_bytes, total_bytes;
 };
 
@@ -25,8 +25,8 @@ weft_status current_trace_show(struct current_trace *current, struct store *stor
 void current_trace_clear(struct current_trace *current);
 
 /* NULL while there is none. Releasing NULL does nothing. */
-struct showing *current_trace_hold(struct current_trace *current);
-void current_trace_release(struct current_trace *current, struct showing *showing);
+struct served_trace *current_trace_hold(struct current_trace *current);
+void current_trace_release(struct current_trace *current, struct served_trace *served);
 
 /* Adds the members `generation`, `doneBytes` and `totalBytes` to a JSON object. */
 void current_trace_describe(struct current_trace *current, struct buffer *out);

@@ -1,4 +1,4 @@
-/* Turns HTTP into calls on api.h, through libmicrohttpd. Nothing is answered before guard_check passes. */
+/* Turns HTTP into calls on api.h, through libmicrohttpd. Nothing is answered before access_check passes. */
 #include "server/server.h"
 
 #include <arpa/inet.h>
@@ -7,12 +7,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "server/access.h"
 #include "server/api.h"
 #include "server/assets.h"
-#include "server/guard.h"
 #include "server/http_library.h"
 
 #define MAX_BODY_BYTES ((size_t)8 << 20)
+/* Cookies are not kept apart by port, so a request carries those of every program on localhost. A browser
+ * keeps up to 180 of 4 kB for a host, and the library spends only part of a connection's memory on headers.
+ */
+#define CONNECTION_BYTES ((size_t)2 << 20)
 #define MAX_CONNECTIONS 256U
 #define IDLE_TIMEOUT_S 120U
 #define THREAD_STACK_BYTES ((size_t)8 << 20)
@@ -21,11 +25,11 @@
 struct server {
     struct server_options options;
     struct MHD_Daemon *daemon;
-    struct guard guard;
+    struct access_token token;
     struct current_trace current;
     pthread_mutex_t snapshot_lock;
     atomic_bool stopping; /* Relaxed throughout: it guards no data. */
-    char url[sizeof "http://127.0.0.1:65535//" + GUARD_TOKEN_LENGTH];
+    char url[sizeof "http://127.0.0.1:65535//" + ACCESS_TOKEN_LENGTH];
 };
 
 /* One request, from its headers to its answer. */
@@ -89,7 +93,7 @@ static enum MHD_Result send_buffer(struct MHD_Connection *connection, const char
 }
 
 static enum MHD_Result send_asset(struct MHD_Connection *connection, const char *path) {
-    for (const struct asset *asset = server_assets; asset->path; asset++)
+    for (const struct server_asset *asset = server_assets; asset->path; asset++)
         if (strcmp(asset->path, *path ? path : "index.html") == 0)
             return send_response(connection, MHD_HTTP_OK, copy_response(asset->data, asset->bytes),
                                  "Content-Type", asset->content_type);
@@ -130,9 +134,9 @@ static bool is_abandoned(void *context) {
 
 static enum MHD_Result keep_parameter(void *context, enum MHD_ValueKind kind, const char *name,
                                       const char *value) {
-    struct request *request = context;
+    struct api_request *request = context;
     (void)kind;
-    if (request->parameter_count == REQUEST_MAX_PARAMETERS)
+    if (request->parameter_count == API_MAX_PARAMETERS)
         return MHD_NO;
     request->parameters[request->parameter_count].name = name;
     request->parameters[request->parameter_count++].value = value;
@@ -140,14 +144,14 @@ static enum MHD_Result keep_parameter(void *context, enum MHD_ValueKind kind, co
 }
 
 static enum MHD_Result send_answer(struct exchange *exchange, const struct api_route *route,
-                                   const struct showing *showing) {
-    struct request request = {.store = showing->store, .abandoned = is_abandoned, .context = exchange};
+                                   const struct served_trace *served) {
+    struct api_request request = {.store = served->store, .abandoned = is_abandoned, .context = exchange};
     request.body = (struct text){buffer_string(&exchange->body), exchange->body.length};
     mhd.get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
     /* Ids mean nothing in another snapshot. */
     int64_t generation;
     if (request_int(&request, "generation", 0, INT64_MAX, &generation, NULL) &&
-        generation != showing->generation)
+        generation != served->generation)
         return send_message(exchange->connection, MHD_HTTP_CONFLICT,
                             "A newer snapshot is on show: reload the page.");
 
@@ -169,12 +173,12 @@ static enum MHD_Result send_api(struct exchange *exchange, const char *name, boo
     const struct api_route *route = api_find(name);
     if (!route)
         return send_message(exchange->connection, MHD_HTTP_NOT_FOUND, "There is no such request.");
-    struct showing *showing = current_trace_hold(&exchange->server->current);
-    if (!showing)
+    struct served_trace *served = current_trace_hold(&exchange->server->current);
+    if (!served)
         return send_message(exchange->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                             "The trace is still loading.");
-    const enum MHD_Result result = send_answer(exchange, route, showing);
-    current_trace_release(&exchange->server->current, showing);
+    const enum MHD_Result result = send_answer(exchange, route, served);
+    current_trace_release(&exchange->server->current, served);
     return result;
 }
 
@@ -205,8 +209,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     const char *path = NULL;
     (void)version;
     const char *refusal =
-        guard_check(&server->guard, url, mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
-                    mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"), &path);
+        access_check(&server->token, url, mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
+                     mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"), &path);
     if (refusal)
         return send_message(connection, MHD_HTTP_FORBIDDEN, refusal);
     if (!exchange) {
@@ -256,7 +260,7 @@ static weft_status listen_on_loopback(struct server *server, int *out, weft_erro
         return status;
     }
     (void)snprintf(server->url, sizeof server->url, "http://127.0.0.1:%u/%s/", ntohs(address.sin_port),
-                   server->guard.token);
+                   server->token.text);
     return WEFT_OK;
 }
 
@@ -271,7 +275,7 @@ weft_status server_start(const struct server_options *options, struct server **o
     pthread_mutex_init(&server->snapshot_lock, NULL);
     weft_status status = http_library_load(err);
     if (status == WEFT_OK)
-        status = guard_init(&server->guard, err);
+        status = access_token_create(&server->token, err);
     if (status == WEFT_OK)
         status = listen_on_loopback(server, &listener, err);
     if (status == WEFT_OK) {
@@ -279,7 +283,8 @@ weft_status server_start(const struct server_options *options, struct server **o
             MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
             on_request, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
             NULL, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
-            MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_BYTES, MHD_OPTION_END);
+            MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, MHD_OPTION_THREAD_STACK_SIZE,
+            THREAD_STACK_BYTES, MHD_OPTION_END);
         if (!server->daemon)
             status = error_errno(err, NULL, "start the server");
     }

@@ -28,19 +28,19 @@ static int close_store(void **state) {
 
 static weft_status ask(struct store *store, const char *route, const char *body, bool abandoned,
                        struct buffer *out) {
-    const struct request request = {.store = store,
-                                    .parameters = {{"begin", "0"},
-                                                   {"end", "9000"},
-                                                   {"cells", "100"},
-                                                   {"slice", "0"},
-                                                   {"text", "a"},
-                                                   {"ts", "0"},
-                                                   {"id", "-1"},
-                                                   {"direction", "1"}},
-                                    .parameter_count = 8,
-                                    .body = text_of(body),
-                                    .abandoned = is_set,
-                                    .context = &abandoned};
+    const struct api_request request = {.store = store,
+                                        .parameters = {{"begin", "0"},
+                                                       {"end", "9000"},
+                                                       {"cells", "100"},
+                                                       {"slice", "0"},
+                                                       {"text", "a"},
+                                                       {"ts", "0"},
+                                                       {"id", "-1"},
+                                                       {"direction", "1"}},
+                                        .parameter_count = 8,
+                                        .body = text_of(body),
+                                        .abandoned = is_set,
+                                        .context = &abandoned};
     weft_error err;
     return api_answer(api_find(route), &request, out, &err);
 }

@@ -112,8 +112,9 @@ static int tear_down(void **state) {
 
 static lod_items read_track(uint32_t track, struct lod_window window) {
     lod_items items = {0};
-    assert_true(
-        lod_read(trace.store, (struct lod_series){track ? LOD_COUNTER : LOD_SLICES, track}, window, &items));
+    assert_true(lod_read(trace.store,
+                         (struct lod_series){lod_kind_named(track ? TEXT("counter") : TEXT("slice")), track},
+                         window, &items));
     return items;
 }
 

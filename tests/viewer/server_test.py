@@ -97,6 +97,20 @@ class SmallTrace(Served):
         self.get("api/sql", "select 1", Origin=f"http://{self.url.netloc}")
         self.get("api/sql", "select 1", Host="localhost:9999", Origin="http://localhost:9999")  # A tunnel.
 
+    def test_other_programs_cookies_do_no_harm(self) -> None:
+        for count in (5, 180):
+            cookies = "; ".join(f"program{i}={'x' * 4000}" for i in range(count))
+            self.get("", Cookie=cookies)
+            self.get("api/sql", "select 1", Cookie=cookies)
+
+    def test_a_kind_of_track_goes_by_its_name_or_its_first_number(self) -> None:
+        series = self.ask("trace")["series"]
+        self.assertEqual(list(series)[:4], ["slice", "counter", "sched", "thread_state"])
+        self.assertEqual(series["slice"], [[0, 3, 2], [1, 2, 1]])
+        items = "api/items?begin=0&end=100000&cells=100"
+        self.assertEqual(self.get(items, "slice:0:0:2"), self.get(items, "0:0:0:2"))
+        self.get(items, "slices:0:0:2", status=400)
+
     def test_sql_cannot_write_attach_or_read_files(self) -> None:
         target = self.folder / "made.db"
         for sql in (

@@ -18,7 +18,7 @@ struct builder {
 };
 
 static void count_in_overview(struct builder *builder, const struct lod_item *items, size_t count) {
-    if (builder->series.kind == LOD_STATES)
+    if (!builder->series.kind->in_overview)
         return;
     for (size_t i = 0; i < count; i++) {
         const size_t part = (size_t)((double)items[i].begin_ns * builder->parts_per_ns);
@@ -31,8 +31,8 @@ static void read_leaf(struct builder *builder, struct rows rows) {
     lod_items *leaf = &builder->parts[0];
     leaf->count = rows.end - rows.first;
     for (uint32_t done = 0; done < leaf->count; done += LOD_BATCH_ROWS)
-        lod_source_read(builder->store, builder->series.kind, rows.first + done,
-                        MIN(LOD_BATCH_ROWS, (uint32_t)leaf->count - done), leaf->items + done);
+        lod_read_rows(builder->store, builder->series.kind, rows.first + done,
+                      MIN(LOD_BATCH_ROWS, (uint32_t)leaf->count - done), leaf->items + done);
     count_in_overview(builder, leaf->items, leaf->count);
 }
 
@@ -123,8 +123,9 @@ static weft_status build_tables(struct store *store, weft_error *err) {
     table_writer_open(&builder.items, store, TABLE_LOD_ITEM);
 
     bool ok = vec_reserve(&builder.parts[0], LOD_LEAF_ROWS);
-    for (enum lod_kind kind = 0; ok && kind < LOD_KINDS; kind++) {
-        for (uint32_t id = 0; ok && id < lod_series_count(store, kind); id++) {
+    for (size_t number = 0; ok && lod_kind_numbered(number); number++) {
+        const struct lod_kind *kind = lod_kind_numbered(number);
+        for (uint32_t id = 0; ok && id < store_rows(store, kind->owner); id++) {
             builder.series = (struct lod_series){kind, id};
             build_series(&builder);
             ok = !builder.merger.failed;

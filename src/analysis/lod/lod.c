@@ -1,9 +1,9 @@
-/* Reads a window of a series through the tree that lod_tree.h describes. */
+/* Reads a window of a series through the tree that tree.h describes. */
 #include "analysis/lod/tree.h"
 
 struct reader {
     const struct store *store;
-    enum lod_kind kind;
+    const struct lod_kind *kind;
     struct lod_window window;
     struct lod_merger merger;
 };
@@ -34,7 +34,7 @@ static void read_rows(struct reader *reader, struct rows rows) {
     struct lod_item items[LOD_BATCH_ROWS];
     for (uint32_t first = rows.first; first < rows.end;) {
         const uint32_t count = MIN(LOD_BATCH_ROWS, rows.end - first);
-        lod_source_read(reader->store, reader->kind, first, count, items);
+        lod_read_rows(reader->store, reader->kind, first, count, items);
         if (items[0].begin_ns > reader->window.end_ns)
             return;
         take(reader, items, count);
@@ -106,34 +106,37 @@ static void read_subtree(struct reader *reader, struct rows rows, unsigned level
     }
 }
 
-/* A counter keeps its value until the next sample, so the window opens at the last one before it. */
-static int64_t last_sample_before(const struct store *store, struct rows rows, int64_t time_ns) {
-    const struct column *times = lod_time_column(store, LOD_COUNTER);
+/* A plot keeps its value until the next one, so the window opens at the last value before it. */
+static int64_t last_value_before(const struct store *store, struct lod_series series, int64_t time_ns) {
     const int64_t ts = (int64_t)((uint64_t)store_start_ts(store) + (uint64_t)time_ns);
-    const uint32_t after = column_lower_bound(times, rows.first, rows.end, ts);
-    if (after == rows.first)
+    const uint32_t after = lod_series_row_from(store, series, ts);
+    if (after == lod_series_rows(store, series).first)
         return time_ns;
-    struct lod_item sample;
-    lod_source_read(store, LOD_COUNTER, after - 1, 1, &sample);
-    return sample.begin_ns;
+    struct lod_item value;
+    lod_read_rows(store, series.kind, after - 1, 1, &value);
+    return value.begin_ns;
+}
+
+/* NO_ROW if the series has no tree: it is short, or the store was saved before its kind existed. */
+static uint32_t first_node_of(const struct store *store, struct lod_series series) {
+    const struct column *owners = store_column(store, TABLE_LOD_NODE, LOD_NODE_SERIES);
+    const uint32_t node = column_lower_bound(owners, 0, owners->rows, lod_series_cell(series));
+    return column_get(owners, node) == lod_series_cell(series) ? node : NO_ROW;
 }
 
 bool lod_read(const struct store *store, struct lod_series series, struct lod_window window,
               lod_items *items) {
     const struct rows rows = lod_series_rows(store, series);
-    const unsigned level = lod_root_level(rows);
+    const uint32_t first_node = first_node_of(store, series);
     struct reader reader = {.store = store, .kind = series.kind, .window = window};
-    if (series.kind == LOD_COUNTER)
-        reader.window.begin_ns = last_sample_before(store, rows, window.begin_ns);
+    if (series.kind->is_plot)
+        reader.window.begin_ns = last_value_before(store, series, window.begin_ns);
     items->count = 0;
     lod_merger_start(&reader.merger, items, window.shift);
-    if (level == 0) {
+    if (first_node == NO_ROW)
         read_rows(&reader, rows);
-    } else {
-        const struct column *owners = store_column(store, TABLE_LOD_NODE, LOD_NODE_SERIES);
-        read_subtree(&reader, rows, level,
-                     column_lower_bound(owners, 0, owners->rows, lod_series_cell(series)));
-    }
+    else
+        read_subtree(&reader, rows, lod_root_level(rows), first_node);
     lod_merger_free(&reader.merger);
     return !reader.merger.failed;
 }

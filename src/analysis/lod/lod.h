@@ -3,37 +3,12 @@
  *
  * Time is cut into cells of 2^shift ns, counted from the trace's start. On each depth, rows that are
  * shorter than a cell and begin in the same one merge into one item; longer rows stay as they are. So every
- * row is part of exactly one item, and a depth has at most two items a cell. lod_tree.h has the index. */
+ * row is part of exactly one item, and a depth has at most two items a cell. tree.h has the index. */
 #ifndef ANALYSIS_LOD_LOD_H
 #define ANALYSIS_LOD_LOD_H
 
+#include "analysis/lod/kind.h"
 #include "base/vec.h"
-#include "store/store.h"
-
-/* Stores keep these numbers. */
-enum lod_kind {
-    LOD_SLICES,  /* Of a track. The key is the label. */
-    LOD_COUNTER, /* Of a track. The key is the bits of the item's last value, as a double. */
-    LOD_SCHED,   /* Of a ucpu. The key is the utid. The idle thread has depth 1, and the others 0. */
-    LOD_STATES,  /* Of a utid. The key is the state's string. Sleep and death have depth 1, the others 0. */
-    LOD_KINDS
-};
-
-/* Rows that are adjacent and in time order. */
-struct lod_series {
-    enum lod_kind kind;
-    uint32_t id;
-};
-
-/* One row, or several of one depth. Times count from the trace's start. */
-struct lod_item {
-    int64_t begin_ns, end_ns;
-    int64_t busy_ns;  /* The sum of the rows' durations. */
-    int64_t key;      /* Of `row`. */
-    double low, high; /* The range of a counter's values. */
-    uint32_t row;     /* The one that stands for the item: a long one, or a counter's last. */
-    uint32_t count, depth;
-};
 
 typedef VEC(struct lod_item) lod_items;
 
@@ -49,12 +24,12 @@ weft_status lod_index(struct store *store, weft_error *err);
 /* The smallest shift with which at most `cells` cells are as long as span_ns. */
 unsigned lod_shift(int64_t span_ns, uint32_t cells);
 
-/* Replaces `items` with those that touch the window, each depth's in time order. For a counter, the sample
+/* Replaces `items` with those that touch the window, each depth's in time order. For a plot, the value
  * before the window comes too. Returns false when memory runs out. */
 bool lod_read(const struct store *store, struct lod_series series, struct lod_window window,
               lod_items *items);
 
-/* How many slices, samples and context switches begin in each of these equal parts of the trace. */
+/* How many slices, counter values and context switches begin in each of these equal parts of the trace. */
 #define LOD_OVERVIEW_PARTS 1024
 void lod_overview(const struct store *store, int64_t counts[static LOD_OVERVIEW_PARTS]);
 

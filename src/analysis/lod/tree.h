@@ -16,10 +16,9 @@
 #define LOD_FANOUT_SHIFT 3
 #define LOD_FANOUT (1U << LOD_FANOUT_SHIFT)
 #define LOD_MAX_SHIFT 63U
-#define LOD_BATCH_ROWS 256U
 
 static inline int64_t lod_series_cell(struct lod_series series) {
-    return (int64_t)series.kind << 32 | series.id;
+    return (int64_t)lod_kind_number(series.kind) << 32 | series.id;
 }
 
 /* The rows under a full node of this level; leaves have level 0. */
@@ -47,16 +46,7 @@ static inline unsigned lod_joining_shift(const struct lod_item *previous, const 
     return differing ? 64 - (unsigned)__builtin_clzll(differing) : 0;
 }
 
-/* ---- Rows as items (lod_source.c) ---- */
-
-uint32_t lod_series_count(const struct store *store, enum lod_kind kind);
-struct rows lod_series_rows(const struct store *store, struct lod_series series);
-const struct column *lod_time_column(const struct store *store, enum lod_kind kind);
-/* Makes an item of each of `count` rows, which are at most LOD_BATCH_ROWS. */
-void lod_source_read(const struct store *store, enum lod_kind kind, uint32_t first, uint32_t count,
-                     struct lod_item *items);
-
-/* ---- Merging (lod_merge.c) ---- */
+/* ---- Merging (merge.c) ---- */
 
 struct lod_lane {
     size_t last;         /* One more than the index of the depth's latest item; 0 if it has none. */

@@ -1,17 +1,17 @@
-/* The checks that guard.h describes. */
-#include "server/guard.h"
+/* The checks that access.h describes. */
+#include "server/access.h"
 
 #include <stdio.h>
 #include <sys/random.h>
 
 #include "base/text.h"
 
-weft_status guard_init(struct guard *guard, weft_error *err) {
-    unsigned char random[GUARD_TOKEN_LENGTH / 2];
+weft_status access_token_create(struct access_token *token, weft_error *err) {
+    unsigned char random[ACCESS_TOKEN_LENGTH / 2];
     if (getrandom(random, sizeof random, 0) != (ssize_t)sizeof random)
         return error_errno(err, NULL, "make a random token");
     for (size_t i = 0; i < sizeof random; i++)
-        (void)snprintf(guard->token + 2 * i, 3, "%02x", random[i]);
+        (void)snprintf(token->text + 2 * i, 3, "%02x", random[i]);
     return WEFT_OK;
 }
 
@@ -33,25 +33,25 @@ static bool is_own_origin(const char *origin, const char *host) {
 }
 
 /* Takes the same time wherever the first wrong character is. */
-static bool starts_with_token(const struct guard *guard, const char *path) {
-    if (strlen(path) <= GUARD_TOKEN_LENGTH || path[0] != '/')
+static bool starts_with_token(const struct access_token *token, const char *path) {
+    if (strlen(path) <= ACCESS_TOKEN_LENGTH || path[0] != '/')
         return false;
     unsigned differences = 0;
-    for (size_t i = 0; i < GUARD_TOKEN_LENGTH; i++)
-        differences |= (unsigned char)(path[1 + i] ^ guard->token[i]);
-    const char after = path[1 + GUARD_TOKEN_LENGTH];
+    for (size_t i = 0; i < ACCESS_TOKEN_LENGTH; i++)
+        differences |= (unsigned char)(path[1 + i] ^ token->text[i]);
+    const char after = path[1 + ACCESS_TOKEN_LENGTH];
     return differences == 0 && (after == '/' || after == '\0');
 }
 
-const char *guard_check(const struct guard *guard, const char *path, const char *host, const char *origin,
-                        const char **rest) {
+const char *access_check(const struct access_token *token, const char *path, const char *host,
+                         const char *origin, const char **rest) {
     if (!host || !is_loopback(host))
         return "Weft's viewer answers only as localhost or 127.0.0.1. From another machine, use an SSH "
                "tunnel.";
     if (origin && !is_own_origin(origin, host))
         return "Weft's viewer does not answer other pages.";
-    if (!starts_with_token(guard, path))
+    if (!starts_with_token(token, path))
         return "The token is missing or out of date. Open the address that `weft view` printed.";
-    *rest = path + 1 + GUARD_TOKEN_LENGTH;
+    *rest = path + 1 + ACCESS_TOKEN_LENGTH;
     return NULL;
 }
