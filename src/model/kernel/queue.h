@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "model/kernel/sched_state.h"
-#include "model/kernel/threads.h"
+#include "model/kernel/lives.h"
 #include "model/state.h"
 
 /* In the sorter, an event's label is its CPU and kind, and its args the site's task. The rest is: */

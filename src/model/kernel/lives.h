@@ -1,7 +1,7 @@
 /* Which thread and process a kernel id means at each moment, and what they are called.
  * Tasks are made in any order; every call that takes a time must come in time order. */
-#ifndef MODEL_KERNEL_THREADS_H
-#define MODEL_KERNEL_THREADS_H
+#ifndef MODEL_KERNEL_LIVES_H
+#define MODEL_KERNEL_LIVES_H
 
 #include "model/kernel/kernel.h"
 

@@ -1,6 +1,6 @@
 /* Follows the lives of threads and processes. A tid starts a new thread when it is forked, when it shows up
  * after its death, or when events move it to another process. */
-#include "model/kernel/threads.h"
+#include "model/kernel/lives.h"
 
 #include <stdlib.h>
 
