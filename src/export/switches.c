@@ -1,7 +1,7 @@
 /* Switches come from each CPU's rows, and wake-ups from each thread's states. */
 #include "export/switches.h"
 
-struct replay {
+struct switch_walk {
     const struct numbers *numbers;
     const struct store *store;
     const struct switch_sink *sink;
@@ -54,9 +54,9 @@ static int64_t cpu_of_wake(const struct store *store, struct rows rows, uint32_t
 }
 
 /* A wake-up at the instant of a switch comes before it if the thread then ran at once, and else after. */
-static void replay_wakes(const struct replay *replay, bool instant) {
-    const struct store *store = replay->store;
-    const struct export_job *job = replay->numbers->job;
+static void emit_wakes(const struct switch_walk *walk, bool instant) {
+    const struct store *store = walk->store;
+    const struct export_job *job = walk->numbers->job;
     for (uint32_t utid = 0; utid < store_rows(store, TABLE_THREAD) && output_ok(job->output); utid++) {
         const struct rows rows = store_thread_states(store, utid);
         const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
@@ -69,42 +69,42 @@ static void replay_wakes(const struct replay *replay, bool instant) {
             const int64_t cpu = cpu_of_wake(store, rows, row, waker);
             const bool in_interrupt = state_cell(store, STATE_IRQ_CONTEXT, row) == 1;
             job_lose(job, LOSS_interrupt_waker, in_interrupt);
-            replay->sink->on_wake(replay->sink->context,
-                                  &(struct wake_event){end_of(ts, job->shift_ns),
-                                                       numbers_cpu(replay->numbers, file, cpu), utid, waker,
-                                                       in_interrupt});
+            walk->sink->on_wake(walk->sink->context,
+                                &(struct wake_event){end_of(ts, job->shift_ns),
+                                                     numbers_cpu(walk->numbers, file, cpu), utid, waker,
+                                                     in_interrupt});
         }
     }
 }
 
-static bool find_departures(struct replay *replay) {
-    const struct store *store = replay->store;
+static bool find_departures(struct switch_walk *walk) {
+    const struct store *store = walk->store;
     for (uint32_t utid = 0; utid < store_rows(store, TABLE_THREAD); utid++) {
         const struct rows rows = store_thread_states(store, utid);
         const uint64_t file = (uint64_t)store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
         for (uint32_t row = rows.first; row < rows.end; row++)
             if (!state_is(store, row, TEXT("Running")) && !follows_running(store, rows, row) &&
                 state_cell(store, STATE_WAKER_UTID, row) == CELL_NULL &&
-                !map_put(&replay->departures, (uint64_t)state_cell(store, STATE_TS, row), file, row))
+                !map_put(&walk->departures, (uint64_t)state_cell(store, STATE_TS, row), file, row))
                 return false;
     }
     return true;
 }
 
-static void emit(const struct replay *replay, struct switch_event event) {
-    event.ts = end_of(event.ts, replay->numbers->job->shift_ns);
+static void emit(const struct switch_walk *walk, struct switch_event event) {
+    event.ts = end_of(event.ts, walk->numbers->job->shift_ns);
     if (event.from == IDLE_ROW && !event.state.data)
         event.state = TEXT("R");
-    replay->sink->on_switch(replay->sink->context, &event);
+    walk->sink->on_switch(walk->sink->context, &event);
 }
 
-static void replay_cpu(struct replay *replay, uint32_t ucpu) {
-    const struct store *store = replay->store;
-    const struct export_job *job = replay->numbers->job;
+static void emit_cpu(struct switch_walk *walk, uint32_t ucpu) {
+    const struct store *store = walk->store;
+    const struct export_job *job = walk->numbers->job;
     const struct rows rows = store_cpu_sched(store, ucpu);
     const int64_t file = store_get(store, TABLE_CPU, CPU_FILE_ID, ucpu);
     struct switch_event event = {
-        .cpu = numbers_cpu(replay->numbers, file, store_get(store, TABLE_CPU, CPU_CPU, ucpu)),
+        .cpu = numbers_cpu(walk->numbers, file, store_get(store, TABLE_CPU, CPU_CPU, ucpu)),
         .from = IDLE_ROW};
     for (uint32_t row = rows.first; row < rows.end && output_ok(job->output); row++) {
         const uint32_t utid = job_reference(store, TABLE_SCHED, SCHED_UTID, row, TABLE_THREAD);
@@ -112,14 +112,14 @@ static void replay_cpu(struct replay *replay, uint32_t ucpu) {
         event.to = utid == NO_ROW ? IDLE_ROW : utid;
         event.priority = store_get(store, TABLE_SCHED, SCHED_PRIORITY, row);
         const uint32_t departure =
-            row == rows.first ? map_get(&replay->departures, (uint64_t)event.ts, (uint64_t)file) : MAP_ABSENT;
+            row == rows.first ? map_get(&walk->departures, (uint64_t)event.ts, (uint64_t)file) : MAP_ABSENT;
         if (departure != MAP_ABSENT && (event.from = job_reference(store, TABLE_THREAD_STATE, STATE_UTID,
                                                                    departure, TABLE_THREAD)) != NO_ROW) {
             event.state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, departure);
-            map_remove(&replay->departures, (uint64_t)event.ts, (uint64_t)file);
+            map_remove(&walk->departures, (uint64_t)event.ts, (uint64_t)file);
         }
         event.from = event.from == NO_ROW ? IDLE_ROW : event.from;
-        emit(replay, event);
+        emit(walk, event);
 
         const int64_t end = end_of(event.ts, store_get(store, TABLE_SCHED, SCHED_DUR, row));
         const bool is_last = row + 1 == rows.end;
@@ -128,23 +128,23 @@ static void replay_cpu(struct replay *replay, uint32_t ucpu) {
         if (end != INT64_MAX && (is_last || end < store_get(store, TABLE_SCHED, SCHED_TS, row + 1))) {
             job_lose(job, LOSS_sched_gap, 1);
             if (event.from != IDLE_ROW)
-                emit(replay,
+                emit(walk,
                      (struct switch_event){end, event.cpu, event.from, IDLE_ROW, event.state, CELL_NULL});
             event = (struct switch_event){.cpu = event.cpu, .from = IDLE_ROW};
         }
     }
 }
 
-bool switches_replay(const struct numbers *numbers, const struct switch_sink *sink) {
+bool switches_rebuild(const struct numbers *numbers, const struct switch_sink *sink) {
     const struct store *store = numbers->job->store;
-    struct replay replay = {numbers, store, sink, {.space = store->space}};
-    const bool ok = find_departures(&replay);
+    struct switch_walk walk = {numbers, store, sink, {.space = store->space}};
+    const bool ok = find_departures(&walk);
     if (ok) {
-        replay_wakes(&replay, true);
+        emit_wakes(&walk, true);
         for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++)
-            replay_cpu(&replay, ucpu);
-        replay_wakes(&replay, false);
+            emit_cpu(&walk, ucpu);
+        emit_wakes(&walk, false);
     }
-    map_free(&replay.departures);
+    map_free(&walk.departures);
     return ok;
 }

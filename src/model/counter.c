@@ -1,36 +1,37 @@
-/* Counter samples. A staged one keeps its bits in `value`, and in `label` whether they are an integer. */
+/* The values of counters. A staged one keeps its bits in `value`, and in `label` whether they are an integer.
+ */
 #include "model/trackers.h"
 
-static void add_sample(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int) {
+static void add_value(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int) {
     if (track == NO_ROW || track_at(model, track)->kind != TRACK_COUNTER || !model_reach_inline(model, ts))
         return;
-    const struct event sample = {
+    const struct event staged = {
         .ts = ts, .value = bits, .order = model_next_order_inline(model), .label = is_int};
-    model_require(model, sorter_add(&model->tracks.items[track].items, sample));
+    model_require(model, sorter_add(&model->tracks.items[track].items, staged));
 }
 
 void counter_add_int(struct model *model, uint32_t track, int64_t ts, int64_t value) {
-    add_sample(model, track, ts, value, true);
+    add_value(model, track, ts, value, true);
 }
 
 void counter_add_real(struct model *model, uint32_t track, int64_t ts, double value) {
-    add_sample(model, track, ts, cell_of_real(value), false);
+    add_value(model, track, ts, cell_of_real(value), false);
 }
 
-struct sample_sink {
+struct value_sink {
     struct table_writer *writer;
     uint32_t track;
     int64_t shift_ns;
 };
 
-static bool write_samples(void *context, const struct event *samples, size_t count) {
-    const struct sample_sink *sink = context;
+static bool write_values(void *context, const struct event *values, size_t count) {
+    const struct value_sink *sink = context;
     for (size_t i = 0; i < count; i++) {
         const int64_t row[COUNTER_STORED] = {
-            [COUNTER_TS] = samples[i].ts + sink->shift_ns,
+            [COUNTER_TS] = values[i].ts + sink->shift_ns,
             [COUNTER_TRACK_ID] = sink->track,
-            [COUNTER_BITS] = samples[i].value,
-            [COUNTER_IS_INT] = samples[i].label,
+            [COUNTER_BITS] = values[i].value,
+            [COUNTER_IS_INT] = values[i].label,
         };
         table_writer_add(sink->writer, row);
     }
@@ -42,10 +43,10 @@ void counters_finish(struct model *model) {
         struct track *track = &model->tracks.items[id];
         if (track->info.kind != TRACK_COUNTER)
             continue;
-        struct sample_sink sink = {model_writer(model, TABLE_COUNTER), id,
-                                   model->files.items[track->file].shift_ns};
+        struct value_sink sink = {model_writer(model, TABLE_COUNTER), id,
+                                  model->files.items[track->file].shift_ns};
         track->first_row = sink.writer->rows;
         track->row_count = (uint32_t)track->items.count;
-        model_require(model, sorter_drain(&track->items, write_samples, &sink));
+        model_require(model, sorter_drain(&track->items, write_values, &sink));
     }
 }

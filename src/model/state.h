@@ -10,7 +10,7 @@ struct track {
     struct track_info info;
     uint32_t file, overflow_of;
     uint32_t first_row, row_count, max_depth;
-    struct sorter items; /* Whole slices, or counter samples. */
+    struct sorter items; /* Whole slices, or a counter's values. */
     struct sorter marks; /* Begins and ends that wait to be paired. */
     /* For slices/early_pairing.h. */
     VEC(struct event) open;

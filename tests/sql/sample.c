@@ -101,10 +101,10 @@ static void add_switches(struct builder *builder, int64_t ts, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         ts += (int64_t)below(builder, 40);
         const uint32_t cpu = (uint32_t)below(builder, 3);
-        const struct kernel_site site = {ts, 2 * cpu, TASK_CURRENT};
+        const struct kernel_site site = {ts, 2 * cpu, REF_CURRENT};
         const int64_t tid = 100 + cpu + 3 * (int64_t)below(builder, 3);
         kernel_switch(model, site, kernel_state_of_text(model, below(builder, 2) ? TEXT("S") : TEXT("R")),
-                      kernel_task(model, tid, 100, STRING_NONE), 100 + (int32_t)below(builder, 3));
+                      kernel_ref(model, tid, 100, STRING_NONE), 100 + (int32_t)below(builder, 3));
     }
 }
 

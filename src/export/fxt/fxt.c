@@ -318,8 +318,8 @@ bool export_fxt(struct export_job *job) {
     if (ok) {
         write_objects(&writer);
         ok = blocks_write(job, write_block, &writer) &&
-             switches_replay(&writer.targets.numbers,
-                             &(struct switch_sink){write_switch, write_wake, &writer});
+             switches_rebuild(&writer.targets.numbers,
+                              &(struct switch_sink){write_switch, write_wake, &writer});
         write_flows(&writer);
     }
     job_lose_details(job);

@@ -152,7 +152,7 @@ bool kernel_events_write(const struct perfetto_writer *writer) {
     const struct store *store = writer->store;
     struct bundle_writer bundles = {.writer = writer, .out = writer->out};
     const bool ok =
-        switches_replay(&writer->numbers, &(struct switch_sink){write_switch, write_wake, &bundles});
+        switches_rebuild(&writer->numbers, &(struct switch_sink){write_switch, write_wake, &bundles});
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++)
         if (power_event_of(store, track))
             write_power_events(&bundles, track, power_event_of(store, track));

@@ -12,28 +12,28 @@
 /* Earlier than this, in 2001, a clock_sync's wall time has been cut to 32 bits. */
 #define PLAUSIBLE_REALTIME_NS ((int64_t)1000000000 * 1000000000)
 
-static bool is_recent(const struct recent_task *recent, struct named_tid task, int64_t pid) {
-    if (!task.comm.data)
-        return recent->task && recent->tid == task.tid && recent->pid == pid && !recent->length;
-    return recent->tid == task.tid && recent->pid == pid && recent->length == task.comm.length + 1 &&
-           memcmp(recent->comm, task.comm.data, task.comm.length) == 0;
+static bool is_recent(const struct recent_ref *recent, struct named_tid thread, int64_t pid) {
+    if (!thread.comm.data)
+        return recent->ref && recent->tid == thread.tid && recent->pid == pid && !recent->length;
+    return recent->tid == thread.tid && recent->pid == pid && recent->length == thread.comm.length + 1 &&
+           memcmp(recent->comm, thread.comm.data, thread.comm.length) == 0;
 }
 
-static uint32_t task_of(struct ftrace_events *events, struct named_tid task, int64_t pid,
-                        enum task_role role) {
-    if (task.tid == 0)
-        task.comm = (struct text){0};
-    struct recent_task *recent = &events->tasks[role][(uint64_t)task.tid % RECENT_TASKS];
-    if (LIKELY(is_recent(recent, task, pid)))
-        return recent->task;
-    const uint32_t comm = model_string(events->model, task.comm);
+static uint32_t ref_of(struct ftrace_events *events, struct named_tid thread, int64_t pid,
+                       enum thread_role role) {
+    if (thread.tid == 0)
+        thread.comm = (struct text){0};
+    struct recent_ref *recent = &events->refs[role][(uint64_t)thread.tid % RECENT_REFS];
+    if (LIKELY(is_recent(recent, thread, pid)))
+        return recent->ref;
+    const uint32_t comm = model_string(events->model, thread.comm);
     const uint32_t made =
-        (role == ROLE_WRITER ? kernel_task_guessed : kernel_task)(events->model, task.tid, pid, comm);
-    if (task.comm.length <= RECENT_COMM_BYTES) {
-        *recent = (struct recent_task){.tid = task.tid, .pid = pid, .task = made};
-        if (task.comm.data) {
-            recent->length = (uint32_t)task.comm.length + 1;
-            memcpy(recent->comm, task.comm.data, task.comm.length);
+        (role == ROLE_WRITER ? kernel_ref_guessed : kernel_ref)(events->model, thread.tid, pid, comm);
+    if (thread.comm.length <= RECENT_COMM_BYTES) {
+        *recent = (struct recent_ref){.tid = thread.tid, .pid = pid, .ref = made};
+        if (thread.comm.data) {
+            recent->length = (uint32_t)thread.comm.length + 1;
+            memcpy(recent->comm, thread.comm.data, thread.comm.length);
         }
     }
     return made;
@@ -41,11 +41,11 @@ static uint32_t task_of(struct ftrace_events *events, struct named_tid task, int
 
 static struct kernel_site writer_site(struct ftrace_events *events, const struct ftrace_line *line) {
     return (struct kernel_site){line->ts, line->cpu,
-                                task_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
+                                ref_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
 }
 
-static uint32_t subject(struct ftrace_events *events, struct named_tid task) {
-    return task_of(events, task, PID_UNKNOWN, ROLE_SUBJECT);
+static uint32_t subject(struct ftrace_events *events, struct named_tid thread) {
+    return ref_of(events, thread, PID_UNKNOWN, ROLE_SUBJECT);
 }
 
 static uint32_t end_state(struct model *model, struct text state) {
@@ -58,7 +58,7 @@ static uint32_t end_state(struct model *model, struct text state) {
 static void add_switch(struct ftrace_events *events, const struct ftrace_line *line) {
     struct model *model = events->model;
     const int64_t pid = line->first.tid == line->writer.tid ? line->writer_pid : PID_UNKNOWN;
-    const struct kernel_site site = {line->ts, line->cpu, task_of(events, line->first, pid, ROLE_LEAVER)};
+    const struct kernel_site site = {line->ts, line->cpu, ref_of(events, line->first, pid, ROLE_LEAVER)};
     const bool priority_fits = line->value > INT32_MIN && line->value <= INT32_MAX;
     kernel_switch(model, site, end_state(model, line->state), subject(events, line->second),
                   priority_fits ? (int32_t)line->value : PRIORITY_UNKNOWN);
@@ -130,7 +130,7 @@ static void add_other(struct ftrace_events *events, const struct ftrace_line *li
 static void add_life_event(struct ftrace_events *events, const struct ftrace_line *line) {
     struct model *model = events->model;
     const struct kernel_site nameless = {line->ts, line->cpu,
-                                         kernel_task(model, line->first.tid, PID_UNKNOWN, STRING_NONE)};
+                                         kernel_ref(model, line->first.tid, PID_UNKNOWN, STRING_NONE)};
     if (line->kind == LINE_NEW_TASK || line->kind == LINE_FORK) {
         const enum fork_kind by_flags = line->value & CLONE_THREAD_FLAG ? FORK_THREAD : FORK_PROCESS;
         kernel_fork(model, writer_site(events, line), line->kind == LINE_FORK ? FORK_UNKNOWN : by_flags,

@@ -5,25 +5,25 @@
 #include "import/ftrace/arguments.h"
 #include "import/ftrace/line.h"
 
-#define RECENT_TASKS 1024
+#define RECENT_REFS 1024
 #define RECENT_COMM_BYTES 16
 #define RECENT_KEYS 256
 #define QUOTED_LINE_BYTES 60
 
 /* Where a line names a thread, which decides what else it says of it. */
-enum task_role {
+enum thread_role {
     ROLE_WRITER,
     ROLE_LEAVER, /* The thread that a switch takes off the CPU. */
     ROLE_SUBJECT,
     ROLE_COUNT
 };
 
-/* Interning is dear, and the same few tasks and field names come again and again. */
-struct recent_task {
+/* Interning is dear, and the same few threads and field names come again and again. */
+struct recent_ref {
     int64_t tid, pid;
     char comm[RECENT_COMM_BYTES];
     uint32_t length; /* Of comm, plus one; 0 for none. */
-    uint32_t task;
+    uint32_t ref;
 };
 
 struct recent_key {
@@ -46,7 +46,7 @@ struct ftrace_events {
     VEC(struct pending_loss) losses;  /* A notice has no time: it takes that of the next event. */
     const struct argument *arguments; /* The list that the lines refer to: set it before adding them. */
     VEC(struct arg) args;
-    struct recent_task tasks[ROLE_COUNT][RECENT_TASKS];
+    struct recent_ref refs[ROLE_COUNT][RECENT_REFS];
     struct recent_key keys[RECENT_KEYS];
 };
 

@@ -5,12 +5,13 @@
 #include "import/ftrace/line.h"
 
 /* "COMM<key>TID<next>" */
-ALWAYS_INLINE bool take_keyed_task(struct cursor *cursor, struct text key, struct text next,
-                                   struct named_tid *task) {
+ALWAYS_INLINE bool take_keyed_thread(struct cursor *cursor, struct text key, struct text next,
+                                     struct named_tid *thread) {
     for (const char *at = cursor->at; at < cursor->end; at++) {
         struct cursor rest = {at, cursor->end};
-        if (*at == ' ' && take_text(&rest, key) && take_digits(&rest, &task->tid) && take_text(&rest, next)) {
-            task->comm = text_between(cursor->at, at);
+        if (*at == ' ' && take_text(&rest, key) && take_digits(&rest, &thread->tid) &&
+            take_text(&rest, next)) {
+            thread->comm = text_between(cursor->at, at);
             *cursor = rest;
             return true;
         }
@@ -19,12 +20,12 @@ ALWAYS_INLINE bool take_keyed_task(struct cursor *cursor, struct text key, struc
 }
 
 /* "COMM:TID [PRIORITY]" */
-static bool take_compact_task(struct cursor *cursor, struct named_tid *task, int64_t *priority) {
+static bool take_compact_thread(struct cursor *cursor, struct named_tid *thread, int64_t *priority) {
     for (const char *at = cursor->at; at < cursor->end; at++) {
         struct cursor rest = {at + 1, cursor->end};
-        if (*at == ':' && take_digits(&rest, &task->tid) && take_text(&rest, TEXT(" [")) &&
+        if (*at == ':' && take_digits(&rest, &thread->tid) && take_text(&rest, TEXT(" [")) &&
             take_int(&rest, priority) && take_char(&rest, ']')) {
-            task->comm = text_between(cursor->at, at);
+            thread->comm = text_between(cursor->at, at);
             *cursor = rest;
             return true;
         }
@@ -40,35 +41,35 @@ static struct text mend_compact_state(struct text state) {
 }
 
 static bool parse_compact_switch(struct cursor cursor, struct ftrace_line *line) {
-    if (!take_compact_task(&cursor, &line->first, &line->value) || !take_char(&cursor, ' '))
+    if (!take_compact_thread(&cursor, &line->first, &line->value) || !take_char(&cursor, ' '))
         return false;
     line->state = mend_compact_state(take_token(&cursor));
-    return take_text(&cursor, TEXT(" ==> ")) && take_compact_task(&cursor, &line->second, &line->value);
+    return take_text(&cursor, TEXT(" ==> ")) && take_compact_thread(&cursor, &line->second, &line->value);
 }
 
 static bool parse_switch(struct cursor cursor, struct ftrace_line *line) {
     if (!take_text(&cursor, TEXT("prev_comm=")))
         return parse_compact_switch(cursor, line);
-    if (!take_keyed_task(&cursor, TEXT(" prev_pid="), TEXT(" prev_prio="), &line->first) ||
+    if (!take_keyed_thread(&cursor, TEXT(" prev_pid="), TEXT(" prev_prio="), &line->first) ||
         !take_int(&cursor, &line->value) || !take_text(&cursor, TEXT(" prev_state=")))
         return false;
     line->state = take_token(&cursor);
     take_text(&cursor, TEXT(" ==>"));
     return take_text(&cursor, TEXT(" next_comm=")) &&
-           take_keyed_task(&cursor, TEXT(" next_pid="), TEXT(" next_prio="), &line->second) &&
+           take_keyed_thread(&cursor, TEXT(" next_pid="), TEXT(" next_prio="), &line->second) &&
            take_int(&cursor, &line->value);
 }
 
 /* Wake-ups, exits and the like: "comm=COMM pid=TID prio=..." */
-static bool parse_task(struct cursor cursor, struct ftrace_line *line) {
+static bool parse_thread(struct cursor cursor, struct ftrace_line *line) {
     struct cursor keyed = cursor;
     if (take_text(&keyed, TEXT("comm=")))
-        return take_keyed_task(&keyed, TEXT(" pid="), TEXT(" prio="), &line->first) ||
-               take_keyed_task(&keyed, TEXT(" pid="), TEXT(""), &line->first);
-    return take_compact_task(&cursor, &line->first, &line->value);
+        return take_keyed_thread(&keyed, TEXT(" pid="), TEXT(" prio="), &line->first) ||
+               take_keyed_thread(&keyed, TEXT(" pid="), TEXT(""), &line->first);
+    return take_compact_thread(&cursor, &line->first, &line->value);
 }
 
-static bool parse_cpu_sample(struct cursor cursor, struct ftrace_line *line) {
+static bool parse_cpu_value(struct cursor cursor, struct ftrace_line *line) {
     return take_text(&cursor, TEXT("state=")) && take_int(&cursor, &line->value) &&
            take_text(&cursor, TEXT(" cpu_id=")) && take_digits(&cursor, &line->first.tid);
 }
@@ -97,12 +98,12 @@ static bool parse_new_task(struct cursor cursor, struct ftrace_line *line) {
 
 static bool parse_fork(struct cursor cursor, struct ftrace_line *line) {
     return skip_past(&cursor, TEXT(" child_comm=")) &&
-           take_keyed_task(&cursor, TEXT(" child_pid="), TEXT(""), &line->first);
+           take_keyed_thread(&cursor, TEXT(" child_pid="), TEXT(""), &line->first);
 }
 
 static bool parse_exec(struct cursor cursor, struct ftrace_line *line) {
     if (!take_text(&cursor, TEXT("filename=")) ||
-        !take_keyed_task(&cursor, TEXT(" pid="), TEXT(" old_pid="), &line->first))
+        !take_keyed_thread(&cursor, TEXT(" pid="), TEXT(" old_pid="), &line->first))
         return false;
     struct text *path = &line->first.comm;
     const char *slash = memrchr(path->data, '/', path->length);
@@ -152,19 +153,19 @@ static const struct {
 } EVENTS[] = {
     EVENT("sched_switch", LINE_SWITCH, parse_switch),
     EVENT("tracing_mark_write", LINE_MARKER, parse_marker),
-    EVENT("sched_waking", LINE_WAKING, parse_task),
-    EVENT("sched_wakeup", LINE_WAKEUP, parse_task),
-    EVENT("cpu_idle", LINE_IDLE, parse_cpu_sample),
-    EVENT("cpu_frequency", LINE_FREQUENCY, parse_cpu_sample),
+    EVENT("sched_waking", LINE_WAKING, parse_thread),
+    EVENT("sched_wakeup", LINE_WAKEUP, parse_thread),
+    EVENT("cpu_idle", LINE_IDLE, parse_cpu_value),
+    EVENT("cpu_frequency", LINE_FREQUENCY, parse_cpu_value),
     EVENT("print", LINE_MARKER, parse_print),
     EVENT("0", LINE_MARKER, parse_marker),
-    EVENT("sched_wakeup_new", LINE_WAKING, parse_task),
+    EVENT("sched_wakeup_new", LINE_WAKING, parse_thread),
     EVENT("task_newtask", LINE_NEW_TASK, parse_new_task),
     EVENT("task_rename", LINE_RENAME, parse_rename),
     EVENT("sched_process_fork", LINE_FORK, parse_fork),
     EVENT("sched_process_exec", LINE_EXEC, parse_exec),
-    EVENT("sched_process_exit", LINE_EXIT, parse_task),
-    EVENT("sched_process_free", LINE_FREE, parse_task),
+    EVENT("sched_process_exit", LINE_EXIT, parse_thread),
+    EVENT("sched_process_free", LINE_FREE, parse_thread),
 };
 
 void ftrace_fields_parse(struct ftrace_line *line) {

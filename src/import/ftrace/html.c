@@ -66,10 +66,10 @@ static void read_process_line(struct page *page, struct cursor line) {
         return;
     const uint32_t comm = model_string(model, columns[wanted - 1]);
     if (page->section == SECTION_THREADS)
-        kernel_describe(model, TIME_LIMIT_NS, kernel_task_guessed(model, other, pid, comm), STRING_NONE,
+        kernel_describe(model, TIME_LIMIT_NS, kernel_ref_guessed(model, other, pid, comm), STRING_NONE,
                         PID_UNKNOWN);
     else
-        kernel_describe(model, TIME_LIMIT_NS, kernel_task_guessed(model, pid, pid, comm),
+        kernel_describe(model, TIME_LIMIT_NS, kernel_ref_guessed(model, pid, pid, comm),
                         columns[8].data[0] == '[' ? STRING_NONE : model_string(model, columns[8]),
                         other ? other : PID_UNKNOWN);
 }

@@ -16,8 +16,8 @@ static int64_t int_arg(const struct fxt_reader *reader, const struct fxt_args *a
     return arg && (arg->type == ARG_INT || arg->type == ARG_UINT) ? arg->bits : otherwise;
 }
 
-static uint32_t task_of(struct fxt_reader *reader, uint64_t tid, bool idle) {
-    return kernel_task(reader->model, idle ? 0 : (int64_t)tid, PID_UNKNOWN, STRING_NONE);
+static uint32_t ref_of(struct fxt_reader *reader, uint64_t tid, bool idle) {
+    return kernel_ref(reader->model, idle ? 0 : (int64_t)tid, PID_UNKNOWN, STRING_NONE);
 }
 
 static bool weighs_as_idle(const struct fxt_reader *reader, const struct fxt_args *args, struct text name) {
@@ -25,10 +25,10 @@ static bool weighs_as_idle(const struct fxt_reader *reader, const struct fxt_arg
 }
 
 /* In these records the idle threads are those of process 0 with priority 0. */
-static uint32_t legacy_task(struct fxt_reader *reader, const struct fxt_thread *thread, uint32_t priority) {
+static uint32_t legacy_ref(struct fxt_reader *reader, const struct fxt_thread *thread, uint32_t priority) {
     if (thread->pid == 0)
-        return task_of(reader, (uint64_t)thread->tid, priority == 0);
-    return kernel_task(reader->model, thread->tid, thread->pid, STRING_NONE);
+        return ref_of(reader, (uint64_t)thread->tid, priority == 0);
+    return kernel_ref(reader->model, thread->tid, thread->pid, STRING_NONE);
 }
 
 static void read_legacy_switch(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
@@ -41,11 +41,10 @@ static void read_legacy_switch(struct fxt_reader *reader, uint64_t header, struc
     if (words->overrun || !from || !to)
         return;
     const uint32_t priority = fxt_get(header, FXT_LEGACY_INCOMING_PRIORITY);
-    const struct kernel_site site = {
-        ts, fxt_get(header, FXT_LEGACY_CPU),
-        legacy_task(reader, from, fxt_get(header, FXT_LEGACY_OUTGOING_PRIORITY))};
+    const struct kernel_site site = {ts, fxt_get(header, FXT_LEGACY_CPU),
+                                     legacy_ref(reader, from, fxt_get(header, FXT_LEGACY_OUTGOING_PRIORITY))};
     const uint32_t end_state = end_state_of(reader->model, fxt_get(header, FXT_LEGACY_STATE));
-    kernel_switch(reader->model, site, end_state, legacy_task(reader, to, priority), (int32_t)priority);
+    kernel_switch(reader->model, site, end_state, legacy_ref(reader, to, priority), (int32_t)priority);
 }
 
 static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
@@ -59,13 +58,13 @@ static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_c
         return;
     const struct kernel_site site = {
         ts, fxt_get(header, FXT_SCHEDULING_CPU),
-        task_of(reader, from, weighs_as_idle(reader, &args, TEXT("outgoing_weight")))};
+        ref_of(reader, from, weighs_as_idle(reader, &args, TEXT("outgoing_weight")))};
     const struct arg *letters = fxt_find_arg(reader, &args, TEXT(FXT_STATE_ARG));
     const uint32_t end_state =
         letters && letters->type == ARG_STRING
             ? kernel_state_of_text(model, model_string_text(model, (uint32_t)letters->bits))
             : end_state_of(model, fxt_get(header, FXT_SCHEDULING_STATE));
-    const uint32_t next = task_of(reader, to, weighs_as_idle(reader, &args, TEXT("incoming_weight")));
+    const uint32_t next = ref_of(reader, to, weighs_as_idle(reader, &args, TEXT("incoming_weight")));
     kernel_switch(model, site, end_state, next,
                   (int32_t)int_arg(reader, &args, TEXT("incoming_weight"), PRIORITY_UNKNOWN));
 }
@@ -80,9 +79,8 @@ static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct fxt_c
     /* The record's CPU is the one that the thread will run on, not the waker's. */
     const int64_t waker = int_arg(reader, &args, TEXT("waker"), -1);
     const struct kernel_site site = {ts, CPU_UNKNOWN,
-                                     waker == -1 ? TASK_CURRENT : task_of(reader, (uint64_t)waker, false)};
-    kernel_wake(reader->model, site, waker == -1 ? WAKE_NO_WAKER : WAKE_WAKING,
-                task_of(reader, woken, false));
+                                     waker == -1 ? REF_CURRENT : ref_of(reader, (uint64_t)waker, false)};
+    kernel_wake(reader->model, site, waker == -1 ? WAKE_NO_WAKER : WAKE_WAKING, ref_of(reader, woken, false));
 }
 
 void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {

@@ -10,8 +10,8 @@ struct record {
     struct text text;
 };
 
-static uint32_t nameless_task(struct model *model, int32_t tid, int32_t pid) {
-    return kernel_task(model, tid, pid ? pid : PID_UNKNOWN, STRING_NONE);
+static uint32_t nameless_ref(struct model *model, int32_t tid, int32_t pid) {
+    return kernel_ref(model, tid, pid ? pid : PID_UNKNOWN, STRING_NONE);
 }
 
 static uint32_t name_of(struct model *model, const struct record *record) {
@@ -20,7 +20,7 @@ static uint32_t name_of(struct model *model, const struct record *record) {
 
 static void add_sample(struct model *model, struct kernel_site site, const char *name, const char *unit,
                        int64_t value) {
-    kernel_counter(model, site.ts, site.task, OWNER_PROCESS, model_string(model, text_of(name)),
+    kernel_counter(model, site.ts, site.ref, OWNER_PROCESS, model_string(model, text_of(name)),
                    model_string(model, text_of(unit)), value);
 }
 
@@ -36,14 +36,14 @@ static void add_cpu_time(struct model *model, const struct kernel_body *body, st
 static void add_fork(struct model *model, const struct record *record, struct kernel_site site) {
     const int32_t tid = record->body.other, pid = record->body.number;
     kernel_fork(model, site, tid == pid ? FORK_PROCESS : FORK_THREAD,
-                kernel_task(model, tid, pid ? pid : PID_UNKNOWN, name_of(model, record)));
+                kernel_ref(model, tid, pid ? pid : PID_UNKNOWN, name_of(model, record)));
 }
 
 static void add_record(struct model *model, const struct record *record) {
     const struct kernel_head *head = &record->head;
     const struct kernel_body *body = &record->body;
     const struct kernel_site site = {head->ts, head->cpu == KERNEL_NO_CPU ? CPU_UNKNOWN : head->cpu,
-                                     nameless_task(model, head->tid, head->pid)};
+                                     nameless_ref(model, head->tid, head->pid)};
     switch (head->kind) {
     case KERNEL_SWITCH_IN:
         kernel_switch_in(model, site);
@@ -55,13 +55,13 @@ static void add_record(struct model *model, const struct record *record) {
         kernel_exit(model, site);
         break;
     case KERNEL_SWITCH:
-        kernel_switch(model, site, kernel_state_of_bits(body->value), nameless_task(model, body->other, 0),
+        kernel_switch(model, site, kernel_state_of_bits(body->value), nameless_ref(model, body->other, 0),
                       body->number);
         break;
     case KERNEL_WAKE:
         kernel_wake(model, site,
                     WAKE_WAKING | (head->flags & KERNEL_FLAG_IN_INTERRUPT ? WAKE_IN_INTERRUPT : 0),
-                    nameless_task(model, body->other, 0));
+                    nameless_ref(model, body->other, 0));
         break;
     case KERNEL_FORK:
         add_fork(model, record, site);
@@ -75,7 +75,7 @@ static void add_record(struct model *model, const struct record *record) {
     case KERNEL_DESCRIBE:
         kernel_describe(
             model, site.ts,
-            kernel_task(model, head->tid, head->pid ? head->pid : PID_UNKNOWN, name_of(model, record)),
+            kernel_ref(model, head->tid, head->pid ? head->pid : PID_UNKNOWN, name_of(model, record)),
             STRING_NONE, body->other ? body->other : PID_UNKNOWN);
         break;
     case KERNEL_LOST:

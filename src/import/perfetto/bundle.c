@@ -72,14 +72,14 @@ static int64_t time_of(struct bundle *bundle, uint64_t reading) {
     return ts;
 }
 
-static uint32_t task_in(const struct bundle *bundle, const struct proto_message *event, uint32_t tid_field,
-                        uint32_t comm_field) {
-    return kernel_task(bundle->model, message_int32(event, tid_field), PID_UNKNOWN,
-                       reader_name(bundle->reader, event, comm_field));
+static uint32_t ref_in(const struct bundle *bundle, const struct proto_message *event, uint32_t tid_field,
+                       uint32_t comm_field) {
+    return kernel_ref(bundle->model, message_int32(event, tid_field), PID_UNKNOWN,
+                      reader_name(bundle->reader, event, comm_field));
 }
 
-static struct kernel_site site_with(struct kernel_site site, uint32_t task) {
-    site.task = task;
+static struct kernel_site site_with(struct kernel_site site, uint32_t ref) {
+    site.ref = ref;
     return site;
 }
 
@@ -134,13 +134,13 @@ static void add_memory(const struct bundle *bundle, struct kernel_site site,
     const int64_t bytes = message_int(event, throttled ? THROTTLED_SIZE : RSS_SIZE);
     const uint64_t space = message_uint(event, throttled ? THROTTLED_SPACE : RSS_SPACE);
     if (message_uint(event, throttled ? THROTTLED_IS_OWN : RSS_IS_OWN))
-        model_require(model, map_put(&bundle->reader->memory_owners, space, 0, site.task));
+        model_require(model, map_put(&bundle->reader->memory_owners, space, 0, site.ref));
     else if (throttled || message_has(event, RSS_IS_OWN))
-        site.task = map_get(&bundle->reader->memory_owners, space, 0);
-    if (site.task == MAP_ABSENT || member >= COUNT_OF(names) || bytes < 0)
+        site.ref = map_get(&bundle->reader->memory_owners, space, 0);
+    if (site.ref == MAP_ABSENT || member >= COUNT_OF(names) || bytes < 0)
         model_count(model, STAT_perfetto_memory_unowned, 1);
     else
-        kernel_counter(model, site.ts, site.task, OWNER_PROCESS, model_string(model, text_of(names[member])),
+        kernel_counter(model, site.ts, site.ref, OWNER_PROCESS, model_string(model, text_of(names[member])),
                        model_string(model, TEXT("bytes")), bytes);
 }
 
@@ -178,22 +178,22 @@ static bool add_life_event(const struct bundle *bundle, struct kernel_site site,
     if (number == PB_FTRACE_NEW_TASK) {
         kernel_fork(model, site,
                     message_uint(event, NEW_TASK_FLAGS) & CLONES_A_THREAD ? FORK_THREAD : FORK_PROCESS,
-                    task_in(bundle, event, NEW_TASK_PID, NEW_TASK_COMM));
+                    ref_in(bundle, event, NEW_TASK_PID, NEW_TASK_COMM));
     } else if (number == PB_FTRACE_FORK) {
-        kernel_fork(model, site, FORK_UNKNOWN, task_in(bundle, event, FORK_CHILD_PID, FORK_CHILD_COMM));
+        kernel_fork(model, site, FORK_UNKNOWN, ref_in(bundle, event, FORK_CHILD_PID, FORK_CHILD_COMM));
     } else if (number == PB_FTRACE_RENAME) {
         /* Newer kernels leave the pid out: it is the running thread's. */
         kernel_rename(model,
-                      message_uint(event, RENAME_PID) ? site_with(site, task_in(bundle, event, RENAME_PID, 0))
+                      message_uint(event, RENAME_PID) ? site_with(site, ref_in(bundle, event, RENAME_PID, 0))
                                                       : site,
                       reader_name(bundle->reader, event, RENAME_COMM));
     } else if (number == PB_FTRACE_EXEC) {
         kernel_exec(model, site, message_int32(event, EXEC_OLD_PID),
                     program_name(model, message_text(event, EXEC_FILE)));
     } else if (number == PB_FTRACE_EXIT) {
-        kernel_exit(model, site_with(site, task_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
+        kernel_exit(model, site_with(site, ref_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
     } else if (number == PB_FTRACE_FREE) {
-        kernel_free(model, site_with(site, task_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
+        kernel_free(model, site_with(site, ref_in(bundle, event, PB_TASK_PID, PB_TASK_COMM)));
     } else {
         return false;
     }
@@ -208,9 +208,9 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
         return;
     switch (body->number) {
     case PB_FTRACE_SWITCH:
-        site.task = task_in(bundle, &event, PB_SWITCH_PREV_PID, PB_SWITCH_PREV_COMM);
+        site.ref = ref_in(bundle, &event, PB_SWITCH_PREV_PID, PB_SWITCH_PREV_COMM);
         kernel_switch(model, site, kernel_state_of_bits(message_int(&event, PB_SWITCH_PREV_STATE)),
-                      task_in(bundle, &event, PB_SWITCH_NEXT_PID, PB_SWITCH_NEXT_COMM),
+                      ref_in(bundle, &event, PB_SWITCH_NEXT_PID, PB_SWITCH_NEXT_COMM),
                       message_has(&event, PB_SWITCH_NEXT_PRIORITY)
                           ? message_int32(&event, PB_SWITCH_NEXT_PRIORITY)
                           : PRIORITY_UNKNOWN);
@@ -220,7 +220,7 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
     case PB_FTRACE_WAKEUP:
         kernel_wake(model, site,
                     wake_kind_of(body->number == PB_FTRACE_WAKEUP ? WAKE_WAKEUP : WAKE_WAKING, flags),
-                    task_in(bundle, &event, PB_TASK_PID, PB_TASK_COMM));
+                    ref_in(bundle, &event, PB_TASK_PID, PB_TASK_COMM));
         break;
     case PB_FTRACE_PRINT:
         kernel_marker(model, site,
@@ -240,7 +240,7 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
         add_memory(bundle, site, &event, body->number == PB_FTRACE_RSS_THROTTLED);
         break;
     case PB_FTRACE_OOM_SCORE:
-        kernel_counter(model, site.ts, task_in(bundle, &event, OOM_PID, 0), OWNER_PROCESS,
+        kernel_counter(model, site.ts, ref_in(bundle, &event, OOM_PID, 0), OWNER_PROCESS,
                        model_string(model, TEXT("oom_score_adj")), STRING_NONE,
                        (int16_t)message_uint(&event, OOM_SCORE));
         break;
@@ -273,7 +273,7 @@ static void read_event(struct bundle *bundle, struct text bytes) {
     if (!proto.damaged && body.number)
         add_event(bundle,
                   (struct kernel_site){time_of(bundle, reading), bundle->cpu,
-                                       kernel_task(bundle->model, tid, PID_UNKNOWN, STRING_NONE)},
+                                       kernel_ref(bundle->model, tid, PID_UNKNOWN, STRING_NONE)},
                   &body, flags);
 }
 
@@ -288,14 +288,14 @@ static struct proto_repeated column_of(const struct compact *compact, uint32_t n
     return repeated_open(compact->bytes, number, WIRE_VARINT);
 }
 
-static bool next_task(const struct bundle *bundle, const struct compact *compact, struct proto_repeated *tids,
-                      struct proto_repeated *comms, uint32_t *task) {
+static bool next_ref(const struct bundle *bundle, const struct compact *compact, struct proto_repeated *tids,
+                     struct proto_repeated *comms, uint32_t *ref) {
     uint64_t tid;
     uint64_t comm;
     if (!repeated_next(tids, &tid) || !repeated_next(comms, &comm))
         return false;
-    *task = kernel_task(bundle->model, (int32_t)tid, PID_UNKNOWN,
-                        comm < compact->comms.count ? compact->comms.items[comm] : STRING_NONE);
+    *ref = kernel_ref(bundle->model, (int32_t)tid, PID_UNKNOWN,
+                      comm < compact->comms.count ? compact->comms.items[comm] : STRING_NONE);
     return true;
 }
 
@@ -309,11 +309,10 @@ static bool read_compact_switches(struct bundle *bundle, const struct compact *c
     for (uint64_t reading = 0, delta, state, priority; repeated_next(&deltas, &delta);) {
         uint32_t next;
         if (!repeated_next(&states, &state) || !repeated_next(&priorities, &priority) ||
-            !next_task(bundle, compact, &tids, &comms, &next))
+            !next_ref(bundle, compact, &tids, &comms, &next))
             return false;
         reading += delta;
-        kernel_switch(bundle->model,
-                      (struct kernel_site){time_of(bundle, reading), bundle->cpu, TASK_CURRENT},
+        kernel_switch(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, REF_CURRENT},
                       kernel_state_of_bits((int64_t)state), next, (int32_t)priority);
     }
     return true;
@@ -326,10 +325,10 @@ static bool read_compact_wakings(struct bundle *bundle, const struct compact *co
     struct proto_repeated all_flags = column_of(compact, PB_COMPACT_WAKING_FLAGS);
     for (uint64_t reading = 0, delta, flags; repeated_next(&deltas, &delta);) {
         uint32_t woken;
-        if (!next_task(bundle, compact, &tids, &comms, &woken))
+        if (!next_ref(bundle, compact, &tids, &comms, &woken))
             return false;
         reading += delta;
-        kernel_wake(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, TASK_CURRENT},
+        kernel_wake(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, REF_CURRENT},
                     wake_kind_of(WAKE_WAKING, repeated_next(&all_flags, &flags) ? flags : 0), woken);
     }
     return true;
@@ -372,7 +371,7 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
         else if (field.number == PB_BUNDLE_COMPACT)
             read_compact(&bundle, field.bytes);
     }
-    /* Just before the first event, so that it is replayed ahead of it. */
+    /* Just before the first event, so that it is applied ahead of it. */
     if (message_uint(&header, PB_BUNDLE_LOST_EVENTS) && bundle.first_ts != INT64_MAX)
         kernel_lost(reader->model, wrapping_add(bundle.first_ts, -1), bundle.cpu, 0);
     else if (message_uint(&header, PB_BUNDLE_LOST_EVENTS))

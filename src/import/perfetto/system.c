@@ -77,13 +77,13 @@ void system_read_process_tree(struct perfetto_reader *reader, struct text tree, 
         if (field.number == PB_TREE_PROCESSES && reader_decode(reader, &entry, field.bytes)) {
             const int32_t pid = message_int32(&entry, PB_TREE_PID);
             kernel_describe(
-                model, ts, kernel_task(model, pid, pid, STRING_NONE), name_in_command(reader, field.bytes),
+                model, ts, kernel_ref(model, pid, pid, STRING_NONE), name_in_command(reader, field.bytes),
                 message_has(&entry, PB_TREE_PPID) ? message_int32(&entry, PB_TREE_PPID) : PID_UNKNOWN);
         } else if (field.number == PB_TREE_THREADS && reader_decode(reader, &entry, field.bytes)) {
             const int64_t pid =
                 message_has(&entry, PB_TREE_TGID) ? message_int32(&entry, PB_TREE_TGID) : PID_UNKNOWN;
             const uint32_t name = reader_name(reader, &entry, PB_TREE_THREAD_NAME);
-            kernel_describe(model, ts, kernel_task(model, message_int32(&entry, PB_TREE_TID), pid, name),
+            kernel_describe(model, ts, kernel_ref(model, message_int32(&entry, PB_TREE_TID), pid, name),
                             STRING_NONE, PID_UNKNOWN);
         }
     }
@@ -97,11 +97,11 @@ void system_read_process_stats(struct perfetto_reader *reader, struct text stats
     for (struct proto_field field;
          proto_find(&proto, STATS_PROCESSES, &field) && reader_decode(reader, &process, field.bytes);) {
         const int32_t pid = message_int32(&process, STATS_PID);
-        const uint32_t task = kernel_task(model, pid, pid, STRING_NONE);
+        const uint32_t ref = kernel_ref(model, pid, pid, STRING_NONE);
         for (uint32_t number = STATS_PID + 1; number < COUNT_OF(process_counters); number++) {
             const struct process_counter *counter = &process_counters[number];
             if (message_has(&process, number) && counter->name)
-                kernel_counter(model, ts, task, OWNER_PROCESS, model_string(model, text_of(counter->name)),
+                kernel_counter(model, ts, ref, OWNER_PROCESS, model_string(model, text_of(counter->name)),
                                model_string(model, text_of(counter->unit)),
                                (int64_t)(message_uint(&process, number) * counter->scale));
             else if (message_has(&process, number))

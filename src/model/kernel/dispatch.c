@@ -5,7 +5,7 @@
 
 struct replay {
     struct model *model;
-    struct kernel_tasks *tasks;
+    struct kernel_lives *lives;
     struct sched sched;
     enum state_layout layout;
     int64_t shift_ns;
@@ -15,18 +15,18 @@ struct replay {
 /* The thread that was running. cpu may be NULL. */
 static uint32_t running_thread(struct replay *replay, const struct event *event,
                                const struct sched_cpu *cpu) {
-    if (event->args == TASK_CURRENT)
+    if (event->args == REF_CURRENT)
         return cpu ? cpu->utid : NO_ROW;
-    const uint32_t utid = tasks_live_thread(replay->tasks, event->args, event->ts);
-    tasks_id_of(replay->tasks, event->args)->newborn = false;
+    const uint32_t utid = lives_live_thread(replay->lives, event->args, event->ts);
+    lives_id_of(replay->lives, event->args)->newborn = false;
     return utid;
 }
 
 /* The thread that an event is about, which need not be running, or even alive. */
 static uint32_t subject_thread(struct replay *replay, const struct event *event,
                                const struct sched_cpu *cpu) {
-    return event->args == TASK_CURRENT ? running_thread(replay, event, cpu)
-                                       : tasks_last_thread(replay->tasks, event->args, event->ts);
+    return event->args == REF_CURRENT ? running_thread(replay, event, cpu)
+                                      : lives_last_thread(replay->lives, event->args, event->ts);
 }
 
 static uint32_t end_state(struct replay *replay, uint32_t queued) {
@@ -34,8 +34,8 @@ static uint32_t end_state(struct replay *replay, uint32_t queued) {
         return queued >> END_STATE_SHIFT;
     const uint32_t state = queued & END_STATE_BITS
                                ? sched_state_of_bits(queued >> END_STATE_SHIFT, replay->layout)
-                               : TASK_STATE_UNKNOWN;
-    model_count(replay->model, STAT_sched_state_unknown, queued && state == TASK_STATE_UNKNOWN);
+                               : SCHED_STATE_UNKNOWN;
+    model_count(replay->model, STAT_sched_state_unknown, queued && state == SCHED_STATE_UNKNOWN);
     return state;
 }
 
@@ -44,9 +44,9 @@ static void replay_switch(struct replay *replay, const struct event *event, stru
     const uint32_t state = end_state(replay, (uint32_t)event->value);
     sched_leave(&replay->sched, cpu, event->ts, previous, state);
     if (UNLIKELY(sched_state_is_dead(state)))
-        tasks_die(replay->tasks, event->ts, previous, state & TASK_DEAD);
-    if (event->extra != TASK_CURRENT)
-        sched_enter(&replay->sched, cpu, event->ts, tasks_live_thread(replay->tasks, event->extra, event->ts),
+        lives_die(replay->lives, event->ts, previous, state & SCHED_STATE_DEAD);
+    if (event->extra != REF_CURRENT)
+        sched_enter(&replay->sched, cpu, event->ts, lives_live_thread(replay->lives, event->extra, event->ts),
                     (int32_t)((uint64_t)event->value >> 32));
 }
 
@@ -64,9 +64,9 @@ static void replay_wake(struct replay *replay, const struct event *event, const 
     struct waker waker = {kind == WAKE_NO_WAKER ? NO_ROW : running, WAKER_THREAD};
     if (event->value != kind)
         waker.context = event->value & WAKE_IN_INTERRUPT ? WAKER_INTERRUPT : WAKER_EITHER;
-    if (event->extra == TASK_CURRENT)
+    if (event->extra == REF_CURRENT)
         return;
-    const uint32_t woken = tasks_live_thread(replay->tasks, event->extra, event->ts);
+    const uint32_t woken = lives_live_thread(replay->lives, event->extra, event->ts);
     if (replay->has_switches)
         sched_wake(&replay->sched, event->ts, woken, waker, kind != WAKE_WAKING);
 }
@@ -83,40 +83,40 @@ static void replay_lost(struct replay *replay, struct sched_cpu *cpu) {
 static void replay_fork(struct replay *replay, const struct event *event, const struct sched_cpu *cpu) {
     const uint32_t parent = running_thread(replay, event, cpu);
     const uint32_t child =
-        tasks_fork(replay->tasks, event->ts, parent, (enum fork_kind)event->value, event->extra);
+        lives_fork(replay->lives, event->ts, parent, (enum fork_kind)event->value, event->extra);
     if (replay->has_switches)
         sched_wake(&replay->sched, event->ts, child, (struct waker){parent, WAKER_THREAD}, true);
 }
 
 /* Another thread that calls exec takes the main thread's tid, and here also its place on the CPU. */
 static void replay_exec(struct replay *replay, const struct event *event, const struct sched_cpu *site) {
-    if (event->args == TASK_CURRENT)
+    if (event->args == REF_CURRENT)
         return;
-    uint32_t caller = event->value ? tasks_id_of(replay->tasks, (uint32_t)event->value)->utid : NO_ROW;
+    uint32_t caller = event->value ? lives_id_of(replay->lives, (uint32_t)event->value)->utid : NO_ROW;
     if (site && site->partial && site->utid != NO_ROW)
         caller = site->utid; /* perf does not give the old tid. */
-    const uint32_t main_thread = tasks_exec(replay->tasks, event->ts, event->args, event->extra);
+    const uint32_t main_thread = lives_exec(replay->lives, event->ts, event->args, event->extra);
     if (caller == main_thread || caller == NO_ROW || caller == IDLE_UTID)
         return;
     struct sched_cpu *cpu = sched_cpu_of(&replay->sched, caller);
     if (cpu) {
         const bool partial = cpu->partial;
-        sched_leave(&replay->sched, cpu, event->ts, caller, TASK_REAPED);
+        sched_leave(&replay->sched, cpu, event->ts, caller, SCHED_STATE_REAPED);
         sched_enter(&replay->sched, cpu, event->ts, main_thread, cpu->priority);
         cpu->partial = partial;
     }
-    tasks_exit(replay->tasks, event->ts, caller);
-    tasks_die(replay->tasks, event->ts, caller, true);
+    lives_exit(replay->lives, event->ts, caller);
+    lives_die(replay->lives, event->ts, caller, true);
 }
 
 /* A source of half switches stops following a thread at its exit, and never reports its last switch. */
 static void replay_exit(struct replay *replay, const struct event *event, const struct sched_cpu *site) {
     const uint32_t utid = running_thread(replay, event, site);
     struct sched_cpu *cpu = sched_cpu_of(&replay->sched, utid);
-    tasks_exit(replay->tasks, event->ts, utid);
+    lives_exit(replay->lives, event->ts, utid);
     if (cpu && cpu->partial) {
-        sched_leave(&replay->sched, cpu, event->ts, utid, TASK_REAPED);
-        tasks_die(replay->tasks, event->ts, utid, false);
+        sched_leave(&replay->sched, cpu, event->ts, utid, SCHED_STATE_REAPED);
+        lives_die(replay->lives, event->ts, utid, false);
     }
 }
 
@@ -145,7 +145,7 @@ static void replay_event(struct replay *replay, const struct event *event, struc
     case QUEUED_SWITCH_OUT:
         if (cpu)
             sched_leave(&replay->sched, cpu, event->ts, running_thread(replay, event, cpu),
-                        event->value ? 0 : TASK_SLEEPING);
+                        event->value ? 0 : SCHED_STATE_SLEEPING);
         break;
     case QUEUED_WAKE:
         replay_wake(replay, event, cpu);
@@ -160,17 +160,17 @@ static void replay_event(struct replay *replay, const struct event *event, struc
         replay_exec(replay, event, cpu);
         break;
     case QUEUED_RENAME:
-        tasks_rename(replay->tasks, subject_thread(replay, event, cpu), event->extra);
+        lives_rename(replay->lives, subject_thread(replay, event, cpu), event->extra);
         break;
     case QUEUED_EXIT:
         replay_exit(replay, event, cpu);
         break;
     case QUEUED_FREE:
-        tasks_die(replay->tasks, event->ts, subject_thread(replay, event, cpu), true);
+        lives_die(replay->lives, event->ts, subject_thread(replay, event, cpu), true);
         break;
     case QUEUED_DESCRIBE:
-        if (event->args != TASK_CURRENT)
-            tasks_describe(replay->tasks, event->ts, event->args, event->extra, (uint32_t)event->value);
+        if (event->args != REF_CURRENT)
+            lives_describe(replay->lives, event->ts, event->args, event->extra, (uint32_t)event->value);
         break;
     case QUEUED_MARKER:
         kernel_replay_marker(replay->model, event,
@@ -197,11 +197,11 @@ static bool replay_events(void *context, const struct event *events, size_t coun
 void kernel_end_file(struct model *model) {
     struct kernel_tracker *tracker = model->kernel;
     if (tracker && model_ok(model)) {
-        tasks_begin(&tracker->tasks);
+        lives_begin(&tracker->lives);
         struct replay replay = {
             .model = model,
-            .tasks = &tracker->tasks,
-            .sched = {.model = model, .first_utid = tracker->tasks.first_utid},
+            .lives = &tracker->lives,
+            .sched = {.model = model, .first_utid = tracker->lives.first_utid},
             .layout = layout_choose(tracker->evidence, tracker->stated_layout),
             .shift_ns = vec_last(&model->files)->shift_ns,
             .has_switches = tracker->has_switches,
@@ -209,7 +209,7 @@ void kernel_end_file(struct model *model) {
         if (model_require(model, sorter_drain(&tracker->events, replay_events, &replay))) {
             if (replay.has_switches)
                 thread_at(model, IDLE_UTID)->name = model_string(model, TEXT("swapper"));
-            tasks_end(&tracker->tasks);
+            lives_end(&tracker->lives);
             sched_write(&replay.sched, replay.shift_ns);
         }
         sched_free(&replay.sched);

@@ -13,7 +13,7 @@ struct kernel_tracker *kernel_tracker(struct model *model) {
     }
     tracker->events.arena = &model->staging;
     tracker->markers.space = tracker->marker_ids.space = model->store->space;
-    tracker->tasks.model = model;
+    tracker->lives.model = model;
     model->kernel = tracker;
     return tracker;
 }
@@ -23,7 +23,7 @@ void kernel_destroy(struct model *model) {
     if (!tracker)
         return;
     sorter_free(&tracker->events);
-    tasks_free(&tracker->tasks);
+    lives_free(&tracker->lives);
     vec_free(&tracker->markers);
     map_free(&tracker->marker_ids);
     mem_free(tracker);
@@ -48,25 +48,24 @@ void kernel_enqueue(struct model *model, enum queued_kind kind, struct kernel_si
         return;
     tracker->has_switches |= kind <= QUEUED_SWITCH_OUT;
     const struct event event = {
-        site.ts,   value, model_next_order_inline(model), site.cpu << QUEUED_KIND_BITS | kind,
-        site.task, extra};
+        site.ts, value, model_next_order_inline(model), site.cpu << QUEUED_KIND_BITS | kind, site.ref, extra};
     if (UNLIKELY(!sorter_add(&tracker->events, event)))
         model_require(model, false);
 }
 
-uint32_t kernel_task(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
+uint32_t kernel_ref(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
     struct kernel_tracker *tracker = kernel_tracker(model);
-    return tracker ? tasks_add(&tracker->tasks, tid, pid, comm, false) : TASK_CURRENT;
+    return tracker ? lives_ref(&tracker->lives, tid, pid, comm, false) : REF_CURRENT;
 }
 
-uint32_t kernel_task_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
+uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
     struct kernel_tracker *tracker = kernel_tracker(model);
-    return tracker ? tasks_add(&tracker->tasks, tid, pid, comm, true) : TASK_CURRENT;
+    return tracker ? lives_ref(&tracker->lives, tid, pid, comm, true) : REF_CURRENT;
 }
 
 uint32_t kernel_state_of_text(struct model *model, struct text letters) {
     const uint32_t state = sched_state_of_letters(letters);
-    if (state == TASK_STATE_UNKNOWN)
+    if (state == SCHED_STATE_UNKNOWN)
         model_count(model, STAT_sched_state_unknown, 1);
     return state << END_STATE_SHIFT | END_STATE_LETTERS;
 }
@@ -87,7 +86,7 @@ void kernel_switch(struct model *model, struct kernel_site site, uint32_t end_st
     struct kernel_tracker *tracker = kernel_tracker(model);
     if (tracker && end_state & END_STATE_BITS)
         layout_observe(&tracker->evidence, end_state >> END_STATE_SHIFT,
-                       site.task != TASK_CURRENT && tasks_id_of(&tracker->tasks, site.task)->number == 0);
+                       site.ref != REF_CURRENT && lives_id_of(&tracker->lives, site.ref)->number == 0);
     kernel_enqueue(model, QUEUED_SWITCH, site, next, (int64_t)((uint64_t)next_priority << 32 | end_state));
 }
 
@@ -105,28 +104,28 @@ void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind ki
 
 void kernel_lost(struct model *model, int64_t ts, uint32_t cpu, int64_t count) {
     model_count(model, STAT_kernel_events_lost, MAX(count, 1));
-    kernel_enqueue(model, QUEUED_LOST, (struct kernel_site){ts, cpu, TASK_CURRENT}, 0, 0);
+    kernel_enqueue(model, QUEUED_LOST, (struct kernel_site){ts, cpu, REF_CURRENT}, 0, 0);
 }
 
 void kernel_fork(struct model *model, struct kernel_site site, enum fork_kind kind, uint32_t child) {
     struct kernel_tracker *tracker = kernel_tracker(model);
-    if (!tracker || child == TASK_CURRENT)
+    if (!tracker || child == REF_CURRENT)
         return;
-    tasks_add_sighting(&tracker->tasks,
-                       (struct sighting){site.ts, tracker->tasks.tasks.items[child - 1].tid, NO_ROW});
+    lives_add_sighting(&tracker->lives,
+                       (struct sighting){site.ts, tracker->lives.refs.items[child - 1].tid, NO_ROW});
     kernel_enqueue(model, QUEUED_FORK, site, child, kind);
 }
 
 void kernel_claim(struct model *model, int64_t ts, uint32_t utid) {
     struct kernel_tracker *tracker = model->kernel;
     if (tracker && thread_at(model, utid)->tid != 0)
-        tasks_add_sighting(
-            &tracker->tasks,
-            (struct sighting){ts, tasks_id(&tracker->tasks, thread_at(model, utid)->tid), utid});
+        lives_add_sighting(
+            &tracker->lives,
+            (struct sighting){ts, lives_id(&tracker->lives, thread_at(model, utid)->tid), utid});
 }
 
 void kernel_exec(struct model *model, struct kernel_site site, int64_t old_tid, uint32_t name) {
-    kernel_enqueue(model, QUEUED_EXEC, site, name, kernel_task(model, old_tid, PID_UNKNOWN, STRING_NONE));
+    kernel_enqueue(model, QUEUED_EXEC, site, name, kernel_ref(model, old_tid, PID_UNKNOWN, STRING_NONE));
 }
 
 void kernel_rename(struct model *model, struct kernel_site site, uint32_t name) {
@@ -141,17 +140,17 @@ void kernel_free(struct model *model, struct kernel_site site) {
     kernel_enqueue(model, QUEUED_FREE, site, 0, 0);
 }
 
-void kernel_describe(struct model *model, int64_t ts, uint32_t task, uint32_t process_name,
+void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t process_name,
                      int64_t parent_pid) {
     struct kernel_tracker *tracker = kernel_tracker(model);
     if (tracker)
-        kernel_enqueue(model, QUEUED_DESCRIBE, (struct kernel_site){ts, CPU_UNKNOWN, task}, process_name,
-                       parent_pid >= 0 ? tasks_id(&tracker->tasks, parent_pid) : NO_ROW);
+        kernel_enqueue(model, QUEUED_DESCRIBE, (struct kernel_site){ts, CPU_UNKNOWN, ref}, process_name,
+                       parent_pid >= 0 ? lives_id(&tracker->lives, parent_pid) : NO_ROW);
 }
 
 /* A CPU is the same at all times, so its samples need not wait in the queue. */
-static void sample_cpu(struct model *model, int64_t ts, uint32_t cpu, uint32_t *name, struct text text,
-                       int64_t value) {
+static void add_cpu_value(struct model *model, int64_t ts, uint32_t cpu, uint32_t *name, struct text text,
+                          int64_t value) {
     if (*name == STRING_NONE)
         *name = model_string(model, text);
     if (is_valid_cpu(model, cpu, true))
@@ -161,13 +160,13 @@ static void sample_cpu(struct model *model, int64_t ts, uint32_t cpu, uint32_t *
 void kernel_frequency(struct model *model, int64_t ts, uint32_t cpu, int64_t khz) {
     struct kernel_tracker *tracker = kernel_tracker(model);
     if (tracker)
-        sample_cpu(model, ts, cpu, &tracker->frequency_name, TEXT("cpufreq"), khz);
+        add_cpu_value(model, ts, cpu, &tracker->frequency_name, TEXT("cpufreq"), khz);
 }
 
 void kernel_idle(struct model *model, int64_t ts, uint32_t cpu, int64_t state) {
     struct kernel_tracker *tracker = kernel_tracker(model);
     if (tracker)
-        sample_cpu(model, ts, cpu, &tracker->idle_name, TEXT("cpuidle"), state == -1 ? UINT32_MAX : state);
+        add_cpu_value(model, ts, cpu, &tracker->idle_name, TEXT("cpuidle"), state == -1 ? UINT32_MAX : state);
 }
 
 void kernel_event(struct model *model, struct kernel_site site, uint32_t name, uint32_t args) {

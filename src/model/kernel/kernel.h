@@ -13,19 +13,19 @@
 #define PID_UNKNOWN (-1)
 #define PRIORITY_UNKNOWN INT32_MIN
 /* Stands for whichever thread the event's CPU was running, if that is known. */
-#define TASK_CURRENT 0
+#define REF_CURRENT 0
 
 /* How an event refers to a thread: its tid, and what else the event says of it. pid may be PID_UNKNOWN, and
- * `comm`, a string id, STRING_NONE. Tid 0 is the idle thread. Equal arguments give the same task, for as
+ * `comm`, a string id, STRING_NONE. Tid 0 is the idle thread. Equal arguments give the same ref, for as
  * long as the file lasts, so importers may cache it. */
-uint32_t kernel_task(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
+uint32_t kernel_ref(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 /* The same for a name that was looked up at another time: it only serves a thread that has none. */
-uint32_t kernel_task_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
+uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 
-/* When and where an event happened, and the task that was running. */
+/* When and where an event happened, and the ref that was running. */
 struct kernel_site {
     int64_t ts;
-    uint32_t cpu, task;
+    uint32_t cpu, ref;
 };
 
 /* ---- The scheduler ---- */
@@ -38,19 +38,19 @@ uint32_t kernel_state_of_bits(int64_t bits);
 /* `release` is as uname gives it: "5.10.43-android12". It may come at any point of the file. */
 void kernel_set_release(struct model *model, struct text release);
 
-/* site.task leaves the CPU, and `next` takes it. */
+/* site.ref leaves the CPU, and `next` takes it. */
 void kernel_switch(struct model *model, struct kernel_site site, uint32_t end_state, uint32_t next,
                    int32_t next_priority);
-/* Half a switch, from a source that follows only some threads: site.task takes the CPU, or leaves it. */
+/* Half a switch, from a source that follows only some threads: site.ref takes the CPU, or leaves it. */
 void kernel_switch_in(struct model *model, struct kernel_site site);
 void kernel_switch_out(struct model *model, struct kernel_site site, bool preempted);
 
 enum wake_kind {
-    WAKE_WAKING,   /* sched_waking or sched_wakeup_new: site.task is the waker. */
+    WAKE_WAKING,   /* sched_waking or sched_wakeup_new: site.ref is the waker. */
     WAKE_WAKEUP,   /* sched_wakeup: the same, and ignored if a sched_waking came before it. */
     WAKE_NO_WAKER, /* The format does not say who did it. */
     /* One of these may be added to those. */
-    WAKE_IN_INTERRUPT = 4,   /* An interrupt did it, while site.task was running. */
+    WAKE_IN_INTERRUPT = 4,   /* An interrupt did it, while site.ref was running. */
     WAKE_CONTEXT_UNKNOWN = 8 /* The format does not say whether one did. */
 };
 void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind kind, uint32_t woken);
@@ -66,23 +66,23 @@ enum fork_kind {
     FORK_THREAD,
     FORK_UNKNOWN /* The child's pid tells, if any event gives it. */
 };
-/* site.task makes `child`. task_newtask and sched_process_fork may both report one fork. */
+/* site.ref makes `child`. task_newtask and sched_process_fork may both report one fork. */
 void kernel_fork(struct model *model, struct kernel_site site, enum fork_kind kind, uint32_t child);
-/* site.task runs a new program, whose name it and its process take; `name` may be STRING_NONE.
+/* site.ref runs a new program, whose name it and its process take; `name` may be STRING_NONE.
  * old_tid is the tid that it had before, which differs if it was not the main thread. */
 void kernel_exec(struct model *model, struct kernel_site site, int64_t old_tid, uint32_t name);
-/* site.task takes the name, a string id. */
+/* site.ref takes the name, a string id. */
 void kernel_rename(struct model *model, struct kernel_site site, uint32_t name);
-/* site.task has begun to exit; it may still run for a while. */
+/* site.ref has begun to exit; it may still run for a while. */
 void kernel_exit(struct model *model, struct kernel_site site);
-/* site.task is gone, and its tid is free: sched_process_free. */
+/* site.ref is gone, and its tid is free: sched_process_free. */
 void kernel_free(struct model *model, struct kernel_site site);
 /* Says that a thread which the importer made was alive at ts, which tells it from others with its tid.
  * Call it after the file's last kernel event. */
 void kernel_claim(struct model *model, int64_t ts, uint32_t utid);
-/* What a list of processes said at ts: `task` exists, with its pid and comm. It does not stretch the trace.
+/* What a list of processes said at ts: `ref` exists, with its pid and comm. It does not stretch the trace.
  * For a main thread, process_name (or STRING_NONE) and parent_pid (or PID_UNKNOWN) describe its process. */
-void kernel_describe(struct model *model, int64_t ts, uint32_t task, uint32_t process_name,
+void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t process_name,
                      int64_t parent_pid);
 
 /* ---- Counters ---- */
@@ -90,13 +90,13 @@ void kernel_describe(struct model *model, int64_t ts, uint32_t task, uint32_t pr
 /* The tracks "cpufreq" and "cpuidle" of a CPU. A state of 4294967295 means that it left idle. */
 void kernel_frequency(struct model *model, int64_t ts, uint32_t cpu, int64_t khz);
 void kernel_idle(struct model *model, int64_t ts, uint32_t cpu, int64_t state);
-/* A sample for the task's process (OWNER_PROCESS) or thread (OWNER_THREAD). name and unit are string ids. */
-void kernel_counter(struct model *model, int64_t ts, uint32_t task, enum track_owner owner, uint32_t name,
+/* A sample for the ref's process (OWNER_PROCESS) or thread (OWNER_THREAD). name and unit are string ids. */
+void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_owner owner, uint32_t name,
                     uint32_t unit, int64_t value);
 
 /* ---- Markers and other events ---- */
 
-/* Text that site.task wrote to trace_marker. atrace's "B|pid|name" and its kin become slices and counters,
+/* Text that site.ref wrote to trace_marker. atrace's "B|pid|name" and its kin become slices and counters,
  * and other text a "print" event. A newline at the end is ignored. */
 void kernel_marker(struct model *model, struct kernel_site site, struct text text);
 /* A row of ftrace_event. name is a string id, and args a set whose keys are the fields' bare names. */

@@ -35,14 +35,14 @@ static bool parse_cookie(struct text text, struct parsed_marker *marker) {
     return true;
 }
 
-static bool parse_sample(struct text text, struct parsed_marker *marker) {
+static bool parse_counter_value(struct text text, struct parsed_marker *marker) {
     double real;
-    marker->kind = MARKER_INT_SAMPLE;
+    marker->kind = MARKER_INT_COUNTER;
     if (decimal_to_int(text, &marker->value))
         return true;
     if (!decimal_to_real(text, &real))
         return false;
-    marker->kind = MARKER_REAL_SAMPLE;
+    marker->kind = MARKER_REAL_COUNTER;
     marker->value = cell_of_real(real);
     return true;
 }
@@ -82,7 +82,7 @@ static bool parse_fields(char phase, struct text rest, struct parsed_marker *mar
         return ok;
     }
     default:
-        return phase == 'C' && parse_name_and(parse_sample, rest, marker);
+        return phase == 'C' && parse_name_and(parse_counter_value, rest, marker);
     }
 }
 
@@ -108,7 +108,7 @@ static uint32_t intern_marker(struct model *model, struct marker marker) {
     uint32_t *id = map_slot(&tracker->marker_ids, (uint64_t)marker.pid << 32 | marker.kind,
                             (uint64_t)marker.group << 32 | marker.name);
     if (id && *id == MAP_ABSENT) {
-        if (marker.kind < MARKER_INT_SAMPLE && marker.name != STRING_NONE)
+        if (marker.kind < MARKER_INT_COUNTER && marker.name != STRING_NONE)
             marker.label = model_label(model, STRING_NONE, marker.name);
         if (vec_push(&tracker->markers, marker))
             *id = (uint32_t)tracker->markers.count - 1;
@@ -143,7 +143,7 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
     }
     const struct marker marker = {
         .kind = parsed.kind,
-        .pid = parsed.pid > 0 ? tasks_id(&tracker->tasks, parsed.pid) : NO_ROW,
+        .pid = parsed.pid > 0 ? lives_id(&tracker->lives, parsed.pid) : NO_ROW,
         .name = parsed.name.data ? model_string(model, parsed.name) : STRING_NONE,
         .group = parsed.group.data ? model_string(model, parsed.group) : STRING_NONE,
     };
@@ -153,17 +153,17 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
     kernel_enqueue(model, QUEUED_MARKER, site, index, parsed.value);
 }
 
-void kernel_counter(struct model *model, int64_t ts, uint32_t task, enum track_owner owner, uint32_t name,
+void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_owner owner, uint32_t name,
                     uint32_t unit, int64_t value) {
     struct kernel_tracker *tracker = kernel_tracker(model);
-    if (!tracker || task == TASK_CURRENT)
+    if (!tracker || ref == REF_CURRENT)
         return;
     const bool of_thread = owner == OWNER_THREAD;
-    const uint32_t pid = of_thread ? NO_ROW : tracker->tasks.tasks.items[task - 1].pid;
-    const struct marker marker = {of_thread ? MARKER_THREAD_SAMPLE : MARKER_INT_SAMPLE, pid, name, unit,
+    const uint32_t pid = of_thread ? NO_ROW : tracker->lives.refs.items[ref - 1].pid;
+    const struct marker marker = {of_thread ? MARKER_THREAD_COUNTER : MARKER_INT_COUNTER, pid, name, unit,
                                   LABEL_NONE};
     kernel_enqueue(model, QUEUED_MARKER,
-                   (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? task : TASK_CURRENT},
+                   (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? ref : REF_CURRENT},
                    intern_marker(model, marker), value);
 }
 
@@ -203,7 +203,7 @@ static void replay_sample(struct model *model, const struct marker *marker, cons
     const uint32_t track = track_of(model, TRACK_COUNTER, owner, owner_id, marker->name);
     if (track != NO_ROW && marker->group != STRING_NONE)
         track_at(model, track)->unit = marker->group;
-    if (marker->kind == MARKER_REAL_SAMPLE)
+    if (marker->kind == MARKER_REAL_COUNTER)
         counter_add_real(model, track, event->ts, cell_to_real(event->value));
     else
         counter_add_int(model, track, event->ts, event->value);
@@ -213,7 +213,7 @@ static void replay_sample(struct model *model, const struct marker *marker, cons
 static void adopt_writer(struct model *model, const struct marker *marker, uint32_t utid) {
     if (marker->pid == NO_ROW || thread_at(model, utid)->upid != NO_ROW)
         return;
-    const uint32_t upid = tasks_process(&model->kernel->tasks, marker->pid);
+    const uint32_t upid = lives_process(&model->kernel->lives, marker->pid);
     if (thread_at(model, utid)->upid == NO_ROW)
         thread_set_process(model, utid, upid);
 }
@@ -231,10 +231,10 @@ void kernel_replay_marker(struct model *model, const struct event *event, uint32
     }
     uint32_t upid = utid == NO_ROW ? NO_ROW : thread_at(model, utid)->upid;
     if (marker->pid != NO_ROW)
-        upid = tasks_process(&model->kernel->tasks, marker->pid);
-    if (marker->kind == MARKER_THREAD_SAMPLE)
+        upid = lives_process(&model->kernel->lives, marker->pid);
+    if (marker->kind == MARKER_THREAD_COUNTER)
         replay_sample(model, marker, event, OWNER_THREAD, utid);
-    else if (marker->kind >= MARKER_INT_SAMPLE)
+    else if (marker->kind >= MARKER_INT_COUNTER)
         replay_sample(model, marker, event, OWNER_PROCESS, upid);
     else if (marker->kind == MARKER_TRACK_INSTANT)
         slice_complete(model, track_of(model, TRACK_SLICES, OWNER_PROCESS, upid, marker->group), event->ts, 0,

@@ -3,20 +3,20 @@
 #define MODEL_KERNEL_QUEUE_H
 
 #include "base/hash.h"
-#include "model/kernel/sched_state.h"
 #include "model/kernel/lives.h"
+#include "model/kernel/sched_state.h"
 #include "model/state.h"
 
-/* In the sorter, an event's label is its CPU and kind, and its args the site's task. The rest is: */
+/* In the sorter, an event's label is its CPU and kind, and its args the site's ref. The rest is: */
 enum queued_kind {
     /*                    extra            value */
-    QUEUED_SWITCH,     /* next task        priority << 32 | end state */
+    QUEUED_SWITCH,     /* next ref        priority << 32 | end state */
     QUEUED_SWITCH_IN,  /* -                - */
     QUEUED_SWITCH_OUT, /* -                preempted */
-    QUEUED_WAKE,       /* woken task       wake_kind */
+    QUEUED_WAKE,       /* woken ref       wake_kind */
     QUEUED_LOST,       /* -                - */
-    QUEUED_FORK,       /* child task       fork_kind */
-    QUEUED_EXEC,       /* name             the task of the old tid */
+    QUEUED_FORK,       /* child ref       fork_kind */
+    QUEUED_EXEC,       /* name             the ref of the old tid */
     QUEUED_RENAME,     /* name             - */
     QUEUED_EXIT,       /* -                - */
     QUEUED_FREE,       /* -                - */
@@ -41,15 +41,15 @@ enum marker_kind {
     MARKER_ASYNC_BEGIN,
     MARKER_ASYNC_END,
     MARKER_TRACK_INSTANT,
-    MARKER_INT_SAMPLE,
-    MARKER_REAL_SAMPLE,
-    MARKER_THREAD_SAMPLE
+    MARKER_INT_COUNTER,
+    MARKER_REAL_COUNTER,
+    MARKER_THREAD_COUNTER
 };
 
 /* What many markers, or the samples of a counter, have in common. */
 struct marker {
     enum marker_kind kind;
-    uint32_t pid;   /* An index into the tasks' ids, or NO_ROW for the process of the site's task. */
+    uint32_t pid;   /* An index into the refs' ids, or NO_ROW for the process of the site's ref. */
     uint32_t name;  /* A string id, as is the next. */
     uint32_t group; /* The name of an async slice's track, or a counter's unit. */
     uint32_t label;
@@ -65,7 +65,7 @@ struct recent_marker {
 
 struct kernel_tracker {
     struct sorter events;
-    struct kernel_tasks tasks;
+    struct kernel_lives lives;
     VEC(struct marker) markers;
     struct map marker_ids;
     struct layout_evidence evidence;

@@ -7,7 +7,7 @@
 
 #include "model/kernel/kernel.h"
 
-#define STATE_RUNNING (TASK_STATE_UNKNOWN << 1)
+#define STATE_RUNNING (SCHED_STATE_UNKNOWN << 1)
 #define NOBODY ((struct waker){NO_ROW, WAKER_EITHER})
 
 /* In the sorters, an event's value is the row's dur and its label the state. For a CPU, args is the utid and
@@ -44,7 +44,7 @@ static struct sched_thread *thread_of(struct sched *sched, uint32_t utid) {
         return NULL;
     const size_t index = utid - sched->first_utid;
     while (UNLIKELY(!sched->threads.items || index >= sched->threads.count)) {
-        const struct sched_thread thread = {.state = TASK_STATE_UNKNOWN,
+        const struct sched_thread thread = {.state = SCHED_STATE_UNKNOWN,
                                             .rows.arena = &sched->model->staging};
         if (!model_require(sched->model, vec_push(&sched->threads, thread)))
             return NULL;
@@ -62,7 +62,7 @@ static uint32_t next_order(struct sched *sched) {
 }
 
 static bool is_waiting(const struct sched_thread *thread) {
-    return thread->state != STATE_RUNNING && thread->state != TASK_STATE_UNKNOWN;
+    return thread->state != STATE_RUNNING && thread->state != SCHED_STATE_UNKNOWN;
 }
 
 static bool runs_on(const struct sched *sched, const struct sched_thread *thread,
@@ -99,12 +99,12 @@ static void end_stint(struct sched *sched, struct sched_cpu *cpu, int64_t dur, u
         return;
     add_row(sched, &thread->rows, (struct event){cpu->since, dur, cpu->order, STATE_RUNNING, 0, cpu->number});
     if (runs_on(sched, thread, cpu))
-        thread->state = TASK_STATE_UNKNOWN;
+        thread->state = SCHED_STATE_UNKNOWN;
 }
 
 static void abandon_stint(struct sched *sched, struct sched_cpu *cpu) {
     model_count(sched->model, STAT_mismatched_sched_switch_tids, 1);
-    end_stint(sched, cpu, 0, TASK_STATE_UNKNOWN);
+    end_stint(sched, cpu, 0, SCHED_STATE_UNKNOWN);
 }
 
 void sched_leave(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, uint32_t state) {
@@ -173,7 +173,7 @@ void sched_lose(struct sched *sched, struct sched_cpu *cpu) {
     if (cpu->last_ts == CELL_NULL)
         return;
     if (cpu->utid != NO_ROW)
-        end_stint(sched, cpu, MAX(0, cpu->last_ts - cpu->since), TASK_STATE_UNKNOWN);
+        end_stint(sched, cpu, MAX(0, cpu->last_ts - cpu->since), SCHED_STATE_UNKNOWN);
     model_require(sched->model, vec_push(&sched->gaps, cpu->last_ts));
 }
 
@@ -257,7 +257,7 @@ static void end_open_rows(struct sched *sched) {
         if (thread && !runs_on(sched, thread, cpu))
             abandon_stint(sched, cpu);
         else if (cpu->utid != NO_ROW)
-            end_stint(sched, cpu, -1, TASK_STATE_UNKNOWN);
+            end_stint(sched, cpu, -1, SCHED_STATE_UNKNOWN);
     }
     for (size_t i = 0; i < sched->threads.count; i++)
         end_wait(sched, &sched->threads.items[i], -1);

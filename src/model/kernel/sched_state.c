@@ -21,13 +21,13 @@ enum {
 };
 
 static uint32_t simplify(uint32_t state) {
-    if (state & TASK_PREEMPTED)
-        return TASK_PREEMPTED;
-    return state == (TASK_UNINTERRUPTIBLE | TASK_NO_LOAD) ? TASK_IDLE : state;
+    if (state & SCHED_STATE_PREEMPTED)
+        return SCHED_STATE_PREEMPTED;
+    return state == (SCHED_STATE_UNINTERRUPTIBLE | SCHED_STATE_NO_LOAD) ? SCHED_STATE_IDLE : state;
 }
 
 uint32_t sched_state_of_letters(struct text letters) {
-    uint32_t state = letters.length ? 0 : TASK_STATE_UNKNOWN;
+    uint32_t state = letters.length ? 0 : SCHED_STATE_UNKNOWN;
     for (size_t i = 0; i < letters.length; i++) {
         const char letter = letters.data[i];
         if (letter == 'R' || letter == '|')
@@ -36,40 +36,40 @@ uint32_t sched_state_of_letters(struct text letters) {
         while (LETTERS[bit] && LETTERS[bit] != letter)
             bit++;
         if (!LETTERS[bit] && letter != '+')
-            return TASK_STATE_UNKNOWN;
-        state |= LETTERS[bit] ? 1U << bit : TASK_PREEMPTED;
+            return SCHED_STATE_UNKNOWN;
+        state |= LETTERS[bit] ? 1U << bit : SCHED_STATE_PREEMPTED;
     }
     return simplify(state);
 }
 
 static uint32_t state_of_old_bits(uint32_t bits) {
     uint32_t state = bits & COMMON_BITS;
-    state |= bits & OLD_DEAD ? TASK_DEAD : 0;
-    state |= bits & OLD_KILLABLE ? TASK_KILLABLE : 0;
-    state |= bits & OLD_WAKING ? TASK_WAKING : 0;
-    state |= bits & OLD_PARKED ? TASK_PARKED : 0;
-    state |= bits & OLD_PREEMPTED ? TASK_PREEMPTED : 0;
+    state |= bits & OLD_DEAD ? SCHED_STATE_DEAD : 0;
+    state |= bits & OLD_KILLABLE ? SCHED_STATE_KILLABLE : 0;
+    state |= bits & OLD_WAKING ? SCHED_STATE_WAKING : 0;
+    state |= bits & OLD_PARKED ? SCHED_STATE_PARKED : 0;
+    state |= bits & OLD_PREEMPTED ? SCHED_STATE_PREEMPTED : 0;
     if (bits & OLD_NO_LOAD)
-        state |= bits & TASK_UNINTERRUPTIBLE ? TASK_NO_LOAD : TASK_PREEMPTED;
-    return bits >= 0x2000 ? TASK_STATE_UNKNOWN : simplify(state);
+        state |= bits & SCHED_STATE_UNINTERRUPTIBLE ? SCHED_STATE_NO_LOAD : SCHED_STATE_PREEMPTED;
+    return bits >= 0x2000 ? SCHED_STATE_UNKNOWN : simplify(state);
 }
 
 static uint32_t state_of_current_bits(uint32_t bits) {
     uint32_t state = bits & COMMON_BITS;
-    state |= bits & CURRENT_PARKED ? TASK_PARKED : 0;
-    state |= bits & CURRENT_IDLE ? TASK_IDLE : 0;
-    state |= bits & CURRENT_PREEMPTED ? TASK_PREEMPTED : 0;
-    return bits >= 0x200 ? TASK_STATE_UNKNOWN : simplify(state);
+    state |= bits & CURRENT_PARKED ? SCHED_STATE_PARKED : 0;
+    state |= bits & CURRENT_IDLE ? SCHED_STATE_IDLE : 0;
+    state |= bits & CURRENT_PREEMPTED ? SCHED_STATE_PREEMPTED : 0;
+    return bits >= 0x200 ? SCHED_STATE_UNKNOWN : simplify(state);
 }
 
 uint32_t sched_state_of_bits(uint32_t bits, enum state_layout layout) {
     if (layout == LAYOUT_SHIFTED)
-        return bits & OLD_PREEMPTED ? TASK_PREEMPTED : state_of_current_bits(bits >> 1);
+        return bits & OLD_PREEMPTED ? SCHED_STATE_PREEMPTED : state_of_current_bits(bits >> 1);
     return layout == LAYOUT_CURRENT ? state_of_current_bits(bits) : state_of_old_bits(bits);
 }
 
 struct text sched_state_name(uint32_t state, char name[static STATE_NAME_BYTES]) {
-    if (state & TASK_STATE_UNKNOWN)
+    if (state & SCHED_STATE_UNKNOWN)
         return (struct text){0};
     if (sched_state_is_runnable(state))
         return state ? TEXT("R+") : TEXT("R");
@@ -104,8 +104,8 @@ void layout_observe(struct layout_evidence *evidence, uint32_t bits, bool of_idl
      * exit state, or one of these high bits on its own. */
     evidence->shifted |= of_idle_thread && bits == 1;
     evidence->old_only |= bits >= OLD_PARKED || (bits & (bits - 1));
-    evidence->current_only |=
-        bits == TASK_REAPED || bits == TASK_ZOMBIE || bits == CURRENT_IDLE || bits == CURRENT_PREEMPTED;
+    evidence->current_only |= bits == SCHED_STATE_REAPED || bits == SCHED_STATE_ZOMBIE ||
+                              bits == CURRENT_IDLE || bits == CURRENT_PREEMPTED;
 }
 
 enum state_layout layout_choose(struct layout_evidence evidence, enum state_layout stated) {

@@ -6,20 +6,20 @@
 
 /* A state is a set of these; the empty set is "R". The first twelve are in the order of their letters. */
 enum {
-    TASK_SLEEPING = 1 << 0,
-    TASK_UNINTERRUPTIBLE = 1 << 1,
-    TASK_STOPPED = 1 << 2,
-    TASK_TRACED = 1 << 3,
-    TASK_REAPED = 1 << 4,
-    TASK_ZOMBIE = 1 << 5,
-    TASK_PARKED = 1 << 6,
-    TASK_DEAD = 1 << 7,
-    TASK_KILLABLE = 1 << 8,
-    TASK_WAKING = 1 << 9,
-    TASK_NO_LOAD = 1 << 10,
-    TASK_IDLE = 1 << 11,
-    TASK_PREEMPTED = 1 << 12,
-    TASK_STATE_UNKNOWN = 1 << 13
+    SCHED_STATE_SLEEPING = 1 << 0,
+    SCHED_STATE_UNINTERRUPTIBLE = 1 << 1,
+    SCHED_STATE_STOPPED = 1 << 2,
+    SCHED_STATE_TRACED = 1 << 3,
+    SCHED_STATE_REAPED = 1 << 4,
+    SCHED_STATE_ZOMBIE = 1 << 5,
+    SCHED_STATE_PARKED = 1 << 6,
+    SCHED_STATE_DEAD = 1 << 7,
+    SCHED_STATE_KILLABLE = 1 << 8,
+    SCHED_STATE_WAKING = 1 << 9,
+    SCHED_STATE_NO_LOAD = 1 << 10,
+    SCHED_STATE_IDLE = 1 << 11,
+    SCHED_STATE_PREEMPTED = 1 << 12,
+    SCHED_STATE_UNKNOWN = 1 << 13
 };
 
 /* How the bits of sched_switch's prev_state are laid out. */
@@ -47,11 +47,11 @@ void layout_observe(struct layout_evidence *evidence, uint32_t bits, bool of_idl
 enum state_layout layout_choose(struct layout_evidence evidence, enum state_layout stated);
 
 static inline bool sched_state_is_runnable(uint32_t state) {
-    return state == 0 || state == TASK_PREEMPTED;
+    return state == 0 || state == SCHED_STATE_PREEMPTED;
 }
 
 static inline bool sched_state_is_dead(uint32_t state) {
-    return state & (TASK_REAPED | TASK_ZOMBIE | TASK_DEAD);
+    return state & (SCHED_STATE_REAPED | SCHED_STATE_ZOMBIE | SCHED_STATE_DEAD);
 }
 
 #endif
