@@ -7,7 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 READING = {
-    "base", "wire", "ring", "formats", "store", "model", "import", "export", "analysis", "transform", "render", "sql",
+    "base", "wire", "ring", "formats", "symbols", "store", "model", "import", "export", "analysis", "transform",
+    "render", "sql",
 }
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
@@ -15,10 +16,11 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "sdk": {"wire", "ring", "formats"},
     "base": set(),
     "formats": {"base"},
-    "capture": {"base", "wire", "ring"},
+    "symbols": {"base"},
+    "capture": {"base", "wire", "ring", "formats", "symbols"},
     "store": {"base"},
     "model": {"base", "store"},
-    "import": {"base", "wire", "ring", "formats", "model"},
+    "import": {"base", "wire", "ring", "formats", "symbols", "model"},
     "export": {"base", "formats", "store"},
     "analysis": {"base", "store"},
     "transform": {"base", "store", "model", "analysis"},
