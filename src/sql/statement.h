@@ -9,7 +9,7 @@
 struct sql_statement {
     struct sql_connection *connection;
     sqlite3_stmt *prepared; /* NULL for a script. */
-    struct script script;
+    struct dialect_script script;
     bool may_aggregate, has_outer_join;
     enum {
         STATEMENT_NEW,

@@ -65,7 +65,7 @@ static bool write_by_sorting(struct space *space, const struct column *column, s
     bool ok = vec_reserve(&rows, column->rows);
     for (uint32_t row = 0; ok && row < column->rows; row++)
         rows.items[rows.count++] = (struct keyed){column_get(column, row), row};
-    ok = ok && keyed_sort(space, rows.items, rows.count);
+    ok = ok && keyed_sort(space, NULL, rows.items, rows.count);
     for (size_t place = 0; ok && place < rows.count; place++)
         table_writer_add(writer, &(int64_t){rows.items[place].row});
     vec_free(&rows);

@@ -19,33 +19,35 @@ static inline size_t digit_of(int64_t key, int64_t least, unsigned shift) {
     return (((uint64_t)key - (uint64_t)least) >> shift) & (DIGITS - 1);
 }
 
-static void distribute(const struct keyed *from, struct keyed *to, size_t count, int64_t least,
-                       unsigned shift) {
+static void distribute(struct stop *stop, const struct keyed *from, struct keyed *to, size_t count,
+                       int64_t least, unsigned shift) {
     size_t next[DIGITS] = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !stop_ask_at(stop, i + 1); i++)
         next[digit_of(from[i].key, least, shift)]++;
+    if (stop_fired(stop))
+        return;
     for (size_t digit = 0, start = 0; digit < DIGITS; digit++) {
         const size_t items = next[digit];
         next[digit] = start;
         start += items;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !stop_ask_at(stop, i + 1); i++)
         to[next[digit_of(from[i].key, least, shift)]++] = from[i];
 }
 
-bool keyed_sort(struct space *space, struct keyed *items, size_t count) {
+bool keyed_sort(struct space *space, struct stop *stop, struct keyed *items, size_t count) {
     if (count <= FEW_ITEMS) {
         sort_few(items, count);
         return true;
     }
     int64_t least = items[0].key;
     bool sorted = true;
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1; i < count && !stop_ask_at(stop, i); i++) {
         least = MIN(least, items[i].key);
         sorted &= items[i - 1].key <= items[i].key;
     }
-    if (sorted)
-        return true;
+    if (sorted || stop_fired(stop))
+        return !stop_fired(stop);
     uint64_t used_bits = 0;
     for (size_t i = 0; i < count; i++)
         used_bits |= (uint64_t)items[i].key - (uint64_t)least;
@@ -53,16 +55,16 @@ bool keyed_sort(struct space *space, struct keyed *items, size_t count) {
     if (!copy)
         return false;
     bool in_copy = false;
-    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+    for (unsigned shift = 0; shift < 64 && !stop_fired(stop); shift += DIGIT_BITS) {
         if ((used_bits >> shift) & (DIGITS - 1)) {
-            distribute(in_copy ? copy : items, in_copy ? items : copy, count, least, shift);
+            distribute(stop, in_copy ? copy : items, in_copy ? items : copy, count, least, shift);
             in_copy = !in_copy;
         }
     }
-    if (in_copy)
+    if (in_copy && !stop_fired(stop))
         memcpy(items, copy, count * sizeof *copy);
     space_free(space, copy, count * sizeof *copy);
-    return true;
+    return !stop_fired(stop);
 }
 
 size_t keyed_count_below(const struct keyed *items, size_t count, int64_t key) {

@@ -8,7 +8,7 @@
 #include "store/strings.h"
 
 #define CHAIN_SLICES 70000
-#define MANY_ITEMS 2400000 /* More than are sorted in one piece. */
+#define MANY_ITEMS 2400000
 
 static bool count_down(void *left) {
     return --*(int *)left <= 0;
@@ -101,7 +101,7 @@ static void summaries_and_derived_tables_can_be_stopped(void **state) {
     sample_close(&reference);
 }
 
-/* A few keys lie at the ends of the range, so that nearly all land in one part, which is split again. */
+/* A few keys lie at the ends of the range, so that every digit must be sorted. */
 static int64_t skewed_key(uint32_t row) {
     return row % 1000 == 0 ? INT64_MIN + row : row % 1000 == 1 ? INT64_MAX - row : row * 7919U % 500000;
 }

@@ -26,7 +26,7 @@ static weft_status refuse(weft_error *err, const char *before, struct text what,
                      after);
 }
 
-static weft_status include_module(struct text name, struct script *script, weft_error *err) {
+static weft_status include_module(struct text name, struct dialect_script *script, weft_error *err) {
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         if (text_equal(name, text_of(modules[i].name))) {
             buffer_add_string(&script->sql, modules[i].sql);
@@ -40,7 +40,7 @@ static weft_status include_module(struct text name, struct script *script, weft_
 
 /* `kind` is TABLE or VIEW, followed by: name [(column type, ...)] AS select. The types are only comments. */
 static weft_status create(const struct token *kind, const struct token *end, bool replaces,
-                          struct script *script, weft_error *err) {
+                          struct dialect_script *script, weft_error *err) {
     struct buffer *sql = &script->sql;
     const struct token *name = kind->after;
     const struct token *columns = token_is(name->after, "(") ? name->after : NULL;
@@ -82,7 +82,7 @@ static const struct token *find_macro_call(struct token_range statement) {
     return NULL;
 }
 
-weft_status dialect_translate(struct token_range statement, bool *is_ours, struct script *script,
+weft_status dialect_translate(struct token_range statement, bool *is_ours, struct dialect_script *script,
                               weft_error *err) {
     const struct token *verb = statement.first;
     const bool replaces =
@@ -104,7 +104,7 @@ weft_status dialect_translate(struct token_range statement, bool *is_ours, struc
                   "; it has CREATE PERFETTO TABLE, CREATE PERFETTO VIEW and INCLUDE PERFETTO MODULE");
 }
 
-weft_status dialect_run(struct sql_connection *connection, struct script *script, weft_error *err) {
+weft_status dialect_run(struct sql_connection *connection, struct dialect_script *script, weft_error *err) {
     if (script->sql.failed)
         return error_nomem(err);
     sqlite3 *sqlite = connection->sqlite;

@@ -74,8 +74,8 @@ static bool add_term(struct splitter *splitter, struct term *term, int code) {
     return is_exact;
 }
 
-static bool compare_with_value(struct splitter *splitter, struct subject subject, enum comparison comparison,
-                               sqlite3_value *value) {
+static bool compare_with_value(struct splitter *splitter, struct subject subject,
+                               enum term_comparison comparison, sqlite3_value *value) {
     struct term term;
     if (subject.arg_name.data)
         return comparison != COMPARE_GLOB && comparison != COMPARE_LIKE &&
@@ -89,7 +89,7 @@ static bool compare_with_value(struct splitter *splitter, struct subject subject
     return add_term(splitter, &term, term_make(&term, splitter->relation, subject.field, comparison, value));
 }
 
-static bool compare(struct splitter *splitter, struct subject subject, enum comparison comparison,
+static bool compare(struct splitter *splitter, struct subject subject, enum term_comparison comparison,
                     struct token_range range) {
     /* These can have an affinity, which would apply to a subject that has none. */
     const bool converts =
@@ -126,7 +126,7 @@ static bool compare_by_operator(struct splitter *splitter, struct token_range le
                                 const struct token *operator, struct token_range right) {
     static const struct {
         const char *words;
-        enum comparison comparison, flipped;
+        enum term_comparison comparison, flipped;
     } operators[] = {
         {"= ==", COMPARE_EQUAL, COMPARE_EQUAL}, {"!= <>", COMPARE_UNEQUAL, COMPARE_UNEQUAL},
         {"<", COMPARE_LESS, COMPARE_GREATER},   {"<=", COMPARE_AT_MOST, COMPARE_AT_LEAST},

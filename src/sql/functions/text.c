@@ -16,7 +16,7 @@ static struct text text_of_value(sqlite3_value *value) {
     return data ? (struct text){data, (size_t)sqlite3_value_bytes(value)} : TEXT("");
 }
 
-struct pattern {
+struct compiled_pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
@@ -24,7 +24,7 @@ struct pattern {
 };
 
 static void pattern_destroy(void *context) {
-    struct pattern *pattern = context;
+    struct compiled_pattern *pattern = context;
     pcre2_code_free(pattern->code);
     pcre2_match_data_free(pattern->match);
     pcre2_match_context_free(pattern->limits);
@@ -42,9 +42,9 @@ static void fail_with_pcre2(sqlite3_context *context, const char *doing, int cod
 
 /* The compiled form of an argument, which SQLite keeps while that is constant. NULL after a failure. As in
  * RE2, which Perfetto uses, `$` does not match before a final newline. */
-static const struct pattern *pattern_of(sqlite3_context *context, sqlite3_value **arguments, int index,
-                                        bool ignores_case) {
-    struct pattern *pattern = sqlite3_get_auxdata(context, index);
+static const struct compiled_pattern *pattern_of(sqlite3_context *context, sqlite3_value **arguments,
+                                                 int index, bool ignores_case) {
+    struct compiled_pattern *pattern = sqlite3_get_auxdata(context, index);
     if (pattern && pattern->ignores_case == ignores_case)
         return pattern;
     if (!(pattern = mem_zeroed(1, sizeof *pattern))) {
@@ -74,14 +74,14 @@ static const struct pattern *pattern_of(sqlite3_context *context, sqlite3_value 
     return pattern;
 }
 
-enum search {
+enum search_outcome {
     SEARCH_FAILED = -1,
     SEARCH_MISSED,
     SEARCH_FOUND
 };
 
-static enum search search(sqlite3_context *context, const struct pattern *pattern, struct text text,
-                          size_t from) {
+static enum search_outcome search(sqlite3_context *context, const struct compiled_pattern *pattern,
+                                  struct text text, size_t from) {
     if (sql_stopped(sqlite3_user_data(context))) {
         sqlite3_result_error_code(context, SQLITE_INTERRUPT);
         return SEARCH_FAILED;
@@ -95,7 +95,7 @@ static enum search search(sqlite3_context *context, const struct pattern *patter
 }
 
 /* What a group matched in the last search; 0 is the whole pattern. */
-static struct text group_of(const struct pattern *pattern, struct text text, size_t group) {
+static struct text group_of(const struct compiled_pattern *pattern, struct text text, size_t group) {
     const size_t *ends = pcre2_get_ovector_pointer(pattern->match) + 2 * group;
     return ends[0] < ends[1] ? (struct text){text.data + ends[0], ends[1] - ends[0]} : TEXT("");
 }
@@ -120,16 +120,16 @@ static void regexp(sqlite3_context *context, int count, sqlite3_value **argument
         sql_fail_call(context, "regexp takes the flags i and c, to ignore case and to mind it");
         return;
     }
-    const struct pattern *pattern =
+    const struct compiled_pattern *pattern =
         pattern_of(context, arguments, 0, flags.length && flags.data[flags.length - 1] == 'i');
-    const enum search result =
+    const enum search_outcome result =
         pattern ? search(context, pattern, text_of_value(arguments[1]), 0) : SEARCH_FAILED;
     if (result != SEARCH_FAILED)
         sqlite3_result_int(context, result == SEARCH_FOUND);
 }
 
 static void regexp_extract(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    const struct pattern *pattern =
+    const struct compiled_pattern *pattern =
         has_null(count, arguments) ? NULL : pattern_of(context, arguments, 1, false);
     const struct text text = text_of_value(arguments[0]);
     if (!pattern || search(context, pattern, text, 0) != SEARCH_FOUND)
@@ -150,7 +150,7 @@ static size_t next_character(struct text text, size_t at) {
 
 /* As in RE2, an empty match just after another match does not count. */
 static void regexp_replace_simple(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    const struct pattern *pattern =
+    const struct compiled_pattern *pattern =
         has_null(count, arguments) ? NULL : pattern_of(context, arguments, 1, false);
     if (!pattern)
         return;
@@ -158,7 +158,7 @@ static void regexp_replace_simple(sqlite3_context *context, int count, sqlite3_v
     const struct text replacement = text_of_value(arguments[2]);
     const size_t *ends = pcre2_get_ovector_pointer(pattern->match);
     sqlite3_str *out = sqlite3_str_new(sqlite3_context_db_handle(context)); /* It keeps to SQLite's limit. */
-    enum search result = SEARCH_MISSED;
+    enum search_outcome result = SEARCH_MISSED;
     size_t copied = 0;
     bool replaced = false;
     for (size_t from = 0;

@@ -61,7 +61,7 @@ static void trace_dur(sqlite3_context *context, int count, sqlite3_value **argum
 
 /* ---- percentile(value, percent), which interpolates between the two nearest values ---- */
 
-struct sample {
+struct percentile_input {
     VEC(int64_t) keys; /* Of the values, by key_of_real. */
     double percent;
 };
@@ -70,11 +70,11 @@ static bool is_number(sqlite3_value *value) {
     return sqlite3_value_type(value) == SQLITE_INTEGER || sqlite3_value_type(value) == SQLITE_FLOAT;
 }
 
-static int add_to_sample(struct sql_connection *connection, struct sample *sample,
-                         sqlite3_value **arguments) {
+static int add_to_input(struct sql_connection *connection, struct percentile_input *input,
+                        sqlite3_value **arguments) {
     const double percent = sqlite3_value_double(arguments[1]);
     if (!is_number(arguments[1]) || percent < 0 || percent > 100 ||
-        (sample->keys.count && percent != sample->percent))
+        (input->keys.count && percent != input->percent))
         return sql_fail(connection,
                         "percentile takes one percentage from 0 to 100, as in percentile(dur, 99)");
     if (sqlite3_value_type(arguments[0]) == SQLITE_NULL)
@@ -82,33 +82,33 @@ static int add_to_sample(struct sql_connection *connection, struct sample *sampl
     const double value = sqlite3_value_double(arguments[0]);
     if (!is_number(arguments[0]) || isinf(value))
         return sql_fail(connection, "percentile was given a value that is not a finite number");
-    sample->percent = percent;
-    sample->keys.space = connection->store->space;
-    return vec_push(&sample->keys, key_of_real(value)) ? SQLITE_OK : sql_fail_memory(connection);
+    input->percent = percent;
+    input->keys.space = connection->store->space;
+    return vec_push(&input->keys, key_of_real(value)) ? SQLITE_OK : sql_fail_memory(connection);
 }
 
 static void percentile_step(sqlite3_context *context, int count, sqlite3_value **arguments) {
     (void)count;
-    struct sample *sample = sqlite3_aggregate_context(context, sizeof *sample);
-    const int code = sample ? add_to_sample(sqlite3_user_data(context), sample, arguments) : SQLITE_NOMEM;
+    struct percentile_input *input = sqlite3_aggregate_context(context, sizeof *input);
+    const int code = input ? add_to_input(sqlite3_user_data(context), input, arguments) : SQLITE_NOMEM;
     if (code != SQLITE_OK)
         sqlite3_result_error_code(context, code);
 }
 
 static void percentile_final(sqlite3_context *context) {
-    struct sample *sample = sqlite3_aggregate_context(context, 0);
-    if (!sample || !sample->keys.count)
+    struct percentile_input *input = sqlite3_aggregate_context(context, 0);
+    if (!input || !input->keys.count)
         return;
-    int64_t *keys = sample->keys.items;
-    const size_t count = sample->keys.count;
-    const double place = sample->percent * (double)(count - 1) / 100;
+    int64_t *keys = input->keys.items;
+    const size_t count = input->keys.count;
+    const double place = input->percent * (double)(count - 1) / 100;
     const size_t rank = MIN((size_t)place, count - 1);
     const double share = place - (double)rank;
     const double low = real_of_key(percentile_select(keys, count, rank));
     const double high =
         share > 0 ? real_of_key(percentile_select(keys, count, MIN(rank + 1, count - 1))) : low;
     sqlite3_result_double(context, low + (high - low) * share);
-    vec_free(&sample->keys);
+    vec_free(&input->keys);
 }
 
 int functions_register(struct sql_connection *connection) {

@@ -39,7 +39,7 @@ bool arg_term_accepts(const struct term *term, const struct store *store, int64_
                                              : arg_value(store, args_get(store, row)));
 }
 
-struct pass {
+struct arg_key_pass {
     const struct term *term;
     struct sql_connection *connection;
     uint32_t key;
@@ -47,7 +47,7 @@ struct pass {
 
 static void judge_chunk(void *context, size_t chunk, unsigned worker) {
     (void)worker;
-    const struct pass *pass = context;
+    const struct arg_key_pass *pass = context;
     const struct term term = *pass->term;
     const struct store *store = pass->connection->store;
     const struct table *args = &store->tables[TABLE_ARG];
@@ -77,5 +77,5 @@ void arg_term_judge_all(struct term *term, struct sql_connection *connection) {
     /* The key that counts most comes last. */
     const size_t chunks = ((size_t)store_rows(connection->store, TABLE_ARG) + CHUNK_ROWS - 1) / CHUNK_ROWS;
     for (int i = term->query.count - 1; i >= 0; i--)
-        parallel_for(chunks, judge_chunk, &(struct pass){term, connection, term->query.keys[i]});
+        parallel_for(chunks, judge_chunk, &(struct arg_key_pass){term, connection, term->query.keys[i]});
 }

@@ -12,7 +12,7 @@ static const struct computed_table *const definitions[] = {
 #undef COMPUTED_TABLE
     NULL};
 
-struct computed {
+struct computed_handle {
     sqlite3_vtab base;
     struct sql_connection *connection;
     const struct computed_table *definition;
@@ -22,7 +22,7 @@ struct computed {
     struct lookup lookup;
 };
 
-struct cursor {
+struct computed_cursor {
     struct lookup_cursor head;
     struct sql_rows own_rows, arguments;
     const struct sql_rows *rows;
@@ -47,7 +47,7 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
     sqlite3_free(sql);
     if (!sql || code != SQLITE_OK)
         return code;
-    struct computed *table = mem_zeroed(1, sizeof *table);
+    struct computed_handle *table = mem_zeroed(1, sizeof *table);
     if (!table)
         return sql_fail_memory(connection);
     table->connection = connection;
@@ -60,8 +60,8 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
 }
 
 static int disconnect_table(sqlite3_vtab *base) {
-    sql_rows_clear(&((struct computed *)base)->rows);
-    lookup_free(&((struct computed *)base)->lookup);
+    sql_rows_clear(&((struct computed_handle *)base)->rows);
+    lookup_free(&((struct computed_handle *)base)->lookup);
     mem_free(base);
     return SQLITE_OK;
 }
@@ -75,7 +75,7 @@ static int find_equality(const sqlite3_index_info *info, int column, bool usable
 }
 
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
-    const struct computed *table = (struct computed *)base;
+    const struct computed_handle *table = (struct computed_handle *)base;
     info->estimatedRows = table->arguments ? 16 : 1000;
     info->estimatedCost = 1000;
     for (int i = 0; i < table->arguments; i++) {
@@ -101,9 +101,9 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
-    const struct computed *table = (struct computed *)base;
+    const struct computed_handle *table = (struct computed_handle *)base;
     struct space *space = table->connection->store->space;
-    struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
+    struct computed_cursor *cursor = mem_zeroed(1, sizeof *cursor);
     if (!cursor)
         return sql_fail_memory(table->connection);
     sql_rows_init(&cursor->own_rows, space, (size_t)table->columns);
@@ -113,14 +113,14 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
-    struct cursor *cursor = (struct cursor *)base;
+    struct computed_cursor *cursor = (struct computed_cursor *)base;
     sql_rows_clear(&cursor->own_rows);
     sql_rows_clear(&cursor->arguments);
     mem_free(cursor);
     return SQLITE_OK;
 }
 
-static int fill(struct computed *table, const struct value *arguments, struct sql_rows *rows) {
+static int fill(struct computed_handle *table, const struct value *arguments, struct sql_rows *rows) {
     struct sql_connection *connection = table->connection;
     sql_rows_clear(rows);
     struct stop stop = sql_stop(connection);
@@ -135,7 +135,8 @@ static int fill(struct computed *table, const struct value *arguments, struct sq
     return rows->failed ? sql_fail_memory(connection) : SQLITE_OK;
 }
 
-static int call_function(struct computed *table, struct cursor *cursor, sqlite3_value **operands) {
+static int call_function(struct computed_handle *table, struct computed_cursor *cursor,
+                         sqlite3_value **operands) {
     cursor->rows = &cursor->own_rows;
     sql_rows_clear(&cursor->own_rows);
     sql_rows_clear(&cursor->arguments);
@@ -156,7 +157,7 @@ static struct value cell_of_rows(const void *rows, size_t row, int column) {
     return sql_rows_at(rows, row)[column];
 }
 
-static int fill_table(struct computed *table) {
+static int fill_table(struct computed_handle *table) {
     const int code = fill(table, NULL, &table->rows);
     table->filled = code == SQLITE_OK;
     table->lookup = (struct lookup){.connection = table->connection,
@@ -169,8 +170,8 @@ static int fill_table(struct computed *table) {
 static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                   sqlite3_value **operands) {
     (void)count;
-    struct cursor *cursor = (struct cursor *)base;
-    struct computed *table = (struct computed *)base->pVtab;
+    struct computed_cursor *cursor = (struct computed_cursor *)base;
+    struct computed_handle *table = (struct computed_handle *)base->pVtab;
     if (number == MISSING_ARGUMENT)
         return sql_fail(table->connection, "%s takes %d argument%s in parentheses", table->definition->name,
                         table->arguments, table->arguments > 1 ? "s" : "");
@@ -180,15 +181,15 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
         code = call_function(table, cursor, operands);
     else if (!table->filled)
         code = fill_table(table);
-    cursor->head.found = (struct found_rows){.end = sql_rows_count(cursor->rows)};
+    cursor->head.found = (struct lookup_matches){.end = sql_rows_count(cursor->rows)};
     if (code == SQLITE_OK && plan && !lookup_find(&table->lookup, plan, operands, &cursor->head.found))
         return sql_give_up(table->connection);
     return code;
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
-    const struct cursor *cursor = (struct cursor *)base;
-    const int columns = ((struct computed *)base->pVtab)->columns;
+    const struct computed_cursor *cursor = (struct computed_cursor *)base;
+    const int columns = ((struct computed_handle *)base->pVtab)->columns;
     sql_return(context,
                column < columns ? sql_rows_at(cursor->rows, lookup_row(&cursor->head))[column]
                                 : cursor->arguments.cells.items[column - columns],

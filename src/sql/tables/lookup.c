@@ -62,17 +62,17 @@ static const struct lookup_index *index_of(struct lookup *lookup, int column) {
 }
 
 bool lookup_find(struct lookup *lookup, const char *plan, sqlite3_value **operands,
-                 struct found_rows *found) {
-    *found = (struct found_rows){.end = lookup->rows};
+                 struct lookup_matches *found) {
+    *found = (struct lookup_matches){.end = lookup->rows};
     for (char *rest; *plan && found->at < found->end && lookup->rows < NO_ROW; plan = rest, operands++) {
         const struct lookup_index *index = index_of(lookup, (int)strtol(plan, &rest, 10));
         if (!index)
             return false;
         const struct value wanted = sql_value(*operands);
         const int64_t hash = hash_value(wanted);
-        const struct found_rows equal = {index->rows.items,
-                                         keyed_count_below(index->rows.items, index->rows.count, hash),
-                                         keyed_count_up_to(index->rows.items, index->rows.count, hash)};
+        const struct lookup_matches equal = {index->rows.items,
+                                             keyed_count_below(index->rows.items, index->rows.count, hash),
+                                             keyed_count_up_to(index->rows.items, index->rows.count, hash)};
         if (!may_convert(index, wanted) && equal.end - equal.at < found->end - found->at)
             *found = equal;
     }
@@ -85,7 +85,7 @@ int lookup_next_row(sqlite3_vtab_cursor *base) {
 }
 
 int lookup_is_at_end(sqlite3_vtab_cursor *base) {
-    const struct found_rows *found = &((struct lookup_cursor *)base)->found;
+    const struct lookup_matches *found = &((struct lookup_cursor *)base)->found;
     return found->at >= found->end;
 }
 

@@ -21,7 +21,7 @@ struct lookup {
 };
 
 /* What a cursor has left to visit, in the order of the rows. */
-struct found_rows {
+struct lookup_matches {
     const struct keyed *index; /* NULL if `at` and `end` are rows themselves. */
     size_t at, end;
 };
@@ -29,7 +29,7 @@ struct found_rows {
 /* The first member of such a table's cursor. */
 struct lookup_cursor {
     sqlite3_vtab_cursor base;
-    struct found_rows found;
+    struct lookup_matches found;
 };
 
 static inline size_t lookup_row(const struct lookup_cursor *cursor) {
@@ -48,7 +48,8 @@ int lookup_read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid);
  * many. */
 int lookup_plan(const struct sql_connection *connection, sqlite3_index_info *info, sqlite3_str *plan);
 /* For xFilter: finds the rows by the equality that leaves fewest. After false, call sql_give_up. */
-bool lookup_find(struct lookup *lookup, const char *plan, sqlite3_value **operands, struct found_rows *found);
+bool lookup_find(struct lookup *lookup, const char *plan, sqlite3_value **operands,
+                 struct lookup_matches *found);
 void lookup_free(struct lookup *lookup);
 
 #endif

@@ -73,7 +73,7 @@ static bool has_runs(const struct term *term) {
     return term->kind == TERM_RANGE || term->kind == TERM_SET;
 }
 
-struct run {
+struct cell_run {
     int64_t low, high;
 };
 
@@ -81,9 +81,9 @@ static size_t run_count(const struct term *term) {
     return term->kind == TERM_SET ? term->cells.count : 1;
 }
 
-static struct run run_at(const struct term *term, size_t i) {
-    return term->kind == TERM_SET ? (struct run){term->cells.items[i].key, term->cells.items[i].key}
-                                  : (struct run){term->low, term->high};
+static struct cell_run run_at(const struct term *term, size_t i) {
+    return term->kind == TERM_SET ? (struct cell_run){term->cells.items[i].key, term->cells.items[i].key}
+                                  : (struct cell_run){term->low, term->high};
 }
 
 static struct term *find_runs(struct sql_scan *scan, int column) {
@@ -124,15 +124,16 @@ static bool narrow_by_parent(struct sql_scan *scan) {
 
 /* ---- By owner and time ---- */
 
-struct window {
+struct time_window {
     struct term *ts;    /* Or NULL. */
     int64_t ends_from;  /* Slices that end before this cannot pass; or CELL_NULL. */
     size_t owners_used; /* That have candidates. */
 };
 
-static struct window window_of(struct sql_scan *scan) {
+static struct time_window window_of(struct sql_scan *scan) {
     const struct relation *relation = scan->relation;
-    struct window window = {.ts = find_runs(scan, relation->clustering->ts_column), .ends_from = CELL_NULL};
+    struct time_window window = {.ts = find_runs(scan, relation->clustering->ts_column),
+                                 .ends_from = CELL_NULL};
     if (window.ts && window.ts->kind != TERM_RANGE)
         window.ts = NULL;
     for (int i = 0; relation->entry->table == TABLE_SLICE && i < scan->term_count; i++) {
@@ -163,7 +164,7 @@ static bool is_owner_term(const struct sql_scan *scan, const struct term *term) 
            !field->formula && term->kind != TERM_ARG;
 }
 
-static bool pick_owner(struct sql_scan *scan, struct window *window, uint32_t owner) {
+static bool pick_owner(struct sql_scan *scan, struct time_window *window, uint32_t owner) {
     const struct relation *relation = scan->relation;
     const struct rows all = relation->clustering->rows_of(relation->store, owner);
     if (all.first >= all.end)
@@ -185,7 +186,7 @@ static bool pick_owner(struct sql_scan *scan, struct window *window, uint32_t ow
 }
 
 static struct rows owners_in_run(const struct term *named, size_t i, uint32_t owners) {
-    const struct run run = named ? run_at(named, i) : (struct run){0, INT64_MAX};
+    const struct cell_run run = named ? run_at(named, i) : (struct cell_run){0, INT64_MAX};
     if (run.low >= owners || run.high < MAX(run.low, 0))
         return (struct rows){0, 0};
     return (struct rows){(uint32_t)MAX(run.low, 0), (uint32_t)(MIN(run.high, (int64_t)owners - 1) + 1)};
@@ -196,7 +197,7 @@ static bool narrow_by_owner(struct sql_scan *scan, uint64_t *cost) {
     const uint32_t owners = store_rows(scan->relation->store, clustering->owners);
     const struct term *named = find_runs(scan, clustering->owner_column);
     const size_t runs = named ? run_count(named) : 1;
-    struct window window = window_of(scan);
+    struct time_window window = window_of(scan);
     bool helps = window.ts || window.ends_from != CELL_NULL;
     for (int i = 0; i < scan->term_count; i++)
         helps |= is_owner_term(scan, &scan->terms[i]);
@@ -221,7 +222,8 @@ static bool narrow_by_owner(struct sql_scan *scan, uint64_t *cost) {
 /* ---- By an index of the store ---- */
 
 /* Picks the rows whose key is in the run, and takes their cost from the budget. */
-static bool pick_from_index(struct sql_scan *scan, enum index_id index, struct run run, int64_t *budget) {
+static bool pick_from_index(struct sql_scan *scan, enum index_id index, struct cell_run run,
+                            int64_t *budget) {
     const struct store *store = scan->relation->store;
     const struct rows places = index_find(store, index, run.low, run.high);
     *budget -= SEARCH_COST + (int64_t)(places.end - places.first) * PICKED_COST;
@@ -246,7 +248,7 @@ static bool narrow_by_stored_index(struct sql_scan *scan, struct term *term) {
         if (field->steps == 1)
             ok = pick_from_index(scan, index, run_at(term, i), &budget);
         else if (term_accepts_key(term, (int64_t)i))
-            ok = pick_from_index(scan, index, (struct run){(int64_t)i, (int64_t)i}, &budget);
+            ok = pick_from_index(scan, index, (struct cell_run){(int64_t)i, (int64_t)i}, &budget);
     }
     if (ok && budget >= 0) {
         term->done = true;

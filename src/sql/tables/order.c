@@ -17,7 +17,7 @@ static bool is_fixed(const struct sql_scan *scan, const struct sql_field *field)
 }
 
 /* Drops the keys that cannot change the order, and tells whether the table's own order then does. */
-static bool table_order_serves(struct ordering *ordering) {
+static bool table_order_serves(struct order_cursor *ordering) {
     const struct sql_scan *scan = ordering->scan;
     const struct relation *relation = scan->relation;
     int kept = 0;
@@ -37,7 +37,7 @@ static bool table_order_serves(struct ordering *ordering) {
     return true;
 }
 
-static int next_in_table_order(struct ordering *ordering) {
+static int next_in_table_order(struct order_cursor *ordering) {
     struct sql_batch *batch = &ordering->batch;
     for (bool again = false; ordering->taken == batch->count; again = true) {
         if (again && sql_stopped(ordering->scan->relation->connection))
@@ -87,7 +87,7 @@ static bool rank_texts(struct sql_connection *connection, struct stop *stop, str
 }
 
 /* A stable sort by each key in turn, from the last to the first. */
-static int sort_rows(struct ordering *ordering) {
+static int sort_rows(struct order_cursor *ordering) {
     struct sql_connection *connection = ordering->scan->relation->connection;
     struct stop stop = sql_stop(connection);
     struct keyed *items = ordering->sorted.items;
@@ -110,7 +110,7 @@ static int sort_rows(struct ordering *ordering) {
 }
 
 /* Drops all but the first rows, and those that tie with them. */
-static bool keep_first_rows(struct ordering *ordering, int64_t *high) {
+static bool keep_first_rows(struct order_cursor *ordering, int64_t *high) {
     if (!sort_by_key(ordering->scan->relation->connection, ordering->sorted.items, ordering->sorted.count))
         return false;
     *high = ordering->sorted.items[FIRST_SORTED_ROWS - 1].key;
@@ -119,7 +119,7 @@ static bool keep_first_rows(struct ordering *ordering, int64_t *high) {
 }
 
 /* Drops the rows of the batch whose first key is not in [low, high]. */
-static void keep_keys_between(struct ordering *ordering, int64_t low, int64_t high) {
+static void keep_keys_between(struct order_cursor *ordering, int64_t low, int64_t high) {
     const struct order_key key = ordering->keys[0];
     const struct term term =
         key.descending ? term_range(key.field, ~high, ~low) : term_range(key.field, low, high);
@@ -128,7 +128,7 @@ static void keep_keys_between(struct ordering *ordering, int64_t low, int64_t hi
 }
 
 /* Sorts the rows whose first key is at least `low`: all of them, or only the first. */
-static int collect(struct ordering *ordering, int64_t low, bool only_first) {
+static int collect(struct order_cursor *ordering, int64_t low, bool only_first) {
     const struct sql_scan *scan = ordering->scan;
     struct sql_connection *connection = scan->relation->connection;
     struct sql_batch *batch = &ordering->batch;
@@ -161,7 +161,7 @@ static int collect(struct ordering *ordering, int64_t low, bool only_first) {
     return sort_rows(ordering);
 }
 
-static int next_sorted(struct ordering *ordering) {
+static int next_sorted(struct order_cursor *ordering) {
     if (ordering->next == ordering->sorted.count && ordering->has_more) {
         const int code = collect(ordering, ordering->first_keys_end + 1, false);
         if (code != SQLITE_OK)
@@ -172,7 +172,7 @@ static int next_sorted(struct ordering *ordering) {
     return SQLITE_OK;
 }
 
-int order_start(struct ordering *ordering, const struct sql_scan *scan) {
+int order_start(struct order_cursor *ordering, const struct sql_scan *scan) {
     ordering->scan = scan;
     ordering->row = NO_ROW;
     ordering->sorts = !table_order_serves(ordering);
@@ -187,10 +187,10 @@ int order_start(struct ordering *ordering, const struct sql_scan *scan) {
     return next_in_table_order(ordering);
 }
 
-int order_next(struct ordering *ordering) {
+int order_next(struct order_cursor *ordering) {
     return ordering->sorts ? next_sorted(ordering) : next_in_table_order(ordering);
 }
 
-void order_free(struct ordering *ordering) {
+void order_free(struct order_cursor *ordering) {
     vec_free(&ordering->sorted);
 }

@@ -13,7 +13,7 @@ struct order_key {
 };
 
 /* Start it zeroed. It can be started again. */
-struct ordering {
+struct order_cursor {
     const struct sql_scan *scan;
     int key_count;
     struct order_key keys[ORDER_MAX_KEYS];
@@ -34,12 +34,12 @@ struct ordering {
 };
 
 /* These move to the first row, and the next. Set the keys before starting. They return SQLite's code. */
-int order_start(struct ordering *ordering, const struct sql_scan *scan);
-int order_next(struct ordering *ordering);
-void order_free(struct ordering *ordering);
+int order_start(struct order_cursor *ordering, const struct sql_scan *scan);
+int order_next(struct order_cursor *ordering);
+void order_free(struct order_cursor *ordering);
 
 /* Sorted rows lie all over a column. This asks the processor for the cell of one that is soon to come. */
-static inline void order_prefetch(const struct ordering *ordering, const struct column *column) {
+static inline void order_prefetch(const struct order_cursor *ordering, const struct column *column) {
     const size_t ahead = ordering->next + ORDER_PREFETCH_ROWS;
     if (!ordering->sorts || ahead >= ordering->sorted.count || !column->chunks)
         return;

@@ -14,7 +14,7 @@
 #define IN_LIST_LENGTH 8
 #define SORT_SAVING 3
 
-static bool comparison_of(unsigned char op, enum comparison *comparison) {
+static bool comparison_of(unsigned char op, enum term_comparison *comparison) {
     static const unsigned char ops[] = {[COMPARE_EQUAL] = SQLITE_INDEX_CONSTRAINT_EQ,
                                         [COMPARE_UNEQUAL] = SQLITE_INDEX_CONSTRAINT_NE,
                                         [COMPARE_LESS] = SQLITE_INDEX_CONSTRAINT_LT,
@@ -27,7 +27,7 @@ static bool comparison_of(unsigned char op, enum comparison *comparison) {
                                         [COMPARE_GLOB] = SQLITE_INDEX_CONSTRAINT_GLOB,
                                         [COMPARE_LIKE] = SQLITE_INDEX_CONSTRAINT_LIKE};
     const unsigned char *found = memchr(ops, op, sizeof ops);
-    *comparison = found ? (enum comparison)(found - ops) : COMPARE_EQUAL;
+    *comparison = found ? (enum term_comparison)(found - ops) : COMPARE_EQUAL;
     return found != NULL;
 }
 
@@ -60,7 +60,7 @@ bool plan_may_collate(const struct sql_connection *connection, sqlite3_index_inf
 /* SQLite makes the terms !=, IS NOT NULL, LIKE and GLOB for virtual tables alone. Before version 3.54 it
  * forgets that one came from the ON clause of an outer join, and offers it to the table on the left, whose
  * rows must all be kept. A table cannot tell such a term from one of WHERE, so it takes neither. */
-static bool may_be_of_outer_join(const struct sql_connection *connection, enum comparison comparison) {
+static bool may_be_of_outer_join(const struct sql_connection *connection, enum term_comparison comparison) {
     return connection->may_have_outer_join &&
            (comparison == COMPARE_UNEQUAL || comparison == COMPARE_NOT_NULL || comparison == COMPARE_LIKE ||
             comparison == COMPARE_GLOB);
@@ -103,13 +103,13 @@ static double distinct_values(const struct relation *relation, const struct sql_
     return MAX(sqrt(rows), UNKNOWN_DISTINCT_VALUES);
 }
 
-struct estimate {
+struct plan_estimate {
     double rows;   /* That pass. */
     double search; /* The cost of finding them. */
 };
 
 static void estimate_term(const struct relation *relation, const struct sql_field *field,
-                          enum comparison comparison, struct estimate *estimate) {
+                          enum term_comparison comparison, struct plan_estimate *estimate) {
     const double rows = relation->table->rows;
     const bool finds_equal =
         comparison == COMPARE_EQUAL || comparison == COMPARE_IS || comparison == COMPARE_IN;
@@ -150,11 +150,11 @@ static bool take_argument(const struct relation *relation, sqlite3_index_info *i
 }
 
 static char *take_terms(const struct relation *relation, sqlite3_index_info *info, int operands, char *plan,
-                        struct estimate *estimate) {
+                        struct plan_estimate *estimate) {
     const bool takes_lists = !is_lookup(info);
     for (int i = 0; i < info->nConstraint && operands < SCAN_MAX_TERMS; i++) {
         const int column = info->aConstraint[i].iColumn;
-        enum comparison comparison;
+        enum term_comparison comparison;
         if (!info->aConstraint[i].usable || column < 0 || column >= relation->field_count ||
             !comparison_of(info->aConstraint[i].op, &comparison) ||
             may_be_of_outer_join(relation->connection, comparison))
@@ -195,7 +195,7 @@ static char *take_order(const struct relation *relation, sqlite3_index_info *inf
 int plan_choose(const struct relation *relation, sqlite3_index_info *info) {
     char plan[2 * (SCAN_MAX_TERMS + ORDER_MAX_KEYS + 1)];
     const double rows = relation->entry->walk ? IN_LIST_LENGTH : relation->table->rows;
-    struct estimate estimate = {rows, 8 + rows * SCANNED_ROW_COST};
+    struct plan_estimate estimate = {rows, 8 + rows * SCANNED_ROW_COST};
     int operands = 0;
     if (relation->entry->walk && !take_argument(relation, info, &operands))
         return SQLITE_CONSTRAINT;
@@ -234,10 +234,11 @@ static int read_list(struct term *term, struct relation *relation, sqlite3_value
     return term_close_set(term, relation);
 }
 
-int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan, struct ordering *ordering) {
+int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan,
+               struct order_cursor *ordering) {
     struct relation *relation = scan->relation;
     for (; *plan != '/'; plan += 2, operands++) {
-        const enum comparison comparison = (enum comparison)(plan[1] - 'A');
+        const enum term_comparison comparison = (enum term_comparison)(plan[1] - 'A');
         struct term term;
         int code = term_make(&term, relation, &relation->fields[plan[0] - 'A'], comparison, *operands);
         if (code == SQLITE_OK && comparison == COMPARE_IN)

@@ -10,6 +10,7 @@ int plan_choose(const struct relation *relation, sqlite3_index_info *info);
 bool plan_may_collate(const struct sql_connection *connection, sqlite3_index_info *info, int constraint);
 /* For xFilter: gives the scan its terms and the ordering its keys. A table function's argument is the first
  * operand, and is left to the caller. Returns SQLite's code. */
-int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan, struct ordering *ordering);
+int plan_apply(const char *plan, sqlite3_value **operands, struct sql_scan *scan,
+               struct order_cursor *ordering);
 
 #endif

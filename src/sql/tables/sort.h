@@ -1,5 +1,5 @@
-/* Sorts that end when the query is stopped. They return false then, or when memory runs out, and leave the
- * items in no particular order: sql_give_up tells which it was. */
+/* Sorts that end when the query is stopped. They return false then, or when memory runs out, and the items
+ * are of no further use: sql_give_up tells which it was. */
 #ifndef SQL_TABLES_SORT_H
 #define SQL_TABLES_SORT_H
 

@@ -15,47 +15,47 @@ enum {
     COLUMN_PARTITION
 };
 
-struct join_input {
+struct span_join_input {
     char *table, *partition; /* The table as SQL names it; the partition's name, or NULL. */
     bool has_dur;
 };
 
-struct join_column {
+struct span_join_column {
     char *name;
     int side; /* -1 for the join's own. */
 };
 
-struct join {
+struct span_join {
     sqlite3_vtab base;
     struct sql_connection *connection;
     bool keeps_side[2]; /* Also where the other has no span. */
-    struct join_input inputs[2];
+    struct span_join_input inputs[2];
     const char *partition;
-    VEC(struct join_column) columns;
+    VEC(struct span_join_column) columns;
     bool is_reading;
     /* Kept until the last cursor closes. A correlated subquery opens its next before it closes its last. */
-    struct result *results;
+    struct span_join_result *results;
     int cursors;
 };
 
-struct result {
-    struct result *next;
-    const struct join *join;
+struct span_join_result {
+    struct span_join_result *next;
+    const struct span_join *join;
     uint64_t statement, columns_used;
     struct sql_rows rows[2];
     VEC(size_t) places; /* Of each column among the rows of its side. */
-    overlap_list overlaps;
+    span_overlap_list overlaps;
     struct lookup lookup;
 };
 
-struct cursor {
+struct span_join_cursor {
     struct lookup_cursor head;
-    struct result *result;
+    struct span_join_result *result;
 };
 
 /* ---- Declaring ---- */
 
-static int parse_input(struct join *join, struct join_input *input, const char *argument) {
+static int parse_input(struct span_join *join, struct span_join_input *input, const char *argument) {
     token_list tokens = {0};
     int code = tokens_read(argument, &tokens) ? SQLITE_OK : SQLITE_NOMEM;
     const struct token *words = tokens.items;
@@ -74,7 +74,7 @@ static int parse_input(struct join *join, struct join_input *input, const char *
     return code;
 }
 
-static int add_column(struct join *join, sqlite3_str *declaration, const char *name, const char *type,
+static int add_column(struct span_join *join, sqlite3_str *declaration, const char *name, const char *type,
                       int side) {
     for (size_t i = 0; i < join->columns.count; i++)
         if (sqlite3_stricmp(join->columns.items[i].name, name) == 0)
@@ -85,7 +85,7 @@ static int add_column(struct join *join, sqlite3_str *declaration, const char *n
     sqlite3_str_appendf(declaration, "%s\"%w\" %s", join->columns.count ? ", " : "create table x(", name,
                         type ? type : "");
     char *copy = sqlite3_mprintf("%s", name);
-    if (copy && vec_push(&join->columns, (struct join_column){copy, side}))
+    if (copy && vec_push(&join->columns, (struct span_join_column){copy, side}))
         return SQLITE_OK;
     sqlite3_free(copy);
     return SQLITE_NOMEM;
@@ -104,8 +104,8 @@ static int prepare(struct sql_connection *connection, char *sql, sqlite3_stmt **
     return keep_error(connection, code);
 }
 
-static int add_columns_of(struct join *join, sqlite3_str *declaration, int side) {
-    struct join_input *input = &join->inputs[side];
+static int add_columns_of(struct span_join *join, sqlite3_str *declaration, int side) {
+    struct span_join_input *input = &join->inputs[side];
     sqlite3_stmt *query = NULL;
     int code = prepare(join->connection, sqlite3_mprintf("select * from %s", input->table), &query);
     bool has_ts = false;
@@ -130,8 +130,8 @@ static int add_columns_of(struct join *join, sqlite3_str *declaration, int side)
     return code;
 }
 
-static int declare(struct join *join) {
-    const struct join_input *inputs = join->inputs;
+static int declare(struct span_join *join) {
+    const struct span_join_input *inputs = join->inputs;
     join->partition = inputs[0].partition ? inputs[0].partition : inputs[1].partition;
     if (inputs[1].partition && sqlite3_stricmp(join->partition, inputs[1].partition) != 0)
         return sql_fail(join->connection,
@@ -156,7 +156,7 @@ static int declare(struct join *join) {
 }
 
 static int disconnect_table(sqlite3_vtab *base) {
-    struct join *join = (struct join *)base;
+    struct span_join *join = (struct span_join *)base;
     for (int side = 0; side < 2; side++) {
         sqlite3_free(join->inputs[side].table);
         sqlite3_free(join->inputs[side].partition);
@@ -173,7 +173,7 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
     (void)sqlite, (void)message;
     if (argc != 5)
         return sql_fail(context, "SPAN_JOIN takes two tables: CREATE VIRTUAL TABLE x USING SPAN_JOIN(a, b)");
-    struct join *join = mem_zeroed(1, sizeof *join);
+    struct span_join *join = mem_zeroed(1, sizeof *join);
     if (!join)
         return SQLITE_NOMEM;
     join->connection = context;
@@ -193,8 +193,8 @@ static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *c
 
 /* ---- Reading the inputs ---- */
 
-static char *select_input(const struct join *join, struct result *result, int side) {
-    const struct join_input *input = &join->inputs[side];
+static char *select_input(const struct span_join *join, struct span_join_result *result, int side) {
+    const struct span_join_input *input = &join->inputs[side];
     sqlite3_str *sql = sqlite3_str_new(NULL);
     sqlite3_str_appendf(sql, "select ts, %s, ", input->has_dur ? "dur" : "0");
     sqlite3_str_appendf(sql, input->partition ? "\"%w\"" : "0", input->partition);
@@ -210,7 +210,7 @@ static char *select_input(const struct join *join, struct result *result, int si
     return sqlite3_str_finish(sql);
 }
 
-static int add_span(const struct join *join, sqlite3_stmt *query, struct span_side *side,
+static int add_span(const struct span_join *join, sqlite3_stmt *query, struct span_side *side,
                     struct sql_rows *rows) {
     int64_t cells[3];
     for (int i = 0; i < 3; i++) {
@@ -224,7 +224,7 @@ static int add_span(const struct join *join, sqlite3_stmt *query, struct span_si
                             join->columns.items[i].name);
         cells[i] = sqlite3_column_int64(query, i);
     }
-    struct span span = {
+    struct span_interval span = {
         .partition = cells[COLUMN_PARTITION], .ts = cells[COLUMN_TS], .row = (uint32_t)side->spans.count};
     if (__builtin_add_overflow(span.ts, cells[COLUMN_DUR], &span.end))
         span.end = cells[COLUMN_DUR] > 0 ? INT64_MAX : span.ts;
@@ -240,7 +240,8 @@ static int add_span(const struct join *join, sqlite3_stmt *query, struct span_si
                : sql_fail_memory(join->connection);
 }
 
-static int read_input(const struct join *join, struct result *result, int side, struct span_side *spans) {
+static int read_input(const struct span_join *join, struct span_join_result *result, int side,
+                      struct span_side *spans) {
     sqlite3_stmt *query = NULL;
     spans->spans.space = join->connection->store->space;
     spans->partitioned = join->inputs[side].partition != NULL;
@@ -257,7 +258,7 @@ static bool is_stopped(void *connection) {
     return sql_stopped(connection);
 }
 
-static int join_inputs(struct join *join, struct result *result) {
+static int join_inputs(struct span_join *join, struct span_join_result *result) {
     struct sql_connection *connection = join->connection;
     if (join->is_reading)
         return sql_fail(connection, "SPAN_JOIN: a table cannot be its own input");
@@ -275,8 +276,8 @@ static int join_inputs(struct join *join, struct result *result) {
 }
 
 static struct value cell_of_result(const void *table, size_t row, int column) {
-    const struct result *result = table;
-    const struct overlap *overlap = &result->overlaps.items[row];
+    const struct span_join_result *result = table;
+    const struct span_overlap *overlap = &result->overlaps.items[row];
     const int side = result->join->columns.items[column].side;
     if (side < 0)
         return (struct value){.type = VALUE_INT,
@@ -288,7 +289,7 @@ static struct value cell_of_result(const void *table, size_t row, int column) {
     return sql_rows_at(&result->rows[side], overlap->rows[side])[result->places.items[column]];
 }
 
-static void result_destroy(struct result *result) {
+static void result_destroy(struct span_join_result *result) {
     for (int side = 0; side < 2; side++)
         sql_rows_clear(&result->rows[side]);
     vec_free(&result->places);
@@ -297,18 +298,18 @@ static void result_destroy(struct result *result) {
     mem_free(result);
 }
 
-static int result_get(struct join *join, uint64_t columns_used, struct result **out) {
+static int result_get(struct span_join *join, uint64_t columns_used, struct span_join_result **out) {
     for (*out = join->results; *out; *out = (*out)->next)
         if ((*out)->statement == join->connection->statements && !(columns_used & ~(*out)->columns_used))
             return SQLITE_OK;
     struct space *space = join->connection->store->space;
-    struct result *result = mem_alloc(sizeof *result);
+    struct span_join_result *result = mem_alloc(sizeof *result);
     if (!result)
         return SQLITE_NOMEM;
-    *result = (struct result){.join = join,
-                              .statement = join->connection->statements,
-                              .columns_used = columns_used,
-                              .overlaps.space = space};
+    *result = (struct span_join_result){.join = join,
+                                        .statement = join->connection->statements,
+                                        .columns_used = columns_used,
+                                        .overlaps.space = space};
     for (int side = 0; side < 2; side++)
         sql_rows_init(&result->rows[side], space, 0);
     const int code = join_inputs(join, result);
@@ -329,7 +330,7 @@ static int result_get(struct join *join, uint64_t columns_used, struct result **
 
 /* The plan is the mask of the columns that are used, and then that of the lookup. */
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
-    const struct join *join = (struct join *)base;
+    const struct span_join *join = (struct span_join *)base;
     sqlite3_str *plan = sqlite3_str_new(NULL);
     sqlite3_str_appendf(plan, "%llx", info->colUsed);
     info->estimatedRows = 1000000 >> 4 * lookup_plan(join->connection, info, plan);
@@ -344,18 +345,18 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
 }
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **out) {
-    struct cursor *cursor = mem_zeroed(1, sizeof *cursor);
+    struct span_join_cursor *cursor = mem_zeroed(1, sizeof *cursor);
     if (!cursor)
         return SQLITE_NOMEM;
-    ((struct join *)base)->cursors++;
+    ((struct span_join *)base)->cursors++;
     *out = &cursor->head.base;
     return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
-    struct join *join = (struct join *)base->pVtab;
+    struct span_join *join = (struct span_join *)base->pVtab;
     for (join->cursors--; !join->cursors && join->results;) {
-        struct result *result = join->results;
+        struct span_join_result *result = join->results;
         join->results = result->next;
         result_destroy(result);
     }
@@ -366,8 +367,8 @@ static int close_cursor(sqlite3_vtab_cursor *base) {
 static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int count,
                   sqlite3_value **operands) {
     (void)number, (void)count;
-    struct cursor *cursor = (struct cursor *)base;
-    struct join *join = (struct join *)base->pVtab;
+    struct span_join_cursor *cursor = (struct span_join_cursor *)base;
+    struct span_join *join = (struct span_join *)base->pVtab;
     char *equalities;
     const uint64_t columns_used = strtoull(plan, &equalities, 16);
     const int code = cursor->result ? SQLITE_OK : result_get(join, columns_used, &cursor->result);
@@ -377,7 +378,7 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
-    const struct cursor *cursor = (struct cursor *)base;
+    const struct span_join_cursor *cursor = (struct span_join_cursor *)base;
     sql_return(context, cell_of_result(cursor->result, lookup_row(&cursor->head), column), true);
     return SQLITE_OK;
 }

@@ -3,13 +3,13 @@
 #include "sql/tables/spans.h"
 
 struct span_run {
-    const struct span *first, *end;
+    const struct span_interval *first, *end;
 };
 
-typedef VEC(struct span) span_list;
+typedef VEC(struct span_interval) span_list;
 
-struct sweep {
-    overlap_list *overlaps;
+struct span_sweep {
+    span_overlap_list *overlaps;
     bool (*should_stop)(void *context);
     void *context;
     int64_t partition;
@@ -19,10 +19,10 @@ struct sweep {
 };
 
 static bool add_gaps(struct span_run spans, span_list *all) {
-    struct span gap = {.ts = INT64_MIN, .row = NO_ROW};
+    struct span_interval gap = {.ts = INT64_MIN, .row = NO_ROW};
     bool ok = true;
     all->count = 0;
-    for (const struct span *span = spans.first; ok && span < spans.end; span++) {
+    for (const struct span_interval *span = spans.first; ok && span < spans.end; span++) {
         gap.end = span->ts;
         ok = (gap.ts >= gap.end || vec_push(all, gap)) && vec_push(all, *span);
         if (MAX(span->ts, span->end) >= gap.ts) {
@@ -35,9 +35,9 @@ static bool add_gaps(struct span_run spans, span_list *all) {
 }
 
 /* An instant that has met another instant does not also meet the gap that starts there. */
-static bool meet(const struct span *a, const struct span *b) {
-    const struct span *gap = a->row == NO_ROW ? a : b;
-    const struct span *other = gap == a ? b : a;
+static bool meet(const struct span_interval *a, const struct span_interval *b) {
+    const struct span_interval *gap = a->row == NO_ROW ? a : b;
+    const struct span_interval *other = gap == a ? b : a;
     if (gap->row != NO_ROW)
         return true;
     return other->row != NO_ROW &&
@@ -45,15 +45,15 @@ static bool meet(const struct span *a, const struct span *b) {
            (other->ts >= gap->ts || other->end > gap->ts);
 }
 
-static bool take_span(struct sweep *sweep, int side, const struct span *span) {
+static bool take_span(struct span_sweep *sweep, int side, const struct span_interval *span) {
     span_list *open = &sweep->open[!side];
     size_t kept = 0;
     for (size_t i = 0; i < open->count; i++) {
-        const struct span other = open->items[i];
+        const struct span_interval other = open->items[i];
         if (other.end <= span->ts && other.ts != span->ts)
             continue;
         open->items[kept++] = other;
-        struct overlap overlap = {.partition = sweep->partition, .ts = span->ts};
+        struct span_overlap overlap = {.partition = sweep->partition, .ts = span->ts};
         overlap.dur = (int64_t)((uint64_t)MIN(span->end, other.end) - (uint64_t)span->ts);
         overlap.rows[side] = span->row;
         overlap.rows[!side] = other.row;
@@ -64,7 +64,7 @@ static bool take_span(struct sweep *sweep, int side, const struct span *span) {
     return vec_push(&sweep->open[side], *span) && !sweep->should_stop(sweep->context);
 }
 
-static bool sweep_partition(struct sweep *sweep, struct span_run runs[static 2]) {
+static bool sweep_partition(struct span_sweep *sweep, struct span_run runs[static 2]) {
     sweep->open[0].count = sweep->open[1].count = 0;
     for (;;) {
         const bool ended[2] = {runs[0].first == runs[0].end, runs[1].first == runs[1].end};
@@ -76,19 +76,19 @@ static bool sweep_partition(struct sweep *sweep, struct span_run runs[static 2])
     }
 }
 
-static struct span_run run_of(const struct span *spans, size_t count) {
+static struct span_run run_of(const struct span_interval *spans, size_t count) {
     return (struct span_run){spans, count ? spans + count : spans};
 }
 
-static bool fill_gaps(struct sweep *sweep, int side, struct span_run *run) {
+static bool fill_gaps(struct span_sweep *sweep, int side, struct span_run *run) {
     const bool ok = add_gaps(*run, &sweep->with_gaps[side]);
     *run = run_of(sweep->with_gaps[side].items, sweep->with_gaps[side].count);
     return ok;
 }
 
-static bool measure_reach(struct sweep *sweep, struct span_run run) {
+static bool measure_reach(struct span_sweep *sweep, struct span_run run) {
     int64_t reach = INT64_MIN;
-    for (const struct span *span = run.first; span < run.end; span++) {
+    for (const struct span_interval *span = run.first; span < run.end; span++) {
         reach = MAX(reach, MAX(span->ts, span->end));
         if (!vec_push(&sweep->reach, reach))
             return false;
@@ -97,7 +97,7 @@ static bool measure_reach(struct sweep *sweep, struct span_run run) {
 }
 
 /* How many spans of the shared side are over before this time. */
-static size_t count_ended(const struct sweep *sweep, int64_t ts) {
+static size_t count_ended(const struct span_sweep *sweep, int64_t ts) {
     size_t first = 0;
     for (size_t end = sweep->reach.count; first < end;) {
         const size_t middle = first + (end - first) / 2;
@@ -110,14 +110,14 @@ static size_t count_ended(const struct sweep *sweep, int64_t ts) {
 }
 
 static struct span_run take_partition(struct span_run *left, int64_t partition) {
-    const struct span *first = left->first;
+    const struct span_interval *first = left->first;
     while (left->first < left->end && left->first->partition == partition)
         left->first++;
     return (struct span_run){first, left->first};
 }
 
 /* `shared` is the side without partitions where the other has them, or -1. */
-static bool sweep_all(struct sweep *sweep, const struct span_side sides[static 2], int shared) {
+static bool sweep_all(struct span_sweep *sweep, const struct span_side sides[static 2], int shared) {
     struct span_run left[2] = {run_of(sides[0].spans.items, sides[0].spans.count),
                                run_of(sides[1].spans.items, sides[1].spans.count)};
     struct span_run whole = {0};
@@ -147,9 +147,9 @@ static bool sweep_all(struct sweep *sweep, const struct span_side sides[static 2
     return true;
 }
 
-bool spans_join(const struct span_side sides[static 2], overlap_list *overlaps,
+bool spans_join(const struct span_side sides[static 2], span_overlap_list *overlaps,
                 bool (*should_stop)(void *context), void *context) {
-    struct sweep sweep = {
+    struct span_sweep sweep = {
         .overlaps = overlaps, .should_stop = should_stop, .context = context, .reach.space = overlaps->space};
     for (int side = 0; side < 2; side++)
         sweep.open[side].space = sweep.with_gaps[side].space = overlaps->space;

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 #include "store/column.h"
 
-struct span {
+struct span_interval {
     int64_t partition, ts;
     int64_t end;  /* ts + dur. A span with end <= ts is an instant. */
     uint32_t row; /* Of its input; NO_ROW for a gap between spans. */
@@ -13,22 +13,23 @@ struct span {
 };
 
 struct span_side {
-    VEC(struct span) spans; /* By partition, then by ts. Without partitions, all are in partition 0. */
+    VEC(struct span_interval)
+    spans; /* By partition, then by ts. Without partitions, all are in partition 0. */
     bool partitioned;
     bool fills_gaps; /* The other side's time is kept also where this one has no span. */
 };
 
 /* Where a span of each side, or a span and a gap, overlap. */
-struct overlap {
+struct span_overlap {
     int64_t partition, ts, dur;
     uint32_t rows[2];
 };
 
-typedef VEC(struct overlap) overlap_list;
+typedef VEC(struct span_overlap) span_overlap_list;
 
 /* Adds all overlaps, by partition and then by ts. Spans of one side may overlap each other. `should_stop` is
  * asked now and then. Returns false if that says so, or if memory runs out. */
-bool spans_join(const struct span_side sides[static 2], overlap_list *overlaps,
+bool spans_join(const struct span_side sides[static 2], span_overlap_list *overlaps,
                 bool (*should_stop)(void *context), void *context);
 
 #endif

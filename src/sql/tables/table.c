@@ -17,13 +17,13 @@ struct recent_text {
     struct text text;
 };
 
-struct cursor {
+struct table_cursor {
     sqlite3_vtab_cursor base;
     int64_t argument;
     struct buffer scratch;
     struct recent_text recent[RECENT_TEXTS];
     struct sql_scan scan;
-    struct ordering ordering;
+    struct order_cursor ordering;
 };
 
 static int connect_table(sqlite3 *sqlite, void *context, int argc, const char *const *argv,
@@ -63,17 +63,18 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *info) {
 
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out) {
     struct relation *relation = ((struct table_handle *)table)->relation;
-    struct cursor *cursor = mem_alloc(sizeof *cursor);
+    struct table_cursor *cursor = mem_alloc(sizeof *cursor);
     if (!cursor)
         return sql_fail_memory(relation->connection);
-    memset(cursor, 0, offsetof(struct cursor, ordering.batch)); /* A subquery opens one for each outer row. */
+    memset(cursor, 0,
+           offsetof(struct table_cursor, ordering.batch)); /* A subquery opens one for each outer row. */
     cursor->scan.relation = relation;
     *out = &cursor->base;
     return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base) {
-    struct cursor *cursor = (struct cursor *)base;
+    struct table_cursor *cursor = (struct table_cursor *)base;
     order_free(&cursor->ordering);
     sql_scan_free(&cursor->scan);
     buffer_free(&cursor->scratch);
@@ -81,7 +82,7 @@ static int close_cursor(sqlite3_vtab_cursor *base) {
     return SQLITE_OK;
 }
 
-static int read_argument(struct cursor *cursor, int arguments, sqlite3_value **operands) {
+static int read_argument(struct table_cursor *cursor, int arguments, sqlite3_value **operands) {
     const struct relation *relation = cursor->scan.relation;
     const char *name = relation->entry->name;
     if (!arguments || sqlite3_value_type(operands[0]) != SQLITE_INTEGER)
@@ -96,7 +97,7 @@ static int read_argument(struct cursor *cursor, int arguments, sqlite3_value **o
 static int filter(sqlite3_vtab_cursor *base, int arguments, const char *plan, int count,
                   sqlite3_value **operands) {
     (void)count;
-    struct cursor *cursor = (struct cursor *)base;
+    struct table_cursor *cursor = (struct table_cursor *)base;
     sql_scan_reset(&cursor->scan);
     cursor->ordering.row = NO_ROW;
     if (arguments && sqlite3_value_type(operands[0]) == SQLITE_NULL)
@@ -110,11 +111,11 @@ static int filter(sqlite3_vtab_cursor *base, int arguments, const char *plan, in
 }
 
 static int next_row(sqlite3_vtab_cursor *base) {
-    return order_next(&((struct cursor *)base)->ordering);
+    return order_next(&((struct table_cursor *)base)->ordering);
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base) {
-    return ((struct cursor *)base)->ordering.row == NO_ROW;
+    return ((struct table_cursor *)base)->ordering.row == NO_ROW;
 }
 
 static void return_text(sqlite3_context *context, struct recent_text *recent, const struct sql_field *field,
@@ -132,7 +133,7 @@ static void return_int(sqlite3_context *context, int64_t cell) {
 }
 
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column) {
-    struct cursor *cursor = (struct cursor *)base;
+    struct table_cursor *cursor = (struct table_cursor *)base;
     const struct relation *relation = cursor->scan.relation;
     if (column == relation->field_count) {
         sqlite3_result_int64(context, cursor->argument);
@@ -154,7 +155,7 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 }
 
 static int read_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid) {
-    *rowid = ((struct cursor *)base)->ordering.row;
+    *rowid = ((struct table_cursor *)base)->ordering.row;
     return SQLITE_OK;
 }
 

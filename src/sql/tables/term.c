@@ -11,7 +11,7 @@
 #define FEW_ROWS 64
 #define KEYS_FOR_A_TEST 16 /* Testing one row costs as much as passing over this many keys. */
 
-bool term_is_possible(const struct sql_field *field, enum comparison comparison) {
+bool term_is_possible(const struct sql_field *field, enum term_comparison comparison) {
     const bool finds_equal = comparison == COMPARE_EQUAL || comparison == COMPARE_IN;
     const bool is_pattern = comparison == COMPARE_GLOB || comparison == COMPARE_LIKE;
     if (field->formula)
@@ -22,18 +22,18 @@ bool term_is_possible(const struct sql_field *field, enum comparison comparison)
 }
 
 /* How text compares with a number depends on the affinity of the other side, which SQLite does not tell. */
-bool term_is_always_exact(const struct sql_field *field, enum comparison comparison) {
+bool term_is_always_exact(const struct sql_field *field, enum term_comparison comparison) {
     return !field->formula &&
            (field->type == COLUMN_INT || comparison == COMPARE_IS_NULL || comparison == COMPARE_NOT_NULL);
 }
 
 /* Where an operand lies among the integers: the nearest at or below it, and at or above it. Text that is not
  * a number lies above them all. */
-struct position {
+struct nearest_integers {
     __int128 floor, ceiling;
 };
 
-static bool position_of(sqlite3_value *operand, struct position *position) {
+static bool position_of(sqlite3_value *operand, struct nearest_integers *position) {
     sqlite3_value *copy = NULL;
     if (sqlite3_value_type(operand) == SQLITE_TEXT) {
         operand = copy = sqlite3_value_dup(operand);
@@ -47,7 +47,7 @@ static bool position_of(sqlite3_value *operand, struct position *position) {
     } else {
         const double real =
             type == SQLITE_FLOAT ? fmax(fmin(sqlite3_value_double(operand), 0x1p64), -0x1p64) : 0x1p64;
-        *position = (struct position){(__int128)floor(real), (__int128)ceil(real)};
+        *position = (struct nearest_integers){(__int128)floor(real), (__int128)ceil(real)};
     }
     sqlite3_value_free(copy);
     return true;
@@ -73,7 +73,7 @@ static void set_everything(struct term *term) {
 }
 
 static int compare_with_number(struct term *term, struct relation *relation, sqlite3_value *operand) {
-    struct position at;
+    struct nearest_integers at;
     if (field_has_reals(term->field)) {
         const struct value value = sql_value(operand);
         const double real = value.type == VALUE_INT    ? (double)value.integer
@@ -137,7 +137,7 @@ static int compare_with_text(struct term *term, struct relation *relation, sqlit
 }
 
 int term_make(struct term *term, struct relation *relation, const struct sql_field *field,
-              enum comparison comparison, sqlite3_value *operand) {
+              enum term_comparison comparison, sqlite3_value *operand) {
     *term = term_range(field, CELL_NULL, CELL_NULL);
     term->comparison = comparison;
     term->inexact = field->formula != NULL;
@@ -185,7 +185,7 @@ int term_close_set(struct term *term, struct relation *relation) {
 }
 
 int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
-                      struct text name, enum comparison comparison, sqlite3_value *operand) {
+                      struct text name, enum term_comparison comparison, sqlite3_value *operand) {
     *term = (struct term){.field = field,
                           .kind = TERM_ARG,
                           .comparison = comparison,
@@ -246,7 +246,7 @@ bool term_accepts_key(const struct term *term, int64_t key) {
 }
 
 /* Decides for a whole batch from its chunk's least and greatest cell, where those are enough. */
-static enum verdict judge_chunk(const struct term *term, const struct sql_batch *batch) {
+static enum term_verdict judge_chunk(const struct term *term, const struct sql_batch *batch) {
     const struct column *column = term->field->path[0];
     if (column->spec->kind != COLUMN_STORED || !field_has_cells(term->field) || term->field->addend)
         return VERDICT_UNKNOWN;
@@ -272,7 +272,7 @@ static inline bool recall(const struct term *term, atomic_uchar *slot, int64_t k
 }
 
 void term_filter(const struct term *term, struct sql_batch *batch) {
-    const enum verdict verdict = judge_chunk(term, batch);
+    const enum term_verdict verdict = judge_chunk(term, batch);
     if (verdict != VERDICT_UNKNOWN) {
         batch->count = verdict == VERDICT_YES ? batch->count : 0;
         return;

@@ -7,7 +7,7 @@
 #include "sql/tables/relation.h"
 #include "store/args.h"
 
-enum comparison {
+enum term_comparison {
     COMPARE_EQUAL,
     COMPARE_UNEQUAL,
     COMPARE_LESS,
@@ -30,7 +30,7 @@ enum term_kind {
     TERM_ARG      /* It is a set of arguments, of which the one in `query` compares so with `operand`. */
 };
 
-enum verdict {
+enum term_verdict {
     VERDICT_UNKNOWN,
     VERDICT_NO,
     VERDICT_YES
@@ -43,20 +43,21 @@ struct term {
     bool done;    /* Every row that is left to scan passes it. */
     int64_t low, high;
     VEC(struct keyed) cells; /* Sorted by term_close_set. */
-    enum comparison comparison;
+    enum term_comparison comparison;
     sqlite3_value *operand; /* A copy, */
     struct value value;     /* and its value. */
     bool operand_is_blob;
     struct arg_query query;
-    /* An enum verdict for each key and then one for NULL, where a test takes several reads and rows are many.
+    /* An enum term_verdict for each key and then one for NULL, where a test takes several reads and rows are
+     * many.
      */
     atomic_uchar *verdicts;
     uint32_t keys;
 };
 
 /* Whether a term can be made for it, and whether that term is exact whatever the operand. */
-bool term_is_possible(const struct sql_field *field, enum comparison comparison);
-bool term_is_always_exact(const struct sql_field *field, enum comparison comparison);
+bool term_is_possible(const struct sql_field *field, enum term_comparison comparison);
+bool term_is_always_exact(const struct sql_field *field, enum term_comparison comparison);
 
 static inline struct term term_range(const struct sql_field *field, int64_t low, int64_t high) {
     return (struct term){.field = field, .kind = TERM_RANGE, .low = low, .high = high};
@@ -65,12 +66,12 @@ static inline struct term term_range(const struct sql_field *field, int64_t low,
 /* These return SQLite's code; free the term either way. The tests for NULL need no operand. For COMPARE_IN,
  * make the term without one, add each operand, and close the set. */
 int term_make(struct term *term, struct relation *relation, const struct sql_field *field,
-              enum comparison comparison, sqlite3_value *operand);
+              enum term_comparison comparison, sqlite3_value *operand);
 int term_add_to_set(struct term *term, struct relation *relation, sqlite3_value *operand);
 int term_close_set(struct term *term, struct relation *relation);
 /* Compares extract_arg(field, name), by one of the first six comparisons or a test for NULL. */
 int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
-                      struct text name, enum comparison comparison, sqlite3_value *operand);
+                      struct text name, enum term_comparison comparison, sqlite3_value *operand);
 void term_free(struct term *term, struct relation *relation);
 
 /* Readies the term for testing about this many rows. */
