@@ -21,7 +21,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "store": {"base"},
     "model": {"base", "store"},
     "import": {"base", "wire", "ring", "formats", "symbols", "model"},
-    "export": {"base", "formats", "store"},
+    "export": {"analysis", "base", "formats", "store"},
     "analysis": {"base", "store"},
     "transform": {"base", "store", "model", "analysis"},
     "render": {"base", "store", "analysis"},

@@ -5,6 +5,7 @@
 #ifndef ANALYSIS_SUMMARY_H
 #define ANALYSIS_SUMMARY_H
 
+#include "analysis/call_tree/call_tree.h"
 #include "analysis/filter.h"
 #include "base/vec.h"
 
@@ -24,25 +25,15 @@ weft_status summary_by_name(const struct store *store, const struct slice_filter
                             struct name_summary *out, weft_error *err);
 void name_summary_free(struct name_summary *summary);
 
-struct stack_row {
-    struct summary_row slices; /* count is 0 for an ancestor that the filter left out. */
-    int64_t stack_id;
-    int64_t subtree_dur; /* The self time here and below: the width in a flame graph. */
-    uint32_t parent;     /* An earlier row, or NO_ROW at depth 0. */
-    uint32_t depth;
-};
-
 struct stack_summary {
-    VEC(struct stack_row) rows; /* Depth first; among siblings, the largest subtree_dur first. */
-    int64_t least_dur;          /* Stacks with a smaller subtree_dur may be missing. */
+    struct call_tree tree;        /* Sorted. */
+    VEC(struct summary_row) rows; /* For each node. count is 0 for an ancestor that the filter left out. */
+    uint32_t spans_left_out;      /* Set by summary_of_heavy_stacks. */
 };
 
-/* Without `percentiles`, which cost a further pass, those three fields are 0. */
-weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter, bool percentiles,
+weft_status summary_by_stack(const struct store *store, const struct slice_filter *filter,
                              struct stack_summary *out, weft_error *err);
-/* For a flame graph: the same without percentiles, but it may leave out the stacks whose subtree has less
- * than that share of all self time. With millions of stacks it is far quicker, and takes little memory. It
- * leaves nothing out of a few slices. */
+/* For a flame graph: the same of call_tree_of_work's tree, and without percentiles. */
 weft_status summary_of_heavy_stacks(const struct store *store, const struct slice_filter *filter,
                                     double least_share, struct stack_summary *out, weft_error *err);
 void stack_summary_free(struct stack_summary *summary);

@@ -56,7 +56,7 @@ int summary_compare_by_self(const void *left, const void *right) {
 bool tally_names(const struct slice_scan *scan, const struct tally_name_grouping *names,
                  struct name_summary *out) {
     if (!scratch_make(&out->rows, scan->store, names->grouping.count) ||
-        !tally_groups(scan, &names->grouping, true, out->rows.items, sizeof *out->rows.items))
+        !tally_groups(scan, &names->grouping, true, out->rows.items))
         return false;
     size_t kept = 0;
     for (size_t group = 0; group < out->rows.count; group++) {

@@ -36,8 +36,7 @@ struct target {
 struct tally {
     const struct slice_scan *scan;
     const struct tally_grouping *grouping;
-    char *rows;
-    size_t row_bytes;
+    struct summary_row *rows;
     unsigned shards;
     size_t slots; /* For each shard: the groups, one for what is left out, and a gap between shards. */
     VEC(struct sums) sums;
@@ -46,10 +45,6 @@ struct tally {
     VEC(struct target) targets;
     VEC(int64_t) collected;
 };
-
-static struct summary_row *row_of(const struct tally *tally, size_t group) {
-    return (struct summary_row *)(void *)(tally->rows + group * tally->row_bytes);
-}
 
 static int64_t *percentile_of(struct summary_row *row, int target) {
     int64_t *const fields[TARGETS] = {&row->p50_dur, &row->p90_dur, &row->p99_dur};
@@ -92,7 +87,7 @@ static void sum_block(void *context, unsigned shard, const struct slice_scan_run
 }
 
 static void merge_sums(const struct tally *tally, size_t group) {
-    struct summary_row *row = row_of(tally, group);
+    struct summary_row *row = &tally->rows[group];
     row->slowest = NO_ROW;
     for (unsigned shard = 0; shard < tally->shards; shard++) {
         const struct sums *sums = &tally->sums.items[shard * tally->slots + group];
@@ -136,7 +131,7 @@ static void assign_bucket(const struct tally *tally, size_t group, int target, u
 
 /* Finds the bucket of each percentile, and reserves room for it at *reserved unless the value is known. */
 static void aim_group(const struct tally *tally, size_t group, uint32_t *reserved) {
-    struct summary_row *row = row_of(tally, group);
+    struct summary_row *row = &tally->rows[group];
     struct target *targets = &tally->targets.items[group * TARGETS];
     uint32_t bucket = tally->histograms.count ? duration_bucket(row->min_dur) : 0;
     uint32_t below = 0;
@@ -203,7 +198,7 @@ static void select_shard(void *context, size_t shard, unsigned worker) {
         for (int i = 0; i < TARGETS; i++) {
             const struct target target = tally->targets.items[group * TARGETS + (size_t)i];
             if (target.count)
-                *percentile_of(row_of(tally, group), i) =
+                *percentile_of(&tally->rows[group], i) =
                     percentile_select(tally->collected.items + target.first, target.count, target.rank);
         }
     }
@@ -234,15 +229,11 @@ static bool find_percentiles(struct tally *tally) {
 }
 
 bool tally_groups(const struct slice_scan *scan, const struct tally_grouping *grouping, bool percentiles,
-                  struct summary_row *rows, size_t row_bytes) {
+                  struct summary_row *rows) {
     const size_t groups = grouping->count;
     const bool histograms =
         percentiles && groups <= HISTOGRAM_MAX_GROUPS && scan->rows >= groups * HISTOGRAM_MIN_ROWS;
-    struct tally tally = {.scan = scan,
-                          .grouping = grouping,
-                          .rows = (char *)rows,
-                          .row_bytes = row_bytes,
-                          .slots = groups + 8};
+    struct tally tally = {.scan = scan, .grouping = grouping, .rows = rows, .slots = groups + 8};
     tally.shards = slice_scan_shards(scan, groups * (sizeof(struct sums) + sizeof(struct collector) +
                                                      (histograms ? DURATION_BUCKETS * sizeof(uint32_t) : 0)));
     const size_t slots = tally.shards * tally.slots;

@@ -12,10 +12,10 @@ struct tally_grouping {
                      const struct slice_scan_run *block, int64_t *groups);
 };
 
-/* Fills all but the label of one row for each group; the rows lie row_bytes apart and start zeroed.
+/* Fills all but the label of one row for each group; the rows start zeroed.
  * Returns false when memory runs out. */
 bool tally_groups(const struct slice_scan *scan, const struct tally_grouping *grouping, bool percentiles,
-                  struct summary_row *rows, size_t row_bytes);
+                  struct summary_row *rows);
 
 /* Slices grouped by category and name, without the categories that the filter leaves out. */
 struct tally_name_grouping {

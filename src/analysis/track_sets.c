@@ -37,17 +37,26 @@ static bool plan_set(struct track_set *set, const struct store *store, struct sl
     return slice_scan_plan(&set->scan, store, &filter);
 }
 
+static bool add_track(struct track_sets *sets, const struct store *store, const struct slice_filter *filter,
+                      uint32_t track) {
+    const struct rows rows = store_track_slices(store, track);
+    if (rows.first == rows.end || !filter_keeps_owner(store, filter, track))
+        return true;
+    if (rows.end - rows.first == 1 && is_producer_total(store, rows.first)) {
+        sets->totals++;
+        return true;
+    }
+    struct track_set *set =
+        store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
+    return vec_push(&set->tracks, track);
+}
+
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter) {
     *sets = (struct track_sets){0};
-    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
-        const struct rows rows = store_track_slices(store, track);
-        if (rows.first == rows.end || !filter_keeps_owner(store, filter, track))
-            continue;
-        struct track_set *set =
-            store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
-        if (rows.end - rows.first == 1 && is_producer_total(store, rows.first))
-            sets->totals++;
-        else if (!vec_push(&set->tracks, track))
+    const uint32_t all = store_rows(store, TABLE_TRACK);
+    for (size_t i = 0; i < (filter->tracks ? filter->track_count : all); i++) {
+        const uint32_t track = filter->tracks ? filter->tracks[i] : (uint32_t)i;
+        if (track < all && !add_track(sets, store, filter, track))
             return false;
     }
     return plan_set(&sets->threads, store, *filter) && plan_set(&sets->spans, store, *filter);

@@ -15,7 +15,7 @@ struct track_sets {
     uint32_t totals; /* Tracks in neither: they hold a producer's own sums. */
 };
 
-/* The filter's `tracks` are ignored. Free the sets even after a failure. */
+/* Free the sets even after a failure. */
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter);
 /* One scan of the threads and the spans together. Free it even after a failure. */
 bool track_sets_plan_both(const struct track_sets *sets, struct slice_scan *scan);

@@ -64,7 +64,7 @@ static weft_status render(const struct store *store, const struct options *optio
     if (status == WEFT_OK && report.filtered && !report.slices && !report.cpu_threads.count)
         cli_warn("the filter keeps nothing%s",
                  filter.has_window ? "; --start and --end count from the trace's start" : "");
-    stack_summary_free(&charts.stacks);
+    report_free_charts(&charts);
     report_free(&report);
     return status == WEFT_OK ? store_check(store, err) : status;
 }

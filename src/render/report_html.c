@@ -50,23 +50,26 @@ static void add_frame_link(struct buffer *out, size_t id, unsigned hue, struct p
     buffer_add_string(out, "</a>\n");
 }
 
-static void open_frame(struct buffer *out, const struct store *store, const struct stack_row *row, size_t id,
-                       int64_t parent_dur, int64_t whole_dur) {
-    const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, row->slices.label);
+static void open_frame(struct buffer *out, const struct call_tree *tree, uint32_t index) {
+    const struct call_tree_node *node = &tree->nodes.items[index];
+    const struct text name = call_tree_function_of(tree, index)->name;
+    const int64_t whole_dur = tree->total;
+    const int64_t parent_dur = node->parent == NO_ROW ? whole_dur : tree->nodes.items[node->parent].total;
+    const size_t id = (size_t)index + 1;
     /* Rounded down, so that siblings never wrap. */
-    const int64_t millionths = (int64_t)floor(1e6 * (double)row->subtree_dur / (double)parent_dur);
+    const int64_t millionths = (int64_t)floor(1e6 * (double)node->total / (double)parent_dur);
     buffer_printf(out, "<div class=\"frame\" id=\"f%zu\" style=\"width:%" PRId64 ".%04" PRId64 "%%\">", id,
                   millionths / 10000, millionths % 10000);
-    const struct phrase details = phrase_format(
-        "%s, %s (self %s, %s): %s", phrase_share((double)row->subtree_dur, (double)whole_dur).text,
-        phrase_duration(row->subtree_dur).text, phrase_duration(row->slices.self_dur).text,
-        phrase_counted(row->slices.count, "call").text, phrase_text(name).text);
+    const struct phrase details =
+        phrase_format("%s, %s (self %s, %s): %s", phrase_share((double)node->total, (double)whole_dur).text,
+                      phrase_duration(node->total).text, phrase_duration(node->self).text,
+                      phrase_counted(node->count, "call").text, phrase_text(name).text);
     add_frame_link(out, id, name.length ? (unsigned)(hash_bytes(name.data, name.length, 0) % 360) : 0,
                    phrase_name(name), details);
 }
 
-static void add_flame_graph(struct document *document, const struct store *store,
-                            const struct stack_summary *stacks, int64_t whole_dur) {
+static void add_flame_graph(struct document *document, const struct call_tree *tree) {
+    const int64_t whole_dur = tree->total;
     struct buffer *out = document->out;
     document_heading(document, "Flame graph");
     document_line(
@@ -75,16 +78,14 @@ static void add_flame_graph(struct document *document, const struct store *store
     buffer_add_string(out, "<div id=\"flame\"><div class=\"frame\" id=\"f0\" style=\"width:100%\">");
     add_frame_link(out, 0, 210, phrase_format("all"), phrase_duration(whole_dur));
     uint32_t open = 0;
-    for (size_t i = 0; i < stacks->rows.count; i++) {
-        const struct stack_row *row = &stacks->rows.items[i];
-        if ((double)row->subtree_dur < CHART_NARROWEST_FRAME * (double)whole_dur ||
-            row->depth > MIN(open, DEEPEST_FRAME))
+    for (uint32_t i = 0; i < tree->nodes.count; i++) {
+        const struct call_tree_node *node = &tree->nodes.items[i];
+        if ((double)node->total < CHART_NARROWEST_FRAME * (double)whole_dur ||
+            node->depth > MIN(open, DEEPEST_FRAME))
             continue;
-        for (; open > row->depth; open--)
+        for (; open > node->depth; open--)
             buffer_add_string(out, "</div>");
-        open_frame(out, store, row, i + 1,
-                   row->parent == NO_ROW ? whole_dur : stacks->rows.items[row->parent].subtree_dur,
-                   whole_dur);
+        open_frame(out, tree, i);
         open++;
     }
     for (open += 2; open > 0; open--)
@@ -133,7 +134,7 @@ void report_render_html(const struct store *store, const struct report *report,
     buffer_add_string(out, "</h1>\n");
     report_add_headline(&document, store, report, top);
     if (report->self_dur)
-        add_flame_graph(&document, store, &charts->stacks, report->self_dur);
+        add_flame_graph(&document, &charts->slices);
     report_add_findings(&document, store, report, top, top);
     if (charts->histogram_count) {
         document_heading(&document, "Durations, on a logarithmic scale");

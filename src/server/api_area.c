@@ -43,7 +43,7 @@ static void add_names(const struct store *store, const struct name_summary *name
 static uint64_t least_width(const struct stack_summary *stacks) {
     size_t by_bits[65] = {0}, left = stacks->rows.count;
     for (size_t i = 0; i < stacks->rows.count; i++) {
-        const uint64_t width = (uint64_t)stacks->rows.items[i].subtree_dur;
+        const uint64_t width = (uint64_t)stacks->tree.nodes.items[i].total;
         by_bits[width ? 64 - __builtin_clzll(width) : 0]++;
     }
     unsigned bits = 0;
@@ -54,17 +54,18 @@ static uint64_t least_width(const struct stack_summary *stacks) {
 
 /* Depth first. A stack that is left out is no wider than its parent, so what remains is a tree. */
 static void add_stacks(const struct store *store, const struct stack_summary *stacks, struct buffer *out) {
-    const uint64_t fitting = least_width(stacks), least = MAX(fitting, (uint64_t)stacks->least_dur);
+    const uint64_t fitting = least_width(stacks), least = MAX(fitting, (uint64_t)stacks->tree.least);
     json_put_int(out, "narrowest", (int64_t)least);
+    json_put_int(out, "spansLeftOut", stacks->spans_left_out);
     json_put_open(out, "stacks", '[');
     for (size_t i = 0; i < stacks->rows.count; i++) {
-        const struct stack_row *row = &stacks->rows.items[i];
-        if ((uint64_t)row->subtree_dur < least)
+        const struct call_tree_node *node = &stacks->tree.nodes.items[i];
+        if ((uint64_t)node->total < least)
             continue;
         json_put_open(out, NULL, '{');
-        add_label(store, &row->slices, out);
-        json_put_int(out, "depth", row->depth);
-        json_put_int(out, "total", row->subtree_dur);
+        add_label(store, &stacks->rows.items[i], out);
+        json_put_int(out, "depth", node->depth);
+        json_put_int(out, "total", node->total);
         json_put_close(out, '}');
     }
     json_put_close(out, ']');

@@ -38,7 +38,7 @@ static weft_status answer_report(struct store *store, struct buffer *out) {
         status = report_make_charts(store, &filter, &report, &charts, NULL);
     if (status == WEFT_OK)
         report_render_html(store, &report, &charts, 5, out);
-    stack_summary_free(&charts.stacks);
+    report_free_charts(&charts);
     report_free(&report);
     return status;
 }

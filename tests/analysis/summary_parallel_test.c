@@ -115,33 +115,36 @@ static void check_names(const struct store *store, const struct slice_filter *fi
     free(reference.slices);
 }
 
-static void check_tree(const struct stack_summary *summary, size_t at) {
-    const struct stack_row *rows = summary->rows.items;
-    int64_t subtree_dur = rows[at].slices.self_dur;
-    int64_t sibling_dur = INT64_MAX;
-    for (size_t below = at + 1; below < summary->rows.count && rows[below].depth > rows[at].depth; below++) {
-        subtree_dur += rows[below].slices.self_dur;
-        if (rows[below].depth == rows[at].depth + 1) {
-            assert_int_equal(rows[below].parent, at);
-            assert_true(rows[below].subtree_dur <= sibling_dur);
-            sibling_dur = rows[below].subtree_dur;
+static void check_tree(const struct call_tree *tree, size_t at) {
+    const struct call_tree_node *nodes = tree->nodes.items;
+    int64_t total = nodes[at].self;
+    int64_t sibling_total = INT64_MAX;
+    for (size_t below = at + 1; below < tree->nodes.count && nodes[below].depth > nodes[at].depth; below++) {
+        total += nodes[below].self;
+        if (nodes[below].depth == nodes[at].depth + 1) {
+            assert_int_equal(nodes[below].parent, at);
+            assert_true(nodes[below].total <= sibling_total);
+            sibling_total = nodes[below].total;
         }
     }
-    assert_int_equal(rows[at].subtree_dur, subtree_dur);
-    assert_int_equal(rows[at].parent == NO_ROW, rows[at].depth == 0);
+    assert_int_equal(nodes[at].total, total);
+    assert_int_equal(nodes[at].parent == NO_ROW, nodes[at].depth == 0);
 }
 
 static void check_stacks(const struct store *store, const struct slice_filter *filter) {
     const struct reference reference = make_reference(store, filter, true);
     struct stack_summary summary;
-    assert_int_equal(summary_by_stack(store, filter, true, &summary, NULL), WEFT_OK);
+    assert_int_equal(summary_by_stack(store, filter, &summary, NULL), WEFT_OK);
     int64_t slices = 0;
     for (size_t i = 0; i < summary.rows.count; i++) {
-        const struct stack_row *row = &summary.rows.items[i];
-        if (row->slices.count)
-            check_row(&reference, (struct kept){.key = row->stack_id}, &row->slices);
-        check_tree(&summary, i);
-        slices += row->slices.count;
+        const struct summary_row *row = &summary.rows.items[i];
+        const struct call_tree_node *node = &summary.tree.nodes.items[i];
+        if (row->count)
+            check_row(&reference, (struct kept){.key = node->stack_id}, row);
+        assert_int_equal(node->count, row->count);
+        assert_int_equal(node->self, row->self_dur);
+        check_tree(&summary.tree, i);
+        slices += row->count;
     }
     assert_int_equal(slices, reference.count);
     stack_summary_free(&summary);
@@ -194,18 +197,19 @@ static void heavy_stacks_are_all_there_and_exact(void **state) {
         .has_window = true, .start_ts = 1000, .end_ts = store_end_ts(store) / 2};
     struct stack_summary all;
     struct stack_summary heavy;
-    assert_int_equal(summary_by_stack(store, &filter, false, &all, NULL), WEFT_OK);
+    assert_int_equal(summary_by_stack(store, &filter, &all, NULL), WEFT_OK);
     assert_int_equal(summary_of_heavy_stacks(store, &filter, 0.005, &heavy, NULL), WEFT_OK);
     assert_in_range(heavy.rows.count, 10, all.rows.count / 4);
     int64_t self_dur = 0;
     for (size_t i = 0; i < all.rows.count; i++)
-        self_dur += all.rows.items[i].slices.self_dur;
+        self_dur += all.rows.items[i].self_dur;
     size_t next = 0;
     for (size_t i = 0; i < all.rows.count; i++) {
-        if (next < heavy.rows.count && heavy.rows.items[next].stack_id == all.rows.items[i].stack_id)
-            assert_int_equal(heavy.rows.items[next++].subtree_dur, all.rows.items[i].subtree_dur);
+        if (next < heavy.rows.count &&
+            heavy.tree.nodes.items[next].stack_id == all.tree.nodes.items[i].stack_id)
+            assert_int_equal(heavy.tree.nodes.items[next++].total, all.tree.nodes.items[i].total);
         else
-            assert_true(all.rows.items[i].subtree_dur <= self_dur / 200);
+            assert_true(all.tree.nodes.items[i].total <= self_dur / 200);
     }
     stack_summary_free(&all);
     stack_summary_free(&heavy);
@@ -217,12 +221,12 @@ static void a_track_that_is_named_twice_counts_once(void **state) {
     struct store *store = builder_random_store(2, 300, 1);
     const uint32_t tracks[] = {1, 999, 1};
     struct stack_summary summary;
-    assert_int_equal(summary_by_stack(store, &(struct slice_filter){.tracks = tracks, .track_count = 3},
-                                      false, &summary, NULL),
-                     WEFT_OK);
+    assert_int_equal(
+        summary_by_stack(store, &(struct slice_filter){.tracks = tracks, .track_count = 3}, &summary, NULL),
+        WEFT_OK);
     int64_t slices = 0;
     for (size_t i = 0; i < summary.rows.count; i++)
-        slices += summary.rows.items[i].slices.count;
+        slices += summary.rows.items[i].count;
     assert_int_equal(slices, store_get(store, TABLE_TRACK, TRACK_ROW_COUNT, 1));
     stack_summary_free(&summary);
     store_destroy(store);

@@ -62,24 +62,23 @@ static uint32_t name_entry(const struct reader *reader, uint32_t label) {
     return index ? *index : NO_ROW;
 }
 
-static uint32_t stack_entry(const struct reader *reader, const struct stack_summary *summary,
-                            const struct stack_row *row) {
+static uint32_t stack_entry(const struct reader *reader, const struct call_tree *tree, uint32_t node) {
+    const struct call_tree_node *row = &tree->nodes.items[node];
     struct diff *diff = reader->diff;
     struct map *entries = &diff->stacks.entry_of_key;
     const uint32_t known = map_get(entries, (uint64_t)row->stack_id, reader->is_span);
     if (known != MAP_ABSENT)
         return known;
-    const uint32_t name = name_entry(reader, row->slices.label);
+    const uint32_t name = name_entry(reader, call_tree_function_of(tree, node)->row);
     if (name == NO_ROW)
         return NO_ROW;
     const struct diff_entry entry = {
         .category = diff->names.entries.items[name].category,
         .name = diff->names.entries.items[name].name,
         .is_span = reader->is_span,
-        .parent =
-            row->parent == NO_ROW
-                ? NO_ROW
-                : map_get(entries, (uint64_t)summary->rows.items[row->parent].stack_id, reader->is_span),
+        .parent = row->parent == NO_ROW
+                      ? NO_ROW
+                      : map_get(entries, (uint64_t)tree->nodes.items[row->parent].stack_id, reader->is_span),
         .of_name = name,
         .blamed = NO_ROW};
     const uint32_t index = (uint32_t)diff->stacks.entries.count;
@@ -153,13 +152,11 @@ static weft_status add_tracks(struct reader *reader, const struct slice_scan *sc
     if (!scan->rows)
         return WEFT_OK;
     struct stack_summary summary;
-    const weft_status status = summary_by_stack(reader->store, &scan->filter, true, &summary, err);
+    const weft_status status = summary_by_stack(reader->store, &scan->filter, &summary, err);
     bool ok = status == WEFT_OK && add_names(reader, scan);
-    for (size_t i = 0; ok && i < summary.rows.count; i++) {
-        const struct stack_row *row = &summary.rows.items[i];
-        ok = add_measurement(reader, &reader->diff->stacks, stack_entry(reader, &summary, row), &row->slices,
-                             (struct diff_squares){0});
-    }
+    for (uint32_t i = 0; ok && i < summary.rows.count; i++)
+        ok = add_measurement(reader, &reader->diff->stacks, stack_entry(reader, &summary.tree, i),
+                             &summary.rows.items[i], (struct diff_squares){0});
     stack_summary_free(&summary);
     return status != WEFT_OK ? status : analysis_status(reader->store, ok, err);
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/call_tree/slices.h"
 #include "analysis/report/parts.h"
 
 struct counter {
@@ -71,8 +72,13 @@ weft_status report_make_charts(const struct store *store, const struct slice_fil
     of_names.tracks = report->tracks.items;
     of_names.track_count = report->tracks.count;
     struct slice_scan scan;
-    const bool ok = slice_scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out);
+    const bool ok = slice_scan_plan(&scan, store, &of_names) && count_durations(&scan, report, out) &&
+                    call_tree_of_slices(&scan, CHART_NARROWEST_FRAME, &out->slices) &&
+                    call_tree_sort(&out->slices, NULL);
     slice_scan_free(&scan);
-    return ok ? summary_of_heavy_stacks(store, &of_names, CHART_NARROWEST_FRAME, &out->stacks, err)
-              : analysis_status(store, ok, err);
+    return analysis_status(store, ok, err);
+}
+
+void report_free_charts(struct report_charts *charts) {
+    call_tree_free(&charts->slices);
 }

@@ -9,14 +9,15 @@
 #define CHART_NARROWEST_FRAME 0.0005 /* Of the whole. */
 
 struct report_charts {
-    struct stack_summary stacks;
-    size_t histogram_count; /* They are of the report's first names. */
+    struct call_tree slices; /* Sorted. */
+    size_t histogram_count;  /* They are of the report's first names. */
     uint32_t histograms[CHART_HISTOGRAMS][CHART_BARS];
 };
 
-/* Free the stacks even after a failure. */
+/* Free the charts even after a failure. */
 weft_status report_make_charts(const struct store *store, const struct slice_filter *filter,
                                const struct report *report, struct report_charts *out, weft_error *err);
+void report_free_charts(struct report_charts *charts);
 
 /* Bars divide a name's range of durations evenly on a logarithmic scale. This is where one begins. */
 int64_t chart_bar_start(const struct summary_row *name, int bar);

@@ -103,8 +103,8 @@ struct report {
     VEC(uint32_t) losses; /* Rows of stats. */
 };
 
-/* Looks for up to `top` outliers and waits for a CPU. split_key may be NULL. The filter's `tracks` are
- * ignored. Free the result even after a failure. */
+/* Looks for up to `top` outliers and waits for a CPU. split_key may be NULL. Free the result even after a
+ * failure. */
 weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
                         const char *split_key, struct report *out, weft_error *err);
 void report_free(struct report *report);

@@ -75,7 +75,7 @@ bool report_split(const struct report_maker *maker, const struct track_sets *set
     if (ok)
         slice_scan_visit(&scan, 1, discover_block, &splitter);
     ok = ok && !splitter.failed && scratch_make(&report->split.rows, store, splitter.grouping.count) &&
-         tally_groups(&scan, &splitter.grouping, true, report->split.rows.items, sizeof(struct summary_row));
+         tally_groups(&scan, &splitter.grouping, true, report->split.rows.items);
     for (size_t i = 0; ok && i < report->split.rows.count; i++)
         report->split.rows.items[i].label =
             store_get_row(store, TABLE_SLICE, SLICE_LABEL, report->split.rows.items[i].slowest);

@@ -19,7 +19,7 @@ static weft_status build_slowest(struct store *store, weft_error *err) {
     struct slice_scan scan;
     struct name_summary summary = {0};
     bool ok = slice_scan_plan(&scan, store, NULL) && scratch_make(&summary.rows, store, labels.count) &&
-              tally_groups(&scan, &labels, false, summary.rows.items, sizeof(struct summary_row));
+              tally_groups(&scan, &labels, false, summary.rows.items);
     if (ok) {
         struct table_writer writer;
         table_writer_open(&writer, store, TABLE_SLOWEST_BY_LABEL);

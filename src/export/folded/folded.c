@@ -1,78 +1,132 @@
-/* Folded stacks, for flame graphs: a line "outer;inner NS" for each stack of names, with its self time. */
-#include "base/map.h"
-#include "base/vec.h"
+/* Folded stacks, for flame graphs: a line "outer;inner WEIGHT" for each node of a call tree that has a weight
+ * of its own. Lines are put together on all cores, and written out in order. */
+#include "analysis/call_tree/slices.h"
+#include "analysis/scratch.h"
+#include "base/parallel.h"
 #include "export/job.h"
 
-struct frame {
-    int64_t name;
-    uint32_t parent; /* NO_ROW at depth 0. */
-    uint64_t self_ns;
+#define NAMES_A_PIECE 8192
+
+/* Some lines. It belongs to one thread. */
+struct piece {
+    struct rows nodes;
+    struct buffer lines;
+    VEC(uint32_t) path; /* The functions of one line, from the innermost. */
+    char cache_line[64];
 };
 
-struct folder {
-    const struct store *store;
-    VEC(struct frame) frames; /* Each after its parent. */
-    struct map frame_ids;
-    VEC(uint32_t) path; /* Frames from depth 0 down. */
+struct folded_writer {
+    struct export_job *job;
+    const struct call_tree *tree;
+    struct buffer names;     /* Each function's, escaped and with a semicolon after it. */
+    VEC(size_t) name_starts; /* For each function, and then the end. */
+    uint32_t next_node;
+    bool failed;
+    struct piece pieces[PARALLEL_MAX_THREADS];
 };
 
-static bool add_slice(struct folder *folder, uint32_t slice) {
-    const struct store *store = folder->store;
-    const uint32_t depth = store_get_row(store, TABLE_SLICE, SLICE_DEPTH, slice);
-    if (depth < folder->path.count)
-        folder->path.count = depth;
-    const struct frame frame = {store_get(store, TABLE_SLICE, SLICE_NAME, slice),
-                                folder->path.count ? *vec_last(&folder->path) : NO_ROW, 0};
-    uint32_t *id = map_slot(&folder->frame_ids, (uint64_t)frame.name, frame.parent);
-    if (!id || (*id == MAP_ABSENT && !vec_push(&folder->frames, frame)))
-        return false;
-    if (*id == MAP_ABSENT)
-        *id = (uint32_t)folder->frames.count - 1;
-    folder->frames.items[*id].self_ns +=
-        (uint64_t)MAX(store_get(store, TABLE_SLICE, SLICE_SELF_DUR, slice), 0);
-    return vec_push(&folder->path, *id);
+/* The format has names alone. */
+static void forget_module(const void *context, struct call_tree_function *function) {
+    (void)context;
+    function->module = (struct text){0};
+    if (!function->name.length)
+        function->name = TEXT("(unnamed)");
 }
 
 /* A semicolon would split the frame, and a control character could end the line. */
-static void add_name(struct buffer *out, struct text name) {
-    if (!name.length)
-        name = TEXT("(unnamed)");
-    for (size_t i = 0; i < name.length; i++)
-        buffer_add_char(out, name.data[i] == ';'                                         ? ':'
-                             : (unsigned char)name.data[i] < ' ' || name.data[i] == 0x7f ? ' '
-                                                                                         : name.data[i]);
+static bool escape_names(struct folded_writer *writer) {
+    const struct call_tree *tree = writer->tree;
+    if (!scratch_make(&writer->name_starts, tree->store, tree->functions.count + 1))
+        return false;
+    for (size_t function = 0; function < tree->functions.count; function++) {
+        const struct text name = tree->functions.items[function].name;
+        for (size_t i = 0; i < name.length; i++) {
+            const bool is_control = (unsigned char)name.data[i] < ' ' || name.data[i] == 0x7f;
+            buffer_add_char(&writer->names, (char)(name.data[i] == ';' ? ':'
+                                                   : is_control        ? ' '
+                                                                       : name.data[i]));
+        }
+        buffer_add_char(&writer->names, ';');
+        writer->name_starts.items[function + 1] = writer->names.length;
+    }
+    return !writer->names.failed;
 }
 
-static bool write_line(struct folder *folder, uint32_t leaf, struct buffer *out) {
-    folder->path.count = 0;
-    for (uint32_t frame = leaf; frame != NO_ROW; frame = folder->frames.items[frame].parent)
-        if (!vec_push(&folder->path, frame))
-            return false;
-    while (folder->path.count--) {
-        add_name(out, strings_get(folder->store,
-                                  folder->frames.items[folder->path.items[folder->path.count]].name));
-        buffer_add_char(out, folder->path.count ? ';' : ' ');
+static bool take_nodes(void *context, unsigned worker) {
+    struct folded_writer *writer = context;
+    struct rows *nodes = &writer->pieces[worker].nodes;
+    nodes->first = writer->next_node;
+    for (size_t names = 0; names < NAMES_A_PIECE && writer->next_node < writer->tree->nodes.count;)
+        names += (size_t)writer->tree->nodes.items[writer->next_node++].depth + 1;
+    nodes->end = writer->next_node;
+    return nodes->first < nodes->end;
+}
+
+static void add_line(const struct folded_writer *writer, struct piece *piece, uint32_t leaf) {
+    const struct call_tree_node *nodes = writer->tree->nodes.items;
+    if (!vec_reserve(&piece->path, (size_t)nodes[leaf].depth + 1)) {
+        piece->lines.failed = true;
+        return;
     }
-    buffer_printf(out, "%llu\n", (unsigned long long)folder->frames.items[leaf].self_ns);
-    return true;
+    size_t count = 0;
+    for (uint32_t node = leaf; node != NO_ROW; node = nodes[node].parent)
+        piece->path.items[count++] = nodes[node].function;
+    while (count--) {
+        const size_t *start = &writer->name_starts.items[piece->path.items[count]];
+        buffer_add(&piece->lines, writer->names.data + start[0], start[1] - start[0]);
+    }
+    if (!piece->lines.failed)
+        piece->lines.data[piece->lines.length - 1] = ' ';
+    buffer_add_int(&piece->lines, nodes[leaf].self);
+    buffer_add_char(&piece->lines, '\n');
+}
+
+static void make_lines(void *context, unsigned worker) {
+    struct folded_writer *writer = context;
+    struct piece *piece = &writer->pieces[worker];
+    piece->lines.length = 0;
+    for (uint32_t node = piece->nodes.first; node < piece->nodes.end; node++) {
+        if (writer->tree->nodes.items[node].self)
+            add_line(writer, piece, node);
+    }
+}
+
+static bool write_lines(void *context, unsigned worker) {
+    struct folded_writer *writer = context;
+    const struct buffer *lines = &writer->pieces[worker].lines;
+    writer->failed = lines->failed;
+    if (!writer->failed && lines->length)
+        output_write(writer->job->output, lines->data, lines->length);
+    return !writer->failed && output_ok(writer->job->output);
+}
+
+static bool write_tree(struct export_job *job, struct call_tree *tree) {
+    struct folded_writer writer = {.job = job, .tree = tree};
+    const bool ok = call_tree_rename(tree, forget_module, NULL) && escape_names(&writer);
+    if (ok)
+        pipeline_run(&(struct pipeline){take_nodes, make_lines, write_lines}, &writer);
+    for (size_t i = 0; i < COUNT_OF(writer.pieces); i++) {
+        buffer_free(&writer.pieces[i].lines);
+        vec_free(&writer.pieces[i].path);
+    }
+    buffer_free(&writer.names);
+    vec_free(&writer.name_starts);
+    return ok && !writer.failed;
 }
 
 bool export_folded(struct export_job *job) {
     const struct store *store = job->store;
-    struct folder folder = {.store = store, .frames.space = store->space, .frame_ids.space = store->space};
-    bool ok = true;
-    for (uint32_t slice = 0; ok && slice < store_rows(store, TABLE_SLICE); slice++)
-        ok = add_slice(&folder, slice);
-    for (uint32_t frame = 0; ok && frame < folder.frames.count && output_ok(job->output); frame++) {
-        if (folder.frames.items[frame].self_ns)
-            ok = write_line(&folder, frame, output_buffer(job->output));
-        output_pump(job->output);
-    }
+    struct call_tree tree = {0};
+    struct track_sets sets;
+    const struct track_set *work = NULL;
+    const bool ok = track_sets_init(&sets, store, &(struct slice_filter){0}) &&
+                    call_tree_of_work(&sets, 0, &tree, &work) && write_tree(job, &tree);
+    if (ok)
+        job_lose(job, LOSS_not_work, store_rows(store, TABLE_SLICE) - work->scan.rows);
     job_lose(job, LOSS_not_stacks,
              (uint64_t)store_rows(store, TABLE_COUNTER) + store_rows(store, TABLE_FLOW) +
                  store_rows(store, TABLE_SCHED));
-    vec_free(&folder.frames);
-    vec_free(&folder.path);
-    map_free(&folder.frame_ids);
+    track_sets_free(&sets);
+    call_tree_free(&tree);
     return ok;
 }

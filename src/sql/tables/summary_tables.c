@@ -30,14 +30,13 @@ static weft_status fill_by_stack(struct store *store, const struct value *argume
                                  struct sql_rows *rows, weft_error *err) {
     (void)arguments;
     struct stack_summary summary;
-    const weft_status status =
-        summary_by_stack(store, &(struct slice_filter){.stop = stop}, true, &summary, err);
+    const weft_status status = summary_by_stack(store, &(struct slice_filter){.stop = stop}, &summary, err);
     for (size_t i = 0; status == WEFT_OK && i < summary.rows.count && !stop_ask_at(stop, i); i++) {
-        const struct stack_row *row = &summary.rows.items[i];
-        sql_add_int(rows, row->stack_id);
-        sql_add_int(rows, row->parent == NO_ROW ? 0 : summary.rows.items[row->parent].stack_id);
-        sql_add_int(rows, row->depth);
-        add_summary(store, &row->slices, rows);
+        const struct call_tree_node *nodes = summary.tree.nodes.items;
+        sql_add_int(rows, nodes[i].stack_id);
+        sql_add_int(rows, nodes[i].parent == NO_ROW ? 0 : nodes[nodes[i].parent].stack_id);
+        sql_add_int(rows, nodes[i].depth);
+        add_summary(store, &summary.rows.items[i], rows);
     }
     stack_summary_free(&summary);
     return status;

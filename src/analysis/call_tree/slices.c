@@ -1,0 +1,263 @@
+/* Builds the call tree of slices in one pass. Each shard builds a tree of its own, in which a node's
+ * `function` is still a label. The trees are then merged in order, so that the nodes stand in the order of
+ * their first slices on any number of cores. */
+#include "analysis/call_tree/slices.h"
+
+#include "analysis/interval.h"
+#include "analysis/scratch.h"
+#include "base/parallel.h"
+
+#define WEIGHT_BUCKETS ((size_t)1 << 19)
+
+/* Tells which slices count. */
+struct stack_reader {
+    const struct slice_scan *scan;
+    struct tally_name_grouping names; /* Only if the filter has categories. */
+};
+
+struct shard {
+    struct call_tree tree;
+    VEC(uint32_t) missing; /* Slices whose stacks are about to get nodes. */
+    bool failed;
+    char cache_line[64];
+};
+
+struct builder {
+    struct stack_reader reader;
+    VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
+    int64_t least_weight;
+    struct shard shards[PARALLEL_MAX_THREADS];
+};
+
+static bool open_reader(struct stack_reader *reader, const struct slice_scan *scan) {
+    *reader = (struct stack_reader){.scan = scan};
+    return !scan->filter.categories || tally_name_grouping_init(&reader->names, scan);
+}
+
+/* The block's stack ids, with CELL_NULL for slices of a category that is left out. */
+static void read_stacks(const struct stack_reader *reader, const struct slice_scan_run *block,
+                        int64_t *stacks) {
+    slice_scan_read(reader->scan, block, SLICE_STACK_ID, stacks);
+    if (!reader->scan->filter.categories)
+        return;
+    const struct tally_grouping *names = &reader->names.grouping;
+    int64_t groups[SLICE_SCAN_ROWS];
+    names->classify(names, reader->scan, block, groups);
+    for (uint32_t i = 0; i < block->count; i++)
+        stacks[i] = groups[i] == names->count ? CELL_NULL : stacks[i];
+}
+
+/* ---- Finding the light stacks ---- */
+
+static void weigh_block(void *context, unsigned shard, const struct slice_scan_run *block) {
+    const struct builder *builder = context;
+    int64_t stacks[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
+    slice_scan_read(builder->reader.scan, block, SLICE_STACK_ID, stacks);
+    slice_scan_read_durs(builder->reader.scan, block, durs);
+    slice_scan_read_self_durs(builder->reader.scan, block, self_durs);
+    int64_t *weights = builder->weights.items + (size_t)shard * (WEIGHT_BUCKETS + 1);
+    int64_t self_dur = weights[WEIGHT_BUCKETS];
+    for (uint32_t i = 0; i < block->count; i++) {
+        int64_t *weight = &weights[(uint64_t)stacks[i] % WEIGHT_BUCKETS];
+        *weight = time_add(*weight, durs[i]);
+        self_dur = time_add(self_dur, self_durs[i]);
+    }
+    weights[WEIGHT_BUCKETS] = self_dur;
+}
+
+/* Stacks share buckets, so a bucket's weight is at least that of each of its stacks. */
+static bool weigh_stacks(struct builder *builder, double least_share) {
+    const struct slice_scan *scan = builder->reader.scan;
+    const unsigned shards = slice_scan_shards(scan, WEIGHT_BUCKETS * sizeof(int64_t));
+    if (!scratch_make(&builder->weights, scan->store, shards * (WEIGHT_BUCKETS + 1)))
+        return false;
+    slice_scan_visit(scan, shards, weigh_block, builder);
+    int64_t *weights = builder->weights.items;
+    for (size_t i = WEIGHT_BUCKETS + 1; i < builder->weights.count; i++)
+        weights[i % (WEIGHT_BUCKETS + 1)] = time_add(weights[i % (WEIGHT_BUCKETS + 1)], weights[i]);
+    builder->least_weight = (int64_t)(least_share * (double)weights[WEIGHT_BUCKETS]);
+    return true;
+}
+
+static void drop_light_stacks(const struct builder *builder, uint32_t count, int64_t *stacks) {
+    for (uint32_t i = 0; builder->least_weight && i < count; i++) {
+        if (builder->weights.items[(uint64_t)stacks[i] % WEIGHT_BUCKETS] < builder->least_weight)
+            stacks[i] = CELL_NULL;
+    }
+}
+
+/* ---- Building ---- */
+
+/* Gives the slice's stack a node, after those of its ancestors. */
+static uint32_t add_ancestry(struct shard *shard, uint32_t slice) {
+    const struct store *store = shard->tree.store;
+    uint32_t node = NO_ROW;
+    for (; slice != NO_ROW && node == NO_ROW; slice = slice_parent(store, slice)) {
+        node = call_tree_find(&shard->tree, store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice));
+        if (node == NO_ROW && !vec_push(&shard->missing, slice))
+            return NO_ROW;
+    }
+    while (shard->missing.count) {
+        slice = shard->missing.items[--shard->missing.count];
+        node = call_tree_add_stack(&shard->tree, node, store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice),
+                                   store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice));
+        if (node == NO_ROW)
+            break;
+    }
+    return node;
+}
+
+/* The same, and quickly where the parent is in the block. `nodes` has those of the block's earlier slices. */
+static uint32_t add_stack(struct shard *shard, const struct slice_scan_run *block, uint32_t at,
+                          int64_t stack_id, const uint32_t *nodes) {
+    const struct store *store = shard->tree.store;
+    const uint32_t slice = block->first + at;
+    const uint32_t parent = slice_parent(store, slice);
+    if (parent != NO_ROW && (parent < block->first || nodes[parent - block->first] == NO_ROW))
+        return add_ancestry(shard, slice);
+    return call_tree_add_stack(&shard->tree, parent == NO_ROW ? NO_ROW : nodes[parent - block->first],
+                               store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice), stack_id);
+}
+
+static void add_block(void *context, unsigned index, const struct slice_scan_run *block) {
+    struct builder *builder = context;
+    struct shard *shard = &builder->shards[index];
+    int64_t stacks[SLICE_SCAN_ROWS];
+    int64_t durs[SLICE_SCAN_ROWS];
+    int64_t self_durs[SLICE_SCAN_ROWS];
+    uint32_t nodes[SLICE_SCAN_ROWS];
+    read_stacks(&builder->reader, block, stacks);
+    drop_light_stacks(builder, block->count, stacks);
+    slice_scan_read_durs(builder->reader.scan, block, durs);
+    slice_scan_read_self_durs(builder->reader.scan, block, self_durs);
+    for (uint32_t i = 0; i < block->count && !shard->failed; i++) {
+        nodes[i] = NO_ROW;
+        if (i + CALL_TREE_PREFETCH_AHEAD < block->count)
+            call_tree_prefetch(&shard->tree, stacks[i + CALL_TREE_PREFETCH_AHEAD]);
+        if (stacks[i] == CELL_NULL)
+            continue;
+        nodes[i] = call_tree_find(&shard->tree, stacks[i]);
+        if (nodes[i] == NO_ROW)
+            nodes[i] = add_stack(shard, block, i, stacks[i], nodes);
+        if (nodes[i] == NO_ROW)
+            shard->failed = true;
+        else
+            call_tree_add_weights(
+                &shard->tree.nodes.items[nodes[i]],
+                &(struct call_tree_node){.self = self_durs[i], .total = durs[i], .count = 1});
+    }
+}
+
+/* Uses the other tree up: each of its nodes' `depth` comes to hold that node's index in `tree`. */
+static bool merge_shard(struct call_tree *tree, struct call_tree *other, struct stop *stop) {
+    struct call_tree_node *nodes = other->nodes.items;
+    for (size_t i = 0; i < other->nodes.count; i++) {
+        if (i + CALL_TREE_PREFETCH_AHEAD < other->nodes.count)
+            call_tree_prefetch(tree, nodes[i + CALL_TREE_PREFETCH_AHEAD].stack_id);
+        const uint32_t parent = nodes[i].parent == NO_ROW ? NO_ROW : nodes[nodes[i].parent].depth;
+        nodes[i].depth = call_tree_add_stack(tree, parent, nodes[i].function, nodes[i].stack_id);
+        if (nodes[i].depth == NO_ROW || stop_ask_at(stop, i))
+            return false;
+        call_tree_add_weights(&tree->nodes.items[nodes[i].depth], &nodes[i]);
+    }
+    return true;
+}
+
+static bool turn_labels_into_functions(struct call_tree *tree) {
+    const struct store *store = tree->store;
+    const uint32_t labels = store_rows(store, TABLE_LABEL);
+    VEC(uint32_t) known = {0}; /* For each label, and for all that are damaged: its function plus one. */
+    bool ok = scratch_make(&known, store, (size_t)labels + 1);
+    for (size_t i = 0; ok && i < tree->nodes.count; i++) {
+        const uint32_t label = MIN(tree->nodes.items[i].function, labels);
+        if (!known.items[label])
+            known.items[label] =
+                call_tree_add_function(tree, store_text(store, TABLE_LABEL, LABEL_NAME, label),
+                                       store_text(store, TABLE_LABEL, LABEL_CATEGORY, label), label) +
+                1;
+        tree->nodes.items[i].function = known.items[label] - 1;
+        ok = known.items[label] != 0;
+    }
+    vec_free(&known);
+    return ok;
+}
+
+bool call_tree_of_slices(const struct slice_scan *scan, double least_share, struct call_tree *out) {
+    struct builder builder = {0};
+    const unsigned shards = slice_scan_shards(scan, 0);
+    const bool prunes = least_share * scan->rows > 1 && !scan->filter.categories;
+    bool ok = open_reader(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
+    for (unsigned i = 0; i < shards; i++)
+        builder.shards[i].tree = call_tree_empty(scan->store);
+    if (ok)
+        slice_scan_visit(scan, shards, add_block, &builder);
+    *out = builder.shards[0].tree;
+    for (unsigned i = 0; i < shards; i++) {
+        struct shard *shard = &builder.shards[i];
+        ok = ok && !shard->failed && !stop_fired(scan->filter.stop);
+        vec_free(&shard->missing);
+        if (i == 0)
+            continue;
+        vec_free(&shard->tree.slots);
+        ok = ok && merge_shard(out, &shard->tree, scan->filter.stop);
+        call_tree_free(&shard->tree);
+    }
+    ok = ok && turn_labels_into_functions(out);
+    if (ok && prunes) { /* The totals stay sums of durations, which hold the descendants that have no node. */
+        out->total = builder.weights.items[WEIGHT_BUCKETS];
+        out->least = builder.least_weight;
+    } else if (ok) {
+        call_tree_sum_totals(out);
+    }
+    vec_free(&builder.weights);
+    tally_name_grouping_free(&builder.reader.names);
+    return ok;
+}
+
+bool call_tree_of_work(const struct track_sets *sets, double least_share, struct call_tree *out,
+                       const struct track_set **used) {
+    const struct track_set *set = &sets->threads;
+    bool ok = call_tree_of_slices(&set->scan, least_share, out);
+    if (ok && !out->nodes.count && !out->total) {
+        call_tree_free(out);
+        set = &sets->spans;
+        ok = call_tree_of_slices(&set->scan, least_share, out);
+    }
+    if (used)
+        *used = set;
+    return ok;
+}
+
+/* ---- Tallying ---- */
+
+struct node_grouping {
+    struct tally_grouping grouping;
+    struct stack_reader reader;
+    const struct call_tree *tree;
+};
+
+static void classify_by_node(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                             const struct slice_scan_run *block, int64_t *groups) {
+    (void)scan;
+    const struct node_grouping *nodes = (const struct node_grouping *)grouping;
+    read_stacks(&nodes->reader, block, groups);
+    for (uint32_t i = 0; i < block->count; i++) {
+        if (i + CALL_TREE_PREFETCH_AHEAD < block->count)
+            call_tree_prefetch(nodes->tree, groups[i + CALL_TREE_PREFETCH_AHEAD]);
+        const uint32_t node = call_tree_find(nodes->tree, groups[i]);
+        groups[i] = MIN(node, grouping->count);
+    }
+}
+
+bool call_tree_tally(const struct slice_scan *scan, const struct call_tree *tree, bool percentiles,
+                     struct summary_row *rows) {
+    struct node_grouping nodes = {.grouping = {(uint32_t)tree->nodes.count, classify_by_node}, .tree = tree};
+    const bool ok = open_reader(&nodes.reader, scan) &&
+                    (!tree->nodes.count || tally_groups(scan, &nodes.grouping, percentiles, rows));
+    for (uint32_t node = 0; node < tree->nodes.count; node++)
+        rows[node].label = call_tree_function_of(tree, node)->row;
+    tally_name_grouping_free(&nodes.reader.names);
+    return ok;
+}
