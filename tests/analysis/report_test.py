@@ -160,6 +160,14 @@ class Report(weft_test.Case):
         self.assertEqual(sum(tag == "svg" for tag, _ in tags), 3)
         self.assertRegex(page.read_text(), "<title>19 from 100 us</title>.*<title>1 from ")
 
+    def test_folded_stacks_agree_with_the_flame_graph(self) -> None:
+        trace = self.trace([*requests(), mark("b", 0, name="load"), mark("e", 500_000, name="load")])
+        folded = weft("convert", trace, "--to", "folded", "-o", "-")
+        self.assertEqual(folded.stdout, "request 2100000\nrequest;read 4800000\n")
+        self.assertIn("async slices", folded.stderr)
+        page = weft("report", trace, "--format", "html").stdout
+        self.assertEqual(re.findall(r"\(self (\S+ \w+),.*?: (\w+)", page), [("2.10 ms", "request"), ("4.80 ms", "read")])
+
     def test_mistakes_and_an_empty_trace(self) -> None:
         trace = self.trace([])
         for format_name in "text", "json", "html":
