@@ -29,7 +29,8 @@ struct model *model_create(struct store *store) {
     model->flows = flow_tracker_create(model);
     /* Id 0 stands for "none" in these, and is what a call returns after a failure. */
     if (model_require(model, model->strings && model->args && model->async && model->flows &&
-                                 vec_push(&model->labels, (struct label){.hash = hash_pair(0, 0)}) &&
+                                 vec_push(&model->labels,
+                                          (struct label){.hash = hash_pair(0, 0), .callsite = NO_ROW}) &&
                                  vec_push(&model->extras, (struct extra){CELL_NULL, CELL_NULL, NO_ROW, 0}))) {
         table_writer_add(model_writer(model, TABLE_ARG_SET), (int64_t[ARG_SET_STORED]){0});
         threads_add_idle(model);

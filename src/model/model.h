@@ -39,11 +39,14 @@ enum trace_clock {
     TRACE_CLOCK_COUNT
 };
 
-/* Importers may set the name (a string id), the parent and the times of these at any moment. */
+/* Importers may set the name (a string id), the parent, the times and the rest of these at any moment. */
 struct process {
     int64_t pid;
     int64_t start_ts, end_ts; /* CELL_NULL when unknown. */
     uint32_t name, parent_upid, file;
+    uint32_t cmdline;    /* A string id: the arguments, with spaces between them. */
+    int64_t exit_status; /* As a shell gives it: 128 + N after signal N. CELL_NULL when unknown. */
+    int64_t uid;         /* CELL_NULL when unknown. */
 };
 
 struct thread {
@@ -72,7 +75,8 @@ struct track_info {
 
 struct label {
     uint32_t category, name, source_file, source_line;
-    uint64_t hash; /* Of the category's and the name's text. */
+    uint64_t hash;     /* Of the category's and the name's text. */
+    uint32_t callsite; /* Or NO_ROW. */
 };
 
 struct model;

@@ -153,8 +153,12 @@ uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, u
     if (!model_require(model, slot != NULL))
         return LABEL_NONE;
     if (*slot == MAP_ABSENT) {
-        const struct label label = {category, name, source_file, source_line,
-                                    hash_pair(hash_of_string(model, category), hash_of_string(model, name))};
+        const struct label label = {category,
+                                    name,
+                                    source_file,
+                                    source_line,
+                                    hash_pair(hash_of_string(model, category), hash_of_string(model, name)),
+                                    NO_ROW};
         if (!model_require(model, vec_push(&model->labels, label)))
             return LABEL_NONE;
         *slot = (uint32_t)model->labels.count - 1;

@@ -18,7 +18,13 @@ struct thread *thread_at(struct model *model, uint32_t utid) {
 }
 
 static uint32_t add_process(struct model *model, int64_t pid) {
-    const struct process process = {pid, CELL_NULL, CELL_NULL, STRING_NONE, NO_ROW, model_file_id(model)};
+    const struct process process = {.pid = pid,
+                                    .start_ts = CELL_NULL,
+                                    .end_ts = CELL_NULL,
+                                    .parent_upid = NO_ROW,
+                                    .file = model_file_id(model),
+                                    .exit_status = CELL_NULL,
+                                    .uid = CELL_NULL};
     if (!model_has_room(model, model->processes.count, "processes") ||
         !model_require(model, vec_push(&model->processes, process)))
         return IDLE;
