@@ -1,8 +1,11 @@
-/* The three styles of a document. */
+/* The styles of a document. */
 #include "render/document.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+#include "base/json.h"
 
 #define LINE_BYTES 4096
 
@@ -51,14 +54,58 @@ static void leave_blank_line(struct buffer *out) {
         buffer_add_char(out, '\n');
 }
 
-static void add_block(const struct document *document, enum block block, const char *format,
-                      va_list arguments) {
+/* A link's `row` counts from 0 below the titles. */
+static bool open_link(struct document *document) {
+    if (document->style != DOCUMENT_JSON)
+        return false;
+    if (!document->links.length)
+        json_put_open(&document->links, NULL, '[');
+    json_put_open(&document->links, NULL, '{');
+    if (document->cells.length)
+        json_put_int(&document->links, "row", (int64_t)(document->cell_count / strlen(document->alignments)));
+    return true;
+}
+
+void document_link(struct document *document, const char *table, uint32_t id) {
+    if (id == NO_ROW || !open_link(document))
+        return;
+    json_put_text(&document->links, "table", text_of(table));
+    json_put_int(&document->links, "id", id);
+    json_put_close(&document->links, '}');
+}
+
+void document_link_time(struct document *document, int64_t ts, int64_t dur) {
+    if (open_link(document))
+        buffer_printf(&document->links, "%s\"ts\":\"%" PRId64 "\",\"dur\":\"%" PRId64 "\"}",
+                      document->cells.length ? "," : "", ts, dur);
+}
+
+static void close_json_block(struct document *document) {
+    if (document->links.length)
+        buffer_printf(document->out, ",\"links\":%s]", buffer_string(&document->links));
+    document->out->failed |= document->links.failed;
+    buffer_free(&document->links);
+    json_put_close(document->out, '}');
+}
+
+static void add_json_block(struct document *document, enum block block, const char *text) {
+    static const char *const names[BLOCKS] = {"heading", "line", "item"};
+    json_put_open(document->out, NULL, '{');
+    json_put_text(document->out, names[block], text_of(text));
+    close_json_block(document);
+}
+
+static void add_block(struct document *document, enum block block, const char *format, va_list arguments) {
     static const char *const around[][BLOCKS][2] = {
         [DOCUMENT_TEXT] = {{"", "\n"}, {"", "\n"}, {"  ", "\n"}},
         [DOCUMENT_MARKDOWN] = {{"### ", "\n"}, {"", "\n"}, {"- ", "\n"}},
         [DOCUMENT_HTML] = {{"<h2>", "</h2>\n"}, {"<p>", "</p>\n"}, {"<p class=\"item\">", "</p>\n"}}};
     char line[LINE_BYTES];
     vsnprintf(line, sizeof line, format, arguments);
+    if (document->style == DOCUMENT_JSON) {
+        add_json_block(document, block, line);
+        return;
+    }
     if (block == BLOCK_HEADING || (block == BLOCK_LINE && document->style == DOCUMENT_MARKDOWN))
         leave_blank_line(document->out);
     buffer_add_string(document->out, around[document->style][block][0]);
@@ -89,6 +136,7 @@ void document_item(struct document *document, const char *format, ...) {
 
 void document_table(struct document *document, const char *alignments, const char *titles) {
     document->alignments = alignments;
+    document->cell_count = 0;
     for (const char *at = titles; *at; at++)
         buffer_add_char(&document->cells, *at == '|' ? '\0' : *at);
     buffer_add_char(&document->cells, '\0');
@@ -96,6 +144,7 @@ void document_table(struct document *document, const char *alignments, const cha
 
 void document_cell(struct document *document, struct phrase words) {
     buffer_add(&document->cells, words.text, strlen(words.text) + 1);
+    document->cell_count++;
 }
 
 static int characters_in(const char *text) {
@@ -139,6 +188,13 @@ static void add_html_row(const struct document *document, const char *const *cel
     buffer_add_string(document->out, "</tr>\n");
 }
 
+static void add_json_row(const struct document *document, const char *const *cells) {
+    json_put_open(document->out, NULL, '[');
+    for (size_t i = 0; document->alignments[i]; i++)
+        json_put_text(document->out, NULL, text_of(cells[i]));
+    json_put_close(document->out, ']');
+}
+
 static void add_rows(const struct document *document) {
     const size_t columns = strlen(document->alignments);
     const char *end = document->cells.data + document->cells.length;
@@ -156,9 +212,20 @@ static void add_rows(const struct document *document) {
             add_text_row(document, cells, widths);
         else if (document->style == DOCUMENT_MARKDOWN)
             add_markdown_row(document, cells, row == 0);
+        else if (document->style == DOCUMENT_JSON)
+            add_json_row(document, cells);
         else
             add_html_row(document, cells, row == 0);
     }
+}
+
+static void add_json_table(struct document *document) {
+    json_put_open(document->out, NULL, '{');
+    json_put_text(document->out, "alignments", text_of(document->alignments));
+    json_put_open(document->out, "table", '[');
+    add_rows(document);
+    json_put_close(document->out, ']');
+    close_json_block(document);
 }
 
 void document_table_end(struct document *document) {
@@ -167,8 +234,11 @@ void document_table_end(struct document *document) {
     buffer_add_string(document->out, document->style == DOCUMENT_HTML ? "<table>\n" : "");
     if (document->cells.failed)
         document->out->failed = true;
+    else if (document->style == DOCUMENT_JSON)
+        add_json_table(document);
     else
         add_rows(document);
     buffer_add_string(document->out, document->style == DOCUMENT_HTML ? "</table>\n" : "");
     buffer_free(&document->cells);
+    buffer_free(&document->links);
 }

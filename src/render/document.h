@@ -1,5 +1,6 @@
-/* A document of headings, lines and tables, written as plain text, Markdown or HTML. Whatever is put on it is
- * escaped for its style, so it stays text. Running out of memory sets out->failed. */
+/* A document of headings, lines and tables, written as plain text, Markdown, HTML or the viewer's JSON.
+ * Whatever is put on it is escaped for its style, so it stays text. Running out of memory sets out->failed.
+ */
 #ifndef RENDER_DOCUMENT_H
 #define RENDER_DOCUMENT_H
 
@@ -8,7 +9,8 @@
 enum document_style {
     DOCUMENT_TEXT,
     DOCUMENT_MARKDOWN,
-    DOCUMENT_HTML
+    DOCUMENT_HTML,
+    DOCUMENT_JSON /* For the viewer: the items of an array that the caller opens and closes. */
 };
 
 /* Set the first two fields and zero the rest. */
@@ -17,6 +19,8 @@ struct document {
     struct buffer *out;
     const char *alignments; /* Of the open table. */
     struct buffer cells;    /* Its cells so far, each with a NUL after it. */
+    size_t cell_count;
+    struct buffer links; /* For JSON: those of the open table, or of the next line. */
 };
 
 void document_heading(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -30,6 +34,12 @@ void document_item(struct document *document, const char *format, ...) PRINTF_LI
 void document_table(struct document *document, const char *alignments, const char *titles);
 void document_cell(struct document *document, struct phrase words);
 void document_table_end(struct document *document);
+
+/* In the viewer, makes the table's next row, or else the next line, lead to a row of a table: "slice",
+ * "sample", "thread_state", "thread", "track" and so on. Other styles ignore it, and so does NO_ROW. */
+void document_link(struct document *document, const char *table, uint32_t id);
+/* The same for a stretch of time. */
+void document_link_time(struct document *document, int64_t ts, int64_t dur);
 
 void document_add_html(struct buffer *out, const char *text);
 

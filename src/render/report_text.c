@@ -115,6 +115,7 @@ static void add_positions(const struct sheet *sheet) {
     document_table(sheet->document, "rrll", "For|Slice|Thread|Inside");
     for (size_t i = 0; i < shown; i++) {
         const struct report_position *position = &report->positions.items[i];
+        document_link(sheet->document, "slice", position->slice);
         document_cell(sheet->document, phrase_duration(time_between(position->ts, report->time.end_ts)));
         document_cell(sheet->document, phrase_format("%" PRIu32, position->slice));
         document_cell(sheet->document, position->utid == NO_ROW
@@ -167,6 +168,7 @@ static void add_summary(const struct sheet *sheet, const struct name_summary *su
                            : "Self|Total|Count|p50|p90|p99|Max|Name");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &summary->rows.items[i];
+        document_link(sheet->document, "slice", row->slowest);
         if (of_work)
             document_cell(sheet->document,
                           phrase_share((double)row->self_dur, (double)sheet->report->self_dur));
@@ -208,6 +210,7 @@ static void add_split(const struct sheet *sheet) {
     document_table(sheet->document, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
     for (size_t i = 0; i < shown; i++) {
         const struct summary_row *row = &report->split.rows.items[i];
+        document_link(sheet->document, "slice", row->slowest);
         document_cell(sheet->document, phrase_duration(row->total_dur));
         document_cell(sheet->document, phrase_duration(row->self_dur));
         document_cell(sheet->document, phrase_count(row->count));
@@ -245,6 +248,8 @@ static void add_threads(const struct sheet *sheet) {
     document_table(sheet->document, "rrll", "Share|Self|Where|Mostly in");
     for (size_t i = 0; i < shown; i++) {
         const struct report_thread *thread = &report->threads.items[i];
+        document_link(sheet->document, thread->utid == NO_ROW ? "track" : "thread",
+                      thread->utid == NO_ROW ? thread->track : thread->utid);
         document_cell(sheet->document, phrase_share((double)thread->self_dur, (double)report->self_dur));
         document_cell(sheet->document, phrase_duration(thread->self_dur));
         document_cell(sheet->document, phrase_place(sheet->store, thread->utid, thread->track, true));
@@ -315,6 +320,7 @@ static void add_outliers(const struct sheet *sheet) {
     for (size_t i = 0; i < shown; i++) {
         const struct report_outlier *outlier = &sheet->report->outliers.items[i];
         const struct summary_row *name = &outlier->name;
+        document_link(sheet->document, "slice", name->slowest);
         const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, name->slowest);
         const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
         document_item(sheet->document, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
@@ -388,6 +394,7 @@ static void add_cpu_use(const struct sheet *sheet) {
     document_table(sheet->document, "rrl", "Of a core|CPU time|Thread");
     for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
         const struct report_cpu_use *use = &report->cpu_threads.items[i];
+        document_link(sheet->document, "thread", use->id);
         document_cell(sheet->document, phrase_share((double)use->dur, (double)interval_length(report->time)));
         document_cell(sheet->document, phrase_duration(use->dur));
         document_cell(sheet->document, phrase_thread_fully(sheet->store, use->id));
@@ -397,6 +404,8 @@ static void add_cpu_use(const struct sheet *sheet) {
         document_heading(sheet->document, "Worst waits for a CPU");
     for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
+        document_link_time(sheet->document, wait->ts, wait->dur);
+        document_link(sheet->document, "thread", wait->utid);
         const struct phrase in =
             wait->slice == NO_ROW
                 ? (struct phrase){""}
@@ -426,6 +435,7 @@ static void add_growths(const struct sheet *sheet) {
                          shown_of(shown, sheet->report->growths.count).text);
     for (size_t i = 0; i < shown; i++) {
         const struct report_growth *growth = &sheet->report->growths.items[i];
+        document_link(sheet->document, "track", growth->track);
         const struct text unit = store_text(store, TABLE_TRACK, TRACK_UNIT, growth->track);
         document_item(sheet->document, "%s%s: from %s to %s in %s, over %s",
                       phrase_name(store_text(store, TABLE_TRACK, TRACK_NAME, growth->track)).text,
