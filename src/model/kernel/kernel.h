@@ -1,6 +1,6 @@
 /* What the kernel saw, whichever format carried it: switches, wake-ups, the lives of threads, markers.
  *
- * Calls may come in any order of time. They are only queued: model_end_file replays them in time order, and
+ * Calls may come in any order of time. They are only queued: model_end_file applies them in time order, and
  * that is when a tid comes to mean a thread, so a tid that is used again gives a new one. Threads and
  * processes that the importer made itself are adopted, and keep the names that it gave them. */
 #ifndef MODEL_KERNEL_KERNEL_H
@@ -15,14 +15,14 @@
 /* Stands for whichever thread the event's CPU was running, if that is known. */
 #define REF_CURRENT 0
 
-/* How an event refers to a thread: its tid, and what else the event says of it. pid may be PID_UNKNOWN, and
- * `comm`, a string id, STRING_NONE. Tid 0 is the idle thread. Equal arguments give the same ref, for as
- * long as the file lasts, so importers may cache it. */
+/* A ref is how an event refers to a thread: its tid, and what else the event says of it. pid may be
+ * PID_UNKNOWN, and `comm`, a string id, STRING_NONE. Tid 0 is the idle thread. Equal arguments give the same
+ * ref, for as long as the file lasts, so importers may cache it. */
 uint32_t kernel_ref(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 /* The same for a name that was looked up at another time: it only serves a thread that has none. */
 uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 
-/* When and where an event happened, and the ref that was running. */
+/* When and where an event happened, and the thread that was running. */
 struct kernel_site {
     int64_t ts;
     uint32_t cpu, ref;
@@ -59,6 +59,17 @@ void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind ki
  * count is 0 when unknown. */
 void kernel_lost(struct model *model, int64_t ts, uint32_t cpu, int64_t count);
 
+/* This CPU's buffer holds its events only from ts on: earlier ones were overwritten, or never recorded.
+ * Before the latest such time a thread may have run unseen. So switches, wake-ups and the begins and ends of
+ * markers that lie before it, on any CPU, are counted and make no rows. */
+void kernel_buffer_start(struct model *model, int64_t ts, uint32_t cpu);
+
+/* For formats that state a thread's time instead of its switches: a row of thread_state. `state` is
+ * "Running" or the kernel's letters, and dur is -1 if the state never ended. "Running" with a CPU is a row
+ * of sched too. */
+void kernel_thread_state(struct model *model, uint32_t utid, int64_t ts, int64_t dur, struct text state,
+                         uint32_t cpu);
+
 /* ---- Threads and processes ---- */
 
 enum fork_kind {
@@ -90,7 +101,8 @@ void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t pro
 /* The tracks "cpufreq" and "cpuidle" of a CPU. A state of 4294967295 means that it left idle. */
 void kernel_frequency(struct model *model, int64_t ts, uint32_t cpu, int64_t khz);
 void kernel_idle(struct model *model, int64_t ts, uint32_t cpu, int64_t state);
-/* A sample for the ref's process (OWNER_PROCESS) or thread (OWNER_THREAD). name and unit are string ids. */
+/* A counter's value for the ref's process (OWNER_PROCESS) or thread (OWNER_THREAD). name and unit are string
+ * ids. */
 void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_owner owner, uint32_t name,
                     uint32_t unit, int64_t value);
 
@@ -104,7 +116,7 @@ void kernel_event(struct model *model, struct kernel_site site, uint32_t name, u
 
 /* ---- For the model itself ---- */
 
-/* Replays the file's events. Its shift must be known, and its slices not yet paired. */
+/* Applies the file's events. Its shift must be known, and its slices not yet paired. */
 void kernel_end_file(struct model *model);
 void kernel_destroy(struct model *model);
 

@@ -6,7 +6,35 @@
  */
 #include "base/decimal.h"
 #include "base/hash.h"
-#include "model/kernel/queue.h"
+#include "model/kernel/tracker.h"
+
+enum marker_kind {
+    MARKER_BEGIN,
+    MARKER_END,
+    MARKER_INSTANT,
+    MARKER_ASYNC_BEGIN,
+    MARKER_ASYNC_END,
+    MARKER_TRACK_INSTANT,
+    MARKER_INT_COUNTER,
+    MARKER_REAL_COUNTER,
+    MARKER_THREAD_COUNTER
+};
+
+/* What many markers, or the values of a counter, have in common. */
+struct marker {
+    enum marker_kind kind;
+    uint32_t pid;   /* An index into the ids of lives.h, or NO_ROW for the process of the site's thread. */
+    uint32_t name;  /* A string id, as is the next. */
+    uint32_t group; /* The name of an async slice's track, or a counter's unit. */
+    uint32_t label;
+};
+
+struct KERNEL_SHORT_BODY marker_body {
+    int64_t value; /* The cookie, or the counter's value. */
+    uint32_t marker;
+};
+
+/* ---- Parsing ---- */
 
 struct parsed_marker {
     enum marker_kind kind;
@@ -102,16 +130,125 @@ static bool parse_marker(struct text text, struct parsed_marker *marker) {
     return true;
 }
 
+/* ---- Applying ---- */
+
+static void add_thread_slice(struct model *model, const struct marker *marker, int64_t ts, uint32_t utid) {
+    const uint32_t track = track_of_thread(model, utid);
+    const struct details details = {.label = marker->label};
+    if (marker->kind == MARKER_BEGIN)
+        slice_begin(model, track, ts, details);
+    else if (marker->kind == MARKER_END)
+        slice_end(model, track, ts, details);
+    else
+        slice_complete(model, track, ts, 0, details);
+}
+
+/* atrace's async slices do not nest. Android repeats the begin of one that is open, as when a wake lock is
+ * taken again, and ends it once. */
+static void add_async(struct model *model, const struct marker *marker, int64_t ts, int64_t value,
+                      uint32_t upid) {
+    const uint64_t scope = marker->group != STRING_NONE ? (uint64_t)marker->group << 32 : marker->name;
+    const uint64_t id = hash_pair(hash_pair(upid, scope), (uint64_t)value);
+    struct details details = {.label = marker->label};
+    struct map *open = &model->kernel->markers.open_async;
+    if (marker->kind == MARKER_ASYNC_END) {
+        map_remove(open, id, 0);
+    } else if (map_get(open, id, 0) != MAP_ABSENT) {
+        model_count(model, STAT_marker_begin_repeated, 1);
+        return;
+    } else {
+        model_require(model, map_put(open, id, 0, 0));
+        const struct arg cookie = {model_arg_key(model, model_string(model, TEXT("cookie"))), ARG_INT, value};
+        details.args = model_arg_set(model, &cookie, 1);
+    }
+    async_add_on(model, marker->kind == MARKER_ASYNC_BEGIN ? ASYNC_BEGIN : ASYNC_END, upid, id, ts, details,
+                 marker->group);
+}
+
+static uint32_t track_of(struct model *model, enum track_kind kind, enum track_owner owner, uint32_t owner_id,
+                         uint32_t name) {
+    return owner_id == NO_ROW ? track_named(model, kind, OWNER_GLOBAL, 0, name)
+                              : track_named(model, kind, owner, owner_id, name);
+}
+
+static void add_counter_value(struct model *model, const struct marker *marker, int64_t ts, int64_t value,
+                              enum track_owner owner, uint32_t owner_id) {
+    const uint32_t track = track_of(model, TRACK_COUNTER, owner, owner_id, marker->name);
+    if (track != NO_ROW && marker->group != STRING_NONE)
+        track_at(model, track)->unit = marker->group;
+    if (marker->kind == MARKER_REAL_COUNTER)
+        counter_add_real(model, track, ts, cell_to_real(value));
+    else
+        counter_add_int(model, track, ts, value);
+}
+
+/* A marker's pid places only a thread whose process is not known: programs write other numbers there. */
+static void adopt_writer(struct model *model, const struct marker *marker, uint32_t utid) {
+    if (marker->pid == NO_ROW || thread_at(model, utid)->upid != NO_ROW)
+        return;
+    const uint32_t upid = lives_process(&model->kernel->lives, marker->pid);
+    if (thread_at(model, utid)->upid == NO_ROW)
+        thread_set_process(model, utid, upid);
+}
+
+/* A begin's end may have been on another CPU, and so may an end's begin. Without switches a CPU can be silent
+ * for long, and its first event is no sign that earlier ones were overwritten. */
+static bool may_lack_partner(const struct kernel_tracker *tracker, const struct marker *marker) {
+    return tracker->has_switches && marker->kind <= MARKER_ASYNC_END && marker->kind != MARKER_INSTANT;
+}
+
+static void apply_marker(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    struct model *model = tracker->model;
+    const struct marker_body *body = record->body;
+    const struct marker *marker = &tracker->markers.list.items[body->marker];
+    const int64_t ts = record->ts, value = body->value;
+    const uint32_t utid =
+        record->cpu ? kernel_running_thread(tracker, record) : kernel_subject_thread(tracker, record);
+    if (may_lack_partner(tracker, marker) && kernel_skips_incomplete(tracker, record))
+        return;
+    if (marker->kind <= MARKER_INSTANT) {
+        if (utid == NO_ROW) {
+            model_count(model, STAT_marker_without_thread, 1);
+            return;
+        }
+        adopt_writer(model, marker, utid);
+        add_thread_slice(model, marker, ts, utid);
+        return;
+    }
+    uint32_t upid = utid == NO_ROW ? NO_ROW : thread_at(model, utid)->upid;
+    if (marker->pid != NO_ROW)
+        upid = lives_process(&tracker->lives, marker->pid);
+    if (marker->kind == MARKER_THREAD_COUNTER)
+        add_counter_value(model, marker, ts, value, OWNER_THREAD, utid);
+    else if (marker->kind >= MARKER_INT_COUNTER)
+        add_counter_value(model, marker, ts, value, OWNER_PROCESS, upid);
+    else if (marker->kind == MARKER_TRACK_INSTANT)
+        slice_complete(model, track_of(model, TRACK_SLICES, OWNER_PROCESS, upid, marker->group), ts, 0,
+                       (struct details){.label = marker->label});
+    else
+        add_async(model, marker, ts, value, upid);
+}
+
+static const struct kernel_kind MARKER = {apply_marker, sizeof(struct marker_body), 0};
+
+/* ---- Queueing ---- */
+
+void marker_table_free(struct marker_table *table) {
+    vec_free(&table->list);
+    map_free(&table->indexes);
+    map_free(&table->open_async);
+}
+
 /* Returns its index, or NO_ROW after a failure. */
 static uint32_t intern_marker(struct model *model, struct marker marker) {
     struct kernel_tracker *tracker = model->kernel;
-    uint32_t *id = map_slot(&tracker->marker_ids, (uint64_t)marker.pid << 32 | marker.kind,
+    uint32_t *id = map_slot(&tracker->markers.indexes, (uint64_t)marker.pid << 32 | marker.kind,
                             (uint64_t)marker.group << 32 | marker.name);
     if (id && *id == MAP_ABSENT) {
         if (marker.kind < MARKER_INT_COUNTER && marker.name != STRING_NONE)
             marker.label = model_label(model, STRING_NONE, marker.name);
-        if (vec_push(&tracker->markers, marker))
-            *id = (uint32_t)tracker->markers.count - 1;
+        if (vec_push(&tracker->markers.list, marker))
+            *id = (uint32_t)tracker->markers.list.count - 1;
     }
     model_require(model, id && *id != MAP_ABSENT);
     return id ? *id : NO_ROW;
@@ -130,9 +267,9 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
     while (text.length && (text.data[text.length - 1] == '\n' || text.data[text.length - 1] == '\0'))
         text.length--;
     const struct hash128 hash = hash_bytes_wide(text.data, text.length);
-    struct recent_marker *recent = &tracker->recent_markers[hash.low % RECENT_MARKERS];
+    struct recent_marker *recent = &tracker->markers.recent[hash.low % RECENT_MARKERS];
     if (recent->text.low == hash.low && recent->text.high == hash.high) {
-        kernel_enqueue(model, QUEUED_MARKER, site, recent->marker, 0);
+        kernel_enqueue(model, &MARKER, site, &(struct marker_body){0, recent->marker});
         return;
     }
     struct parsed_marker parsed = {0};
@@ -150,7 +287,7 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
     const uint32_t index = intern_marker(model, marker);
     if (parsed.value == 0)
         *recent = (struct recent_marker){hash, index};
-    kernel_enqueue(model, QUEUED_MARKER, site, index, parsed.value);
+    kernel_enqueue(model, &MARKER, site, &(struct marker_body){parsed.value, index});
 }
 
 void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_owner owner, uint32_t name,
@@ -162,83 +299,6 @@ void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_ow
     const uint32_t pid = of_thread ? NO_ROW : tracker->lives.refs.items[ref - 1].pid;
     const struct marker marker = {of_thread ? MARKER_THREAD_COUNTER : MARKER_INT_COUNTER, pid, name, unit,
                                   LABEL_NONE};
-    kernel_enqueue(model, QUEUED_MARKER,
-                   (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? ref : REF_CURRENT},
-                   intern_marker(model, marker), value);
-}
-
-static void replay_thread_slice(struct model *model, const struct marker *marker, int64_t ts, uint32_t utid) {
-    const uint32_t track = track_of_thread(model, utid);
-    const struct details details = {.label = marker->label};
-    if (marker->kind == MARKER_BEGIN)
-        slice_begin(model, track, ts, details);
-    else if (marker->kind == MARKER_END)
-        slice_end(model, track, ts, details);
-    else
-        slice_complete(model, track, ts, 0, details);
-}
-
-static void replay_async(struct model *model, const struct marker *marker, const struct event *event,
-                         uint32_t upid) {
-    const uint64_t scope = marker->group != STRING_NONE ? (uint64_t)marker->group << 32 : marker->name;
-    const uint64_t id = hash_pair(hash_pair(upid, scope), (uint64_t)event->value);
-    struct details details = {.label = marker->label};
-    if (marker->kind == MARKER_ASYNC_BEGIN) {
-        const struct arg cookie = {model_arg_key(model, model_string(model, TEXT("cookie"))), ARG_INT,
-                                   event->value};
-        details.args = model_arg_set(model, &cookie, 1);
-    }
-    async_add_on(model, marker->kind == MARKER_ASYNC_BEGIN ? ASYNC_BEGIN : ASYNC_END, upid, id, event->ts,
-                 details, marker->group);
-}
-
-static uint32_t track_of(struct model *model, enum track_kind kind, enum track_owner owner, uint32_t owner_id,
-                         uint32_t name) {
-    return owner_id == NO_ROW ? track_named(model, kind, OWNER_GLOBAL, 0, name)
-                              : track_named(model, kind, owner, owner_id, name);
-}
-
-static void replay_sample(struct model *model, const struct marker *marker, const struct event *event,
-                          enum track_owner owner, uint32_t owner_id) {
-    const uint32_t track = track_of(model, TRACK_COUNTER, owner, owner_id, marker->name);
-    if (track != NO_ROW && marker->group != STRING_NONE)
-        track_at(model, track)->unit = marker->group;
-    if (marker->kind == MARKER_REAL_COUNTER)
-        counter_add_real(model, track, event->ts, cell_to_real(event->value));
-    else
-        counter_add_int(model, track, event->ts, event->value);
-}
-
-/* A marker's pid places only a thread whose process is not known: programs write other numbers there. */
-static void adopt_writer(struct model *model, const struct marker *marker, uint32_t utid) {
-    if (marker->pid == NO_ROW || thread_at(model, utid)->upid != NO_ROW)
-        return;
-    const uint32_t upid = lives_process(&model->kernel->lives, marker->pid);
-    if (thread_at(model, utid)->upid == NO_ROW)
-        thread_set_process(model, utid, upid);
-}
-
-void kernel_replay_marker(struct model *model, const struct event *event, uint32_t utid) {
-    const struct marker *marker = &model->kernel->markers.items[event->extra];
-    if (marker->kind <= MARKER_INSTANT) {
-        if (utid == NO_ROW) {
-            model_count(model, STAT_marker_without_thread, 1);
-            return;
-        }
-        adopt_writer(model, marker, utid);
-        replay_thread_slice(model, marker, event->ts, utid);
-        return;
-    }
-    uint32_t upid = utid == NO_ROW ? NO_ROW : thread_at(model, utid)->upid;
-    if (marker->pid != NO_ROW)
-        upid = lives_process(&model->kernel->lives, marker->pid);
-    if (marker->kind == MARKER_THREAD_COUNTER)
-        replay_sample(model, marker, event, OWNER_THREAD, utid);
-    else if (marker->kind >= MARKER_INT_COUNTER)
-        replay_sample(model, marker, event, OWNER_PROCESS, upid);
-    else if (marker->kind == MARKER_TRACK_INSTANT)
-        slice_complete(model, track_of(model, TRACK_SLICES, OWNER_PROCESS, upid, marker->group), event->ts, 0,
-                       (struct details){.label = marker->label});
-    else
-        replay_async(model, marker, event, upid);
+    kernel_enqueue(model, &MARKER, (struct kernel_site){ts, CPU_UNKNOWN, pid == NO_ROW ? ref : REF_CURRENT},
+                   &(struct marker_body){value, intern_marker(model, marker)});
 }

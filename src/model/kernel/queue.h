@@ -1,85 +1,85 @@
-/* The queue between the calls of kernel.h and their replay in time order. Private to the model. */
+/* The one path that every kernel event takes. Private to the model.
+ *
+ * Files hold kernel events out of order: each CPU has a buffer of its own. But a tid can only be matched
+ * to a thread in time order, because tids are used again. So a call of kernel.h only queues a record.
+ * When the file ends, the records are sorted by time and each is applied.
+ *
+ * A record has a site (time, CPU, thread), a kind, and a body that only its kind understands. To add a
+ * kind, write these three things side by side. Nothing else has a list of kinds.
+ *
+ *     static void apply_rename(struct kernel_tracker *tracker, const struct kernel_record *record) {
+ *         const uint32_t *name = record->body;
+ *         lives_rename(&tracker->lives, kernel_subject_thread(tracker, record), *name);
+ *     }
+ *
+ *     static const struct kernel_kind RENAME = {apply_rename, sizeof(uint32_t), 0};
+ *
+ *     void kernel_rename(struct model *model, struct kernel_site site, uint32_t name) {
+ *         kernel_enqueue(model, &RENAME, site, &name);
+ *     }
+ */
 #ifndef MODEL_KERNEL_QUEUE_H
 #define MODEL_KERNEL_QUEUE_H
 
-#include "base/hash.h"
-#include "model/kernel/lives.h"
-#include "model/kernel/sched_state.h"
-#include "model/state.h"
+#include "model/kernel/kernel.h"
 
-/* In the sorter, an event's label is its CPU and kind, and its args the site's ref. The rest is: */
-enum queued_kind {
-    /*                    extra            value */
-    QUEUED_SWITCH,     /* next ref        priority << 32 | end state */
-    QUEUED_SWITCH_IN,  /* -                - */
-    QUEUED_SWITCH_OUT, /* -                preempted */
-    QUEUED_WAKE,       /* woken ref       wake_kind */
-    QUEUED_LOST,       /* -                - */
-    QUEUED_FORK,       /* child ref       fork_kind */
-    QUEUED_EXEC,       /* name             the ref of the old tid */
-    QUEUED_RENAME,     /* name             - */
-    QUEUED_EXIT,       /* -                - */
-    QUEUED_FREE,       /* -                - */
-    QUEUED_DESCRIBE,   /* process name     the parent's id, or NO_ROW */
-    QUEUED_MARKER,     /* marker           the cookie, or the sample */
-    QUEUED_EVENT       /* name             argument set */
+struct kernel_tracker;
+
+struct kernel_record {
+    int64_t ts;
+    struct sched_cpu *cpu; /* NULL when unknown. */
+    uint32_t ref;
+    const void *body; /* Aligned to 8 bytes. It lasts until `apply` returns. */
+    size_t bytes;
 };
 
-#define QUEUED_KIND_BITS 4
+#define KERNEL_ANY_LENGTH SIZE_MAX
 
-/* An end state in the queue is a state of sched_state.h or the kernel's bits, shifted above one of these. */
 enum {
-    END_STATE_LETTERS = 1,
-    END_STATE_BITS = 2,
-    END_STATE_SHIFT = 2
+    KERNEL_KIND_NEEDS_CPU = 1, /* A record without a CPU is counted and skipped. */
+    KERNEL_KIND_IS_NOTE = 2    /* Nothing happened at its time, so it does not stretch the trace. */
 };
 
-enum marker_kind {
-    MARKER_BEGIN,
-    MARKER_END,
-    MARKER_INSTANT,
-    MARKER_ASYNC_BEGIN,
-    MARKER_ASYNC_END,
-    MARKER_TRACK_INSTANT,
-    MARKER_INT_COUNTER,
-    MARKER_REAL_COUNTER,
-    MARKER_THREAD_COUNTER
+struct kernel_kind {
+    void (*apply)(struct kernel_tracker *tracker, const struct kernel_record *record);
+    size_t body_bytes; /* Or KERNEL_ANY_LENGTH. */
+    unsigned flags;
 };
 
-/* What many markers, or the samples of a counter, have in common. */
-struct marker {
-    enum marker_kind kind;
-    uint32_t pid;   /* An index into the refs' ids, or NO_ROW for the process of the site's ref. */
-    uint32_t name;  /* A string id, as is the next. */
-    uint32_t group; /* The name of an async slice's track, or a counter's unit. */
-    uint32_t label;
+/* A body of up to this size travels inside the sorter, which is faster and smaller. Mark a body of mixed
+ * members KERNEL_SHORT_BODY, so that padding does not push it over. */
+#define KERNEL_SHORT_BODY_BYTES 12
+#define KERNEL_SHORT_BODY __attribute__((packed))
+#define KERNEL_MAX_KINDS 256
+
+/* A zeroed one is ready once `sorter.arena` and `long_bodies` are set. */
+struct kernel_queue {
+    struct sorter sorter;
+    struct arena long_bodies;
+    const struct kernel_kind *kinds[KERNEL_MAX_KINDS]; /* Those in use; a record holds an index. */
 };
 
-/* The marker that some text stands for. Most texts come again and again, and then need no parsing. */
-struct recent_marker {
-    struct hash128 text;
-    uint32_t marker;
-};
+/* For kernel_enqueue: the short body comes as two numbers, so that it stays in registers. */
+void kernel_enqueue_short(struct model *model, const struct kernel_kind *kind, struct kernel_site site,
+                          int64_t first, uint32_t rest);
+/* Queues a record of a kind of any length. It copies the body. */
+void kernel_enqueue_bytes(struct model *model, const struct kernel_kind *kind, struct kernel_site site,
+                          const void *body, size_t bytes);
 
-#define RECENT_MARKERS 8192
+/* The same for a kind of fixed length. `body` may be NULL if that is 0. */
+ALWAYS_INLINE void kernel_enqueue(struct model *model, const struct kernel_kind *kind,
+                                  struct kernel_site site, const void *body) {
+    if (kind->body_bytes > KERNEL_SHORT_BODY_BYTES) {
+        kernel_enqueue_bytes(model, kind, site, body, kind->body_bytes);
+        return;
+    }
+    int64_t words[2] = {0};
+    if (body)
+        memcpy(words, body, kind->body_bytes);
+    kernel_enqueue_short(model, kind, site, words[0], (uint32_t)words[1]);
+}
 
-struct kernel_tracker {
-    struct sorter events;
-    struct kernel_lives lives;
-    VEC(struct marker) markers;
-    struct map marker_ids;
-    struct layout_evidence evidence;
-    enum state_layout stated_layout;
-    bool has_switches;
-    struct recent_marker recent_markers[RECENT_MARKERS];
-    uint32_t frequency_name, idle_name; /* String ids, made on first use. */
-};
-
-/* The current file's tracker, made on first use; NULL after a failure. */
-struct kernel_tracker *kernel_tracker(struct model *model);
-void kernel_enqueue(struct model *model, enum queued_kind kind, struct kernel_site site, uint32_t extra,
-                    int64_t value);
-/* Adds a queued marker to the slices or counters. utid is the thread that wrote it, or NO_ROW. */
-void kernel_replay_marker(struct model *model, const struct event *event, uint32_t utid);
+/* Applies every record, in time order. Returns false after a failure. */
+bool kernel_queue_apply(struct kernel_tracker *tracker);
 
 #endif

@@ -7,7 +7,6 @@
 
 #include "model/kernel/kernel.h"
 
-#define STATE_RUNNING (SCHED_STATE_UNKNOWN << 1)
 #define NOBODY ((struct waker){NO_ROW, WAKER_EITHER})
 
 /* In the sorters, an event's value is the row's dur and its label the state. For a CPU, args is the utid and
@@ -15,12 +14,11 @@
  * runs, or else the waker's context. */
 
 struct sched_thread {
-    uint32_t state; /* Of sched_state.h, or STATE_RUNNING. */
+    uint32_t state; /* Of sched_state.h. */
     uint32_t cpu;   /* While it runs: an index into `cpus`. */
     int64_t since;
     uint32_t order;
-    uint32_t gaps_before; /* How many losses had been reported when the state began. */
-    struct waker waker;   /* While it is runnable. */
+    struct waker waker; /* While it is runnable. */
     /* A wake-up that began while the thread was still on its way off the CPU. */
     bool woken_early;
     struct waker early_waker;
@@ -62,12 +60,12 @@ static uint32_t next_order(struct sched *sched) {
 }
 
 static bool is_waiting(const struct sched_thread *thread) {
-    return thread->state != STATE_RUNNING && thread->state != SCHED_STATE_UNKNOWN;
+    return thread->state != SCHED_STATE_RUNNING && thread->state != SCHED_STATE_UNKNOWN;
 }
 
 static bool runs_on(const struct sched *sched, const struct sched_thread *thread,
                     const struct sched_cpu *cpu) {
-    return thread->state == STATE_RUNNING && &sched->cpus.items[thread->cpu] == cpu;
+    return thread->state == SCHED_STATE_RUNNING && &sched->cpus.items[thread->cpu] == cpu;
 }
 
 static void begin_state(struct sched *sched, struct sched_thread *thread, int64_t ts, uint32_t state,
@@ -75,16 +73,13 @@ static void begin_state(struct sched *sched, struct sched_thread *thread, int64_
     thread->state = state;
     thread->since = ts;
     thread->order = next_order(sched);
-    thread->gaps_before = (uint32_t)sched->gaps.count;
     thread->waker = waker;
 }
 
-/* Ends the thread's time off the CPU, if it is off it. A thread may have run during any loss of events. */
+/* Ends the thread's time off the CPU, if it is off it. */
 static void end_wait(struct sched *sched, struct sched_thread *thread, int64_t dur) {
     if (!is_waiting(thread))
         return;
-    if (UNLIKELY(thread->gaps_before < sched->gaps.count) && !sched_state_is_dead(thread->state))
-        dur = dur ? MAX(0, sched->gaps.items[thread->gaps_before] - thread->since) : 0;
     add_row(sched, &thread->rows,
             (struct event){thread->since, dur, thread->order, thread->state, thread->waker.utid + 1,
                            thread->waker.context});
@@ -97,7 +92,8 @@ static void end_stint(struct sched *sched, struct sched_cpu *cpu, int64_t dur, u
     cpu->utid = NO_ROW;
     if (!thread)
         return;
-    add_row(sched, &thread->rows, (struct event){cpu->since, dur, cpu->order, STATE_RUNNING, 0, cpu->number});
+    add_row(sched, &thread->rows,
+            (struct event){cpu->since, dur, cpu->order, SCHED_STATE_RUNNING, 0, cpu->number});
     if (runs_on(sched, thread, cpu))
         thread->state = SCHED_STATE_UNKNOWN;
 }
@@ -138,7 +134,7 @@ void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_
             sched_wake(sched, thread->since, utid, thread->early_waker, true);
         thread->woken_early = false;
         end_wait(sched, thread, ts - thread->since);
-        thread->state = STATE_RUNNING;
+        thread->state = SCHED_STATE_RUNNING;
         thread->cpu = (uint32_t)(cpu - sched->cpus.items);
     }
     cpu->utid = utid;
@@ -152,7 +148,7 @@ void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker wak
     struct sched_thread *thread = thread_of(sched, utid);
     if (!thread || sched_state_is_runnable(thread->state))
         return;
-    if (thread->state == STATE_RUNNING) {
+    if (thread->state == SCHED_STATE_RUNNING) {
         thread->woken_early = !completes && waker.utid != utid;
         thread->early_waker = waker;
         return;
@@ -166,15 +162,28 @@ void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker wak
 
 struct sched_cpu *sched_cpu_of(struct sched *sched, uint32_t utid) {
     const struct sched_thread *thread = thread_of(sched, utid);
-    return thread && thread->state == STATE_RUNNING ? &sched->cpus.items[thread->cpu] : NULL;
+    return thread && thread->state == SCHED_STATE_RUNNING ? &sched->cpus.items[thread->cpu] : NULL;
 }
 
-void sched_lose(struct sched *sched, struct sched_cpu *cpu) {
-    if (cpu->last_ts == CELL_NULL)
-        return;
+void sched_lose(struct sched *sched, struct sched_cpu *cpu, int64_t ts) {
     if (cpu->utid != NO_ROW)
         end_stint(sched, cpu, MAX(0, cpu->last_ts - cpu->since), SCHED_STATE_UNKNOWN);
-    model_require(sched->model, vec_push(&sched->gaps, cpu->last_ts));
+    struct sched_gap gap = {cpu->last_ts == CELL_NULL ? INT64_MIN : cpu->last_ts, ts};
+    for (; sched->gaps.count && vec_last(&sched->gaps)->to_ts >= gap.from_ts; sched->gaps.count--)
+        gap.from_ts = MIN(gap.from_ts, vec_last(&sched->gaps)->from_ts);
+    model_require(sched->model, vec_push(&sched->gaps, gap));
+}
+
+void sched_add_state(struct sched *sched, struct sched_cpu *cpu, int64_t ts, int64_t dur, uint32_t utid,
+                     uint32_t state) {
+    struct sched_thread *thread = thread_of(sched, utid);
+    if (!thread)
+        return;
+    const uint32_t order = next_order(sched);
+    add_row(sched, &thread->rows, (struct event){ts, dur, order, state, 0, cpu ? cpu->number : CPU_UNKNOWN});
+    if (cpu)
+        add_row(sched, &cpu->rows,
+                (struct event){ts, dur, order, SCHED_STATE_UNKNOWN, utid, (uint32_t)PRIORITY_UNKNOWN});
 }
 
 /* ---- Writing the tables ---- */
@@ -194,7 +203,7 @@ struct row_writer {
 static uint32_t intern_state_name(struct sched *sched, uint32_t state) {
     char letters[STATE_NAME_BYTES];
     return model_string(sched->model,
-                        state == STATE_RUNNING ? TEXT("Running") : sched_state_name(state, letters));
+                        state == SCHED_STATE_RUNNING ? TEXT("Running") : sched_state_name(state, letters));
 }
 
 static uint32_t state_name(struct row_writer *writer, uint32_t state) {
@@ -223,14 +232,31 @@ static bool write_stints(void *context, const struct event *rows, size_t count) 
     return true;
 }
 
+/* How long a thread is known to have waited. It may have run unseen in any gap, so a wait stops at the first
+ * one that it meets. */
+static int64_t proved_wait(const struct sched *sched, const struct event *row) {
+    size_t low = 0, high = sched->gaps.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (sched->gaps.items[middle].to_ts <= row->ts)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == sched->gaps.count || sched_state_is_dead(row->label))
+        return row->value;
+    const int64_t until_gap = MAX(sched->gaps.items[low].from_ts, row->ts) - row->ts;
+    return row->value < 0 ? until_gap : MIN(row->value, until_gap);
+}
+
 static void write_state(struct row_writer *writer, const struct event *row) {
-    const bool running = row->label == STATE_RUNNING;
+    const bool running = row->label == SCHED_STATE_RUNNING;
     const int64_t cells[STATE_STORED] = {
         [STATE_TS] = row->ts + writer->shift_ns,
-        [STATE_DUR] = row->value,
+        [STATE_DUR] = running || !writer->sched->gaps.count ? row->value : proved_wait(writer->sched, row),
         [STATE_UTID] = writer->owner,
         [STATE_STATE] = state_name(writer, row->label),
-        [STATE_CPU] = running ? (int64_t)row->extra : CELL_NULL,
+        [STATE_CPU] = running && row->extra != CPU_UNKNOWN ? (int64_t)row->extra : CELL_NULL,
         [STATE_WAKER_UTID] = cell_of_row(row->args - 1),
         [STATE_IRQ_CONTEXT] = row->args && row->extra != WAKER_EITHER ? (int64_t)row->extra : CELL_NULL,
     };
@@ -306,10 +332,9 @@ static void write_threads(struct sched *sched, int64_t shift_ns) {
 }
 
 void sched_write(struct sched *sched, int64_t shift_ns) {
-    if (!sched->cpus.count)
-        return;
     end_open_rows(sched);
-    write_cpus(sched, shift_ns);
+    if (sched->cpus.count)
+        write_cpus(sched, shift_ns);
     write_threads(sched, shift_ns);
 }
 

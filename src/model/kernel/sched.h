@@ -31,6 +31,11 @@ struct waker {
     } context;
 };
 
+/* A time in which some CPU's events were lost. */
+struct sched_gap {
+    int64_t from_ts, to_ts;
+};
+
 /* A zeroed one, with `model` set, is ready. */
 struct sched {
     struct model *model;
@@ -39,7 +44,7 @@ struct sched {
     VEC(struct sched_cpu) cpus;
     struct map cpu_ids;
     VEC(struct sched_thread) threads;
-    VEC(int64_t) gaps; /* When each loss of events began. */
+    VEC(struct sched_gap) gaps; /* In time order, and apart from each other. */
 };
 
 /* The CPU with this number, made if there is none; valid until the next is made. NULL after a failure. */
@@ -52,8 +57,11 @@ void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_
 void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker waker, bool completes);
 /* The CPU that runs this thread, or NULL. */
 struct sched_cpu *sched_cpu_of(struct sched *sched, uint32_t utid);
-/* The CPU's events since its last_ts are missing. */
-void sched_lose(struct sched *sched, struct sched_cpu *cpu);
+/* The CPU's events from its last_ts up to ts are missing. */
+void sched_lose(struct sched *sched, struct sched_cpu *cpu, int64_t ts);
+/* A whole state, as some formats give it. `cpu` is NULL unless the thread runs on a known one. */
+void sched_add_state(struct sched *sched, struct sched_cpu *cpu, int64_t ts, int64_t dur, uint32_t utid,
+                     uint32_t state);
 
 /* Adds the rows to the tables cpu, sched and thread_state. */
 void sched_write(struct sched *sched, int64_t shift_ns);

@@ -19,7 +19,8 @@ enum {
     SCHED_STATE_NO_LOAD = 1 << 10,
     SCHED_STATE_IDLE = 1 << 11,
     SCHED_STATE_PREEMPTED = 1 << 12,
-    SCHED_STATE_UNKNOWN = 1 << 13
+    SCHED_STATE_UNKNOWN = 1 << 13,
+    SCHED_STATE_RUNNING = 1 << 14 /* On a CPU; no thread leaves one so. */
 };
 
 /* How the bits of sched_switch's prev_state are laid out. */

@@ -1,0 +1,65 @@
+/* All that the model keeps of one file's kernel events, and what the kinds of record share. */
+#ifndef MODEL_KERNEL_TRACKER_H
+#define MODEL_KERNEL_TRACKER_H
+
+#include "model/kernel/lives.h"
+#include "model/kernel/marker.h"
+#include "model/kernel/queue.h"
+#include "model/kernel/sched.h"
+
+struct kernel_tracker {
+    struct model *model;
+    struct kernel_queue queue;
+    struct kernel_lives lives;
+    struct sched sched;
+    struct marker_table markers;
+    struct layout_evidence evidence;
+    enum state_layout layout; /* As the file states it; then, while records are applied, as chosen. */
+    bool has_switches;        /* Without them a wake-up would leave its thread runnable for ever. */
+    int64_t complete_ts;      /* From here on no CPU's events were overwritten. */
+    uint32_t frequency_name, idle_name; /* String ids, made on first use. */
+};
+
+struct kernel_tracker *kernel_tracker_create(struct model *model);
+
+/* The current file's tracker, made on first use; NULL after a failure. */
+static inline struct kernel_tracker *kernel_tracker(struct model *model) {
+    return LIKELY(model->kernel) ? model->kernel : kernel_tracker_create(model);
+}
+
+/* Whether an event may have this CPU. Counts it if not. */
+static inline bool kernel_check_cpu(struct model *model, uint32_t cpu, bool required) {
+    if (LIKELY(cpu < CPU_UNKNOWN) || (cpu == CPU_UNKNOWN && !required))
+        return true;
+    model_count(model, STAT_kernel_bad_cpu, 1);
+    return false;
+}
+
+/* Whether a record lies where other CPUs' events were overwritten, and if so counts it. A record that only
+ * makes sense together with those of other CPUs must then be skipped. */
+static inline bool kernel_skips_incomplete(struct kernel_tracker *tracker,
+                                           const struct kernel_record *record) {
+    if (LIKELY(record->ts >= tracker->complete_ts))
+        return false;
+    model_count(tracker->model, STAT_kernel_events_incomplete, 1);
+    return true;
+}
+
+/* The thread that was running when the record was written, or NO_ROW if that is not known. */
+static inline uint32_t kernel_running_thread(struct kernel_tracker *tracker,
+                                             const struct kernel_record *record) {
+    if (record->ref == REF_CURRENT)
+        return record->cpu ? record->cpu->utid : NO_ROW;
+    const uint32_t utid = lives_live_thread(&tracker->lives, record->ref, record->ts);
+    lives_id_of(&tracker->lives, record->ref)->newborn = false;
+    return utid;
+}
+
+/* The thread that a record is about, which need not be running, or even alive. */
+static inline uint32_t kernel_subject_thread(struct kernel_tracker *tracker,
+                                             const struct kernel_record *record) {
+    return record->ref == REF_CURRENT ? kernel_running_thread(tracker, record)
+                                      : lives_last_thread(&tracker->lives, record->ref, record->ts);
+}
+
+#endif
