@@ -16,14 +16,14 @@ weft_find_sources(core_sources ring base formats symbols store model import expo
 add_library(weft_core_objects OBJECT ${core_sources})
 target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS})
-target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m)
+target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 # Unless asked, gcc at -O2 vectorises only loops of a known length, and the loops over columns are not such.
 target_compile_options(weft_core_objects PRIVATE -ftree-vectorize)
 add_library(weft_core STATIC)
 target_link_libraries(weft_core PUBLIC weft_core_objects)
 
 add_library(weft_db_shared SHARED $<TARGET_OBJECTS:weft_core_objects>)
-target_link_libraries(weft_db_shared PRIVATE PkgConfig::READER_DEPS Threads::Threads m)
+target_link_libraries(weft_db_shared PRIVATE PkgConfig::READER_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 weft_use_version_script(weft_db_shared src/db/libweft-db.map)
 weft_publish_library(weft_db_shared weft-db db)
 
@@ -37,7 +37,7 @@ add_custom_command(
     VERBATIM)
 add_library(weft_db_static STATIC ${db_object})
 set_target_properties(weft_db_static PROPERTIES LINKER_LANGUAGE C)
-target_link_libraries(weft_db_static INTERFACE ${READER_DEPS_LDFLAGS} Threads::Threads m)
+target_link_libraries(weft_db_static INTERFACE ${READER_DEPS_LDFLAGS} Threads::Threads m ${CMAKE_DL_LIBS})
 weft_publish_library(weft_db_static weft-db db_static)
 
 # weft_program: the commands, the launcher and the viewer's server, without main().
@@ -45,7 +45,7 @@ weft_find_sources(program_sources capture server cli)
 list(FILTER program_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 add_library(weft_program STATIC ${program_sources})
 target_include_directories(weft_program SYSTEM PRIVATE ${HTTP_INCLUDE_DIRS})
-target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS ${CMAKE_DL_LIBS})
+target_link_libraries(weft_program PUBLIC weft_core PkgConfig::PROGRAM_DEPS)
 
 add_executable(weft src/cli/main.c)
 target_link_libraries(weft PRIVATE weft_program)

@@ -3,14 +3,31 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <microhttpd.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/lazy_library.h"
 #include "server/access.h"
 #include "server/api.h"
 #include "server/assets.h"
-#include "server/http_library.h"
+
+/* clang-format off */
+#define HTTP_FUNCTIONS(F) \
+    F(MHD_add_response_header) \
+    F(MHD_create_response_from_buffer) \
+    F(MHD_create_response_from_buffer_with_free_callback) \
+    F(MHD_destroy_response) \
+    F(MHD_get_connection_info) \
+    F(MHD_get_connection_values) \
+    F(MHD_lookup_connection_value) \
+    F(MHD_queue_response) \
+    F(MHD_start_daemon) \
+    F(MHD_stop_daemon)
+/* clang-format on */
+LAZY_LIBRARY_DECLARE(mhd, HTTP_FUNCTIONS);
+LAZY_LIBRARY_DEFINE(mhd, HTTP_FUNCTIONS, "libmicrohttpd.so.12");
 
 #define MAX_BODY_BYTES ((size_t)8 << 20)
 /* Cookies are not kept apart by port, so a request carries those of every program on localhost. A browser
@@ -56,16 +73,16 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
                                      struct MHD_Response *response, const char *header, const char *value) {
     if (!response)
         return MHD_NO;
-    bool ok = mhd.add_response_header(response, header, value) == MHD_YES;
+    bool ok = mhd.MHD_add_response_header(response, header, value) == MHD_YES;
     for (size_t i = 0; ok && i < COUNT_OF(safety_headers); i++)
-        ok = mhd.add_response_header(response, safety_headers[i][0], safety_headers[i][1]) == MHD_YES;
-    const enum MHD_Result result = ok ? mhd.queue_response(connection, code, response) : MHD_NO;
-    mhd.destroy_response(response);
+        ok = mhd.MHD_add_response_header(response, safety_headers[i][0], safety_headers[i][1]) == MHD_YES;
+    const enum MHD_Result result = ok ? mhd.MHD_queue_response(connection, code, response) : MHD_NO;
+    mhd.MHD_destroy_response(response);
     return result;
 }
 
 static struct MHD_Response *copy_response(const void *data, size_t bytes) {
-    return mhd.create_response_from_buffer(bytes, (void *)data, MHD_RESPMEM_MUST_COPY);
+    return mhd.MHD_create_response_from_buffer(bytes, (void *)data, MHD_RESPMEM_MUST_COPY);
 }
 
 static enum MHD_Result send_message(struct MHD_Connection *connection, unsigned code, const char *message) {
@@ -85,8 +102,9 @@ static enum MHD_Result send_failure(struct MHD_Connection *connection, weft_stat
 /* Takes the buffer over. */
 static enum MHD_Result send_buffer(struct MHD_Connection *connection, const char *type, struct buffer *body) {
     struct MHD_Response *response =
-        body->failed ? NULL
-                     : mhd.create_response_from_buffer_with_free_callback(body->length, body->data, mem_free);
+        body->failed
+            ? NULL
+            : mhd.MHD_create_response_from_buffer_with_free_callback(body->length, body->data, mem_free);
     if (!response)
         buffer_free(body);
     return send_response(connection, MHD_HTTP_OK, response, "Content-Type", type);
@@ -147,7 +165,7 @@ static enum MHD_Result send_answer(struct exchange *exchange, const struct api_r
                                    const struct served_trace *served) {
     struct api_request request = {.store = served->store, .abandoned = is_abandoned, .context = exchange};
     request.body = (struct text){buffer_string(&exchange->body), exchange->body.length};
-    mhd.get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
+    mhd.MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
     /* Ids mean nothing in another snapshot. */
     int64_t generation;
     if (request_int(&request, "generation", 0, INT64_MAX, &generation, NULL) &&
@@ -208,14 +226,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     struct exchange *exchange = *state;
     const char *path = NULL;
     (void)version;
-    const char *refusal =
-        access_check(&server->token, url, mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
-                     mhd.lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"), &path);
+    const char *refusal = access_check(
+        &server->token, url, mhd.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
+        mhd.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Origin"), &path);
     if (refusal)
         return send_message(connection, MHD_HTTP_FORBIDDEN, refusal);
     if (!exchange) {
         const union MHD_ConnectionInfo *info =
-            mhd.get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+            mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD);
         *state = exchange = info ? mem_alloc(sizeof *exchange) : NULL;
         if (!exchange)
             return MHD_NO;
@@ -273,13 +291,13 @@ weft_status server_start(const struct server_options *options, struct server **o
     server->options = *options;
     pthread_mutex_init(&server->current.lock, NULL);
     pthread_mutex_init(&server->snapshot_lock, NULL);
-    weft_status status = http_library_load(err);
+    weft_status status = lazy_library_load(&mhd.library, "the viewer", err);
     if (status == WEFT_OK)
         status = access_token_create(&server->token, err);
     if (status == WEFT_OK)
         status = listen_on_loopback(server, &listener, err);
     if (status == WEFT_OK) {
-        server->daemon = mhd.start_daemon(
+        server->daemon = mhd.MHD_start_daemon(
             MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
             on_request, server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
             NULL, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
@@ -300,7 +318,7 @@ void server_stop(struct server *server) {
         return;
     atomic_store_explicit(&server->stopping, true, memory_order_relaxed);
     if (server->daemon)
-        mhd.stop_daemon(server->daemon);
+        mhd.MHD_stop_daemon(server->daemon);
     current_trace_clear(&server->current);
     pthread_mutex_destroy(&server->current.lock);
     pthread_mutex_destroy(&server->snapshot_lock);
