@@ -17,7 +17,8 @@ static bool next_block(struct kernel_writer *writer, uint64_t ticks) {
     const uint32_t pid = (uint32_t)getpid();
     uint64_t ticket = 0;
     const bool is_main = system_tid() == pid;
-    enum claim claim = is_main ? ring_claim_block(ring, pid, &ticket) : drain_claim_block(ring, pid, &ticket);
+    enum ring_claim claim =
+        is_main ? ring_claim_block(ring, pid, &ticket) : drain_claim_block(ring, pid, &ticket);
     if (claim != CLAIM_DONE && is_main && writer->drain && drain_run(writer->drain, DRAIN_EVENTS) == 0)
         claim = ring_claim_block(ring, pid, &ticket);
     if (claim != CLAIM_DONE) {

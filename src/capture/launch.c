@@ -143,7 +143,9 @@ static weft_status run_to_end(struct launch *launch, struct launch_result *resul
     }
     result->kernel_events_lost = kernel_capture_stop(launch->kernel);
     launch->kernel = NULL;
-    const enum ending ending = !has_command ? ENDING_STOPPED : result->signal ? ENDING_SIGNAL : ENDING_EXITED;
+    const enum run_ending ending = !has_command     ? ENDING_STOPPED
+                                   : result->signal ? ENDING_SIGNAL
+                                                    : ENDING_EXITED;
     return recorder_finish(launch->recorder, ending, result->signal ? result->signal : result->exit_status,
                            &result->totals, err);
 }

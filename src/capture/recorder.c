@@ -273,13 +273,13 @@ static weft_status finish_ring(struct recorder *recorder, struct recorder_totals
                  : WEFT_OK;
 }
 
-weft_status recorder_finish(struct recorder *recorder, enum ending ending, int status,
+weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, int status,
                             struct recorder_totals *totals, weft_error *err) {
     const struct ring *ring = &recorder->ring;
     ring_cut(ring);
     ring_set_ending(ring, ending, status);
     STORE_RELAXED(&ring->header->closed, 1);
-    const struct summary summary = ring_summary(ring);
+    const struct recording_summary summary = ring_summary(ring);
     *totals = (struct recorder_totals){.dropped_events = summary.losses[LOSS_BUFFER_FULL] +
                                                          summary.losses[LOSS_NO_BLOCK] +
                                                          summary.losses[LOSS_REENTERED],

@@ -38,7 +38,7 @@ weft_status recorder_begin(struct recorder *recorder, const char *command, int *
 weft_status recorder_pump(struct recorder *recorder, weft_error *err);
 /* Ends that wait. Safe in a signal handler. */
 void recorder_wake(struct recorder *recorder);
-weft_status recorder_finish(struct recorder *recorder, enum ending ending, int status,
+weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, int status,
                             struct recorder_totals *totals, weft_error *err);
 
 /* Adds a block of the kernel's records. Any thread may call it, but calls must not overlap. */

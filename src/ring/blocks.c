@@ -164,7 +164,7 @@ static enum sweep sweep_blocks(const struct ring *ring, uint32_t own_pid, bool h
     return saw_full ? SWEEP_SAW_FULL : SWEEP_SAW_NONE;
 }
 
-enum claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket) {
+enum ring_claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket) {
     bool held_too = false;
     /* Each retry means that another thread got a block. The bound is for a ring that was scribbled on. */
     for (int attempt = 0; attempt < 10000; attempt++) {

@@ -24,7 +24,7 @@ struct drain {
     bool sealed;
     bool is_only_one;
     uint64_t own_lock;
-    struct summary summary; /* The last that was written. */
+    struct recording_summary summary; /* The last that was written. */
     uint32_t copy[LARGE_BLOCK_WORDS];
     struct encoder encoder;
 };
@@ -165,7 +165,7 @@ static void run_pass(struct drain *drain, enum drain_pass pass) {
     drain_blocks(drain);
     ring_count(ring, LOSS_DAMAGED_BLOCKS, drain->encoder.damaged_blocks);
     drain->encoder.damaged_blocks = 0;
-    const struct summary summary = ring_summary(ring);
+    const struct recording_summary summary = ring_summary(ring);
     if (pass != DRAIN_EVENTS || memcmp(summary.losses, drain->summary.losses, sizeof summary.losses) != 0) {
         drain->summary = summary;
         encoder_add(&drain->encoder, CHUNK_SUMMARY, &summary, sizeof summary);
@@ -216,10 +216,10 @@ static bool await_drain(const struct ring *ring, uint32_t progress) {
     return true;
 }
 
-enum claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket) {
+enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket) {
     for (int empty_handed = 0;;) {
         const uint32_t progress = LOAD_RELAXED(&ring->header->drain_progress);
-        const enum claim claim = ring_claim_block(ring, own_pid, ticket);
+        const enum ring_claim claim = ring_claim_block(ring, own_pid, ticket);
         if (!ring_streams(ring))
             return claim;
         if (claim != CLAIM_DONE || *ticket % (ring->block_count / 8 + 1) == 0)

@@ -77,7 +77,7 @@ LOCAL bool drain_is_attended(const struct ring *ring);
 /* For that thread: sleeps until a writer asks or some time has passed. *seen is its own, and starts as 0. */
 LOCAL void drain_await_request(const struct ring *ring, uint32_t *seen);
 /* For writers: claims a block, asking for the drain in good time and waiting for it as the policy says. */
-LOCAL enum claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
+LOCAL enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
 
 /* ---- snapshot.c ---- */
 

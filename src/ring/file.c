@@ -247,7 +247,7 @@ uint64_t ring_cut_ticks(const struct ring *ring) {
     return __atomic_load_n(&ring->header->cut_ticks, __ATOMIC_SEQ_CST) - 1;
 }
 
-void ring_set_ending(const struct ring *ring, enum ending ending, int status) {
+void ring_set_ending(const struct ring *ring, enum run_ending ending, int status) {
     if (ring->policy == POLICY_RING)
         ring_reclaim_blocks(ring, (uint32_t)getpid(), 0); /* To notice the processes that have died. */
     ring_clock_sync(ring, system_ticks(ring->tick_source), true);
@@ -256,11 +256,11 @@ void ring_set_ending(const struct ring *ring, enum ending ending, int status) {
     STORE_RELAXED(&ring->header->ending, ending);
 }
 
-struct summary ring_summary(const struct ring *ring) {
-    struct summary summary = {.policy = ring->policy,
-                              .ending = LOAD_RELAXED(&ring->header->ending),
-                              .status = LOAD_RELAXED(&ring->header->status),
-                              .end_ns = LOAD_RELAXED(&ring->header->end_ns)};
+struct recording_summary ring_summary(const struct ring *ring) {
+    struct recording_summary summary = {.policy = ring->policy,
+                                        .ending = LOAD_RELAXED(&ring->header->ending),
+                                        .status = LOAD_RELAXED(&ring->header->status),
+                                        .end_ns = LOAD_RELAXED(&ring->header->end_ns)};
     for (int loss = 0; loss < LOSS_COUNT; loss++)
         summary.losses[loss] = LOAD_RELAXED(&ring->header->losses[loss]);
     return summary;

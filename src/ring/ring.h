@@ -99,8 +99,8 @@ LOCAL void ring_cut(const struct ring *ring);
 /* UINT64_MAX if it has not been cut. */
 LOCAL uint64_t ring_cut_ticks(const struct ring *ring);
 /* Says how the run ended, and when. */
-LOCAL void ring_set_ending(const struct ring *ring, enum ending ending, int status);
-LOCAL struct summary ring_summary(const struct ring *ring);
+LOCAL void ring_set_ending(const struct ring *ring, enum run_ending ending, int status);
+LOCAL struct recording_summary ring_summary(const struct ring *ring);
 
 /* ---- clock.c ---- */
 
@@ -114,14 +114,14 @@ LOCAL size_t ring_clock_pairs(const struct ring *ring, struct clock_pair pairs[s
 
 /* ---- blocks.c ---- */
 
-enum claim {
+enum ring_claim {
     CLAIM_DONE,
     CLAIM_FULL,    /* Blocks hold events that may not be overwritten. */
     CLAIM_NO_BLOCK /* Every block is some live thread's last. */
 };
 
 /* Claims the next block in turn. The caller fills in its header and then calls ring_publish_block. */
-LOCAL enum claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
+LOCAL enum ring_claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
 LOCAL void ring_publish_block(const struct ring *ring, uint64_t ticket);
 /* Moves a block from one state to another, unless it has been taken meanwhile. */
 LOCAL void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from,

@@ -26,7 +26,7 @@ struct snapshot {
     uint32_t *copies;
     struct chain *chains; /* A hash table, with two slots for each block. */
     uint64_t until_ticks;
-    struct summary summary;
+    struct recording_summary summary;
     struct clock_pair pairs[RING_PAIRS + 2];
     struct encoder encoder;
 };
@@ -93,7 +93,7 @@ static void add_clock_pairs(struct snapshot *snapshot, bool live) {
 }
 
 static bool is_crash(const struct snapshot *snapshot) {
-    const struct summary *summary = &snapshot->summary;
+    const struct recording_summary *summary = &snapshot->summary;
     if (summary->ending == ENDING_EXITED)
         return ring_keeps_a_death(snapshot->ring->header);
     const bool asked = summary->status == SIGINT || summary->status == SIGTERM || summary->status == SIGHUP;
@@ -134,7 +134,7 @@ static void capture_ring(struct snapshot *snapshot, struct snapshot_options opti
         snapshot->until_ticks = ring_cut_ticks(snapshot->ring);
     if (!options.live)
         return;
-    struct summary *summary = &snapshot->summary;
+    struct recording_summary *summary = &snapshot->summary;
     summary->ending = options.trigger ? ENDING_TRIGGER : ENDING_SNAPSHOT;
     summary->end_ns = end_ns;
     if (options.trigger)

@@ -25,7 +25,7 @@ bool leadership_take(const weft_session *session) {
     return true;
 }
 
-void leadership_give_up(const weft_session *session, uint32_t heir, enum ending ending) {
+void leadership_give_up(const weft_session *session, uint32_t heir, enum run_ending ending) {
     const struct ring *ring = &session->ring;
     (void)leadership_take(session);
     if (LOAD_RELAXED(&ring->header->leader_pid) != this_process.pid)

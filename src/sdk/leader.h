@@ -8,6 +8,6 @@
  */
 LOCAL bool leadership_take(const weft_session *session);
 /* For a process that leaves: if it leads, hands over to `heir`, or for 0 gives the run its ending. */
-LOCAL void leadership_give_up(const weft_session *session, uint32_t heir, enum ending ending);
+LOCAL void leadership_give_up(const weft_session *session, uint32_t heir, enum run_ending ending);
 
 #endif

@@ -290,7 +290,7 @@ void output_flush(weft_session *session) {
     host_state_restore(host);
 }
 
-void output_finish(weft_session *session, enum ending ending) {
+void output_finish(weft_session *session, enum run_ending ending) {
     const struct ring *ring = &session->ring;
     const bool is_own = !session->inherited && session->owner_pid == this_process.pid;
     output_stop_thread(session);

@@ -17,7 +17,7 @@ LOCAL void output_discard_ring(weft_session *session);
 /* For a destroyed session: frees what an idle thread's writer would otherwise go on holding. */
 LOCAL void output_give_up_ring(weft_session *session);
 /* Writes all that is left, with the ending. */
-LOCAL void output_finish(weft_session *session, enum ending ending);
+LOCAL void output_finish(weft_session *session, enum run_ending ending);
 /* Stops the session if its ring has been closed or its files deleted, and notices a new leader. */
 LOCAL void output_check(weft_session *session);
 /* Returns 0 or an errno value. */

@@ -191,7 +191,7 @@ weft_status weft_session_flush(weft_session *session, weft_error *err) {
 }
 
 /* A process that did not start the session only leaves it. */
-static void stop_session(weft_session *session, enum ending ending) {
+static void stop_session(weft_session *session, enum run_ending ending) {
     if (session->stopped)
         return;
     session->stopped = true;

@@ -226,7 +226,7 @@ static bool change_block(struct ring_writer *writer, uint64_t ticks) {
     if (ticks < writer->retry_ticks || writer->dropped > MAX_STAND_INS)
         return false;
     uint64_t ticket = 0;
-    enum claim claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
+    enum ring_claim claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
     if (claim != CLAIM_DONE && output_is_unattended(session)) {
         output_drain(session, DRAIN_EVENTS);
         claim = drain_claim_block(&session->ring, this_process.pid, &ticket);

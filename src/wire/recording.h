@@ -21,7 +21,7 @@ enum chunk_type {
     CHUNK_DEFINITIONS = 1, /* Entries as in a ring's definitions. */
     CHUNK_CLOCK,           /* struct clock_pair, in order. */
     CHUNK_EVENTS,          /* Runs. */
-    CHUNK_SUMMARY          /* struct summary; the last one counts. */
+    CHUNK_SUMMARY          /* struct recording_summary; the last one counts. */
 };
 
 enum chunk_codec {
@@ -87,7 +87,7 @@ enum ring_policy { /* Numbered as weft_policy. */
     POLICY_FILL
 };
 
-enum ending {
+enum run_ending {
     ENDING_UNKNOWN,
     ENDING_EXITED, /* With a status, where one is known, and else -1. */
     ENDING_SIGNAL,
@@ -111,7 +111,7 @@ enum ring_loss {
     LOSS_COUNT = 16
 };
 
-struct summary {
+struct recording_summary {
     uint32_t policy, ending;
     int32_t status; /* The exit status or the signal. */
     uint32_t reserved;

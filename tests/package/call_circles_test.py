@@ -6,8 +6,6 @@ from pathlib import Path
 import weft_test
 
 IMPORT = weft_test.SOURCE / "src/import"
-# Folders that still have a circle.
-EXCUSED = {"native"}
 
 
 def symbols(object_file: Path, selection: str) -> set[str]:
@@ -34,7 +32,7 @@ class CallCircles(weft_test.Case):
         objects = weft_test.BUILD / "CMakeFiles/weft_core_objects.dir"
         folders = {source.parent for source in IMPORT.rglob("*.c")}
         self.assertIn(IMPORT / "perfetto", folders)
-        for folder in sorted(each for each in folders if each.name not in EXCUSED):
+        for folder in sorted(folders):
             with self.subTest(folder=folder.name):
                 built = [objects / f"{source.relative_to(weft_test.SOURCE)}.o" for source in folder.glob("*.c")]
                 self.assertFalse(circle := find_circle(built), " uses ".join(circle))

@@ -90,15 +90,15 @@ ALWAYS_INLINE const unsigned char *decode_tagged(struct run_decoder *decoder, co
 /* Each record has a byte at least, and makes an event at most. Returns false at damage. */
 static bool decode_run(struct decoded_run *run, struct run_decoder decoder, const unsigned char *at,
                        struct timebase clock) {
-    struct timebase_segment stretch = {0};
+    struct timebase_segment segment = {0};
     uint64_t ticks = run->header.ticks;
-    int64_t ts = timebase_convert(clock, &stretch, (int64_t)ticks);
+    int64_t ts = timebase_convert(clock, &segment, (int64_t)ticks);
     while (at && at < decoder.end) {
         uint64_t head, code;
         const bool is_bare_end = *at & 1; /* From the byte, so that a wrong guess is known early. */
         at = read_varint(at, &head);
         ticks += head >> 1;
-        ts = timebase_convert(clock, &stretch, (int64_t)ticks);
+        ts = timebase_convert(clock, &segment, (int64_t)ticks);
         if (is_bare_end) {
             struct event *begin = close_scope(&decoder);
             if (begin)

@@ -1,15 +1,11 @@
 /* Sites, strings and descriptors. */
-#include "import/native/state.h"
+#include "import/native/definitions.h"
+
+#include "import/native/fields.h"
+#include "import/native/tracks.h"
 
 /* The largest ring has room for fewer. */
 #define MAX_DEFINITIONS ((uint32_t)1 << 21)
-
-uint32_t definitions_string(struct native *native, const struct wire_field *field) {
-    if (field->encoding == ENCODING_TEXT)
-        return model_string(native->model, (struct text){field->text, field->text_bytes});
-    return field->encoding == ENCODING_STRING_ID ? definitions_string_of_id(native, field->bits)
-                                                 : STRING_NONE;
-}
 
 /* A record's fields by role: the last of each. */
 struct description {
@@ -49,14 +45,14 @@ void definitions_describe(struct native *native, enum record_kind kind, struct f
     if (kind == RECORD_PROCESS) {
         describe_process(native->model, &description);
     } else if (kind == RECORD_TRACK) {
-        tracks_describe(native, &(struct named_track){.id = bits[ROLE_TRACK],
-                                                      .parent = bits[ROLE_PARENT],
-                                                      .name = description.text[ROLE_NAME],
-                                                      .unit = description.text[ROLE_UNIT]});
+        tracks_describe(native, &(struct native_track){.id = bits[ROLE_TRACK],
+                                                       .parent = bits[ROLE_PARENT],
+                                                       .name = description.text[ROLE_NAME],
+                                                       .unit = description.text[ROLE_UNIT]});
     } else if (kind == RECORD_CLOCK_SYNC) {
-        const struct user_sync sync = {(uint32_t)bits[ROLE_PID],
-                                       description.clock,
-                                       {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
+        const struct native_clock_sync sync = {(uint32_t)bits[ROLE_PID],
+                                               description.clock,
+                                               {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
         model_require(native->model, vec_push(&native->user_syncs, sync));
     } else {
         native_damaged(native, "a record is of an unknown kind");
@@ -71,15 +67,15 @@ static void define(struct native *native, enum record_kind kind, uint32_t id, st
     if (!model_require(native->model, vec_reserve(&native->definitions, (size_t)id + 1)))
         return;
     while (native->definitions.count <= id)
-        native->definitions.items[native->definitions.count++] = (struct definition){0};
+        native->definitions.items[native->definitions.count++] = (struct native_definition){0};
     const struct description description = read_description(native, fields);
     const uint32_t *text = description.text;
     native->definitions.items[id] =
         kind == RECORD_STRING
-            ? (struct definition){.string = text[ROLE_NAME]}
-            : (struct definition){.label =
-                                      model_label_at(native->model, text[ROLE_CATEGORY], text[ROLE_NAME],
-                                                     text[ROLE_FILE], (uint32_t)description.bits[ROLE_LINE])};
+            ? (struct native_definition){.string = text[ROLE_NAME]}
+            : (struct native_definition){.label = model_label_at(native->model, text[ROLE_CATEGORY],
+                                                                 text[ROLE_NAME], text[ROLE_FILE],
+                                                                 (uint32_t)description.bits[ROLE_LINE])};
 }
 
 void definitions_import(struct native *native, const unsigned char *data, size_t bytes) {

@@ -1,9 +1,11 @@
 /* Gives the model events of every kind. Those on another clock wait for the end of the file, when all that
  * clock's sync points are known. */
+#include "import/native/events.h"
+
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "import/native/state.h"
+#include "import/native/tracks.h"
 #include "model/task.h"
 
 /* Keeps the ids of different uses apart. */
@@ -54,12 +56,12 @@ static void add_async(struct native *native, const struct native_event *event) {
         return;
     }
     const uint64_t key = hash_pair(hash_pair(label->hash, event->track_id), event->id);
-    const struct track_mark mark = {key,
-                                    event->ts,
-                                    (uint32_t)native->track_marks.count,
-                                    track_of_event(native, event),
-                                    phase == ASYNC_END,
-                                    event->details};
+    const struct native_track_mark mark = {key,
+                                           event->ts,
+                                           (uint32_t)native->track_marks.count,
+                                           track_of_event(native, event),
+                                           phase == ASYNC_END,
+                                           event->details};
     if (phase == ASYNC_INSTANT)
         slice_complete(model, mark.track, event->ts, 0, event->details);
     else if (model_reach(model, event->ts))
@@ -78,7 +80,7 @@ static void add_flow(struct native *native, const struct native_event *event) {
 
 /* Its two arguments are the priority and the type, and its value is when it was posted. */
 static void add_task(struct native *native, const struct native_event *event) {
-    const struct stream *stream = &native->streams.items[event->stream];
+    const struct native_stream *stream = &native->streams.items[event->stream];
     const struct task task = {.label = event->details.label,
                               .args = event->details.args,
                               .utid = stream->utid,
@@ -98,7 +100,7 @@ static bool makes_slice(enum record_kind kind) {
 static void deliver(struct native *native, struct native_event *event) {
     struct model *model = native->model;
     for (size_t i = 0; i < event->flow_count && makes_slice(event->kind); i++) {
-        const struct attached_flow *flow = &native->flows.items[event->first_flow + i];
+        const struct native_flow *flow = &native->flows.items[event->first_flow + i];
         flow_attach(model, flow->ends ? FLOW_END : FLOW_JOIN, hash_pair(SPACE_ATTACHED_FLOW, flow->id),
                     event->ts, &event->details);
     }
@@ -150,7 +152,7 @@ void events_add(struct native *native, struct native_event *event) {
 /* ---- Other clocks ---- */
 
 static int compare_syncs(const void *left, const void *right) {
-    const struct user_sync *a = left, *b = right;
+    const struct native_clock_sync *a = left, *b = right;
     if (a->clock != b->clock || a->pid != b->pid)
         return (a->clock != b->clock ? a->clock < b->clock : a->pid < b->pid) ? -1 : 1;
     return (a->point.from > b->point.from) - (a->point.from < b->point.from);
@@ -158,7 +160,7 @@ static int compare_syncs(const void *left, const void *right) {
 
 /* The first sync point that is not before the clock of that process. */
 static size_t find_syncs(const struct native *native, uint32_t clock, uint32_t pid) {
-    const struct user_sync wanted = {pid, clock, {INT64_MIN, 0}};
+    const struct native_clock_sync wanted = {pid, clock, {INT64_MIN, 0}};
     size_t low = 0, high = native->user_syncs.count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
@@ -186,7 +188,7 @@ static int64_t from_system_clock(const struct native *native, const struct nativ
 }
 
 /* A child that has not synced a clock itself uses its parent's. */
-static struct timebase user_timebase(const struct native *native, const struct sync_point *points,
+static struct timebase user_timebase(const struct native *native, const struct timebase_point *points,
                                      const struct native_event *event) {
     uint32_t upid = native->streams.items[event->stream].upid;
     for (int generation = 0; upid != NO_ROW && generation < 64; generation++) {
@@ -200,7 +202,7 @@ static struct timebase user_timebase(const struct native *native, const struct s
     return (struct timebase){0};
 }
 
-static bool convert_time(const struct native *native, const struct sync_point *points,
+static bool convert_time(const struct native *native, const struct timebase_point *points,
                          struct native_event *event) {
     if (event->clock <= WIRE_CLOCK_REALTIME) {
         if (native->pairs.count > 0)
@@ -208,17 +210,17 @@ static bool convert_time(const struct native *native, const struct sync_point *p
         return native->pairs.count > 0;
     }
     const struct timebase timebase = user_timebase(native, points, event);
-    struct timebase_segment stretch = {0};
+    struct timebase_segment segment = {0};
     const int64_t end =
-        timebase_convert(timebase, &stretch, (int64_t)((uint64_t)event->ts + (uint64_t)event->dur));
-    event->ts = timebase_convert(timebase, &stretch, event->ts);
+        timebase_convert(timebase, &segment, (int64_t)((uint64_t)event->ts + (uint64_t)event->dur));
+    event->ts = timebase_convert(timebase, &segment, event->ts);
     event->dur = (int64_t)((uint64_t)end - (uint64_t)event->ts);
     return timebase.count > 0;
 }
 
 static void deliver_deferred(struct native *native) {
     const size_t count = native->user_syncs.count;
-    struct sync_point *points = mem_zeroed(count + 1, sizeof *points);
+    struct timebase_point *points = mem_zeroed(count + 1, sizeof *points);
     if (!model_require(native->model, points != NULL) || !points)
         return;
     if (count > 0)
@@ -237,7 +239,7 @@ static void deliver_deferred(struct native *native) {
 /* ---- Async slices on chosen tracks ---- */
 
 static int compare_marks(const void *left, const void *right) {
-    const struct track_mark *a = left, *b = right;
+    const struct native_track_mark *a = left, *b = right;
     if (a->key != b->key || a->ts != b->ts)
         return (a->key != b->key ? a->key < b->key : a->ts < b->ts) ? -1 : 1;
     return (a->order > b->order) - (a->order < b->order);
@@ -245,17 +247,17 @@ static int compare_marks(const void *left, const void *right) {
 
 /* The open begins of one key are kept at the front of the marks that have been visited. */
 static void pair_track_marks(struct native *native) {
-    struct track_mark *marks = native->track_marks.items;
+    struct native_track_mark *marks = native->track_marks.items;
     const size_t count = native->track_marks.count;
     if (count > 0)
         qsort(marks, count, sizeof *marks, compare_marks);
     size_t open = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct track_mark mark = marks[i];
+        const struct native_track_mark mark = marks[i];
         if (!mark.ends) {
             marks[open++] = mark;
         } else if (open > 0 && marks[open - 1].key == mark.key) {
-            struct track_mark *begin = &marks[--open];
+            struct native_track_mark *begin = &marks[--open];
             begin->details.args = arg_sets_merge(native->model, begin->details.args, mark.details.args);
             slice_complete(native->model, begin->track, begin->ts, mark.ts - begin->ts, begin->details);
         } else {

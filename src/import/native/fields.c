@@ -1,8 +1,9 @@
 /* Reads a record's fields: its options, and its arguments, which become flat paths such as "args.a.b[1]". */
+#include "import/native/fields.h"
+
 #include <inttypes.h>
 
 #include "base/hash.h"
-#include "import/native/state.h"
 
 #define MAX_ARG_DEPTH 256 /* More than an event can have. */
 
@@ -154,7 +155,7 @@ static void read_option(struct native *native, const struct wire_field *field, s
         break;
     case ROLE_FLOW:
         event->flow_count += model_require(
-            native->model, vec_push(&native->flows, (struct attached_flow){field->bits, field->key != 0}));
+            native->model, vec_push(&native->flows, (struct native_flow){field->bits, field->key != 0}));
         break;
     default: /* A later version may add roles. */
         break;

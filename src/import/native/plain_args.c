@@ -1,9 +1,11 @@
 /* See plain_args.h. Strings and keys reach the model in the same order as they would through fields.c. */
 #include "import/native/plain_args.h"
 
+#include "import/native/fields.h"
+
 #define PREFETCH_SETS 16
 
-_Static_assert(DECODE_SLACK_BYTES >= ATOM_HEAD_BYTES, "a symbol's head is read whole");
+_Static_assert(DECODE_SLACK_BYTES >= ATOM_HEAD_BYTES, "an atom's head is read whole");
 
 /* Returns how many arguments it has written, or 0 if the fields are not plain. */
 ALWAYS_INLINE uint32_t read_set(struct atoms *atoms, struct field_reader fields, struct arg *args) {

@@ -5,10 +5,13 @@
 
 #include "base/checksum.h"
 #include "base/parallel.h"
+#include "import/native/definitions.h"
+#include "import/native/events.h"
 #include "import/native/native.h"
-#include "import/native/plain_args.h"
+#include "import/native/streams.h"
+#include "import/native/tracks.h"
 
-struct piece {
+struct chunk_job {
     struct chunk_header header;
     int64_t offset;
     int64_t skipped_at; /* Where bytes before it were not a chunk, or -1. */
@@ -21,27 +24,23 @@ struct piece {
     unsigned char stored[CHUNK_MAX_BYTES + DECODE_SLACK_BYTES], raw[CHUNK_MAX_BYTES + DECODE_SLACK_BYTES];
 };
 
-struct reader {
+struct recording_reader {
     /* The reading step's. Workers keep using an array of points after it is outgrown. */
     struct input *input;
     struct arena arrays;
-    struct sync_point *points;
+    struct timebase_point *points;
     size_t point_count, point_capacity;
     int64_t skipped_at, cut_at;
     bool out_of_memory;
-    struct piece *pieces[PARALLEL_MAX_THREADS];
+    struct chunk_job *pieces[PARALLEL_MAX_THREADS];
 
     /* The committing step's, but for its clock pairs. */
     struct native native;
-    struct summary summary;
+    struct recording_summary summary;
 };
 
 bool recording_detect(struct text head) {
     return text_starts_with(head, TEXT(RECORDING_MAGIC));
-}
-
-void native_damaged(struct native *native, const char *what) {
-    model_warn(native->model, STAT_recording_damaged, native->offset, "%s", what);
 }
 
 /* ---- Reading ---- */
@@ -52,7 +51,7 @@ static bool is_sound(const struct chunk_header *header) {
            header->stored_bytes <= CHUNK_MAX_BYTES && header->raw_bytes <= CHUNK_MAX_BYTES;
 }
 
-static void skip_damage(struct reader *reader, struct text ahead) {
+static void skip_damage(struct recording_reader *reader, struct text ahead) {
     if (reader->skipped_at < 0)
         reader->skipped_at = input_offset(reader->input);
     const char *next = memchr(ahead.data + 1, CHUNK_MARKER & 0xff, ahead.length - 1);
@@ -61,7 +60,7 @@ static void skip_damage(struct reader *reader, struct text ahead) {
 
 /* The checksum is tested before the chunk is taken, since a writer that was killed may have left only its
  * start, with the next writer's chunks right after. */
-static bool read_chunk(struct reader *reader, struct piece *piece) {
+static bool read_chunk(struct recording_reader *reader, struct chunk_job *piece) {
     struct chunk_header *header = &piece->header;
     for (;;) {
         struct text ahead = input_peek(reader->input, sizeof *header);
@@ -89,7 +88,7 @@ static bool read_chunk(struct reader *reader, struct piece *piece) {
     }
 }
 
-static void unpack_chunk(struct piece *piece) {
+static void unpack_chunk(struct chunk_job *piece) {
     const struct chunk_header *header = &piece->header;
     piece->data = header->codec == CHUNK_CODEC_PLAIN && header->raw_bytes == header->stored_bytes
                       ? piece->stored
@@ -103,14 +102,14 @@ static void unpack_chunk(struct piece *piece) {
         piece->data = piece->raw;
 }
 
-static bool add_clock_pair(struct reader *reader, struct clock_pair pair) {
-    const struct sync_point point = {(int64_t)pair.ticks, pair.monotonic_ns};
-    const struct sync_point *last = reader->point_count ? &reader->points[reader->point_count - 1] : NULL;
+static bool add_clock_pair(struct recording_reader *reader, struct clock_pair pair) {
+    const struct timebase_point point = {(int64_t)pair.ticks, pair.monotonic_ns};
+    const struct timebase_point *last = reader->point_count ? &reader->points[reader->point_count - 1] : NULL;
     if (last && (point.from <= last->from || point.to < last->to))
         return true;
     if (!reader->points || reader->point_count == reader->point_capacity) {
         const size_t capacity = 2 * reader->point_capacity + 256;
-        struct sync_point *points = arena_alloc(&reader->arrays, capacity * sizeof *points);
+        struct timebase_point *points = arena_alloc(&reader->arrays, capacity * sizeof *points);
         if (!points)
             return false;
         if (last)
@@ -123,10 +122,10 @@ static bool add_clock_pair(struct reader *reader, struct clock_pair pair) {
 }
 
 static bool read_piece(void *context, unsigned worker) {
-    struct reader *reader = context;
+    struct recording_reader *reader = context;
     if (!reader->pieces[worker])
-        reader->pieces[worker] = mem_zeroed(1, sizeof(struct piece));
-    struct piece *piece = reader->pieces[worker];
+        reader->pieces[worker] = mem_zeroed(1, sizeof(struct chunk_job));
+    struct chunk_job *piece = reader->pieces[worker];
     reader->out_of_memory |= !piece;
     while (piece && !reader->out_of_memory && read_chunk(reader, piece)) {
         if (piece->header.type != CHUNK_CLOCK) {
@@ -146,7 +145,7 @@ static bool read_piece(void *context, unsigned worker) {
 }
 
 static void parse_piece(void *context, unsigned worker) {
-    struct piece *piece = ((struct reader *)context)->pieces[worker];
+    struct chunk_job *piece = ((struct recording_reader *)context)->pieces[worker];
     unpack_chunk(piece);
     if (piece->data && piece->header.type == CHUNK_EVENTS)
         piece->out_of_memory |=
@@ -162,9 +161,9 @@ static void warn_of_skipped(struct native *native, int64_t offset) {
 }
 
 static bool commit_piece(void *context, unsigned worker) {
-    struct reader *reader = context;
+    struct recording_reader *reader = context;
     struct native *native = &reader->native;
-    struct piece *piece = reader->pieces[worker];
+    struct chunk_job *piece = reader->pieces[worker];
     native->offset = piece->offset;
     warn_of_skipped(native, piece->skipped_at);
     if (!model_require(native->model, !piece->out_of_memory))
@@ -186,7 +185,7 @@ static bool commit_piece(void *context, unsigned worker) {
     return model_ok(native->model);
 }
 
-static void import_summary(struct model *model, const struct summary *summary) {
+static void import_summary(struct model *model, const struct recording_summary *summary) {
     static const char *const endings[ENDING_COUNT] = {"unknown",  "exited",  "signal",
                                                       "snapshot", "trigger", "stopped"};
     static const enum stat_id stats[] = {STAT_ring_overwritten_blocks,
@@ -202,7 +201,7 @@ static void import_summary(struct model *model, const struct summary *summary) {
     _Static_assert(COUNT_OF(stats) == LOSS_DAMAGED_BLOCKS + 1, "each loss has its stat");
     for (size_t loss = 0; loss < COUNT_OF(stats); loss++)
         model_count(model, stats[loss], (int64_t)(summary->losses[loss] & INT64_MAX >> 1));
-    const enum ending ending = summary->ending < ENDING_COUNT ? summary->ending : ENDING_UNKNOWN;
+    const enum run_ending ending = summary->ending < ENDING_COUNT ? summary->ending : ENDING_UNKNOWN;
     model_metadata_text(model, TEXT("run_end"), text_of(endings[ending]));
     model_metadata_text(model, TEXT("recording_policy"),
                         text_of(summary->policy == POLICY_RING   ? "ring"
@@ -219,7 +218,7 @@ static void import_summary(struct model *model, const struct summary *summary) {
         model_reach(model, summary->end_ns);
 }
 
-static void finish_reading(struct reader *reader) {
+static void finish_reading(struct recording_reader *reader) {
     struct native *native = &reader->native;
     struct model *model = native->model;
     if (!model_require(model, !reader->out_of_memory) || !model_ok(model))
@@ -244,7 +243,7 @@ static void finish_reading(struct reader *reader) {
     }
 }
 
-static void free_reader(struct reader *reader) {
+static void free_reader(struct recording_reader *reader) {
     struct native *native = &reader->native;
     for (size_t i = 0; i < COUNT_OF(reader->pieces); i++) {
         if (!reader->pieces[i])
@@ -282,7 +281,7 @@ weft_status recording_read(struct input *input, struct model *model, weft_error 
                          "this is a recording of format version %u, and this Weft reads version %u%s",
                          header.version, RECORDING_VERSION,
                          header.version > RECORDING_VERSION ? "; it needs a newer Weft" : "");
-    struct reader reader = {.input = input, .skipped_at = -1, .cut_at = -1, .native.model = model};
+    struct recording_reader reader = {.input = input, .skipped_at = -1, .cut_at = -1, .native.model = model};
     arena_init(&reader.arrays, NULL);
     reader.native.deferred.space = reader.native.track_marks.space = model_space(model);
 

@@ -1,60 +1,42 @@
 /* Commits runs in file order. Each writer has a stack of the scopes that its runs left open. A block's
  * preamble repeats those, and is used only where the run does not follow on from the last: at the start of
  * a ring that has wrapped, and after damage. */
-#include "import/native/kernel_records.h"
-#include "import/native/plain_args.h"
-#include "model/kernel/kernel.h"
+#include "import/native/streams.h"
 
-uint32_t streams_thread(struct native *native, uint32_t pid, uint32_t tid) {
-    const uint32_t stream = map_get(&native->stream_of_thread, pid, tid);
-    return stream < native->streams.count
-               ? native->streams.items[stream].utid
-               : thread_of_pair(native->model, process_of_pid(native->model, pid), tid);
-}
+#include "import/native/definitions.h"
+#include "import/native/events.h"
+#include "import/native/fields.h"
+#include "import/native/identity.h"
+#include "import/native/kernel_records.h"
+#include "model/kernel/kernel.h"
 
 void streams_claim_threads(struct native *native) {
     for (size_t i = 0; i < native->streams.count; i++) {
-        const struct stream *stream = &native->streams.items[i];
+        const struct native_stream *stream = &native->streams.items[i];
         if (stream->track != NO_ROW && stream->last_ts != INT64_MIN)
             kernel_claim(native->model, stream->last_ts, stream->utid);
     }
 }
 
-/* A tid that is used again is a new thread. So is one that an exec took out of its scopes. */
-static void identify_thread(struct native *native, struct stream *stream, const struct run_header *run) {
-    struct model *model = native->model;
-    const uint32_t earlier = map_get(&native->stream_of_thread, run->pid, run->tid);
-    const struct stream before =
-        earlier < native->streams.count ? native->streams.items[earlier] : (struct stream){0};
-    stream->upid = process_of_pid(model, run->pid);
-    if ((before.exited && run->flags & RUN_STARTS_THREAD) ||
-        (before.image != run->image && before.open.count > 0)) {
-        stream->utid = thread_start(model, run->tid);
-        thread_set_process(model, stream->utid, stream->upid);
-    } else {
-        stream->utid = streams_thread(native, run->pid, run->tid);
-    }
-    stream->track = track_of_thread(model, stream->utid);
-}
-
 /* NULL when memory runs out. */
-static struct stream *stream_of_run(struct native *native, const struct run_header *run) {
+static struct native_stream *stream_of_run(struct native *native, const struct run_header *run) {
     const uint64_t thread = (uint64_t)run->pid << 32 | run->tid;
     const uint32_t known = map_get(&native->stream_of_writer, run->writer, thread);
     if (known != MAP_ABSENT)
         return &native->streams.items[known];
     const uint32_t index = (uint32_t)native->streams.count;
-    struct stream stream = {.pid = run->pid, .image = run->image, .track = NO_ROW, .last_ts = INT64_MIN};
+    struct native_stream stream = {
+        .pid = run->pid, .image = run->image, .track = NO_ROW, .last_ts = INT64_MIN};
     const bool is_thread = !(run->flags & RUN_NO_THREAD);
     if (is_thread)
-        identify_thread(native, &stream, run);
+        identity_of_stream(native, &stream, run);
     const bool added = vec_push(&native->streams, stream) &&
                        map_put(&native->stream_of_writer, run->writer, thread, index) &&
                        (!is_thread || map_put(&native->stream_of_thread, run->pid, run->tid, index));
     return model_require(native->model, added) ? vec_last(&native->streams) : NULL;
 }
 
-static struct native_event read_event(struct native *native, const struct stream *stream,
+static struct native_event read_event(struct native *native, const struct native_stream *stream,
                                       const struct event *record, const unsigned char *chunk) {
     struct native_event event = {
         .ts = record->ts, .recorded_ts = record->ts, .stream = (uint32_t)(stream - native->streams.items)};
@@ -62,14 +44,14 @@ static struct native_event read_event(struct native *native, const struct stream
     return event;
 }
 
-static void push_scope(struct native *native, struct stream *stream, struct open_scope scope) {
+static void push_scope(struct native *native, struct native_stream *stream, struct native_scope scope) {
     if (model_require(native->model, vec_push(&stream->open, scope)))
         stream->depth += scope.count;
 }
 
-static void begin_scope(struct native *native, struct stream *stream, const struct event *record,
+static void begin_scope(struct native *native, struct native_stream *stream, const struct event *record,
                         const unsigned char *chunk) {
-    struct open_scope scope = {.ts = record->ts, .count = 1, .known = record->label != SITE_DROPPED};
+    struct native_scope scope = {.ts = record->ts, .count = 1, .known = record->label != SITE_DROPPED};
     if (scope.known) {
         struct native_event event = read_event(native, stream, record, chunk);
         event.kind = RECORD_TRACK_BEGIN;
@@ -79,11 +61,11 @@ static void begin_scope(struct native *native, struct stream *stream, const stru
     push_scope(native, stream, scope);
 }
 
-static void end_scope(struct native *native, struct stream *stream, const struct event *record,
+static void end_scope(struct native *native, struct native_stream *stream, const struct event *record,
                       const unsigned char *chunk) {
     if (stream->open.count == 0)
         return;
-    struct open_scope *scope = vec_last(&stream->open);
+    struct native_scope *scope = vec_last(&stream->open);
     stream->depth--;
     stream->open.count -= --scope->count == 0;
     if (!scope->known)
@@ -96,10 +78,10 @@ static void end_scope(struct native *native, struct stream *stream, const struct
     events_add(native, &event);
 }
 
-static void close_lost_scopes(struct native *native, struct stream *stream, uint64_t depth,
+static void close_lost_scopes(struct native *native, struct native_stream *stream, uint64_t depth,
                               const unsigned char *chunk) {
     while (stream->depth > depth) {
-        struct open_scope *scope = vec_last(&stream->open);
+        struct native_scope *scope = vec_last(&stream->open);
         const uint32_t skipped = (uint32_t)MIN(scope->count, stream->depth - depth) - 1;
         scope->count -= skipped;
         stream->depth -= skipped;
@@ -109,7 +91,7 @@ static void close_lost_scopes(struct native *native, struct stream *stream, uint
 }
 
 /* Makes the stack what the preamble says, keeping the scopes that it already has right. */
-static void adopt_preamble(struct native *native, struct stream *stream, const struct decoded_run *run,
+static void adopt_preamble(struct native *native, struct native_stream *stream, const struct decoded_run *run,
                            const struct event *events, const unsigned char *chunk) {
     size_t carried = 0, kept = 0;
     while (carried < run->count && events[carried].value == DECODED_CARRIED)
@@ -122,13 +104,13 @@ static void adopt_preamble(struct native *native, struct stream *stream, const s
         begin_scope(native, stream, &events[kept], chunk);
     if (run->header.depth > carried) {
         const uint32_t hidden = run->header.depth - (uint32_t)carried;
-        push_scope(native, stream, (struct open_scope){.ts = INT64_MIN, .count = hidden});
+        push_scope(native, stream, (struct native_scope){.ts = INT64_MIN, .count = hidden});
         model_count(native->model, STAT_open_scopes_too_deep, hidden);
     }
 }
 
-static void add_whole_scope(struct native *native, const struct stream *stream, const struct event *record,
-                            const unsigned char *chunk) {
+static void add_whole_scope(struct native *native, const struct native_stream *stream,
+                            const struct event *record, const unsigned char *chunk) {
     struct native_event event = read_event(native, stream, record, chunk);
     event.kind = event.has_time ? RECORD_TRACK_BEGIN : RECORD_COMPLETE;
     event.dur = record->value;
@@ -141,7 +123,7 @@ static void add_whole_scope(struct native *native, const struct stream *stream, 
                    .kind = RECORD_TRACK_END, .ts = end, .track_id = event.track_id, .stream = event.stream});
 }
 
-static void add_record(struct native *native, struct stream *stream, const struct event *record,
+static void add_record(struct native *native, struct native_stream *stream, const struct event *record,
                        const unsigned char *chunk) {
     struct model *model = native->model;
     const enum record_kind kind = (enum record_kind)(DECODED_KIND(0) - record->value);
@@ -168,7 +150,7 @@ static void add_record(struct native *native, struct stream *stream, const struc
     }
 }
 
-static void add_unusual(struct native *native, struct stream *stream, const struct event *record,
+static void add_unusual(struct native *native, struct native_stream *stream, const struct event *record,
                         const unsigned char *chunk) {
     if (record->value <= DECODED_KIND(0))
         add_record(native, stream, record, chunk);
@@ -183,8 +165,8 @@ static void add_unusual(struct native *native, struct stream *stream, const stru
 }
 
 /* Whole slices with nothing but arguments, nearly all there are, become the model's in place. */
-static void add_events(struct native *native, struct stream *stream, struct event *events, size_t count,
-                       const unsigned char *chunk) {
+static void add_events(struct native *native, struct native_stream *stream, struct event *events,
+                       size_t count, const unsigned char *chunk) {
     size_t first = 0;
     for (size_t i = 0; i < count; i++) {
         struct event *event = &events[i];
@@ -207,7 +189,7 @@ void streams_commit_run(struct native *native, const struct decoded_chunk *decod
                         const struct decoded_run *run, const unsigned char *chunk) {
     struct event *events = decoded->events.items + run->first;
     const struct run_header *header = &run->header;
-    struct stream *stream = stream_of_run(native, header);
+    struct native_stream *stream = stream_of_run(native, header);
     /* A process that took over the drain may have written again what a dying one had just written. */
     if (!stream || !model_ok(native->model) || header->ends <= stream->position)
         return;

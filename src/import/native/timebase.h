@@ -7,13 +7,13 @@
 
 #include "base/mem.h"
 
-struct sync_point {
+struct timebase_point {
     int64_t from, to;
 };
 
 /* Points in rising order of `from`. With one, the two clocks run at one rate; with none they are the same. */
 struct timebase {
-    const struct sync_point *points;
+    const struct timebase_point *points;
     size_t count;
 };
 
@@ -21,21 +21,21 @@ struct timebase {
 struct timebase_segment {
     int64_t from, to;
     uint64_t span;
-    uint64_t rate; /* With STRETCH_FRACTION_BITS after the point. */
+    uint64_t rate; /* With TIMEBASE_FRACTION_BITS after the point. */
 };
 
-#define STRETCH_FRACTION_BITS 40
+#define TIMEBASE_FRACTION_BITS 40
 
-struct timebase_segment timebase_stretch(struct timebase timebase, int64_t reading);
+struct timebase_segment timebase_find_segment(struct timebase timebase, int64_t reading);
 
-/* Keeps in `stretch`, which starts zeroed, the one that it used last. */
-static inline int64_t timebase_convert(struct timebase timebase, struct timebase_segment *stretch,
+/* Keeps in `segment`, which starts zeroed, the one that it used last. */
+static inline int64_t timebase_convert(struct timebase timebase, struct timebase_segment *segment,
                                        int64_t reading) {
-    if (UNLIKELY((uint64_t)reading - (uint64_t)stretch->from >= stretch->span))
-        *stretch = timebase_stretch(timebase, reading);
+    if (UNLIKELY((uint64_t)reading - (uint64_t)segment->from >= segment->span))
+        *segment = timebase_find_segment(timebase, reading);
     __extension__ const unsigned __int128 scaled =
-        (unsigned __int128)((uint64_t)reading - (uint64_t)stretch->from) * stretch->rate;
-    return (int64_t)((uint64_t)stretch->to + (uint64_t)((scaled >> (STRETCH_FRACTION_BITS - 1)) + 1) / 2);
+        (unsigned __int128)((uint64_t)reading - (uint64_t)segment->from) * segment->rate;
+    return (int64_t)((uint64_t)segment->to + (uint64_t)((scaled >> (TIMEBASE_FRACTION_BITS - 1)) + 1) / 2);
 }
 
 #endif

@@ -1,6 +1,8 @@
 /* The recording's tracks. One becomes the model's when an event first uses it, and gets its name and its
  * place at the end of the file, since a descriptor may come late or change. */
-#include "import/native/state.h"
+#include "import/native/tracks.h"
+
+#include "import/native/identity.h"
 
 enum placing {
     NOT_PLACED,
@@ -11,17 +13,17 @@ enum placing {
 #define MAX_TRACK_DEPTH 256
 
 /* NULL when memory runs out. The pointer lasts until the next call. */
-static struct named_track *entry_of_id(struct native *native, uint64_t id) {
+static struct native_track *entry_of_id(struct native *native, uint64_t id) {
     const uint32_t index = map_get(&native->track_of_id, id, 0);
     if (index != MAP_ABSENT)
         return &native->tracks.items[index];
-    const bool added = vec_push(&native->tracks, (struct named_track){.id = id, .track = NO_ROW}) &&
+    const bool added = vec_push(&native->tracks, (struct native_track){.id = id, .track = NO_ROW}) &&
                        map_put(&native->track_of_id, id, 0, (uint32_t)native->tracks.count - 1);
     return model_require(native->model, added) ? vec_last(&native->tracks) : NULL;
 }
 
-void tracks_describe(struct native *native, const struct named_track *description) {
-    struct named_track *entry = entry_of_id(native, description->id);
+void tracks_describe(struct native *native, const struct native_track *description) {
+    struct native_track *entry = entry_of_id(native, description->id);
     if (!entry)
         return;
     entry->parent = description->parent ? description->parent : entry->parent;
@@ -39,7 +41,7 @@ static struct track_info owner_of_root(struct native *native, uint64_t id) {
     struct track_info info = {.owner = OWNER_GLOBAL, .parent = NO_ROW};
     if (track_id_class(id) == TRACK_CLASS_THREAD) {
         info.owner = OWNER_THREAD;
-        info.owner_id = streams_thread(native, pid, (uint32_t)id & TRACK_ID_MASK);
+        info.owner_id = identity_thread(native, pid, (uint32_t)id & TRACK_ID_MASK);
     } else if (track_id_class(id) == TRACK_CLASS_PROCESS) {
         info.owner = OWNER_PROCESS;
         info.owner_id = process_of_pid(native->model, pid);
@@ -48,7 +50,7 @@ static struct track_info owner_of_root(struct native *native, uint64_t id) {
 }
 
 static uint32_t make_named_track(struct native *native, uint64_t id, enum track_kind kind) {
-    struct named_track *entry = entry_of_id(native, id);
+    struct native_track *entry = entry_of_id(native, id);
     if (entry && entry->track == NO_ROW)
         entry->track = track_create(native->model, (struct track_info){.kind = kind, .parent = NO_ROW});
     return entry ? entry->track : NO_ROW;
@@ -59,7 +61,7 @@ static uint32_t make_track_below(struct native *native, uint64_t parent, enum tr
                                  uint32_t name) {
     const uint64_t id =
         track_id_make(class, 0, 0) | wire_hash(&parent, sizeof parent, name) >> (64 - TRACK_CLASS_SHIFT);
-    tracks_describe(native, &(struct named_track){.id = id, .parent = parent, .name = name});
+    tracks_describe(native, &(struct native_track){.id = id, .parent = parent, .name = name});
     return make_named_track(native, id, class == TRACK_CLASS_COUNTER ? TRACK_COUNTER : TRACK_SLICES);
 }
 
@@ -90,7 +92,7 @@ uint32_t tracks_for_counter(struct native *native, uint64_t id, uint32_t name) {
 /* Places the track below its parent, after that. A loop of parents is cut where it closes. */
 static void place_track(struct native *native, size_t index, int depth) { /* NOLINT(misc-no-recursion) */
     struct model *model = native->model;
-    const struct named_track entry = native->tracks.items[index];
+    const struct native_track entry = native->tracks.items[index];
     if (entry.progress != NOT_PLACED || entry.track == NO_ROW)
         return;
     native->tracks.items[index].progress = BEING_PLACED;
@@ -118,7 +120,7 @@ static void place_track(struct native *native, size_t index, int depth) { /* NOL
     native->tracks.items[index].progress = PLACED;
 }
 
-static void name_root(struct native *native, const struct named_track *entry) {
+static void name_root(struct native *native, const struct native_track *entry) {
     const struct track_info root = owner_of_root(native, entry->id);
     if (root.owner == OWNER_THREAD) {
         thread_at(native->model, root.owner_id)->name = entry->name;
