@@ -32,7 +32,7 @@ void parallel_set_threads(unsigned threads) {
     atomic_store_explicit(&thread_count, MIN(threads, PARALLEL_MAX_THREADS), memory_order_relaxed);
 }
 
-struct worker {
+struct pool_worker {
     pthread_t thread;
     void (*work)(void *shared, unsigned worker);
     void *shared;
@@ -40,7 +40,7 @@ struct worker {
 };
 
 static void *worker_main(void *argument) {
-    const struct worker *worker = argument;
+    const struct pool_worker *worker = argument;
     worker->work(worker->shared, worker->index);
     return NULL;
 }
@@ -56,13 +56,13 @@ static void block_outside_signals(sigset_t *before) {
 }
 
 static void run_workers(unsigned count, void (*work)(void *shared, unsigned worker), void *shared) {
-    struct worker workers[PARALLEL_MAX_THREADS];
+    struct pool_worker workers[PARALLEL_MAX_THREADS];
     unsigned started = 1;
     if (count > 1) {
         sigset_t before;
         block_outside_signals(&before);
         for (; started < count; started++) {
-            workers[started] = (struct worker){.work = work, .shared = shared, .index = started};
+            workers[started] = (struct pool_worker){.work = work, .shared = shared, .index = started};
             if (pthread_create(&workers[started].thread, NULL, worker_main, &workers[started]) != 0)
                 break;
         }

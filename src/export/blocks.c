@@ -7,7 +7,7 @@ struct block_source {
     const struct export_job *job;
     block_writer *write;
     const void *context;
-    struct block *blocks; /* One for each thread. */
+    struct export_block *blocks; /* One for each thread. */
     uint32_t next_track;
     struct rows rest; /* Of the track before it. */
     bool failed;
@@ -21,7 +21,7 @@ static bool take_block(void *context, unsigned worker) {
             return false;
         source->rest = track_rows(store, source->next_track++);
     }
-    struct block *block = &source->blocks[worker];
+    struct export_block *block = &source->blocks[worker];
     block->track = source->next_track - 1;
     block->is_counter = track_is_counter(store, block->track);
     block->first_row = source->rest.first;
@@ -30,7 +30,7 @@ static bool take_block(void *context, unsigned worker) {
     return true;
 }
 
-static void read_slices(const struct store *store, struct block *block) {
+static void read_slices(const struct store *store, struct export_block *block) {
     for (int column = 0; column <= SLICE_THREAD_DUR; column++)
         if (column != SLICE_TRACK_ID && column != SLICE_PARENT_ID)
             column_read(store_column(store, TABLE_SLICE, column), block->first_row, block->count,
@@ -45,7 +45,7 @@ static void read_slices(const struct store *store, struct block *block) {
 static void fill_block(void *context, unsigned worker) {
     const struct block_source *source = context;
     const struct store *store = source->job->store;
-    struct block *block = &source->blocks[worker];
+    struct export_block *block = &source->blocks[worker];
     if (!block->is_counter)
         read_slices(store, block);
     for (int column = 0; block->is_counter && column < COUNTER_STORED; column++)
@@ -57,7 +57,7 @@ static void fill_block(void *context, unsigned worker) {
 
 static bool put_block(void *context, unsigned worker) {
     struct block_source *source = context;
-    const struct block *block = &source->blocks[worker];
+    const struct export_block *block = &source->blocks[worker];
     source->failed = block->bytes.failed || block->leaves.failed;
     if (!source->failed)
         output_write(source->job->output, block->bytes.data, block->bytes.length);

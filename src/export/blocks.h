@@ -8,7 +8,7 @@
 #define BLOCK_ROWS 1024
 
 /* Some rows of one track. It belongs to one thread. */
-struct block {
+struct export_block {
     uint32_t track, first_row, count;
     bool is_counter;
     /* Of a slice, the columns up to SLICE_THREAD_DUR but its track and parent; of a sample, all stored ones.
@@ -19,7 +19,7 @@ struct block {
     struct arg_leaves leaves; /* For the writer's use. */
 };
 
-typedef void block_writer(const void *context, struct block *block);
+typedef void block_writer(const void *context, struct export_block *block);
 
 /* Returns false when memory runs out. */
 bool blocks_write(const struct export_job *job, block_writer *write, const void *context);

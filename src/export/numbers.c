@@ -12,7 +12,7 @@
 #define AS_TID (IN_ANY_USE + 2)
 
 /* Returns whether the number was still free for that use. */
-static bool claim(struct numbers *numbers, int64_t number, uint64_t use) {
+static bool claim(struct export_numbers *numbers, int64_t number, uint64_t use) {
     uint32_t *slot = map_slot(&numbers->taken, (uint64_t)number, use);
     numbers->failed |= !slot;
     const bool was_free = !slot || *slot == MAP_ABSENT;
@@ -21,13 +21,13 @@ static bool claim(struct numbers *numbers, int64_t number, uint64_t use) {
     return was_free;
 }
 
-int64_t numbers_make_up(struct numbers *numbers) {
+int64_t numbers_make_up(struct export_numbers *numbers) {
     while (!claim(numbers, numbers->next_made_up, IN_ANY_USE))
         numbers->next_made_up++;
     return numbers->next_made_up;
 }
 
-static int64_t renumber(struct numbers *numbers, int64_t old) {
+static int64_t renumber(struct export_numbers *numbers, int64_t old) {
     job_lose(numbers->job, LOSS_renumbered, 1);
     for (int64_t step = 1; step <= RENUMBER_TRIES && old >= 0 && old < RENUMBER_STEP; step++)
         if (claim(numbers, old + step * RENUMBER_STEP, IN_ANY_USE))
@@ -35,7 +35,7 @@ static int64_t renumber(struct numbers *numbers, int64_t old) {
     return numbers_make_up(numbers);
 }
 
-static void assign_pids(struct numbers *numbers, struct number_rules rules) {
+static void assign_pids(struct export_numbers *numbers, struct export_number_rules rules) {
     const struct store *store = numbers->job->store;
     for (uint32_t upid = IDLE_ROW + 1; upid < store_rows(store, TABLE_PROCESS); upid++) {
         const int64_t pid = store_get(store, TABLE_PROCESS, PROCESS_PID, upid);
@@ -44,7 +44,7 @@ static void assign_pids(struct numbers *numbers, struct number_rules rules) {
     }
 }
 
-static void assign_tids(struct numbers *numbers, struct number_rules rules) {
+static void assign_tids(struct export_numbers *numbers, struct export_number_rules rules) {
     const struct store *store = numbers->job->store;
     for (uint32_t utid = IDLE_ROW + 1; utid < store_rows(store, TABLE_THREAD); utid++) {
         const uint32_t upid = job_reference(store, TABLE_THREAD, THREAD_UPID, utid, TABLE_PROCESS);
@@ -68,7 +68,7 @@ static void assign_tids(struct numbers *numbers, struct number_rules rules) {
 }
 
 /* Leaves in the slot after each file's how many CPUs it has. */
-static void count_cpus(struct numbers *numbers, enum table_id table, int cpu_column, int file_column) {
+static void count_cpus(struct export_numbers *numbers, enum table_id table, int cpu_column, int file_column) {
     const struct store *store = numbers->job->store;
     for (uint32_t row = 0; row < store_rows(store, table); row++) {
         const uint32_t cpu = store_get_row(store, table, cpu_column, row);
@@ -78,7 +78,7 @@ static void count_cpus(struct numbers *numbers, enum table_id table, int cpu_col
     }
 }
 
-static void assign_cpus(struct numbers *numbers) {
+static void assign_cpus(struct export_numbers *numbers) {
     count_cpus(numbers, TABLE_CPU, CPU_CPU, CPU_FILE_ID);
     count_cpus(numbers, TABLE_TRACK, TRACK_CPU, TRACK_FILE_ID);
     for (uint32_t file = 0; file < store_rows(numbers->job->store, TABLE_FILE); file++) {
@@ -88,14 +88,16 @@ static void assign_cpus(struct numbers *numbers) {
     }
 }
 
-uint32_t numbers_cpu(const struct numbers *numbers, int64_t file, int64_t cpu) {
+uint32_t numbers_cpu(const struct export_numbers *numbers, int64_t file, int64_t cpu) {
     const bool known = (uint64_t)file < store_rows(numbers->job->store, TABLE_FILE);
     return (cpu == CELL_NULL ? 0 : (uint32_t)cpu) + (known ? numbers->cpu_offsets[file] : 0);
 }
 
-bool numbers_assign(struct numbers *numbers, const struct export_job *job, struct number_rules rules) {
+bool numbers_assign(struct export_numbers *numbers, const struct export_job *job,
+                    struct export_number_rules rules) {
     const struct store *store = job->store;
-    *numbers = (struct numbers){.job = job, .taken.space = store->space, .next_made_up = FIRST_MADE_UP};
+    *numbers =
+        (struct export_numbers){.job = job, .taken.space = store->space, .next_made_up = FIRST_MADE_UP};
     numbers->pids = job_alloc_rows(job, TABLE_PROCESS, sizeof *numbers->pids);
     numbers->tids = job_alloc_rows(job, TABLE_THREAD, sizeof *numbers->tids);
     numbers->thread_pids = job_alloc_rows(job, TABLE_THREAD, sizeof *numbers->thread_pids);
@@ -112,7 +114,7 @@ bool numbers_assign(struct numbers *numbers, const struct export_job *job, struc
     return !numbers->failed;
 }
 
-void numbers_free(struct numbers *numbers) {
+void numbers_free(struct export_numbers *numbers) {
     job_free_rows(numbers->job, TABLE_PROCESS, numbers->pids, sizeof *numbers->pids);
     job_free_rows(numbers->job, TABLE_THREAD, numbers->tids, sizeof *numbers->tids);
     job_free_rows(numbers->job, TABLE_THREAD, numbers->thread_pids, sizeof *numbers->thread_pids);

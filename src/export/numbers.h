@@ -8,12 +8,12 @@
 
 #define IDLE_ROW 0 /* Of process and of thread. */
 
-struct number_rules {
+struct export_number_rules {
     int64_t lowest, highest_pid, highest_tid;
     bool tid_alone; /* No two threads may share a tid, even in different processes. */
 };
 
-struct numbers {
+struct export_numbers {
     const struct export_job *job;
     int64_t *pids, *tids;  /* By upid and by utid. */
     int64_t *thread_pids;  /* By utid; CELL_NULL for a thread with neither a process nor a track. */
@@ -24,11 +24,12 @@ struct numbers {
 };
 
 /* Returns false when memory runs out. Call numbers_free in any case. */
-bool numbers_assign(struct numbers *numbers, const struct export_job *job, struct number_rules rules);
-void numbers_free(struct numbers *numbers);
+bool numbers_assign(struct export_numbers *numbers, const struct export_job *job,
+                    struct export_number_rules rules);
+void numbers_free(struct export_numbers *numbers);
 /* A number that no process or thread has. Check `failed` afterwards. */
-int64_t numbers_make_up(struct numbers *numbers);
+int64_t numbers_make_up(struct export_numbers *numbers);
 /* For a CPU of the file in that cell. */
-uint32_t numbers_cpu(const struct numbers *numbers, int64_t file, int64_t cpu);
+uint32_t numbers_cpu(const struct export_numbers *numbers, int64_t file, int64_t cpu);
 
 #endif

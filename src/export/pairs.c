@@ -1,8 +1,8 @@
 /* A track's slices lie in order of time, each parent before its children. */
 #include "export/pairs.h"
 
-struct chooser {
-    struct pairs *pairs;
+struct pair_chooser {
+    struct export_pairs *pairs;
     const struct track_targets *targets;
     const struct store *store;
     bool *barred; /* By track: an end there might close a slice of another track of the same thread. */
@@ -28,7 +28,7 @@ static uint32_t last_unfinished(const struct store *store, uint32_t track) {
 }
 
 /* Pairs the slice if it has a length, and then the descendants that start with it. */
-static bool pair_from(const struct chooser *chooser, uint32_t slice) {
+static bool pair_from(const struct pair_chooser *chooser, uint32_t slice) {
     const struct store *store = chooser->store;
     const int64_t ts = slice_cell(store, SLICE_TS, slice);
     for (; !pairs_have(chooser->pairs, slice); slice++) {
@@ -42,7 +42,7 @@ static bool pair_from(const struct chooser *chooser, uint32_t slice) {
 }
 
 /* `ts` binds to the slice. */
-static bool pair_before_flow(const struct chooser *chooser, uint32_t slice, int64_t ts) {
+static bool pair_before_flow(const struct pair_chooser *chooser, uint32_t slice, int64_t ts) {
     const struct store *store = chooser->store;
     const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
     uint32_t child = column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), slice,
@@ -58,7 +58,7 @@ static bool pair_before_flow(const struct chooser *chooser, uint32_t slice, int6
     return true;
 }
 
-static bool pair_before_flows(const struct chooser *chooser) {
+static bool pair_before_flows(const struct pair_chooser *chooser) {
     const struct store *store = chooser->store;
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++)
@@ -71,7 +71,7 @@ static bool pair_before_flows(const struct chooser *chooser) {
 }
 
 /* An end comes before the flow events of its time. */
-static void count_flows_at_ends(const struct chooser *chooser) {
+static void count_flows_at_ends(const struct pair_chooser *chooser) {
     const struct store *store = chooser->store;
     struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++) {
@@ -85,7 +85,7 @@ static void count_flows_at_ends(const struct chooser *chooser) {
     }
 }
 
-static bool pair_below_unfinished(const struct chooser *chooser, uint32_t track) {
+static bool pair_below_unfinished(const struct pair_chooser *chooser, uint32_t track) {
     if (!chooser->targets->tracks[track].on_thread || chooser->barred[track])
         return true;
     for (uint32_t slice = last_unfinished(chooser->store, track); slice != NO_ROW;
@@ -95,11 +95,12 @@ static bool pair_below_unfinished(const struct chooser *chooser, uint32_t track)
     return true;
 }
 
-bool pairs_choose(struct pairs *pairs, const struct track_targets *targets) {
+bool pairs_choose(struct export_pairs *pairs, const struct track_targets *targets) {
     const struct export_job *job = targets->numbers.job;
     const struct store *store = job->store;
-    const struct chooser chooser = {pairs, targets, store, job_alloc_rows(job, TABLE_TRACK, sizeof(bool))};
-    *pairs = (struct pairs){.slices.space = store->space};
+    const struct pair_chooser chooser = {pairs, targets, store,
+                                         job_alloc_rows(job, TABLE_TRACK, sizeof(bool))};
+    *pairs = (struct export_pairs){.slices.space = store->space};
     bool ok = chooser.barred != NULL;
     for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
         chooser.barred[track] = targets->tracks[track].is_extra;
@@ -114,6 +115,6 @@ bool pairs_choose(struct pairs *pairs, const struct track_targets *targets) {
     return ok;
 }
 
-void pairs_free(struct pairs *pairs) {
+void pairs_free(struct export_pairs *pairs) {
     map_free(&pairs->slices);
 }

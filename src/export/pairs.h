@@ -9,15 +9,15 @@
 
 #include "export/track_targets.h"
 
-struct pairs {
+struct export_pairs {
     struct map slices;
 };
 
 /* Returns false when memory runs out. Call pairs_free in any case. */
-bool pairs_choose(struct pairs *pairs, const struct track_targets *targets);
-void pairs_free(struct pairs *pairs);
+bool pairs_choose(struct export_pairs *pairs, const struct track_targets *targets);
+void pairs_free(struct export_pairs *pairs);
 
-static inline bool pairs_have(const struct pairs *pairs, uint32_t slice) {
+static inline bool pairs_have(const struct export_pairs *pairs, uint32_t slice) {
     return UNLIKELY(pairs->slices.count) && map_get(&pairs->slices, slice, 0) != MAP_ABSENT;
 }
 

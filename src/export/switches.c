@@ -2,7 +2,7 @@
 #include "export/switches.h"
 
 struct switch_walk {
-    const struct numbers *numbers;
+    const struct export_numbers *numbers;
     const struct store *store;
     const struct switch_sink *sink;
     /* (ts, file): a state that a thread entered from a CPU, though no row has it there. */
@@ -135,7 +135,7 @@ static void emit_cpu(struct switch_walk *walk, uint32_t ucpu) {
     }
 }
 
-bool switches_rebuild(const struct numbers *numbers, const struct switch_sink *sink) {
+bool switches_rebuild(const struct export_numbers *numbers, const struct switch_sink *sink) {
     const struct store *store = numbers->job->store;
     struct switch_walk walk = {numbers, store, sink, {.space = store->space}};
     const bool ok = find_departures(&walk);

@@ -27,6 +27,6 @@ struct switch_sink {
 
 /* Events come by CPU or by thread. A stable sort by time puts them in their true order.
  * Returns false when memory runs out. */
-bool switches_rebuild(const struct numbers *numbers, const struct switch_sink *sink);
+bool switches_rebuild(const struct export_numbers *numbers, const struct switch_sink *sink);
 
 #endif

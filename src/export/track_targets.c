@@ -1,6 +1,8 @@
 /* Places the tracks, and finds times at which flow events bind to the right slices. */
 #include "export/track_targets.h"
 
+#include "formats/instants.h"
+
 #define MAX_CHILDREN_PASSED 4096
 
 static bool is_empty(struct rows rows) {
@@ -29,7 +31,7 @@ static bool suits_async(const struct track_targets *targets, uint32_t track) {
 static char instant_scope_of(const struct store *store, uint32_t track, bool global) {
     const struct rows rows = track_rows(store, track);
     if (!text_equal(store_text(store, TABLE_TRACK, TRACK_NAME, track),
-                    global ? TEXT("Global instants") : TEXT("Process instants")))
+                    global ? TEXT(GLOBAL_INSTANTS_TRACK) : TEXT(PROCESS_INSTANTS_TRACK)))
         return 0;
     for (uint32_t row = rows.first; row < rows.end; row++)
         if (store_get(store, TABLE_SLICE, SLICE_DUR, row) != 0)
@@ -107,7 +109,7 @@ static void place_extra(struct track_targets *targets, struct track_target *targ
 }
 
 /* Every event names a thread. Those of a process take one that it has, so as not to invent another. */
-static void find_first_tids(const struct numbers *numbers, int64_t *first_tids) {
+static void find_first_tids(const struct export_numbers *numbers, int64_t *first_tids) {
     const struct store *store = numbers->job->store;
     memcpy(first_tids, numbers->pids, store_rows(store, TABLE_PROCESS) * sizeof *first_tids);
     for (uint32_t utid = store_rows(store, TABLE_THREAD); utid-- > 0;) {
@@ -123,7 +125,7 @@ static uint32_t narrowed(const struct track_targets *targets, int64_t id) {
 
 /* The formats allow ids of 64 bits, but Perfetto keeps 32. Returns false when memory runs out. */
 static bool count_confused_threads(const struct track_targets *targets) {
-    const struct numbers *numbers = &targets->numbers;
+    const struct export_numbers *numbers = &targets->numbers;
     struct map seen = {.space = numbers->job->store->space};
     bool ok = true;
     for (uint32_t utid = IDLE_ROW + 1; ok && utid < store_rows(numbers->job->store, TABLE_THREAD); utid++) {

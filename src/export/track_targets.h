@@ -17,7 +17,7 @@ struct track_target {
 };
 
 struct track_target_rules {
-    struct number_rules numbers;
+    struct export_number_rules numbers;
     bool has_instant_scopes, has_counter_owners;
     bool tid_0_is_main;     /* Perfetto reads tid 0, and one that does not fit 32 bits, as the pid. */
     bool forbids_overlap;   /* An extra track needs a tid of its own. */
@@ -26,7 +26,7 @@ struct track_target_rules {
 
 struct track_targets {
     struct track_target_rules rules;
-    struct numbers numbers;
+    struct export_numbers numbers;
     struct track_target *tracks;
     int64_t global_pid; /* The made-up process of the tracks that have none; CELL_NULL if there are none. */
 };

@@ -98,6 +98,7 @@ enum fxt_thread_state {
     { "counter.global", "counter.process", "counter.thread", "counter.cpu" }
 #define FXT_UNIT_ARG "unit"
 #define FXT_STATE_ARG "outgoing_state"
+#define FXT_IDLE_PRIORITY_ARG "idle_priority"
 /* A thread with this argument holds the slices that overlap others on the thread that it names. */
 #define FXT_PART_OF_ARG "weft.part_of"
 /* Userspace objects of this name hold the arguments that the next event has no room for, or a counter's unit.

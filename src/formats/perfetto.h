@@ -83,7 +83,8 @@ enum {
     PB_INTERNED_SOURCE_LOCATIONS = 4,
     PB_INTERNED_LOG_BODIES = 20,
     PB_INTERNED_TYPE_NAMES = 27,
-    PB_INTERNED_STRING_VALUES = 29
+    PB_INTERNED_STRING_VALUES = 29,
+    PB_INTERNED_CORRELATION_IDS = 43
 };
 enum {
     PB_INTERNED_IID = 1,
@@ -103,6 +104,7 @@ enum {
     PB_TRACK_THREAD = 4,
     PB_TRACK_PARENT_UUID = 5,
     PB_TRACK_CHROME_PROCESS = 6,
+    PB_TRACK_CHROME_THREAD = 7,
     PB_TRACK_COUNTER = 8,
     PB_TRACK_APART_FROM_SYSTEM = 9,
     PB_TRACK_STATIC_NAME = 10,
@@ -111,7 +113,7 @@ enum {
 };
 #define PB_MERGE_NONE 2
 
-/* ProcessDescriptor, ChromeProcessDescriptor and ThreadDescriptor */
+/* ProcessDescriptor and ThreadDescriptor, and Chrome's own of each */
 enum {
     PB_PROCESS_PID = 1,
     PB_PROCESS_CMDLINE = 2,
@@ -119,10 +121,11 @@ enum {
     PB_PROCESS_NAME = 6,
     PB_PROCESS_START_NS = 7
 };
-#define PB_CHROME_PROCESS_TYPE 1
+#define PB_CHROME_TYPE 1
 enum {
     PB_THREAD_PID = 1,
     PB_THREAD_TID = 2,
+    PB_THREAD_CHROME_TYPE = 4,
     PB_THREAD_NAME = 5,
     PB_THREAD_REFERENCE_US = 6,
     PB_THREAD_REFERENCE_CPU_US = 7
@@ -175,6 +178,9 @@ enum {
     PB_EVENT_EXTRA_REALS = 46,
     PB_EVENT_FLOWS = 47,
     PB_EVENT_ENDING_FLOWS = 48,
+    PB_EVENT_CORRELATION_ID = 52,
+    PB_EVENT_CORRELATION_TEXT = 53,
+    PB_EVENT_CORRELATION_IID = 54,
     PB_EVENT_FIRST_EXTENSION = 1000
 };
 #define PB_EVENT_TYPE_NAME ".perfetto.protos.TrackEvent"
@@ -185,10 +191,17 @@ enum {
     PB_COUNTER = 4
 };
 #define PB_TASK_POSTED_FROM_IID 1
-#define PB_LOG_BODY_IID 2
+enum {
+    PB_LOG_SOURCE_IID = 1,
+    PB_LOG_BODY_IID = 2,
+    PB_LOG_PRIORITY = 3
+};
 
 /* ExtensionDescriptor */
-#define PB_EXTENSION_SET 1
+enum {
+    PB_EXTENSION_SET = 1,
+    PB_EXTENSION_SET_GZIP = 2
+};
 
 /* TrackEvent.LegacyEvent */
 enum {
@@ -271,6 +284,7 @@ enum {
     PB_ATTRIBUTE_TEXT = 3
 };
 /* Weft's attributes: the trace's bounds, which may lie beyond its events, and a prefix for its metadata. */
+#define PB_OWN_PREFIX "weft."
 #define PB_START_ATTRIBUTE "weft.start_ts"
 #define PB_END_ATTRIBUTE "weft.end_ts"
 #define PB_METADATA_PREFIX "weft.metadata."

@@ -7,7 +7,7 @@
 #define SEARCH_BYTES ((size_t)4 << 20)
 #define SOUND_RUN 3 /* So many sound records in a row end the damage. */
 
-struct piece {
+struct record_piece {
     struct buffer records;
     int64_t offset;
     int64_t damaged_bytes; /* Skipped just before `offset`. */
@@ -20,18 +20,18 @@ struct splitter {
     struct model *model;
     const struct record_format *format;
     void *context;
-    struct piece pieces[PARALLEL_MAX_THREADS];
+    struct record_piece pieces[PARALLEL_MAX_THREADS];
 };
 
 /* The bytes ahead, and whether they are all that is left. */
-struct window {
+struct lookahead {
     struct text text;
     bool last;
 };
 
-static struct window look_ahead(struct input *input, size_t bytes) {
+static struct lookahead look_ahead(struct input *input, size_t bytes) {
     const struct text text = input_peek(input, bytes);
-    return (struct window){{text.data, MIN(text.length, bytes)}, text.length < bytes};
+    return (struct lookahead){{text.data, MIN(text.length, bytes)}, text.length < bytes};
 }
 
 static struct text text_from(struct text text, size_t start) {
@@ -39,7 +39,7 @@ static struct text text_from(struct text text, size_t start) {
 }
 
 /* The length of the run of records that can be taken from the window's start. */
-static size_t trusted_bytes(const struct record_format *format, struct window window) {
+static size_t trusted_bytes(const struct record_format *format, struct lookahead window) {
     size_t start = 0;
     size_t length = window.text.length ? format->measure(window.text) : 0;
     while (length && length <= window.text.length - start) {
@@ -71,7 +71,7 @@ static bool begins_sound_run(const struct record_format *format, struct text res
 static bool skip_damage(struct splitter *splitter) {
     const struct record_format *format = splitter->format;
     for (size_t start = format->alignment;; start = 0) {
-        const struct window window = look_ahead(splitter->input, SEARCH_BYTES);
+        const struct lookahead window = look_ahead(splitter->input, SEARCH_BYTES);
         const size_t end = window.last ? window.text.length : SEARCH_BYTES / 2;
         while (start < end && !begins_sound_run(format, text_from(window.text, start)))
             start += format->alignment;
@@ -83,8 +83,8 @@ static bool skip_damage(struct splitter *splitter) {
 
 static bool read_piece(void *context, unsigned worker) {
     struct splitter *splitter = context;
-    struct piece *piece = &splitter->pieces[worker];
-    struct window window = look_ahead(splitter->input, PIECE_BYTES);
+    struct record_piece *piece = &splitter->pieces[worker];
+    struct lookahead window = look_ahead(splitter->input, PIECE_BYTES);
     if (!window.text.length)
         return false;
     const size_t first = splitter->format->measure(window.text);
@@ -112,7 +112,7 @@ static void decode_piece(void *context, unsigned worker) {
 static bool apply_piece(void *context, unsigned worker) {
     struct splitter *splitter = context;
     struct model *model = splitter->model;
-    const struct piece *piece = &splitter->pieces[worker];
+    const struct record_piece *piece = &splitter->pieces[worker];
     const int64_t damage_at = piece->offset - piece->damaged_bytes;
     if (piece->cut_short)
         model_warn(model, STAT_input_cut_short, damage_at, "the file ends inside a record");

@@ -66,6 +66,8 @@ class Limits(weft_test.Case):
         result = self.query(trace, "select name from slice")
         self.assertEqual(result.stdout, "name\ngood\n")
         self.assertIn("trace.gz: byte 57: an event is longer than 256 MiB", result.stderr)
+        self.assertIn("json_event_too_long = 1", result.stderr)
+        self.assertNotIn("json_syntax_error", result.stderr)
 
     @unittest.skipIf(weft_test.SANITIZED, "a sanitizer has no cap")
     def test_a_zstd_window_beyond_the_cap(self) -> None:

@@ -122,6 +122,23 @@ class Records(trace_case.Case):
         )
         self.check("select ts, dur, tid from thread_state join thread t on t.utid = waker_utid", "25,5,6")
 
+    def test_the_idle_thread_keeps_its_priority_when_written(self) -> None:
+        written = self.folder / "out.fxt"
+        source = weft_test.SOURCE / "tests/golden/sched/basic.txt"
+        weft_test.weft("convert", source, "-o", written)
+        for trace in source, written:
+            self.assertEqual(trace_case.rows(trace, "select distinct priority from sched where utid = 0"), "120")
+
+    def test_appended_words_are_passed_over_and_counted(self) -> None:
+        longer_string = record(2, 1 | 4 << 16, padded("work") + words(0))
+        self.load(FXT_MAGIC, longer_string, record(3, 1, words(1, 2, 0)), by_tables(1), by_tables(2))
+        self.check("select ts, name from slice", "1,work;2,work")
+        self.check("select value from stats where name = 'fxt_field_skipped'", "2")
+
+    def test_the_arguments_of_a_flow_are_counted(self) -> None:
+        self.load(FXT_MAGIC, fxt_event(COMPLETE, 1, "a", last=9), fxt_event(FLOW_BEGIN, 2, "f", fxt_arg(1, "n"), last=1))
+        self.check("select value from stats where name = 'fxt_field_skipped'", "1")
+
     def test_perfetto_packets_in_blobs(self) -> None:
         inner = thread_track(1, 1, 2, "main") + track_event(5, 3, 1, f23="embedded")
         self.load(FXT_MAGIC, *(record(5, len(part) << 16 | 3 << 32, padded(part)) for part in (inner[:9], inner[9:])))

@@ -35,6 +35,75 @@ def bundle(cpu: int, *events: bytes, **fields: bytes | int) -> bytes:
     return packet(f1=message(f1=cpu, f2=list(events)) + message(**fields))
 
 
+class NothingIsLostInSilence(trace_case.Case):
+    SKIPPED = "select value from stats where name = 'perfetto_field_skipped'"
+
+    def test_a_private_clock_that_is_tied_to_no_other(self) -> None:
+        self.load(MAIN, snapshot(1, clock(64, 0, f4=1000)), instant(2, f58=64), instant(5, f58=64))
+        self.check("select ts from slice", "2000;5000")
+
+    def test_names_from_chrome_types(self) -> None:
+        self.load(
+            packet(f60=message(f1=8, f3=message(f1=7), f6=message(f1=10))),
+            packet(f60=message(f1=1, f4=message(f1=7, f2=8), f7=message(f1=16))),
+            packet(f60=message(f1=2, f4=message(f1=7, f2=9, f5="own"), f7=message(f1=16))),
+        )
+        self.check(
+            "select t.name, p.name from thread t join process p using (upid) where tid order by tid",
+            "CrRendererMain,Service: tracing.mojom.TracingService;own,Service: tracing.mojom.TracingService",
+        )
+
+    def test_source_locations_and_correlation_ids_are_arguments(self) -> None:
+        self.load(
+            *(MAIN, packet(f12=message(f4=message(f1=1, f2="a.cc", f4=7), f43=interned(1, "shared")))),
+            *(track_event(1, INSTANT, 1, f34=1), track_event(2, INSTANT, 1, f52=5)),
+            *(track_event(3, INSTANT, 1, f53="text"), track_event(4, INSTANT, 1, f54=1)),
+        )
+        self.check(
+            "select key, display_value from slice join args using (arg_set_id) order by ts, key",
+            "source.file_name,a.cc;source.line_number,7;correlation_id,tp:#5;correlation_id,text;correlation_id,shared",
+        )
+
+    def test_a_gzipped_schema(self) -> None:
+        extension = message(f1="my_int", f2=".perfetto.protos.TrackEvent", f3=9900, f5=5)
+        schema = gzip.compress(message(f1=message(f7=extension)))
+        self.load(MAIN, packet(f72=message(f2=schema)), track_event(1, INSTANT, 1, f9900=42))
+        self.check("select key, int_value from args", "my_int,42")
+        self.load(MAIN, packet(f72=message(f2=schema[:-9])), faults="perfetto_bad_packet,1")
+
+    def test_a_legacy_flow_may_have_several_ends(self) -> None:
+        def flow(ts: int, phase: str) -> bytes:
+            return legacy(ts - 1, "X", "work", f3=0) + legacy(ts - 1, phase, "launch", f6=1, f12=1)
+
+        self.load(MAIN, flow(10, "s"), flow(20, "f"), flow(30, "f"))
+        self.check("select a.ts, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in", "9,19;9,29")
+
+    def test_fields_that_are_not_read_are_counted(self) -> None:
+        cases = {
+            "a counter's annotation": track_event(1, COUNTER, 4, f30=3, f4=message(f10="why", f6="refill")),
+            "a counter's flow": track_event(1, COUNTER, 4, flow_id(47, 1), f30=3),
+            "a track's description": packet(f60=message(f1=5, f14="about")),
+            "a process's label": packet(f60=message(f1=5, f3=message(f1=10, f8="label"))),
+            "a thread's sort index": packet(f60=message(f1=5, f4=message(f1=10, f2=12, f3=1))),
+            "a legacy instruction count": legacy(1, "i", "x", f15=100),
+            "legacy metadata": legacy(1, "M", "num_cpus"),
+            "the recorder's settings": packet(f33=message(f3=1000)),
+        }
+        self.load(MAIN, instant(1))
+        self.check(self.SKIPPED, "0")
+        for name, unread in cases.items():
+            with self.subTest(name):
+                self.load(MAIN, unread)
+                self.check(self.SKIPPED, "1")
+
+    def test_losses_that_the_recorder_reports(self) -> None:
+        for stats in message(f1=message(f19=2)), message(f10=1), message(f14=1):
+            self.load(MAIN, packet(f35=stats), packet(f35=stats), faults="perfetto_recorder_lost_data,1")
+
+    def test_a_packet_with_two_kinds_of_data(self) -> None:
+        self.load(MAIN, packet(f8=1, f60=message(f1=9), f11=message(f9=INSTANT, f11=1)), faults="perfetto_packet_skipped,1")
+
+
 class Sequences(trace_case.Case):
     def test_iids_belong_to_their_sequence_until_it_is_cleared(self) -> None:
         def use(sequence: int, ts: int) -> bytes:

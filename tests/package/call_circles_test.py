@@ -1,25 +1,29 @@
-"""The files of an importer call each other in one direction only. The object files tell who calls whom."""
+"""The files of a folder call each other in one direction only. The object files tell who calls whom."""
 
 import graphlib
 from pathlib import Path
 
 import weft_test
 
-IMPORT = weft_test.SOURCE / "src/import"
+SRC = weft_test.SOURCE / "src"
+# Folders that still have a circle.
+EXCUSED = {"model", "server", "store", "transform"}
 
 
-def symbols(object_file: Path, selection: str) -> set[str]:
-    listing = weft_test.run("nm", "--extern-only", "--portability", selection, object_file).stdout
-    return {line.split()[0] for line in listing.splitlines()}
+def symbols(object_files: list[Path], selection: str) -> list[tuple[str, str]]:
+    """Each symbol, with the name of its file."""
+    listing = weft_test.run("nm", "--extern-only", "--portability", "--print-file-name", selection, *object_files)
+    lines = (line.split(": ") for line in listing.stdout.splitlines())
+    return [(rest.split()[0], Path(path).name) for path, rest in lines]
 
 
 def find_circle(object_files: list[Path]) -> list[str]:
     """The names of files of which each uses the next, the last being the first again; or none."""
-    defined_in = {symbol: each.name for each in object_files for symbol in symbols(each, "--defined-only")}
-    uses = {
-        each.name: {defined_in[symbol] for symbol in symbols(each, "--undefined-only") if symbol in defined_in}
-        for each in object_files
-    }
+    defined_in = dict(symbols(object_files, "--defined-only"))
+    uses: dict[str, set[str]] = {}
+    for symbol, user in symbols(object_files, "--undefined-only"):
+        if symbol in defined_in:
+            uses.setdefault(user, set()).add(defined_in[symbol])
     try:
         graphlib.TopologicalSorter(uses).prepare()
     except graphlib.CycleError as error:
@@ -28,14 +32,18 @@ def find_circle(object_files: list[Path]) -> list[str]:
 
 
 class CallCircles(weft_test.Case):
-    def test_no_importer_has_a_circle(self) -> None:
-        objects = weft_test.BUILD / "CMakeFiles/weft_core_objects.dir"
-        folders = {source.parent for source in IMPORT.rglob("*.c")}
-        self.assertIn(IMPORT / "perfetto", folders)
-        for folder in sorted(folders):
+    def test_no_folder_has_a_circle(self) -> None:
+        folders = {source.parent for source in SRC.rglob("*.c")}
+        self.assertIn(SRC / "import/perfetto", folders)
+        for folder in sorted(each for each in folders if str(each.relative_to(SRC)) not in EXCUSED):
             with self.subTest(folder=folder.name):
-                built = [objects / f"{source.relative_to(weft_test.SOURCE)}.o" for source in folder.glob("*.c")]
-                self.assertFalse(circle := find_circle(built), " uses ".join(circle))
+                built = {
+                    each.name: each
+                    for each in weft_test.BUILD.glob(f"CMakeFiles/*.dir/{folder.relative_to(SRC.parent)}/*.c.o")
+                    if (folder / each.stem).exists()
+                }
+                if built:
+                    self.assertFalse(circle := find_circle(list(built.values())), " uses ".join(circle))
 
     def test_a_circle_is_found(self) -> None:
         def compiled(name: str, callee: str) -> Path:

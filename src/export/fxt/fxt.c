@@ -20,11 +20,12 @@ struct fxt_writer {
     const struct export_job *job;
     const struct store *store;
     struct track_targets targets;
-    struct pairs pairs;
+    struct export_pairs pairs;
     struct fxt_strings strings;
     struct {
         uint16_t counter_categories[OWNER_KINDS];
-        uint16_t value, unit, process, incoming_weight, outgoing_weight, state, waker, more_args, part_of;
+        uint16_t value, unit, process, incoming_weight, outgoing_weight, idle_priority, state, waker,
+            more_args, part_of;
     } names;
 };
 
@@ -61,6 +62,7 @@ static void write_start(struct fxt_writer *writer) {
     writer->names.process = fxt_define(strings, TEXT("process"));
     writer->names.incoming_weight = fxt_define(strings, TEXT("incoming_weight"));
     writer->names.outgoing_weight = fxt_define(strings, TEXT("outgoing_weight"));
+    writer->names.idle_priority = fxt_define(strings, TEXT(FXT_IDLE_PRIORITY_ARG));
     writer->names.state = fxt_define(strings, TEXT(FXT_STATE_ARG));
     writer->names.more_args = fxt_define(strings, TEXT(FXT_MORE_ARGS_NAME));
     writer->names.waker = fxt_define(strings, TEXT("waker"));
@@ -142,7 +144,7 @@ static void write_more_args(const struct fxt_writer *writer, struct buffer *out,
     }
 }
 
-static void write_slice_event(const struct fxt_writer *writer, struct block *block, uint32_t i,
+static void write_slice_event(const struct fxt_writer *writer, struct export_block *block, uint32_t i,
                               enum fxt_event type) {
     const uint64_t begin_ticks = ticks(writer, block->cells[SLICE_TS][i]);
     const uint64_t end_ticks = begin_ticks + (uint64_t)block->cells[SLICE_DUR][i];
@@ -163,7 +165,7 @@ static void write_slice_event(const struct fxt_writer *writer, struct block *blo
                fields | fxt_put(FXT_EVENT_TYPE, type) | fxt_put(FXT_EVENT_THREAD, BLOCK_THREAD));
 }
 
-static void write_slices(const struct fxt_writer *writer, struct block *block, bool on_thread) {
+static void write_slices(const struct fxt_writer *writer, struct export_block *block, bool on_thread) {
     for (uint32_t i = 0; i < block->count; i++) {
         const int64_t dur = block->cells[SLICE_DUR][i];
         const bool complete = on_thread && dur > 0 && !pairs_have(&writer->pairs, block->first_row + i);
@@ -176,7 +178,7 @@ static void write_slices(const struct fxt_writer *writer, struct block *block, b
     }
 }
 
-static void write_samples(const struct fxt_writer *writer, struct block *block) {
+static void write_samples(const struct fxt_writer *writer, struct export_block *block) {
     const struct store *store = writer->store;
     const uint32_t track = block->track;
     const int64_t cpu = store_get(store, TABLE_TRACK, TRACK_CPU, track);
@@ -211,7 +213,7 @@ static void write_samples(const struct fxt_writer *writer, struct block *block) 
     }
 }
 
-static void write_block(const void *context, struct block *block) {
+static void write_block(const void *context, struct export_block *block) {
     const struct fxt_writer *writer = context;
     const struct track_target *target = &writer->targets.tracks[block->track];
     struct fxt_record_builder record = record_begin(&writer->strings, &block->bytes);
@@ -269,6 +271,7 @@ static enum fxt_thread_state nearest_state(struct text letters) {
 static void write_switch(void *context, const struct switch_event *event) {
     const struct fxt_writer *writer = context;
     const bool has_weight = event->to == IDLE_ROW || event->priority != CELL_NULL;
+    const bool has_idle_priority = event->to == IDLE_ROW && event->priority != CELL_NULL;
     const bool plain_state =
         event->state.data && event->state.length == 1 && strchr("RSTZX", event->state.data[0]);
     struct fxt_record_builder record = begin(writer);
@@ -278,6 +281,8 @@ static void write_switch(void *context, const struct switch_event *event) {
     if (has_weight)
         record_number_arg(&record, writer->names.incoming_weight, FXT_ARG_INT32,
                           (uint64_t)(event->to == IDLE_ROW ? FXT_IDLE_WEIGHT : event->priority));
+    if (has_idle_priority) /* Its weight only says that it is the idle thread. */
+        record_number_arg(&record, writer->names.idle_priority, FXT_ARG_INT32, (uint64_t)event->priority);
     if (event->from == IDLE_ROW)
         record_number_arg(&record, writer->names.outgoing_weight, FXT_ARG_INT32, (uint64_t)FXT_IDLE_WEIGHT);
     if (!plain_state)
@@ -286,7 +291,8 @@ static void write_switch(void *context, const struct switch_event *event) {
     record_end(&record, FXT_RECORD_SCHEDULING,
                fxt_put(FXT_SCHEDULING_TYPE, FXT_SWITCH) | fxt_put(FXT_SCHEDULING_CPU, event->cpu) |
                    fxt_put(FXT_SCHEDULING_STATE, nearest_state(event->state)) |
-                   fxt_put(FXT_SCHEDULING_ARGS, has_weight + (event->from == IDLE_ROW) + !plain_state));
+                   fxt_put(FXT_SCHEDULING_ARGS,
+                           has_weight + has_idle_priority + (event->from == IDLE_ROW) + !plain_state));
 }
 
 /* The format cannot tell of an interrupt, and the thread that it interrupted is not to be blamed. */

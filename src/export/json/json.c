@@ -12,7 +12,7 @@
 #define EXACT_IN_A_DOUBLE_NS ((int64_t)1000 << 42) /* Below it, three decimals of a microsecond survive. */
 
 /* Where a piece of ready-made JSON lies in `fragments`. */
-struct fragment {
+struct json_fragment {
     size_t start, length;
 };
 
@@ -26,12 +26,12 @@ struct json_writer {
     const struct export_job *job;
     const struct store *store;
     struct track_targets targets;
-    struct pairs pairs;
+    struct export_pairs pairs;
     struct arg_tree args;
     struct buffer fragments;
-    struct fragment *labels;   /* A label's "cat" and "name". */
-    struct fragment *counters; /* A counter track's "name", and its "args" up to the value. */
-    struct map bound_slices;   /* Slices that carry a flow themselves: its id, with BINDS_IN or BINDS_OUT. */
+    struct json_fragment *labels;   /* A label's "cat" and "name". */
+    struct json_fragment *counters; /* A counter track's "name", and its "args" up to the value. */
+    struct map bound_slices; /* Slices that carry a flow themselves: its id, with BINDS_IN or BINDS_OUT. */
     bool has_events;
 };
 
@@ -99,7 +99,7 @@ static void close_steps(struct buffer *out, const struct arg_leaf *leaf, uint32_
         buffer_add_char(out, leaf->path[step].name.data ? '}' : ']');
 }
 
-static void add_args(const struct json_writer *writer, struct block *block, int64_t set) {
+static void add_args(const struct json_writer *writer, struct export_block *block, int64_t set) {
     struct buffer *out = &block->bytes;
     arg_tree_leaves(&writer->args, set, &block->leaves);
     const struct arg_leaf *leaves = block->leaves.list.items;
@@ -134,7 +134,7 @@ static struct text event_head(const struct track_target *target, char head[stati
 }
 
 ALWAYS_INLINE void add_fragment(const struct json_writer *writer, struct buffer *out,
-                                struct fragment fragment) {
+                                struct json_fragment fragment) {
     buffer_add(out, writer->fragments.data + fragment.start, fragment.length);
 }
 
@@ -157,8 +157,8 @@ static void add_async_id(struct buffer *out, uint32_t root) {
     ADD(out, "\"}");
 }
 
-static void add_end(const struct json_writer *writer, struct block *block, uint32_t i, struct text head,
-                    bool on_thread) {
+static void add_end(const struct json_writer *writer, struct export_block *block, uint32_t i,
+                    struct text head, bool on_thread) {
     struct buffer *out = &block->bytes;
     const int64_t thread_ts = block->cells[SLICE_THREAD_TS][i];
     const int64_t thread_dur = block->cells[SLICE_THREAD_DUR][i];
@@ -178,7 +178,7 @@ static void add_end(const struct json_writer *writer, struct block *block, uint3
     buffer_add_char(out, '}');
 }
 
-ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct track_target *target,
+ALWAYS_INLINE void add_phase(struct export_block *block, uint32_t i, const struct track_target *target,
                              bool paired) {
     struct buffer *out = &block->bytes;
     const int64_t dur = block->cells[SLICE_DUR][i];
@@ -196,7 +196,7 @@ ALWAYS_INLINE void add_phase(struct block *block, uint32_t i, const struct track
     }
 }
 
-static void write_slices(const struct json_writer *writer, struct block *block,
+static void write_slices(const struct json_writer *writer, struct export_block *block,
                          const struct track_target *target, struct text head) {
     struct buffer *out = &block->bytes;
     for (uint32_t i = 0; i < block->count; i++) {
@@ -224,7 +224,7 @@ static void write_slices(const struct json_writer *writer, struct block *block,
 }
 
 /* Perfetto drops what comes before time 0, and reads microseconds through a double. */
-static void count_awkward_times(const struct json_writer *writer, const struct block *block) {
+static void count_awkward_times(const struct json_writer *writer, const struct export_block *block) {
     const int64_t *times = block->cells[block->is_counter ? (int)COUNTER_TS : (int)SLICE_TS];
     if (times[0] >= 0 && times[block->count - 1] < EXACT_IN_A_DOUBLE_NS)
         return;
@@ -234,7 +234,7 @@ static void count_awkward_times(const struct json_writer *writer, const struct b
     }
 }
 
-static void write_block(const void *context, struct block *block) {
+static void write_block(const void *context, struct export_block *block) {
     const struct json_writer *writer = context;
     const struct track_target *target = &writer->targets.tracks[block->track];
     struct buffer *out = &block->bytes;
@@ -351,7 +351,7 @@ static void prepare_labels(struct json_writer *writer) {
                 buffer_add_json(out, text);
             }
         }
-        writer->labels[label] = (struct fragment){start, out->length - start};
+        writer->labels[label] = (struct json_fragment){start, out->length - start};
     }
 }
 
@@ -400,7 +400,7 @@ static bool prepare_counters(struct json_writer *writer) {
         ADD(out, ",\"args\":{");
         buffer_add_json(out, space ? (struct text){space + 1, name.length - length - 1} : TEXT(""));
         buffer_add_char(out, ':');
-        writer->counters[track] = (struct fragment){start, out->length - start};
+        writer->counters[track] = (struct json_fragment){start, out->length - start};
     }
     buffer_free(&whole);
     map_free(&taken);

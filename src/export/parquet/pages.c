@@ -225,11 +225,11 @@ static bool add_dictionary_page(struct page_encoder *encoder) {
 }
 
 /* A place in the column chunk. */
-struct cursor {
+struct page_cursor {
     uint32_t row, value;
 };
 
-static struct cursor find_page_end(struct page_encoder *encoder, struct cursor at) {
+static struct page_cursor find_page_end(struct page_encoder *encoder, struct page_cursor at) {
     const bool plain_text = encoder->field->type == FIELD_TEXT && encoder->pages->encoding == ENCODING_PLAIN;
     const uint32_t last_row = MIN(encoder->pages->rows, at.row + PAGE_ROWS);
     for (size_t bytes = 0; at.row < last_row && bytes < PAGE_TEXT_BYTES; at.row++) {
@@ -253,7 +253,7 @@ static void add_values(struct page_encoder *encoder, uint32_t first, uint32_t co
     }
 }
 
-static void add_data_page(struct page_encoder *encoder, struct cursor at, struct cursor end) {
+static void add_data_page(struct page_encoder *encoder, struct page_cursor at, struct page_cursor end) {
     encoder->levels.length = encoder->body.length = 0;
     encode_hybrid(&encoder->levels, encoder->present + at.row, end.row - at.row, 1);
     encode_fixed(&encoder->body, encoder->levels.length, sizeof(uint32_t));
@@ -281,8 +281,8 @@ bool pages_encode(struct page_encoder *encoder, const struct parquet_field *fiel
     }
     pages->dictionary_bytes = pages->bytes.length;
 
-    for (struct cursor at = {0}; at.row < count;) {
-        const struct cursor end = find_page_end(encoder, at);
+    for (struct page_cursor at = {0}; at.row < count;) {
+        const struct page_cursor end = find_page_end(encoder, at);
         add_data_page(encoder, at, end);
         at = end;
     }

@@ -11,7 +11,7 @@
 #define REPETITION_OPTIONAL 1
 #define CONVERTED_TYPE_UTF8 0
 
-struct writer {
+struct parquet_table_writer {
     const struct field_table *table;
     uint32_t first, count; /* The rows of the current row group. */
     atomic_bool failed;
@@ -22,7 +22,7 @@ struct writer {
 };
 
 static void encode_column(void *context, size_t field, unsigned worker) {
-    struct writer *writer = context;
+    struct parquet_table_writer *writer = context;
     struct page_encoder **encoder = &writer->encoders[worker];
     if (!*encoder)
         *encoder = page_encoder_create();
@@ -31,7 +31,7 @@ static void encode_column(void *context, size_t field, unsigned worker) {
         atomic_store(&writer->failed, true);
 }
 
-static void write_row_group(struct writer *writer, struct output *output) {
+static void write_row_group(struct parquet_table_writer *writer, struct output *output) {
     const struct field_table *table = writer->table;
     struct thrift *thrift = &writer->thrift;
     const uint64_t start = output_offset(output);
@@ -101,7 +101,7 @@ static void end_footer(const struct field_table *table, struct thrift *thrift) {
 }
 
 bool parquet_write_table(const struct field_table *table, struct output *output) {
-    struct writer writer = {.table = table, .thrift.out = &writer.footer};
+    struct parquet_table_writer writer = {.table = table, .thrift.out = &writer.footer};
     output_write(output, MAGIC, strlen(MAGIC));
     begin_footer(table, &writer.thrift);
     while (writer.first < table->rows && !atomic_load(&writer.failed) && output_ok(output)) {

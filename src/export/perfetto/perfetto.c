@@ -118,7 +118,7 @@ static void write_attributes(const struct perfetto_writer *writer) {
 
 bool export_perfetto(struct export_job *job) {
     const bool kernel = has_kernel_events(job->store);
-    const struct number_rules rules = {1, INT32_MAX, kernel ? INT32_MAX : INT64_MAX, kernel};
+    const struct export_number_rules rules = {1, INT32_MAX, kernel ? INT32_MAX : INT64_MAX, kernel};
     struct perfetto_writer writer = {.job = job, .store = job->store, .out = output_buffer(job->output)};
     job_avoid_negative_times(job);
     write_snapshot(&writer);

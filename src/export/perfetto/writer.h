@@ -13,7 +13,7 @@ struct perfetto_writer {
     const struct export_job *job;
     const struct store *store;
     struct buffer *out;
-    struct numbers numbers;
+    struct export_numbers numbers;
     int64_t boot_delta_ns; /* Puts written times on the boot clock, as those of ftrace events must be. */
     uint64_t *uuids;       /* By track. */
 };

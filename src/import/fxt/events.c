@@ -110,6 +110,7 @@ static void queue_flow(struct fxt_reader *reader, const struct fxt_event_record 
                                .label = label_of(reader, event->category, event->name),
                                .args = track_of(reader, event->thread),
                                .extra = phase};
+    fxt_skip_fields(reader, event->args.count);
     if (flow.args != NO_ROW && model_reach(reader->model, flow.ts))
         model_require(reader->model, sorter_add(&reader->flows, flow));
 }
@@ -239,6 +240,7 @@ void fxt_read_event(struct fxt_reader *reader, uint64_t header, struct fxt_curso
     const enum fxt_event type = (enum fxt_event)fxt_get(header, FXT_EVENT_TYPE);
     if (UNLIKELY(type > FXT_FLOW_END)) {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset, "unknown event type %u", type);
+        fxt_skip_rest(words);
         return;
     }
     struct fxt_thread spare;

@@ -7,7 +7,8 @@
 
 /* ---- Framing ---- */
 
-/* Whether the bits that a header must have clear, and its size, suit its type. */
+/* Whether the bits that a header must have clear, and its size, suit its type. A later version of the format
+ * may append words to any record. */
 static bool header_fits(uint64_t header) {
     const uint32_t words = fxt_get(header, FXT_WORDS);
     switch (fxt_get(header, FXT_TYPE)) {
@@ -17,7 +18,7 @@ static bool header_fits(uint64_t header) {
     case FXT_RECORD_INITIALIZATION:
         return words >= 2 && !(header >> 16);
     case FXT_RECORD_STRING:
-        return words == 1 + fxt_words_for(fxt_get(header, FXT_STRING_BYTES));
+        return words >= 1 + fxt_words_for(fxt_get(header, FXT_STRING_BYTES));
     case FXT_RECORD_THREAD:
         return words >= 3 && !(header >> 24);
     case FXT_RECORD_EVENT:
@@ -83,8 +84,10 @@ static bool record_is_sound(struct text record) {
     const uint64_t header = fxt_next_word(&words);
     switch (fxt_get(header, FXT_TYPE)) {
     case FXT_RECORD_METADATA:
-    case FXT_RECORD_STRING:
         return true;
+    case FXT_RECORD_STRING:
+        fxt_next_bytes(&words, fxt_get(header, FXT_STRING_BYTES));
+        break;
     case FXT_RECORD_INITIALIZATION:
     case FXT_RECORD_THREAD:
         return record.length <= 3 * FXT_WORD_BYTES;
@@ -140,6 +143,8 @@ static void read_metadata(struct fxt_reader *reader, uint64_t header) {
     else if (type == FXT_PROVIDER_EVENT && fxt_get(header, FXT_PROVIDER_EVENT_ID) == FXT_PROVIDER_BUFFER_FULL)
         model_warn(reader->model, STAT_fxt_buffer_full, reader->offset, "the buffer of provider %u filled up",
                    id);
+    else if (header != FXT_MAGIC)
+        fxt_skip_fields(reader, 1);
 }
 
 static void read_tick_rate(struct fxt_reader *reader, struct fxt_cursor *words) {
@@ -186,6 +191,8 @@ static void read_kernel_object(struct fxt_reader *reader, uint64_t header, struc
         name = STRING_NONE;
     const struct arg *pid = fxt_find_arg(reader, &args, TEXT("process"));
     const struct arg *whole = fxt_find_arg(reader, &args, TEXT(FXT_PART_OF_ARG));
+    if (type == FXT_OBJECT_THREAD || type == FXT_OBJECT_PROCESS)
+        fxt_skip_fields(reader, args.count - (pid != NULL) - (whole != NULL));
     if (type == FXT_OBJECT_THREAD && pid && whole) {
         model_require(model, map_put(&reader->thread_parts, (uint64_t)pid->bits, (uint64_t)id,
                                      thread_of_pair(model, process_of_pid(model, pid->bits), whole->bits)));
@@ -210,6 +217,7 @@ static void read_user_object(struct fxt_reader *reader, uint64_t header, struct 
     const uint32_t name = fxt_read_string(reader, words, fxt_get(header, FXT_OBJECT_NAME));
     if (!text_equal(model_string_text(model, name), TEXT(FXT_MORE_ARGS_NAME))) {
         model_count(model, STAT_fxt_object_skipped, 1);
+        fxt_skip_rest(words);
         return;
     }
     fxt_read_args(reader, words, fxt_get(header, FXT_OBJECT_ARGS), &args);
@@ -221,6 +229,7 @@ static void read_blob(struct fxt_reader *reader, uint64_t header, struct fxt_cur
     if (fxt_get(header, FXT_BLOB_TYPE) != FXT_BLOB_PERFETTO) {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset,
                    "Weft does not read blobs of type %u", fxt_get(header, FXT_BLOB_TYPE));
+        fxt_skip_rest(words);
         return;
     }
     fxt_next_bytes(words, inline_bytes(fxt_get(header, FXT_BLOB_NAME)));
@@ -268,10 +277,13 @@ static void read_record(struct fxt_reader *reader, uint64_t header, struct fxt_c
     default:
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset,
                    "Weft does not read records of type %u", type);
+        fxt_skip_rest(words);
     }
     if (UNLIKELY(words->overrun))
         model_warn(reader->model, STAT_fxt_bad_record, reader->offset, "a record of type %u is too short",
                    type);
+    else if (UNLIKELY(words->at != words->end)) /* Appended words, or a provider's name. */
+        fxt_skip_fields(reader, 1);
 }
 
 static void read_records(void *context, unsigned worker, struct text records, int64_t offset) {

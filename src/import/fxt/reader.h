@@ -90,6 +90,16 @@ static inline struct text fxt_next_bytes(struct fxt_cursor *words, size_t bytes)
     return text;
 }
 
+/* For a record that has been counted as skipped. */
+static inline void fxt_skip_rest(struct fxt_cursor *words) {
+    words->at = words->end;
+}
+
+/* Counts parts of a record that are not read. */
+static inline void fxt_skip_fields(struct fxt_reader *reader, size_t count) {
+    model_count(reader->model, STAT_fxt_field_skipped, (int64_t)count);
+}
+
 struct fxt_args {
     size_t count;
     struct arg args[FXT_MAX_ARGS];

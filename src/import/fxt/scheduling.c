@@ -16,6 +16,14 @@ static int64_t int_arg(const struct fxt_reader *reader, const struct fxt_args *a
     return arg && (arg->type == ARG_INT || arg->type == ARG_UINT) ? arg->bits : otherwise;
 }
 
+/* Counts the arguments whose names are not in this list, which ends with NULL. */
+static void count_unread(struct fxt_reader *reader, const struct fxt_args *args, const char *const *read) {
+    size_t unread = args->count;
+    for (; *read; read++)
+        unread -= fxt_find_arg(reader, args, text_of(*read)) != NULL;
+    fxt_skip_fields(reader, unread);
+}
+
 static uint32_t ref_of(struct fxt_reader *reader, uint64_t tid, bool idle) {
     return kernel_ref(reader->model, idle ? 0 : (int64_t)tid, PID_UNKNOWN, STRING_NONE);
 }
@@ -64,9 +72,13 @@ static void read_switch(struct fxt_reader *reader, uint64_t header, struct fxt_c
         letters && letters->type == ARG_STRING
             ? kernel_state_of_text(model, model_string_text(model, (uint32_t)letters->bits))
             : end_state_of(model, fxt_get(header, FXT_SCHEDULING_STATE));
-    const uint32_t next = ref_of(reader, to, weighs_as_idle(reader, &args, TEXT("incoming_weight")));
-    kernel_switch(model, site, end_state, next,
-                  (int32_t)int_arg(reader, &args, TEXT("incoming_weight"), PRIORITY_UNKNOWN));
+    const bool to_idle = weighs_as_idle(reader, &args, TEXT("incoming_weight"));
+    const struct text priority = to_idle ? TEXT(FXT_IDLE_PRIORITY_ARG) : TEXT("incoming_weight");
+    kernel_switch(model, site, end_state, ref_of(reader, to, to_idle),
+                  (int32_t)int_arg(reader, &args, priority, PRIORITY_UNKNOWN));
+    count_unread(reader, &args,
+                 (const char *const[]){"incoming_weight", "outgoing_weight", FXT_STATE_ARG,
+                                       FXT_IDLE_PRIORITY_ARG, NULL});
 }
 
 static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct fxt_cursor *words) {
@@ -76,6 +88,7 @@ static void read_wakeup(struct fxt_reader *reader, uint64_t header, struct fxt_c
     fxt_read_args(reader, words, fxt_get(header, FXT_SCHEDULING_ARGS), &args);
     if (words->overrun || weighs_as_idle(reader, &args, TEXT("weight")))
         return;
+    count_unread(reader, &args, (const char *const[]){"weight", "waker", NULL});
     /* The record's CPU is the one that the thread will run on, not the waker's. */
     const int64_t waker = int_arg(reader, &args, TEXT("waker"), -1);
     const struct kernel_site site = {ts, CPU_UNKNOWN,
@@ -91,7 +104,9 @@ void fxt_read_scheduling(struct fxt_reader *reader, uint64_t header, struct fxt_
         read_switch(reader, header, words);
     else if (type == FXT_WAKEUP)
         read_wakeup(reader, header, words);
-    else
+    else {
         model_warn(reader->model, STAT_fxt_record_skipped, reader->offset, "unknown scheduling record %u",
                    type);
+        fxt_skip_rest(words);
+    }
 }

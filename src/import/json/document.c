@@ -7,7 +7,7 @@
 /* How far a first object may reach and still be an event, not the object that holds them all. */
 #define LONE_EVENT_BYTES ((size_t)64 << 10)
 
-struct step {
+struct json_step {
     struct json_document *document;
     struct json_parser *parser;
     const char *start, *at, *end;
@@ -15,11 +15,11 @@ struct step {
     const char *events_key; /* What find_events_key last found, or NULL. */
 };
 
-static struct text rest_of(const struct step *step) {
+static struct text rest_of(const struct json_step *step) {
     return (struct text){step->at, (size_t)(step->end - step->at)};
 }
 
-static int64_t offset_of(const struct step *step, const char *at) {
+static int64_t offset_of(const struct json_step *step, const char *at) {
     return step->document->offset + (MIN(at, step->end) - step->start);
 }
 
@@ -30,17 +30,17 @@ static void note_damage(struct json_document *document, enum stat_id stat, int64
         error_set(&document->first_damage, WEFT_ERR_FORMAT, NULL, offset, "%s", cause);
 }
 
-static bool lose_track(struct step *step, const char *at, const char *cause) {
+static bool lose_track(struct json_step *step, const char *at, const char *cause) {
     note_damage(step->document, STAT_json_syntax_error, offset_of(step, at), cause);
     step->document->state = LOST;
     return true;
 }
 
-static bool ran_out(const struct step *step) {
+static bool ran_out(const struct json_step *step) {
     return step->parser->error_at && step->parser->error_at >= step->end;
 }
 
-static bool may_wait(const struct step *step, size_t limit_bytes) {
+static bool may_wait(const struct json_step *step, size_t limit_bytes) {
     return !step->last && rest_of(step).length < limit_bytes;
 }
 
@@ -50,7 +50,7 @@ enum verdict {
     WAIT
 };
 
-static enum verdict event_begins_here(struct step *step, size_t limit_bytes) {
+static enum verdict event_begins_here(struct json_step *step, size_t limit_bytes) {
     struct json_parser *parser = step->parser;
     json_probe_event(parser, rest_of(step));
     model_require(step->document->events.model, !parser->failed);
@@ -60,7 +60,7 @@ static enum verdict event_begins_here(struct step *step, size_t limit_bytes) {
 }
 
 /* Reads `"key":` and the space after it, and sets *value to what follows. */
-static enum verdict key_begins_at(const struct step *step, const char *at, struct text *key,
+static enum verdict key_begins_at(const struct json_step *step, const char *at, struct text *key,
                                   const char **value) {
     const char *stop = at < step->end && *at == '"' ? memchr(at + 1, '"', (size_t)(step->end - at)) : at;
     const char *colon = stop > at ? skip_space(stop + 1) : at;
@@ -71,14 +71,14 @@ static enum verdict key_begins_at(const struct step *step, const char *at, struc
     return *value > colon && stop - at <= KEY_MAX_BYTES ? YES : NO;
 }
 
-static bool enter_events(struct step *step, const char *bracket) {
+static bool enter_events(struct json_step *step, const char *bracket) {
     step->document->in_array = step->document->had_events_array = true;
     step->document->state = IN_EVENTS;
     step->at = bracket + 1;
     return true;
 }
 
-static bool step_start(struct step *step) {
+static bool step_start(struct json_step *step) {
     struct json_document *document = step->document;
     document->in_object = document->in_array = false;
     if (*step->at == '[')
@@ -95,17 +95,17 @@ static bool step_start(struct step *step) {
 }
 
 /* Whether this value is an array that begins with an event. */
-static enum verdict holds_events(const struct step *step, const char *value) {
+static enum verdict holds_events(const struct json_step *step, const char *value) {
     if (*value != '[')
         return NO;
-    struct step inside = *step;
+    struct json_step inside = *step;
     inside.at = skip_space(value + 1);
     if (inside.at >= step->end)
         return step->last ? NO : WAIT;
     return *inside.at == '{' ? event_begins_here(&inside, LONE_EVENT_BYTES) : NO;
 }
 
-static bool step_member(struct step *step) {
+static bool step_member(struct json_step *step) {
     struct json_document *document = step->document;
     if (*step->at == '}') {
         document->state = AT_START;
@@ -138,7 +138,7 @@ static bool step_member(struct step *step) {
 }
 
 /* Where `"traceEvents":[` stands, or may stand once more text comes; or the end. */
-static const char *find_events_key(const struct step *step) {
+static const char *find_events_key(const struct json_step *step) {
     const struct text wanted = TEXT("\"traceEvents\"");
     for (const char *at = step->at; (at = memchr(at, '"', (size_t)(step->end - at))); at++) {
         struct text key;
@@ -153,7 +153,7 @@ static const char *find_events_key(const struct step *step) {
 }
 
 /* A damaged section may seem to go on for ever, so one that comes before the events ends where they begin. */
-static bool step_section(struct step *step) {
+static bool step_section(struct json_step *step) {
     struct json_document *document = step->document;
     if (!document->had_events_array && (!step->events_key || step->events_key < step->at))
         step->events_key = find_events_key(step);
@@ -175,7 +175,7 @@ static bool step_section(struct step *step) {
 }
 
 /* Whether this ']' ends the events, going by the member after it. */
-static enum verdict events_end_here(const struct step *step) {
+static enum verdict events_end_here(const struct json_step *step) {
     const char *comma = skip_space(step->at + 1);
     if (comma < step->end && *comma != ',')
         return NO;
@@ -186,7 +186,7 @@ static enum verdict events_end_here(const struct step *step) {
     return is_key == YES && !json_is_section_key(key) ? NO : is_key;
 }
 
-static bool step_events(struct step *step) {
+static bool step_events(struct json_step *step) {
     struct json_document *document = step->document;
     struct json_parser *parser = step->parser;
     if (*step->at == ']') {
@@ -216,14 +216,17 @@ static bool step_events(struct step *step) {
     const char *event = step->at++;
     if (!ran_out(step))
         return lose_track(step, parser->error_at, parser->error_cause);
-    if (!step->last)
-        return lose_track(step, event, "an event is longer than 256 MiB");
-    note_damage(document, STAT_input_cut_short, offset_of(step, event), "the file ends inside this event");
+    if (step->last && rest_of(step).length < EVENT_MAX_BYTES)
+        note_damage(document, STAT_input_cut_short, offset_of(step, event),
+                    "the file ends inside this event");
+    else
+        note_damage(document, STAT_json_event_too_long, offset_of(step, event),
+                    "an event is longer than 256 MiB");
     document->state = LOST;
     return true;
 }
 
-static bool step_lost(struct step *step) {
+static bool step_lost(struct json_step *step) {
     for (; step->at < step->end && model_ok(step->document->events.model); step->at++) {
         const enum verdict found = *step->at == '{'   ? event_begins_here(step, EVENT_MAX_BYTES)
                                    : *step->at == ']' ? events_end_here(step)
@@ -239,7 +242,7 @@ static bool step_lost(struct step *step) {
 }
 
 /* The rest of a string that damage has ended early, as in "http:"//host, is no comment. */
-static enum verdict pass_comment(struct step *step) {
+static enum verdict pass_comment(struct json_step *step) {
     if (step->document->state == IN_SECTION || step->document->state == LOST ||
         (step->at > step->start ? step->at[-1] == '"' : step->document->after_quote))
         return NO;
@@ -253,8 +256,8 @@ static enum verdict pass_comment(struct step *step) {
     return YES;
 }
 
-static bool take_step(struct step *step) {
-    static bool (*const steps[])(struct step *) = {
+static bool take_step(struct json_step *step) {
+    static bool (*const steps[])(struct json_step *) = {
         [AT_START] = step_start,   [AT_MEMBER] = step_member, [IN_SECTION] = step_section,
         [IN_EVENTS] = step_events, [LOST] = step_lost,
     };
@@ -265,7 +268,7 @@ static bool take_step(struct step *step) {
 /* Returns how much of the padded text was used. */
 static size_t advance(struct json_document *document, struct json_parser *parser, struct text text,
                       bool last) {
-    struct step step = {document, parser, text.data, text.data, text.data + text.length, last, NULL};
+    struct json_step step = {document, parser, text.data, text.data, text.data + text.length, last, NULL};
     do {
         while (document->state != IN_SECTION && (*step.at == ',' || is_space(*step.at)))
             step.at++;

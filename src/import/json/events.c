@@ -5,12 +5,14 @@
 #include <stdlib.h>
 
 #include "base/decimal.h"
+#include "import/instants.h"
+#include "model/kernel/kernel.h"
 
 /* How writers that give every slice a "dur" mark one that never ended: -1 microsecond. */
 #define UNFINISHED_MARK_NS (-1000)
 
 /* The event in hand, and all that is needed to read it. */
-struct reading {
+struct event_in_hand {
     struct json_events *events;
     struct json_parser *parser;
     struct model *model;
@@ -19,41 +21,41 @@ struct reading {
     int64_t run_offset;
 };
 
-static int64_t offset_of(const struct reading *reading) {
+static int64_t offset_of(const struct event_in_hand *reading) {
     return reading->run_offset + reading->event->offset;
 }
 
-static uint32_t resolve(const struct reading *reading, int64_t atom) {
+static uint32_t resolve(const struct event_in_hand *reading, int64_t atom) {
     return atoms_resolve(&reading->parser->atoms, reading->model, (uint32_t)atom);
 }
 
-static struct text text_of_atom(const struct reading *reading, int64_t atom) {
+static struct text text_of_atom(const struct event_in_hand *reading, int64_t atom) {
     return atoms_text(&reading->parser->atoms, (uint32_t)atom);
 }
 
-static struct text name_of(const struct reading *reading) {
+static struct text name_of(const struct event_in_hand *reading) {
     return text_of_atom(reading, reading->event->flags & HAS_NAME ? reading->event->label : ATOM_NONE);
 }
 
-ALWAYS_INLINE uint32_t label_of(const struct reading *reading) {
+ALWAYS_INLINE uint32_t label_of(const struct event_in_hand *reading) {
     const uint32_t resolved = resolve(reading, reading->event->label);
     return reading->event->flags & HAS_NAME ? resolved : model_label(reading->model, resolved, STRING_NONE);
 }
 
-static uint32_t process_of(const struct reading *reading) {
+static uint32_t process_of(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     return event->flags & PID_IS_NAME ? process_of_name(reading->model, resolve(reading, event->pid))
                                       : process_of_pid(reading->model, event->pid);
 }
 
-static uint32_t thread_of(const struct reading *reading) {
+static uint32_t thread_of(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     const uint32_t upid = process_of(reading);
     return event->flags & TID_IS_NAME ? thread_of_name(reading->model, upid, resolve(reading, event->tid))
                                       : thread_of_pair(reading->model, upid, event->tid);
 }
 
-ALWAYS_INLINE uint32_t thread_track_of(const struct reading *reading) {
+ALWAYS_INLINE uint32_t thread_track_of(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     if (UNLIKELY(event->flags & (PID_IS_NAME | TID_IS_NAME)))
         return track_of_thread(reading->model, thread_of(reading));
@@ -81,7 +83,7 @@ static uint64_t id_value(struct text text) {
 }
 
 /* Ids are told apart by category and scope, for some phases by name, and if local by process. */
-static uint64_t scoped_id(const struct reading *reading, uint32_t label, bool by_name) {
+static uint64_t scoped_id(const struct event_in_hand *reading, uint32_t label, bool by_name) {
     const struct json_event *event = reading->event;
     const struct label *named = label_at(reading->model, label);
     const uint64_t names = (uint64_t)named->category << 32 | (by_name ? named->name : NO_ROW);
@@ -90,7 +92,7 @@ static uint64_t scoped_id(const struct reading *reading, uint32_t label, bool by
     return hash_pair(hash_pair(names, place), id_value(text_of_atom(reading, event->id)));
 }
 
-static bool reject(const struct reading *reading, const char *cause) {
+static bool reject(const struct event_in_hand *reading, const char *cause) {
     model_warn(reading->model, STAT_json_bad_event, offset_of(reading), "%s", cause);
     if (!reading->events->first_rejection) {
         reading->events->first_rejection = cause;
@@ -99,7 +101,7 @@ static bool reject(const struct reading *reading, const char *cause) {
     return false;
 }
 
-static void add_rare_details(const struct reading *reading, struct details *details) {
+static void add_rare_details(const struct event_in_hand *reading, struct details *details) {
     const struct json_event *event = reading->event;
     const uint32_t flags = event->flags;
     if (flags & (HAS_THREAD_TS | HAS_THREAD_DUR))
@@ -116,15 +118,20 @@ static void add_rare_details(const struct reading *reading, struct details *deta
     model_count(reading->model, STAT_json_event_stacks_skipped, (flags & HAS_STACK) != 0);
 }
 
+/* The phase 'T' is a step of an async slice to Chrome, and a thread's state to Perfetto. */
+ALWAYS_INLINE bool is_thread_state(const struct json_event *event) {
+    return event->phase == 'T' && (event->flags & (HAS_DUR | HAS_ID)) == HAS_DUR;
+}
+
 /* Whether prepare_args and details_of take this event's arguments. */
 ALWAYS_INLINE bool keeps_args(const struct json_event *event) {
     static const bool is_slice[256] = {
         ['X'] = true, ['B'] = true, ['E'] = true, ['i'] = true, ['I'] = true, ['R'] = true, ['b'] = true,
         ['n'] = true, ['e'] = true, ['S'] = true, ['T'] = true, ['p'] = true, ['F'] = true};
-    return event->arg_count && is_slice[(unsigned char)event->phase];
+    return event->arg_count && is_slice[(unsigned char)event->phase] && !is_thread_state(event);
 }
 
-ALWAYS_INLINE struct details details_of(const struct reading *reading) {
+ALWAYS_INLINE struct details details_of(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     struct details details = {.label = label_of(reading)};
     if (event->arg_count)
@@ -136,20 +143,17 @@ ALWAYS_INLINE struct details details_of(const struct reading *reading) {
     return details;
 }
 
-static void read_instant(const struct reading *reading) {
+static void read_instant(const struct event_in_hand *reading) {
     struct model *model = reading->model;
     const char scope = reading->event->instant_scope;
-    const uint32_t track =
-        scope == 'g'
-            ? track_named(model, TRACK_SLICES, OWNER_GLOBAL, 0, model_string(model, TEXT("Global instants")))
-        : scope == 'p' ? track_named(model, TRACK_SLICES, OWNER_PROCESS, process_of(reading),
-                                     model_string(model, TEXT("Process instants")))
-                       : thread_track_of(reading);
+    const uint32_t track = scope == 'g'   ? track_of_instants(model, NO_ROW)
+                           : scope == 'p' ? track_of_instants(model, process_of(reading))
+                                          : thread_track_of(reading);
     slice_complete(model, track, reading->event->ts, 0, details_of(reading));
 }
 
 /* The legacy phases do not nest by name, so there the name is part of the id. A step is an instant. */
-static bool read_async(const struct reading *reading, enum async_phase phase, bool legacy) {
+static bool read_async(const struct event_in_hand *reading, enum async_phase phase, bool legacy) {
     if (!(reading->event->flags & HAS_ID))
         return reject(reading, "an async event has no \"id\"");
     const struct details details = details_of(reading);
@@ -158,18 +162,19 @@ static bool read_async(const struct reading *reading, enum async_phase phase, bo
     return true;
 }
 
-static bool read_flow(const struct reading *reading, enum flow_phase phase) {
+static bool read_flow(const struct event_in_hand *reading, enum flow_phase phase) {
     const struct json_event *event = reading->event;
     if (!(event->flags & HAS_ID))
         return reject(reading, "a flow event has no \"id\"");
     const uint32_t label = label_of(reading), track = thread_track_of(reading);
+    model_count(reading->model, STAT_json_field_skipped, event->arg_count);
     flow_add(reading->model, phase, scoped_id(reading, label, true), label, track, event->ts,
-             phase == FLOW_END && !(event->flags & BINDS_ENCLOSING) ? BIND_NEXT : BIND_ENCLOSING);
+             phase == FLOW_BRANCH && !(event->flags & BINDS_ENCLOSING) ? BIND_NEXT : BIND_ENCLOSING);
     return true;
 }
 
 /* Named as in Perfetto: "NAME SERIES", or "NAME id: ID SERIES". */
-static uint32_t counter_track_of(const struct reading *reading, uint32_t key) {
+static uint32_t counter_track_of(const struct event_in_hand *reading, uint32_t key) {
     struct buffer *name = &reading->events->name;
     const struct text series = arg_bare_key(atoms_path(&reading->parser->atoms, key));
     name->length = 0;
@@ -188,7 +193,7 @@ static uint32_t counter_track_of(const struct reading *reading, uint32_t key) {
 }
 
 /* Makes it an ARG_INT or an ARG_REAL, if it can. */
-static bool make_number(const struct reading *reading, struct arg *arg) {
+static bool make_number(const struct event_in_hand *reading, struct arg *arg) {
     double real = arg->type == ARG_UINT ? (double)(uint64_t)arg->bits : cell_to_real(arg->bits);
     if (arg->type == ARG_INT || arg->type == ARG_BOOL ||
         (arg->type == ARG_STRING && decimal_to_int(text_of_atom(reading, arg->bits), &arg->bits))) {
@@ -202,7 +207,7 @@ static bool make_number(const struct reading *reading, struct arg *arg) {
     return !isnan(real);
 }
 
-static bool read_counter(const struct reading *reading) {
+static bool read_counter(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     if (event->arg_count == 0)
         return reject(reading, "a counter event has no value in \"args\"");
@@ -220,32 +225,52 @@ static bool read_counter(const struct reading *reading) {
     return true;
 }
 
-/* The string id of args.name, or STRING_NONE. */
-static uint32_t name_argument(const struct reading *reading) {
+/* The event's argument with this path, or NULL. Its key and text must still be atoms. */
+static const struct arg *find_argument(const struct event_in_hand *reading, struct text path) {
     const struct json_event *event = reading->event;
     for (uint32_t i = event->arg_count; i-- > 0;) {
         const struct arg *arg = &reading->parser->args.items[event->first_arg + i];
-        if (!text_equal(atoms_path(&reading->parser->atoms, arg->key), TEXT("args.name")))
-            continue;
-        if (arg->type != ARG_INT)
-            return arg->type == ARG_STRING ? resolve(reading, arg->bits) : STRING_NONE;
-        struct buffer *number = &reading->events->name;
-        number->length = 0;
-        buffer_add_int(number, arg->bits);
-        model_require(reading->model, !number->failed);
-        return model_string(reading->model, buffer_text(number));
+        if (text_equal(atoms_path(&reading->parser->atoms, arg->key), path))
+            return arg;
     }
-    return STRING_NONE;
+    return NULL;
+}
+
+/* The string id of args.name, or STRING_NONE. */
+static uint32_t name_argument(const struct event_in_hand *reading) {
+    const struct arg *arg = find_argument(reading, TEXT("args.name"));
+    if (!arg || arg->type != ARG_INT)
+        return arg && arg->type == ARG_STRING ? resolve(reading, arg->bits) : STRING_NONE;
+    struct buffer *number = &reading->events->name;
+    number->length = 0;
+    buffer_add_int(number, arg->bits);
+    model_require(reading->model, !number->failed);
+    return model_string(reading->model, buffer_text(number));
+}
+
+static bool read_thread_state(const struct event_in_hand *reading) {
+    const struct json_event *event = reading->event;
+    if (!name_of(reading).length)
+        return reject(reading, "a thread's state has no \"name\"");
+    const struct arg *cpu = find_argument(reading, TEXT("args.cpu"));
+    const bool has_cpu = cpu && cpu->type == ARG_INT && cpu->bits >= 0 && cpu->bits < CPU_UNKNOWN;
+    model_count(reading->model, STAT_json_field_skipped, event->arg_count - has_cpu);
+    kernel_thread_state(reading->model, thread_of(reading), event->ts, MAX(event->dur, -1), name_of(reading),
+                        has_cpu ? (uint32_t)cpu->bits : CPU_UNKNOWN);
+    return true;
 }
 
 /* Other metadata, such as sort indexes, is advice to one viewer. */
-static void read_metadata(const struct reading *reading) {
+static void read_metadata(const struct event_in_hand *reading) {
     const bool of_thread = text_equal(name_of(reading), TEXT("thread_name"));
     const bool of_process = text_equal(name_of(reading), TEXT("process_name"));
     const uint32_t name = of_thread || of_process ? name_argument(reading) : STRING_NONE;
     if (name == STRING_NONE) {
         model_count(reading->model, STAT_json_metadata_ignored, 1);
-    } else if (of_thread) {
+        return;
+    }
+    model_count(reading->model, STAT_json_field_skipped, reading->event->arg_count - 1);
+    if (of_thread) {
         const uint32_t utid = thread_of(reading);
         thread_at(reading->model, utid)->name = name;
     } else {
@@ -254,7 +279,7 @@ static void read_metadata(const struct reading *reading) {
     }
 }
 
-static bool read_other(const struct reading *reading) {
+static bool read_other(const struct event_in_hand *reading) {
     const char phase = reading->event->phase;
     switch (phase) {
     case 'i':
@@ -268,9 +293,11 @@ static bool read_other(const struct reading *reading) {
     case 'S':
         return read_async(reading, ASYNC_BEGIN, phase == 'S');
     case 'n':
-    case 'T':
     case 'p':
-        return read_async(reading, ASYNC_INSTANT, phase != 'n');
+        return read_async(reading, ASYNC_INSTANT, phase == 'p');
+    case 'T':
+        return is_thread_state(reading->event) ? read_thread_state(reading)
+                                               : read_async(reading, ASYNC_INSTANT, true);
     case 'e':
     case 'F':
         return read_async(reading, ASYNC_END, phase == 'F');
@@ -278,8 +305,8 @@ static bool read_other(const struct reading *reading) {
         return read_flow(reading, FLOW_BEGIN);
     case 't':
         return read_flow(reading, FLOW_STEP);
-    case 'f':
-        return read_flow(reading, FLOW_END);
+    case 'f': /* One start may have several ends, as when a CUDA graph launches many kernels. */
+        return read_flow(reading, FLOW_BRANCH);
     case 'P':
         model_warn(reading->model, STAT_json_samples_skipped, offset_of(reading),
                    "skipped a sample (phase 'P')");
@@ -291,7 +318,7 @@ static bool read_other(const struct reading *reading) {
     }
 }
 
-static bool read_untimed(const struct reading *reading) {
+static bool read_untimed(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     if (event->phase == 'M') {
         read_metadata(reading);
@@ -305,7 +332,7 @@ static bool read_untimed(const struct reading *reading) {
                                : "an event has no \"ts\"");
 }
 
-ALWAYS_INLINE bool read_event(const struct reading *reading) {
+ALWAYS_INLINE bool read_event(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     const char phase = event->phase;
     if (UNLIKELY((event->flags & (HAS_TS | BAD_TIME)) != HAS_TS || phase == 'M' || phase == 0))
@@ -323,6 +350,31 @@ ALWAYS_INLINE bool read_event(const struct reading *reading) {
         slice_end(reading->model, track, event->ts, details);
     }
     return true;
+}
+
+/* Counts the members that the event's phase has no use for, and those that Weft does not know. */
+static void count_unread(const struct event_in_hand *reading) {
+    enum {
+        OF_SLICES = HAS_THREAD_TS | HAS_THREAD_DUR | HAS_BIND_ID | HAS_STACK
+    };
+    const struct json_event *event = reading->event;
+    const char phase = event->phase;
+    const uint32_t used = phase == 'X'               ? OF_SLICES | HAS_DUR
+                          : is_thread_state(event)   ? HAS_DUR
+                          : strchr("BEiIR", phase)   ? OF_SLICES
+                          : strchr("bneSTpF", phase) ? OF_SLICES | HAS_ID
+                                                     : HAS_ID;
+    const bool idle_binding = event->flags & used & HAS_BIND_ID && !(event->flags & (FLOWS_IN | FLOWS_OUT));
+    model_count(reading->model, STAT_json_field_skipped,
+                event->unread_members + idle_binding +
+                    __builtin_popcount(event->flags & (OF_SLICES | HAS_DUR | HAS_ID) & ~used));
+}
+
+ALWAYS_INLINE bool may_have_unread(const struct json_event *event) {
+    const uint32_t usual = event->phase == 'X' ? HAS_DUR : 0;
+    return event->unread_members |
+           (event->flags & ~usual &
+            (HAS_DUR | HAS_ID | HAS_BIND_ID | HAS_STACK | HAS_THREAD_TS | HAS_THREAD_DUR));
 }
 
 /* A pass of its own, so that the cache misses of all the run's sets overlap. */
@@ -346,10 +398,12 @@ static bool prepare_args(struct json_events *events, struct json_parser *parser)
 void json_events_apply(struct json_events *events, struct json_parser *parser, int64_t offset) {
     if (!model_require(events->model, !parser->failed && prepare_args(events, parser)))
         return;
-    struct reading reading = {events, parser, events->model, NULL, events->digests.items, offset};
+    struct event_in_hand reading = {events, parser, events->model, NULL, events->digests.items, offset};
     for (size_t i = 0; i < parser->events.count; i++) {
         reading.event = &parser->events.items[i];
         events->understood += read_event(&reading);
+        if (UNLIKELY(may_have_unread(reading.event)))
+            count_unread(&reading);
         reading.next_digest += keeps_args(reading.event);
     }
     model_require(events->model, !parser->atoms.failed);

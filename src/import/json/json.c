@@ -8,18 +8,18 @@
 #define PIECE_BYTES ((size_t)256 << 10) /* A piece and its records fit a core's own cache. */
 #define CUT_SEARCH_BYTES ((size_t)32 << 10)
 
-struct worker {
+struct json_worker {
     struct json_parser parser;
     struct buffer piece;
     size_t parsed_bytes;
     char apart[64]; /* Keeps neighbours off one cache line. */
 };
 
-struct reader {
+struct json_reader {
     struct input *input;
     size_t piece_bytes;
     struct buffer carried; /* What followed the last cut. */
-    struct worker *workers;
+    struct json_worker *workers;
     struct json_document document;
 };
 
@@ -66,7 +66,7 @@ static size_t find_cut(struct text padded) {
 }
 
 static bool read_piece(void *context, unsigned index) {
-    struct reader *reader = context;
+    struct json_reader *reader = context;
     struct buffer *piece = &reader->workers[index].piece;
     piece->length = 0;
     if (!buffer_reserve(piece, reader->piece_bytes + CUT_SEARCH_BYTES + SCAN_PADDING_BYTES))
@@ -85,14 +85,14 @@ static bool read_piece(void *context, unsigned index) {
 }
 
 static void parse_piece(void *context, unsigned index) {
-    struct worker *worker = &((struct reader *)context)->workers[index];
+    struct json_worker *worker = &((struct json_reader *)context)->workers[index];
     if (!worker->piece.failed)
         worker->parsed_bytes = json_parse_events(&worker->parser, buffer_text(&worker->piece));
 }
 
 static bool commit_piece(void *context, unsigned index) {
-    struct reader *reader = context;
-    struct worker *worker = &reader->workers[index];
+    struct json_reader *reader = context;
+    struct json_worker *worker = &reader->workers[index];
     struct model *model = reader->document.events.model;
     if (model_require(model, !worker->piece.failed && !worker->parser.failed))
         json_document_add(&reader->document, &worker->parser, buffer_text(&worker->piece),
@@ -104,7 +104,7 @@ weft_status json_read_in_pieces(struct input *input, struct model *model, size_t
                                 weft_error *err) {
     static const struct pipeline steps = {read_piece, parse_piece, commit_piece};
     const unsigned threads = parallel_threads();
-    struct reader reader = {
+    struct json_reader reader = {
         .input = input,
         .piece_bytes = piece_bytes,
         .workers = mem_zeroed(threads, sizeof *reader.workers),

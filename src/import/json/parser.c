@@ -66,12 +66,18 @@ static struct text trimmed(struct text text) {
     return text;
 }
 
+static void note_unread(struct json_event *event) {
+    event->unread_members += event->unread_members < UINT16_MAX;
+}
+
 /* A thread time that makes no sense is dropped alone; any other takes its event with it. */
 static void set_time(struct json_event *event, int64_t *field, uint32_t flag, struct text text) {
     if (decimal_to_scaled(trimmed(text), 3, field))
         event->flags |= flag;
     else if (text.data && (flag == HAS_TS || flag == HAS_DUR))
         event->flags |= BAD_TIME;
+    else if (text.data)
+        note_unread(event);
 }
 
 /* Integers, also in quotes or written as 7.0, are numbers. Anything else is a name. */
@@ -108,6 +114,8 @@ static const char *parse_id2(struct json_parser *parser, const char *at, struct 
             set_id(parser, event, ID_IS_LOCAL, id);
         else if (text_equal(key, TEXT("global")))
             set_id(parser, event, ID_IS_GLOBAL, id);
+        else
+            note_unread(event);
     }
     return at + 1;
 }
@@ -171,8 +179,12 @@ static void set_member(struct json_parser *parser, struct partial_event *partial
     case MEMBER_FLOW_OUT:
         set_flag(event, FLOWS_OUT, truthy);
         break;
+    case MEMBER_SF:
+    case MEMBER_STACK:
+        event->flags |= HAS_STACK;
+        break;
     default:
-        set_flag(event, HAS_STACK, member == MEMBER_SF || member == MEMBER_STACK);
+        note_unread(event);
     }
 }
 

@@ -39,6 +39,7 @@ struct json_event {
     uint32_t first_arg, arg_count;
     uint32_t offset;           /* In the run's text. */
     char phase, instant_scope; /* 0 when absent. */
+    uint16_t unread_members;   /* Those of names that Weft does not know. It stops at its maximum. */
 };
 
 /* Start it zeroed. */

@@ -38,7 +38,8 @@ void json_section_begin(struct json_section *section, struct text key, char firs
 /* A few tools say how their times relate to a clock, which lets their traces be merged with others. */
 static void note_clock(struct model *model, struct text path, const struct arg *arg, struct text string) {
     int64_t ns;
-    if (arg->type == ARG_INT && text_equal(path, TEXT("baseTimeNanoseconds"))) /* PyTorch */
+    if (arg->type == ARG_INT && (text_equal(path, TEXT("baseTimeNanoseconds")) || /* PyTorch */
+                                 text_equal(path, TEXT("viztracer_metadata.baseTimeNanoseconds"))))
         model_sync_clock(model, TRACE_CLOCK_REALTIME, arg->bits, 0);
     else if (arg->type == ARG_INT && text_equal(path, TEXT("beginningOfTime")) && /* clang */
              !__builtin_mul_overflow(arg->bits, 1000, &ns))

@@ -133,7 +133,7 @@ static void add_value(struct perfetto_reader *reader, uint32_t path, struct text
             has_message = true;
         else if (field.number != PB_ANNOTATION_NAME && field.number != PB_ANNOTATION_NAME_IID &&
                  field.number != PB_ANNOTATION_TYPE_NAME && field.number != PB_ANNOTATION_TYPE_NAME_IID)
-            model_count(reader->model, STAT_perfetto_field_skipped, 1);
+            reader_skip_fields(reader, 1);
     }
     if (has_message && !proto.damaged)
         add_message(reader, path, annotation, depth);

@@ -17,12 +17,18 @@ struct perfetto_clock_link {
 };
 
 /* A clock that a search has come to, and how. */
-struct step {
+struct clock_search_step {
     uint32_t clock, link, previous, length;
 };
 
 static bool is_sequence_clock(uint32_t id) {
     return id >= PB_FIRST_SEQUENCE_CLOCK && id <= PB_LAST_SEQUENCE_CLOCK;
+}
+
+/* A sequence's own clock is the trace's only if nothing ties it to another. */
+static bool is_primary(const struct perfetto_clocks *clocks, uint32_t index) {
+    const struct perfetto_clock *clock = &clocks->clocks.items[index];
+    return clock->id == clocks->primary_id && (!is_sequence_clock(clock->id) || clock->first_link == NO_ROW);
 }
 
 static enum trace_clock model_clock_of(uint32_t id) {
@@ -109,8 +115,11 @@ void clocks_add_snapshot(struct perfetto_clocks *clocks, uint32_t sequence_id, s
         }
         struct proto_message entry;
         if (field.number != PB_SNAPSHOT_CLOCKS || count == MAX_SNAPSHOT_CLOCKS ||
-            !message_decode(&entry, field.bytes))
+            !message_decode(&entry, field.bytes)) {
+            model_count(clocks->model, STAT_perfetto_field_skipped,
+                        !preview && field.number != PB_SNAPSHOT_PRIMARY);
             continue;
+        }
         members[count] = define_clock(clocks, sequence_id, (uint32_t)message_uint(&entry, PB_CLOCK_ID));
         if (members[count] == NO_ROW)
             return;
@@ -137,7 +146,7 @@ void clocks_add_snapshot(struct perfetto_clocks *clocks, uint32_t sequence_id, s
     clocks->version++;
 }
 
-static bool was_reached(const struct step *steps, size_t count, uint32_t clock) {
+static bool was_reached(const struct clock_search_step *steps, size_t count, uint32_t clock) {
     for (size_t i = 0; i < count; i++)
         if (steps[i].clock == clock)
             return true;
@@ -146,10 +155,10 @@ static bool was_reached(const struct step *steps, size_t count, uint32_t clock) 
 
 /* Searches breadth first for the primary clock, and stops there. Returns the number of steps filled. */
 static size_t search(const struct perfetto_clocks *clocks, uint32_t start,
-                     struct step steps[static MAX_SEARCHED_CLOCKS]) {
+                     struct clock_search_step steps[static MAX_SEARCHED_CLOCKS]) {
     size_t count = 0;
-    steps[count++] = (struct step){.clock = start};
-    if (clocks->clocks.items[start].id == clocks->primary_id)
+    steps[count++] = (struct clock_search_step){.clock = start};
+    if (is_primary(clocks, start))
         return count;
     for (uint32_t at = 0; at < count && steps[at].length < MAX_CHAIN_LINKS; at++) {
         uint32_t link = clocks->clocks.items[steps[at].clock].first_link;
@@ -157,8 +166,8 @@ static size_t search(const struct perfetto_clocks *clocks, uint32_t start,
             const uint32_t to = clocks->links.items[link].to;
             if (was_reached(steps, count, to))
                 continue;
-            steps[count++] = (struct step){to, link, at, steps[at].length + 1};
-            if (clocks->clocks.items[to].id == clocks->primary_id)
+            steps[count++] = (struct clock_search_step){to, link, at, steps[at].length + 1};
+            if (is_primary(clocks, to))
                 return count;
         }
     }
@@ -166,12 +175,12 @@ static size_t search(const struct perfetto_clocks *clocks, uint32_t start,
 }
 
 bool clocks_find_shift(struct perfetto_clocks *clocks, uint32_t index, int64_t ns) {
-    struct step steps[MAX_SEARCHED_CLOCKS];
-    const struct step *last = &steps[search(clocks, index, steps) - 1];
-    if (clocks->clocks.items[last->clock].id != clocks->primary_id)
+    struct clock_search_step steps[MAX_SEARCHED_CLOCKS];
+    const struct clock_search_step *last = &steps[search(clocks, index, steps) - 1];
+    if (!is_primary(clocks, last->clock))
         return false;
     uint32_t chain[MAX_CHAIN_LINKS] = {0};
-    for (const struct step *step = last; step->length; step = &steps[step->previous])
+    for (const struct clock_search_step *step = last; step->length; step = &steps[step->previous])
         chain[step->length - 1] = step->link;
 
     __extension__ __int128 shift = 0, from = INT64_MIN, to = INT64_MAX;
@@ -205,12 +214,13 @@ void clocks_adopt(struct perfetto_clocks *clocks, uint32_t sequence_id, uint32_t
     if (clocks->primary_fixed)
         return;
     if (is_sequence_clock(clock_id) && index != NO_ROW) {
-        struct step steps[MAX_SEARCHED_CLOCKS];
+        struct clock_search_step steps[MAX_SEARCHED_CLOCKS];
         const size_t count = search(clocks, index, steps);
         for (size_t i = 0; i < count && is_sequence_clock(clock_id); i++)
             clock_id = clocks->clocks.items[steps[i].clock].id;
     }
-    if (!is_sequence_clock(clock_id)) {
+    if (!is_sequence_clock(clock_id) ||
+        (index != NO_ROW && clocks->clocks.items[index].first_link == NO_ROW)) {
         clocks->primary_id = clock_id;
         clocks->primary_fixed = clocks->has_snapshot = true;
         clocks->version++;

@@ -2,16 +2,17 @@
 #include "import/perfetto/legacy.h"
 
 #include "base/hash.h"
+#include "import/instants.h"
 
-struct actor {
+struct event_owner {
     uint32_t utid, upid; /* Either may be NO_ROW. */
     bool overridden;
 };
 
-static struct actor actor_of(struct perfetto_reader *reader, const struct perfetto_event *event) {
+static struct event_owner actor_of(struct perfetto_reader *reader, const struct perfetto_event *event) {
     struct model *model = reader->model;
     const uint64_t uuid = event_track_uuid(reader, event->packet);
-    struct actor actor = {reader->sequence->utid, NO_ROW, false};
+    struct event_owner actor = {reader->sequence->utid, NO_ROW, false};
     if (uuid) {
         const struct perfetto_track *descriptor = tracks_find(reader, uuid);
         const struct perfetto_track *owner = descriptor ? tracks_owner(reader, descriptor) : NULL;
@@ -22,10 +23,10 @@ static struct actor actor_of(struct perfetto_reader *reader, const struct perfet
         actor.upid = thread_at(model, actor.utid)->upid;
     const bool has_tid = message_has(&event->legacy, PB_LEGACY_TID);
     if (!uuid && message_has(&event->legacy, PB_LEGACY_PID))
-        actor =
-            (struct actor){NO_ROW, process_of_pid(model, message_int32(&event->legacy, PB_LEGACY_PID)), true};
+        actor = (struct event_owner){
+            NO_ROW, process_of_pid(model, message_int32(&event->legacy, PB_LEGACY_PID)), true};
     if (!uuid && actor.upid != NO_ROW && (has_tid || actor.overridden))
-        actor = (struct actor){
+        actor = (struct event_owner){
             thread_of_pair(model, actor.upid, has_tid ? message_int32(&event->legacy, PB_LEGACY_TID) : -1),
             actor.upid, true};
     return actor;
@@ -33,7 +34,7 @@ static struct actor actor_of(struct perfetto_reader *reader, const struct perfet
 
 static struct perfetto_destination on_thread(struct perfetto_reader *reader,
                                              const struct perfetto_event *event) {
-    const struct actor actor = actor_of(reader, event);
+    const struct event_owner actor = actor_of(reader, event);
     if (actor.overridden)
         return (struct perfetto_destination){.track = track_of_thread(reader->model, actor.utid)};
     return event_destination(reader, event->packet);
@@ -68,12 +69,8 @@ static void add_instant(struct perfetto_reader *reader, const struct perfetto_ev
     const uint64_t scope = message_uint(&event->legacy, PB_LEGACY_INSTANT_SCOPE);
     const uint32_t upid = scope == PB_SCOPE_PROCESS ? actor_of(reader, event).upid : NO_ROW;
     struct perfetto_destination to = {NO_ROW, NO_ROW, 0};
-    if (upid != NO_ROW)
-        to.track = track_named(reader->model, TRACK_SLICES, OWNER_PROCESS, upid,
-                               model_string(reader->model, TEXT("Process instants")));
-    else if (scope == PB_SCOPE_GLOBAL)
-        to.track = track_named(reader->model, TRACK_SLICES, OWNER_GLOBAL, 0,
-                               model_string(reader->model, TEXT("Global instants")));
+    if (upid != NO_ROW || scope == PB_SCOPE_GLOBAL)
+        to.track = track_of_instants(reader->model, upid);
     else
         to = on_thread(reader, event);
     event_add(reader, event, PB_INSTANT, to);
@@ -94,7 +91,7 @@ static void add_flow(struct perfetto_reader *reader, const struct perfetto_event
                      enum flow_phase phase) {
     const uint32_t label = model_label(reader->model, event->category, event->name);
     const bool binds_to_next =
-        phase == FLOW_END && !message_uint(&event->legacy, PB_LEGACY_BIND_TO_ENCLOSING);
+        phase == FLOW_BRANCH && !message_uint(&event->legacy, PB_LEGACY_BIND_TO_ENCLOSING);
     const uint32_t track = on_thread(reader, event).track;
     uint64_t id;
     if (track == NO_ROW)
@@ -107,13 +104,15 @@ static void add_flow(struct perfetto_reader *reader, const struct perfetto_event
 static void read_name(struct perfetto_reader *reader, const struct perfetto_event *event) {
     struct model *model = reader->model;
     const struct text what = model_string_text(model, event->name);
-    const struct actor actor = actor_of(reader, event);
-    if (!reader->args.count || reader->args.items[0].type != ARG_STRING)
-        return;
-    if (text_equal(what, TEXT("thread_name")) && actor.utid != NO_ROW)
+    const struct event_owner actor = actor_of(reader, event);
+    const bool has_name = reader->args.count && reader->args.items[0].type == ARG_STRING;
+    if (has_name && text_equal(what, TEXT("thread_name")) && actor.utid != NO_ROW)
         thread_at(model, actor.utid)->name = (uint32_t)reader->args.items[0].bits;
-    else if (text_equal(what, TEXT("process_name")) && actor.upid != NO_ROW)
+    else if (has_name && text_equal(what, TEXT("process_name")) && actor.upid != NO_ROW)
         process_at(model, actor.upid)->name = (uint32_t)reader->args.items[0].bits;
+    else
+        reader_skip_fields(reader, 1);
+    reader->args.count = 0;
 }
 
 void legacy_event_read(struct perfetto_reader *reader, const struct perfetto_event *event) {
@@ -153,7 +152,7 @@ void legacy_event_read(struct perfetto_reader *reader, const struct perfetto_eve
     case 's':
     case 't':
     case 'f':
-        add_flow(reader, event, phase == 's' ? FLOW_BEGIN : phase == 't' ? FLOW_STEP : FLOW_END);
+        add_flow(reader, event, phase == 's' ? FLOW_BEGIN : phase == 't' ? FLOW_STEP : FLOW_BRANCH);
         break;
     case 'M':
         read_name(reader, event);

@@ -12,8 +12,13 @@ enum {
 };
 enum {
     STATS_BUFFERS = 1,
+    STATS_CHUNKS_DISCARDED = 8,
+    STATS_INVALID_PACKETS = 10,
+    STATS_FLUSHES_FAILED = 14,
     BUFFER_CHUNKS_OVERWRITTEN = 3,
-    BUFFER_CHUNKS_DISCARDED = 18
+    BUFFER_ABI_VIOLATIONS = 9,
+    BUFFER_CHUNKS_DISCARDED = 18,
+    BUFFER_WRITER_LOSSES = 19
 };
 enum {
     CHROME_METADATA = 2,
@@ -42,6 +47,9 @@ static void read_system_info(struct perfetto_reader *reader, struct text bytes) 
         add_text(reader, text_of(utsname_keys[i]), &utsname, i + 1);
     add_text(reader, TEXT("android_build_fingerprint"), &info, INFO_ANDROID_BUILD);
     add_text(reader, TEXT("tracing_service_version"), &info, INFO_SERVICE_VERSION);
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(INFO_UTSNAME) | FIELD_BIT(INFO_ANDROID_BUILD) |
+                            FIELD_BIT(INFO_SERVICE_VERSION));
     if (message_text(&utsname, UTSNAME_RELEASE).length)
         kernel_set_release(reader->model, message_text(&utsname, UTSNAME_RELEASE));
 }
@@ -75,6 +83,7 @@ static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t 
 static void read_attribute(struct perfetto_reader *reader, const struct proto_message *attribute) {
     const struct text own = TEXT(PB_METADATA_PREFIX);
     struct text key = message_text(attribute, PB_ATTRIBUTE_KEY);
+    reader->written_by_weft |= text_starts_with(key, TEXT(PB_OWN_PREFIX));
     if (text_equal(key, TEXT(PB_START_ATTRIBUTE)) || text_equal(key, TEXT(PB_END_ATTRIBUTE))) {
         model_reach(reader->model, message_int(attribute, PB_ATTRIBUTE_INT));
         return;
@@ -102,6 +111,12 @@ static void read_chrome_metadata(struct perfetto_reader *reader, const struct pr
         add_text(reader, key, entry, message_has(entry, CHROME_TEXT) ? CHROME_TEXT : CHROME_JSON);
 }
 
+static void note_service_loss(struct perfetto_reader *reader, uint64_t count, const char *cause) {
+    if (count && !reader->service_lost_data)
+        READER_WARN(reader, recorder_lost_data, "%s", cause);
+    reader->service_lost_data |= count != 0;
+}
+
 /* A trace may report these several times, each time from its start. */
 static void read_buffer_stats(struct perfetto_reader *reader, const struct proto_message *buffer) {
     const bool lost =
@@ -109,6 +124,18 @@ static void read_buffer_stats(struct perfetto_reader *reader, const struct proto
     if (lost && !reader->buffer_filled)
         READER_WARN(reader, buffer_full, "a buffer filled up while the trace was recorded");
     reader->buffer_filled |= lost;
+    note_service_loss(reader, message_uint(buffer, BUFFER_WRITER_LOSSES), "a writer ran out of room");
+    note_service_loss(reader, message_uint(buffer, BUFFER_ABI_VIOLATIONS), "a writer's chunks were damaged");
+}
+
+static void read_service_stats(struct perfetto_reader *reader, struct text bytes) {
+    struct proto_message stats;
+    message_decode(&stats, bytes); /* Damage is reported with the buffers. */
+    note_service_loss(
+        reader, message_uint(&stats, STATS_CHUNKS_DISCARDED) | message_uint(&stats, STATS_INVALID_PACKETS),
+        "the recorder threw chunks or packets away");
+    note_service_loss(reader, message_uint(&stats, STATS_FLUSHES_FAILED),
+                      "a writer did not hand over its last events in time");
 }
 
 /* Returns whether the message had other fields too. */
@@ -137,18 +164,21 @@ bool metadata_read(struct perfetto_reader *reader, const struct perfetto_packet 
         return true;
     case PB_PACKET_TRACE_STATS:
         read_each(reader, packet->body, STATS_BUFFERS, read_buffer_stats);
+        read_service_stats(reader, packet->body);
         return true;
     case PB_PACKET_CHROME_EVENTS:
         return !read_each(reader, packet->body, CHROME_METADATA, read_chrome_metadata);
-    case 0: /* It only changed its sequence's state. The rest are the recorder's own bookkeeping. */
-    case PB_PACKET_TRACE_CONFIG:
-    case PB_PACKET_FTRACE_STATS:
+    case 0: /* It only changed its sequence's state. */
     case PB_PACKET_SYNC_MARKER:
+        return true;
+    case PB_PACKET_TRACE_CONFIG: /* These are the recorder's own bookkeeping: no event is lost with them. */
+    case PB_PACKET_FTRACE_STATS:
     case PB_PACKET_CHROME_METADATA:
     case PB_PACKET_SERVICE_EVENT:
     case PB_PACKET_TRACE_UUID:
     case PB_PACKET_RANGE_OF_INTEREST:
     case PB_PACKET_PROVENANCE:
+        reader_skip_fields(reader, 1);
         return true;
     default:
         return false;

@@ -110,6 +110,7 @@ static void decode_event(struct perfetto_packet *packet) {
 
 ALWAYS_INLINE void decode_field(struct perfetto_packet *packet, const struct proto_field *field) {
     if (LIKELY(field->number == PB_PACKET_TRACK_EVENT && field->type == WIRE_BYTES)) {
+        packet->flags |= packet->kind ? PACKET_HAS_SECOND_BODY : 0;
         packet->kind = field->number;
         packet->body = field->bytes;
         return;
@@ -145,6 +146,8 @@ ALWAYS_INLINE void decode_field(struct perfetto_packet *packet, const struct pro
         if (field->type == WIRE_BYTES && !packet->kind) {
             packet->kind = field->number;
             packet->body = field->bytes;
+        } else if (field->type == WIRE_BYTES) {
+            packet->flags |= PACKET_HAS_SECOND_BODY;
         }
     }
 }

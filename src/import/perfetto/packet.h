@@ -16,7 +16,8 @@ enum perfetto_packet_flag {
     PACKET_DAMAGED = 1 << 5,
     EVENT_HAS_TRACK = 1 << 6,
     EVENT_HAS_ANNOTATIONS = 1 << 7,
-    EVENT_HAS_MORE = 1 << 8 /* Any field but those below and annotations; a second category too. */
+    EVENT_HAS_MORE = 1 << 8, /* Any field but those below and annotations; a second category too. */
+    PACKET_HAS_SECOND_BODY = 1 << 9
 };
 
 struct perfetto_packet {

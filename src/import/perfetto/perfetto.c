@@ -234,6 +234,8 @@ static void read_packet(struct perfetto_reader *reader, const struct perfetto_pa
                           !reader->held.length && packet->machine_id == reader->machine_id;
     if ((UNLIKELY(!ordinary) && !screen_packet(reader, packet)) || !sequence_enter(reader, packet))
         return;
+    if (UNLIKELY(packet->flags & PACKET_HAS_SECOND_BODY))
+        READER_WARN(reader, packet_skipped, "a packet holds two kinds of data, and only one is read");
     int64_t ts = CELL_NULL;
     if (packet->flags & PACKET_HAS_TIMESTAMP && packet->kind != PB_PACKET_CLOCK_SNAPSHOT &&
         !find_time(reader, packet, &ts))

@@ -16,3 +16,9 @@ uint32_t reader_name(struct perfetto_reader *reader, const struct proto_message 
     const struct text text = message_text(message, number);
     return text.length ? model_string(reader->model, text) : STRING_NONE;
 }
+
+void reader_count_unread(struct perfetto_reader *reader, struct text message, uint64_t read) {
+    struct proto_reader proto = proto_open(message);
+    for (struct proto_field field; proto_next(&proto, &field);)
+        reader_skip_fields(reader, field.number >= 64 || !(read >> field.number & 1));
+}

@@ -85,6 +85,7 @@ struct perfetto_reader {
     struct perfetto_clocks clocks;
     uint32_t machine_id;
     bool machine_known, buffer_filled, clock_named;
+    bool written_by_weft, service_lost_data;
     int nesting; /* Of compressed packets. */
     uint64_t packed_bytes, unpacked_bytes;
 
@@ -136,6 +137,14 @@ static inline int64_t wrapping_add(int64_t a, int64_t b) {
 
 /* Decodes a message inside a packet. Warns, and returns false, if it is damaged. */
 bool reader_decode(struct perfetto_reader *reader, struct proto_message *message, struct text bytes);
+/* Counts fields that are not read. */
+static inline void reader_skip_fields(struct perfetto_reader *reader, int64_t count) {
+    model_count(reader->model, STAT_perfetto_field_skipped, count);
+}
+
+/* Counts those of a message's fields that are not among `read`, a set of FIELD_BITs. */
+#define FIELD_BIT(number) (UINT64_C(1) << (number))
+void reader_count_unread(struct perfetto_reader *reader, struct text message, uint64_t read);
 void reader_check(struct perfetto_reader *reader, const struct proto_reader *proto);
 /* A string id; STRING_NONE for a field that is absent or empty. */
 uint32_t reader_name(struct perfetto_reader *reader, const struct proto_message *message, uint32_t number);

@@ -47,6 +47,8 @@ static void read_defaults(struct perfetto_reader *reader, struct text defaults) 
         } else if (field.number == PB_PACKET_TRACK_EVENT && reader_decode(reader, &event, field.bytes)) {
             sequence->default_uuid = message_uint(&event, PB_EVENT_TRACK_UUID);
             buffer_add_text(&sequence->event_defaults, field.bytes);
+        } else {
+            reader_skip_fields(reader, 1);
         }
     }
     reader_check(reader, &proto);
@@ -92,10 +94,11 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
         case PB_INTERNED_LOG_BODIES:
         case PB_INTERNED_TYPE_NAMES:
         case PB_INTERNED_STRING_VALUES:
+        case PB_INTERNED_CORRELATION_IDS:
             intern(reader, field.number, field.bytes);
             break;
         default:
-            model_count(reader->model, STAT_perfetto_field_skipped, 1);
+            reader_skip_fields(reader, 1);
         }
     }
     reader_check(reader, &proto);

@@ -1,6 +1,8 @@
 /* Track events: slices, instants, counter samples and the flows that they carry. */
 #include "import/perfetto/track_event.h"
 
+#include <inttypes.h>
+
 #include "import/perfetto/annotations.h"
 #include "import/perfetto/event_args.h"
 #include "import/perfetto/legacy.h"
@@ -65,11 +67,14 @@ static void read_categories(struct perfetto_reader *reader, struct perfetto_even
     struct proto_repeated iids = repeated_open(event->packet->body, PB_EVENT_CATEGORY_IIDS, WIRE_VARINT);
     struct proto_reader names = proto_open(event->packet->body);
     int count = 0;
-    for (uint64_t iid; count++ < MAX_CATEGORIES && repeated_next(&iids, &iid);)
-        add_category(reader, event, sequence_string(reader, PB_INTERNED_CATEGORIES, iid));
-    for (struct proto_field field;
-         count++ < MAX_CATEGORIES && proto_find(&names, PB_EVENT_CATEGORIES, &field);)
-        add_category(reader, event, model_string(reader->model, field.bytes));
+    for (uint64_t iid; repeated_next(&iids, &iid);)
+        if (count++ < MAX_CATEGORIES)
+            add_category(reader, event, sequence_string(reader, PB_INTERNED_CATEGORIES, iid));
+    for (struct proto_field field; proto_find(&names, PB_EVENT_CATEGORIES, &field);)
+        if (count++ < MAX_CATEGORIES)
+            add_category(reader, event, model_string(reader->model, field.bytes));
+    if (count > MAX_CATEGORIES)
+        reader_skip_fields(reader, count - MAX_CATEGORIES);
 }
 
 static void add_location_args(struct perfetto_reader *reader, const struct perfetto_location *location,
@@ -79,14 +84,45 @@ static void add_location_args(struct perfetto_reader *reader, const struct perfe
     event_args_add_named(reader, text_of(keys[2]), ARG_UINT, location->line);
 }
 
-/* The file and the line go in the slice's label. A function has no place there, so it brings arguments. */
+/* The file and the line go in the slice's label, and as in Perfetto in its arguments too. What Weft itself
+ * wrote came from a label, and only goes back there. */
 static void set_source(struct perfetto_reader *reader, struct perfetto_event *event,
                        const struct perfetto_location *source) {
     static const char *const keys[] = {"source.file_name", "source.function_name", "source.line_number"};
     if (source)
         event->source = *source;
-    if (source && source->function)
+    if (source && !reader->written_by_weft)
         add_location_args(reader, source, keys);
+}
+
+static void add_log_args(struct perfetto_reader *reader, const struct proto_message *log) {
+    static const char *const keys[] = {"track_event.log_message.file_name",
+                                       "track_event.log_message.function_name",
+                                       "track_event.log_message.line_number"};
+    event_args_add_named(reader, TEXT("track_event.log_message.message"), ARG_STRING,
+                         sequence_string(reader, PB_INTERNED_LOG_BODIES, message_uint(log, PB_LOG_BODY_IID)));
+    const struct perfetto_location *location =
+        message_has(log, PB_LOG_SOURCE_IID) ? sequence_location(reader, message_uint(log, PB_LOG_SOURCE_IID))
+                                            : NULL;
+    if (location)
+        add_location_args(reader, location, keys);
+    if (message_has(log, PB_LOG_PRIORITY))
+        event_args_add_named(reader, TEXT("track_event.priority"), ARG_INT,
+                             message_int(log, PB_LOG_PRIORITY));
+}
+
+/* A number is spelled as Perfetto spells it. */
+static void add_correlation_id(struct perfetto_reader *reader, const struct proto_field *field) {
+    struct text id = field->bytes;
+    if (field->number == PB_EVENT_CORRELATION_ID) {
+        reader->scratch.length = 0;
+        buffer_printf(&reader->scratch, "tp:#%" PRIu64, field->value);
+        id = buffer_text(&reader->scratch);
+    }
+    event_args_add_named(reader, TEXT("correlation_id"), ARG_STRING,
+                         field->number == PB_EVENT_CORRELATION_IID
+                             ? sequence_string(reader, PB_INTERNED_CORRELATION_IDS, field->value)
+                             : model_string(reader->model, id));
 }
 
 static void read_message_field(struct perfetto_reader *reader, struct perfetto_event *event,
@@ -100,9 +136,7 @@ static void read_message_field(struct perfetto_reader *reader, struct perfetto_e
         const struct perfetto_location source = location_decode(reader, &message);
         set_source(reader, event, &source);
     } else if (field->number == PB_EVENT_LOG_MESSAGE) {
-        event_args_add_named(
-            reader, TEXT("track_event.log_message.message"), ARG_STRING,
-            sequence_string(reader, PB_INTERNED_LOG_BODIES, message_uint(&message, PB_LOG_BODY_IID)));
+        add_log_args(reader, &message);
     } else {
         const struct perfetto_location *location =
             sequence_location(reader, message_uint(&message, PB_TASK_POSTED_FROM_IID));
@@ -162,6 +196,12 @@ static void read_field(struct perfetto_reader *reader, struct perfetto_event *ev
         break;
     case PB_EVENT_LEGACY:
         reader_decode(reader, &event->legacy, field->bytes);
+        reader_count_unread(reader, field->bytes, LEGACY_FIELDS_READ);
+        break;
+    case PB_EVENT_CORRELATION_ID:
+    case PB_EVENT_CORRELATION_TEXT:
+    case PB_EVENT_CORRELATION_IID:
+        add_correlation_id(reader, field);
         break;
     case PB_EVENT_SOURCE_IID:
         set_source(reader, event, sequence_location(reader, field->value));
@@ -181,7 +221,7 @@ static void read_field(struct perfetto_reader *reader, struct perfetto_event *ev
         if (typed_args_cover(reader, field->number))
             event->has_typed_args = true;
         else
-            model_count(reader->model, STAT_perfetto_field_skipped, 1);
+            reader_skip_fields(reader, 1);
     }
 }
 
@@ -260,6 +300,7 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
         add_extra_samples(reader, &event, false);
         add_extra_samples(reader, &event, true);
     }
+    reader_skip_fields(reader, packet->type == PB_COUNTER ? event.has_flows : event.counter.number != 0);
     if (packet->type == PB_COUNTER && event.counter.number)
         add_sample(reader, &event, event_track_uuid(reader, packet),
                    event.counter.number == PB_EVENT_COUNTER_REAL, event.counter.value);
@@ -283,6 +324,7 @@ void track_event_read(struct perfetto_reader *reader, const struct perfetto_pack
     } else {
         batch_flush(&reader->batch);
         read_any_event(reader, packet, ts);
+        reader_skip_fields(reader, (int64_t)reader->args.count); /* Counters and flows have no arguments. */
         reader->args.count = 0;
     }
 }
@@ -303,7 +345,7 @@ const struct perfetto_packet *track_events_continue(struct perfetto_reader *read
     const uint32_t track = reader->common_track;
     const uint32_t clock = first->clock_id || sequence->default_clock_id ? sequence->last_clock : NO_ROW;
     const struct perfetto_packet *packet = first + 1;
-    if (first->flags & (PACKET_CLEARS_STATE | PACKET_AFTER_LOSS | PACKET_ADDS_STATE))
+    if (first->flags & (PACKET_CLEARS_STATE | PACKET_AFTER_LOSS | PACKET_ADDS_STATE | PACKET_HAS_SECOND_BODY))
         return packet;
     for (; packet < end && continues(packet, first); packet++) {
         int64_t ts = (int64_t)packet->timestamp;

@@ -2,7 +2,15 @@
  * the file's end, when every descriptor is known. */
 #include "import/perfetto/tracks.h"
 
+#include "import/perfetto/chrome_types.h"
+
 #define MAX_TRACK_NESTING 100
+#define TRACK_FIELDS_READ                                                                                    \
+    (FIELD_BIT(PB_TRACK_UUID) | FIELD_BIT(PB_TRACK_NAME) | FIELD_BIT(PB_TRACK_PROCESS) |                     \
+     FIELD_BIT(PB_TRACK_THREAD) | FIELD_BIT(PB_TRACK_PARENT_UUID) | FIELD_BIT(PB_TRACK_CHROME_PROCESS) |     \
+     FIELD_BIT(PB_TRACK_CHROME_THREAD) | FIELD_BIT(PB_TRACK_COUNTER) |                                       \
+     FIELD_BIT(PB_TRACK_APART_FROM_SYSTEM) | FIELD_BIT(PB_TRACK_STATIC_NAME) |                               \
+     FIELD_BIT(PB_TRACK_ATRACE_NAME) | FIELD_BIT(PB_TRACK_MERGE_BEHAVIOR))
 
 struct perfetto_track *tracks_look_up(struct perfetto_reader *reader, uint64_t uuid) {
     struct perfetto_sequence *sequence = reader->sequence;
@@ -31,12 +39,19 @@ static bool claim_owner(struct perfetto_reader *reader, enum track_owner owner, 
     return claimed;
 }
 
-static void name_after_chrome_type(struct perfetto_reader *reader, uint32_t upid, uint64_t type) {
-    static const char *const names[] = {NULL,      "Browser",     "Renderer",
-                                        "Utility", "Zygote",      "SandboxHelper",
-                                        "Gpu",     "PpapiPlugin", "PpapiBroker"};
-    if (type < COUNT_OF(names) && !process_at(reader->model, upid)->name)
-        process_at(reader->model, upid)->name = model_string(reader->model, text_of(names[type]));
+/* Chrome may leave names out, for privacy, and give only a type. */
+static void name_after_chrome_type(struct perfetto_reader *reader, uint32_t *name, const char *of_type) {
+    if (!*name)
+        *name = model_string(reader->model, text_of(of_type));
+}
+
+/* The type that Chrome's own descriptor in this field of a track's gives, or 0. */
+static uint64_t chrome_type_in(struct perfetto_reader *reader, const struct proto_message *track,
+                               uint32_t number) {
+    struct proto_message chrome;
+    reader_count_unread(reader, message_text(track, number), FIELD_BIT(PB_CHROME_TYPE));
+    return reader_decode(reader, &chrome, message_text(track, number)) ? message_uint(&chrome, PB_CHROME_TYPE)
+                                                                       : 0;
 }
 
 static void name_process(struct perfetto_reader *reader, uint32_t upid, const struct proto_message *message,
@@ -49,7 +64,12 @@ static void name_process(struct perfetto_reader *reader, uint32_t upid, const st
         process->name = name;
     else if (!process->name && proto_find(&proto, PB_PROCESS_CMDLINE, &program) && program.bytes.length)
         process->name = model_string(reader->model, program.bytes);
-    name_after_chrome_type(reader, upid, message_uint(message, PB_PROCESS_CHROME_TYPE));
+    name_after_chrome_type(reader, &process->name,
+                           chrome_process_name(message_uint(message, PB_PROCESS_CHROME_TYPE)));
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(PB_PROCESS_PID) | FIELD_BIT(PB_PROCESS_CMDLINE) |
+                            FIELD_BIT(PB_PROCESS_CHROME_TYPE) | FIELD_BIT(PB_PROCESS_NAME) |
+                            FIELD_BIT(PB_PROCESS_START_NS));
     const int64_t start_ts = message_int(message, PB_PROCESS_START_NS);
     if (start_ts > 0 && start_ts <= TIME_LIMIT_NS && process->start_ts == CELL_NULL)
         process->start_ts = start_ts;
@@ -81,8 +101,8 @@ static void describe_process(struct perfetto_reader *reader, struct perfetto_tra
     if (descriptor->owner != OWNER_PROCESS)
         return;
     name_process(reader, descriptor->owner_id, &message, message_text(track, PB_TRACK_PROCESS));
-    if (reader_decode(reader, &message, message_text(track, PB_TRACK_CHROME_PROCESS)))
-        name_after_chrome_type(reader, descriptor->owner_id, message_uint(&message, PB_CHROME_PROCESS_TYPE));
+    name_after_chrome_type(reader, &process_at(model, descriptor->owner_id)->name,
+                           chrome_process_name(chrome_type_in(reader, track, PB_TRACK_CHROME_PROCESS)));
 }
 
 static uint32_t thread_of_message(struct perfetto_reader *reader, const struct proto_message *message) {
@@ -91,10 +111,17 @@ static uint32_t thread_of_message(struct perfetto_reader *reader, const struct p
 }
 
 /* A thread's descriptor also makes it the sequence's own, for events that name no track. */
-static void name_thread(struct perfetto_reader *reader, uint32_t utid, const struct proto_message *message) {
+static void name_thread(struct perfetto_reader *reader, uint32_t utid, const struct proto_message *message,
+                        struct text bytes) {
     const uint32_t name = reader_name(reader, message, PB_THREAD_NAME);
     if (name)
         thread_at(reader->model, utid)->name = name;
+    name_after_chrome_type(reader, &thread_at(reader->model, utid)->name,
+                           chrome_thread_name(message_uint(message, PB_THREAD_CHROME_TYPE)));
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(PB_THREAD_PID) | FIELD_BIT(PB_THREAD_TID) |
+                            FIELD_BIT(PB_THREAD_CHROME_TYPE) | FIELD_BIT(PB_THREAD_NAME) |
+                            FIELD_BIT(PB_THREAD_REFERENCE_US) | FIELD_BIT(PB_THREAD_REFERENCE_CPU_US));
     reader->sequence->utid = utid;
     reader->sequence->reference_ns = ns_of_us(message_int(message, PB_THREAD_REFERENCE_US));
     reader->sequence->reference_cpu_ns = ns_of_us(message_int(message, PB_THREAD_REFERENCE_CPU_US));
@@ -103,7 +130,7 @@ static void name_thread(struct perfetto_reader *reader, uint32_t utid, const str
 void tracks_describe_thread(struct perfetto_reader *reader, struct text descriptor) {
     struct proto_message message;
     if (reader_decode(reader, &message, descriptor))
-        name_thread(reader, thread_of_message(reader, &message), &message);
+        name_thread(reader, thread_of_message(reader, &message), &message, descriptor);
 }
 
 static void describe_thread(struct perfetto_reader *reader, struct perfetto_track *descriptor,
@@ -123,8 +150,11 @@ static void describe_thread(struct perfetto_reader *reader, struct perfetto_trac
             claim_owner(reader, OWNER_THREAD, descriptor->owner_id);
         }
     }
-    if (descriptor->owner == OWNER_THREAD)
-        name_thread(reader, descriptor->owner_id, &message);
+    if (descriptor->owner != OWNER_THREAD)
+        return;
+    name_thread(reader, descriptor->owner_id, &message, message_text(track, PB_TRACK_THREAD));
+    name_after_chrome_type(reader, &thread_at(model, descriptor->owner_id)->name,
+                           chrome_thread_name(chrome_type_in(reader, track, PB_TRACK_CHROME_THREAD)));
 }
 
 /* ---- Descriptors ---- */
@@ -153,6 +183,11 @@ static void describe_counter(struct perfetto_reader *reader, struct perfetto_tra
         text_equal(message_text(&counter, PB_COUNTER_CATEGORIES), TEXT(PB_SLICE_TIMES_CATEGORY));
     descriptor->multiplier = MAX(message_int(&counter, PB_COUNTER_MULTIPLIER), 1);
     descriptor->incremental = message_uint(&counter, PB_COUNTER_IS_INCREMENTAL);
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(PB_COUNTER_TYPE) | FIELD_BIT(PB_COUNTER_UNIT) |
+                            FIELD_BIT(PB_COUNTER_MULTIPLIER) | FIELD_BIT(PB_COUNTER_IS_INCREMENTAL) |
+                            FIELD_BIT(PB_COUNTER_UNIT_NAME) |
+                            (descriptor->hidden ? FIELD_BIT(PB_COUNTER_CATEGORIES) : 0));
 }
 
 void tracks_describe_track(struct perfetto_reader *reader, struct text bytes) {
@@ -164,6 +199,7 @@ void tracks_describe_track(struct perfetto_reader *reader, struct text bytes) {
     if (!descriptor)
         return;
     descriptor->described = true;
+    reader_count_unread(reader, bytes, TRACK_FIELDS_READ);
     for (size_t i = 0; i < COUNT_OF(name_fields); i++)
         if (message_has(&track, name_fields[i]))
             descriptor->name = model_string(reader->model, message_text(&track, name_fields[i]));

@@ -2,11 +2,10 @@
  * "chrome_latency_info.component_info[0].time_us". An enum gives the name of its value. */
 #include "import/perfetto/typed_args.h"
 
+#include "base/input.h"
 #include "import/perfetto/event_args.h"
 
-static void skip_field(struct perfetto_reader *reader) {
-    model_count(reader->model, STAT_perfetto_field_skipped, 1);
-}
+#define SCHEMA_MAX_BYTES ((size_t)64 << 20)
 
 static enum proto_wire_type wire_type_of(enum proto_type type) {
     switch (type) {
@@ -108,7 +107,7 @@ static void add_field(struct typed_message *message, const struct proto_schema_f
              proto_payload(&packed, &each);)
             add_value(message, known, &each);
     } else {
-        skip_field(message->reader);
+        reader_skip_fields(message->reader, 1);
     }
 }
 
@@ -156,13 +155,38 @@ void typed_args_add(struct perfetto_reader *reader, struct text event,
     map_free(&message.elements);
 }
 
+static bool add_gzipped_schema(struct perfetto_reader *reader, struct text gzipped) {
+    struct input *input;
+    weft_error error;
+    weft_status status = input_open_memory("", gzipped.data, gzipped.length, &input, &error);
+    bool sound = false;
+    if (status == WEFT_OK) {
+        const struct text files = input_peek(input, SCHEMA_MAX_BYTES);
+        status = input_status(input, &error);
+        sound = status == WEFT_OK && files.length < SCHEMA_MAX_BYTES &&
+                proto_schema_add(&reader->schema, reader->model, files);
+        reader->packed_bytes += reader->nesting ? 0 : gzipped.length;
+        reader->unpacked_bytes += files.length;
+    }
+    input_close(input);
+    if (status == WEFT_ERR_NOMEM)
+        model_fail(reader->model, status, error.cause);
+    else if (!input_may_expand(reader->packed_bytes, reader->unpacked_bytes))
+        model_fail(reader->model, WEFT_ERR_LIMIT, INPUT_EXPANDS_TOO_FAR);
+    return sound;
+}
+
 void typed_args_describe(struct perfetto_reader *reader, struct text extension_descriptor) {
     struct proto_message descriptor;
     if (!reader_decode(reader, &descriptor, extension_descriptor))
         return;
     reader->event_type_id = proto_schema_type_id(TEXT(PB_EVENT_TYPE_NAME));
-    if (!message_has(&descriptor, PB_EXTENSION_SET))
-        skip_field(reader);
-    else if (!proto_schema_add(&reader->schema, reader->model, message_text(&descriptor, PB_EXTENSION_SET)))
+    reader_count_unread(reader, extension_descriptor,
+                        FIELD_BIT(PB_EXTENSION_SET) | FIELD_BIT(PB_EXTENSION_SET_GZIP));
+    const bool sound =
+        message_has(&descriptor, PB_EXTENSION_SET_GZIP)
+            ? add_gzipped_schema(reader, message_text(&descriptor, PB_EXTENSION_SET_GZIP))
+            : proto_schema_add(&reader->schema, reader->model, message_text(&descriptor, PB_EXTENSION_SET));
+    if (!sound)
         READER_WARN(reader, bad_packet, "the description of the trace's own messages is damaged");
 }
