@@ -8,12 +8,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+bool folder_exists(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
 static bool make_one(const char *path, mode_t mode) {
     if (mkdir(path, mode) == 0)
         return true;
     const int cause = errno;
-    struct stat info;
-    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+    if (folder_exists(path))
         return true;
     errno = cause == EEXIST ? ENOTDIR : cause;
     return false;

@@ -26,7 +26,11 @@ struct input {
     char *name;
     int fd;
     bool regular;
-    struct text memory; /* What is left of it, if there is no descriptor. */
+    struct text memory;  /* What is left of it, if there is no descriptor. */
+    struct input *outer; /* If it lies inside another, the next two give its bytes. */
+    input_reader *read;
+    void *read_context;
+    uint64_t inner_bytes; /* What has been unpacked from inside it. */
     uint64_t source_done_bytes, source_total_bytes;
     input_progress *report;
     void *report_context;
@@ -45,7 +49,14 @@ static void fail(struct input *input, weft_status status, const char *cause) {
 
 static size_t source_read(struct input *input, char *destination, size_t room) {
     size_t got = 0;
-    if (input->fd < 0) {
+    if (input->outer) {
+        const char *cause = NULL;
+        got = input->read(input->read_context, destination, room, &cause);
+        if (cause)
+            fail(input, WEFT_ERR_FORMAT, cause);
+        if (!input_count_unpacked(input, got))
+            got = 0;
+    } else if (input->fd < 0) {
         got = MIN(room, input->memory.length);
         if (got) {
             memcpy(destination, input->memory.data, got);
@@ -77,7 +88,20 @@ bool input_may_expand(uint64_t packed_bytes, uint64_t unpacked_bytes) {
     return unpacked_bytes <= EXPANSION_ALLOWANCE_BYTES + EXPANSION_LIMIT * packed_bytes;
 }
 
+bool input_count_unpacked(struct input *input, size_t bytes) {
+    input->inner_bytes += bytes;
+    const bool within =
+        input->outer
+            ? input_count_unpacked(input->outer, bytes)
+            : input_may_expand(MAX(input->source_done_bytes, input->source_total_bytes), input->inner_bytes);
+    if (!within)
+        fail(input, WEFT_ERR_LIMIT, INPUT_EXPANDS_TOO_FAR);
+    return within;
+}
+
 static bool expands_within_limit(struct input *input, struct layer *layer, size_t bytes) {
+    if (input->outer)
+        return input_count_unpacked(input, bytes);
     layer->produced_bytes += bytes;
     if (input_may_expand(input->source_done_bytes, layer->produced_bytes))
         return true;
@@ -240,6 +264,18 @@ weft_status input_open_memory(const char *name, const void *data, size_t bytes, 
         return error_nomem(err);
     input->memory = (struct text){data, bytes};
     input->source_total_bytes = bytes;
+    return start(input, out, err);
+}
+
+weft_status input_open_inside(struct input *outer, const char *name, input_reader *read, void *context,
+                              struct input **out, weft_error *err) {
+    *out = NULL;
+    struct input *input = input_create(name);
+    if (!input)
+        return error_nomem(err);
+    input->outer = outer;
+    input->read = read;
+    input->read_context = context;
     return start(input, out, err);
 }
 

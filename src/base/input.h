@@ -13,6 +13,11 @@ weft_status input_open(const char *path, struct input **out, weft_error *err);
 /* data must outlive the input. */
 weft_status input_open_memory(const char *name, const void *data, size_t bytes, struct input **out,
                               weft_error *err);
+/* A stream that lies inside `outer`, as an entry does in an archive. `read` returns 0 at the end, having set
+ * *cause if that came early. */
+typedef size_t input_reader(void *context, void *destination, size_t room, const char **cause);
+weft_status input_open_inside(struct input *outer, const char *name, input_reader *read, void *context,
+                              struct input **out, weft_error *err);
 void input_close(struct input *input);
 
 /* Returns the next bytes without taking them: at least `bytes` unless the stream ends sooner, and perhaps
@@ -28,6 +33,9 @@ void input_inflate_rest(struct input *input);
 
 /* The limit that keeps a small file from taking hours, for formats that hold compressed parts. */
 bool input_may_expand(uint64_t packed_bytes, uint64_t unpacked_bytes);
+/* Counts bytes that were unpacked from this input, by other means than its own, against that limit. It holds
+ * for a file and all that lies inside it together. Returns false, and fails the input, beyond it. */
+bool input_count_unpacked(struct input *input, size_t bytes);
 #define INPUT_EXPANDS_TOO_FAR "it expands to over 1,000 times its size; if that is right, decompress it first"
 
 const char *input_name(const struct input *input);

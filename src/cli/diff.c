@@ -2,8 +2,8 @@
 #include <dirent.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/folder.h"
 #include "cli/answer.h"
 #include "cli/traces.h"
 #include "render/diff.h"
@@ -52,13 +52,8 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
-static bool is_directory(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 static int add_side(struct diff *diff, enum diff_side side, const struct options *options, char *path) {
-    if (!is_directory(path))
+    if (!folder_exists(path))
         return add_run(diff, side, options, path);
     weft_error err;
     struct dirent **entries;
@@ -71,7 +66,7 @@ static int add_side(struct diff *diff, enum diff_side side, const struct options
     for (int i = 0; i < count; i++) {
         struct buffer file = {0};
         buffer_printf(&file, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entries[i]->d_name);
-        if (status == EXIT_DONE && !is_directory(buffer_string(&file)))
+        if (status == EXIT_DONE && !folder_exists(buffer_string(&file)))
             status = file.failed ? cli_error("out of memory") : add_run(diff, side, options, file.data);
         buffer_free(&file);
         free(entries[i]);

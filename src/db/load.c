@@ -1,6 +1,9 @@
 /* From the paths of traces to one store: a store file is mapped, the cache may have one, and otherwise the
  * traces are imported. */
+#include "base/archive.h"
+#include "base/folder.h"
 #include "db/cache.h"
+#include "db/container.h"
 #include "db/db.h"
 #include "import/import.h"
 #include "store/file.h"
@@ -11,53 +14,79 @@ struct loader {
     struct store *store;
     struct model *model; /* NULL if the store is mapped. */
     const char *path;    /* Being read. */
+    int64_t offset_ns;   /* That path's. */
+    const char *trace;   /* The name of the trace being read, which may lie inside it. */
     uint64_t read_bytes;
     bool repeatable; /* Reading again would give the same: neither the disk nor memory failed. */
 };
 
 static void report_progress(void *context, uint64_t done_bytes, uint64_t total_bytes) {
     const struct loader *loader = context;
-    loader->opts->progress(loader->opts->progress_context, loader->path, done_bytes, total_bytes);
+    loader->opts->progress(loader->opts->progress_context, loader->trace, done_bytes, total_bytes);
 }
 
 /* A store that is merged or shifted cannot be used as it lies: its rows go through the model again. */
-static weft_status copy_store_file(struct loader *loader, struct input *input, int64_t offset_ns,
-                                   weft_error *err) {
+static weft_status copy_store_file(struct loader *loader, struct input *input, weft_error *err) {
     struct store *source = store_create(loader->opts->max_store_bytes, NULL);
     weft_status status = source ? store_file_map(source, input, err) : error_nomem(err);
-    if (status == WEFT_OK)
-        status = copy_store(loader->model, source, NULL, offset_ns, err);
+    if (status == WEFT_OK &&
+        (status = copy_store(loader->model, source, NULL, loader->offset_ns, err)) != WEFT_OK)
+        model_fail(loader->model, status, "a store was copied only in part");
     store_destroy(source);
     return status;
 }
 
-static weft_status read_input(struct loader *loader, struct input *input, int64_t offset_ns, bool alone,
-                              weft_error *err) {
-    const bool is_store = store_file_detect(input_peek(input, IMPORT_HEAD_BYTES));
-    if (is_store && alone && offset_ns == 0)
-        return store_file_map(loader->store, input, err);
-    if (!loader->model && !(loader->model = model_create(loader->store)))
+/* Without a model, the trace is a store that is mapped. */
+static weft_status read_trace(void *context, struct input *input, weft_error *err) {
+    struct loader *loader = context;
+    loader->trace = input_name(input);
+    if (loader->opts->progress)
+        input_watch(input, report_progress, loader);
+    const weft_status status = !loader->model ? store_file_map(loader->store, input, err)
+                               : store_file_detect(input_peek(input, IMPORT_HEAD_BYTES))
+                                   ? copy_store_file(loader, input, err)
+                                   : import_trace(input, loader->model, loader->offset_ns, err);
+    const weft_status ending = input_status(input, NULL);
+    loader->repeatable &= ending == WEFT_OK || ending == WEFT_ERR_FORMAT;
+    loader->read_bytes += (uint64_t)input_offset(input);
+    return status;
+}
+
+static bool has_model(struct loader *loader) {
+    return loader->model || (loader->model = model_create(loader->store));
+}
+
+static weft_status read_file(struct loader *loader, struct input *input, bool alone, weft_error *err) {
+    const struct text head = input_peek(input, IMPORT_HEAD_BYTES);
+    if (alone && loader->offset_ns == 0 && store_file_detect(head))
+        return read_trace(loader, input, err);
+    if (!has_model(loader))
         return error_nomem(err);
-    return is_store ? copy_store_file(loader, input, offset_ns, err)
-                    : import_trace(input, loader->model, offset_ns, err);
+    if (!archive_detect(head))
+        return read_trace(loader, input, err);
+    const weft_status status = container_read_archive(input, loader->model, read_trace, loader, err);
+    loader->repeatable &= model_stat(loader->model, STAT_container_entry_unreadable) == 0;
+    return status;
+}
+
+static weft_status read_path(struct loader *loader, bool alone, weft_error *err) {
+    if (strcmp(loader->path, "-") != 0 && folder_exists(loader->path))
+        return has_model(loader) ? container_read_folder(loader->path, loader->model, read_trace, loader, err)
+                                 : error_nomem(err);
+    struct input *input;
+    weft_status status = input_open(loader->path, &input, err);
+    if (status == WEFT_OK)
+        status = read_file(loader, input, alone, err);
+    input_close(input);
+    return status;
 }
 
 static weft_status read_all(struct loader *loader, const char *const *paths, size_t count, weft_error *err) {
-    const weft_db_opts *opts = loader->opts;
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < count && status == WEFT_OK; i++) {
-        struct input *input = NULL;
         loader->path = paths[i];
-        status = input_open(paths[i], &input, err);
-        if (status != WEFT_OK)
-            break;
-        if (opts->progress)
-            input_watch(input, report_progress, loader);
-        status = read_input(loader, input, opts->offsets_ns ? opts->offsets_ns[i] : 0, count == 1, err);
-        const weft_status ending = input_status(input, NULL);
-        loader->repeatable &= ending == WEFT_OK || ending == WEFT_ERR_FORMAT;
-        loader->read_bytes += (uint64_t)input_offset(input);
-        input_close(input);
+        loader->offset_ns = loader->opts->offsets_ns ? loader->opts->offsets_ns[i] : 0;
+        status = read_path(loader, count == 1, err);
     }
     if (status == WEFT_OK && loader->model)
         status = model_finish(loader->model, err);

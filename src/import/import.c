@@ -5,17 +5,20 @@
 #include "import/fxt/fxt.h"
 #include "import/json/json.h"
 #include "import/native/native.h"
+#include "import/ninja/ninja.h"
 #include "import/perfetto/perfetto.h"
+#include "import/unread_kinds.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
 static const struct importer importers[] = {
-    {"weft", recording_detect, recording_read},
-    {"weft-ring", ring_detect, ring_read},
-    {"fxt", fxt_detect, fxt_read},
-    {"perfetto", perfetto_detect, perfetto_read},
-    {"json", json_detect, json_read},
-    {"ftrace", ftrace_detect, ftrace_read},
-    {"json", json_detect_within, json_read},
+    {"weft", recording_detect, recording_read, NULL},
+    {"weft-ring", ring_detect, ring_read, NULL},
+    {"fxt", fxt_detect, fxt_read, NULL},
+    {"ninja", ninja_detect, ninja_read, NULL},
+    {"perfetto", perfetto_detect, perfetto_read, NULL},
+    {"json", json_detect, json_read, json_confirm},
+    {"ftrace", ftrace_detect, ftrace_read, ftrace_confirm},
+    {"json", json_detect_within, json_read, json_confirm},
 };
 
 static const struct importer *importer_for(struct text head) {
@@ -24,6 +27,16 @@ static const struct importer *importer_for(struct text head) {
         if (importers[i].detect(head))
             return &importers[i];
     return NULL;
+}
+
+bool import_is_surely_trace(struct input *input) {
+    const struct text head = input_peek(input, IMPORT_HEAD_BYTES);
+    const struct importer *importer = head.length ? importer_for(head) : NULL;
+    if (!importer || !importer->confirm ||
+        importer->confirm((struct text){head.data, MIN(head.length, IMPORT_HEAD_BYTES)}))
+        return importer != NULL;
+    const struct text more = input_peek(input, IMPORT_CONFIRM_BYTES);
+    return importer->confirm((struct text){more.data, MIN(more.length, IMPORT_CONFIRM_BYTES)});
 }
 
 static weft_status refuse(struct input *input, struct text head, weft_error *err) {
@@ -51,6 +64,8 @@ weft_status import_judge_input(struct input *input, struct model *model, weft_st
 }
 
 weft_status import_trace(struct input *input, struct model *model, int64_t offset_ns, weft_error *err) {
+    if (unread_kind_refuse(input, err) != WEFT_OK)
+        return WEFT_ERR_FORMAT;
     const struct text head = input_peek(input, IMPORT_HEAD_BYTES);
     const struct importer *importer = head.length ? importer_for(head) : NULL;
     if (!importer)
@@ -59,7 +74,7 @@ weft_status import_trace(struct input *input, struct model *model, int64_t offse
     weft_status status = WEFT_OK;
     if (model_ok(model))
         status = import_judge_input(input, model, importer->read(input, model, err), err);
-    if (status == WEFT_OK)
+    if (model_ok(model) && (status == WEFT_OK || status == WEFT_ERR_FORMAT || status == WEFT_ERR_IO))
         model_end_file(model);
     if (!model_ok(model))
         status = model_status(model, err);

@@ -181,18 +181,26 @@ void model_count_stray_ends(struct model *model, int64_t count) {
                 count);
 }
 
-void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {
+void model_warn_about(struct model *model, enum stat_id stat, const weft_error *error) {
+    char text[ERROR_TEXT_BYTES];
     model_count(model, stat, 1);
-    if (model->stats[stat].message != STRING_NONE)
+    if (model->stats[stat].message == STRING_NONE)
+        model->stats[stat].message = model_string(model, text_of(error_describe(error, text)));
+}
+
+void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {
+    if (model->stats[stat].message != STRING_NONE) {
+        model_count(model, stat, 1);
         return;
+    }
     weft_error warning;
-    char cause[sizeof warning.cause], text[ERROR_TEXT_BYTES];
+    char cause[sizeof warning.cause];
     va_list args;
     va_start(args, format);
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
     error_set(&warning, WEFT_OK, current_file_name(model), offset, "%s", cause);
-    model->stats[stat].message = model_string(model, text_of(error_describe(&warning, text)));
+    model_warn_about(model, stat, &warning);
 }
 
 static void add_metadata(struct model *model, struct text name, uint32_t string, int64_t integer) {

@@ -131,6 +131,8 @@ void model_count_stray_ends(struct model *model, int64_t count);
 /* Counts one, and for a stat's first keeps "FILE: byte OFFSET: CAUSE" for the user. offset may be -1. */
 void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...)
     PRINTF_LIKE(4, 5);
+/* The same for an error, which names a file of its own. */
+void model_warn_about(struct model *model, enum stat_id stat, const weft_error *error);
 void model_metadata_text(struct model *model, struct text name, struct text value);
 void model_metadata_int(struct model *model, struct text name, int64_t value);
 

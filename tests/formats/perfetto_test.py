@@ -97,7 +97,7 @@ class NothingIsLostInSilence(trace_case.Case):
                 self.check(self.SKIPPED, "1")
 
     def test_losses_that_the_recorder_reports(self) -> None:
-        for stats in message(f1=message(f19=2)), message(f10=1), message(f14=1):
+        for stats in message(f1=message(f19=2)), message(f1=message(f9=1)), message(f14=1):
             self.load(MAIN, packet(f35=stats), packet(f35=stats), faults="perfetto_recorder_lost_data,1")
 
     def test_a_packet_with_two_kinds_of_data(self) -> None:

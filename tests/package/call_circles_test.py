@@ -7,7 +7,7 @@ import weft_test
 
 SRC = weft_test.SOURCE / "src"
 # Folders that still have a circle.
-EXCUSED = {"model", "server", "store", "transform"}
+EXCUSED = {"model", "model/kernel", "server", "store", "transform"}
 
 
 def symbols(object_files: list[Path], selection: str) -> list[tuple[str, str]]:

@@ -5,10 +5,12 @@
 #include "import/ftrace/html.h"
 #include "import/ftrace/line.h"
 #include "import/ftrace/pieces.h"
+#include "import/lines.h"
 
 /* How far atrace's "TRACE:" line may be from the start. */
 #define ATRACE_PREAMBLE_BYTES 1024
 #define TRACE_DAT_MAGIC TEXT("\x17\x08\x44tracing")
+#define PREAMBLE_LINES 3
 #define ZLIB_FIRST_BYTE 0x78
 
 static bool is_telltale(struct text text) {
@@ -31,6 +33,20 @@ bool ftrace_detect(struct text head) {
         if (is_telltale(line))
             return true;
         cursor.at = newline ? newline + 1 : cursor.end;
+    }
+    return false;
+}
+
+/* A page must hold a trace. Text must be a trace from its first lines on, and not merely quote one. */
+bool ftrace_confirm(struct text head) {
+    if (systrace_html_detect(head))
+        return memmem(head.data, head.length, "linuxPerfData", 13) ||
+               memmem(head.data, head.length, "\"trace-data\"", 12);
+    struct text line;
+    for (int others = 0; others <= PREAMBLE_LINES && lines_take(&head, &line);) {
+        if (is_telltale(line))
+            return true;
+        others += line.length && line.data[0] != '#';
     }
     return false;
 }

@@ -5,6 +5,7 @@
 #include "import/import.h"
 
 bool ftrace_detect(struct text head);
+bool ftrace_confirm(struct text head);
 weft_status ftrace_read(struct input *input, struct model *model, weft_error *err);
 
 /* For text inside another format, which comes in pieces that may be cut anywhere. */

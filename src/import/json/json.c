@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "import/json/document.h"
+#include "import/json/kind.h"
 
 #define PIECE_BYTES ((size_t)256 << 10) /* A piece and its records fit a core's own cache. */
 #define CUT_SEARCH_BYTES ((size_t)32 << 10)
@@ -23,22 +24,20 @@ struct json_reader {
     struct json_document document;
 };
 
-static size_t next_token(struct text text, size_t at) {
-    for (size_t passed = 1; passed && at < text.length; at += passed)
-        passed = is_space(text.data[at]) ? 1 : scan_comment((struct text){text.data + at, text.length - at});
-    return MIN(at, text.length);
-}
-
 bool json_detect(struct text head) {
-    size_t at = next_token(head, 0);
+    size_t at = scan_next_token(head, 0);
     if (at == head.length || (head.data[at] != '{' && head.data[at] != '['))
         return false;
     const bool is_object = head.data[at] == '{';
-    at = next_token(head, at + 1);
+    at = scan_next_token(head, at + 1);
     if (at == head.length)
         return true;
     const char second = head.data[at];
     return is_object ? second == '"' || second == '}' : second == '{' || second == ']' || second == ',';
+}
+
+bool json_confirm(struct text head) {
+    return json_kind_of(head) == JSON_CHROME;
 }
 
 bool json_detect_within(struct text head) {

@@ -5,6 +5,7 @@
 #include "import/import.h"
 
 bool json_detect(struct text head);
+bool json_confirm(struct text head);
 /* A last resort, for a trace whose first bytes are damaged, or that follows a program's own output. */
 bool json_detect_within(struct text head);
 weft_status json_read(struct input *input, struct model *model, weft_error *err);

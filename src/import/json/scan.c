@@ -21,6 +21,12 @@ size_t scan_comment(struct text text) {
     return text.length + 1;
 }
 
+size_t scan_next_token(struct text text, size_t at) {
+    for (size_t passed = 1; passed && at < text.length; at += passed)
+        passed = is_space(text.data[at]) ? 1 : scan_comment((struct text){text.data + at, text.length - at});
+    return MIN(at, text.length);
+}
+
 /* The unit that a "\uXXXX" gives. */
 static uint32_t utf16_unit(const char *at) {
     if (at[0] != '\\' || at[1] != 'u')

@@ -154,6 +154,10 @@ const char *scan_word(const char *at);
  * cut short, and 0 if there is none. The text need not be padded. */
 size_t scan_comment(struct text text);
 
+/* The first place from `at` on that is neither space nor comment, or the text's length. It need not be
+ * padded. */
+size_t scan_next_token(struct text text, size_t at);
+
 /* Appends what the escape at `at` stands for, and returns what follows it; it looks at up to
  * ESCAPE_MAX_BYTES. One that JSON does not know is kept as written, as in a Windows path. */
 #define ESCAPE_MAX_BYTES 12

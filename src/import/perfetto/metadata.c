@@ -12,8 +12,6 @@ enum {
 };
 enum {
     STATS_BUFFERS = 1,
-    STATS_CHUNKS_DISCARDED = 8,
-    STATS_INVALID_PACKETS = 10,
     STATS_FLUSHES_FAILED = 14,
     BUFFER_CHUNKS_OVERWRITTEN = 3,
     BUFFER_ABI_VIOLATIONS = 9,
@@ -131,9 +129,7 @@ static void read_buffer_stats(struct perfetto_reader *reader, const struct proto
 static void read_service_stats(struct perfetto_reader *reader, struct text bytes) {
     struct proto_message stats;
     message_decode(&stats, bytes); /* Damage is reported with the buffers. */
-    note_service_loss(
-        reader, message_uint(&stats, STATS_CHUNKS_DISCARDED) | message_uint(&stats, STATS_INVALID_PACKETS),
-        "the recorder threw chunks or packets away");
+    reader_skip_fields(reader, 1); /* Most of its counts cover the service's whole life, not this trace. */
     note_service_loss(reader, message_uint(&stats, STATS_FLUSHES_FAILED),
                       "a writer did not hand over its last events in time");
 }
