@@ -13,7 +13,7 @@ pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libtracefs libtr
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads the library itself.
 
 # weft_core: everything from bytes to SQL.
-weft_find_sources(core_sources ring base formats symbols store model import export analysis transform render sql db)
+weft_find_sources(core_sources ring base formats symbols schema store model import export analysis transform render sql db)
 add_library(weft_core_objects OBJECT ${core_sources})
 target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS})

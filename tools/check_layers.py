@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 READING = {
-    "base", "wire", "ring", "formats", "symbols", "store", "model", "import", "export", "analysis", "transform",
+    "base", "wire", "ring", "formats", "symbols", "schema", "store", "model", "import", "export", "analysis", "transform",
     "render", "sql",
 }
 MAY_INCLUDE: dict[str, set[str]] = {
@@ -18,20 +18,22 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "formats": {"base"},
     "symbols": {"base"},
     "capture": {"base", "wire", "ring", "formats", "symbols"},
-    "store": {"base"},
+    "schema": {"base"},
+    "store": {"base", "schema"},
     "model": {"base", "store"},
     "import": {"base", "wire", "ring", "formats", "symbols", "model"},
     "export": {"analysis", "base", "formats", "store"},
     "analysis": {"base", "store"},
     "transform": {"base", "store", "model", "analysis"},
     "render": {"base", "store", "analysis"},
-    "sql": {"base", "store", "analysis", "render"},
+    "sql": {"base", "schema", "store", "analysis", "render"},
     "db": READING,
     "server": {"base", "store", "db", "analysis", "render"},
     "cli": READING | {"db", "capture", "server"},
 }
 # Headers that only the listed layers may see, directly or through another header.
 PRIVATE: dict[str, set[str]] = {
+    "schema/checked.h": {"schema"},
     "model/state.h": {"model", "transform"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

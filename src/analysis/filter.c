@@ -53,7 +53,7 @@ static bool list_matches(const char *items, struct text name, int64_t id) {
     return false;
 }
 
-static bool keeps_process(const struct store *store, const struct slice_filter *filter, uint32_t upid) {
+bool filter_keeps_process(const struct store *store, const struct slice_filter *filter, uint32_t upid) {
     return !filter->processes ||
            list_matches(filter->processes, store_text(store, TABLE_PROCESS, PROCESS_NAME, upid),
                         store_get(store, TABLE_PROCESS, PROCESS_PID, upid));
@@ -63,7 +63,7 @@ bool filter_keeps_thread(const struct store *store, const struct slice_filter *f
     if (filter->threads && !list_matches(filter->threads, store_text(store, TABLE_THREAD, THREAD_NAME, utid),
                                          store_get(store, TABLE_THREAD, THREAD_TID, utid)))
         return false;
-    return keeps_process(store, filter, store_get_row(store, TABLE_THREAD, THREAD_UPID, utid));
+    return filter_keeps_process(store, filter, store_get_row(store, TABLE_THREAD, THREAD_UPID, utid));
 }
 
 bool filter_keeps_owner(const struct store *store, const struct slice_filter *filter, uint32_t track) {
@@ -73,7 +73,7 @@ bool filter_keeps_owner(const struct store *store, const struct slice_filter *fi
     if (utid != NO_ROW)
         return filter_keeps_thread(store, filter, utid);
     return !filter->threads &&
-           keeps_process(store, filter, store_get_row(store, TABLE_TRACK, TRACK_UPID, track));
+           filter_keeps_process(store, filter, store_get_row(store, TABLE_TRACK, TRACK_UPID, track));
 }
 
 bool filter_keeps_category(const struct slice_filter *filter, struct text category) {

@@ -20,6 +20,8 @@ struct slice_filter {
 };
 
 bool filter_keeps_thread(const struct store *store, const struct slice_filter *filter, uint32_t utid);
+/* For what belongs to a process but to none of its threads. A list of threads is not consulted. */
+bool filter_keeps_process(const struct store *store, const struct slice_filter *filter, uint32_t upid);
 /* By the track's thread and process; `tracks` is not consulted. */
 bool filter_keeps_owner(const struct store *store, const struct slice_filter *filter, uint32_t track);
 /* A group such as "net,debug" is kept if any of its members is. */

@@ -109,9 +109,10 @@ static int64_t timestamp_of(const struct store *store, int64_t ns) {
 }
 
 static bool has_events(const struct store *store) {
-    return store_rows(store, TABLE_SLICE) || store_rows(store, TABLE_COUNTER) ||
-           store_rows(store, TABLE_THREAD_STATE) || store_rows(store, TABLE_SCHED) ||
-           store_rows(store, TABLE_FTRACE_EVENT);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (schema_table(table)->holds_events && store_rows(store, table))
+            return true;
+    return false;
 }
 
 static int refuse_late_start(const struct store *store) {
@@ -177,6 +178,12 @@ static int write_store(const struct options *options, struct store *store) {
     }
     if (status != WEFT_OK)
         return cli_fail(&err);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct table_spec *spec = schema_table(table);
+        if (losses.rows[table])
+            cli_note("note: %s%s left out: %" PRIu32, spec->rows_are ? "" : "rows of ",
+                     spec->rows_are ? spec->rows_are : spec->name, losses.rows[table]);
+    }
     for (int loss = 0; loss < LOSS_COUNT; loss++)
         if (losses.counts[loss])
             cli_note("note: %s: %" PRIu64, loss_description(loss), (uint64_t)losses.counts[loss]);

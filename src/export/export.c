@@ -55,22 +55,13 @@ static void lose_trace_end(const struct export_job *job, uint64_t unfinished) {
         job_lose(job, LOSS_trace_end, unfinished);
 }
 
-static int64_t stat_value(const struct store *store, struct text name) {
-    for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++)
-        if (text_equal(store_text(store, TABLE_STATS, STATS_NAME, row), name))
-            return store_get(store, TABLE_STATS, STATS_VALUE, row);
-    return 0;
-}
-
 void job_lose_details(const struct export_job *job) {
     const struct store *store = job->store;
     job_lose_cells(job, LOSS_source, TABLE_LABEL, LABEL_SOURCE_FILE);
     job_lose_cells(job, LOSS_track_parent, TABLE_TRACK, TRACK_PARENT_ID);
     job_lose_cells(job, LOSS_parent_process, TABLE_PROCESS, PROCESS_PARENT_UPID);
-    job_lose(job, LOSS_kernel_event, store_rows(store, TABLE_FTRACE_EVENT));
-    job_lose(job, LOSS_task, store_rows(store, TABLE_TASK));
     job_lose(job, LOSS_clock, store_get(store, TABLE_FILE, FILE_CLOCK, 0) != CELL_NULL);
-    lose_trace_end(job, (uint64_t)stat_value(store, TEXT("slice_unfinished")));
+    lose_trace_end(job, (uint64_t)store_stat(store, "slice_unfinished"));
 }
 
 void *job_alloc_rows(const struct export_job *job, enum table_id table, size_t item_bytes) {
@@ -84,16 +75,24 @@ void job_free_rows(const struct export_job *job, enum table_id table, void *item
 
 weft_status export_trace(const struct store *store, enum export_format format, const char *path,
                          struct export_losses *losses, weft_error *err) {
-    static bool (*const writers[])(struct export_job *) = {[EXPORT_JSON] = export_json,
-                                                           [EXPORT_PERFETTO] = export_perfetto,
-                                                           [EXPORT_FXT] = export_fxt,
-                                                           [EXPORT_FOLDED] = export_folded};
+    static const struct {
+        bool (*write)(struct export_job *job);
+        enum table_export carries;
+    } formats[] = {
+        [EXPORT_JSON] = {export_json, IN_JSON},
+        [EXPORT_PERFETTO] = {export_perfetto, IN_PERFETTO},
+        [EXPORT_FXT] = {export_fxt, IN_FXT},
+        [EXPORT_FOLDED] = {export_folded, IN_FOLDED},
+    };
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (schema_table(table)->holds_events && !(schema_table(table)->exports & formats[format].carries))
+            losses->rows[table] = store_rows(store, table);
     struct export_job job = {.store = store, .losses = losses};
     weft_status status = store_check_all(store, err);
     if (status == WEFT_OK)
         status = output_open(path, &job.output, err);
     if (status == WEFT_OK)
-        status = writers[format](&job) ? store_check(store, err) : space_error(store->space, err);
+        status = formats[format].write(&job) ? store_check(store, err) : space_error(store->space, err);
     if (status == WEFT_OK)
         return output_commit(job.output, err);
     output_abort(job.output);

@@ -20,6 +20,7 @@ enum export_loss {
 
 struct export_losses {
     _Atomic uint64_t counts[LOSS_COUNT];
+    uint32_t rows[TABLE_COUNT]; /* Of the tables of events that the format does not carry. */
 };
 
 /* What happened to the things that a loss counts, as a phrase. */

@@ -11,6 +11,13 @@ const char *trace_clock_name(enum trace_clock clock) {
     return names[clock];
 }
 
+enum trace_clock trace_clock_named(struct text name) {
+    for (enum trace_clock clock = TRACE_CLOCK_UNKNOWN + 1; clock < TRACE_CLOCK_COUNT; clock++)
+        if (text_equal(name, text_of(trace_clock_name(clock))))
+            return clock;
+    return TRACE_CLOCK_UNKNOWN;
+}
+
 static bool in_range(int64_t ns) {
     return ns >= -TIME_LIMIT_NS && ns <= TIME_LIMIT_NS;
 }

@@ -14,12 +14,13 @@ struct model *model_create(struct store *store) {
     struct space *space = store->space;
     model->store = store;
     arena_init(&model->staging, space);
-    model->start_ts = model->first_ts = INT64_MAX;
-    model->end_ts = model->last_ts = INT64_MIN;
+    model->first_ts = INT64_MAX;
+    model->last_ts = INT64_MIN;
     model->processes.space = model->threads.space = model->tracks.space = space;
     model->labels.space = model->extras.space = model->clock_syncs.space = space;
     model->process_ids.space = model->thread_ids.space = model->track_ids.space = space;
-    model->label_ids.space = space;
+    model->label_ids.space = model->stack_label_ids.space = space;
+    model->mapping_ids.space = model->frame_ids.space = model->callsite_ids.space = space;
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
         model->clock_delta_ns[clock] = CELL_NULL;
 
@@ -27,8 +28,10 @@ struct model *model_create(struct store *store) {
     model->args = arg_tracker_create(space);
     model->async = async_tracker_create(model);
     model->flows = flow_tracker_create(model);
+    model->samples = sample_tracker_create(space);
     /* Id 0 stands for "none" in these, and is what a call returns after a failure. */
     if (model_require(model, model->strings && model->args && model->async && model->flows &&
+                                 model->samples &&
                                  vec_push(&model->labels,
                                           (struct label){.hash = hash_pair(0, 0), .callsite = NO_ROW}) &&
                                  vec_push(&model->extras, (struct extra){CELL_NULL, CELL_NULL, NO_ROW, 0}))) {
@@ -50,21 +53,28 @@ static void forget_file_ids(struct model *model) {
 void model_destroy(struct model *model) {
     if (!model)
         return;
-    for (int table = 0; table < TABLE_COUNT; table++)
+    for (int table = 0; table < TABLE_COUNT; table++) {
         table_writer_close(&model->writers[table]);
+        vec_free(&model->plain_cells[table]);
+    }
     for (size_t i = 0; i < model->tracks.count; i++) {
         sorter_free(&model->tracks.items[i].items);
         sorter_free(&model->tracks.items[i].marks);
         vec_free(&model->tracks.items[i].open);
     }
     kernel_destroy(model);
-    task_tracker_destroy(model->tasks);
+    sample_tracker_destroy(model->samples);
     flow_tracker_destroy(model->flows);
     async_tracker_destroy(model->async);
     arg_tracker_destroy(model->args);
     string_pool_destroy(model->strings);
     forget_file_ids(model);
     map_free(&model->label_ids);
+    map_free(&model->stack_label_ids);
+    map_free(&model->mapping_ids);
+    map_free(&model->frame_ids);
+    map_free(&model->callsite_ids);
+    map_free(&model->task_labels);
     vec_free(&model->files);
     vec_free(&model->processes);
     vec_free(&model->threads);
@@ -126,6 +136,8 @@ void model_begin_file(struct model *model, const char *name, const char *format,
     struct source_file file = {.name = model_string(model, text_of(name)),
                                .format = model_string(model, text_of(format)),
                                .offset_ns = offset_ns,
+                               .start_ts = INT64_MAX,
+                               .end_ts = INT64_MIN,
                                .first_track = (uint32_t)model->tracks.count};
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
         file.clock_delta_ns[clock] = CELL_NULL;
@@ -140,24 +152,18 @@ static void run_steps(struct model *model, void (*const *steps)(struct model *),
         steps[i](model);
 }
 
-static void record_file(struct model *model) {
-    const struct source_file *file = vec_last(&model->files);
+static void measure_file(struct model *model) {
+    struct source_file *file = vec_last(&model->files);
     if (model->first_ts <= model->last_ts) {
-        model->start_ts = MIN(model->start_ts, model->first_ts + file->shift_ns);
-        model->end_ts = MAX(model->end_ts, model->last_ts + file->shift_ns);
+        file->start_ts = model->first_ts + file->shift_ns;
+        file->end_ts = model->last_ts + file->shift_ns;
     }
-    const int64_t row[FILE_STORED] = {
-        [FILE_NAME] = file->name,
-        [FILE_FORMAT] = file->format,
-        [FILE_CLOCK] = model_string(model, text_of(trace_clock_name(file->clock))),
-        [FILE_SHIFT_NS] = file->shift_ns,
-    };
-    table_writer_add(model_writer(model, TABLE_FILE), row);
 }
 
 void model_end_file(struct model *model) {
     static void (*const steps[])(struct model *) = {
-        clocks_align_file, kernel_end_file, tasks_end_file, async_end_file, slices_pair_file, record_file,
+        clocks_align_file, kernel_end_file,     async_end_file,
+        slices_pair_file,  plain_rows_end_file, measure_file,
     };
     run_steps(model, steps, COUNT_OF(steps));
     forget_file_ids(model);
@@ -243,12 +249,29 @@ static void write_stats(struct model *model) {
     }
 }
 
-static void write_bounds(struct model *model) {
-    if (model->start_ts > model->end_ts)
-        model->start_ts = model->end_ts = 0;
-    struct table_writer *writer = model_writer(model, TABLE_BOUNDS);
-    table_writer_add(writer, (int64_t[BOUNDS_STORED]){model->start_ts, model->end_ts});
-    model_require(model, table_writer_close(writer));
+/* Also the trace's bounds. Both tables are closed, since unfinished slices are measured by them. */
+static void write_files(struct model *model) {
+    int64_t start_ts = INT64_MAX, end_ts = INT64_MIN;
+    for (size_t id = 0; id < model->files.count; id++) {
+        const struct source_file *file = &model->files.items[id];
+        const bool has_times = file->start_ts <= file->end_ts;
+        const int64_t row[FILE_STORED] = {
+            [FILE_NAME] = file->name,
+            [FILE_FORMAT] = file->format,
+            [FILE_CLOCK] = model_string(model, text_of(trace_clock_name(file->clock))),
+            [FILE_SHIFT_NS] = file->shift_ns,
+            [FILE_START_TS] = has_times ? file->start_ts : CELL_NULL,
+            [FILE_END_TS] = has_times ? file->end_ts : CELL_NULL,
+        };
+        table_writer_add(model_writer(model, TABLE_FILE), row);
+        start_ts = MIN(start_ts, file->start_ts);
+        end_ts = MAX(end_ts, file->end_ts);
+    }
+    if (start_ts > end_ts)
+        start_ts = end_ts = 0;
+    table_writer_add(model_writer(model, TABLE_BOUNDS), (int64_t[BOUNDS_STORED]){start_ts, end_ts});
+    model_require(model, table_writer_close(&model->writers[TABLE_FILE]) &&
+                             table_writer_close(&model->writers[TABLE_BOUNDS]));
 }
 
 static void close_writers(struct model *model) {
@@ -258,8 +281,8 @@ static void close_writers(struct model *model) {
 
 weft_status model_finish(struct model *model, weft_error *err) {
     static void (*const steps[])(struct model *) = {
-        write_bounds,   slices_finish, counters_finish,    tracks_finish, flows_finish,
-        threads_finish, write_stats,   string_pool_finish, close_writers,
+        write_files,    slices_finish,  counters_finish, tracks_finish,      flows_finish,
+        samples_finish, threads_finish, write_stats,     string_pool_finish, close_writers,
     };
     run_steps(model, steps, COUNT_OF(steps));
     return model_status(model, err);

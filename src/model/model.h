@@ -142,11 +142,16 @@ void model_set_clock(struct model *model, enum trace_clock clock);
 void model_sync_clock(struct model *model, enum trace_clock clock, int64_t reading_ns, int64_t ts);
 /* "boottime" and so on, as the tables have it; NULL for TRACE_CLOCK_UNKNOWN. */
 const char *trace_clock_name(enum trace_clock clock);
+enum trace_clock trace_clock_named(struct text name);
 
 /* Stretches the trace to hold ts, as every event does. Counts it and returns false if it is out of range. */
 bool model_reach(struct model *model, int64_t ts);
 /* A number for the next event, greater than any before. It keeps events of equal time in file order. */
 uint32_t model_next_order(struct model *model);
+
+/* Adds a row to a plain table (see schema/schema.h) that is not grouped. `cells` has a cell for each stored
+ * column, with times on the file's own clock. */
+void model_add_row(struct model *model, enum table_id table, const int64_t *cells);
 
 /* ---- Strings and labels ---- */
 

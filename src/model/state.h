@@ -30,6 +30,8 @@ struct source_file {
     enum trace_clock clock;
     int64_t offset_ns; /* What the user asked to add. */
     int64_t shift_ns;  /* All that is added to its times; known from model_end_file on. */
+    int64_t start_ts,
+        end_ts; /* Shifted, and so known from then on too. The wrong way round if it has no times. */
     uint32_t first_track;
     bool pinned; /* Its clocks do not move it: offset_ns is its whole shift. */
     /* For each clock with a sync point: its reading less the file's time. Otherwise CELL_NULL. */
@@ -48,7 +50,6 @@ struct model {
     struct arena staging; /* For sorters; cleared by model_finish. */
     uint32_t next_order;
     int64_t first_ts, last_ts; /* Of the current file, on its own clock. */
-    int64_t start_ts, end_ts;  /* Of the files that have ended, shifted. */
     bool file_has_wrapped;     /* The current file is from a ring that overwrote its oldest events. */
 
     VEC(struct source_file) files; /* The last is the current one. */
@@ -58,7 +59,7 @@ struct model {
     VEC(struct label) labels;
     VEC(struct extra) extras;
     struct map process_ids, thread_ids, track_ids; /* Of the current file. */
-    struct map label_ids;
+    struct map label_ids, stack_label_ids, mapping_ids, frame_ids, callsite_ids;
     int64_t clock_delta_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
     VEC(struct clock_sync) clock_syncs;        /* Of the current file. */
     struct {
@@ -66,12 +67,15 @@ struct model {
         uint32_t message;
     } stats[STAT_COUNT];
     struct table_writer writers[TABLE_COUNT];
+    VEC(int64_t) plain_cells[TABLE_COUNT]; /* What model_add_row was given in the current file. */
 
     struct string_pool *strings;
     struct arg_tracker *args;
     struct async_tracker *async;
     struct flow_tracker *flows;
-    struct task_tracker *tasks;
+    struct sample_tracker *samples;
+    struct map task_labels; /* By a task's label and the first letter of a prefix. */
+    uint64_t task_count;
     struct kernel_tracker *kernel; /* NULL until the current file has a kernel event. */
 };
 

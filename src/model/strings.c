@@ -183,6 +183,7 @@ void string_pool_finish(struct model *model) {
             [LABEL_NAME] = label->name,
             [LABEL_SOURCE_FILE] = label->source_file,
             [LABEL_SOURCE_LINE] = label->source_line ? (int64_t)label->source_line : CELL_NULL,
+            [LABEL_CALLSITE_ID] = cell_of_row(label->callsite),
         };
         table_writer_add(writer, row);
     }

@@ -6,13 +6,8 @@
 
 #define TASK_ID_SPACE 0x7461736bU /* Keeps their async and flow ids apart from a format's own. */
 
-struct task_tracker {
-    VEC(struct task) tasks; /* Of the current file. */
-    struct map labels;      /* From a task's label and a prefix's first letter. */
-};
-
 static uint32_t prefixed_label(struct model *model, uint32_t label, const char *prefix) {
-    const uint32_t known = map_get(&model->tasks->labels, label, (uint64_t)prefix[0]);
+    const uint32_t known = map_get(&model->task_labels, label, (uint64_t)prefix[0]);
     if (known != MAP_ABSENT)
         return known;
     const struct label task = model->labels.items[label];
@@ -21,22 +16,29 @@ static uint32_t prefixed_label(struct model *model, uint32_t label, const char *
     buffer_add_text(&name, model_string_text(model, task.name));
     buffer_add_char(&name, ']');
     const uint32_t made = model_label(model, task.category, model_string(model, buffer_text(&name)));
-    model_require(model, !name.failed && map_put(&model->tasks->labels, label, (uint64_t)prefix[0], made));
+    model_require(model, !name.failed && map_put(&model->task_labels, label, (uint64_t)prefix[0], made));
     buffer_free(&name);
     return made;
 }
 
 void task_add(struct model *model, struct task task) {
-    if (!model->tasks && (model->tasks = mem_zeroed(1, sizeof *model->tasks)) != NULL)
-        model->tasks->tasks.space = model->staging.space;
-    if (!model->tasks) {
-        model_require(model, false);
-        return;
-    }
     if (!model_reach(model, task.post_ts) || !model_reach(model, task.dispatch_ts) ||
-        !model_reach(model, task.finish_ts) || !model_require(model, vec_push(&model->tasks->tasks, task)))
+        !model_reach(model, task.finish_ts))
         return;
-    const uint64_t id = hash_pair(TASK_ID_SPACE, model->tasks->tasks.count);
+    const int64_t row[TASK_STORED] = {
+        [TASK_NAME] = label_at(model, task.label)->name,
+        [TASK_TYPE_ID] = task.type_id,
+        [TASK_PRIORITY] = task.priority,
+        [TASK_POST_TS] = task.post_ts,
+        [TASK_DISPATCH_TS] = task.dispatch_ts,
+        [TASK_FINISH_TS] = task.finish_ts,
+        [TASK_QUEUE_DUR] = MAX(task.dispatch_ts - task.post_ts, 0),
+        [TASK_RUN_DUR] = MAX(task.finish_ts - task.dispatch_ts, 0),
+        [TASK_TOTAL_DUR] = MAX(task.finish_ts - task.post_ts, 0),
+        [TASK_UTID] = task.utid,
+    };
+    model_add_row(model, TABLE_TASK, row);
+    const uint64_t id = hash_pair(TASK_ID_SPACE, ++model->task_count);
     const int64_t queued_ts = MIN(task.post_ts, task.dispatch_ts);
     const uint32_t upid = thread_at(model, task.utid)->upid;
     struct details wait = {.label = prefixed_label(model, task.label, "QueueWait"), .args = task.args};
@@ -47,34 +49,4 @@ void task_add(struct model *model, struct task task) {
     flow_attach(model, FLOW_END, id, task.dispatch_ts, &run);
     slice_complete(model, track_of_thread(model, task.utid), task.dispatch_ts,
                    MAX(task.finish_ts - task.dispatch_ts, 0), run);
-}
-
-void tasks_end_file(struct model *model) {
-    const int64_t shift_ns = vec_last(&model->files)->shift_ns;
-    for (size_t i = 0; model->tasks && i < model->tasks->tasks.count; i++) {
-        const struct task *task = &model->tasks->tasks.items[i];
-        const int64_t row[TASK_STORED] = {
-            [TASK_NAME] = model->labels.items[task->label].name,
-            [TASK_TYPE_ID] = task->type_id,
-            [TASK_PRIORITY] = task->priority,
-            [TASK_POST_TS] = task->post_ts + shift_ns,
-            [TASK_DISPATCH_TS] = task->dispatch_ts + shift_ns,
-            [TASK_FINISH_TS] = task->finish_ts + shift_ns,
-            [TASK_QUEUE_DUR] = MAX(task->dispatch_ts - task->post_ts, 0),
-            [TASK_RUN_DUR] = MAX(task->finish_ts - task->dispatch_ts, 0),
-            [TASK_TOTAL_DUR] = MAX(task->finish_ts - task->post_ts, 0),
-            [TASK_UTID] = task->utid,
-        };
-        table_writer_add(model_writer(model, TABLE_TASK), row);
-    }
-    if (model->tasks)
-        vec_free(&model->tasks->tasks);
-}
-
-void task_tracker_destroy(struct task_tracker *tasks) {
-    if (!tasks)
-        return;
-    vec_free(&tasks->tasks);
-    map_free(&tasks->labels);
-    mem_free(tasks);
 }

@@ -52,9 +52,13 @@ struct async_tracker *async_tracker_create(struct model *model);
 void async_tracker_destroy(struct async_tracker *tracker);
 void async_end_file(struct model *model);
 
-/* Writes the rows of the file's tasks, once its shift is known. */
-void tasks_end_file(struct model *model);
-void task_tracker_destroy(struct task_tracker *tasks);
+/* Writes what model_add_row was given, once the file's shift is known. */
+void plain_rows_end_file(struct model *model);
+
+struct sample_tracker *sample_tracker_create(struct space *space);
+void sample_tracker_destroy(struct sample_tracker *tracker);
+/* Needs the slices and the tracks in the store. */
+void samples_finish(struct model *model);
 
 void counters_finish(struct model *model);
 

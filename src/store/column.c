@@ -25,7 +25,7 @@ int64_t column_get_derived(const struct column *column, uint32_t row) {
     else if (spec->kind == COLUMN_LOOKUP)
         cell = column_get(lookup_target(column), column_get_row(&column->table->columns[spec->via], row));
     else if (spec->kind == COLUMN_COMPUTED)
-        spec->compute(column->table, row, 1, &cell);
+        spec->formula->cells(column->table, row, 1, &cell);
     return cell;
 }
 
@@ -129,13 +129,20 @@ void column_read(const struct column *column, uint32_t first, uint32_t count, in
         look_up(lookup_target(column), present, cells);
         break;
     case COLUMN_COMPUTED:
-        spec->compute(column->table, first, present, cells);
+        spec->formula->cells(column->table, first, present, cells);
         break;
     }
 }
 
 struct text column_text(const struct column *column, uint32_t row) {
     return strings_get(column->table->store, column_get(column, row));
+}
+
+struct text column_cell_text(const struct column *column, int64_t cell, struct buffer *scratch) {
+    const struct column_formula *formula = column->spec->formula;
+    if (cell < 0 && cell != CELL_NULL && formula && formula->text)
+        return formula->text(column->table->store, cell, scratch);
+    return strings_get(column->table->store, cell);
 }
 
 struct value column_value(const struct column *column, uint32_t row) {

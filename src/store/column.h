@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "base/text.h"
+#include "schema/schema.h"
 
 #define CELL_NULL INT64_MIN
 #define NO_ROW UINT32_MAX
@@ -18,30 +19,6 @@
 
 struct store;
 struct table;
-
-enum column_type {
-    COLUMN_INT,
-    COLUMN_REAL,
-    COLUMN_TEXT,
-    COLUMN_NUMBER /* A double, but see `exact` below. */
-};
-
-enum column_kind {
-    COLUMN_STORED,
-    COLUMN_ROW_ID,
-    COLUMN_LOOKUP,  /* Column `via` gives a row of `table`, whose `column` gives the cell. */
-    COLUMN_COMPUTED /* By `compute`, from other columns. */
-};
-
-struct column_spec {
-    const char *name;
-    enum column_type type;
-    enum column_kind kind;
-    bool internal; /* Weft's own bookkeeping: not among the columns that users see. */
-    int via, table, column;
-    int exact; /* For COLUMN_NUMBER: the sibling that holds the value as an integer, if it is one. */
-    void (*compute)(const struct table *table, uint32_t first, uint32_t count, int64_t *cells);
-};
 
 /* CHUNK_ROWS cells, or fewer at the end. It holds no pointer, so a file keeps it as it is.
  * With width 8 the data is the cells. Otherwise a cell is min + data[i]; or, if has_null, NULL for a
@@ -79,6 +56,15 @@ struct value {
         double real;
         struct text text;
     };
+};
+
+/* How a computed column is worked out. */
+struct column_formula {
+    void (*cells)(const struct table *table, uint32_t first, uint32_t count, int64_t *cells);
+    /* Only for a column whose cells cannot tell all its values. Text may lie in `scratch`. */
+    struct value (*value)(const struct store *store, uint32_t row, struct buffer *scratch);
+    /* Only for text that is not among the store's strings, and has negative cells: what one stands for. */
+    struct text (*text)(const struct store *store, int64_t cell, struct buffer *scratch);
 };
 
 static inline double cell_to_real(int64_t cell) {
@@ -153,6 +139,8 @@ static inline uint32_t column_get_row(const struct column *column, uint32_t row)
 void column_read(const struct column *column, uint32_t first, uint32_t count, int64_t *cells);
 /* The text lives as long as the store, and a NUL follows it. Its data is NULL for a NULL cell. */
 struct text column_text(const struct column *column, uint32_t row);
+/* What a cell of a text column stands for, even if a formula makes the text up in `scratch`, given empty. */
+struct text column_cell_text(const struct column *column, int64_t cell, struct buffer *scratch);
 /* A COLUMN_NUMBER is a real, but for the integers that a double cannot hold. A NaN is NULL. */
 struct value column_value(const struct column *column, uint32_t row);
 /* The first row in [first, end) whose cell is at least `cell`, or end. The range must be in order. */

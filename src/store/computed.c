@@ -1,55 +1,83 @@
-/* The columns that are worked out from stored ones. Sums wrap, since a damaged store may hold any cell. */
-#include "store/computed.h"
-
-#include "store/store.h"
+/* The formulas of the columns that the schema declares as COMPUTED. Sums wrap, since a damaged store may hold
+ * any cell. */
+#include "store/args.h"
+#include "store/strings.h"
 
 #define BATCH_ROWS 512U
 
-void slice_end_ts_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    const struct column *ts = &table->columns[SLICE_TS], *dur = &table->columns[SLICE_DUR];
+/* Defines a formula from a function that gives the cell of one row. */
+#define ROW_FORMULA(name, cell_of, ...)                                                                      \
+    static void name##_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {    \
+        for (uint32_t i = 0; i < count; i++)                                                                 \
+            cells[i] = cell_of(table, first + i);                                                            \
+    }                                                                                                        \
+    const struct column_formula name##_formula = {.cells = name##_cells, __VA_ARGS__}
+
+static int64_t cell_at(const struct table *table, int column, uint32_t row) {
+    return column_get(&table->columns[column], row);
+}
+
+static int64_t wrapping_sum(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+/* ---- Slices ---- */
+
+static void slice_end_ts_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
     if (count == 1) {
-        const int64_t length = column_get(dur, first);
-        *cells = length < 0 ? store_end_ts(table->store)
-                            : (int64_t)((uint64_t)column_get(ts, first) + (uint64_t)length);
+        const int64_t length = cell_at(table, SLICE_DUR, first);
+        *cells = length < 0 ? store_unfinished_end_ts(table->store, TABLE_SLICE, first)
+                            : wrapping_sum(cell_at(table, SLICE_TS, first), length);
         return;
     }
-    const int64_t trace_end = store_end_ts(table->store);
     int64_t lengths[BATCH_ROWS];
-    column_read(ts, first, count, cells);
+    column_read(&table->columns[SLICE_TS], first, count, cells);
     for (uint32_t done = 0, part; done < count; done += part, cells += part) {
         part = MIN(count - done, BATCH_ROWS);
-        column_read(dur, first + done, part, lengths);
-        for (uint32_t i = 0; i < part; i++)
-            cells[i] = lengths[i] < 0 ? trace_end : (int64_t)((uint64_t)cells[i] + (uint64_t)lengths[i]);
+        column_read(&table->columns[SLICE_DUR], first + done, part, lengths);
+        int64_t signs = 0;
+        for (uint32_t i = 0; i < part; i++) {
+            cells[i] = wrapping_sum(cells[i], lengths[i]);
+            signs |= lengths[i];
+        }
+        for (uint32_t i = 0; signs < 0 && i < part; i++)
+            if (lengths[i] < 0)
+                cells[i] = store_unfinished_end_ts(table->store, TABLE_SLICE, first + done + i);
     }
 }
 
-void slice_parent_stack_id_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
+static void slice_parent_stack_id_cells(const struct table *table, uint32_t first, uint32_t count,
+                                        int64_t *cells) {
     column_read(&table->columns[SLICE_PARENT_ID], first, count, cells);
     for (uint32_t i = 0; i < count; i++)
-        cells[i] =
-            cells[i] == CELL_NULL ? 0 : column_get(&table->columns[SLICE_STACK_ID], cell_to_row(cells[i]));
+        cells[i] = cells[i] == CELL_NULL ? 0 : cell_at(table, SLICE_STACK_ID, cell_to_row(cells[i]));
 }
 
-/* The sample, or CELL_NULL if it is no integer. */
-static int64_t sample_int(const struct table *table, uint32_t row) {
-    return column_get(&table->columns[COUNTER_IS_INT], row) == 1
-               ? column_get(&table->columns[COUNTER_BITS], row)
-               : CELL_NULL;
+const struct column_formula slice_end_ts_formula = {.cells = slice_end_ts_cells};
+const struct column_formula slice_parent_stack_id_formula = {.cells = slice_parent_stack_id_cells};
+
+/* ---- Counters ---- */
+
+/* CELL_NULL if the value is no integer. */
+static int64_t counter_int(const struct table *table, uint32_t row) {
+    return cell_at(table, COUNTER_IS_INT, row) == 1 ? cell_at(table, COUNTER_BITS, row) : CELL_NULL;
 }
 
-static double sample_real(const struct table *table, uint32_t row) {
-    const int64_t bits = column_get(&table->columns[COUNTER_BITS], row);
-    return column_get(&table->columns[COUNTER_IS_INT], row) == 1 ? (double)bits : cell_to_real(bits);
+static double counter_real(const struct table *table, uint32_t row) {
+    const int64_t bits = cell_at(table, COUNTER_BITS, row);
+    return cell_at(table, COUNTER_IS_INT, row) == 1 ? (double)bits : cell_to_real(bits);
+}
+
+static int64_t counter_real_cell(const struct table *table, uint32_t row) {
+    return cell_of_real(counter_real(table, row));
 }
 
 static bool same_track(const struct table *table, uint32_t row, uint32_t neighbour) {
-    const struct column *track = &table->columns[COUNTER_TRACK_ID];
-    return column_get(track, row) == column_get(track, neighbour);
+    return cell_at(table, COUNTER_TRACK_ID, row) == cell_at(table, COUNTER_TRACK_ID, neighbour);
 }
 
-static int64_t sample_int_delta(const struct table *table, uint32_t row) {
-    const int64_t now = sample_int(table, row), before = sample_int(table, row - 1);
+static int64_t counter_int_change(const struct table *table, uint32_t row) {
+    const int64_t now = counter_int(table, row), before = counter_int(table, row - 1);
     int64_t delta;
     if (now == CELL_NULL || before == CELL_NULL || !same_track(table, row, row - 1) ||
         __builtin_sub_overflow(now, before, &delta))
@@ -57,42 +85,121 @@ static int64_t sample_int_delta(const struct table *table, uint32_t row) {
     return delta;
 }
 
-static int64_t sample_delta(const struct table *table, uint32_t row) {
+static int64_t counter_change(const struct table *table, uint32_t row) {
     if (!same_track(table, row, row - 1))
         return CELL_NULL;
-    const int64_t exact = sample_int_delta(table, row);
+    const int64_t exact = counter_int_change(table, row);
     return cell_of_real(exact != CELL_NULL ? (double)exact
-                                           : sample_real(table, row) - sample_real(table, row - 1));
+                                           : counter_real(table, row) - counter_real(table, row - 1));
 }
 
-static int64_t sample_dur(const struct table *table, uint32_t row) {
-    const struct column *ts = &table->columns[COUNTER_TS];
+static int64_t counter_duration(const struct table *table, uint32_t row) {
+    const int64_t ts = cell_at(table, COUNTER_TS, row);
     const int64_t until =
-        same_track(table, row, row + 1) ? column_get(ts, row + 1) : store_end_ts(table->store);
-    return (int64_t)((uint64_t)until - (uint64_t)column_get(ts, row));
+        same_track(table, row, row + 1)
+            ? cell_at(table, COUNTER_TS, row + 1)
+            : store_track_end_ts(table->store, cell_to_row(cell_at(table, COUNTER_TRACK_ID, row)));
+    return until > ts ? (int64_t)((uint64_t)until - (uint64_t)ts) : 0;
 }
 
-void counter_value_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = cell_of_real(sample_real(table, first + i));
+ROW_FORMULA(counter_value, counter_real_cell);
+ROW_FORMULA(counter_int_value, counter_int);
+ROW_FORMULA(counter_delta, counter_change);
+ROW_FORMULA(counter_int_delta, counter_int_change);
+ROW_FORMULA(counter_dur, counter_duration);
+
+/* ---- Threads and the scheduler ---- */
+
+static int64_t is_idle(const struct table *table, uint32_t row) {
+    (void)table;
+    return row == 0;
 }
 
-void counter_int_value_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = sample_int(table, first + i);
+/* As in Perfetto, also where dur is -1. */
+static int64_t sched_end(const struct table *table, uint32_t row) {
+    return wrapping_sum(cell_at(table, SCHED_TS, row), cell_at(table, SCHED_DUR, row));
 }
 
-void counter_dur_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = sample_dur(table, first + i);
+/* The state that the waker was in at the time. If one ends just then, it is that one that did the waking. */
+static int64_t waker_state(const struct table *table, uint32_t row) {
+    const uint32_t waker = cell_to_row(cell_at(table, STATE_WAKER_UTID, row));
+    if (waker == NO_ROW)
+        return CELL_NULL;
+    const struct rows states = store_thread_states(table->store, waker);
+    const int64_t ts = cell_at(table, STATE_TS, row);
+    const uint32_t next = column_lower_bound(&table->columns[STATE_TS], states.first, states.end, ts);
+    const bool begins_then = next < states.end && cell_at(table, STATE_TS, next) == ts;
+    if (begins_then && cell_at(table, STATE_CPU, next) != CELL_NULL)
+        return next;
+    const int64_t dur = cell_at(table, STATE_DUR, next - 1);
+    if (next > states.first && (dur < 0 || wrapping_sum(cell_at(table, STATE_TS, next - 1), dur) >= ts))
+        return next - 1;
+    return begins_then ? (int64_t)next : CELL_NULL;
 }
 
-void counter_delta_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = sample_delta(table, first + i);
+ROW_FORMULA(thread_is_idle, is_idle);
+ROW_FORMULA(sched_ts_end, sched_end);
+ROW_FORMULA(state_waker_id, waker_state);
+
+/* ---- Arguments, whose one stored value shows in several columns ---- */
+
+static int64_t arg_int_cell(const struct table *table, uint32_t row) {
+    const struct arg arg = args_get(table->store, row);
+    return arg.type == ARG_NULL || arg.type == ARG_REAL || arg.type == ARG_STRING ? CELL_NULL : arg.bits;
 }
 
-void counter_int_delta_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
-    for (uint32_t i = 0; i < count; i++)
-        cells[i] = sample_int_delta(table, first + i);
+/* The least integer has the cell of NULL. */
+static struct value arg_int(const struct store *store, uint32_t row, struct buffer *scratch) {
+    (void)scratch;
+    const struct value value = arg_value(store, args_get(store, row));
+    return value.type == VALUE_INT ? value : (struct value){.type = VALUE_NULL};
 }
+
+static int64_t arg_string_cell(const struct table *table, uint32_t row) {
+    const struct arg arg = args_get(table->store, row);
+    return arg.type == ARG_STRING && arg.bits != STRING_NONE ? arg.bits : CELL_NULL;
+}
+
+static int64_t arg_real_cell(const struct table *table, uint32_t row) {
+    const struct arg arg = args_get(table->store, row);
+    return arg.type == ARG_REAL ? cell_of_real(cell_to_real(arg.bits)) : CELL_NULL;
+}
+
+static int64_t arg_type_cell(const struct table *table, uint32_t row) {
+    return ~(int64_t)args_get(table->store, row).type;
+}
+
+static struct text arg_type_text(const struct store *store, int64_t cell, struct buffer *scratch) {
+    (void)store, (void)scratch;
+    return text_of(arg_type_name((enum arg_type) ~cell));
+}
+
+static struct value arg_type_value(const struct store *store, uint32_t row, struct buffer *scratch) {
+    (void)scratch;
+    return (struct value){.type = VALUE_TEXT, .text = text_of(arg_type_name(args_get(store, row).type))};
+}
+
+/* A string's id, so that equal strings have equal cells; or else the complement of the row. */
+static int64_t arg_display_cell(const struct table *table, uint32_t row) {
+    const struct arg arg = args_get(table->store, row);
+    if (arg.type == ARG_NULL)
+        return CELL_NULL;
+    return arg.type == ARG_STRING ? MAX(arg.bits, STRING_NONE) : ~(int64_t)row;
+}
+
+static struct text arg_display_text(const struct store *store, int64_t cell, struct buffer *scratch) {
+    arg_display(store, args_get(store, (uint32_t)~cell), scratch);
+    return buffer_text(scratch);
+}
+
+static struct value arg_display_value(const struct store *store, uint32_t row, struct buffer *scratch) {
+    if (args_get(store, row).type == ARG_NULL)
+        return (struct value){.type = VALUE_NULL};
+    return (struct value){.type = VALUE_TEXT, .text = arg_display_text(store, ~(int64_t)row, scratch)};
+}
+
+ROW_FORMULA(arg_int_value, arg_int_cell, .value = arg_int);
+ROW_FORMULA(arg_string_value, arg_string_cell);
+ROW_FORMULA(arg_real_value, arg_real_cell);
+ROW_FORMULA(arg_value_type, arg_type_cell, .value = arg_type_value, .text = arg_type_text);
+ROW_FORMULA(arg_display_value, arg_display_cell, .value = arg_display_value, .text = arg_display_text);

@@ -122,7 +122,7 @@ enum index_id index_of_column(const struct store *store, const struct column *co
 }
 
 uint32_t index_row(const struct store *store, enum index_id index, uint32_t place) {
-    return store_get_row(store, specs[index].index, INDEX_ROW, place);
+    return store_get_row(store, specs[index].index, 0, place);
 }
 
 /* The first place in [first, end) whose cell is at least `cell`, or end. */

@@ -104,42 +104,89 @@ int64_t store_end_ts(const struct store *store) {
     return bound(store, BOUNDS_END_TS);
 }
 
-/* In each owner table, the count's column follows that of the first row. */
-static struct rows owned_rows(const struct store *store, enum table_id owners, int first_column,
-                              uint32_t owner, enum table_id owned) {
-    const uint32_t rows = store_rows(store, owned);
-    const uint32_t first = store_get_row(store, owners, first_column, owner);
-    const uint32_t count = store_get_row(store, owners, first_column + 1, owner);
+static int64_t file_bound(const struct store *store, uint32_t file, int column, int64_t of_trace) {
+    const int64_t ts = store_get(store, TABLE_FILE, column, file);
+    return ts == CELL_NULL ? of_trace : ts;
+}
+
+int64_t store_file_start_ts(const struct store *store, uint32_t file) {
+    return file_bound(store, file, FILE_START_TS, store_start_ts(store));
+}
+
+int64_t store_file_end_ts(const struct store *store, uint32_t file) {
+    return file_bound(store, file, FILE_END_TS, store_end_ts(store));
+}
+
+int64_t store_unfinished_end_ts(const struct store *store, enum table_id table, uint32_t row) {
+    if (store_rows(store, TABLE_FILE) < 2)
+        return store_end_ts(store);
+    const struct table_spec *spec = store->tables[table].spec;
+    const int column = schema_find_reference(spec, spec->column_count, TABLE_FILE);
+    return store_file_end_ts(store, column == NO_COLUMN ? NO_ROW : store_get_row(store, table, column, row));
+}
+
+int64_t store_track_end_ts(const struct store *store, uint32_t track) {
+    const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
+    const uint32_t upid = utid != NO_ROW ? store_get_row(store, TABLE_THREAD, THREAD_UPID, utid)
+                                         : store_get_row(store, TABLE_TRACK, TRACK_UPID, track);
+    const int64_t ends[] = {store_get(store, TABLE_THREAD, THREAD_END_TS, utid),
+                            store_get(store, TABLE_PROCESS, PROCESS_END_TS, upid)};
+    int64_t end_ts = store_file_end_ts(store, store_get_row(store, TABLE_TRACK, TRACK_FILE_ID, track));
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        end_ts = ends[i] == CELL_NULL ? end_ts : MIN(end_ts, ends[i]);
+    return end_ts;
+}
+
+int64_t store_stat(const struct store *store, const char *name) {
+    for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++)
+        if (text_equal(store_text(store, TABLE_STATS, STATS_NAME, row), text_of(name)))
+            return store_get(store, TABLE_STATS, STATS_VALUE, row);
+    return 0;
+}
+
+struct rows store_group_rows(const struct store *store, enum table_id grouped, uint32_t owner) {
+    const struct table_spec *spec = store->tables[grouped].spec;
+    const enum table_id owners = spec->columns[spec->group_column].target;
+    /* Slices and counters share the columns of their tracks. */
+    if (owners == TABLE_TRACK && store_get(store, TABLE_TRACK, TRACK_KIND, owner) !=
+                                     (grouped == TABLE_COUNTER ? TRACK_COUNTER : TRACK_SLICES))
+        return (struct rows){0, 0};
+    const uint32_t rows = store_rows(store, grouped);
+    const uint32_t first = store_get_row(store, owners, spec->first_row_column, owner);
+    const uint32_t count = store_get_row(store, owners, spec->first_row_column + 1, owner);
     if (first > rows || count > rows - first)
         return (struct rows){0, 0};
     return (struct rows){first, first + count};
 }
 
-static struct rows track_rows(const struct store *store, uint32_t track, enum track_kind kind,
-                              enum table_id owned) {
-    if (store_get(store, TABLE_TRACK, TRACK_KIND, track) != kind)
-        return (struct rows){0, 0};
-    return owned_rows(store, TABLE_TRACK, TRACK_FIRST_ROW, track, owned);
-}
-
 struct rows store_track_slices(const struct store *store, uint32_t track) {
-    return track_rows(store, track, TRACK_SLICES, TABLE_SLICE);
+    return store_group_rows(store, TABLE_SLICE, track);
 }
 
 struct rows store_track_counter_rows(const struct store *store, uint32_t track) {
-    return track_rows(store, track, TRACK_COUNTER, TABLE_COUNTER);
+    return store_group_rows(store, TABLE_COUNTER, track);
 }
 
 struct rows store_cpu_sched(const struct store *store, uint32_t ucpu) {
-    return owned_rows(store, TABLE_CPU, CPU_FIRST_ROW, ucpu, TABLE_SCHED);
+    return store_group_rows(store, TABLE_SCHED, ucpu);
 }
 
 struct rows store_thread_states(const struct store *store, uint32_t utid) {
-    return owned_rows(store, TABLE_THREAD, THREAD_FIRST_STATE, utid, TABLE_THREAD_STATE);
+    return store_group_rows(store, TABLE_THREAD_STATE, utid);
+}
+
+struct rows store_series_samples(const struct store *store, uint32_t series) {
+    return store_group_rows(store, TABLE_SAMPLE, series);
+}
+
+bool store_series_lasts(const struct store *store, uint32_t series) {
+    return text_equal(store_text(store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_KIND, series), TEXT("wait")) &&
+           text_equal(store_text(store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_UNIT, series),
+                      TEXT("nanoseconds"));
 }
 
 struct rows store_set_args(const struct store *store, int64_t arg_set_id) {
-    return owned_rows(store, TABLE_ARG_SET, ARG_SET_FIRST_ROW, cell_to_row(arg_set_id), TABLE_ARG);
+    return store_group_rows(store, TABLE_ARG, cell_to_row(arg_set_id));
 }
 
 struct rows store_slice_descendants(const struct store *store, uint32_t slice) {
@@ -168,11 +215,7 @@ uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time)
     if (after == rows.first)
         return NO_ROW;
     uint32_t slice = after - 1;
-    while (store_get(store, TABLE_SLICE, SLICE_END_TS, slice) < time) {
-        const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
-        if (parent >= slice)
-            return NO_ROW;
-        slice = parent;
-    }
+    while (slice != NO_ROW && store_get(store, TABLE_SLICE, SLICE_END_TS, slice) < time)
+        slice = store_slice_parent(store, slice);
     return slice;
 }

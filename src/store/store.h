@@ -4,7 +4,7 @@
 #define STORE_STORE_H
 
 #include "base/space.h"
-#include "store/schema.h"
+#include "store/column.h"
 
 struct table {
     const struct table_spec *spec;
@@ -77,6 +77,16 @@ static inline struct text store_text(const struct store *store, enum table_id ta
 /* Both are 0 for a trace without events. */
 int64_t store_start_ts(const struct store *store);
 int64_t store_end_ts(const struct store *store);
+/* The same for a file of the trace. In a merge, it may end long before the trace does. */
+int64_t store_file_start_ts(const struct store *store, uint32_t file);
+int64_t store_file_end_ts(const struct store *store, uint32_t file);
+/* Until when a row lasts if its dur is -1: the end of its own file. */
+int64_t store_unfinished_end_ts(const struct store *store, enum table_id table, uint32_t row);
+/* When the track's thread, process or file ends, whichever is first. A counter's last value lasts so long. */
+int64_t store_track_end_ts(const struct store *store, uint32_t track);
+
+/* The value of the row of `stats` with this name, or 0. */
+int64_t store_stat(const struct store *store, const char *name);
 
 /* Rows [first, end). */
 struct rows {
@@ -84,12 +94,28 @@ struct rows {
 };
 
 /* The adjacent rows that belong to something, always within their table. */
+struct rows store_group_rows(const struct store *store, enum table_id grouped, uint32_t owner);
 struct rows store_track_slices(const struct store *store, uint32_t track);
 struct rows store_track_counter_rows(const struct store *store, uint32_t track);
 struct rows store_cpu_sched(const struct store *store, uint32_t ucpu);
 struct rows store_thread_states(const struct store *store, uint32_t utid);
+struct rows store_series_samples(const struct store *store, uint32_t series);
+/* Whether each sample of the series lasts for its weight, as a wait does. Other samples are moments. */
+bool store_series_lasts(const struct store *store, uint32_t series);
 struct rows store_set_args(const struct store *store, int64_t arg_set_id);
 struct rows store_slice_descendants(const struct store *store, uint32_t slice);
+
+/* Always an earlier row, so that a walk to the root ends even in a damaged store; or NO_ROW. */
+static inline uint32_t store_slice_parent(const struct store *store, uint32_t slice) {
+    const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
+    return parent < slice ? parent : NO_ROW;
+}
+
+/* The same for a call site. */
+static inline uint32_t store_callsite_parent(const struct store *store, uint32_t callsite) {
+    const uint32_t parent = store_get_row(store, TABLE_CALLSITE, CALLSITE_PARENT_ID, callsite);
+    return parent < callsite ? parent : NO_ROW;
+}
 
 /* The deepest slice of the track with ts <= time <= end_ts, or NO_ROW. One that begins at that time is
  * preferred to one that ends there. */

@@ -1,135 +1,193 @@
-/* The scheduler's tables, ftrace_event and task: their rows are copied, with new ids and times. */
-#include "analysis/interval.h"
-#include "transform/copy_state.h"
+/* Reads each row, asks whether the cut keeps it, and writes it with new ids and times. */
+#include "transform/copy_rows.h"
+
+#include "transform/copy_ids.h"
 
 struct copier {
     struct store_copy *copy;
     int64_t move_ns;
+    enum table_id table;
+    const struct table_spec *spec;
+    struct schema_timing timing;
+    int owner_column, file_column; /* Each may be NO_COLUMN. */
+    uint32_t last_owner;           /* Rows often have the owner of the one before, and filters are slow. */
+    bool keeps_last_owner;
     int64_t cells[TABLE_MAX_COLUMNS];
 };
 
-/* Reads a row, and tells whether it is of this file and of a thread that the cut keeps. */
-static bool read_row(struct copier *copier, enum table_id table, uint32_t row, int utid_column) {
-    const struct store_copy *copy = copier->copy;
-    for (int column = 0; column < schema_table(table)->stored_count; column++)
-        copier->cells[column] = copy_cell(copy, table, column, row);
-    return filter_keeps_thread(copy->source, &copy->cut.filter, cell_to_row(copier->cells[utid_column]));
+static bool is_plain(const struct table_spec *spec) {
+    return !spec->modelled && !spec->derived;
 }
 
-static void move_time(struct copier *copier, int column) {
-    if (copier->cells[column] != CELL_NULL)
-        copier->cells[column] = time_add(copier->cells[column], copier->move_ns);
+static int find_owner(const struct table_spec *spec) {
+    for (int column = 0; column < spec->stored_count; column++) {
+        const enum table_id target = spec->columns[column].target;
+        if (target == TABLE_THREAD || target == TABLE_PROCESS || target == TABLE_TRACK)
+            return column;
+    }
+    return NO_COLUMN;
 }
 
-/* What is kept whole may reach beyond the window, and the trace must hold it. */
-static bool keeps_span(struct copier *copier, int ts_column, int64_t *dur) {
-    struct model *model = copier->copy->model;
-    if (!copy_keeps_span(copier->copy, &copier->cells[ts_column], dur))
-        return false;
-    move_time(copier, ts_column);
-    model->start_ts = MIN(model->start_ts, MAX(copier->cells[ts_column], -TIME_LIMIT_NS));
-    model->end_ts = MAX(model->end_ts, MIN(time_add(copier->cells[ts_column], MAX(*dur, 0)), TIME_LIMIT_NS));
-    return true;
+static bool keeps_owner(const struct copier *copier, uint32_t owner) {
+    const struct store *source = copier->copy->source;
+    const struct slice_filter *filter = &copier->copy->cut.filter;
+    if (copier->owner_column == NO_COLUMN)
+        return true;
+    switch (copier->spec->columns[copier->owner_column].target) {
+    case TABLE_THREAD:
+        return filter_keeps_thread(source, filter, owner);
+    case TABLE_PROCESS:
+        return !filter->threads && filter_keeps_process(source, filter, owner);
+    default:
+        return filter_keeps_owner(source, filter, owner);
+    }
 }
 
-static void map_thread(struct copier *copier, int column) {
-    copier->cells[column] = cell_of_row(copy_thread(copier->copy, copier->cells[column]));
-}
-
-static void add_row(struct copier *copier, enum table_id table) {
+static struct copier copier_of(struct store_copy *copy, enum table_id table, int64_t move_ns) {
     const struct table_spec *spec = schema_table(table);
-    for (int column = 0; column < spec->stored_count; column++)
-        if (spec->columns[column].type == COLUMN_TEXT)
-            copier->cells[column] = copy_string(copier->copy, copier->cells[column]);
-    table_writer_add(model_writer(copier->copy->model, table), copier->cells);
+    struct copier copier = {.copy = copy,
+                            .move_ns = move_ns,
+                            .table = table,
+                            .spec = spec,
+                            .timing = schema_timing(spec),
+                            .owner_column = find_owner(spec),
+                            .file_column = schema_find_reference(spec, spec->column_count, TABLE_FILE),
+                            .last_owner = NO_ROW};
+    copier.keeps_last_owner = keeps_owner(&copier, NO_ROW);
+    return copier;
 }
 
-static void copy_cpu(struct copier *copier, uint32_t ucpu) {
-    struct model *model = copier->copy->model;
-    const struct rows rows = store_cpu_sched(copier->copy->source, ucpu);
-    const uint32_t first = model_writer(model, TABLE_SCHED)->rows;
-    for (uint32_t row = rows.first; row < rows.end; row++) {
-        if (!read_row(copier, TABLE_SCHED, row, SCHED_UTID) ||
-            !keeps_span(copier, SCHED_TS, &copier->cells[SCHED_DUR]))
-            continue;
-        copier->cells[SCHED_UCPU] = model_writer(model, TABLE_CPU)->rows;
-        map_thread(copier, SCHED_UTID);
-        add_row(copier, TABLE_SCHED);
+/* A row that names no file is of its owner's. If that has none either, it goes with the first. */
+static bool is_of_file(const struct copier *copier, uint32_t row) {
+    const struct store_copy *copy = copier->copy;
+    int64_t file = 0;
+    if (copier->file_column != NO_COLUMN) {
+        file = copy_cell(copy, copier->table, copier->file_column, row);
+    } else if (copier->owner_column != NO_COLUMN) {
+        const enum table_id owners = copier->spec->columns[copier->owner_column].target;
+        const struct table_spec *spec = schema_table(owners);
+        file = copy_cell(copy, owners, schema_find_reference(spec, spec->stored_count, TABLE_FILE),
+                         store_get_row(copy->source, copier->table, copier->owner_column, row));
     }
-    const int64_t cpu[CPU_STORED] = {
-        [CPU_CPU] = copy_cell(copier->copy, TABLE_CPU, CPU_CPU, ucpu),
-        [CPU_FILE_ID] = model_file_id(model),
-        [CPU_FIRST_ROW] = first,
-        [CPU_ROW_COUNT] = model_writer(model, TABLE_SCHED)->rows - first,
-    };
-    table_writer_add(model_writer(model, TABLE_CPU), cpu);
+    return MAX(file, 0) == copy->file;
 }
 
-static void copy_states(struct copier *copier, uint32_t utid) {
-    struct model *model = copier->copy->model;
-    const struct rows rows = store_thread_states(copier->copy->source, utid);
-    const uint32_t first = model_writer(model, TABLE_THREAD_STATE)->rows;
-    for (uint32_t row = rows.first; row < rows.end; row++) {
-        if (!read_row(copier, TABLE_THREAD_STATE, row, STATE_UTID) ||
-            !keeps_span(copier, STATE_TS, &copier->cells[STATE_DUR]))
-            continue;
-        map_thread(copier, STATE_UTID);
-        map_thread(copier, STATE_WAKER_UTID);
-        add_row(copier, TABLE_THREAD_STATE);
-    }
-    const uint32_t count = model_writer(model, TABLE_THREAD_STATE)->rows - first;
-    if (count) {
-        struct thread *thread = thread_at(model, copy_thread(copier->copy, utid));
-        thread->first_state = first;
-        thread->state_count = count;
-    }
-}
-
-/* These tables have no file of their own. A row of the idle thread, or of none, goes with the first. */
-static bool is_of_file(const struct store_copy *copy, enum table_id table, int utid_column, uint32_t row) {
-    const uint32_t utid = store_get_row(copy->source, table, utid_column, row);
-    return MAX(copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, utid), 0) == copy->file;
-}
-
-static void copy_event(struct copier *copier, uint32_t row) {
+/* A row with several times is never trimmed, since what lies between them is the point of it. */
+static bool keeps_times(struct copier *copier) {
+    const struct schema_timing *timing = &copier->timing;
     int64_t dur = 0;
-    if (!read_row(copier, TABLE_FTRACE_EVENT, row, FTRACE_UTID) || !keeps_span(copier, FTRACE_TS, &dur))
-        return;
-    const uint32_t args = copy_arg_set(copier->copy, copier->cells[FTRACE_ARG_SET_ID]);
-    copier->cells[FTRACE_ARG_SET_ID] = args == ARGS_NONE ? CELL_NULL : (int64_t)args;
-    map_thread(copier, FTRACE_UTID);
-    add_row(copier, TABLE_FTRACE_EVENT);
+    if (timing->time_count == 0)
+        return true;
+    if (timing->time_count == 1) {
+        const bool lasts =
+            timing->duration_column != NO_COLUMN && copier->cells[timing->duration_column] != CELL_NULL;
+        return copy_keeps_span(copier->copy, &copier->cells[timing->time_column],
+                               lasts ? &copier->cells[timing->duration_column] : &dur);
+    }
+    int64_t ts = INT64_MAX, end_ts = CELL_NULL;
+    for (int column = 0; column < copier->spec->stored_count; column++) {
+        if (copier->spec->columns[column].role == HOLDS_TIME && copier->cells[column] != CELL_NULL) {
+            ts = MIN(ts, copier->cells[column]);
+            end_ts = MAX(end_ts, copier->cells[column]);
+        }
+    }
+    dur = time_between(ts, end_ts);
+    return copy_keeps_span(copier->copy, &ts, &dur);
 }
 
-/* A task is never trimmed: its durations are the point of it. */
-static void copy_task(struct copier *copier, uint32_t row) {
-    if (!read_row(copier, TABLE_TASK, row, TASK_UTID))
+/* Reads a row into `cells`, and tells whether the cut keeps it. */
+static bool read_row(struct copier *copier, uint32_t row) {
+    for (int column = 0; column < copier->spec->stored_count; column++)
+        copier->cells[column] = copy_cell(copier->copy, copier->table, column, row);
+    const uint32_t owner =
+        copier->owner_column == NO_COLUMN ? NO_ROW : cell_to_row(copier->cells[copier->owner_column]);
+    if (owner != copier->last_owner) {
+        copier->last_owner = owner;
+        copier->keeps_last_owner = keeps_owner(copier, owner);
+    }
+    return copier->keeps_last_owner && keeps_times(copier);
+}
+
+/* What is kept whole may reach beyond the window, and its file must hold it. */
+static void stretch_file(const struct copier *copier) {
+    const struct schema_timing *timing = &copier->timing;
+    if (timing->duration_column == NO_COLUMN || copier->cells[timing->time_column] == CELL_NULL)
         return;
-    int64_t ts = copier->cells[TASK_POST_TS] != CELL_NULL ? copier->cells[TASK_POST_TS]
-                                                          : copier->cells[TASK_DISPATCH_TS];
-    int64_t dur =
-        copier->cells[TASK_FINISH_TS] == CELL_NULL ? -1 : time_between(ts, copier->cells[TASK_FINISH_TS]);
-    if (!copy_keeps_span(copier->copy, &ts, &dur))
-        return;
-    for (int column = TASK_POST_TS; column <= TASK_FINISH_TS; column++)
-        move_time(copier, column);
-    map_thread(copier, TASK_UTID);
-    add_row(copier, TABLE_TASK);
+    struct source_file *file = vec_last(&copier->copy->model->files);
+    const int64_t ts = MAX(copier->cells[timing->time_column], -TIME_LIMIT_NS);
+    file->start_ts = MIN(file->start_ts, ts);
+    file->end_ts =
+        MAX(file->end_ts, MIN(time_add(ts, MAX(copier->cells[timing->duration_column], 0)), TIME_LIMIT_NS));
+}
+
+/* `group`, unless it is NO_ROW, is the cell for the column that the table is grouped by. */
+static void write_row(struct copier *copier, uint32_t group) {
+    const struct table_spec *spec = copier->spec;
+    for (int column = 0; column < spec->stored_count; column++) {
+        int64_t *cell = &copier->cells[column];
+        if (group != NO_ROW && column == spec->group_column)
+            *cell = group;
+        else if (spec->columns[column].role == HOLDS_TIME && *cell != CELL_NULL)
+            *cell = time_add(*cell, copier->move_ns);
+        else
+            *cell = copy_reference(copier->copy, &spec->columns[column], *cell);
+    }
+    stretch_file(copier);
+    table_writer_add(model_writer(copier->copy->model, copier->table), copier->cells);
+}
+
+/* Returns the rows that the group has in the model. */
+static struct rows copy_group(struct copier *copier, uint32_t owner, uint32_t new_owner) {
+    const struct table_writer *writer = model_writer(copier->copy->model, copier->table);
+    const struct rows rows = store_group_rows(copier->copy->source, copier->table, owner);
+    const uint32_t first = writer->rows;
+    for (uint32_t row = rows.first; row < rows.end; row++)
+        if (read_row(copier, row))
+            write_row(copier, new_owner);
+    return (struct rows){first, writer->rows};
+}
+
+/* Each row is written after the groups that it heads, when it is known where those lie. */
+static void copy_table(struct store_copy *copy, enum table_id table, int64_t move_ns) {
+    struct copier copier = copier_of(copy, table, move_ns);
+    enum table_id grouped[TABLE_COUNT];
+    int grouped_count = 0;
+    for (enum table_id other = 0; other < TABLE_COUNT; other++) {
+        const struct table_spec *spec = schema_table(other);
+        if (spec->is_grouped && spec->columns[spec->group_column].target == table)
+            grouped[grouped_count++] = other;
+    }
+    for (uint32_t row = 0; row < store_rows(copy->source, table) && model_ok(copy->model); row++) {
+        if (!is_of_file(&copier, row) || !read_row(&copier, row))
+            continue;
+        for (int i = 0; i < grouped_count; i++) {
+            struct copier members = copier_of(copy, grouped[i], move_ns);
+            const struct rows rows = copy_group(&members, row, model_writer(copy->model, table)->rows);
+            copier.cells[members.spec->first_row_column] = rows.first;
+            copier.cells[members.spec->first_row_column + 1] = rows.end - rows.first;
+        }
+        write_row(&copier, NO_ROW);
+    }
+}
+
+/* Threads head these groups, and the model writes the threads' rows. */
+static void copy_thread_states(struct store_copy *copy, int64_t move_ns) {
+    struct copier copier = copier_of(copy, TABLE_THREAD_STATE, move_ns);
+    for (uint32_t utid = 0; utid < store_rows(copy->source, TABLE_THREAD); utid++) {
+        if (copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, utid) != copy->file)
+            continue;
+        const struct rows rows = copy_group(&copier, utid, NO_ROW);
+        if (rows.first < rows.end) {
+            struct thread *thread = thread_at(copy->model, copy_thread(copy, utid));
+            thread->first_state = rows.first;
+            thread->state_count = rows.end - rows.first;
+        }
+    }
 }
 
 void copy_file_rows(struct store_copy *copy, int64_t move_ns) {
-    const struct store *source = copy->source;
-    struct copier copier = {.copy = copy, .move_ns = move_ns};
-    for (uint32_t ucpu = 0; ucpu < store_rows(source, TABLE_CPU); ucpu++)
-        if (copy_cell(copy, TABLE_CPU, CPU_FILE_ID, ucpu) == copy->file)
-            copy_cpu(&copier, ucpu);
-    for (uint32_t utid = 0; utid < store_rows(source, TABLE_THREAD); utid++)
-        if (copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, utid) == copy->file)
-            copy_states(&copier, utid);
-    for (uint32_t row = 0; row < store_rows(source, TABLE_FTRACE_EVENT); row++)
-        if (is_of_file(copy, TABLE_FTRACE_EVENT, FTRACE_UTID, row))
-            copy_event(&copier, row);
-    for (uint32_t row = 0; row < store_rows(source, TABLE_TASK); row++)
-        if (is_of_file(copy, TABLE_TASK, TASK_UTID, row))
-            copy_task(&copier, row);
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (is_plain(schema_table(table)) && !schema_table(table)->is_grouped)
+            copy_table(copy, table, move_ns);
+    copy_thread_states(copy, move_ns);
 }

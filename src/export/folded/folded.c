@@ -123,9 +123,6 @@ bool export_folded(struct export_job *job) {
                     call_tree_of_work(&sets, 0, &tree, &work) && write_tree(job, &tree);
     if (ok)
         job_lose(job, LOSS_not_work, store_rows(store, TABLE_SLICE) - work->scan.rows);
-    job_lose(job, LOSS_not_stacks,
-             (uint64_t)store_rows(store, TABLE_COUNTER) + store_rows(store, TABLE_FLOW) +
-                 store_rows(store, TABLE_SCHED));
     track_sets_free(&sets);
     call_tree_free(&tree);
     return ok;

@@ -436,7 +436,6 @@ bool export_json(struct export_job *job) {
                     pairs_choose(&writer.pairs, &writer.targets) &&
                     arg_tree_build(&writer.args, job->store) && write_document(&writer);
     job_lose_details(job);
-    job_lose(job, LOSS_sched, store_rows(job->store, TABLE_SCHED));
     pairs_free(&writer.pairs);
     track_targets_free(&writer.targets);
     arg_tree_free(&writer.args);

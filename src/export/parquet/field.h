@@ -2,7 +2,7 @@
 #ifndef EXPORT_PARQUET_FIELD_H
 #define EXPORT_PARQUET_FIELD_H
 
-#include "store/schema.h"
+#include "store/column.h"
 
 #define MAX_FIELDS TABLE_MAX_COLUMNS
 

@@ -126,7 +126,6 @@ bool export_perfetto(struct export_job *job) {
     writer.uuids = job_alloc_rows(job, TABLE_TRACK, sizeof *writer.uuids);
     const bool ok = numbers_assign(&writer.numbers, job, rules) && writer.uuids &&
                     descriptors_write(&writer) && track_events_write(&writer) && kernel_events_write(&writer);
-    job_lose(job, LOSS_task, store_rows(job->store, TABLE_TASK));
     job_free_rows(job, TABLE_TRACK, writer.uuids, sizeof *writer.uuids);
     numbers_free(&writer.numbers);
     return ok;

@@ -110,7 +110,7 @@ static void write_extra(struct nester *nester, uint32_t id, uint32_t row) {
 static bool nest_run(struct nester *nester, const struct event *restrict slices, size_t count) {
     const struct label *labels = nester->model->labels.items;
     const bool extras = has_extras(nester->model);
-    const int64_t shift_ns = nester->shift_ns, trace_end = nester->model->end_ts;
+    const int64_t shift_ns = nester->shift_ns, file_end = nester->file_end_ts;
     int64_t(*restrict cells)[CELLS_STRIDE] = nester->cells->columns;
     int64_t *const self_durs = nester->self_durs;
     struct open_slice *const bottom = nester->stack.items + POPS_AT_ONCE - 1;
@@ -133,7 +133,7 @@ static bool nest_run(struct nester *nester, const struct event *restrict slices,
         int64_t length = cells[SLICE_DUR][at] = slice->value;
         if (UNLIKELY(length == DUR_UNFINISHED)) {
             cells[SLICE_DUR][at] = -1;
-            length = trace_end - ts;
+            length = file_end - ts;
             nester->unfinished++;
         }
         const uint64_t stack_id = MAX(hash_pair(top->stack_id, labels[slice->label].hash) >> 1, 1);
@@ -172,14 +172,15 @@ static bool nest(void *context, const struct event *slices, size_t count) {
     return true;
 }
 
-bool nester_add_track(struct nester *nester, struct sorter *slices, int64_t shift_ns,
+bool nester_add_track(struct nester *nester, struct sorter *slices, const struct source_file *file,
                       struct sorter *misfits) {
     int64_t unused_self_dur = 0;
     nester->stack.space = nester->model->store->space;
     for (nester->stack.count = 0; nester->stack.count < POPS_AT_ONCE;)
         if (!vec_push(&nester->stack, (struct open_slice){INT64_MAX, 0, CELL_NULL, &unused_self_dur}))
             return false;
-    nester->shift_ns = shift_ns;
+    nester->shift_ns = file->shift_ns;
+    nester->file_end_ts = file->end_ts;
     nester->misfits = misfits;
     nester->max_depth = 0;
     const bool ok = sorter_drain(slices, nest, nester);

@@ -39,12 +39,13 @@ struct nester {
     VEC(struct open_slice) stack; /* Its first few entries stand for "no parent". */
     VEC(struct waiting_chunk) waiting;
     struct sorter *misfits;
-    int64_t shift_ns;
+    int64_t shift_ns, file_end_ts;
 };
 
 /* Empties `slices` into the next rows. Those that overlap another without nesting go to `misfits` instead.
  * Returns false when memory runs out. */
-bool nester_add_track(struct nester *nester, struct sorter *slices, int64_t shift_ns, struct sorter *misfits);
+bool nester_add_track(struct nester *nester, struct sorter *slices, const struct source_file *file,
+                      struct sorter *misfits);
 void nester_free(struct nester *nester);
 bool nester_seal_shared(struct model *model, uint32_t index, const struct slice_cells *cells);
 

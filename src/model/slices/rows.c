@@ -63,8 +63,7 @@ static bool add_stretch(struct job *job, uint32_t track, bool extra, struct sort
     struct nester *nester = &job->nester;
     const struct model *model = nester->model;
     const uint32_t first_row = nester->next_row;
-    return nester_add_track(nester, slices, model->files.items[model->tracks.items[track].file].shift_ns,
-                            misfits) &&
+    return nester_add_track(nester, slices, &model->files.items[model->tracks.items[track].file], misfits) &&
            vec_push(&job->stretches, (struct row_range){track, extra, first_row, nester->next_row - first_row,
                                                         nester->max_depth});
 }

@@ -166,7 +166,7 @@ static bool is_owner_term(const struct sql_scan *scan, const struct term *term) 
 
 static bool pick_owner(struct sql_scan *scan, struct time_window *window, uint32_t owner) {
     const struct relation *relation = scan->relation;
-    const struct rows all = relation->clustering->rows_of(relation->store, owner);
+    const struct rows all = store_group_rows(relation->store, relation->entry->table, owner);
     if (all.first >= all.end)
         return true;
     for (int i = 0; i < scan->term_count; i++)
@@ -175,7 +175,7 @@ static bool pick_owner(struct sql_scan *scan, struct time_window *window, uint32
     window->owners_used++;
     struct rows rows = all;
     const struct column *ts = &relation->table->columns[MAX(relation->clustering->ts_column, 0)];
-    if (window->ts && window->ts->low > CELL_NULL + 1)
+    if (window->ts && window->ts->low > CELL_NULL + !ts->spec->optional)
         rows.first = column_lower_bound(ts, rows.first, rows.end, window->ts->low);
     if (window->ts && window->ts->high < INT64_MAX)
         rows.end = column_lower_bound(ts, rows.first, rows.end, window->ts->high + 1);

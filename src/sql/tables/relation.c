@@ -1,111 +1,51 @@
-/* Binds the catalog's lists of columns to a store, and reads fields. */
+/* Binds the views of the schema to a store, and reads fields. */
 #include "sql/tables/relation.h"
+
+#include <assert.h>
 
 #include "sql/connection.h"
 
 /* A batch with at least one row in this many is read whole, with vector code. */
 #define DENSE_ENOUGH 8
 
-static struct rows rows_of_arg_set(const struct store *store, uint32_t set) {
-    return store_set_args(store, set);
-}
-
-static const struct clustering clusterings[] = {
-    {TABLE_SLICE, TABLE_TRACK, SLICE_TRACK_ID, SLICE_TS, store_track_slices},
-    {TABLE_COUNTER, TABLE_TRACK, COUNTER_TRACK_ID, COUNTER_TS, store_track_counter_rows},
-    {TABLE_SCHED, TABLE_CPU, SCHED_UCPU, SCHED_TS, store_cpu_sched},
-    {TABLE_THREAD_STATE, TABLE_THREAD, STATE_UTID, STATE_TS, store_thread_states},
-    {TABLE_ARG, TABLE_ARG_SET, ARG_SET_ID, -1, rows_of_arg_set},
-};
-
-/* Takes the text up to the separator, or all of it. */
-static struct text take_until(struct text *text, char separator) {
-    const char *found = memchr(text->data, separator, text->length);
-    const struct text taken = {text->data, found ? (size_t)(found - text->data) : text->length};
-    const size_t skipped = taken.length + (found != NULL);
-    *text = (struct text){text->data + skipped, text->length - skipped};
-    return taken;
-}
-
-static const struct table *find_table(const struct store *store, struct text name) {
-    for (int id = 0; id < TABLE_COUNT; id++)
-        if (text_equal(text_of(store->tables[id].spec->name), name))
-            return &store->tables[id];
-    return NULL;
-}
-
-static const struct column *find_column(const struct table *table, struct text name) {
-    for (int i = 0; table && i < table->spec->column_count; i++)
-        if (text_equal(text_of(table->spec->columns[i].name), name))
-            return &table->columns[i];
-    return NULL;
-}
-
 /* The store's own lookups become steps too, so that a test of a slice's name is a test of its label. */
-static bool add_step(struct sql_field *field, const struct column *column) {
-    while (column && field->steps < FIELD_MAX_STEPS) {
-        const struct column_spec *spec = column->spec;
-        if (spec->kind != COLUMN_LOOKUP) {
-            field->path[field->steps++] = column;
-            field->type = spec->type;
-            return true;
-        }
-        field->path[field->steps++] = &column->table->columns[spec->via];
-        column = store_column(column->table->store, spec->table, spec->column);
+static void add_step(struct sql_field *field, const struct column *column) {
+    for (; column->spec->kind == COLUMN_LOOKUP;
+         column = store_column(column->table->store, column->spec->table, column->spec->column)) {
+        assert(field->steps + 1 < FIELD_MAX_STEPS);
+        field->path[field->steps++] = &column->table->columns[column->spec->via];
     }
-    return false;
+    field->path[field->steps++] = column;
+    field->type = column->spec->type;
+    field->formula = column->spec->formula && column->spec->formula->value ? column->spec->formula : NULL;
 }
 
-static bool add_field(struct relation *relation, struct text word, bool hidden) {
-    if (relation->field_count == RELATION_MAX_FIELDS)
-        return false;
-    struct sql_field *field = &relation->fields[relation->field_count++];
-    *field = (struct sql_field){.name = take_until(&word, '='), .hidden = hidden};
-    field->formula = catalog_find_formula(relation->entry->table, field->name);
-    if (field->formula) {
-        field->path[field->steps++] = &relation->table->columns[0];
-        field->type = field->formula->type;
-        return true;
+static struct sql_field bind_field(const struct relation *relation, const struct view_column *source) {
+    struct sql_field field = {.name = text_of(source->name), .hidden = source->hidden};
+    enum table_id table = relation->entry->table;
+    for (int step = 0; step < source->steps; step++) {
+        const struct column *column = store_column(relation->store, table, source->path[step]);
+        add_step(&field, column);
+        table = column->spec->target;
     }
-    bool ok =
-        add_step(field, find_column(relation->table, word.length ? take_until(&word, '>') : field->name));
-    while (ok && word.length) {
-        const struct table *table = find_table(relation->store, take_until(&word, '.'));
-        ok = add_step(field, find_column(table, take_until(&word, '>')));
-    }
-    return ok;
+    return field;
 }
 
-static bool add_remaining_fields(struct relation *relation) {
-    const struct table_spec *spec = relation->table->spec;
-    for (int i = 0; i < spec->column_count; i++) {
-        const struct text name = text_of(spec->columns[i].name);
-        if (!spec->columns[i].internal && !relation_find(relation, name) && !add_field(relation, name, false))
-            return false;
-    }
-    return true;
-}
-
-static weft_status bind(struct relation *relation, weft_error *err) {
+static void bind(struct relation *relation) {
     const struct catalog_entry *entry = relation->entry;
-    bool hidden = false;
-    for (struct text list = text_of(entry->columns ? entry->columns : "*"); list.length;) {
-        const struct text word = take_until(&list, ' ');
-        if (text_equal(word, TEXT("|")))
-            hidden = true;
-        else if (text_equal(word, TEXT("*")) ? !add_remaining_fields(relation)
-                                             : !add_field(relation, word, hidden))
-            return error_set(err, WEFT_ERR_ARG, NULL, -1, "the store has no column for %s.%.*s", entry->name,
-                             (int)word.length, word.data);
-    }
-    if (entry->required)
-        relation->required = relation_find(relation, text_of(entry->required));
-    if (entry->tracks != ANY_TRACK)
-        add_step(&relation->track_kind, store_column(relation->store, TABLE_TRACK, TRACK_KIND));
-    for (size_t i = 0; i < COUNT_OF(clusterings); i++)
-        if (clusterings[i].table == entry->table)
-            relation->clustering = &clusterings[i];
-    return WEFT_OK;
+    struct view_column columns[VIEW_MAX_COLUMNS];
+    const int count = schema_view_columns(&entry->view, columns);
+    for (int i = 0; i < count; i++)
+        if (!entry->walk || !columns[i].hidden)
+            relation->fields[relation->field_count++] = bind_field(relation, &columns[i]);
+    relation->required = bind_field(relation, &entry->view.required);
+    relation->selector = bind_field(relation, &entry->view.selector);
+
+    const struct table_spec *spec = relation->table->spec;
+    relation->own_clustering =
+        (struct clustering){entry->table, spec->columns[spec->group_column].target, spec->group_column,
+                            spec->is_ordered ? spec->order_column : NO_COLUMN};
+    relation->clustering = spec->is_grouped ? &relation->own_clustering : NULL;
 }
 
 weft_status relation_get(struct sql_connection *connection, size_t entry, struct relation **out,
@@ -120,12 +60,9 @@ weft_status relation_get(struct sql_connection *connection, size_t entry, struct
     relation->store = connection->store;
     relation->entry = catalog_at(entry);
     relation->table = &connection->store->tables[relation->entry->table];
-    const weft_status status = bind(relation, err);
-    if (status == WEFT_OK)
-        *out = connection->relations[entry] = relation;
-    else
-        relation_destroy(relation);
-    return status;
+    bind(relation);
+    *out = connection->relations[entry] = relation;
+    return WEFT_OK;
 }
 
 void relation_destroy(struct relation *relation) {
@@ -147,7 +84,7 @@ const struct sql_field *relation_find(const struct relation *relation, struct te
 /* SQLite takes min() from the first row of an order only if the column cannot be NULL. */
 static bool is_time(const struct relation *relation, const struct sql_field *field) {
     const struct clustering *clustering = relation->clustering;
-    return clustering && clustering->ts_column >= 0 &&
+    return clustering && clustering->ts_column >= 0 && !field->path[0]->spec->optional &&
            field_is(field, &relation->table->columns[clustering->ts_column]);
 }
 
@@ -201,11 +138,6 @@ static void add_column(const struct sql_batch *batch, const struct column *adden
 }
 
 void batch_read_keys(const struct sql_batch *batch, const struct sql_field *field, int64_t *cells) {
-    if (field->formula) {
-        for (uint32_t i = 0; i < batch->count; i++)
-            cells[i] = field->formula->cell(field->path[0]->table->store, batch->rows[i]);
-        return;
-    }
     batch_read_column(batch, field->path[0], cells);
     if (field->addend)
         add_column(batch, field->addend, cells);

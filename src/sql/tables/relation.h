@@ -8,7 +8,7 @@
 #include "store/keyed.h"
 
 #define FIELD_MAX_STEPS 6
-#define RELATION_MAX_FIELDS 40
+#define RELATION_MAX_FIELDS VIEW_MAX_COLUMNS
 
 struct sql_connection;
 
@@ -17,19 +17,18 @@ struct sql_field {
     enum column_type type;
     bool hidden;
     /* path[0] is a column of the relation's own table: the field's key. Each cell is a row of the next step's
-     * table, so rows with one key have one value. A formula has the table's first column here, unused. */
+     * table, so rows with one key have one value. */
     const struct column *path[FIELD_MAX_STEPS];
     int steps;
-    const struct catalog_formula *formula;
-    const struct column *addend; /* If set, the field is the sum of this and path[0]. */
+    const struct column_formula *formula; /* Set if cells do not tell all its values. */
+    const struct column *addend;          /* If set, the field is the sum of this and path[0]. */
 };
 
 /* Rows that belong to one owner, such as a track, are adjacent, and in order of `ts` if the table has that.
- */
+ * store_group_rows gives them. */
 struct clustering {
     enum table_id table, owners;
     int owner_column, ts_column; /* -1 for none. */
-    struct rows (*rows_of)(const struct store *store, uint32_t owner);
 };
 
 /* An index that is built in the middle of a statement, once scans for a field have cost as much. */
@@ -47,8 +46,8 @@ struct relation {
     int field_count;
     struct sql_field fields[RELATION_MAX_FIELDS];
     struct adaptive_index indexes[RELATION_MAX_FIELDS];
-    const struct sql_field *required; /* Or NULL. */
-    struct sql_field track_kind;      /* If the entry selects tracks by it. */
+    struct sql_field required, selector; /* Those of the view. They have no steps if it lacks them. */
+    struct clustering own_clustering;
     bool has_groups_table;
 };
 

@@ -22,11 +22,11 @@ static void add_range(struct sql_scan *scan, const struct sql_field *field, int6
 
 int sql_scan_start(struct sql_scan *scan, uint32_t slice) {
     struct relation *relation = scan->relation;
-    const int64_t kind = relation->entry->tracks == COUNTER_TRACKS ? TRACK_COUNTER : TRACK_SLICES;
-    if (relation->required)
-        add_range(scan, relation->required, CELL_NULL + 1, INT64_MAX);
-    if (relation->entry->tracks != ANY_TRACK)
-        add_range(scan, &relation->track_kind, kind, kind);
+    const int64_t selected = relation->entry->view.selected_cell;
+    if (relation->required.steps)
+        add_range(scan, &relation->required, CELL_NULL + 1, INT64_MAX);
+    if (relation->selector.steps)
+        add_range(scan, &relation->selector, selected, selected);
     int code = narrow_scan(scan, slice);
     for (int i = 0; i < scan->term_count && code == SQLITE_OK; i++)
         if (!scan->terms[i].done)

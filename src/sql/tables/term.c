@@ -15,7 +15,7 @@ bool term_is_possible(const struct sql_field *field, enum term_comparison compar
     const bool finds_equal = comparison == COMPARE_EQUAL || comparison == COMPARE_IN;
     const bool is_pattern = comparison == COMPARE_GLOB || comparison == COMPARE_LIKE;
     if (field->formula)
-        return field->formula->cell && (finds_equal || (is_pattern && field->type == COLUMN_TEXT));
+        return !field->formula->text && (finds_equal || (is_pattern && field->type == COLUMN_TEXT));
     if (field->type == COLUMN_TEXT)
         return comparison < COMPARE_LESS || comparison > COMPARE_AT_LEAST;
     return (field->type == COLUMN_INT || field_has_reals(field)) && !is_pattern;

@@ -1,0 +1,39 @@
+/* The rows of plain tables. They wait until their file ends, since only then is its shift known. */
+#include <assert.h>
+
+#include "model/trackers.h"
+
+void model_add_row(struct model *model, enum table_id table, const int64_t *cells) {
+    const struct table_spec *spec = schema_table(table);
+    assert(!spec->modelled && !spec->derived && !spec->is_grouped);
+    for (int column = 0; column < spec->stored_count; column++)
+        if (spec->columns[column].role == HOLDS_TIME && cells[column] != CELL_NULL &&
+            !model_reach_inline(model, cells[column]))
+            return;
+    const struct schema_timing timing = schema_timing(spec);
+    if (timing.duration_column != NO_COLUMN && cells[timing.time_column] != CELL_NULL &&
+        cells[timing.duration_column] > 0 &&
+        !model_reach_inline(model, cells[timing.time_column] +
+                                       MIN(cells[timing.duration_column], TIME_LIMIT_NS + 1)))
+        return;
+    model->plain_cells[table].space = model_space(model);
+    for (int column = 0; column < spec->stored_count && model_ok(model); column++)
+        model_require(model, vec_push(&model->plain_cells[table], cells[column]));
+}
+
+void plain_rows_end_file(struct model *model) {
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct table_spec *spec = schema_table(table);
+        for (size_t at = 0; at < model->plain_cells[table].count; at += (size_t)spec->stored_count) {
+            int64_t *cells = model->plain_cells[table].items + at;
+            for (int column = 0; column < spec->stored_count; column++) {
+                if (spec->columns[column].role == HOLDS_TIME)
+                    cells[column] = shifted_time(model, model_file_id(model), cells[column]);
+                else if (spec->columns[column].role == HOLDS_ARG_SET && cells[column] == ARGS_NONE)
+                    cells[column] = CELL_NULL;
+            }
+            table_writer_add(model_writer(model, table), cells);
+        }
+        vec_free(&model->plain_cells[table]);
+    }
+}

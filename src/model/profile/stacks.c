@@ -1,0 +1,74 @@
+/* Interns mappings, frames and call sites. A new one gets its row at once, so ids follow first use. */
+#include "model/profile/profile.h"
+#include "model/trackers.h"
+
+/* The id of the row with this key. If there is none, it is `row`, which is added. */
+static uint32_t intern(struct model *model, enum table_id table, struct map *ids, struct hash128 key,
+                       const int64_t *row) {
+    uint32_t *slot = model_ok(model) ? map_slot(ids, key.low, key.high) : NULL;
+    if (!model_require(model, slot != NULL))
+        return NO_ROW;
+    if (*slot == MAP_ABSENT) {
+        struct table_writer *writer = model_writer(model, table);
+        table_writer_add(writer, row);
+        if (!model_require(model, !writer->failed))
+            return NO_ROW;
+        *slot = writer->rows - 1;
+    }
+    return *slot;
+}
+
+uint32_t profile_mapping(struct model *model, uint32_t name, uint32_t build_id) {
+    const int64_t row[MAPPING_STORED] = {[MAPPING_NAME] = name, [MAPPING_BUILD_ID] = build_id};
+    return intern(model, TABLE_MAPPING, &model->mapping_ids, (struct hash128){name, build_id}, row);
+}
+
+uint32_t profile_frame(struct model *model, const struct profile_frame *frame) {
+    const int64_t row[FRAME_STORED] = {
+        [FRAME_NAME] = frame->name,
+        [FRAME_MAPPING] = cell_of_row(frame->mapping),
+        [FRAME_REL_PC] = frame->rel_pc,
+        [FRAME_SOURCE_FILE] = frame->source_file,
+        [FRAME_SOURCE_LINE] = frame->source_line ? (int64_t)frame->source_line : CELL_NULL,
+        [FRAME_INLINED] = frame->inlined,
+    };
+    return intern(model, TABLE_FRAME, &model->frame_ids, hash_bytes_wide(row, sizeof row), row);
+}
+
+uint32_t profile_frame_named(struct model *model, uint32_t name) {
+    return profile_frame(model,
+                         &(struct profile_frame){.name = name, .mapping = NO_ROW, .rel_pc = CELL_NULL});
+}
+
+uint32_t profile_callsite(struct model *model, uint32_t parent, uint32_t frame) {
+    if (frame == NO_ROW)
+        return parent;
+    const uint32_t known = map_get(&model->callsite_ids, parent, frame);
+    if (known != MAP_ABSENT)
+        return known;
+    const int64_t row[CALLSITE_STORED] = {
+        [CALLSITE_DEPTH] =
+            parent == NO_ROW
+                ? 0
+                : table_writer_get(model_writer(model, TABLE_CALLSITE), CALLSITE_DEPTH, parent) + 1,
+        [CALLSITE_PARENT_ID] = cell_of_row(parent),
+        [CALLSITE_FRAME_ID] = frame,
+    };
+    return intern(model, TABLE_CALLSITE, &model->callsite_ids, (struct hash128){parent, frame}, row);
+}
+
+uint32_t profile_label_with_callsite(struct model *model, uint32_t label, uint32_t callsite) {
+    if (callsite == NO_ROW)
+        return label;
+    uint32_t *slot = map_slot(&model->stack_label_ids, label, callsite);
+    if (!model_require(model, slot != NULL))
+        return label;
+    if (*slot == MAP_ABSENT) {
+        struct label with_stack = *label_at(model, label);
+        with_stack.callsite = callsite;
+        if (!model_require(model, vec_push(&model->labels, with_stack)))
+            return label;
+        *slot = (uint32_t)model->labels.count - 1;
+    }
+    return *slot;
+}
