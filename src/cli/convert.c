@@ -6,13 +6,13 @@
 #include "analysis/interval.h"
 #include "base/output.h"
 #include "cli/answer.h"
+#include "cli/filter_flags.h"
 #include "cli/traces.h"
 #include "db/save.h"
 #include "export/export.h"
 #include "export/parquet/parquet.h"
 #include "transform/copy.h"
 
-#define NOT_GIVEN INT64_MIN
 #define TARGET_NAMES "json|perfetto|fxt|folded|weftdb|parquet"
 
 /* In the order of TARGET_NAMES. The first are those of enum export_format. */
@@ -42,7 +42,7 @@ struct options {
     int target;
     struct flag_list tags;
     struct cut cut;
-    int64_t start_ns, end_ns;
+    struct window_flags window;
 };
 
 /* -1 if the path does not tell. */
@@ -88,8 +88,8 @@ static int check_usage(struct options *options, char **paths, int count) {
     if (to_stdout && options->target != EXPORT_JSON && options->target != EXPORT_FOLDED &&
         isatty(STDOUT_FILENO))
         return cli_usage_error(help.name, "this format is binary: redirect standard output, or name a file");
-    if (options->end_ns != NOT_GIVEN && options->end_ns <= options->start_ns)
-        return cli_usage_error(help.name, "--end must be after --start");
+    if (window_flags_check(help.name, &options->window) != EXIT_DONE)
+        return EXIT_USAGE;
     for (int i = 0; i < count; i++)
         if (answer_would_replace(options->output, paths[i]))
             return cli_usage_error(help.name, "%s is one of the traces to read: name another output",
@@ -98,14 +98,6 @@ static int check_usage(struct options *options, char **paths, int count) {
         return cli_usage_error(help.name,
                                "Parquet keeps traces apart: convert one at a time to use --offset");
     return check_tags(options);
-}
-
-/* A time counts from the trace's start. One too great for that may be a timestamp, as SQL shows them. */
-static int64_t timestamp_of(const struct store *store, int64_t ns) {
-    const int64_t start_ts = store_start_ts(store);
-    const bool is_timestamp = ns > time_between(start_ts, store_end_ts(store)) && ns >= start_ts &&
-                              start_ts > time_between(start_ts, store_end_ts(store));
-    return is_timestamp ? ns : time_add(start_ts, ns);
 }
 
 static bool has_events(const struct store *store) {
@@ -128,10 +120,8 @@ static int refuse_late_start(const struct store *store) {
 static int cut_down(const struct options *options, struct store **store) {
     struct cut cut = options->cut;
     struct slice_filter *filter = &cut.filter;
-    filter->has_window = options->start_ns != NOT_GIVEN || options->end_ns != NOT_GIVEN;
-    filter->start_ts =
-        options->start_ns == NOT_GIVEN ? store_start_ts(*store) : timestamp_of(*store, options->start_ns);
-    filter->end_ts = options->end_ns == NOT_GIVEN ? INT64_MAX : timestamp_of(*store, options->end_ns);
+    if (window_flags_apply(help.name, &options->window, *store, filter) != EXIT_DONE)
+        return EXIT_USAGE;
     if (!filter->has_window && !filter->processes && !filter->threads && !filter->categories)
         return EXIT_DONE;
     if (filter->start_ts > store_end_ts(*store))
@@ -202,12 +192,11 @@ static int convert(const struct options *options, char **paths, int count) {
 }
 
 int convert_command(int argc, char **argv) {
-    struct options options = {.target = -1, .start_ns = NOT_GIVEN, .end_ns = NOT_GIVEN};
+    struct options options = {.target = -1};
     const struct flag flags[] = {
         {"output", 'o', FLAG_TEXT, &options.output, "OUT", "the file to write, or - for standard output"},
         {"to", 0, FLAG_CHOICE, &options.target, TARGET_NAMES, "the format, whatever OUT's ending"},
-        {"start", 0, FLAG_DURATION, &options.start_ns, "TIME", "only from this long after the trace's start"},
-        {"end", 0, FLAG_DURATION, &options.end_ns, "TIME", "only until this long after the trace's start"},
+        WINDOW_FLAGS(&options.window),
         {"clip", 0, FLAG_SWITCH, &options.cut.clip, NULL,
          "trim slices to those times, rather than keep them whole"},
         {"tag", 0, FLAG_LIST, &options.tags, "KEY=VALUE", "for Parquet: a row of the dataset `tag`"},

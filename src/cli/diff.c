@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "cli/answer.h"
+#include "cli/filter_flags.h"
 #include "cli/traces.h"
 #include "render/diff.h"
 

@@ -2,6 +2,7 @@
 #include "render/report.h"
 #include "analysis/report/charts.h"
 #include "cli/answer.h"
+#include "cli/filter_flags.h"
 #include "cli/traces.h"
 
 #define MAX_TOP 1000000
@@ -28,7 +29,8 @@ static const struct command_help help = {
 struct options {
     struct traces traces;
     struct slice_filter filter;
-    int64_t start_ns, end_ns, top;
+    struct window_flags window;
+    int64_t top;
     int format;
     const char *output, *split_key;
     const char *trace; /* If one plain path names the trace. */
@@ -43,11 +45,7 @@ static int format_of_path(const char *path) {
 
 static weft_status render(const struct store *store, const struct options *options, struct buffer *out,
                           weft_error *err) {
-    struct slice_filter filter = options->filter;
-    filter.has_window = options->start_ns != NOT_GIVEN || options->end_ns != NOT_GIVEN;
-    filter.start_ts = time_add(store_start_ts(store), MAX(options->start_ns, 0));
-    filter.end_ts =
-        options->end_ns == NOT_GIVEN ? INT64_MAX : time_add(store_start_ts(store), options->end_ns);
+    const struct slice_filter filter = options->filter;
     const size_t top =
         options->top == NOT_GIVEN ? usual_tops[options->format] : (size_t)MIN(options->top, MAX_TOP);
 
@@ -72,8 +70,8 @@ static weft_status render(const struct store *store, const struct options *optio
 static int check_options(const struct options *options, char *const *paths, int count) {
     if (options->top != NOT_GIVEN && options->top < 1)
         return cli_usage_error(help.name, "--top must be at least 1");
-    if (options->end_ns != NOT_GIVEN && options->end_ns <= MAX(options->start_ns, 0))
-        return cli_usage_error(help.name, "--end must be after --start");
+    if (window_flags_check(help.name, &options->window) != EXIT_DONE)
+        return EXIT_USAGE;
     for (int i = 0; i < count; i++) {
         if (answer_would_replace(options->output, paths[i]))
             return cli_usage_error(help.name, "the report would replace the trace %s", paths[i]);
@@ -82,7 +80,7 @@ static int check_options(const struct options *options, char *const *paths, int 
 }
 
 int report_command(int argc, char **argv) {
-    struct options options = {.start_ns = NOT_GIVEN, .end_ns = NOT_GIVEN, .top = NOT_GIVEN, .format = -1};
+    struct options options = {.top = NOT_GIVEN, .format = -1};
     const struct flag flags[] = {
         {"format", 0, FLAG_CHOICE, &options.format, "text|json|html",
          "how to write it; html adds a flame graph"},
@@ -91,8 +89,7 @@ int report_command(int argc, char **argv) {
         {"top", 0, FLAG_INT, &options.top, "N", "list this many names, and more of the rest"},
         {"by", 0, FLAG_TEXT, &options.split_key, "KEY", "also sum up by the value of this argument"},
         FILTER_FLAGS(&options.filter),
-        {"start", 0, FLAG_DURATION, &options.start_ns, "TIME", "only from this long after the trace's start"},
-        {"end", 0, FLAG_DURATION, &options.end_ns, "TIME", "only until this long after the trace's start"},
+        WINDOW_FLAGS(&options.window),
         TRACE_FLAGS(&options.traces),
         {0}};
     int status;
@@ -109,8 +106,10 @@ int report_command(int argc, char **argv) {
         return status;
     weft_error err;
     struct buffer out = {0};
-    status =
-        render(store, &options, &out, &err) == WEFT_OK ? answer_write(&out, options.output) : cli_fail(&err);
+    status = window_flags_apply(help.name, &options.window, store, &options.filter);
+    if (status == EXIT_DONE)
+        status = render(store, &options, &out, &err) == WEFT_OK ? answer_write(&out, options.output)
+                                                                : cli_fail(&err);
     buffer_free(&out);
     store_destroy(store);
     return status;
