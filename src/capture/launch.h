@@ -1,14 +1,14 @@
-/* Runs a command under the recorder, from start to finish. */
+/* Records a command, a running process or the machine, from start to finish. */
 #ifndef CAPTURE_LAUNCH_H
 #define CAPTURE_LAUNCH_H
 
-#include "capture/kernel/capture.h"
-#include "capture/recorder.h"
+#include "capture/collector.h"
 
 struct launch_options {
     struct recorder_options recorder;
-    struct kernel_capture_options kernel;
+    struct capture_options capture;
     char *const *command; /* Ends with NULL. If it is empty, the run ends with its duration or a signal. */
+    pid_t pid;            /* Instead of a command: a running process, whose end also ends the run. */
     int64_t duration_ns;  /* 0 for no limit. At the limit a command is sent SIGTERM. */
     void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
@@ -17,7 +17,7 @@ struct launch_result {
     bool ran;
     int exit_status; /* As a shell gives it: 128 + a signal, and 126 or 127 if it could not be run. */
     int signal;
-    int64_t kernel_events_lost;
+    struct collector_totals collected;
     struct recorder_totals totals;
 };
 

@@ -291,6 +291,6 @@ weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, i
     return ring_streams(ring) ? finish_stream(recorder, totals, err) : finish_ring(recorder, totals, err);
 }
 
-void recorder_write_kernel(void *recorder, const void *block, size_t bytes) {
-    kernel_writer_add(&((struct recorder *)recorder)->kernel, block, bytes);
+void recorder_write_kernel(struct recorder *recorder, const void *block, size_t bytes) {
+    kernel_writer_add(&recorder->kernel, block, bytes);
 }

@@ -42,6 +42,6 @@ weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, i
                             struct recorder_totals *totals, weft_error *err);
 
 /* Adds a block of the kernel's records. Any thread may call it, but calls must not overlap. */
-void recorder_write_kernel(void *recorder, const void *block, size_t bytes);
+void recorder_write_kernel(struct recorder *recorder, const void *block, size_t bytes);
 
 #endif

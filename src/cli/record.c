@@ -43,7 +43,7 @@ static bool are_triggers(const char *text) {
 
 static const char *fault_in_flags(const struct launch_options *options, const struct record_flags *flags) {
     const uint64_t bytes = flags->ring_bytes != UINT64_MAX ? flags->ring_bytes : flags->buffer_bytes;
-    if (!options->command[0] && !options->kernel.system)
+    if (!options->command[0] && !options->capture.system)
         return "there is no command to run";
     if (strcmp(options->recorder.output, "-") == 0)
         return "standard output is the command's; give -o a file or a named pipe";
@@ -86,11 +86,11 @@ static void explain_no_events(const struct launch_options *options, const struct
 
 static void print_outcome(const struct launch_options *options, const struct launch_result *result) {
     const struct recorder_totals *totals = &result->totals;
-    const bool has_kernel = options->kernel.sched || options->kernel.system;
+    const bool has_kernel = capture_is_wanted(&options->capture);
     if (totals->dropped_events)
         cli_warn("%" PRIu64 " events were dropped; the trace's stats table says why", totals->dropped_events);
-    if (result->kernel_events_lost)
-        cli_warn("the kernel lost %" PRId64 " events", result->kernel_events_lost);
+    if (result->collected.kernel_events_lost)
+        cli_warn("the kernel lost %" PRId64 " events", result->collected.kernel_events_lost);
     if (totals->still_running)
         cli_warn("some of the command's children are still running, and are no longer recorded");
     if (result->signal)
@@ -130,8 +130,8 @@ int record_command(int argc, char **argv) {
          "memory for events on their way to the file (32M)"},
         {"when-full", 0, FLAG_CHOICE, &given.when_full, "wait|drop|stop",
          "what trace points do when it is full"},
-        {"sched", 0, FLAG_SWITCH, &options.kernel.sched, NULL, "also record when the command's threads ran"},
-        {"system", 0, FLAG_SWITCH, &options.kernel.system, NULL,
+        {"sched", 0, FLAG_SWITCH, &options.capture.sched, NULL, "also record when the command's threads ran"},
+        {"system", 0, FLAG_SWITCH, &options.capture.system, NULL,
          "also record the whole machine's scheduler (root)"},
         {"duration", 0, FLAG_DURATION, &options.duration_ns, "TIME",
          "stop after this long; a command gets SIGTERM"},

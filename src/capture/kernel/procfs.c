@@ -53,6 +53,22 @@ bool procfs_cpu_time(int32_t pid, int64_t *used_ns) {
     return true;
 }
 
+/* A field of a stat file, numbered as in proc(5), from 3. The name before those may hold anything. */
+static const char *stat_field(const char *stat, int number) {
+    const char *at = strrchr(stat, ')');
+    for (int i = 2; at && i < number; i++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+bool procfs_process_has_ended(int stat_fd) {
+    char stat[512] = "";
+    if (pread(stat_fd, stat, sizeof stat - 1, 0) <= 0)
+        return true;
+    /* The main thread is a zombie as soon as it exits, though others may go on. */
+    return *stat_field(stat, 3) == 'Z' && strtol(stat_field(stat, 20), NULL, 10) <= 1;
+}
+
 bool procfs_has_host_pids(void) {
     struct stat info;
     return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == HOST_PID_NAMESPACE;

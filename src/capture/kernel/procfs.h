@@ -14,6 +14,8 @@ struct procfs_status {
 bool procfs_status(int32_t tid, struct procfs_status *status);
 bool procfs_memory(int32_t pid, int64_t *resident_bytes, int64_t *mapped_bytes);
 bool procfs_cpu_time(int32_t pid, int64_t *used_ns);
+/* Takes an open /proc/PID/stat. A process that only waits to be reaped has ended. */
+bool procfs_process_has_ended(int stat_fd);
 /* Whether this process sees the pids that tracefs reports: it does not in most containers. */
 bool procfs_has_host_pids(void);
 

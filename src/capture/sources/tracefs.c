@@ -1,15 +1,16 @@
-/* Reads the binary buffer of each CPU, a page at a time and without blocking. */
-#include "capture/kernel/system.h"
-
+/* The source for --system: the whole machine's switches, wake-ups, frequencies, idle states and markers. It
+ * needs root. It reads the binary buffer of each CPU, a page at a time and without blocking. */
 #include <errno.h>
 #include <kbuffer.h>
+#include <sys/utsname.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "capture/kernel/instance.h"
+#include "capture/kernel/procfs.h"
 #include "capture/kernel/shared_markers.h"
 #include "capture/kernel/tracepoints.h"
-#include "ring/system.h"
+#include "capture/sources/source.h"
 
 struct cpu_reader {
     struct tracefs_cpu *file;
@@ -64,23 +65,6 @@ static weft_status start(struct system_trace *trace, weft_error *err) {
                                                     : error_errno(err, instance->path, "start tracing");
 }
 
-weft_status system_trace_open(struct system_trace **out, weft_error *err) {
-    struct system_trace *trace = mem_zeroed(1, sizeof *trace);
-    *out = NULL;
-    if (!trace)
-        return error_nomem(err);
-    const weft_status status = start(trace, err);
-    if (status == WEFT_OK)
-        *out = trace;
-    else
-        system_trace_close(trace);
-    return status;
-}
-
-bool system_trace_has_markers(const struct system_trace *trace) {
-    return trace->instance.markers != MARKERS_MISSED;
-}
-
 /* Returns the time of the page's last event. */
 static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *reader,
                            struct kernel_batch *batch, struct thread_table *known) {
@@ -105,8 +89,9 @@ static int64_t decode_page(struct system_trace *trace, const struct cpu_reader *
     return last_ts;
 }
 
-void system_trace_read(struct system_trace *trace, struct kernel_batch *batch, struct thread_table *known,
-                       bool last) {
+static void poll_tracefs(void *state, struct capture *capture, bool last) {
+    struct system_trace *trace = state;
+    struct kernel_batch *batch = &capture->batch;
     if (last)
         tracefs_trace_off(trace->instance.tracefs);
     if (last && trace->instance.markers == MARKERS_SHARED)
@@ -116,14 +101,13 @@ void system_trace_read(struct system_trace *trace, struct kernel_batch *batch, s
         const struct cpu_reader *reader = &trace->readers.items[i];
         /* A busy CPU's buffer is never empty: stop on catching up with the present. */
         while (tracefs_cpu_read(reader->file, trace->page.data, true) > 0)
-            if (decode_page(trace, reader, batch, known) > now_ns)
+            if (decode_page(trace, reader, batch, &capture->known) > now_ns)
                 break;
     }
 }
 
-void system_trace_close(struct system_trace *trace) {
-    if (!trace)
-        return;
+static void close_tracefs(void *state) {
+    struct system_trace *trace = state;
     for (size_t i = 0; i < trace->readers.count; i++)
         tracefs_cpu_close(trace->readers.items[i].file);
     instance_close(&trace->instance);
@@ -132,3 +116,28 @@ void system_trace_close(struct system_trace *trace) {
     buffer_free(&trace->page);
     mem_free(trace);
 }
+
+static weft_status open_tracefs(struct capture *capture, void **state, weft_error *err) {
+    if (!capture->options.system)
+        return WEFT_OK;
+    struct system_trace *trace = *state = mem_zeroed(1, sizeof *trace);
+    const weft_status status = trace ? start(trace, err) : error_nomem(err);
+    if (!trace || status != WEFT_OK)
+        return status;
+    struct utsname kernel;
+    if (uname(&kernel) == 0)
+        batch_add(&capture->batch, (struct kernel_head){.kind = KERNEL_RELEASE, .cpu = KERNEL_NO_CPU},
+                  (struct kernel_body){0}, text_of(kernel.release));
+    capture->known.whole_machine = true;
+    capture->known.use_procfs = procfs_has_host_pids();
+    if (!capture->known.use_procfs)
+        capture->warn("the kernel's events have the host's pids, and will not match this container's; "
+                      "share the host's pid namespace, or use --sched");
+    else if (trace->instance.markers == MARKERS_MISSED)
+        capture->warn(
+            "markers are not recorded: the top level of tracefs holds another trace that is stopped, "
+            "or another recording is reading it");
+    return WEFT_OK;
+}
+
+const struct source tracefs_source = {open_tracefs, poll_tracefs, close_tracefs};
