@@ -27,6 +27,22 @@ static inline bool text_starts_with(struct text text, struct text prefix) {
     return text.length >= prefix.length && text_equal((struct text){text.data, prefix.length}, prefix);
 }
 
+static inline bool text_ends_with(struct text text, struct text suffix) {
+    return text.length >= suffix.length && (!suffix.length || memcmp(text.data + text.length - suffix.length,
+                                                                     suffix.data, suffix.length) == 0);
+}
+
+/* Splits a list: returns the text before the next separator, or all of it, and takes both off *list. */
+static inline struct text text_take_until(struct text *list, char separator) {
+    if (!list->length)
+        return TEXT("");
+    const char *end = memchr(list->data, separator, list->length);
+    const struct text part = {list->data, end ? (size_t)(end - list->data) : list->length};
+    const size_t taken = part.length + (end != NULL);
+    *list = (struct text){list->data + taken, list->length - taken};
+    return part;
+}
+
 /* Orders by bytes, as SQLite does. */
 int text_compare(struct text a, struct text b);
 bool text_is_utf8(struct text text);

@@ -177,7 +177,7 @@ ALWAYS_INLINE uint32_t add_set(struct model *model, struct hash128 digest, const
 }
 
 uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {
-    const uint32_t set = find_in(bucket_of(&model->args->table, digest.low), digest);
+    const uint32_t set = model_find_arg_set(model, digest);
     return set != ARGS_NONE ? set : add_set(model, digest, args, count);
 }
 

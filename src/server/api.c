@@ -62,16 +62,6 @@ bool request_slice(const struct api_request *request, const char *name, uint32_t
     return true;
 }
 
-struct text request_next_part(struct text *list, char separator) {
-    if (!list->length)
-        return TEXT("");
-    const char *end = memchr(list->data, separator, list->length);
-    const struct text part = {list->data, end ? (size_t)(end - list->data) : list->length};
-    const size_t taken = part.length + (end != NULL);
-    *list = (struct text){list->data + taken, list->length - taken};
-    return part;
-}
-
 struct stop request_stop(const struct api_request *request) {
     return (struct stop){.is_wanted = request->abandoned, .context = request->context};
 }

@@ -46,8 +46,6 @@ const char *request_text(const struct api_request *request, const char *name);
 bool request_int(const struct api_request *request, const char *name, int64_t least, int64_t most,
                  int64_t *value, weft_error *err);
 bool request_slice(const struct api_request *request, const char *name, uint32_t *slice, weft_error *err);
-/* Cuts the text before the next separator off *list and returns it. */
-struct text request_next_part(struct text *list, char separator);
 
 /* For work that is to end once the request is abandoned. */
 struct stop request_stop(const struct api_request *request);

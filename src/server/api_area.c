@@ -94,7 +94,7 @@ static weft_status write_stacks(const struct store *store, const struct slice_fi
 static weft_status parse_tracks(struct text list, uint32_t *tracks, size_t *count, weft_error *err) {
     while (list.length) {
         uint64_t track;
-        if (!decimal_to_uint(request_next_part(&list, ','), &track) || track >= NO_ROW)
+        if (!decimal_to_uint(text_take_until(&list, ','), &track) || track >= NO_ROW)
             return error_set(err, WEFT_ERR_ARG, NULL, -1, "the body must list track ids, with commas");
         tracks[(*count)++] = (uint32_t)track;
     }

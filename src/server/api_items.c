@@ -134,10 +134,10 @@ static const struct lod_kind *parse_kind(struct text text) {
 
 static bool parse_series(struct text text, struct lod_series *series, struct lod_window *window) {
     uint32_t *const fields[] = {&series->id, &window->first_depth, &window->end_depth};
-    series->kind = parse_kind(request_next_part(&text, ':'));
+    series->kind = parse_kind(text_take_until(&text, ':'));
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         uint64_t number;
-        if (!decimal_to_uint(request_next_part(&text, ':'), &number) || number > UINT32_MAX)
+        if (!decimal_to_uint(text_take_until(&text, ':'), &number) || number > UINT32_MAX)
             return false;
         *fields[i] = (uint32_t)number;
     }
@@ -148,7 +148,7 @@ static weft_status add_all_series(struct answer *answer, struct text list, weft_
     uint64_t lanes = 0;
     while (list.length) {
         struct lod_series series;
-        if (!parse_series(request_next_part(&list, ','), &series, &answer->window))
+        if (!parse_series(text_take_until(&list, ','), &series, &answer->window))
             return error_set(err, WEFT_ERR_ARG, NULL, -1, "a series is KIND:ID:FIRST_DEPTH:END_DEPTH");
         lanes += answer->window.end_depth - answer->window.first_depth;
         if (lanes > MAX_LANES)
