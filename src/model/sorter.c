@@ -1,5 +1,31 @@
-/* A one-pass external merge sort. A block joins the merge only when its first event is due, so input
- * that is nearly in order keeps one or two blocks active, and shuffled input all of them. */
+/* How the sorter works.
+ *
+ * Most traces are nearly in time order, some are shuffled, and any may be larger than memory. One method
+ * serves all three: sort the events a block at a time as they arrive, and merge the blocks as they are read.
+ *
+ * Adding. New events gather in the "open" array. When it holds SORTER_BLOCK_EVENTS, they are sorted, packed
+ * to about a third of their size (packing.h) and copied to an arena. That is "sealing" a block. Beyond the
+ * memory budget the arena is backed by a file, so nothing here needs to know whether a block is in memory.
+ *
+ * Reading. Each block has a "cursor", which holds its earliest unread event. The cursors of the blocks that
+ * are being read are "active" and form a heap. The others wait in the order of their first events, and one
+ * joins the heap only when its first event is the earliest of all. The top cursor then gives a whole "run":
+ * all of its events that come before any other cursor's.
+ *
+ * An example, with blocks of four and only the times shown:
+ *
+ *     added      2 1 3 6   5 7 4 8   9 11 10
+ *     sealed     A = 1 2 3 6     B = 4 5 7 8     C = 9 10 11
+ *
+ *     active     waiting     run
+ *     A          B C         1 2 3       stops, because B begins at 4
+ *     B A        C           4 5         stops, because A is at 6
+ *     A B        C           6           A is used up
+ *     B          C           7 8
+ *     C                      9 10 11
+ *
+ * So nearly sorted input keeps one or two blocks active and is read in long runs, at about the cost of a
+ * copy. Shuffled input makes all blocks active at once, and the same code is then an external merge sort. */
 #include "model/sorter.h"
 
 #include <stdlib.h>

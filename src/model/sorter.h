@@ -1,5 +1,4 @@
-/* Puts events in time order, in bounded memory. Events are sorted and packed a block at a time as they
- * arrive, and the blocks are merged as they are read. Input that is nearly in order costs almost nothing. */
+/* Puts events in time order, however many there are. sorter.c explains how, with an example. */
 #ifndef MODEL_SORTER_H
 #define MODEL_SORTER_H
 
