@@ -82,6 +82,7 @@ enum {
     PB_INTERNED_ANNOTATION_NAMES = 3,
     PB_INTERNED_SOURCE_LOCATIONS = 4,
     PB_INTERNED_LOG_BODIES = 20,
+    PB_INTERNED_KERNEL_SYMBOLS = 26,
     PB_INTERNED_TYPE_NAMES = 27,
     PB_INTERNED_STRING_VALUES = 29,
     PB_INTERNED_CORRELATION_IDS = 43
@@ -268,12 +269,15 @@ enum {
 enum {
     PB_TREE_PID = 1,
     PB_TREE_PPID = 2,
-    PB_TREE_CMDLINE = 3
+    PB_TREE_CMDLINE = 3,
+    PB_TREE_UID = 5,
+    PB_TREE_NAMESPACE_PIDS = 6
 };
 enum {
     PB_TREE_TID = 1,
     PB_TREE_THREAD_NAME = 2,
-    PB_TREE_TGID = 3
+    PB_TREE_TGID = 3,
+    PB_TREE_NAMESPACE_TIDS = 4
 };
 
 /* TraceAttributes and its Attribute */
@@ -303,6 +307,9 @@ enum {
     PB_BUNDLE_CLOCK = 5,
     PB_BUNDLE_CLOCK_READING = 6,
     PB_BUNDLE_BOOT_READING = 7,
+    PB_BUNDLE_ERRORS = 8,
+    PB_BUNDLE_LAST_READ = 9,
+    PB_BUNDLE_PREVIOUS_END = 10,
     PB_BUNDLE_DESCRIPTORS = 11
 };
 #define PB_FTRACE_CLOCK_MONOTONIC_RAW 4
@@ -340,7 +347,6 @@ enum {
     PB_FTRACE_RSS = 313,
     PB_FTRACE_OOM_SCORE = 326,
     PB_FTRACE_GENERIC = 327,
-    PB_FTRACE_ZERO = 331,
     PB_FTRACE_RSS_THROTTLED = 359
 };
 /* Among its flags: the event came from a hard or a soft interrupt. */

@@ -116,6 +116,30 @@ uint32_t thread_of_pair(struct model *model, uint32_t upid, int64_t tid) {
     return utid;
 }
 
+static void forget(struct map *ids, int64_t key, uint64_t subkey, uint32_t id) {
+    if (map_get(ids, (uint64_t)key, subkey) == id)
+        map_remove(ids, (uint64_t)key, subkey);
+}
+
+void process_renumber(struct model *model, uint32_t upid, int64_t pid) {
+    if (upid == IDLE)
+        return;
+    forget(&model->process_ids, process_at(model, upid)->pid, 0, upid);
+    process_at(model, upid)->pid = pid;
+    remember(model, &model->process_ids, (uint64_t)pid, 0, upid);
+}
+
+void thread_renumber(struct model *model, uint32_t utid, int64_t tid) {
+    struct thread *thread = thread_at(model, utid);
+    if (utid == IDLE)
+        return;
+    forget(&model->thread_ids, thread->tid, ANY_PROCESS, utid);
+    forget(&model->thread_ids, thread->tid, thread->upid, utid);
+    thread->tid = tid;
+    remember(model, &model->thread_ids, (uint64_t)tid, ANY_PROCESS, utid);
+    thread_set_process(model, utid, thread->upid);
+}
+
 /* The idle ones belong to no file, and have no times. */
 static int64_t time_cell(const struct model *model, uint32_t file, int64_t ts) {
     return file == NO_ROW ? CELL_NULL : shifted_time(model, file, ts);

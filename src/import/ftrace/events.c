@@ -9,6 +9,9 @@
 #include "model/kernel/kernel.h"
 
 #define CLONE_THREAD_FLAG 0x10000
+#define SMALLEST_BUFFER_EVENTS 256
+#define QUIET_CPU_RATIO 16
+#define UNKEPT_WAKE_FIELDS 2 /* The priority and the target CPU. */
 /* Earlier than this, in 2001, a clock_sync's wall time has been cut to 32 bits. */
 #define PLAUSIBLE_REALTIME_NS ((int64_t)1000000000 * 1000000000)
 
@@ -64,22 +67,28 @@ static void add_switch(struct ftrace_events *events, const struct ftrace_line *l
                   priority_fits ? (int32_t)line->value : PRIORITY_UNKNOWN);
 }
 
-/* atrace and Chrome write these markers to tie the trace's clock to others. */
-static void sync_clock(struct model *model, int64_t ts, struct cursor cursor) {
+/* atrace and Chrome write such markers. A parent_ts of 0 says that the trace is on that clock already. */
+bool ftrace_line_syncs_clock(const struct ftrace_line *line, int64_t *ahead_ns) {
+    struct cursor cursor = cursor_of(line->body);
     int64_t reading_ns;
-    if (take_text(&cursor, TEXT("parent_ts="))) {
-        if (decimal_to_scaled(cursor_rest(cursor), 9, &reading_ns))
-            model_sync_clock(model, TRACE_CLOCK_MONOTONIC, reading_ns, ts);
-    } else if (take_text(&cursor, TEXT("realtime_ts=")) &&
-               decimal_to_scaled(cursor_rest(cursor), 6, &reading_ns) && reading_ns > PLAUSIBLE_REALTIME_NS) {
-        model_sync_clock(model, TRACE_CLOCK_REALTIME, reading_ns, ts);
-    }
+    return line->kind == LINE_MARKER && take_text(&cursor, TEXT(CLOCK_SYNC_MARKER "parent_ts=")) &&
+           decimal_to_scaled(cursor_rest(cursor), 9, &reading_ns) &&
+           !__builtin_sub_overflow(reading_ns ? reading_ns : line->ts, line->ts, ahead_ns);
+}
+
+static void sync_clock(struct model *model, const struct ftrace_line *line) {
+    struct cursor cursor = cursor_of(line->body);
+    int64_t ns;
+    if (ftrace_line_syncs_clock(line, &ns))
+        model_sync_clock(model, TRACE_CLOCK_MONOTONIC, line->ts + ns, line->ts);
+    else if (take_text(&cursor, TEXT(CLOCK_SYNC_MARKER "realtime_ts=")) &&
+             decimal_to_scaled(cursor_rest(cursor), 6, &ns) && ns > PLAUSIBLE_REALTIME_NS)
+        model_sync_clock(model, TRACE_CLOCK_REALTIME, ns, line->ts);
 }
 
 static void add_marker(struct ftrace_events *events, const struct ftrace_line *line) {
-    struct cursor cursor = cursor_of(line->body);
-    if (UNLIKELY(take_text(&cursor, TEXT("trace_event_clock_sync: "))))
-        sync_clock(events->model, line->ts, cursor);
+    if (UNLIKELY(text_starts_with(line->body, TEXT(CLOCK_SYNC_MARKER))))
+        sync_clock(events->model, line);
     kernel_marker(events->model, writer_site(events, line), line->body);
 }
 
@@ -96,16 +105,17 @@ static uint32_t key_of(struct ftrace_events *events, struct text name) {
     return recent->key;
 }
 
-static uint32_t argument_set(struct ftrace_events *events, const struct ftrace_line *line) {
+static void add_tracepoint(struct ftrace_events *events, const struct ftrace_line *line) {
     if (!model_require(events->model, vec_reserve(&events->args, line->argument_count)))
-        return ARGS_NONE;
+        return;
     for (uint32_t i = 0; i < line->argument_count; i++) {
         const struct argument *argument = &events->arguments[line->first_argument + i];
         events->args.items[i] = (struct arg){
             key_of(events, argument->key), argument->type,
             argument->type == ARG_STRING ? model_string(events->model, argument->text) : argument->bits};
     }
-    return model_arg_set(events->model, events->args.items, line->argument_count);
+    kernel_tracepoint(events->model, writer_site(events, line), model_string(events->model, line->name),
+                      events->args.items, line->argument_count);
 }
 
 /* The function tracer's lines are "callee <-caller". */
@@ -113,8 +123,7 @@ static void add_other(struct ftrace_events *events, const struct ftrace_line *li
     struct model *model = events->model;
     struct cursor cursor = cursor_of(line->body);
     if (!take_text(&cursor, TEXT("<-"))) {
-        kernel_event(model, writer_site(events, line), model_string(model, line->name),
-                     argument_set(events, line));
+        add_tracepoint(events, line);
         return;
     }
     const struct arg args[] = {
@@ -153,10 +162,44 @@ static void report_losses(struct ftrace_events *events, int64_t ts) {
     events->losses.count = 0;
 }
 
+static void extend_cpu(struct ftrace_events *events, const struct ftrace_line *line) {
+    if (!events->extents.count || events->extents.items[events->last_extent].cpu != line->cpu) {
+        uint32_t index = map_get(&events->extent_ids, line->cpu, 0);
+        if (UNLIKELY(index == MAP_ABSENT)) {
+            index = (uint32_t)events->extents.count;
+            if (!model_require(events->model,
+                               vec_push(&events->extents, (struct cpu_extent){line->cpu, line->ts, 0}) &&
+                                   map_put(&events->extent_ids, line->cpu, 0, index)))
+                return;
+        }
+        events->last_extent = index;
+    }
+    struct cpu_extent *extent = &events->extents.items[events->last_extent];
+    extent->first_ts = MIN(extent->first_ts, line->ts);
+    extent->event_count++;
+}
+
+/* The text does not say which CPUs' buffers were overwritten. But they are all of one size, so a CPU with far
+ * fewer events than another was only quiet. */
+static void report_overwritten(struct ftrace_events *events) {
+    uint64_t most = 0;
+    for (size_t i = 0; i < events->extents.count; i++)
+        most = MAX(most, events->extents.items[i].event_count);
+    for (size_t i = 0; i < events->extents.count; i++) {
+        const struct cpu_extent *extent = &events->extents.items[i];
+        if (most < SMALLEST_BUFFER_EVENTS || extent->event_count * QUIET_CPU_RATIO >= most)
+            kernel_overwritten_until(events->model, extent->first_ts, extent->cpu);
+    }
+}
+
 static void add_event(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset) {
     struct model *model = events->model;
     events->event_count++;
     events->last_ts = line->ts;
+    if (UNLIKELY(events->overwritten))
+        extend_cpu(events, line);
+    if (UNLIKELY(line->has_instance))
+        model_count(model, STAT_kernel_field_skipped, 1);
     if (UNLIKELY(events->losses.count))
         report_losses(events, line->ts);
     if (UNLIKELY(line->unitless))
@@ -171,6 +214,7 @@ static void add_event(struct ftrace_events *events, const struct ftrace_line *li
         break;
     case LINE_WAKING:
     case LINE_WAKEUP:
+        model_count(model, STAT_kernel_field_skipped, UNKEPT_WAKE_FIELDS);
         kernel_wake(model, writer_site(events, line),
                     (line->kind == LINE_WAKING ? WAKE_WAKING : WAKE_WAKEUP) |
                         (line->in_interrupt ? WAKE_IN_INTERRUPT : 0) |
@@ -201,8 +245,10 @@ static void quote(char *destination, size_t capacity, struct text text) {
     snprintf(destination, capacity, "%.*s", (int)MIN(cursor_rest(cursor).length, capacity), cursor.at);
 }
 
-void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset) {
+void ftrace_events_add(struct ftrace_events *events, struct ftrace_line *line, int64_t offset) {
     if (LIKELY(ftrace_line_is_event(line))) {
+        if (__builtin_add_overflow(line->ts, events->shift_ns, &line->ts))
+            line->ts = INT64_MAX;
         add_event(events, line, offset);
     } else if (line->kind == LINE_BAD && events->bad_count++ == 0) {
         events->first_bad_offset = offset;
@@ -213,7 +259,8 @@ void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *l
         model_require(events->model,
                       vec_push(&events->losses, (struct pending_loss){line->cpu, line->value}));
     } else if (line->kind == LINE_OVERWRITTEN) {
-        model_count(events->model, STAT_ftrace_overwritten, line->value);
+        model_count(events->model, STAT_ftrace_overwritten, line->value ? line->value : !events->overwritten);
+        events->overwritten = true;
     } else if (line->kind == LINE_TRACER) {
         quote(events->tracer, sizeof events->tracer, line->body);
     }
@@ -222,11 +269,14 @@ void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *l
 bool ftrace_events_finish(struct ftrace_events *events) {
     const bool is_ftrace = events->event_count || !events->bad_count;
     report_losses(events, events->last_ts);
+    report_overwritten(events);
     if (is_ftrace && events->bad_count) {
         model_warn(events->model, STAT_ftrace_bad_line, events->first_bad_offset,
                    "not an ftrace event: \"%s\"", events->first_bad);
         model_count(events->model, STAT_ftrace_bad_line, (int64_t)events->bad_count - 1);
     }
+    vec_free(&events->extents);
+    map_free(&events->extent_ids);
     vec_free(&events->losses);
     vec_free(&events->args);
     return is_ftrace;

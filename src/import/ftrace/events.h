@@ -9,6 +9,7 @@
 #define RECENT_COMM_BYTES 16
 #define RECENT_KEYS 256
 #define QUOTED_LINE_BYTES 60
+#define CLOCK_SYNC_MARKER "trace_event_clock_sync: "
 
 /* Where a line names a thread, which decides what else it says of it. */
 enum thread_role {
@@ -35,6 +36,13 @@ struct pending_loss {
     int64_t count;
 };
 
+/* What a CPU's buffer held. */
+struct cpu_extent {
+    uint32_t cpu;
+    int64_t first_ts;
+    uint64_t event_count;
+};
+
 /* A zeroed one, with `model` set, is ready. */
 struct ftrace_events {
     struct model *model;
@@ -43,6 +51,11 @@ struct ftrace_events {
     int64_t first_bad_offset;
     char first_bad[QUOTED_LINE_BYTES + 1];
     int64_t last_ts;
+    int64_t shift_ns; /* Added to every time. */
+    bool overwritten; /* Some CPU's buffer was. */
+    VEC(struct cpu_extent) extents;
+    struct map extent_ids;
+    uint32_t last_extent;
     VEC(struct pending_loss) losses;  /* A notice has no time: it takes that of the next event. */
     const struct argument *arguments; /* The list that the lines refer to: set it before adding them. */
     VEC(struct arg) args;
@@ -50,8 +63,10 @@ struct ftrace_events {
     struct recent_key keys[RECENT_KEYS];
 };
 
+/* For a marker that ties the trace's clock to the monotonic clock: how far that clock is ahead. */
+bool ftrace_line_syncs_clock(const struct ftrace_line *line, int64_t *ahead_ns);
 /* `offset` is where the line begins in the file. */
-void ftrace_events_add(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset);
+void ftrace_events_add(struct ftrace_events *events, struct ftrace_line *line, int64_t offset);
 /* Counts the lines that were skipped, unless the text was not ftrace text at all. Returns whether it was. */
 bool ftrace_events_finish(struct ftrace_events *events);
 

@@ -75,7 +75,7 @@ static bool parse_cpu_value(struct cursor cursor, struct ftrace_line *line) {
 }
 
 /* The text up to `next`, which is taken too. */
-static bool take_until(struct cursor *cursor, struct text next, struct text *text) {
+static bool take_before(struct cursor *cursor, struct text next, struct text *text) {
     const char *first = cursor->at;
     if (!skip_past(cursor, next))
         return false;
@@ -85,7 +85,8 @@ static bool take_until(struct cursor *cursor, struct text next, struct text *tex
 
 static bool parse_new_task(struct cursor cursor, struct ftrace_line *line) {
     if (!take_text(&cursor, TEXT("pid=")) || !take_digits(&cursor, &line->first.tid) ||
-        !take_text(&cursor, TEXT(" comm=")) || !take_until(&cursor, TEXT(" clone_flags="), &line->first.comm))
+        !take_text(&cursor, TEXT(" comm=")) ||
+        !take_before(&cursor, TEXT(" clone_flags="), &line->first.comm))
         return false;
     take_text(&cursor, TEXT("0x"));
     const struct text digits = take_token(&cursor);
@@ -119,7 +120,7 @@ static bool parse_rename(struct cursor cursor, struct ftrace_line *line) {
         return false;
     if (!skip_past(&cursor, TEXT(" newcomm=")))
         return false;
-    if (!take_until(&cursor, TEXT(" oom_score_adj="), &line->first.comm))
+    if (!take_before(&cursor, TEXT(" oom_score_adj="), &line->first.comm))
         line->first.comm = cursor_rest(cursor);
     return true;
 }
@@ -127,6 +128,12 @@ static bool parse_rename(struct cursor cursor, struct ftrace_line *line) {
 static bool parse_marker(struct cursor cursor, struct ftrace_line *line) {
     line->body = cursor_rest(cursor);
     return true;
+}
+
+/* A driver's marker is printed in atrace's form, but `trace-cmd report -R` shows its fields instead. */
+static bool is_typed_marker(const struct ftrace_line *line) {
+    return text_ends_with(line->name, TEXT("tracing_mark_write")) && line->body.length > 1 &&
+           line->body.data[1] == '|';
 }
 
 /* trace-cmd shows a marker after its writer in the kernel, by name or by address, or as raw fields. */
@@ -176,4 +183,6 @@ void ftrace_fields_parse(struct ftrace_line *line) {
             return;
         }
     }
+    if (is_typed_marker(line))
+        line->kind = LINE_MARKER;
 }

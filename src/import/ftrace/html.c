@@ -10,6 +10,8 @@
 #include "import/ftrace/pieces.h"
 #include "model/kernel/kernel.h"
 
+#define UNKEPT_PROCESS_COLUMNS 6
+
 enum section {
     SECTION_NONE,
     SECTION_UNDECIDED,
@@ -62,8 +64,14 @@ static void read_process_line(struct page *page, struct cursor line) {
     int64_t pid, other;
     if (found >= 3 && text_equal(columns[0], TEXT("USER")) && text_equal(columns[1], TEXT("PID")))
         page->section = text_equal(columns[2], TEXT("TID")) ? SECTION_THREADS : SECTION_PROCESSES;
-    if (found < wanted || !column_number(columns[1], &pid) || !column_number(columns[2], &other))
+    if (found < wanted || !column_number(columns[1], &pid) || !column_number(columns[2], &other)) {
+        model_count(model, STAT_ftrace_bad_line,
+                    found && !text_equal(columns[0], TEXT("USER")) &&
+                        !text_equal(columns[0], TEXT("PROCESS")));
         return;
+    }
+    model_count(model, STAT_kernel_field_skipped,
+                page->section == SECTION_THREADS ? 1 : UNKEPT_PROCESS_COLUMNS);
     const uint32_t comm = model_string(model, columns[wanted - 1]);
     if (page->section == SECTION_THREADS)
         kernel_describe(model, TIME_LIMIT_NS, kernel_ref_guessed(model, other, pid, comm), STRING_NONE,
@@ -81,6 +89,8 @@ static void skip_section(struct page *page, struct cursor line) {
     if (!harmless)
         model_warn(page->model, STAT_systrace_section_skipped, page->offset,
                    "this section is not ftrace text");
+    else
+        model_count(page->model, STAT_kernel_field_skipped, 1);
 }
 
 static void choose_section(struct page *page, struct cursor line) {
@@ -116,8 +126,7 @@ static bool take_section_start(struct cursor *line) {
 }
 
 static bool cut_suffix(struct cursor *line, struct text suffix) {
-    if (cursor_rest(*line).length < suffix.length ||
-        memcmp(line->end - suffix.length, suffix.data, suffix.length) != 0)
+    if (!text_ends_with(cursor_rest(*line), suffix))
         return false;
     line->end -= suffix.length;
     return true;

@@ -46,9 +46,10 @@ ALWAYS_INLINE bool take_pid_back(const char *first, const char **at, int64_t *pi
 }
 
 /* trace-cmd puts "instance: " before the writer of an event of another buffer. */
-ALWAYS_INLINE struct text clean_comm(struct text comm) {
+ALWAYS_INLINE struct text clean_comm(struct text comm, bool *has_instance) {
     struct cursor cursor = cursor_of(comm);
-    if (comm.length > COMM_MAX_BYTES && skip_past(&cursor, TEXT(": ")))
+    *has_instance = comm.length > COMM_MAX_BYTES && skip_past(&cursor, TEXT(": "));
+    if (*has_instance)
         skip_blanks(&cursor);
     comm = cursor_rest(cursor);
     return text_equal(comm, TEXT("<...>")) || !comm.length ? (struct text){0} : comm;
@@ -61,16 +62,21 @@ ALWAYS_INLINE bool parse_writer(const char *first, const char *end, struct ftrac
         return false;
     if (!take_digits_back(first, &at, &line->writer.tid) || at == first || at[-1] != '-')
         return false;
-    line->writer.comm = clean_comm(text_between(first, at - 1));
+    line->writer.comm = clean_comm(text_between(first, at - 1), &line->has_instance);
     return true;
 }
 
-/* The third flag tells of hard and soft interrupts. */
+ALWAYS_INLINE bool is_interrupt_flag(char flag) {
+    return (flag | 0x20) == 'h' || (flag | 0x20) == 's' || (flag | 0x20) == 'z';
+}
+
+/* The third flag tells of hard and soft interrupts. PREEMPT_RT puts one of its own before it. Elsewhere the
+ * fourth is a hexadecimal digit or a dot, so both places can be tried. */
 ALWAYS_INLINE void take_flags(struct cursor *cursor, struct ftrace_line *line) {
     const struct text flags = take_token(cursor);
-    const char context = (char)(flags.length > 2 ? flags.data[2] | 0x20 : '.');
     line->has_flags = flags.length > 2;
-    line->in_interrupt = context == 'h' || context == 's' || context == 'z';
+    line->in_interrupt = (flags.length > 2 && is_interrupt_flag(flags.data[2])) ||
+                         (flags.length > 3 && is_interrupt_flag(flags.data[3]));
     skip_blanks(cursor);
 }
 
@@ -159,17 +165,27 @@ static bool parse_latency_event(struct cursor cursor, struct ftrace_line *line) 
     return false;
 }
 
-static void parse_comment(struct cursor cursor, struct ftrace_line *line) {
+/* "KEPT/WRITTEN" */
+static void parse_entry_counts(struct cursor cursor, struct ftrace_line *line) {
     int64_t kept, written;
+    if (take_digits(&cursor, &kept) && take_char(&cursor, '/') && take_digits(&cursor, &written) &&
+        written > kept) {
+        line->kind = LINE_OVERWRITTEN;
+        line->value = written - kept;
+    }
+}
+
+static void parse_comment(struct cursor cursor, struct ftrace_line *line) {
     line->kind = LINE_NOTHING;
     if (take_text(&cursor, TEXT("# tracer: "))) {
         line->kind = LINE_TRACER;
         line->body = cursor_rest(cursor);
-    } else if (take_text(&cursor, TEXT("# entries-in-buffer/entries-written: ")) &&
-               take_digits(&cursor, &kept) && take_char(&cursor, '/') && take_digits(&cursor, &written) &&
-               written > kept) {
+    } else if (take_text(&cursor, TEXT("# entries-in-buffer/entries-written: ")) ||
+               (take_text(&cursor, TEXT("# latency: ")) && skip_past(&cursor, TEXT(" #")))) {
+        parse_entry_counts(cursor, line);
+    } else if (take_text(&cursor, TEXT("##### CPU ")) && skip_past(&cursor, TEXT(" buffer started"))) {
         line->kind = LINE_OVERWRITTEN;
-        line->value = written - kept;
+        line->value = 0;
     }
 }
 

@@ -9,7 +9,7 @@ enum line_kind {
     LINE_BAD,         /* Not ftrace text. */
     LINE_STACK_FRAME, /* " => function" */
     LINE_LOST,        /* `value` events of the CPU, or an unknown number for 0. */
-    LINE_OVERWRITTEN, /* The header says that `value` events fell out of the buffers. */
+    LINE_OVERWRITTEN, /* `value` old events fell out of the buffers, or an unknown number for 0. */
     LINE_TRACER,      /* The header names the tracer, in `body`. */
     /* The rest are events, which have a time, a CPU and a writer. */
     LINE_OTHER,
@@ -41,6 +41,7 @@ struct ftrace_line {
     int64_t ts;
     bool unitless; /* The time is a bare count. */
     bool has_flags, in_interrupt;
+    bool has_instance; /* The name of a buffer stands before the writer. */
     struct named_tid writer;
     int64_t writer_pid; /* -1 when unknown. */
     struct text name, body;

@@ -23,6 +23,9 @@ struct ftrace_feed {
     int64_t offset;    /* Of the next piece. */
     bool in_long_line; /* The next piece starts inside a line that is being skipped. */
     bool ended;
+    bool awaits_sync; /* Until the clock_sync marker has come, the text waits in `held`. */
+    VEC(char) held;
+    size_t held_lines_end; /* The lines before it are no such marker. */
     struct piece pieces[PARALLEL_MAX_THREADS];
 };
 
@@ -84,12 +87,12 @@ static void parse_piece(void *context, unsigned worker) {
 
 static bool commit_piece(void *context, unsigned worker) {
     struct ftrace_feed *feed = context;
-    const struct piece *piece = &feed->pieces[worker];
+    struct piece *piece = &feed->pieces[worker];
     if (!model_require(feed->events.model, !piece->failed && !piece->text.failed))
         return false;
     feed->events.arguments = piece->arguments.items;
     for (size_t i = 0; i < piece->lines.count; i++) {
-        const struct ftrace_line *line = &piece->lines.items[i];
+        struct ftrace_line *line = &piece->lines.items[i];
         ftrace_events_add(&feed->events, line, piece->offset + (line->text.data - piece->text.data));
     }
     return model_ok(feed->events.model);
@@ -135,8 +138,8 @@ static void flush_fed_piece(struct ftrace_feed *feed) {
     start_piece(feed, &feed->pieces[0]);
 }
 
-void ftrace_feed_add(struct ftrace_feed *feed, struct text piece) {
-    while (feed && piece.length && model_ok(feed->events.model)) {
+static void add_text(struct ftrace_feed *feed, struct text piece) {
+    while (piece.length && model_ok(feed->events.model)) {
         struct buffer *text = &feed->pieces[0].text;
         const size_t taken = MIN(piece.length, PIECE_BYTES - text->length);
         buffer_add(text, piece.data, taken);
@@ -144,6 +147,52 @@ void ftrace_feed_add(struct ftrace_feed *feed, struct text piece) {
         if (text->length == PIECE_BYTES)
             flush_fed_piece(feed);
     }
+}
+
+void ftrace_feed_align(struct ftrace_feed *feed) {
+    if (feed) {
+        feed->awaits_sync = true;
+        feed->held.space = model_space(feed->events.model);
+    }
+}
+
+/* Looks at the held lines that end by `end`, and sets the shift if one is the marker. */
+static bool find_sync(struct ftrace_feed *feed, size_t end) {
+    struct text rest = {feed->held.items + feed->held_lines_end, end - feed->held_lines_end};
+    feed->held_lines_end = end;
+    if (!rest.length || !memmem(rest.data, rest.length, CLOCK_SYNC_MARKER, sizeof CLOCK_SYNC_MARKER - 1))
+        return false;
+    while (rest.length) {
+        struct ftrace_line line = {0};
+        int64_t ahead_ns;
+        ftrace_line_parse(text_take_until(&rest, '\n'), &line);
+        if (ftrace_line_syncs_clock(&line, &ahead_ns)) {
+            feed->events.shift_ns = ahead_ns;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void release_held(struct ftrace_feed *feed) {
+    feed->awaits_sync = false;
+    add_text(feed, (struct text){feed->held.items, feed->held.count});
+    vec_free(&feed->held);
+}
+
+static void hold(struct ftrace_feed *feed, struct text piece) {
+    if (!model_require(feed->events.model, vec_reserve(&feed->held, feed->held.count + piece.length)))
+        return;
+    char *added = memcpy(feed->held.items + feed->held.count, piece.data, piece.length);
+    feed->held.count += piece.length;
+    const char *newline = memrchr(added, '\n', piece.length);
+    if (newline && find_sync(feed, (size_t)(newline - feed->held.items)))
+        release_held(feed);
+}
+
+void ftrace_feed_add(struct ftrace_feed *feed, struct text piece) {
+    if (feed && piece.length)
+        (feed->awaits_sync ? hold : add_text)(feed, piece);
 }
 
 static void free_feed(struct ftrace_feed *feed) {
@@ -159,6 +208,9 @@ static void free_feed(struct ftrace_feed *feed) {
 bool ftrace_feed_close(struct ftrace_feed *feed) {
     if (!feed)
         return false;
+    if (feed->held.count)
+        find_sync(feed, feed->held.count);
+    release_held(feed);
     feed->ended = true;
     flush_fed_piece(feed);
     const bool is_ftrace = ftrace_events_finish(&feed->events);

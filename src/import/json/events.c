@@ -256,7 +256,7 @@ static bool read_thread_state(const struct event_in_hand *reading) {
     const bool has_cpu = cpu && cpu->type == ARG_INT && cpu->bits >= 0 && cpu->bits < CPU_UNKNOWN;
     model_count(reading->model, STAT_json_field_skipped, event->arg_count - has_cpu);
     kernel_thread_state(reading->model, thread_of(reading), event->ts, MAX(event->dur, -1), name_of(reading),
-                        has_cpu ? (uint32_t)cpu->bits : CPU_UNKNOWN);
+                        has_cpu ? (uint32_t)cpu->bits : CPU_UNKNOWN, (struct blocked_reason){0});
     return true;
 }
 

@@ -140,8 +140,10 @@ size_t json_section_feed(struct json_section *section, struct json_parser *parse
     const size_t taken =
         (size_t)(follow_value(section, text.data, text.data + text.length, done) - text.data);
     if (section->kind == SECTION_FTRACE && section->kept.length) {
-        if (!section->feed)
+        if (!section->feed) {
             section->feed = ftrace_feed_open(section->model, section->offset);
+            ftrace_feed_align(section->feed);
+        }
         ftrace_feed_add(section->feed, buffer_text(&section->kept));
         section->kept.length = 0;
     } else if (section->kind == SECTION_METADATA && section->kept.length + taken > METADATA_MAX_BYTES) {

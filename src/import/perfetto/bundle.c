@@ -1,13 +1,13 @@
 /* Bundles of one CPU's ftrace events, plain and compact. */
 #include "import/perfetto/bundle.h"
 
-#include <inttypes.h>
-
 #include "import/perfetto/event_args.h"
 #include "import/perfetto/ftrace_layouts.h"
+#include "import/perfetto/ftrace_losses.h"
 #include "model/kernel/kernel.h"
 
 #define CLONES_A_THREAD 0x10000
+#define UNKEPT_WAKING_FIELDS 2 /* The priority and the target CPU. */
 
 /* The fields of events that only this file reads. */
 enum {
@@ -46,27 +46,26 @@ enum {
     OOM_SCORE = 2,
     OOM_PID
 };
-enum {
-    ZERO_KIND = 1,
-    ZERO_NAME,
-    ZERO_PID,
-    ZERO_VALUE
-};
 
 struct bundle {
     struct perfetto_reader *reader;
     struct model *model;
-    uint32_t cpu, clock_id;
+    uint32_t clock_id;
     int64_t delta_ns; /* Added to the events' times to put them on that clock. */
-    int64_t first_ts; /* Of its events. */
+    struct bundle_extent extent;
 };
 
-static int64_t time_of(struct bundle *bundle, uint64_t reading) {
+static int64_t convert_reading(const struct bundle *bundle, uint64_t reading) {
     int64_t ts;
     reading += (uint64_t)bundle->delta_ns;
-    if (!clocks_convert(&bundle->reader->clocks, 0, bundle->clock_id, reading, &ts))
-        ts = (int64_t)reading;
-    bundle->first_ts = MIN(bundle->first_ts, ts);
+    return clocks_convert(&bundle->reader->clocks, 0, bundle->clock_id, reading, &ts) ? ts : (int64_t)reading;
+}
+
+/* The time of one of the bundle's events. */
+static int64_t time_of(struct bundle *bundle, uint64_t reading) {
+    const int64_t ts = convert_reading(bundle, reading);
+    bundle->extent.first_ts = MIN(bundle->extent.first_ts, ts);
+    bundle->extent.last_reading = MAX(bundle->extent.last_reading, reading);
     if (ts <= TIME_LIMIT_NS)
         bundle->reader->latest_ts = MAX(bundle->reader->latest_ts, ts);
     return ts;
@@ -89,8 +88,15 @@ static enum wake_kind wake_kind_of(enum wake_kind kind, uint64_t flags) {
 
 /* ---- Events that the model has no call for ---- */
 
+/* Weft writes the slices that an event stood for as slices, beside the event itself. */
 static void add_row(const struct bundle *bundle, struct kernel_site site, uint32_t name) {
-    kernel_event(bundle->model, site, name, event_args_take(bundle->reader));
+    struct perfetto_reader *reader = bundle->reader;
+    if (reader->written_by_weft &&
+        !text_equal(model_string_text(bundle->model, name), TEXT("sched_blocked_reason")))
+        kernel_event(bundle->model, site, name, event_args_take(reader));
+    else
+        kernel_tracepoint(bundle->model, site, name, reader->args.items, reader->args.count);
+    reader->args.count = 0;
 }
 
 static void add_generic(const struct bundle *bundle, struct kernel_site site,
@@ -144,23 +150,6 @@ static void add_memory(const struct bundle *bundle, struct kernel_site site,
                        model_string(model, TEXT("bytes")), bytes);
 }
 
-/* Some Android kernels write markers as an event named "0". */
-static void add_zero_marker(const struct bundle *bundle, struct kernel_site site,
-                            const struct proto_message *event) {
-    struct buffer *text = &bundle->reader->scratch;
-    const uint64_t kind = message_uint(event, ZERO_KIND);
-    const char phase = kind & 1 ? 'B' : kind & 2 ? 'E' : 'C';
-    text->length = 0;
-    buffer_printf(text, "%c|%d", phase, message_int32(event, ZERO_PID));
-    if (phase != 'E') {
-        buffer_add_char(text, '|');
-        buffer_add_text(text, message_text(event, ZERO_NAME));
-    }
-    if (phase == 'C')
-        buffer_printf(text, "|%" PRId64, message_int(event, ZERO_VALUE));
-    kernel_marker(bundle->model, site, buffer_text(text));
-}
-
 /* ---- Plain events ---- */
 
 static uint32_t program_name(struct model *model, struct text path) {
@@ -200,12 +189,36 @@ static bool add_life_event(const struct bundle *bundle, struct kernel_site site,
     return true;
 }
 
+/* Of the events that are no rows of ftrace_event, the fields that no table keeps, as FIELD_BITs. */
+static uint32_t unkept_fields(uint32_t number) {
+    switch (number) {
+    case PB_FTRACE_SWITCH:
+        return ~(uint32_t)(FIELD_BIT(PB_SWITCH_NEXT_PRIORITY + 1) - 1);
+    case PB_FTRACE_WAKING:
+    case PB_FTRACE_WAKEUP_NEW:
+    case PB_FTRACE_WAKEUP:
+    case PB_FTRACE_EXIT:
+    case PB_FTRACE_FREE:
+        return ~(uint32_t)(FIELD_BIT(PB_TASK_PID) | FIELD_BIT(PB_TASK_COMM));
+    case PB_FTRACE_NEW_TASK:
+        return ~(uint32_t)(FIELD_BIT(NEW_TASK_PID) | FIELD_BIT(NEW_TASK_COMM) | FIELD_BIT(NEW_TASK_FLAGS));
+    case PB_FTRACE_RENAME:
+        return ~(uint32_t)(FIELD_BIT(RENAME_PID) | FIELD_BIT(RENAME_COMM));
+    case PB_FTRACE_PRINT:
+        return ~(uint32_t)FIELD_BIT(PRINT_TEXT);
+    default:
+        return 0;
+    }
+}
+
 static void add_event(const struct bundle *bundle, struct kernel_site site, const struct proto_field *body,
                       uint64_t flags) {
     struct model *model = bundle->model;
     struct proto_message event;
     if (!reader_decode(bundle->reader, &event, body->bytes))
         return;
+    model_count(model, STAT_kernel_field_skipped,
+                __builtin_popcount(event.present & unkept_fields(body->number)));
     switch (body->number) {
     case PB_FTRACE_SWITCH:
         site.ref = ref_in(bundle, &event, PB_SWITCH_PREV_PID, PB_SWITCH_PREV_COMM);
@@ -225,9 +238,6 @@ static void add_event(const struct bundle *bundle, struct kernel_site site, cons
     case PB_FTRACE_PRINT:
         kernel_marker(model, site,
                       message_has(&event, PRINT_TEXT) ? message_text(&event, PRINT_TEXT) : TEXT(""));
-        break;
-    case PB_FTRACE_ZERO:
-        add_zero_marker(bundle, site, &event);
         break;
     case PB_FTRACE_FREQUENCY:
     case PB_FTRACE_IDLE:
@@ -268,11 +278,15 @@ static void read_event(struct bundle *bundle, struct text bytes) {
             tid = (uint32_t)field.value;
         else if (field.number == PB_FTRACE_FLAGS)
             flags = field.value;
+        else
+            model_count(bundle->model, STAT_kernel_field_skipped, 1);
     }
     reader_check(bundle->reader, &proto);
-    if (!proto.damaged && body.number)
+    if (!proto.damaged && !body.number)
+        READER_WARN(bundle->reader, bad_event, "an ftrace event is empty");
+    else if (!proto.damaged)
         add_event(bundle,
-                  (struct kernel_site){time_of(bundle, reading), bundle->cpu,
+                  (struct kernel_site){time_of(bundle, reading), bundle->extent.cpu,
                                        kernel_ref(bundle->model, tid, PID_UNKNOWN, STRING_NONE)},
                   &body, flags);
 }
@@ -312,7 +326,8 @@ static bool read_compact_switches(struct bundle *bundle, const struct compact *c
             !next_ref(bundle, compact, &tids, &comms, &next))
             return false;
         reading += delta;
-        kernel_switch(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, REF_CURRENT},
+        kernel_switch(bundle->model,
+                      (struct kernel_site){time_of(bundle, reading), bundle->extent.cpu, REF_CURRENT},
                       kernel_state_of_bits((int64_t)state), next, (int32_t)priority);
     }
     return true;
@@ -328,7 +343,9 @@ static bool read_compact_wakings(struct bundle *bundle, const struct compact *co
         if (!next_ref(bundle, compact, &tids, &comms, &woken))
             return false;
         reading += delta;
-        kernel_wake(bundle->model, (struct kernel_site){time_of(bundle, reading), bundle->cpu, REF_CURRENT},
+        model_count(bundle->model, STAT_kernel_field_skipped, UNKEPT_WAKING_FIELDS);
+        kernel_wake(bundle->model,
+                    (struct kernel_site){time_of(bundle, reading), bundle->extent.cpu, REF_CURRENT},
                     wake_kind_of(WAKE_WAKING, repeated_next(&all_flags, &flags) ? flags : 0), woken);
     }
     return true;
@@ -351,8 +368,11 @@ static void read_compact(struct bundle *bundle, struct text bytes) {
 void bundle_read(struct perfetto_reader *reader, struct text bytes) {
     struct proto_message header;
     reader_decode(reader, &header, bytes);
-    struct bundle bundle = {
-        reader, reader->model, (uint32_t)message_uint(&header, PB_BUNDLE_CPU), PB_BOOTTIME, 0, INT64_MAX};
+    struct bundle bundle = {reader,
+                            reader->model,
+                            PB_BOOTTIME,
+                            0,
+                            {.cpu = (uint32_t)message_uint(&header, PB_BUNDLE_CPU), .first_ts = INT64_MAX}};
     if (message_uint(&header, PB_BUNDLE_CLOCK) == PB_FTRACE_CLOCK_MONOTONIC_RAW)
         bundle.clock_id = PB_MONOTONIC_RAW;
     else if (message_has(&header, PB_BUNDLE_CLOCK_READING) && message_has(&header, PB_BUNDLE_BOOT_READING))
@@ -370,10 +390,17 @@ void bundle_read(struct perfetto_reader *reader, struct text bytes) {
             read_event(&bundle, field.bytes);
         else if (field.number == PB_BUNDLE_COMPACT)
             read_compact(&bundle, field.bytes);
+        else if (field.number == PB_BUNDLE_ERRORS)
+            model_warn(reader->model, STAT_kernel_bad_record, reader->offset,
+                       "the recorder could not parse some of the kernel's events");
+        else if (field.number > PB_BUNDLE_DESCRIPTORS)
+            reader_skip_fields(reader, 1);
     }
-    /* Just before the first event, so that it is applied ahead of it. */
-    if (message_uint(&header, PB_BUNDLE_LOST_EVENTS) && bundle.first_ts != INT64_MAX)
-        kernel_lost(reader->model, wrapping_add(bundle.first_ts, -1), bundle.cpu, 0);
-    else if (message_uint(&header, PB_BUNDLE_LOST_EVENTS))
-        model_count(reader->model, STAT_kernel_events_lost, 1);
+    const uint32_t end_field =
+        message_has(&header, PB_BUNDLE_PREVIOUS_END) ? PB_BUNDLE_PREVIOUS_END : PB_BUNDLE_LAST_READ;
+    bundle.extent.has_previous_end = message_has(&header, end_field);
+    bundle.extent.previous_end = message_uint(&header, end_field);
+    bundle.extent.previous_end_ts = convert_reading(&bundle, bundle.extent.previous_end);
+    bundle.extent.lost_events = message_uint(&header, PB_BUNDLE_LOST_EVENTS);
+    ftrace_losses_add_bundle(reader, &bundle.extent);
 }

@@ -3,6 +3,7 @@
 
 #include "import/perfetto/event_args.h"
 #include "import/perfetto/ftrace_names.h"
+#include "model/kernel/kernel.h"
 
 #define LAYOUT_FIELDS 7
 #define EVENT_ITSELF 0 /* In place of a field's number. */
@@ -39,15 +40,28 @@ static const struct ftrace_layout layouts[] = {
     {57, {"work", "function"}},                                              /* workqueue_execute_end */
     {58, {"work", "function"}},                                              /* workqueue_execute_start */
     {59, {"work", "function", NULL, "req_cpu", "cpu", "workqueue"}},         /* workqueue_queue_work */
+    {80, {"pid", "trace_name", "trace_begin"}},                              /* tracing_mark_write */
     {113, {"action", "val", "start"}},                                       /* suspend_resume */
     {125, {"dev", "sector", "nr_sector", "errors", "rwbs", "cmd", "error"}}, /* block_rq_complete */
-    {324, {"code", "sa_flags", "sig"}},                                      /* signal_deliver */
-    {325, {"code", "comm", "group", "pid", "result", "sig"}},                /* signal_generate */
-    {329, {"id"}},                                                           /* sys_enter */
-    {330, {"id", "ret"}},                                                    /* sys_exit */
-    {332, {"gpu_id", "state"}},                                              /* gpu_frequency */
-    {334, {"pid"}},                                                          /* mark_victim */
-    {353, {"comm", "newprio", "oldprio", "pid"}},                            /* sched_pi_setprio */
+    {323, {"data_size", "debug_id", "offsets_size", "extra_buffers_size"}}, /* binder_transaction_alloc_buf */
+    {324, {"code", "sa_flags", "sig"}},                                     /* signal_deliver */
+    {325, {"code", "comm", "group", "pid", "result", "sig"}},               /* signal_generate */
+    {329, {"id"}},                                                          /* sys_enter */
+    {330, {"id", "ret"}},                                                   /* sys_exit */
+    {331, {"flag", "name", "pid", "value"}},                                /* zero */
+    {332, {"gpu_id", "state"}},                                             /* gpu_frequency */
+    {333, {"pid", "trace_name", "trace_type", "value", "trace_begin"}},     /* sde_tracing_mark_write */
+    {334, {"pid"}},                                                         /* mark_victim */
+    {348, {"pid", "trace_name", "trace_begin", "name", "type", "value"}},   /* dpu_tracing_mark_write */
+    {349, {"pid", NULL, NULL, "name", "type", "value"}},                    /* g2d_tracing_mark_write */
+    {350, {"name", "pid", "type", "value"}},                                /* mali_tracing_mark_write */
+    {353, {"comm", "newprio", "oldprio", "pid"}},                           /* sched_pi_setprio */
+    {437, {"depth", "func"}},                                               /* funcgraph_entry */
+    {438, {"calltime", "depth", "func", "overrun", "rettime"}},             /* funcgraph_exit */
+    {467, {"lwis_name", "type", "pid", "func_name", "value"}},              /* lwis_tracing_mark_write */
+    {484, {"pid", "trace_name", "trace_begin", "trace_type", "value"}},     /* samsung_tracing_mark_write */
+    {485, {"cmd"}},                                                         /* binder_command */
+    {486, {"cmd"}},                                                         /* binder_return */
     {491, {"comm", "pid", "prio", "orig_cpu", "dest_cpu", "running", "load"}}, /* sched_migrate_task */
 };
 
@@ -96,16 +110,28 @@ static uint32_t name_of(struct perfetto_reader *reader, uint32_t event, uint32_t
     return name;
 }
 
+/* A recorder that is asked to name kernel functions interns the names, and gives iids in place of addresses.
+ */
+static uint32_t function_in(const struct perfetto_reader *reader, uint32_t key,
+                            const struct proto_field *field) {
+    const uint32_t name = map_get(&reader->sequence->interned, field->value, PB_INTERNED_KERNEL_SYMBOLS);
+    return name != MAP_ABSENT && kernel_field_is_function(model_string_text(reader->model, key))
+               ? name
+               : STRING_NONE;
+}
+
 uint32_t layouts_read_event(struct perfetto_reader *reader, uint32_t number, struct text fields) {
     const uint32_t name = name_of(reader, number, EVENT_ITSELF);
     struct proto_reader proto = proto_open(fields);
     for (struct proto_field field; name && proto_next(&proto, &field);) {
         const uint32_t key = name_of(reader, number, field.number);
-        const bool is_text = field.type == WIRE_BYTES;
-        if (key)
-            event_args_add_named(reader, model_string_text(reader->model, key),
-                                 is_text ? ARG_STRING : ARG_INT,
-                                 is_text ? model_string(reader->model, field.bytes) : (int64_t)field.value);
+        if (!key) {
+            reader_skip_fields(reader, 1);
+            continue;
+        }
+        const uint32_t text = field.type == WIRE_BYTES ? model_string(reader->model, field.bytes)
+                                                       : function_in(reader, key, &field);
+        event_args_add_at(reader, key, text ? ARG_STRING : ARG_INT, text ? text : (int64_t)field.value);
     }
     return name;
 }

@@ -61,14 +61,12 @@ static struct text prefixed(struct perfetto_reader *reader, struct text prefix, 
 
 /* Returns false if the key names no clock. */
 static bool read_clock(struct perfetto_reader *reader, struct text key, int64_t delta_ns) {
-    static const char *const keys[TRACE_CLOCK_COUNT] = {[TRACE_CLOCK_MONOTONIC] = PB_CLOCK_PREFIX "monotonic",
-                                                        [TRACE_CLOCK_MONOTONIC_RAW] =
-                                                            PB_CLOCK_PREFIX "monotonic_raw",
-                                                        [TRACE_CLOCK_REALTIME] = PB_CLOCK_PREFIX "realtime"};
-    enum trace_clock clock = TRACE_CLOCK_UNKNOWN;
-    while (clock < TRACE_CLOCK_COUNT && !(keys[clock] && text_equal(key, text_of(keys[clock]))))
-        clock++;
-    if (clock == TRACE_CLOCK_COUNT)
+    const struct text prefix = TEXT(PB_CLOCK_PREFIX);
+    if (!text_starts_with(key, prefix))
+        return false;
+    const enum trace_clock clock =
+        trace_clock_named((struct text){key.data + prefix.length, key.length - prefix.length});
+    if (clock == TRACE_CLOCK_UNKNOWN || clock == TRACE_CLOCK_BOOTTIME) /* Snapshots give the boot clock. */
         return false;
     if (delta_ns || reader->clock_named)
         model_sync_clock(reader->model, clock, delta_ns, 0);
@@ -168,7 +166,6 @@ bool metadata_read(struct perfetto_reader *reader, const struct perfetto_packet 
     case PB_PACKET_SYNC_MARKER:
         return true;
     case PB_PACKET_TRACE_CONFIG: /* These are the recorder's own bookkeeping: no event is lost with them. */
-    case PB_PACKET_FTRACE_STATS:
     case PB_PACKET_CHROME_METADATA:
     case PB_PACKET_SERVICE_EVENT:
     case PB_PACKET_TRACE_UUID:

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "import/perfetto/bundle.h"
+#include "import/perfetto/ftrace_losses.h"
 #include "import/perfetto/gpu.h"
 #include "import/perfetto/metadata.h"
 #include "import/perfetto/sequence.h"
@@ -169,8 +170,15 @@ static bool find_time(struct perfetto_reader *reader, const struct perfetto_pack
     return false;
 }
 
+static uint32_t trusted_pid_of(const struct perfetto_packet *packet) {
+    struct proto_reader proto = proto_open(packet->bytes);
+    struct proto_field field;
+    return proto_find(&proto, PB_PACKET_TRUSTED_PID, &field) ? (uint32_t)field.value : 0;
+}
+
 static void read_other_kind(struct perfetto_reader *reader, const struct perfetto_packet *packet,
                             int64_t ts) {
+    reader->namespaces.trusted_pid = trusted_pid_of(packet);
     switch (packet->kind) {
     case PB_PACKET_TRACK_DESCRIPTOR:
         tracks_describe_track(reader, packet->body);
@@ -189,6 +197,9 @@ static void read_other_kind(struct perfetto_reader *reader, const struct perfett
         break;
     case PB_PACKET_FTRACE_EVENTS:
         bundle_read(reader, packet->body);
+        break;
+    case PB_PACKET_FTRACE_STATS:
+        ftrace_losses_read_stats(reader, packet->body);
         break;
     case PB_PACKET_PROCESS_TREE:
         system_read_process_tree(reader, packet->body, ts);
@@ -284,15 +295,18 @@ void perfetto_close(struct perfetto_reader *reader) {
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))
         tracks_settle(reader);
+    namespaces_finish(&reader->namespaces, reader->model);
     clocks_finish(&reader->clocks);
     for (size_t i = 0; i < reader->sequences.count; i++)
         sequence_free(&reader->sequences.items[i]);
     vec_free(&reader->sequences);
     vec_free(&reader->descriptors);
     vec_free(&reader->args);
+    vec_free(&reader->ftrace_cpus);
     proto_schema_free(&reader->schema);
-    struct map *maps[] = {&reader->sequence_ids, &reader->descriptor_ids, &reader->described_owners,
-                          &reader->paths,        &reader->ftrace_names,   &reader->memory_owners};
+    struct map *maps[] = {&reader->sequence_ids,  &reader->descriptor_ids, &reader->described_owners,
+                          &reader->paths,         &reader->ftrace_names,   &reader->memory_owners,
+                          &reader->ftrace_cpu_ids};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buffer_free(&reader->scratch);

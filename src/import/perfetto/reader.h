@@ -4,16 +4,17 @@
  *
  *     perfetto.c                                     takes the packets in order
  *     track_event.c  bundle.c  system.c  gpu.c  metadata.c     one kind of packet each
- *     legacy.c  ftrace_layouts.c
+ *     legacy.c  ftrace_layouts.c  ftrace_losses.c
  *     event.c  annotations.c
  *     tracks.c  typed_args.c
  *     sequence.c  event_args.c
- *     reader.c  packet.c  clocks.c  schema.c */
+ *     reader.c  packet.c  clocks.c  schema.c  namespaces.c */
 #ifndef IMPORT_PERFETTO_READER_H
 #define IMPORT_PERFETTO_READER_H
 
 #include "import/batch.h"
 #include "import/perfetto/clocks.h"
+#include "import/perfetto/namespaces.h"
 #include "import/perfetto/packet.h"
 #include "import/perfetto/schema.h"
 
@@ -54,11 +55,20 @@ struct perfetto_gpu_counter {
     int64_t last_ts; /* Of the sample whose value is yet to come, or CELL_NULL. */
 };
 
+/* What is known of one CPU's stream of ftrace events. */
+struct perfetto_ftrace_cpu {
+    uint64_t last_reading; /* The time of its latest event, as the file has it. */
+    uint32_t loss_count;   /* Its sequence's, at its latest bundle. */
+    uint64_t overwritten;  /* What the kernel had counted by the latest statistics. */
+    bool has_bundle;
+};
+
 /* The packets of one writer, and the state that they build on until it is cleared. */
 struct perfetto_sequence {
     uint32_t id;
     uint32_t epoch; /* Unique among sequences, and new whenever an iid may have changed its meaning. */
     bool seen, state_valid, lost_packets;
+    uint32_t loss_count;
     struct map interned; /* (iid, field): a string id or a location. (uuid, 0): a total. */
     VEC(struct perfetto_location) locations;
     VEC(struct perfetto_counter_total) totals;
@@ -111,7 +121,10 @@ struct perfetto_reader {
     VEC(struct perfetto_gpu_counter) gpu_counters;
     struct map gpu_counter_ids; /* (GPU, id): an index into them. */
     struct map ftrace_names;    /* (event, field): a string id. */
-    struct map memory_owners;   /* An address space's id: the task that last used it. */
+    VEC(struct perfetto_ftrace_cpu) ftrace_cpus;
+    struct map ftrace_cpu_ids;
+    struct pid_namespaces namespaces;
+    struct map memory_owners; /* An address space's id: the task that last used it. */
 
     /* Packets that wait for a snapshot with the clock that the first of them uses. */
     struct buffer held;

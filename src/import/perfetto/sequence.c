@@ -92,6 +92,7 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
         case PB_INTERNED_ANNOTATION_NAMES:
         case PB_INTERNED_SOURCE_LOCATIONS:
         case PB_INTERNED_LOG_BODIES:
+        case PB_INTERNED_KERNEL_SYMBOLS:
         case PB_INTERNED_TYPE_NAMES:
         case PB_INTERNED_STRING_VALUES:
         case PB_INTERNED_CORRELATION_IDS:
@@ -110,6 +111,7 @@ static void change_state(struct perfetto_reader *reader, const struct perfetto_p
     if (packet->flags & PACKET_AFTER_LOSS && sequence->seen) {
         READER_WARN(reader, packets_lost, "sequence %u lost packets while it was recorded", sequence->id);
         sequence->lost_packets = true;
+        sequence->loss_count++;
     }
     if (packet->flags & PACKET_CLEARS_STATE)
         clear_state(reader);

@@ -69,23 +69,71 @@ static uint32_t name_in_command(struct perfetto_reader *reader, struct text proc
     return model_string(reader->model, first.bytes);
 }
 
-void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts) {
+static uint32_t whole_command(struct perfetto_reader *reader, struct text process) {
+    struct proto_reader proto = proto_open(process);
+    struct buffer *command = &reader->scratch;
+    command->length = 0;
+    for (struct proto_field field; proto_find(&proto, PB_TREE_CMDLINE, &field);) {
+        if (command->length)
+            buffer_add_char(command, ' ');
+        buffer_add_text(command, field.bytes);
+    }
+    return command->length ? model_string(reader->model, buffer_text(command)) : STRING_NONE;
+}
+
+/* The list has an id for each namespace that the thread is in, the innermost last. */
+static void add_inner_id(struct perfetto_reader *reader, struct text entry, uint32_t number, int64_t pid,
+                         int32_t tid) {
+    struct proto_repeated ids = repeated_open(entry, number, WIRE_VARINT);
+    uint64_t innermost = 0;
+    for (uint64_t id; repeated_next(&ids, &id);)
+        innermost = id;
+    if (innermost && pid > 0)
+        namespaces_add(&reader->namespaces, reader->model, (uint32_t)pid, (uint32_t)tid, (uint32_t)innermost);
+}
+
+static void read_tree_process(struct perfetto_reader *reader, struct text bytes, int64_t ts) {
     struct model *model = reader->model;
-    struct proto_reader proto = proto_open(tree);
     struct proto_message entry;
+    if (!reader_decode(reader, &entry, bytes))
+        return;
+    const int32_t pid = message_int32(&entry, PB_TREE_PID);
+    const uint32_t ref = kernel_ref(model, pid, pid, STRING_NONE);
+    kernel_describe(model, ts, ref, name_in_command(reader, bytes),
+                    message_has(&entry, PB_TREE_PPID) ? message_int32(&entry, PB_TREE_PPID) : PID_UNKNOWN);
+    if (!reader->written_by_weft) /* It gives a process's name as its command. */
+        kernel_describe_command(model, ts, ref, whole_command(reader, bytes),
+                                message_has(&entry, PB_TREE_UID) ? (uint32_t)message_uint(&entry, PB_TREE_UID)
+                                                                 : UID_UNKNOWN);
+    add_inner_id(reader, bytes, PB_TREE_NAMESPACE_PIDS, pid, pid);
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(PB_TREE_PID) | FIELD_BIT(PB_TREE_PPID) | FIELD_BIT(PB_TREE_CMDLINE) |
+                            FIELD_BIT(PB_TREE_UID) | FIELD_BIT(PB_TREE_NAMESPACE_PIDS));
+}
+
+static void read_tree_thread(struct perfetto_reader *reader, struct text bytes, int64_t ts) {
+    struct proto_message entry;
+    if (!reader_decode(reader, &entry, bytes))
+        return;
+    const int64_t pid = message_has(&entry, PB_TREE_TGID) ? message_int32(&entry, PB_TREE_TGID) : PID_UNKNOWN;
+    const int32_t tid = message_int32(&entry, PB_TREE_TID);
+    const uint32_t name = reader_name(reader, &entry, PB_TREE_THREAD_NAME);
+    kernel_describe(reader->model, ts, kernel_ref(reader->model, tid, pid, name), STRING_NONE, PID_UNKNOWN);
+    add_inner_id(reader, bytes, PB_TREE_NAMESPACE_TIDS, pid, tid);
+    reader_count_unread(reader, bytes,
+                        FIELD_BIT(PB_TREE_TID) | FIELD_BIT(PB_TREE_THREAD_NAME) | FIELD_BIT(PB_TREE_TGID) |
+                            FIELD_BIT(PB_TREE_NAMESPACE_TIDS));
+}
+
+void system_read_process_tree(struct perfetto_reader *reader, struct text tree, int64_t ts) {
+    struct proto_reader proto = proto_open(tree);
     for (struct proto_field field; proto_next(&proto, &field);) {
-        if (field.number == PB_TREE_PROCESSES && reader_decode(reader, &entry, field.bytes)) {
-            const int32_t pid = message_int32(&entry, PB_TREE_PID);
-            kernel_describe(
-                model, ts, kernel_ref(model, pid, pid, STRING_NONE), name_in_command(reader, field.bytes),
-                message_has(&entry, PB_TREE_PPID) ? message_int32(&entry, PB_TREE_PPID) : PID_UNKNOWN);
-        } else if (field.number == PB_TREE_THREADS && reader_decode(reader, &entry, field.bytes)) {
-            const int64_t pid =
-                message_has(&entry, PB_TREE_TGID) ? message_int32(&entry, PB_TREE_TGID) : PID_UNKNOWN;
-            const uint32_t name = reader_name(reader, &entry, PB_TREE_THREAD_NAME);
-            kernel_describe(model, ts, kernel_ref(model, message_int32(&entry, PB_TREE_TID), pid, name),
-                            STRING_NONE, PID_UNKNOWN);
-        }
+        if (field.number == PB_TREE_PROCESSES)
+            read_tree_process(reader, field.bytes, ts);
+        else if (field.number == PB_TREE_THREADS)
+            read_tree_thread(reader, field.bytes, ts);
+        else
+            reader_skip_fields(reader, 1);
     }
     reader_check(reader, &proto);
 }
@@ -107,7 +155,9 @@ void system_read_process_stats(struct perfetto_reader *reader, struct text stats
             else if (message_has(&process, number))
                 model_count(model, STAT_perfetto_field_skipped, 1);
         }
+        reader_count_unread(reader, field.bytes, FIELD_BIT(COUNT_OF(process_counters)) - 1);
     }
+    reader_count_unread(reader, stats, FIELD_BIT(STATS_PROCESSES));
     reader_check(reader, &proto);
 }
 

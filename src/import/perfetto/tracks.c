@@ -78,8 +78,10 @@ static void name_process(struct perfetto_reader *reader, uint32_t upid, const st
 void tracks_describe_process(struct perfetto_reader *reader, struct text descriptor) {
     struct proto_message message;
     if (reader_decode(reader, &message, descriptor))
-        name_process(reader, process_of_pid(reader->model, message_int32(&message, PB_PROCESS_PID)), &message,
-                     descriptor);
+        name_process(
+            reader,
+            namespaces_process(&reader->namespaces, reader->model, message_int32(&message, PB_PROCESS_PID)),
+            &message, descriptor);
 }
 
 static void describe_process(struct perfetto_reader *reader, struct perfetto_track *descriptor,
@@ -89,12 +91,12 @@ static void describe_process(struct perfetto_reader *reader, struct perfetto_tra
     if (!reader_decode(reader, &message, message_text(track, PB_TRACK_PROCESS)))
         return;
     if (descriptor->owner == OWNER_GLOBAL && message_has(&message, PB_PROCESS_PID)) {
-        const int64_t pid = message_int32(&message, PB_PROCESS_PID);
         descriptor->owner = OWNER_PROCESS;
-        descriptor->owner_id = process_of_pid(model, pid);
+        descriptor->owner_id =
+            namespaces_process(&reader->namespaces, model, message_int32(&message, PB_PROCESS_PID));
         if (!message_has(track, PB_TRACK_COUNTER) &&
             claim_owner(reader, OWNER_PROCESS, descriptor->owner_id)) {
-            descriptor->owner_id = process_start(model, pid);
+            descriptor->owner_id = process_start(model, process_at(model, descriptor->owner_id)->pid);
             claim_owner(reader, OWNER_PROCESS, descriptor->owner_id);
         }
     }
@@ -106,8 +108,8 @@ static void describe_process(struct perfetto_reader *reader, struct perfetto_tra
 }
 
 static uint32_t thread_of_message(struct perfetto_reader *reader, const struct proto_message *message) {
-    return thread_of_pair(reader->model, process_of_pid(reader->model, message_int32(message, PB_THREAD_PID)),
-                          message_int(message, PB_THREAD_TID));
+    return namespaces_thread(&reader->namespaces, reader->model, message_int32(message, PB_THREAD_PID),
+                             message_int(message, PB_THREAD_TID));
 }
 
 /* A thread's descriptor also makes it the sequence's own, for events that name no track. */
@@ -145,7 +147,7 @@ static void describe_thread(struct perfetto_reader *reader, struct perfetto_trac
         if (!message_has(track, PB_TRACK_COUNTER) &&
             claim_owner(reader, OWNER_THREAD, descriptor->owner_id)) {
             const uint32_t upid = thread_at(model, descriptor->owner_id)->upid;
-            descriptor->owner_id = thread_start(model, message_int(&message, PB_THREAD_TID));
+            descriptor->owner_id = thread_start(model, thread_at(model, descriptor->owner_id)->tid);
             thread_set_process(model, descriptor->owner_id, upid);
             claim_owner(reader, OWNER_THREAD, descriptor->owner_id);
         }

@@ -1,23 +1,7 @@
-/* The life of a file's kernel tracker, and the kind of record that any event can be. */
+/* The end of a file: applies its kernel events, and frees what they needed. */
 #include "model/kernel/kernel.h"
 
 #include "model/kernel/tracker.h"
-
-struct kernel_tracker *kernel_tracker_create(struct model *model) {
-    struct kernel_tracker *tracker = mem_zeroed(1, sizeof *tracker);
-    if (!tracker) {
-        model_fail_space(model);
-        return NULL;
-    }
-    struct space *space = model_space(model);
-    tracker->model = tracker->lives.model = tracker->sched.model = model;
-    tracker->queue.sorter.arena = &model->staging;
-    arena_init(&tracker->queue.long_bodies, space);
-    tracker->markers.list.space = tracker->markers.indexes.space = tracker->markers.open_async.space = space;
-    tracker->complete_ts = INT64_MIN;
-    model->kernel = tracker;
-    return tracker;
-}
 
 void kernel_destroy(struct model *model) {
     struct kernel_tracker *tracker = model->kernel;
@@ -28,6 +12,8 @@ void kernel_destroy(struct model *model) {
     lives_free(&tracker->lives);
     sched_free(&tracker->sched);
     marker_table_free(&tracker->markers);
+    binder_free(&tracker->binder);
+    map_free(&tracker->tracepoint_names);
     mem_free(tracker);
     model->kernel = NULL;
 }
@@ -46,38 +32,4 @@ void kernel_end_file(struct model *model) {
         }
     }
     kernel_destroy(model);
-}
-
-uint32_t kernel_ref(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
-    struct kernel_tracker *tracker = kernel_tracker(model);
-    return tracker ? lives_ref(&tracker->lives, tid, pid, comm, false) : REF_CURRENT;
-}
-
-uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm) {
-    struct kernel_tracker *tracker = kernel_tracker(model);
-    return tracker ? lives_ref(&tracker->lives, tid, pid, comm, true) : REF_CURRENT;
-}
-
-/* ---- Any event ---- */
-
-struct event_body {
-    uint32_t args, name;
-};
-
-static void apply_event(struct kernel_tracker *tracker, const struct kernel_record *record) {
-    const struct event_body *body = record->body;
-    const int64_t cells[FTRACE_STORED] = {
-        [FTRACE_TS] = record->ts + vec_last(&tracker->model->files)->shift_ns,
-        [FTRACE_NAME] = body->name,
-        [FTRACE_CPU] = record->cpu ? (int64_t)record->cpu->number : CELL_NULL,
-        [FTRACE_UTID] = cell_of_row(kernel_running_thread(tracker, record)),
-        [FTRACE_ARG_SET_ID] = body->args == ARGS_NONE ? CELL_NULL : body->args,
-    };
-    table_writer_add(model_writer(tracker->model, TABLE_FTRACE_EVENT), cells);
-}
-
-static const struct kernel_kind EVENT = {apply_event, sizeof(struct event_body), 0};
-
-void kernel_event(struct model *model, struct kernel_site site, uint32_t name, uint32_t args) {
-    kernel_enqueue(model, &EVENT, site, &(struct event_body){args, name});
 }

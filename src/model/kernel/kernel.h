@@ -59,16 +59,35 @@ void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind ki
  * count is 0 when unknown. */
 void kernel_lost(struct model *model, int64_t ts, uint32_t cpu, int64_t count);
 
-/* This CPU's buffer holds its events only from ts on: earlier ones were overwritten, or never recorded.
- * Before the latest such time a thread may have run unseen. So switches, wake-ups and the begins and ends of
- * markers that lie before it, on any CPU, are counted and make no rows. */
-void kernel_buffer_start(struct model *model, int64_t ts, uint32_t cpu);
+/* This CPU's events before ts were overwritten, so until then any thread may have run there unseen. What the
+ * other CPUs ran is kept, but no wait is claimed for that time. Begins and ends that lie in it may have lost
+ * their partners, so they are counted and skipped. */
+void kernel_overwritten_until(struct model *model, int64_t ts, uint32_t cpu);
+/* For formats whose own rule is stricter: switches and wake-ups before ts, on any CPU, are skipped too. */
+void kernel_valid_from(struct model *model, int64_t ts);
+
+/* Why site.ref's latest sleep began, as sched_blocked_reason tells when it ends. `function` is a string id.
+ */
+enum io_wait {
+    IO_WAIT_UNKNOWN,
+    IO_WAIT_NO,
+    IO_WAIT_YES
+};
+struct blocked_reason {
+    uint32_t function;
+    enum io_wait io_wait;
+};
+void kernel_blocked_reason(struct model *model, struct kernel_site site, struct blocked_reason reason);
+
+/* For kernels that report each change of a thread's state instead of switches: site.ref is now in `state`,
+ * which is "Running", "Created" or Linux's letters. To run, it needs a CPU. */
+void kernel_state_change(struct model *model, struct kernel_site site, struct text state, int32_t priority);
 
 /* For formats that state a thread's time instead of its switches: a row of thread_state. `state` is
  * "Running" or the kernel's letters, and dur is -1 if the state never ended. "Running" with a CPU is a row
  * of sched too. */
 void kernel_thread_state(struct model *model, uint32_t utid, int64_t ts, int64_t dur, struct text state,
-                         uint32_t cpu);
+                         uint32_t cpu, struct blocked_reason reason);
 
 /* ---- Threads and processes ---- */
 
@@ -95,6 +114,9 @@ void kernel_claim(struct model *model, int64_t ts, uint32_t utid);
  * For a main thread, process_name (or STRING_NONE) and parent_pid (or PID_UNKNOWN) describe its process. */
 void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t process_name,
                      int64_t parent_pid);
+/* More that such a list says of the ref's process. cmdline is a string id, and uid may be UID_UNKNOWN. */
+#define UID_UNKNOWN UINT32_MAX
+void kernel_describe_command(struct model *model, int64_t ts, uint32_t ref, uint32_t cmdline, uint32_t uid);
 
 /* ---- Counters ---- */
 
@@ -113,6 +135,15 @@ void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_ow
 void kernel_marker(struct model *model, struct kernel_site site, struct text text);
 /* A row of ftrace_event. name is a string id, and args a set whose keys are the fields' bare names. */
 void kernel_event(struct model *model, struct kernel_site site, uint32_t name, uint32_t args);
+/* Whether a tracepoint's field of this name holds the address of a kernel function. */
+bool kernel_field_is_function(struct text name);
+/* A row of ftrace_event, and whatever else a tracepoint of this name stands for: binder's transactions, the
+ * typed markers of drivers, or the reason for a sleep. Fields may be named as in the kernel's format or as it
+ * prints them. */
+void kernel_tracepoint(struct model *model, struct kernel_site site, uint32_t name, const struct arg *fields,
+                       size_t count);
+/* A whole slice on the ref's thread, such as a call of a kernel function. dur is -1 if it never ended. */
+void kernel_slice(struct model *model, int64_t ts, int64_t dur, uint32_t ref, uint32_t label, uint32_t args);
 
 /* ---- For the model itself ---- */
 

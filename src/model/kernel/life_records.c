@@ -12,8 +12,9 @@ static void apply_fork(struct kernel_tracker *tracker, const struct kernel_recor
     const uint32_t parent = kernel_running_thread(tracker, record);
     const uint32_t child =
         lives_fork(&tracker->lives, record->ts, parent, (enum fork_kind)body->kind, body->child);
-    if (tracker->has_switches && record->ts >= tracker->complete_ts)
-        sched_wake(&tracker->sched, record->ts, child, (struct waker){parent, WAKER_THREAD}, true);
+    if (tracker->has_switches && record->ts >= tracker->valid_ts)
+        sched_wake(&tracker->sched, record->ts, child,
+                   (struct sched_waker){.utid = parent, .context = WAKER_THREAD}, true);
 }
 
 static const struct kernel_kind FORK = {apply_fork, sizeof(struct fork_body), 0};
@@ -138,4 +139,28 @@ void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t pro
     const struct describe_body body = {parent_pid >= 0 ? lives_id(&tracker->lives, parent_pid) : NO_ROW,
                                        process_name};
     kernel_enqueue(model, &DESCRIBE, (struct kernel_site){ts, CPU_UNKNOWN, ref}, &body);
+}
+
+struct command_body {
+    uint32_t cmdline, uid;
+};
+
+static void apply_command(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    const struct command_body *body = record->body;
+    const uint32_t utid = kernel_subject_thread(tracker, record);
+    const uint32_t upid = utid == NO_ROW ? NO_ROW : thread_at(tracker->model, utid)->upid;
+    if (upid == NO_ROW || upid < tracker->lives.first_upid)
+        return;
+    struct process *process = process_at(tracker->model, upid);
+    if (body->cmdline != STRING_NONE)
+        process->cmdline = body->cmdline;
+    if (body->uid != UID_UNKNOWN)
+        process->uid = body->uid;
+}
+
+static const struct kernel_kind COMMAND = {apply_command, sizeof(struct command_body), KERNEL_KIND_IS_NOTE};
+
+void kernel_describe_command(struct model *model, int64_t ts, uint32_t ref, uint32_t cmdline, uint32_t uid) {
+    kernel_enqueue(model, &COMMAND, (struct kernel_site){ts, CPU_UNKNOWN, ref},
+                   &(struct command_body){cmdline, uid});
 }

@@ -40,18 +40,8 @@ struct parsed_marker {
     enum marker_kind kind;
     int64_t pid, value;
     struct text name, group;
+    bool has_more; /* Fields follow those that are read. */
 };
-
-/* Takes the text up to the next bar, or all of it. */
-static struct text take_field(struct text *rest) {
-    size_t length = 0;
-    while (length < rest->length && rest->data[length] != '|')
-        length++;
-    const struct text field = {rest->data, length};
-    const size_t taken = MIN(length + 1, rest->length);
-    *rest = (struct text){rest->data + taken, rest->length - taken};
-    return field;
-}
 
 static bool parse_cookie(struct text text, struct parsed_marker *marker) {
     uint64_t large;
@@ -78,9 +68,10 @@ static bool parse_counter_value(struct text text, struct parsed_marker *marker) 
 /* "name|number", perhaps with more fields. A name may hold bars: it runs to the first field that parses. */
 static bool parse_name_and(bool (*parse_number)(struct text, struct parsed_marker *), struct text rest,
                            struct parsed_marker *marker) {
-    marker->name = take_field(&rest);
+    marker->name = text_take_until(&rest, '|');
     while (rest.length) {
-        const struct text field = take_field(&rest);
+        const struct text field = text_take_until(&rest, '|');
+        marker->has_more = rest.length > 0;
         if (parse_number(field, marker))
             return marker->name.length > 0;
         marker->name.length += 1 + field.length;
@@ -90,7 +81,7 @@ static bool parse_name_and(bool (*parse_number)(struct text, struct parsed_marke
 
 static bool parse_fields(char phase, struct text rest, struct parsed_marker *marker) {
     if (phase == 'G' || phase == 'H' || phase == 'N')
-        marker->group = take_field(&rest);
+        marker->group = text_take_until(&rest, '|');
     switch (phase) {
     case 'B':
     case 'I':
@@ -121,8 +112,8 @@ static bool has_phase(struct text text) {
 }
 
 static bool parse_marker(struct text text, struct parsed_marker *marker) {
-    const char phase = take_field(&text).data[0];
-    const bool has_pid = decimal_to_int(take_field(&text), &marker->pid);
+    const char phase = text_take_until(&text, '|').data[0];
+    const bool has_pid = decimal_to_int(text_take_until(&text, '|'), &marker->pid);
     if (phase != 'E')
         return has_pid && parse_fields(phase, text, marker);
     marker->kind = MARKER_END;
@@ -191,12 +182,6 @@ static void adopt_writer(struct model *model, const struct marker *marker, uint3
         thread_set_process(model, utid, upid);
 }
 
-/* A begin's end may have been on another CPU, and so may an end's begin. Without switches a CPU can be silent
- * for long, and its first event is no sign that earlier ones were overwritten. */
-static bool may_lack_partner(const struct kernel_tracker *tracker, const struct marker *marker) {
-    return tracker->has_switches && marker->kind <= MARKER_ASYNC_END && marker->kind != MARKER_INSTANT;
-}
-
 static void apply_marker(struct kernel_tracker *tracker, const struct kernel_record *record) {
     struct model *model = tracker->model;
     const struct marker_body *body = record->body;
@@ -204,7 +189,8 @@ static void apply_marker(struct kernel_tracker *tracker, const struct kernel_rec
     const int64_t ts = record->ts, value = body->value;
     const uint32_t utid =
         record->cpu ? kernel_running_thread(tracker, record) : kernel_subject_thread(tracker, record);
-    if (may_lack_partner(tracker, marker) && kernel_skips_incomplete(tracker, record))
+    if (marker->kind <= MARKER_ASYNC_END && marker->kind != MARKER_INSTANT &&
+        kernel_skips_unpaired(tracker, record))
         return;
     if (marker->kind <= MARKER_INSTANT) {
         if (utid == NO_ROW) {
@@ -254,6 +240,16 @@ static uint32_t intern_marker(struct model *model, struct marker marker) {
     return id ? *id : NO_ROW;
 }
 
+static uint32_t intern_parsed(struct model *model, const struct parsed_marker *parsed) {
+    return intern_marker(model,
+                         (struct marker){
+                             .kind = parsed->kind,
+                             .pid = parsed->pid > 0 ? lives_id(&model->kernel->lives, parsed->pid) : NO_ROW,
+                             .name = model_string(model, parsed->name),
+                             .group = model_string(model, parsed->group),
+                         });
+}
+
 static void keep_as_print(struct model *model, struct kernel_site site, struct text text) {
     const struct arg arg = {model_arg_key(model, model_string(model, TEXT("buf"))), ARG_STRING,
                             model_string(model, text)};
@@ -278,16 +274,28 @@ void kernel_marker(struct model *model, struct kernel_site site, struct text tex
         keep_as_print(model, site, text.data ? text : TEXT(""));
         return;
     }
-    const struct marker marker = {
-        .kind = parsed.kind,
-        .pid = parsed.pid > 0 ? lives_id(&tracker->lives, parsed.pid) : NO_ROW,
-        .name = parsed.name.data ? model_string(model, parsed.name) : STRING_NONE,
-        .group = parsed.group.data ? model_string(model, parsed.group) : STRING_NONE,
-    };
-    const uint32_t index = intern_marker(model, marker);
-    if (parsed.value == 0)
+    const uint32_t index = intern_parsed(model, &parsed);
+    if (UNLIKELY(parsed.has_more))
+        model_count(model, STAT_kernel_field_skipped, 1);
+    else if (parsed.value == 0)
         *recent = (struct recent_marker){hash, index};
     kernel_enqueue(model, &MARKER, site, &(struct marker_body){parsed.value, index});
+}
+
+bool marker_add_typed(struct model *model, struct kernel_site site, char phase, int64_t pid, uint32_t name,
+                      int64_t value) {
+    static const char PHASES[] = {'B', 'E', 'I', 'C'};
+    static const enum marker_kind KINDS[] = {MARKER_BEGIN, MARKER_END, MARKER_INSTANT, MARKER_INT_COUNTER};
+    const char *known = memchr(PHASES, phase, sizeof PHASES);
+    struct kernel_tracker *tracker = kernel_tracker(model);
+    if (!known || !tracker)
+        return false;
+    /* Drivers give the pid of whichever process the marker is about, so it must not place the writer. */
+    const struct marker marker = {.kind = KINDS[known - PHASES],
+                                  .pid = phase == 'C' && pid > 0 ? lives_id(&tracker->lives, pid) : NO_ROW,
+                                  .name = phase == 'E' ? STRING_NONE : name};
+    kernel_enqueue(model, &MARKER, site, &(struct marker_body){value, intern_marker(model, marker)});
+    return true;
 }
 
 void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_owner owner, uint32_t name,

@@ -2,7 +2,7 @@
 #ifndef MODEL_KERNEL_MARKER_H
 #define MODEL_KERNEL_MARKER_H
 
-#include "model/model.h"
+#include "model/kernel/kernel.h"
 
 #define RECENT_MARKERS 8192
 
@@ -19,6 +19,9 @@ struct marker_table {
     struct recent_marker recent[RECENT_MARKERS];
 };
 
+/* A marker that a driver wrote as fields. `name` is a string id. Returns false if the phase is unknown. */
+bool marker_add_typed(struct model *model, struct kernel_site site, char phase, int64_t pid, uint32_t name,
+                      int64_t value);
 void marker_table_free(struct marker_table *table);
 
 #endif

@@ -5,23 +5,28 @@
 
 #include <stdlib.h>
 
-#include "model/kernel/kernel.h"
+#define NOBODY ((struct sched_waker){NO_ROW, WAKER_EITHER})
 
-#define NOBODY ((struct waker){NO_ROW, WAKER_EITHER})
-
-/* In the sorters, an event's value is the row's dur and its label the state. For a CPU, args is the utid and
- * extra the priority. For a thread, args is the waker's utid plus one, and extra the CPU's number while it
- * runs, or else the waker's context. */
+/* In the sorters, an event's value is the row's dur, and its label the state. The rest depends on the row:
+ *
+ *                          args                        extra                       label, above the state
+ *     a stint on a CPU     the utid                    the priority
+ *     running                                          the CPU's number
+ *     runnable             the waker's utid plus one                               the waker's context
+ *     any other state      the blocked function        io_wait
+ */
+#define STATE_BITS 16
 
 struct sched_thread {
     uint32_t state; /* Of sched_state.h. */
     uint32_t cpu;   /* While it runs: an index into `cpus`. */
     int64_t since;
     uint32_t order;
-    struct waker waker; /* While it is runnable. */
+    struct sched_waker waker;     /* While it is runnable. */
+    struct blocked_reason reason; /* While it sleeps. */
     /* A wake-up that began while the thread was still on its way off the CPU. */
     bool woken_early;
-    struct waker early_waker;
+    struct sched_waker early_waker;
     struct sorter rows;
 };
 
@@ -69,20 +74,25 @@ static bool runs_on(const struct sched *sched, const struct sched_thread *thread
 }
 
 static void begin_state(struct sched *sched, struct sched_thread *thread, int64_t ts, uint32_t state,
-                        struct waker waker) {
+                        struct sched_waker waker) {
     thread->state = state;
     thread->since = ts;
     thread->order = next_order(sched);
     thread->waker = waker;
+    thread->reason = (struct blocked_reason){0};
 }
 
 /* Ends the thread's time off the CPU, if it is off it. */
 static void end_wait(struct sched *sched, struct sched_thread *thread, int64_t dur) {
     if (!is_waiting(thread))
         return;
-    add_row(sched, &thread->rows,
-            (struct event){thread->since, dur, thread->order, thread->state, thread->waker.utid + 1,
-                           thread->waker.context});
+    struct event row = {thread->since,         dur, thread->order, thread->state, thread->reason.function,
+                        thread->reason.io_wait};
+    if (sched_state_is_runnable(thread->state)) {
+        row.label |= (uint32_t)thread->waker.context << STATE_BITS;
+        row.args = thread->waker.utid + 1;
+    }
+    add_row(sched, &thread->rows, row);
 }
 
 static void end_stint(struct sched *sched, struct sched_cpu *cpu, int64_t dur, uint32_t end_state) {
@@ -125,13 +135,20 @@ void sched_leave(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_
     }
 }
 
+static void make_runnable(struct sched *sched, struct sched_thread *thread, int64_t ts,
+                          struct sched_waker waker) {
+    thread->woken_early = false;
+    end_wait(sched, thread, ts - thread->since);
+    begin_state(sched, thread, ts, 0, waker);
+}
+
 void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, int32_t priority) {
     if (UNLIKELY(cpu->utid != NO_ROW))
         abandon_stint(sched, cpu);
     struct sched_thread *thread = thread_of(sched, utid);
     if (thread) {
-        if (UNLIKELY(thread->woken_early) && is_waiting(thread))
-            sched_wake(sched, thread->since, utid, thread->early_waker, true);
+        if (UNLIKELY(thread->woken_early) && is_waiting(thread) && !sched_state_is_runnable(thread->state))
+            make_runnable(sched, thread, thread->since, thread->early_waker);
         thread->woken_early = false;
         end_wait(sched, thread, ts - thread->since);
         thread->state = SCHED_STATE_RUNNING;
@@ -144,7 +161,7 @@ void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_
     cpu->partial = false;
 }
 
-void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker waker, bool completes) {
+void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct sched_waker waker, bool completes) {
     struct sched_thread *thread = thread_of(sched, utid);
     if (!thread || sched_state_is_runnable(thread->state))
         return;
@@ -153,11 +170,58 @@ void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker wak
         thread->early_waker = waker;
         return;
     }
-    if (completes && thread->woken_early)
-        waker = thread->early_waker;
-    thread->woken_early = false;
+    make_runnable(sched, thread, ts, completes && thread->woken_early ? thread->early_waker : waker);
+}
+
+static uint32_t state_of_row(const struct event *row) {
+    return row->label & ((1U << STATE_BITS) - 1);
+}
+
+static bool is_sleep(uint32_t state) {
+    return state < SCHED_STATE_UNKNOWN && !sched_state_is_runnable(state);
+}
+
+/* A sorter's latest event can still be changed. */
+static struct event *latest_row(struct sorter *rows) {
+    return rows->open.count ? vec_last(&rows->open) : NULL;
+}
+
+void sched_explain_sleep(struct sched *sched, uint32_t utid, struct blocked_reason reason) {
+    struct sched_thread *thread = thread_of(sched, utid);
+    struct event *row = thread ? latest_row(&thread->rows) : NULL;
+    if (thread && is_sleep(thread->state)) {
+        thread->reason = reason;
+    } else if (row && sched_state_is_runnable(thread->state) && is_sleep(state_of_row(row))) {
+        row->args = reason.function;
+        row->extra = reason.io_wait;
+    }
+}
+
+void sched_displace(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, int32_t priority) {
+    if (cpu->utid == utid)
+        return;
+    struct sched_cpu *earlier = sched_cpu_of(sched, utid);
+    if (earlier)
+        end_stint(sched, earlier, ts - earlier->since, SCHED_STATE_UNKNOWN);
+    sched_leave(sched, cpu, ts, cpu->utid, SCHED_STATE_UNKNOWN);
+    sched_enter(sched, cpu, ts, utid, priority);
+}
+
+void sched_change_state(struct sched *sched, int64_t ts, uint32_t utid, uint32_t state) {
+    struct sched_thread *thread = thread_of(sched, utid);
+    if (!thread || thread->state == state)
+        return;
+    if (thread->state == SCHED_STATE_RUNNING) {
+        sched_leave(sched, &sched->cpus.items[thread->cpu], ts, utid, state);
+        return;
+    }
+    if (thread->state == SCHED_STATE_UNKNOWN && thread->since == ts && thread->cpu < sched->cpus.count) {
+        struct event *stint = latest_row(&sched->cpus.items[thread->cpu].rows);
+        if (stint && stint->args == utid)
+            stint->label = state;
+    }
     end_wait(sched, thread, ts - thread->since);
-    begin_state(sched, thread, ts, 0, waker);
+    begin_state(sched, thread, ts, state, NOBODY);
 }
 
 struct sched_cpu *sched_cpu_of(struct sched *sched, uint32_t utid) {
@@ -175,12 +239,19 @@ void sched_lose(struct sched *sched, struct sched_cpu *cpu, int64_t ts) {
 }
 
 void sched_add_state(struct sched *sched, struct sched_cpu *cpu, int64_t ts, int64_t dur, uint32_t utid,
-                     uint32_t state) {
+                     uint32_t state, struct blocked_reason reason) {
     struct sched_thread *thread = thread_of(sched, utid);
     if (!thread)
         return;
     const uint32_t order = next_order(sched);
-    add_row(sched, &thread->rows, (struct event){ts, dur, order, state, 0, cpu ? cpu->number : CPU_UNKNOWN});
+    struct event row = {ts, dur, order, state, 0, 0};
+    if (state == SCHED_STATE_RUNNING) {
+        row.extra = cpu ? cpu->number : CPU_UNKNOWN;
+    } else if (is_sleep(state)) {
+        row.args = reason.function;
+        row.extra = reason.io_wait;
+    }
+    add_row(sched, &thread->rows, row);
     if (cpu)
         add_row(sched, &cpu->rows,
                 (struct event){ts, dur, order, SCHED_STATE_UNKNOWN, utid, (uint32_t)PRIORITY_UNKNOWN});
@@ -202,8 +273,7 @@ struct row_writer {
 
 static uint32_t intern_state_name(struct sched *sched, uint32_t state) {
     char letters[STATE_NAME_BYTES];
-    return model_string(sched->model,
-                        state == SCHED_STATE_RUNNING ? TEXT("Running") : sched_state_name(state, letters));
+    return model_string(sched->model, sched_state_name(state, letters));
 }
 
 static uint32_t state_name(struct row_writer *writer, uint32_t state) {
@@ -243,22 +313,26 @@ static int64_t proved_wait(const struct sched *sched, const struct event *row) {
         else
             high = middle;
     }
-    if (low == sched->gaps.count || sched_state_is_dead(row->label))
+    if (low == sched->gaps.count || sched_state_is_dead(state_of_row(row)))
         return row->value;
     const int64_t until_gap = MAX(sched->gaps.items[low].from_ts, row->ts) - row->ts;
     return row->value < 0 ? until_gap : MIN(row->value, until_gap);
 }
 
 static void write_state(struct row_writer *writer, const struct event *row) {
-    const bool running = row->label == SCHED_STATE_RUNNING;
+    const uint32_t state = state_of_row(row), context = row->label >> STATE_BITS;
+    const bool running = state == SCHED_STATE_RUNNING, asleep = is_sleep(state);
+    const bool woken = sched_state_is_runnable(state) && row->args;
     const int64_t cells[STATE_STORED] = {
         [STATE_TS] = row->ts + writer->shift_ns,
         [STATE_DUR] = running || !writer->sched->gaps.count ? row->value : proved_wait(writer->sched, row),
         [STATE_UTID] = writer->owner,
-        [STATE_STATE] = state_name(writer, row->label),
+        [STATE_STATE] = state_name(writer, state),
         [STATE_CPU] = running && row->extra != CPU_UNKNOWN ? (int64_t)row->extra : CELL_NULL,
-        [STATE_WAKER_UTID] = cell_of_row(row->args - 1),
-        [STATE_IRQ_CONTEXT] = row->args && row->extra != WAKER_EITHER ? (int64_t)row->extra : CELL_NULL,
+        [STATE_WAKER_UTID] = woken ? (int64_t)row->args - 1 : CELL_NULL,
+        [STATE_IRQ_CONTEXT] = woken && context != WAKER_EITHER ? (int64_t)context : CELL_NULL,
+        [STATE_IO_WAIT] = asleep && row->extra != IO_WAIT_UNKNOWN ? row->extra == IO_WAIT_YES : CELL_NULL,
+        [STATE_BLOCKED_FUNCTION] = asleep ? row->args : STRING_NONE,
     };
     table_writer_add(writer->table, cells);
 }

@@ -5,6 +5,7 @@
 #ifndef MODEL_KERNEL_SCHED_H
 #define MODEL_KERNEL_SCHED_H
 
+#include "model/kernel/kernel.h"
 #include "model/kernel/sched_state.h"
 #include "model/state.h"
 
@@ -22,7 +23,7 @@ struct sched_cpu {
 };
 
 /* Who ended a thread's sleep. */
-struct waker {
+struct sched_waker {
     uint32_t utid; /* NO_ROW when unknown. */
     enum {
         WAKER_THREAD,
@@ -54,14 +55,20 @@ struct sched_cpu *sched_cpu(struct sched *sched, uint32_t number);
 void sched_leave(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, uint32_t state);
 void sched_enter(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, int32_t priority);
 /* `completes` tells sched_wakeup, which reports a wake-up's end, from sched_waking, its start. */
-void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct waker waker, bool completes);
+void sched_wake(struct sched *sched, int64_t ts, uint32_t utid, struct sched_waker waker, bool completes);
+/* Gives the reason for the thread's latest sleep, if it has not run since. */
+void sched_explain_sleep(struct sched *sched, uint32_t utid, struct blocked_reason reason);
+/* These two are for changes of state in place of switches. With the first, `utid` takes the CPU from whoever
+ * has it. That thread's own change may follow, at the same time. */
+void sched_displace(struct sched *sched, struct sched_cpu *cpu, int64_t ts, uint32_t utid, int32_t priority);
+void sched_change_state(struct sched *sched, int64_t ts, uint32_t utid, uint32_t state);
 /* The CPU that runs this thread, or NULL. */
 struct sched_cpu *sched_cpu_of(struct sched *sched, uint32_t utid);
 /* The CPU's events from its last_ts up to ts are missing. */
 void sched_lose(struct sched *sched, struct sched_cpu *cpu, int64_t ts);
 /* A whole state, as some formats give it. `cpu` is NULL unless the thread runs on a known one. */
 void sched_add_state(struct sched *sched, struct sched_cpu *cpu, int64_t ts, int64_t dur, uint32_t utid,
-                     uint32_t state);
+                     uint32_t state, struct blocked_reason reason);
 
 /* Adds the rows to the tables cpu, sched and thread_state. */
 void sched_write(struct sched *sched, int64_t shift_ns);

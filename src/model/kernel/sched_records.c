@@ -123,7 +123,7 @@ static void apply_wake(struct kernel_tracker *tracker, const struct kernel_recor
     const struct wake_body *body = record->body;
     const uint32_t kind = body->kind & ~(uint32_t)(WAKE_IN_INTERRUPT | WAKE_CONTEXT_UNKNOWN);
     const uint32_t running = kernel_running_thread(tracker, record);
-    struct waker waker = {kind == WAKE_NO_WAKER ? NO_ROW : running, WAKER_THREAD};
+    struct sched_waker waker = {.utid = kind == WAKE_NO_WAKER ? NO_ROW : running, .context = WAKER_THREAD};
     if (body->kind != kind)
         waker.context = body->kind & WAKE_IN_INTERRUPT ? WAKER_INTERRUPT : WAKER_EITHER;
     if (body->woken == REF_CURRENT)
@@ -139,25 +139,86 @@ void kernel_wake(struct model *model, struct kernel_site site, enum wake_kind ki
     kernel_enqueue(model, &WAKE, site, &(struct wake_body){.kind = kind, .woken = woken});
 }
 
+/* ---- Why a thread slept ---- */
+
+static void apply_blocked_reason(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    const struct blocked_reason *reason = record->body;
+    sched_explain_sleep(&tracker->sched, kernel_subject_thread(tracker, record), *reason);
+}
+
+static const struct kernel_kind BLOCKED_REASON = {apply_blocked_reason, sizeof(struct blocked_reason), 0};
+
+void kernel_blocked_reason(struct model *model, struct kernel_site site, struct blocked_reason reason) {
+    kernel_enqueue(model, &BLOCKED_REASON, site, &reason);
+}
+
+/* ---- Changes of state ---- */
+
+static uint32_t state_of_name(struct model *model, struct text name) {
+    if (text_equal(name, TEXT("Running")))
+        return SCHED_STATE_RUNNING;
+    return text_equal(name, TEXT("Created")) ? SCHED_STATE_CREATED : state_of_letters(model, name);
+}
+
+struct change_body {
+    uint32_t state;
+    int32_t priority;
+};
+
+static void apply_run(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    const struct change_body *body = record->body;
+    sched_displace(&tracker->sched, record->cpu, record->ts, kernel_running_thread(tracker, record),
+                   body->priority);
+}
+
+static void apply_change(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    const struct change_body *body = record->body;
+    struct kernel_lives *lives = &tracker->lives;
+    uint32_t utid;
+    if (body->state == SCHED_STATE_CREATED)
+        utid = lives_fork(lives, record->ts, NO_ROW, FORK_UNKNOWN, record->ref);
+    else if (body->state & SCHED_STATE_REAPED) /* It may have been a zombie for long. */
+        utid = kernel_subject_thread(tracker, record);
+    else
+        utid = kernel_running_thread(tracker, record);
+    sched_change_state(&tracker->sched, record->ts, utid, body->state);
+    if (sched_state_is_dead(body->state))
+        lives_die(lives, record->ts, utid, true);
+}
+
+static const struct kernel_kind RUN = {apply_run, sizeof(struct change_body), KERNEL_KIND_NEEDS_CPU};
+static const struct kernel_kind CHANGE = {apply_change, sizeof(struct change_body), 0};
+
+void kernel_state_change(struct model *model, struct kernel_site site, struct text state, int32_t priority) {
+    const struct change_body body = {state_of_name(model, state), priority};
+    if (site.ref == REF_CURRENT)
+        return;
+    if (body.state == SCHED_STATE_RUNNING)
+        enqueue_switch(model, &RUN, site, &body);
+    else
+        kernel_enqueue(model, &CHANGE, (struct kernel_site){site.ts, CPU_UNKNOWN, site.ref}, &body);
+}
+
 /* ---- States that a file gives whole ---- */
 
 struct state_body {
     int64_t dur;
     uint32_t utid, state;
+    struct blocked_reason reason;
 };
 
 static void apply_state(struct kernel_tracker *tracker, const struct kernel_record *record) {
     const struct state_body *body = record->body;
-    sched_add_state(&tracker->sched, record->cpu, record->ts, body->dur, body->utid, body->state);
+    sched_add_state(&tracker->sched, record->cpu, record->ts, body->dur, body->utid, body->state,
+                    body->reason);
 }
 
 static const struct kernel_kind STATE = {apply_state, sizeof(struct state_body), 0};
 
 void kernel_thread_state(struct model *model, uint32_t utid, int64_t ts, int64_t dur, struct text state,
-                         uint32_t cpu) {
-    const bool running = text_equal(state, TEXT("Running"));
-    const struct state_body body = {MAX(dur, -1), utid,
-                                    running ? SCHED_STATE_RUNNING : state_of_letters(model, state)};
+                         uint32_t cpu, struct blocked_reason reason) {
+    const struct state_body body = {MAX(dur, -1), utid, state_of_name(model, state), reason};
+    const bool running = body.state == SCHED_STATE_RUNNING;
     int64_t end;
     if (__builtin_add_overflow(ts, MAX(dur, 0), &end))
         end = INT64_MAX;
@@ -185,8 +246,17 @@ void kernel_lost(struct model *model, int64_t ts, uint32_t cpu, int64_t count) {
     kernel_enqueue(model, &LOST, (struct kernel_site){ts, cpu, REF_CURRENT}, NULL);
 }
 
-void kernel_buffer_start(struct model *model, int64_t ts, uint32_t cpu) {
+void kernel_overwritten_until(struct model *model, int64_t ts, uint32_t cpu) {
     struct kernel_tracker *tracker = kernel_tracker(model);
-    if (tracker && kernel_check_cpu(model, cpu, false) && ts <= TIME_LIMIT_NS)
-        tracker->complete_ts = MAX(tracker->complete_ts, ts);
+    if (!tracker || cpu >= CPU_UNKNOWN || ts > TIME_LIMIT_NS || ts < -TIME_LIMIT_NS)
+        return;
+    tracker->overwritten_ts = MAX(tracker->overwritten_ts, ts);
+    /* Just before the CPU's first event, so that it is applied ahead of it. */
+    kernel_enqueue(model, &LOST, (struct kernel_site){ts - 1, cpu, REF_CURRENT}, NULL);
+}
+
+void kernel_valid_from(struct model *model, int64_t ts) {
+    struct kernel_tracker *tracker = kernel_tracker(model);
+    if (tracker && ts <= TIME_LIMIT_NS)
+        tracker->valid_ts = MAX(tracker->valid_ts, ts);
 }

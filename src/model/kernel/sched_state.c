@@ -71,6 +71,8 @@ uint32_t sched_state_of_bits(uint32_t bits, enum state_layout layout) {
 struct text sched_state_name(uint32_t state, char name[static STATE_NAME_BYTES]) {
     if (state & SCHED_STATE_UNKNOWN)
         return (struct text){0};
+    if (state & (SCHED_STATE_RUNNING | SCHED_STATE_CREATED))
+        return state == SCHED_STATE_RUNNING ? TEXT("Running") : TEXT("Created");
     if (sched_state_is_runnable(state))
         return state ? TEXT("R+") : TEXT("R");
     size_t length = 0;

@@ -20,7 +20,8 @@ enum {
     SCHED_STATE_IDLE = 1 << 11,
     SCHED_STATE_PREEMPTED = 1 << 12,
     SCHED_STATE_UNKNOWN = 1 << 13,
-    SCHED_STATE_RUNNING = 1 << 14 /* On a CPU; no thread leaves one so. */
+    SCHED_STATE_RUNNING = 1 << 14, /* On a CPU. No thread leaves one in this state, or in the next. */
+    SCHED_STATE_CREATED = 1 << 15  /* Made, and not yet ready to run. Linux does not report it. */
 };
 
 /* How the bits of sched_switch's prev_state are laid out. */

@@ -2,6 +2,7 @@
 #ifndef MODEL_KERNEL_TRACKER_H
 #define MODEL_KERNEL_TRACKER_H
 
+#include "model/kernel/binder.h"
 #include "model/kernel/lives.h"
 #include "model/kernel/marker.h"
 #include "model/kernel/queue.h"
@@ -13,10 +14,12 @@ struct kernel_tracker {
     struct kernel_lives lives;
     struct sched sched;
     struct marker_table markers;
+    struct binder binder;
+    struct map tracepoint_names; /* What tracepoints.c has made of each name of an event or a field. */
     struct layout_evidence evidence;
-    enum state_layout layout; /* As the file states it; then, while records are applied, as chosen. */
-    bool has_switches;        /* Without them a wake-up would leave its thread runnable for ever. */
-    int64_t complete_ts;      /* From here on no CPU's events were overwritten. */
+    enum state_layout layout;         /* As the file states it; then, while records are applied, as chosen. */
+    bool has_switches;                /* Without them a wake-up would leave its thread runnable for ever. */
+    int64_t valid_ts, overwritten_ts; /* The latest of kernel_valid_from and kernel_overwritten_until. */
     uint32_t frequency_name, idle_name; /* String ids, made on first use. */
 };
 
@@ -35,14 +38,26 @@ static inline bool kernel_check_cpu(struct model *model, uint32_t cpu, bool requ
     return false;
 }
 
-/* Whether a record lies where other CPUs' events were overwritten, and if so counts it. A record that only
- * makes sense together with those of other CPUs must then be skipped. */
-static inline bool kernel_skips_incomplete(struct kernel_tracker *tracker,
-                                           const struct kernel_record *record) {
-    if (LIKELY(record->ts >= tracker->complete_ts))
+static inline bool kernel_skips_before(struct kernel_tracker *tracker, const struct kernel_record *record,
+                                       int64_t first_ts) {
+    if (LIKELY(record->ts >= first_ts))
         return false;
     model_count(tracker->model, STAT_kernel_events_incomplete, 1);
     return true;
+}
+
+/* Whether a switch or a wake-up must be skipped because other CPUs' events of its time are missing. If so,
+ * it is counted. */
+static inline bool kernel_skips_incomplete(struct kernel_tracker *tracker,
+                                           const struct kernel_record *record) {
+    return kernel_skips_before(tracker, record, tracker->valid_ts);
+}
+
+/* The same for a begin or an end, whose partner may have been on such a CPU. In a trace without switches a
+ * CPU can be silent for long, and valid_ts is then no sign that anything is missing. */
+static inline bool kernel_skips_unpaired(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    return kernel_skips_before(
+        tracker, record, MAX(tracker->overwritten_ts, tracker->has_switches ? tracker->valid_ts : INT64_MIN));
 }
 
 /* The thread that was running when the record was written, or NO_ROW if that is not known. */
