@@ -7,6 +7,7 @@
 #include "import/native/native.h"
 #include "import/ninja/ninja.h"
 #include "import/perfetto/perfetto.h"
+#include "import/spans/spans.h"
 #include "import/unread_kinds.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
@@ -15,6 +16,9 @@ static const struct importer importers[] = {
     {"weft-ring", ring_detect, ring_read, NULL},
     {"fxt", fxt_detect, fxt_read, NULL},
     {"ninja", ninja_detect, ninja_read, NULL},
+    {"otlp", otlp_protobuf_detect, otlp_protobuf_read, NULL},
+    {"otlp", otlp_json_detect, span_json_read, NULL},
+    {"jaeger", jaeger_detect, span_json_read, NULL},
     {"perfetto", perfetto_detect, perfetto_read, NULL},
     {"json", json_detect, json_read, json_confirm},
     {"ftrace", ftrace_detect, ftrace_read, ftrace_confirm},

@@ -95,6 +95,7 @@ static bool read_piece(void *context, unsigned worker) {
     const int64_t start = input_offset(splitter->input);
     piece->records.length = 0;
     buffer_add(&piece->records, window.text.data, bytes);
+    buffer_reserve(&piece->records, RECORD_SLACK_BYTES);
     input_skip(splitter->input, bytes);
     piece->cut_short = !bytes && !skip_damage(splitter) && window.last && first > window.text.length;
     piece->too_long = first > RECORD_MAX_BYTES;
@@ -105,7 +106,7 @@ static bool read_piece(void *context, unsigned worker) {
 
 static void decode_piece(void *context, unsigned worker) {
     struct splitter *splitter = context;
-    if (splitter->format->decode)
+    if (splitter->format->decode && !splitter->pieces[worker].records.failed)
         splitter->format->decode(splitter->context, worker, buffer_text(&splitter->pieces[worker].records));
 }
 

@@ -9,6 +9,7 @@
 
 #define RECORD_MAX_BYTES ((size_t)256 << 20)
 #define RECORD_HEADER_BYTES 16 /* Enough to tell any record's length. */
+#define RECORD_SLACK_BYTES 32  /* So many bytes after a piece are readable. */
 
 struct record_format {
     size_t alignment;

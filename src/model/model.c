@@ -64,6 +64,7 @@ void model_destroy(struct model *model) {
     }
     kernel_destroy(model);
     sample_tracker_destroy(model->samples);
+    span_tracker_destroy(model->spans);
     flow_tracker_destroy(model->flows);
     async_tracker_destroy(model->async);
     arg_tracker_destroy(model->args);
@@ -162,7 +163,7 @@ static void measure_file(struct model *model) {
 
 void model_end_file(struct model *model) {
     static void (*const steps[])(struct model *) = {
-        clocks_align_file, kernel_end_file,     async_end_file,
+        clocks_align_file, kernel_end_file,     async_end_file, spans_end_file,
         slices_pair_file,  plain_rows_end_file, measure_file,
     };
     run_steps(model, steps, COUNT_OF(steps));
@@ -281,7 +282,7 @@ static void close_writers(struct model *model) {
 
 weft_status model_finish(struct model *model, weft_error *err) {
     static void (*const steps[])(struct model *) = {
-        write_files,    slices_finish,  counters_finish, tracks_finish,      flows_finish,
+        write_files,    slices_finish,  counters_finish, tracks_finish,      flows_finish,  spans_finish,
         samples_finish, threads_finish, write_stats,     string_pool_finish, close_writers,
     };
     run_steps(model, steps, COUNT_OF(steps));

@@ -199,6 +199,8 @@ uint32_t thread_start(struct model *model, int64_t tid);
  */
 uint32_t process_of_name(struct model *model, uint32_t name);
 uint32_t thread_of_name(struct model *model, uint32_t upid, uint32_t name);
+/* A new thread with a made-up number, whatever its name. */
+uint32_t thread_made_up(struct model *model, uint32_t upid, uint32_t name);
 void thread_set_process(struct model *model, uint32_t utid, uint32_t upid);
 /* For one that was made with its id inside a pid namespace: gives it the id that the kernel knows it by. */
 void process_renumber(struct model *model, uint32_t upid, int64_t pid);

@@ -73,6 +73,7 @@ struct model {
     struct arg_tracker *args;
     struct async_tracker *async;
     struct flow_tracker *flows;
+    struct span_tracker *spans; /* NULL until there is a span. */
     struct sample_tracker *samples;
     struct map task_labels; /* By a task's label and the first letter of a prefix. */
     uint64_t task_count;

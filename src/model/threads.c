@@ -76,14 +76,18 @@ uint32_t process_of_name(struct model *model, uint32_t name) {
     return remember(model, &model->process_ids, name, BY_NAME, upid);
 }
 
-uint32_t thread_of_name(struct model *model, uint32_t upid, uint32_t name) {
-    uint32_t utid = map_get(&model->thread_ids, name, BY_NAME | upid);
-    if (utid != MAP_ABSENT)
-        return utid;
+uint32_t thread_made_up(struct model *model, uint32_t upid, uint32_t name) {
     /* Odd, where made-up pids are even, so that none passes for a main thread. */
-    utid = add_thread(model, FIRST_MADE_UP_ID + (int64_t)model->threads.count * 2 + 1, upid);
+    const uint32_t utid = add_thread(model, FIRST_MADE_UP_ID + (int64_t)model->threads.count * 2 + 1, upid);
     thread_at(model, utid)->name = name;
-    return remember(model, &model->thread_ids, name, BY_NAME | upid, utid);
+    return utid;
+}
+
+uint32_t thread_of_name(struct model *model, uint32_t upid, uint32_t name) {
+    const uint32_t utid = map_get(&model->thread_ids, name, BY_NAME | upid);
+    return utid != MAP_ABSENT
+               ? utid
+               : remember(model, &model->thread_ids, name, BY_NAME | upid, thread_made_up(model, upid, name));
 }
 
 uint32_t thread_start(struct model *model, int64_t tid) {

@@ -60,6 +60,12 @@ void sample_tracker_destroy(struct sample_tracker *tracker);
 /* Needs the slices and the tracks in the store. */
 void samples_finish(struct model *model);
 
+/* Gives the current file's spans their tracks. */
+void spans_end_file(struct model *model);
+/* Writes the flows between spans, once the slices have rows. */
+void spans_finish(struct model *model);
+void span_tracker_destroy(struct span_tracker *tracker);
+
 void counters_finish(struct model *model);
 
 struct flow_tracker *flow_tracker_create(struct model *model);

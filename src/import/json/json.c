@@ -5,9 +5,7 @@
 #include "base/parallel.h"
 #include "import/json/document.h"
 #include "import/json/kind.h"
-
-#define PIECE_BYTES ((size_t)256 << 10) /* A piece and its records fit a core's own cache. */
-#define CUT_SEARCH_BYTES ((size_t)32 << 10)
+#include "import/json/pieces.h"
 
 struct json_worker {
     struct json_parser parser;
@@ -17,9 +15,7 @@ struct json_worker {
 };
 
 struct json_reader {
-    struct input *input;
-    size_t piece_bytes;
-    struct buffer carried; /* What followed the last cut. */
+    struct json_pieces pieces;
     struct json_worker *workers;
     struct json_document document;
 };
@@ -57,30 +53,9 @@ static bool event_seems_to_begin(struct text text, size_t brace) {
            json_is_event_key((struct text){quote + 1, (size_t)(stop - quote - 1)});
 }
 
-static size_t find_cut(struct text padded) {
-    for (size_t at = padded.length; at-- > 0 && padded.length - at < CUT_SEARCH_BYTES;)
-        if (padded.data[at] == '{' && event_seems_to_begin(padded, at))
-            return at;
-    return padded.length;
-}
-
 static bool read_piece(void *context, unsigned index) {
     struct json_reader *reader = context;
-    struct buffer *piece = &reader->workers[index].piece;
-    piece->length = 0;
-    if (!buffer_reserve(piece, reader->piece_bytes + CUT_SEARCH_BYTES + SCAN_PADDING_BYTES))
-        return true; /* The commit reports it. */
-    buffer_add_text(piece, buffer_text(&reader->carried));
-    const size_t got = input_read(reader->input, piece->data + piece->length, reader->piece_bytes);
-    piece->length += got;
-    scan_pad(piece);
-    const size_t cut = got == reader->piece_bytes ? find_cut(buffer_text(piece)) : piece->length;
-    reader->carried.length = 0;
-    buffer_add(&reader->carried, piece->data + cut, piece->length - cut);
-    piece->failed |= reader->carried.failed;
-    piece->length = cut;
-    scan_pad(piece);
-    return cut > 0;
+    return json_pieces_next(&reader->pieces, &reader->workers[index].piece);
 }
 
 static void parse_piece(void *context, unsigned index) {
@@ -104,8 +79,7 @@ weft_status json_read_in_pieces(struct input *input, struct model *model, size_t
     static const struct pipeline steps = {read_piece, parse_piece, commit_piece};
     const unsigned threads = parallel_threads();
     struct json_reader reader = {
-        .input = input,
-        .piece_bytes = piece_bytes,
+        .pieces = {input, piece_bytes, event_seems_to_begin},
         .workers = mem_zeroed(threads, sizeof *reader.workers),
         .document = {.events.model = model, .section.model = model, .offset = input_offset(input)},
     };
@@ -119,12 +93,12 @@ weft_status json_read_in_pieces(struct input *input, struct model *model, size_t
         buffer_free(&reader.workers[i].piece);
     }
     mem_free(reader.workers);
-    buffer_free(&reader.carried);
+    buffer_free(&reader.pieces.carried);
     return status;
 }
 
 weft_status json_read(struct input *input, struct model *model, weft_error *err) {
-    return json_read_in_pieces(input, model, PIECE_BYTES, err);
+    return json_read_in_pieces(input, model, JSON_PIECE_BYTES, err);
 }
 
 bool json_flatten(struct model *model, struct text path, struct text json,

@@ -332,12 +332,16 @@ static const char *parse_run_vector(struct json_parser *parser) {
 }
 #endif
 
-static bool start(struct json_parser *parser, struct text text) {
+void json_parser_begin(struct json_parser *parser, struct text text) {
     parser->events.count = parser->args.count = parser->unescaped.length = 0;
     parser->text = text.data;
     parser->end = text.data + text.length;
     parser->error_at = NULL;
     parser->simd = cpu_simd();
+}
+
+static bool start(struct json_parser *parser, struct text text) {
+    json_parser_begin(parser, text);
     parser->failed |= !atoms_tidy(&parser->atoms);
     return !parser->failed;
 }

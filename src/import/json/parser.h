@@ -61,6 +61,8 @@ struct json_parser {
 };
 
 void json_parser_free(struct json_parser *parser);
+/* Readies it for the calls in values.h on this padded text. They may then make no arguments. */
+void json_parser_begin(struct json_parser *parser, struct text text);
 
 /* Replaces the records by those of the events at the start of `text`, which must be padded and
  * shorter than 2 GiB. Returns how far they reach, with the commas and space after them. It stops at
