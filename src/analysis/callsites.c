@@ -1,0 +1,116 @@
+/* Tells a program's own frames from those of what it runs on. */
+#include "analysis/callsites.h"
+
+#include "analysis/filter.h"
+
+enum frame_kind {
+    FRAME_OF_SYSTEM, /* The kernel, and marks such as "[unknown]". */
+    FRAME_OF_LIBRARY,
+    FRAME_OF_PROGRAM_UNNAMED,
+    FRAME_OF_PROGRAM,
+    FRAME_OF_SCRIPT
+};
+
+static const char *const system_folders[] = {"/lib/",    "/lib64/", "/usr/lib/",      "/usr/lib64/",
+                                             "/system/", "/apex/",  "/usr/local/lib/"};
+static const char *const runtime_files[] = {"libc.so", "libc-", "libm.so",  "libpthread", "libstdc++",
+                                            "libc++",  "ld-",   "libgcc_s", "libweft"};
+/* What static linking and inlining bring into the program's own binary. */
+static const char *const runtime_names[] = {
+    "__",     "_IO_",    "_start",   "_int_",    "pthread_", "std::",     "core::",       "alloc::",
+    "<std::", "<core::", "<alloc::", "runtime.", "syscall.", "internal/", "start_thread", "weft_"};
+/* What V8 lists beside a script's functions. */
+static const char *const engine_names[] = {"Builtin:", "BytecodeHandler:", "Stub:", "Handler:"};
+
+static bool starts_with_any(struct text text, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; text.length && i < count; i++) {
+        if (text.data[0] == prefixes[i][0] && text_starts_with(text, text_of(prefixes[i])))
+            return true;
+    }
+    return false;
+}
+
+struct text frame_name_without_address(struct text name) {
+    const char *plus = name.length ? memrchr(name.data, '+', name.length) : NULL;
+    const size_t before = plus ? (size_t)(plus - name.data) : 0;
+    return plus && text_starts_with((struct text){plus, name.length - before}, TEXT("+0x"))
+               ? (struct text){name.data, before}
+               : name;
+}
+
+static enum frame_kind kind_of_binary(struct text path) {
+    const struct text file = path_last_part(path);
+    if (filter_pattern_matches(TEXT("perf-*.map"), file) || text_equal(path, TEXT("[jit]")))
+        return FRAME_OF_SCRIPT;
+    if (text_starts_with(path, TEXT("[")))
+        return FRAME_OF_SYSTEM;
+    const bool is_library = starts_with_any(file, runtime_files, COUNT_OF(runtime_files)) ||
+                            (starts_with_any(path, system_folders, COUNT_OF(system_folders)) &&
+                             filter_pattern_matches(TEXT("*.so*"), file));
+    return is_library ? FRAME_OF_LIBRARY : FRAME_OF_PROGRAM;
+}
+
+/* Neighbouring frames are mostly in one binary, so the last one's kind is remembered. */
+struct frame_judge {
+    const struct store *store;
+    int64_t mapping;
+    enum frame_kind binary;
+};
+
+static enum frame_kind kind_of(struct frame_judge *judge, uint32_t callsite) {
+    const struct store *store = judge->store;
+    const uint32_t frame = callsite_frame(store, callsite);
+    const int64_t mapping = store_get(store, TABLE_FRAME, FRAME_MAPPING, frame);
+    if (mapping != judge->mapping)
+        *judge = (struct frame_judge){store, mapping, kind_of_binary(frame_binary(store, frame))};
+    const struct text name = store_text(store, TABLE_FRAME, FRAME_NAME, frame);
+    if (text_starts_with(name, TEXT("py::")) || text_starts_with(name, TEXT("JS:")))
+        return FRAME_OF_SCRIPT;
+    if (!name.length || name.data[0] == '[')
+        return FRAME_OF_SYSTEM;
+    if (judge->binary < FRAME_OF_PROGRAM)
+        return judge->binary;
+    if (frame_name_without_address(name).length < name.length)
+        return FRAME_OF_PROGRAM_UNNAMED;
+    const bool of_runtime = judge->binary == FRAME_OF_SCRIPT
+                                ? starts_with_any(name, engine_names, COUNT_OF(engine_names))
+                                : starts_with_any(name, runtime_names, COUNT_OF(runtime_names));
+    return of_runtime ? FRAME_OF_LIBRARY : judge->binary;
+}
+
+uint32_t callsite_own(const struct store *store, uint32_t callsite) {
+    struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
+    uint32_t own = callsite;
+    enum frame_kind best = FRAME_OF_SYSTEM;
+    for (; callsite != NO_ROW && best != FRAME_OF_SCRIPT; callsite = store_callsite_parent(store, callsite)) {
+        const enum frame_kind kind = kind_of(&judge, callsite);
+        if (kind > best) {
+            best = kind;
+            own = callsite;
+        }
+    }
+    return own;
+}
+
+uint32_t callsite_own_caller(const struct store *store, uint32_t callsite) {
+    struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
+    const enum frame_kind kind = kind_of(&judge, callsite);
+    uint32_t caller = store_callsite_parent(store, callsite);
+    while (caller != NO_ROW && (callsite_function(store, caller) == callsite_function(store, callsite) ||
+                                kind_of(&judge, caller) < kind))
+        caller = store_callsite_parent(store, caller);
+    return caller;
+}
+
+uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
+    struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
+    uint32_t entry = NO_ROW;
+    for (; callsite != NO_ROW; callsite = store_callsite_parent(store, callsite)) {
+        const enum frame_kind kind = kind_of(&judge, callsite);
+        if (kind > FRAME_OF_LIBRARY)
+            return entry;
+        if (kind == FRAME_OF_LIBRARY)
+            entry = callsite;
+    }
+    return NO_ROW;
+}

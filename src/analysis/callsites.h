@@ -1,0 +1,48 @@
+/* Reading the stacks of samples.
+ *
+ * The innermost frame is often not what a programmer can change: it is `memcpy`, a system call or an
+ * interpreter's loop. So answers also name the stack's "own" frame, which is the innermost of the most
+ * telling kind that the stack has. From the most telling, the kinds are: a script's or a JIT's function, a
+ * named function of the program, an unnamed one, and one of the system's or the language's libraries. */
+#ifndef ANALYSIS_CALLSITES_H
+#define ANALYSIS_CALLSITES_H
+
+#include "store/store.h"
+
+static inline uint32_t callsite_frame(const struct store *store, uint32_t callsite) {
+    return store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
+}
+
+/* The string id of its function's name, to group by. */
+static inline uint32_t callsite_function(const struct store *store, uint32_t callsite) {
+    return store_get_row(store, TABLE_FRAME, FRAME_NAME, callsite_frame(store, callsite));
+}
+
+static inline struct text callsite_name(const struct store *store, uint32_t callsite) {
+    return store_text(store, TABLE_FRAME, FRAME_NAME, callsite_frame(store, callsite));
+}
+
+/* The path of the binary that a frame is in. */
+static inline struct text frame_binary(const struct store *store, uint32_t frame) {
+    return store_text(store, TABLE_MAPPING, MAPPING_NAME,
+                      store_get_row(store, TABLE_FRAME, FRAME_MAPPING, frame));
+}
+
+/* What follows the last slash. */
+static inline struct text path_last_part(struct text path) {
+    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
+    return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
+}
+
+/* For a name such as "libfoo.so+0x1234", which stands for code without a symbol: the part before the plus.
+ * Any other name is returned whole. */
+struct text frame_name_without_address(struct text name);
+
+/* The call site of the stack's own frame: this one or one of its callers. NO_ROW gives NO_ROW. */
+uint32_t callsite_own(const struct store *store, uint32_t callsite);
+/* If the stack ends in a library: the function of it that the program called. Otherwise NO_ROW. */
+uint32_t callsite_library_entry(const struct store *store, uint32_t callsite);
+/* The nearest caller that is as telling as this call site and is another function, or NO_ROW. */
+uint32_t callsite_own_caller(const struct store *store, uint32_t callsite);
+
+#endif
