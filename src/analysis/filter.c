@@ -54,6 +54,8 @@ static bool list_matches(const char *items, struct text name, int64_t id) {
 }
 
 bool filter_keeps_process(const struct store *store, const struct slice_filter *filter, uint32_t upid) {
+    if (filter->kept_processes && (upid >= store_rows(store, TABLE_PROCESS) || !filter->kept_processes[upid]))
+        return false;
     return !filter->processes ||
            list_matches(filter->processes, store_text(store, TABLE_PROCESS, PROCESS_NAME, upid),
                         store_get(store, TABLE_PROCESS, PROCESS_PID, upid));
@@ -67,7 +69,7 @@ bool filter_keeps_thread(const struct store *store, const struct slice_filter *f
 }
 
 bool filter_keeps_owner(const struct store *store, const struct slice_filter *filter, uint32_t track) {
-    if (!filter->threads && !filter->processes)
+    if (!filter->threads && !filter->processes && !filter->kept_processes)
         return true;
     const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
     if (utid != NO_ROW)
@@ -77,6 +79,8 @@ bool filter_keeps_owner(const struct store *store, const struct slice_filter *fi
 }
 
 bool filter_keeps_category(const struct slice_filter *filter, struct text category) {
+    if (filter->categories_left_out && list_matches(filter->categories_left_out, category, CELL_NULL))
+        return false;
     if (!filter->categories)
         return true;
     for (struct text group = category; group.data;) {

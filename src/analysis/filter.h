@@ -12,6 +12,8 @@ struct slice_filter {
     /* Lists such as "worker-*,1234", or NULL. An item is a name, in which * and ? are wildcards, or for a
      * thread or a process its id. */
     const char *threads, *processes, *categories;
+    const char *categories_left_out; /* The same kind of list. */
+    const bool *kept_processes;      /* NULL, or for each upid whether to keep it. */
     /* Keeps what overlaps [start_ts, end_ts), cut to that window: durations and self times count only the
      * time inside it. */
     bool has_window;
@@ -24,6 +26,11 @@ bool filter_keeps_thread(const struct store *store, const struct slice_filter *f
 bool filter_keeps_process(const struct store *store, const struct slice_filter *filter, uint32_t upid);
 /* By the track's thread and process; `tracks` is not consulted. */
 bool filter_keeps_owner(const struct store *store, const struct slice_filter *filter, uint32_t track);
+
+static inline bool filter_has_categories(const struct slice_filter *filter) {
+    return filter->categories || filter->categories_left_out;
+}
+
 /* A group such as "net,debug" is kept if any of its members is. */
 bool filter_keeps_category(const struct slice_filter *filter, struct text category);
 /* How much of [ts, end_ts] lies in the window; -1 if none of it does. */

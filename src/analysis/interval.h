@@ -15,6 +15,12 @@ static inline int64_t time_add(int64_t time, int64_t dur) {
     return __builtin_add_overflow(time, dur, &sum) ? INT64_MAX : sum;
 }
 
+/* Multiplies a duration by a factor that is not negative. A factor of 1 is exact. */
+static inline int64_t time_scale(int64_t dur, double factor) {
+    const double product = (double)dur * factor + 0.5;
+    return factor == 1 ? dur : product < 9e18 ? (int64_t)product : INT64_MAX;
+}
+
 /* When a row ends, given its ts and its dur, which is -1 if it lasts until the trace's end. */
 static inline int64_t time_end(const struct store *store, int64_t ts, int64_t dur) {
     return dur >= 0 ? time_add(ts, dur) : MAX(ts, store_end_ts(store));
@@ -37,10 +43,28 @@ static inline struct interval interval_intersect(struct interval a, struct inter
     return (struct interval){MAX(a.ts, b.ts), MIN(a.end_ts, b.end_ts)};
 }
 
-/* Always an earlier row, so that a walk to the root ends; or NO_ROW. */
+/* From start_ts to end_ts, either of which may be CELL_NULL, within the time of a file. */
+static inline struct interval life_interval(const struct store *store, uint32_t file, int64_t start_ts,
+                                            int64_t end_ts) {
+    return interval_intersect(
+        (struct interval){start_ts, end_ts == CELL_NULL ? INT64_MAX : end_ts},
+        (struct interval){store_file_start_ts(store, file), store_file_end_ts(store, file)});
+}
+
+static inline struct interval thread_life(const struct store *store, uint32_t utid) {
+    return life_interval(store, store_get_row(store, TABLE_THREAD, THREAD_FILE_ID, utid),
+                         store_get(store, TABLE_THREAD, THREAD_START_TS, utid),
+                         store_get(store, TABLE_THREAD, THREAD_END_TS, utid));
+}
+
+static inline struct interval process_life(const struct store *store, uint32_t upid) {
+    return life_interval(store, store_get_row(store, TABLE_PROCESS, PROCESS_FILE_ID, upid),
+                         store_get(store, TABLE_PROCESS, PROCESS_START_TS, upid),
+                         store_get(store, TABLE_PROCESS, PROCESS_END_TS, upid));
+}
+
 static inline uint32_t slice_parent(const struct store *store, uint32_t slice) {
-    const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
-    return parent < slice ? parent : NO_ROW;
+    return store_slice_parent(store, slice);
 }
 
 /* For qsort: negative if a is the smaller. */

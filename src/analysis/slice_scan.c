@@ -147,7 +147,7 @@ unsigned slice_scan_shards(const struct slice_scan *scan, size_t shard_bytes) {
     return useful ? (unsigned)MIN(useful, threads) : 1;
 }
 
-struct pass {
+struct scan_pass {
     const struct slice_scan *scan;
     unsigned shards;
     slice_scan_visitor *visit;
@@ -156,7 +156,7 @@ struct pass {
 
 static void visit_shard(void *context, size_t shard, unsigned worker) {
     (void)worker;
-    const struct pass *pass = context;
+    const struct scan_pass *pass = context;
     const struct slice_scan *scan = pass->scan;
     const uint64_t from = (uint64_t)scan->rows * shard / pass->shards;
     const uint64_t to = (uint64_t)scan->rows * (shard + 1) / pass->shards;
@@ -181,7 +181,7 @@ static void visit_shard(void *context, size_t shard, unsigned worker) {
 
 void slice_scan_visit(const struct slice_scan *scan, unsigned shards, slice_scan_visitor *visit,
                       void *context) {
-    parallel_for(shards, visit_shard, &(struct pass){scan, shards, visit, context});
+    parallel_for(shards, visit_shard, &(struct scan_pass){scan, shards, visit, context});
 }
 
 void slice_scan_read(const struct slice_scan *scan, const struct slice_scan_run *block, int column,

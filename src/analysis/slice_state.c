@@ -7,17 +7,17 @@
 #include "base/vec.h"
 #include "store/writer.h"
 
-struct totals {
+struct activity_totals {
     int64_t ns[ACTIVITY_UNKNOWN];
 };
 
 struct period {
     int64_t ts, end_ts;
     enum timeline_activity part;
-    struct totals before;
+    struct activity_totals before;
 };
 
-struct builder {
+struct state_builder {
     struct store *store;
     struct stop *stop;
     struct table_writer writer;
@@ -27,7 +27,7 @@ struct builder {
 };
 
 /* In ftrace text, slices and switches share a buffer. Elsewhere the slices may reach further back. */
-static bool find_watched_times(struct builder *builder) {
+static bool find_watched_times(struct state_builder *builder) {
     const struct store *store = builder->store;
     for (uint32_t file = 0; file < store_rows(store, TABLE_FILE); file++)
         if (!vec_push(&builder->watched_since, INT64_MAX))
@@ -47,11 +47,12 @@ static bool find_watched_times(struct builder *builder) {
     return true;
 }
 
-static int64_t within_trace(const struct builder *builder, int64_t ts) {
+static int64_t within_trace(const struct state_builder *builder, int64_t ts) {
     return MAX(store_start_ts(builder->store), MIN(ts, builder->end_ts));
 }
 
-static bool add_period(struct builder *builder, int64_t ts, int64_t end_ts, enum timeline_activity part) {
+static bool add_period(struct state_builder *builder, int64_t ts, int64_t end_ts,
+                       enum timeline_activity part) {
     struct period period = {ts, end_ts, part, {{0}}};
     if (builder->periods.count) {
         const struct period *last = vec_last(&builder->periods);
@@ -63,7 +64,7 @@ static bool add_period(struct builder *builder, int64_t ts, int64_t end_ts, enum
 }
 
 /* A thread whose first state came from leaving a CPU had been running until then. */
-static bool add_time_before_states(struct builder *builder, uint32_t utid, struct rows states) {
+static bool add_time_before_states(struct state_builder *builder, uint32_t utid, struct rows states) {
     const struct store *store = builder->store;
     const uint32_t file = store_get_row(store, TABLE_THREAD, THREAD_FILE_ID, utid);
     if (file >= builder->watched_since.count)
@@ -79,7 +80,7 @@ static bool add_time_before_states(struct builder *builder, uint32_t utid, struc
     return add_period(builder, since, within_trace(builder, first_ts), ACTIVITY_RUNNING);
 }
 
-static bool load_thread(struct builder *builder, uint32_t utid) {
+static bool load_thread(struct state_builder *builder, uint32_t utid) {
     const struct store *store = builder->store;
     const struct rows states = store_thread_states(store, utid);
     const int64_t start_ts = store_start_ts(store);
@@ -96,7 +97,7 @@ static bool load_thread(struct builder *builder, uint32_t utid) {
 }
 
 /* The totals up to ts. *next is the first period that begins after an earlier time, and moves on to ts. */
-static struct totals totals_at(const struct builder *builder, int64_t ts, size_t *next) {
+static struct activity_totals totals_at(const struct state_builder *builder, int64_t ts, size_t *next) {
     const struct period *periods = builder->periods.items;
     const size_t count = builder->periods.count;
     size_t step = 1;
@@ -106,14 +107,14 @@ static struct totals totals_at(const struct builder *builder, int64_t ts, size_t
         if (*next + step <= count && periods[*next + step - 1].ts <= ts)
             *next += step;
     if (*next == 0)
-        return (struct totals){{0}};
+        return (struct activity_totals){{0}};
     const struct period *period = &periods[*next - 1];
-    struct totals totals = period->before;
+    struct activity_totals totals = period->before;
     totals.ns[period->part] += MAX(period->ts, MIN(ts, period->end_ts)) - period->ts;
     return totals;
 }
 
-static void add_slices(struct builder *builder, struct rows slices) {
+static void add_slices(struct state_builder *builder, struct rows slices) {
     const struct store *store = builder->store;
     const int64_t start_ts = store_start_ts(store);
     size_t next = 0;
@@ -122,9 +123,9 @@ static void add_slices(struct builder *builder, struct rows slices) {
         const int64_t stored_dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
         const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
         const int64_t dur = stored_dur < 0 ? builder->end_ts - ts : MIN(stored_dur, builder->end_ts - ts);
-        const struct totals first = totals_at(builder, ts, &next);
+        const struct activity_totals first = totals_at(builder, ts, &next);
         size_t further = next;
-        const struct totals last = totals_at(builder, ts + dur, &further);
+        const struct activity_totals last = totals_at(builder, ts + dur, &further);
         int64_t cells[SLICE_STATE_STORED] = {
             [SLICE_STATE_SLICE_ID] = slice, [SLICE_STATE_DUR] = dur, [SLICE_STATE_UNKNOWN_DUR] = dur};
         for (int part = 0; part < ACTIVITY_UNKNOWN; part++) {
@@ -136,7 +137,7 @@ static void add_slices(struct builder *builder, struct rows slices) {
 }
 
 static weft_status build(struct store *store, void *stop, weft_error *err) {
-    struct builder builder = {
+    struct state_builder builder = {
         .store = store, .stop = stop, .end_ts = store_end_ts(store), .periods.space = store->space};
     uint32_t loaded = NO_ROW;
     table_writer_open(&builder.writer, store, TABLE_SLICE_STATE);

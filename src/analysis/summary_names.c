@@ -16,7 +16,8 @@ static void classify_by_name(const struct tally_grouping *grouping, const struct
         groups[i] = LIKELY((uint64_t)groups[i] < labels) ? group_of_label[groups[i]] : left_out;
 }
 
-bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan) {
+bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan,
+                              const struct name_patterns *patterns) {
     const struct store *store = scan->store;
     const uint32_t labels = store_rows(store, TABLE_LABEL);
     *names = (struct tally_name_grouping){.grouping.classify = classify_by_name,
@@ -25,11 +26,11 @@ bool tally_name_grouping_init(struct tally_name_grouping *names, const struct sl
     bool ok = scratch_make(&names->group_of_label, store, labels);
     for (uint32_t label = 0; ok && label < labels; label++) {
         names->group_of_label.items[label] = NO_ROW;
-        if (scan->filter.categories &&
+        if (filter_has_categories(&scan->filter) &&
             !filter_keeps_category(&scan->filter, store_text(store, TABLE_LABEL, LABEL_CATEGORY, label)))
             continue;
         uint32_t *group = map_slot(&groups, (uint64_t)store_get(store, TABLE_LABEL, LABEL_CATEGORY, label),
-                                   (uint64_t)store_get(store, TABLE_LABEL, LABEL_NAME, label));
+                                   name_patterns_key(patterns, store, label));
         ok = group && (*group != MAP_ABSENT || vec_push(&names->label_of_group, label));
         if (ok && *group == MAP_ABSENT)
             *group = names->grouping.count++;
@@ -74,7 +75,7 @@ weft_status summary_by_name(const struct store *store, const struct slice_filter
     struct slice_scan scan;
     struct tally_name_grouping names = {0};
     *out = (struct name_summary){0};
-    const bool ok = slice_scan_plan(&scan, store, filter) && tally_name_grouping_init(&names, &scan) &&
+    const bool ok = slice_scan_plan(&scan, store, filter) && tally_name_grouping_init(&names, &scan, NULL) &&
                     tally_names(&scan, &names, out);
     tally_name_grouping_free(&names);
     slice_scan_free(&scan);

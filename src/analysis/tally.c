@@ -33,7 +33,7 @@ struct target {
     uint32_t first, count, rank;
 };
 
-struct tally {
+struct tally_pass {
     const struct slice_scan *scan;
     const struct tally_grouping *grouping;
     struct summary_row *rows;
@@ -57,7 +57,7 @@ ALWAYS_INLINE uint64_t add_capped(uint64_t sum, int64_t dur) {
 }
 
 static void sum_block(void *context, unsigned shard, const struct slice_scan_run *block) {
-    const struct tally *tally = context;
+    const struct tally_pass *tally = context;
     int64_t groups[SLICE_SCAN_ROWS];
     int64_t durs[SLICE_SCAN_ROWS];
     int64_t self_durs[SLICE_SCAN_ROWS];
@@ -86,7 +86,7 @@ static void sum_block(void *context, unsigned shard, const struct slice_scan_run
         histograms[groups[i] * DURATION_BUCKETS + duration_bucket(durs[i])]++;
 }
 
-static void merge_sums(const struct tally *tally, size_t group) {
+static void merge_sums(const struct tally_pass *tally, size_t group) {
     struct summary_row *row = &tally->rows[group];
     row->slowest = NO_ROW;
     for (unsigned shard = 0; shard < tally->shards; shard++) {
@@ -105,13 +105,14 @@ static void merge_sums(const struct tally *tally, size_t group) {
     }
 }
 
-static uint32_t shard_bucket_count(const struct tally *tally, unsigned shard, size_t group, uint32_t bucket) {
+static uint32_t shard_bucket_count(const struct tally_pass *tally, unsigned shard, size_t group,
+                                   uint32_t bucket) {
     const size_t slot = shard * tally->slots + group;
     return tally->histograms.count ? tally->histograms.items[slot * DURATION_BUCKETS + bucket]
                                    : tally->sums.items[slot].count;
 }
 
-static uint32_t bucket_count(const struct tally *tally, size_t group, uint32_t bucket) {
+static uint32_t bucket_count(const struct tally_pass *tally, size_t group, uint32_t bucket) {
     uint32_t count = 0;
     for (unsigned shard = 0; shard < tally->shards; shard++)
         count += shard_bucket_count(tally, shard, group, bucket);
@@ -119,7 +120,7 @@ static uint32_t bucket_count(const struct tally *tally, size_t group, uint32_t b
 }
 
 /* Has every shard collect the bucket, each into its own stretch from `first` on. */
-static void assign_bucket(const struct tally *tally, size_t group, int target, uint32_t bucket,
+static void assign_bucket(const struct tally_pass *tally, size_t group, int target, uint32_t bucket,
                           uint32_t first) {
     for (unsigned shard = 0; shard < tally->shards; shard++) {
         struct collector *collector = &tally->collectors.items[shard * tally->slots + group];
@@ -130,7 +131,7 @@ static void assign_bucket(const struct tally *tally, size_t group, int target, u
 }
 
 /* Finds the bucket of each percentile, and reserves room for it at *reserved unless the value is known. */
-static void aim_group(const struct tally *tally, size_t group, uint32_t *reserved) {
+static void aim_group(const struct tally_pass *tally, size_t group, uint32_t *reserved) {
     struct summary_row *row = &tally->rows[group];
     struct target *targets = &tally->targets.items[group * TARGETS];
     uint32_t bucket = tally->histograms.count ? duration_bucket(row->min_dur) : 0;
@@ -160,7 +161,7 @@ static void aim_group(const struct tally *tally, size_t group, uint32_t *reserve
 }
 
 static void collect_block(void *context, unsigned shard, const struct slice_scan_run *block) {
-    const struct tally *tally = context;
+    const struct tally_pass *tally = context;
     int64_t groups[SLICE_SCAN_ROWS];
     int64_t durs[SLICE_SCAN_ROWS];
     tally->grouping->classify(tally->grouping, tally->scan, block, groups);
@@ -189,7 +190,7 @@ static void collect_block(void *context, unsigned shard, const struct slice_scan
 
 static void select_shard(void *context, size_t shard, unsigned worker) {
     (void)worker;
-    const struct tally *tally = context;
+    const struct tally_pass *tally = context;
     const size_t groups = tally->grouping->count;
     for (size_t group = groups * shard / tally->shards; group < groups * (shard + 1) / tally->shards;
          group++) {
@@ -204,7 +205,7 @@ static void select_shard(void *context, size_t shard, unsigned worker) {
     }
 }
 
-static bool find_percentiles(struct tally *tally) {
+static bool find_percentiles(struct tally_pass *tally) {
     const size_t groups = tally->grouping->count;
     if (!scratch_make(&tally->collectors, tally->scan->store, tally->shards * tally->slots) ||
         !scratch_make(&tally->targets, tally->scan->store, groups * TARGETS))
@@ -233,7 +234,7 @@ bool tally_groups(const struct slice_scan *scan, const struct tally_grouping *gr
     const size_t groups = grouping->count;
     const bool histograms =
         percentiles && groups <= HISTOGRAM_MAX_GROUPS && scan->rows >= groups * HISTOGRAM_MIN_ROWS;
-    struct tally tally = {.scan = scan, .grouping = grouping, .rows = rows, .slots = groups + 8};
+    struct tally_pass tally = {.scan = scan, .grouping = grouping, .rows = rows, .slots = groups + 8};
     tally.shards = slice_scan_shards(scan, groups * (sizeof(struct sums) + sizeof(struct collector) +
                                                      (histograms ? DURATION_BUCKETS * sizeof(uint32_t) : 0)));
     const size_t slots = tally.shards * tally.slots;

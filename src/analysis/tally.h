@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_TALLY_H
 #define ANALYSIS_TALLY_H
 
+#include "analysis/name_patterns.h"
 #include "analysis/slice_scan.h"
 #include "analysis/summary.h"
 
@@ -11,6 +12,13 @@ struct tally_grouping {
     void (*classify)(const struct tally_grouping *grouping, const struct slice_scan *scan,
                      const struct slice_scan_run *block, int64_t *groups);
 };
+
+static inline uint32_t tally_group_of(const struct tally_grouping *grouping, const struct slice_scan *scan,
+                                      uint32_t slice) {
+    int64_t group;
+    grouping->classify(grouping, scan, &(struct slice_scan_run){.first = slice, .count = 1}, &group);
+    return (uint32_t)group;
+}
 
 /* Fills all but the label of one row for each group; the rows start zeroed.
  * Returns false when memory runs out. */
@@ -27,8 +35,9 @@ struct tally_name_grouping {
 /* For qsort of summary_rows: the most self time first. */
 int summary_compare_by_self(const void *left, const void *right);
 
-/* Free it even after a failure. */
-bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan);
+/* Names with one pattern share a group, unless `patterns` is NULL. Free it even after a failure. */
+bool tally_name_grouping_init(struct tally_name_grouping *names, const struct slice_scan *scan,
+                              const struct name_patterns *patterns);
 void tally_name_grouping_free(struct tally_name_grouping *names);
 /* summary_by_name, for a caller that has further use for the scan and the grouping. */
 bool tally_names(const struct slice_scan *scan, const struct tally_name_grouping *names,

@@ -2,8 +2,6 @@
  * ends even in a store whose rows are out of order. */
 #include "analysis/timeline.h"
 
-#define RIVALS_COMPARED 16
-
 /* A thread's own track is its first one without a name, or failing that its first. */
 uint32_t timeline_track_of(struct timeline_tracks *tracks, uint32_t utid) {
     const struct store *store = tracks->store;
@@ -94,7 +92,7 @@ struct timeline_state_walk timeline_walk_states(const struct store *store, uint3
     return (struct timeline_state_walk){store, time, rows};
 }
 
-bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *spell) {
+bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *state) {
     const struct store *store = walk->store;
     struct rows *rows = &walk->rows;
     if (walk->left.ts >= walk->left.end_ts)
@@ -102,62 +100,22 @@ bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state
     while (rows->first < rows->end && state_interval(store, rows->first).end_ts <= walk->left.ts)
         rows->first++;
 
-    *spell = (struct timeline_state){.whole = walk->left, .activity = ACTIVITY_UNKNOWN, .next_row = NO_ROW};
+    *state = (struct timeline_state){
+        .whole = walk->left, .activity = ACTIVITY_UNKNOWN, .row = NO_ROW, .next_row = NO_ROW};
     if (rows->first < rows->end) {
         const struct interval row = state_interval(store, rows->first);
         if (row.ts > walk->left.ts) {
-            spell->whole.end_ts = row.ts;
-            spell->next_row = rows->first;
+            state->whole.end_ts = row.ts;
+            state->next_row = rows->first;
         } else {
-            spell->whole = row;
-            spell->activity = timeline_activity_of(store, rows->first++);
+            state->whole = row;
+            state->row = rows->first;
+            state->activity = timeline_activity_of(store, rows->first++);
             if (rows->first < rows->end && state_interval(store, rows->first).ts == row.end_ts)
-                spell->next_row = rows->first;
+                state->next_row = rows->first;
         }
     }
-    spell->time = interval_intersect(spell->whole, walk->left);
-    walk->left.ts = spell->time.end_ts;
+    state->time = interval_intersect(state->whole, walk->left);
+    walk->left.ts = state->time.end_ts;
     return true;
-}
-
-/* The rows in sched of the CPU that the thread got in the end. */
-static struct rows awaited_cpu(const struct store *store, uint32_t utid, const struct timeline_state *spell) {
-    const int64_t cpu = store_get(store, TABLE_THREAD_STATE, STATE_CPU, spell->next_row);
-    const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
-    for (uint32_t ucpu = 0; cpu != CELL_NULL && ucpu < store_rows(store, TABLE_CPU); ucpu++) {
-        if (store_get(store, TABLE_CPU, CPU_CPU, ucpu) == cpu &&
-            store_get(store, TABLE_CPU, CPU_FILE_ID, ucpu) == file)
-            return store_cpu_sched(store, ucpu);
-    }
-    return (struct rows){0};
-}
-
-uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct timeline_state *spell) {
-    struct {
-        uint32_t utid;
-        int64_t dur;
-    } rivals[RIVALS_COMPARED] = {{0}};
-    size_t count = 0;
-    size_t longest = 0;
-    const struct rows rows = awaited_cpu(store, utid, spell);
-    const uint32_t next = first_after(store, TABLE_SCHED, SCHED_TS, rows, spell->time.ts);
-    for (uint32_t row = next > rows.first ? next - 1 : next; row < rows.end; row++) {
-        const struct interval time = row_interval(store, TABLE_SCHED, SCHED_TS, SCHED_DUR, row);
-        if (time.ts >= spell->time.end_ts)
-            break;
-        const uint32_t runner = store_get_row(store, TABLE_SCHED, SCHED_UTID, row);
-        size_t at = 0;
-        while (at < count && rivals[at].utid != runner)
-            at++;
-        if (at == RIVALS_COMPARED) { /* In a crowd, a newcomer takes the place of one that is not leading. */
-            at = longest == 0;
-            rivals[at].dur = 0;
-        }
-        count = MAX(count, at + 1);
-        rivals[at].utid = runner;
-        rivals[at].dur = time_add(rivals[at].dur, interval_length(interval_intersect(time, spell->time)));
-        longest = rivals[at].dur > rivals[longest].dur ? at : longest;
-    }
-    const uint32_t rival = rivals[longest].utid;
-    return rivals[longest].dur == 0 || rival == 0 || rival == utid ? NO_ROW : rival;
 }

@@ -52,6 +52,7 @@ struct timeline_state {
     struct interval time;
     struct interval whole; /* Not cut to the interval of the walk. */
     enum timeline_activity activity;
+    uint32_t row;      /* Of thread_state, or NO_ROW. */
     uint32_t next_row; /* The row of thread_state that begins as the whole ends, or NO_ROW. */
 };
 
@@ -64,9 +65,6 @@ struct timeline_state_walk {
 /* utid may be NO_ROW. */
 struct timeline_state_walk timeline_walk_states(const struct store *store, uint32_t utid,
                                                 struct interval time);
-bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *spell);
-
-/* The thread that had the CPU for longest during a runnable spell, or NO_ROW if idle or not known. */
-uint32_t timeline_rival(const struct store *store, uint32_t utid, const struct timeline_state *spell);
+bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state *state);
 
 #endif

@@ -38,7 +38,8 @@ static int explain(struct store *store, const struct options *options) {
         if (options->format == FORMAT_JSON)
             why_render_json(store, &why, &out);
         else
-            why_render_text(store, &why, (size_t)MAX(options->top, 0), &out);
+            why_add_answer(&(struct document){.style = DOCUMENT_TEXT, .out = &out}, store, &why,
+                           (size_t)MAX(options->top, 0));
         status = store_check(store, &err);
     }
     why_free(&why);

@@ -9,7 +9,7 @@
 
 #define LINE_BYTES 4096
 
-enum block {
+enum block_kind {
     BLOCK_HEADING,
     BLOCK_LINE,
     BLOCK_ITEM,
@@ -88,14 +88,15 @@ static void close_json_block(struct document *document) {
     json_put_close(document->out, '}');
 }
 
-static void add_json_block(struct document *document, enum block block, const char *text) {
+static void add_json_block(struct document *document, enum block_kind block, const char *text) {
     static const char *const names[BLOCKS] = {"heading", "line", "item"};
     json_put_open(document->out, NULL, '{');
     json_put_text(document->out, names[block], text_of(text));
     close_json_block(document);
 }
 
-static void add_block(struct document *document, enum block block, const char *format, va_list arguments) {
+static void add_block(struct document *document, enum block_kind block, const char *format,
+                      va_list arguments) {
     static const char *const around[][BLOCKS][2] = {
         [DOCUMENT_TEXT] = {{"", "\n"}, {"", "\n"}, {"  ", "\n"}},
         [DOCUMENT_MARKDOWN] = {{"### ", "\n"}, {"", "\n"}, {"- ", "\n"}},

@@ -1,7 +1,9 @@
 /* Threads, slices and arguments as JSON. */
 #include "render/json_parts.h"
 
+#include "analysis/callsites.h"
 #include "analysis/interval.h"
+#include "analysis/waits.h"
 #include "store/args.h"
 
 void json_put_thread(struct buffer *out, const char *name, const struct store *store, uint32_t utid) {
@@ -58,5 +60,48 @@ void json_put_slice(struct buffer *out, const char *name, const struct store *st
         json_put_close(out, '}');
     }
     json_put_close(out, ']');
+    json_put_close(out, '}');
+}
+
+bool json_open_if(struct buffer *out, const char *name, bool present) {
+    if (present)
+        json_put_open(out, name, '{');
+    else
+        json_put_null(out, name);
+    return present;
+}
+
+void json_put_rivals(struct buffer *out, const struct store *store, const struct rivals *rivals) {
+    json_put_thread(out, "rival", store, rivals_chief(rivals));
+    if (!json_open_if(out, "cpu_went_to", rivals->dur || rivals->idle_dur || rivals->outside_dur))
+        return;
+    json_put_thread(out, "thread", store, rivals->utid);
+    json_put_int(out, "thread_dur", rivals->dur);
+    json_put_int(out, "other_threads_dur", rivals->others_dur);
+    json_put_int(out, "idle_dur", rivals->idle_dur);
+    json_put_int(out, "outside_dur", rivals->outside_dur);
+    json_put_close(out, '}');
+}
+
+void json_put_frame(struct buffer *out, const char *name, const struct store *store, uint32_t frame) {
+    if (!json_open_if(out, name, frame != NO_ROW))
+        return;
+    const int64_t line = store_get(store, TABLE_FRAME, FRAME_SOURCE_LINE, frame);
+    json_put_text(out, "function", store_text(store, TABLE_FRAME, FRAME_NAME, frame));
+    json_put_text(out, "mapping", frame_binary(store, frame));
+    json_put_text(out, "source_file", store_text(store, TABLE_FRAME, FRAME_SOURCE_FILE, frame));
+    json_put_int(out, "source_line", line > 0 ? line : CELL_NULL);
+    json_put_close(out, '}');
+}
+
+void json_put_wait_site(struct buffer *out, const char *name, const struct store *store, uint32_t sample) {
+    if (!json_open_if(out, name, sample != NO_ROW))
+        return;
+    const struct wait_site site = wait_site_of(store, sample);
+    json_put_int(out, "sample_id", sample);
+    json_put_text(out, "call", site.call);
+    json_put_text(out, "object", site.object);
+    json_put_frame(out, "caller", store, callsite_frame(store, site.caller));
+    json_put_int(out, "owner_tid", site.owner_tid);
     json_put_close(out, '}');
 }

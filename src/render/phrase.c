@@ -7,7 +7,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/callsites.h"
 #include "analysis/interval.h"
+#include "analysis/waits.h"
 #include "store/args.h"
 #include "store/strings.h"
 
@@ -15,6 +17,7 @@
 #define NAME_TAIL_BYTES 20
 #define PROCESS_BYTES 28
 #define STACK_BYTES_A_NAME 20
+#define RIVAL_LEAST_DIVISOR 50 /* A rival is named if it had more than this fraction of a wait. */
 
 static bool continues_character(char byte) {
     return (byte & 0xc0) == 0x80;
@@ -219,9 +222,34 @@ struct phrase phrase_thread_fully(const struct store *store, uint32_t utid) {
     return phrase_format("%s [%s]%s", phrase_name(name).text, tid.text, process.text);
 }
 
-struct phrase phrase_rival(const struct store *store, uint32_t utid) {
-    return utid == NO_ROW ? (struct phrase){""}
-                          : phrase_format(", while %s ran", phrase_thread(store, utid).text);
+struct phrase phrase_rivals(const struct store *store, const struct rivals *rivals, int64_t wait_dur,
+                            int64_t waits) {
+    const struct phrase name = phrase_thread(store, rivals->utid);
+    struct {
+        struct phrase who;
+        int64_t dur;
+    } holders[] = {{rivals->namesakes
+                        ? phrase_format("%" PRId64 " threads named %s", rivals->namesakes + 1, name.text)
+                        : name,
+                    time_add(rivals->dur, rivals->namesakes_dur)},
+                   {{"something outside the recording"}, rivals->outside_dur},
+                   {{"various threads"}, rivals->others_dur - rivals->namesakes_dur},
+                   {{"nothing"}, rivals->idle_dur}};
+    struct phrase list = {""};
+    for (size_t shown = 0; shown < COUNT_OF(holders); shown++) {
+        size_t next = 0;
+        for (size_t i = 1; i < COUNT_OF(holders); i++)
+            next = holders[i].dur > holders[next].dur ? i : next;
+        if (holders[next].dur <= wait_dur / RIVAL_LEAST_DIVISOR)
+            break;
+        const struct phrase dur = phrase_duration(holders[next].dur / waits);
+        if (!shown && holders[next].dur >= wait_dur - wait_dur / RIVAL_LEAST_DIVISOR)
+            return phrase_format(", while %s ran", holders[next].who.text);
+        list = shown ? phrase_format("%s, %s for %s", list.text, holders[next].who.text, dur.text)
+                     : phrase_format(", while %s ran for %s", holders[next].who.text, dur.text);
+        holders[next].dur = 0;
+    }
+    return list;
 }
 
 struct phrase phrase_place(const struct store *store, uint32_t utid, uint32_t track, bool fully) {
@@ -231,4 +259,37 @@ struct phrase phrase_place(const struct store *store, uint32_t utid, uint32_t tr
     const uint32_t upid = fully ? store_get_row(store, TABLE_TRACK, TRACK_UPID, track) : NO_ROW;
     return phrase_format("track %s%s", name.length ? phrase_name(name).text : phrase_count(track).text,
                          of_process(store, upid, name).text);
+}
+
+struct phrase phrase_function(const struct store *store, uint32_t callsite) {
+    return callsite == NO_ROW ? phrase_format("[no stack]") : phrase_name(callsite_name(store, callsite));
+}
+
+struct phrase phrase_function_in_context(const struct store *store, uint32_t callsite) {
+    const uint32_t own = callsite_own(store, callsite);
+    if (callsite_function(store, own) == callsite_function(store, callsite))
+        return phrase_function(store, callsite);
+    return phrase_format("%s, called from %s", phrase_function(store, callsite).text,
+                         phrase_function(store, own).text);
+}
+
+struct phrase phrase_source_line(const struct store *store, uint32_t frame) {
+    const struct text path = store_text(store, TABLE_FRAME, FRAME_SOURCE_FILE, frame);
+    const int64_t line = store_get(store, TABLE_FRAME, FRAME_SOURCE_LINE, frame);
+    if (!path.length)
+        return (struct phrase){""};
+    const struct phrase file = phrase_name(path_last_part(path));
+    return line > 0 ? phrase_format("%s:%" PRId64, file.text, line) : file;
+}
+
+struct phrase phrase_wait_site(const struct store *store, uint32_t sample) {
+    const struct wait_site site = wait_site_of(store, sample);
+    if (!site.call.length)
+        return phrase_function(store, site.caller);
+    struct phrase words = phrase_name(site.call);
+    if (site.object.length)
+        words = phrase_format("%s of %s", words.text, phrase_name(site.object).text);
+    return site.caller == NO_ROW
+               ? words
+               : phrase_format("%s, called from %s", words.text, phrase_function(store, site.caller).text);
 }

@@ -3,6 +3,7 @@
 #ifndef RENDER_PHRASE_H
 #define RENDER_PHRASE_H
 
+#include "analysis/rivals.h"
 #include "store/store.h"
 
 struct phrase {
@@ -40,9 +41,19 @@ struct phrase phrase_process(struct text name);
 struct phrase phrase_thread(const struct store *store, uint32_t utid);
 /* The same with its tid, and with its process where the trace has several. */
 struct phrase phrase_thread_fully(const struct store *store, uint32_t utid);
-/* ", while worker-3 ran", or nothing for NO_ROW. */
-struct phrase phrase_rival(const struct store *store, uint32_t utid);
+/* Who had the CPU in a wait of that length: ", while worker-3 ran", ", while something outside the recording
+ * ran for 209 ms and worker-3 for 20.0 ms", or nothing. The times shown are divided by `waits`. */
+struct phrase phrase_rivals(const struct store *store, const struct rivals *rivals, int64_t wait_dur,
+                            int64_t waits);
 /* The thread, or without one the track. */
 struct phrase phrase_place(const struct store *store, uint32_t utid, uint32_t track, bool fully);
+
+/* A call site's function; and the same with its own frame: "memcpy, called from parse". */
+struct phrase phrase_function(const struct store *store, uint32_t callsite);
+struct phrase phrase_function_in_context(const struct store *store, uint32_t callsite);
+/* "parse.c:120", or nothing. */
+struct phrase phrase_source_line(const struct store *store, uint32_t frame);
+/* For a sample of a blocked thread: "fsync of /data/log, called from checkpoint". */
+struct phrase phrase_wait_site(const struct store *store, uint32_t sample);
 
 #endif

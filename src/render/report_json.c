@@ -94,15 +94,6 @@ static void put_thread(const struct writer *writer, size_t index) {
     json_put_close(writer->out, ']');
 }
 
-/* Opens an object if there is something to put in it, and writes null otherwise. */
-static bool open_if(struct buffer *out, const char *name, bool present) {
-    if (present)
-        json_put_open(out, name, '{');
-    else
-        json_put_null(out, name);
-    return present;
-}
-
 static void put_outlier(const struct writer *writer, size_t index) {
     const struct report_outlier *outlier = &writer->report->outliers.items[index];
     const struct store *store = writer->store;
@@ -112,7 +103,7 @@ static void put_outlier(const struct writer *writer, size_t index) {
                     store_get_row(store, TABLE_SLICE, SLICE_UTID, outlier->name.slowest));
     json_put_int(out, "count", outlier->name.count);
     json_put_int(out, "p50_dur", outlier->name.p50_dur);
-    if (open_if(out, "inside", outlier->inside.longest != NO_ROW)) {
+    if (json_open_if(out, "inside", outlier->inside.longest != NO_ROW)) {
         json_put_slice(out, "slice", store, outlier->inside.longest);
         json_put_int(out, "self_dur", outlier->inside.self_dur);
         json_put_int(out, "count", outlier->inside.count);
@@ -120,13 +111,13 @@ static void put_outlier(const struct writer *writer, size_t index) {
         json_put_real(out, "usual_count", outlier->inside.usual_count);
         json_put_close(out, '}');
     }
-    if (open_if(out, "argument", outlier->argument != NO_ROW)) {
+    if (json_open_if(out, "argument", outlier->argument != NO_ROW)) {
         json_put_text(out, "key", arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, outlier->argument)));
         json_put_argument(out, "value", store, outlier->argument);
         json_put_argument(out, "usual_value", store, outlier->usual_argument);
         json_put_close(out, '}');
     }
-    if (open_if(out, "off_cpu", outlier->off_cpu_dur != 0)) {
+    if (json_open_if(out, "off_cpu", outlier->off_cpu_dur != 0)) {
         json_put_int(out, "dur", outlier->off_cpu_dur);
         json_put_int(out, "runnable_dur", outlier->runnable_dur);
         json_put_int(out, "usual_dur", outlier->usual_off_cpu_dur);
@@ -176,7 +167,7 @@ static void put_cpu_wait(const struct writer *writer, size_t index) {
     json_put_int(writer->out, "ts", wait->ts);
     json_put_int(writer->out, "dur", wait->dur);
     json_put_slice(writer->out, "slice", writer->store, wait->slice);
-    json_put_thread(writer->out, "rival", writer->store, wait->rival);
+    json_put_rivals(writer->out, writer->store, &wait->rivals);
 }
 
 static void put_growth(const struct writer *writer, size_t index) {
@@ -219,6 +210,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     put_list(&writer, "threads", MIN(report->threads.count, top), put_thread);
     put_list(&writer, "outliers", report->outliers.count, put_outlier);
     put_list(&writer, "tasks", MIN(report->tasks.count, top), put_tasks);
+    json_put_bool(out, "cores_partly_seen", report->cores_partly_seen);
     put_list(&writer, "cores", report->cores.count, put_core);
     put_list(&writer, "cpu_threads", MIN(report->cpu_threads.count, top), put_cpu_thread);
     put_list(&writer, "cpu_names", MIN(report->cpu_names.count, top), put_cpu_name);

@@ -358,7 +358,9 @@ static void add_tasks(const struct sheet *sheet) {
 static void add_cores(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     const size_t shown = MIN(report->cores.count, CORES_A_LINE * half_of_top(sheet));
-    document_heading(sheet->document, "CPU use%s", shown_of(shown, report->cores.count).text);
+    document_heading(sheet->document, "CPU use%s%s",
+                     report->cores_partly_seen ? ", counting the recorded processes alone" : "",
+                     shown_of(shown, report->cores.count).text);
     for (size_t first = 0; first < shown; first += CORES_A_LINE) {
         struct phrase line = {""};
         for (size_t i = first; i < MIN(shown, first + CORES_A_LINE); i++)
@@ -414,7 +416,7 @@ static void add_cpu_use(const struct sheet *sheet) {
         document_item(sheet->document, "%s at %s: %s%s%s", phrase_duration(wait->dur).text,
                       phrase_moment(sheet->store, wait->ts).text,
                       phrase_thread_fully(sheet->store, wait->utid).text, in.text,
-                      phrase_rival(sheet->store, wait->rival).text);
+                      phrase_rivals(sheet->store, &wait->rivals, wait->dur, 1).text);
     }
 }
 

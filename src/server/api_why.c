@@ -8,9 +8,9 @@
 static void add_causes(const struct store *store, const struct why *why, struct buffer *out) {
     struct buffer sentence = {0};
     json_put_open(out, "causes", '[');
-    for (size_t i = 0; i < MIN(why->causes.count, MAX_CAUSES); i++) {
-        const struct why_cause *cause = &why->causes.items[i];
-        const struct why_step *step = &why->steps.items[cause->longest];
+    for (size_t i = 0; i < MIN(why->causes.list.count, MAX_CAUSES); i++) {
+        const struct why_cause *cause = &why->causes.list.items[i];
+        const struct why_step *step = &cause->step;
         sentence.length = 0;
         why_describe_cause(store, why, i, &sentence);
         json_put_open(out, NULL, '{');

@@ -50,7 +50,7 @@ static weft_status answer_why(struct store *store, struct buffer *out) {
     if (status == WEFT_OK)
         status = why_explain(store, slice, NULL, &why, NULL);
     if (status == WEFT_OK)
-        why_render_text(store, &why, 0, out);
+        why_add_answer(&(struct document){.style = DOCUMENT_TEXT, .out = out}, store, &why, 0);
     why_free(&why);
     return status;
 }

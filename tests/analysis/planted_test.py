@@ -4,6 +4,8 @@ They use a fixed amount of CPU time, and each cause is several times all the res
 """
 
 import json
+import os
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +51,29 @@ class Planted(weft_test.Case):
 
     def check_starved_cpu(self, trace: Path) -> None:
         cause = first_cause(trace, "frame", "load", "batch")
-        self.assertEqual((cause["part"], cause["rival"]["name"]), ("runnable", "batch"))
+        self.assertEqual((cause["part"], cause["cpu_went_to"]["thread"]["name"]), ("runnable", "batch"))
 
     def test_starved_cpu(self) -> None:
         self.check_starved_cpu(self.record("starved_cpu", "--sched"))
+
+    def test_a_hog_outside_the_recording_is_not_blamed_on_a_thread_in_it(self) -> None:
+        cpu = str(min(os.sched_getaffinity(0)))
+        trace = self.folder / "hogged.weft"
+        with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]) as hog:
+            try:
+                program = weft_test.BUILD / "tests/analysis/bystander"
+                weft("record", "--sched", "-o", trace, "--", "taskset", "-c", cpu, program)
+            finally:
+                hog.kill()
+        ran = query(trace, "select sum(dur) from sched join thread using (utid) where name = 'innocent'")[0][0]
+        if not ran:
+            self.skipTest("this kernel does not allow --sched")
+        answer = json.loads(weft("why", trace, "--slowest", "work", "--format", "json").stdout)
+        cause = next(cause for cause in answer["causes"] if cause["part"] == "runnable")
+        self.assertIsNone(cause["rival"])
+        self.assertLessEqual(cause["cpu_went_to"]["thread_dur"], int(ran))
+        self.assertIn("while something outside the recording ran", cause["description"])
+        self.assertIn("CPU use, counting the recorded processes alone", weft("report", trace).stdout)
 
     def test_held_lock_without_wakers_says_what_to_record(self) -> None:
         text = weft("why", self.record("held_lock", "--sched"), "--slowest", "request").stdout

@@ -57,6 +57,19 @@ class Why(weft_test.Case):
     def test_does_not_blame_the_thread_that_an_interrupt_landed_on(self) -> None:
         self.assertEqual(self.causes(convoy(interrupt=True))[0], "38.1 ms blocked in lock")
 
+    def test_a_rival_is_charged_only_what_it_ran(self) -> None:
+        k = Kernel("main", "small", "hog", "idler")
+        k.switch(0, 0, "main", "R")
+        k.begin(10, 0, "request")
+        k.switch(1000, 0, "small", "R")
+        k.switch(11000, 0, "hog", "R")
+        k.switch(51000, 0, "main", "R")
+        k.end(52000, 0)
+        cause = self.explain(k.text)["causes"][0]
+        expected = "50.0 ms waiting for a CPU, while hog ran for 40.0 ms, various threads for 10.0 ms"
+        self.assertEqual((cause["description"], cause["cause"]), (expected, "waiting for a CPU"))
+        self.assertEqual(cause["cpu_went_to"]["thread_dur"], 40_000_000)
+
     def test_sql(self) -> None:
         trace = self.write("trace", convoy())
         of_request = "slice s, {}(s.id) w where s.name = 'request'"

@@ -15,30 +15,30 @@ struct stack_reader {
     struct tally_name_grouping names; /* Only if the filter has categories. */
 };
 
-struct shard {
+struct tree_shard {
     struct call_tree tree;
     VEC(uint32_t) missing; /* Slices whose stacks are about to get nodes. */
     bool failed;
     char cache_line[64];
 };
 
-struct builder {
+struct tree_builder {
     struct stack_reader reader;
     VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
     int64_t least_weight;
-    struct shard shards[PARALLEL_MAX_THREADS];
+    struct tree_shard shards[PARALLEL_MAX_THREADS];
 };
 
 static bool open_reader(struct stack_reader *reader, const struct slice_scan *scan) {
     *reader = (struct stack_reader){.scan = scan};
-    return !scan->filter.categories || tally_name_grouping_init(&reader->names, scan);
+    return !filter_has_categories(&scan->filter) || tally_name_grouping_init(&reader->names, scan, NULL);
 }
 
 /* The block's stack ids, with CELL_NULL for slices of a category that is left out. */
 static void read_stacks(const struct stack_reader *reader, const struct slice_scan_run *block,
                         int64_t *stacks) {
     slice_scan_read(reader->scan, block, SLICE_STACK_ID, stacks);
-    if (!reader->scan->filter.categories)
+    if (!filter_has_categories(&reader->scan->filter))
         return;
     const struct tally_grouping *names = &reader->names.grouping;
     int64_t groups[SLICE_SCAN_ROWS];
@@ -50,7 +50,7 @@ static void read_stacks(const struct stack_reader *reader, const struct slice_sc
 /* ---- Finding the light stacks ---- */
 
 static void weigh_block(void *context, unsigned shard, const struct slice_scan_run *block) {
-    const struct builder *builder = context;
+    const struct tree_builder *builder = context;
     int64_t stacks[SLICE_SCAN_ROWS];
     int64_t durs[SLICE_SCAN_ROWS];
     int64_t self_durs[SLICE_SCAN_ROWS];
@@ -68,7 +68,7 @@ static void weigh_block(void *context, unsigned shard, const struct slice_scan_r
 }
 
 /* Stacks share buckets, so a bucket's weight is at least that of each of its stacks. */
-static bool weigh_stacks(struct builder *builder, double least_share) {
+static bool weigh_stacks(struct tree_builder *builder, double least_share) {
     const struct slice_scan *scan = builder->reader.scan;
     const unsigned shards = slice_scan_shards(scan, WEIGHT_BUCKETS * sizeof(int64_t));
     if (!scratch_make(&builder->weights, scan->store, shards * (WEIGHT_BUCKETS + 1)))
@@ -81,7 +81,7 @@ static bool weigh_stacks(struct builder *builder, double least_share) {
     return true;
 }
 
-static void drop_light_stacks(const struct builder *builder, uint32_t count, int64_t *stacks) {
+static void drop_light_stacks(const struct tree_builder *builder, uint32_t count, int64_t *stacks) {
     for (uint32_t i = 0; builder->least_weight && i < count; i++) {
         if (builder->weights.items[(uint64_t)stacks[i] % WEIGHT_BUCKETS] < builder->least_weight)
             stacks[i] = CELL_NULL;
@@ -91,7 +91,7 @@ static void drop_light_stacks(const struct builder *builder, uint32_t count, int
 /* ---- Building ---- */
 
 /* Gives the slice's stack a node, after those of its ancestors. */
-static uint32_t add_ancestry(struct shard *shard, uint32_t slice) {
+static uint32_t add_ancestry(struct tree_shard *shard, uint32_t slice) {
     const struct store *store = shard->tree.store;
     uint32_t node = NO_ROW;
     for (; slice != NO_ROW && node == NO_ROW; slice = slice_parent(store, slice)) {
@@ -110,7 +110,7 @@ static uint32_t add_ancestry(struct shard *shard, uint32_t slice) {
 }
 
 /* The same, and quickly where the parent is in the block. `nodes` has those of the block's earlier slices. */
-static uint32_t add_stack(struct shard *shard, const struct slice_scan_run *block, uint32_t at,
+static uint32_t add_stack(struct tree_shard *shard, const struct slice_scan_run *block, uint32_t at,
                           int64_t stack_id, const uint32_t *nodes) {
     const struct store *store = shard->tree.store;
     const uint32_t slice = block->first + at;
@@ -122,8 +122,8 @@ static uint32_t add_stack(struct shard *shard, const struct slice_scan_run *bloc
 }
 
 static void add_block(void *context, unsigned index, const struct slice_scan_run *block) {
-    struct builder *builder = context;
-    struct shard *shard = &builder->shards[index];
+    struct tree_builder *builder = context;
+    struct tree_shard *shard = &builder->shards[index];
     int64_t stacks[SLICE_SCAN_ROWS];
     int64_t durs[SLICE_SCAN_ROWS];
     int64_t self_durs[SLICE_SCAN_ROWS];
@@ -185,9 +185,9 @@ static bool turn_labels_into_functions(struct call_tree *tree) {
 }
 
 bool call_tree_of_slices(const struct slice_scan *scan, double least_share, struct call_tree *out) {
-    struct builder builder = {0};
+    struct tree_builder builder = {0};
     const unsigned shards = slice_scan_shards(scan, 0);
-    const bool prunes = least_share * scan->rows > 1 && !scan->filter.categories;
+    const bool prunes = least_share * scan->rows > 1 && !filter_has_categories(&scan->filter);
     bool ok = open_reader(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
     for (unsigned i = 0; i < shards; i++)
         builder.shards[i].tree = call_tree_empty(scan->store);
@@ -195,7 +195,7 @@ bool call_tree_of_slices(const struct slice_scan *scan, double least_share, stru
         slice_scan_visit(scan, shards, add_block, &builder);
     *out = builder.shards[0].tree;
     for (unsigned i = 0; i < shards; i++) {
-        struct shard *shard = &builder.shards[i];
+        struct tree_shard *shard = &builder.shards[i];
         ok = ok && !shard->failed && !stop_fired(scan->filter.stop);
         vec_free(&shard->missing);
         if (i == 0)

@@ -41,7 +41,7 @@ enum quantile_kind {
     QUANTILE_KINDS
 };
 
-struct estimator {
+struct change_estimator {
     const struct diff_series *table;
     size_t runs;
     double *scratch; /* Room for a number for each series. */
@@ -66,7 +66,7 @@ static double median_of(double *values, size_t count) {
     return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
 }
 
-static double quantile(struct estimator *estimator, enum quantile_kind kind, double freedom) {
+static double quantile(struct change_estimator *estimator, enum quantile_kind kind, double freedom) {
     static const double tails[QUANTILE_KINDS] = {INTERVAL_TAIL, 0.5, AGAINST_PACE_TAIL};
     const unsigned whole = (unsigned)fmin(freedom, MAX_FREEDOM);
     double *known = &estimator->quantiles[kind][whole];
@@ -141,11 +141,11 @@ static struct fit fit_sides(const struct sides *sides) {
     return fit;
 }
 
-static const double *values_of(const struct estimator *estimator, size_t series) {
+static const double *values_of(const struct change_estimator *estimator, size_t series) {
     return estimator->table->values + series * estimator->runs;
 }
 
-static void fit_plainly(struct estimator *estimator, size_t series) {
+static void fit_plainly(struct change_estimator *estimator, size_t series) {
     struct sides sides;
     sides_init(&sides, estimator->table, values_of(estimator, series));
     estimator->fits[series] = fit_sides(&sides);
@@ -154,7 +154,7 @@ static void fit_plainly(struct estimator *estimator, size_t series) {
     estimator->scaling += estimator->scales[series];
 }
 
-static void find_paces(struct estimator *estimator) {
+static void find_paces(struct change_estimator *estimator) {
     for (size_t run = 0; run < estimator->runs; run++) {
         size_t count = 0;
         for (size_t series = 0; series < estimator->table->series; series++) {
@@ -173,14 +173,14 @@ static void find_paces(struct estimator *estimator) {
                              sqrt(estimator->pace.variance * estimator->pace.weight);
 }
 
-static void read_residuals(const struct estimator *estimator, size_t series, struct sides *sides) {
+static void read_residuals(const struct change_estimator *estimator, size_t series, struct sides *sides) {
     double residuals[DIFF_MAX_RUNS] = {0};
     for (size_t run = 0; run < estimator->runs; run++)
         residuals[run] = log(values_of(estimator, series)[run]) - estimator->paces[run];
     sides_init(sides, estimator->table, residuals);
 }
 
-static void fit_residuals(struct estimator *estimator) {
+static void fit_residuals(struct change_estimator *estimator) {
     struct sides sides;
     size_t count = 0;
     for (size_t series = 0; series < estimator->table->series; series++) {
@@ -211,7 +211,7 @@ static double log_variance_spread(double freedom) {
     return 1 / x + 1 / (2 * x * x) + 1 / (6 * x * x * x) + 1 / ((x - 1) * (x - 1));
 }
 
-static void find_prior(struct estimator *estimator) {
+static void find_prior(struct change_estimator *estimator) {
     double count = 0;
     double sum = 0;
     double squares = 0;
@@ -238,7 +238,7 @@ static int sign_beyond(double value, double margin) {
     return (value > margin + NEGLIGIBLE) - (value < -margin - NEGLIGIBLE);
 }
 
-static struct diff_change estimate_scaling(struct estimator *estimator, const struct fit *fit) {
+static struct diff_change estimate_scaling(struct change_estimator *estimator, const struct fit *fit) {
     const double freedom = fit->freedom + estimator->prior_freedom;
     const double pooled =
         (fit->variance * fit->freedom + estimator->prior_variance * estimator->prior_freedom) / freedom;
@@ -265,7 +265,7 @@ static struct diff_change estimate_scaling(struct estimator *estimator, const st
 }
 
 /* For a series that does not vary, or is 0 or missing in some runs; and for all with one run a side. */
-static struct diff_change estimate_plainly(struct estimator *estimator, size_t series) {
+static struct diff_change estimate_plainly(struct change_estimator *estimator, size_t series) {
     const struct fit *fit = &estimator->fits[series];
     const double before = fit->means[0];
     const double shift = fit->means[1] - before;
@@ -288,11 +288,11 @@ static struct diff_change estimate_plainly(struct estimator *estimator, size_t s
 }
 
 bool diff_estimate_changes(const struct diff_series *table, struct diff_change *estimates) {
-    struct estimator estimator = {.table = table,
-                                  .runs = table->runs[0] + table->runs[1],
-                                  .scratch = mem_zeroed(table->series + 1, sizeof(double)),
-                                  .scales = mem_zeroed(table->series + 1, sizeof(bool)),
-                                  .fits = mem_zeroed(table->series + 1, sizeof(struct fit))};
+    struct change_estimator estimator = {.table = table,
+                                         .runs = table->runs[0] + table->runs[1],
+                                         .scratch = mem_zeroed(table->series + 1, sizeof(double)),
+                                         .scales = mem_zeroed(table->series + 1, sizeof(bool)),
+                                         .fits = mem_zeroed(table->series + 1, sizeof(struct fit))};
     const bool ok = estimator.scratch && estimator.scales && estimator.fits;
     for (size_t series = 0; ok && series < table->series; series++)
         fit_plainly(&estimator, series);

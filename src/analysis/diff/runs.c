@@ -169,7 +169,7 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
     struct reader reader = {.diff = diff, .store = store, .side = side, .names = &names};
     struct track_sets sets;
     const bool ok =
-        track_sets_init(&sets, store, filter) && tally_name_grouping_init(&names, &sets.threads.scan);
+        track_sets_init(&sets, store, filter) && tally_name_grouping_init(&names, &sets.threads.scan, NULL);
 
     weft_status status = analysis_status(store, ok, err);
     if (ok && status == WEFT_OK)

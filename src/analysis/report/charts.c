@@ -43,7 +43,7 @@ static bool count_durations(const struct slice_scan *scan, const struct report *
     struct counter counter = {.scan = scan};
     const unsigned shards = slice_scan_shards(scan, 0);
     const bool ok =
-        tally_name_grouping_init(&counter.names, scan) &&
+        tally_name_grouping_init(&counter.names, scan, NULL) &&
         scratch_make(&counter.histogram_of_group, scan->store, counter.names.grouping.count + 1) &&
         scratch_make(&counter.counts, scan->store, shards * CHART_HISTOGRAMS * CHART_BARS);
     out->histogram_count = ok ? MIN(report->names.rows.count, CHART_HISTOGRAMS) : 0;

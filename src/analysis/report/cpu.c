@@ -31,7 +31,8 @@ bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_
 /* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
  * count. */
 static bool add_run(void *context, uint32_t utid, struct interval time) {
-    const struct report *report = context;
+    struct report *report = context;
+    report->cores_partly_seen &= utid != 0; /* Whoever sees a CPU go idle sees all that it runs. */
     if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
         struct report_cpu_use *thread = &report->cpu_threads.items[utid];
         thread->dur = time_add(thread->dur, interval_length(time));
@@ -68,8 +69,8 @@ static bool read_waits(const struct report_maker *maker, uint32_t utid) {
             if (durs[i] <= to_beat || timeline_activity_of(store, first + i) != ACTIVITY_RUNNABLE)
                 continue;
             const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
-            const struct report_cpu_wait wait = {utid, NO_ROW, NO_ROW, MAX(ts, report->time.ts),
-                                                 dur_in_window(maker, ts, durs[i])};
+            const struct report_cpu_wait wait = {utid, NO_ROW, MAX(ts, report->time.ts),
+                                                 dur_in_window(maker, ts, durs[i]), RIVALS_NONE};
             if (wait.dur > to_beat && !offer_wait(maker, wait))
                 return false;
         }
@@ -77,25 +78,49 @@ static bool read_waits(const struct report_maker *maker, uint32_t utid) {
     return true;
 }
 
+static struct rivals *rivals_of_wait(void *waits, uint64_t index) {
+    return &((struct report_cpu_wait *)waits)[index].rivals;
+}
+
 static bool describe_waits(const struct report_maker *maker) {
-    struct timeline_tracks tracks = {.store = maker->store};
+    const struct store *store = maker->store;
+    struct report_cpu_wait *waits = maker->report->cpu_waits.items;
+    struct timeline_tracks tracks = {.store = store};
+    struct ranking runners = {0};
     for (size_t i = 0; i < maker->report->cpu_waits.count; i++) {
-        struct report_cpu_wait *wait = &maker->report->cpu_waits.items[i];
-        struct timeline_state_walk walk = timeline_walk_states(
-            maker->store, wait->utid, (struct interval){wait->ts, time_add(wait->ts, wait->dur)});
+        const struct interval time = {waits[i].ts, time_add(waits[i].ts, waits[i].dur)};
+        struct timeline_state_walk walk = timeline_walk_states(store, waits[i].utid, time);
         struct timeline_state spell;
         if (timeline_next_state(&walk, &spell))
-            wait->rival = timeline_rival(maker->store, wait->utid, &spell);
-        wait->slice = timeline_slice_at(maker->store, timeline_track_of(&tracks, wait->utid), wait->ts);
+            rivals_add(store, rivals_awaited_cpu(store, waits[i].utid, &spell), time, i, &runners);
+        waits[i].slice = timeline_slice_at(store, timeline_track_of(&tracks, waits[i].utid), waits[i].ts);
     }
+    rivals_sum(store, &runners, rivals_of_wait, waits);
+    const bool ok = !tracks.failed && !runners.failed;
+    ranking_free(&runners);
     map_free(&tracks.of_thread);
-    return !tracks.failed;
+    return ok;
 }
 
 static int compare_uses(const void *left, const void *right) {
     const struct report_cpu_use *a = left;
     const struct report_cpu_use *b = right;
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->id, b->id);
+}
+
+/* Whether some CPU's rows leave time out. The first rows are enough to tell. */
+static bool has_gaps(const struct store *store) {
+    for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
+        const struct rows rows = store_cpu_sched(store, ucpu);
+        for (uint32_t row = rows.first; row < MIN(rows.end, rows.first + SLICE_SCAN_ROWS); row++) {
+            const int64_t end_ts = time_end(store, store_get(store, TABLE_SCHED, SCHED_TS, row),
+                                            store_get(store, TABLE_SCHED, SCHED_DUR, row));
+            if (end_ts <
+                (row + 1 < rows.end ? store_get(store, TABLE_SCHED, SCHED_TS, row + 1) : store_end_ts(store)))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool report_find_cpu_use(const struct report_maker *maker) {
@@ -112,6 +137,7 @@ bool report_find_cpu_use(const struct report_maker *maker) {
         if (counts && !read_waits(maker, utid))
             return false;
     }
+    report->cores_partly_seen = has_gaps(store);
     for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
         const struct rows rows = store_cpu_sched(store, ucpu);
         if (rows.first < rows.end && !(vec_push(&report->cores, (struct report_cpu_use){ucpu, 0}) &&

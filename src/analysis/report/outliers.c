@@ -71,14 +71,14 @@ void report_choose_outliers(const struct report_maker *maker) {
 /* ---- The work inside ---- */
 
 /* The descendants of one name: in the outlier, and summed over the peers. */
-struct ingredient {
+struct descendant_sum {
     uint32_t longest;
     int64_t self_dur, count, peers_self_dur, peers_count;
 };
 
-struct recipe {
+struct descendant_sums {
     struct map index_of_name;
-    VEC(struct ingredient) ingredients; /* The first is the slice's own time. */
+    VEC(struct descendant_sum) sums; /* The first is the slice's own time. */
 };
 
 static int64_t self_of(const struct store *store, uint32_t slice) {
@@ -86,29 +86,29 @@ static int64_t self_of(const struct store *store, uint32_t slice) {
     return MAX(self_dur, 0);
 }
 
-static bool read_outlier(const struct store *store, uint32_t outlier, struct recipe *recipe) {
-    if (!vec_push(&recipe->ingredients, (struct ingredient){outlier, self_of(store, outlier), 1, 0, 0}))
+static bool read_outlier(const struct store *store, uint32_t outlier, struct descendant_sums *inside) {
+    if (!vec_push(&inside->sums, (struct descendant_sum){outlier, self_of(store, outlier), 1, 0, 0}))
         return false;
     const struct rows below = store_slice_descendants(store, outlier);
     for (uint32_t slice = below.first; slice < below.end; slice++) {
         uint32_t *index =
-            map_slot(&recipe->index_of_name, (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice), 0);
+            map_slot(&inside->index_of_name, (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice), 0);
         if (!index ||
-            (*index == MAP_ABSENT && !vec_push(&recipe->ingredients, (struct ingredient){.longest = slice})))
+            (*index == MAP_ABSENT && !vec_push(&inside->sums, (struct descendant_sum){.longest = slice})))
             return false;
-        *index = MIN(*index, (uint32_t)recipe->ingredients.count - 1);
-        struct ingredient *ingredient = &recipe->ingredients.items[*index];
-        ingredient->count++;
-        ingredient->self_dur = time_add(ingredient->self_dur, self_of(store, slice));
-        if (self_of(store, slice) > self_of(store, ingredient->longest))
-            ingredient->longest = slice;
+        *index = MIN(*index, (uint32_t)inside->sums.count - 1);
+        struct descendant_sum *sum = &inside->sums.items[*index];
+        sum->count++;
+        sum->self_dur = time_add(sum->self_dur, self_of(store, slice));
+        if (self_of(store, slice) > self_of(store, sum->longest))
+            sum->longest = slice;
     }
     return true;
 }
 
 /* Returns how many of the peers it read. */
 static int64_t read_peers(const struct store *store, const struct report_peers *peers,
-                          struct recipe *recipe) {
+                          struct descendant_sums *inside) {
     size_t read = 0;
     for (uint64_t rows = 0; read < peers->slices.count && rows < PEER_ROWS_READ; read++) {
         const uint32_t peer = peers->slices.items[read];
@@ -116,12 +116,12 @@ static int64_t read_peers(const struct store *store, const struct report_peers *
         rows += below.end - below.first;
         for (uint32_t slice = peer; slice < MAX(below.end, peer + 1); slice++) {
             const uint64_t name = (uint64_t)store_get(store, TABLE_SLICE, SLICE_NAME, slice);
-            const uint32_t index = slice == peer ? 0 : map_get(&recipe->index_of_name, name, 0);
+            const uint32_t index = slice == peer ? 0 : map_get(&inside->index_of_name, name, 0);
             if (index == MAP_ABSENT)
                 continue;
-            struct ingredient *ingredient = &recipe->ingredients.items[index];
-            ingredient->peers_count++;
-            ingredient->peers_self_dur = time_add(ingredient->peers_self_dur, self_of(store, slice));
+            struct descendant_sum *sum = &inside->sums.items[index];
+            sum->peers_count++;
+            sum->peers_self_dur = time_add(sum->peers_self_dur, self_of(store, slice));
         }
     }
     return (int64_t)read;
@@ -129,24 +129,24 @@ static int64_t read_peers(const struct store *store, const struct report_peers *
 
 static bool compare_insides(const struct store *store, struct report_outlier *outlier,
                             const struct report_peers *peers) {
-    struct recipe recipe = {0};
-    const bool ok = read_outlier(store, outlier->name.slowest, &recipe);
-    const int64_t read = ok ? read_peers(store, peers, &recipe) : 0;
+    struct descendant_sums inside = {0};
+    const bool ok = read_outlier(store, outlier->name.slowest, &inside);
+    const int64_t read = ok ? read_peers(store, peers, &inside) : 0;
     int64_t to_beat = excess_of(&outlier->name) / EXPLAINED_DIVISOR;
-    for (size_t i = 0; read && i < recipe.ingredients.count; i++) {
-        const struct ingredient *ingredient = &recipe.ingredients.items[i];
-        const int64_t usual = ingredient->peers_self_dur / read;
-        if (ingredient->self_dur - usual <= to_beat)
+    for (size_t i = 0; read && i < inside.sums.count; i++) {
+        const struct descendant_sum *sum = &inside.sums.items[i];
+        const int64_t usual = sum->peers_self_dur / read;
+        if (sum->self_dur - usual <= to_beat)
             continue;
-        to_beat = ingredient->self_dur - usual;
-        outlier->inside.longest = ingredient->longest;
-        outlier->inside.self_dur = ingredient->self_dur;
-        outlier->inside.count = ingredient->count;
+        to_beat = sum->self_dur - usual;
+        outlier->inside.longest = sum->longest;
+        outlier->inside.self_dur = sum->self_dur;
+        outlier->inside.count = sum->count;
         outlier->inside.usual_self_dur = usual;
-        outlier->inside.usual_count = (double)ingredient->peers_count / (double)read;
+        outlier->inside.usual_count = (double)sum->peers_count / (double)read;
     }
-    map_free(&recipe.index_of_name);
-    vec_free(&recipe.ingredients);
+    map_free(&inside.index_of_name);
+    vec_free(&inside.sums);
     return ok;
 }
 

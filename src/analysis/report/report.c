@@ -78,8 +78,8 @@ static bool find_slices(const struct report_maker *maker) {
     struct track_sets sets;
     struct tally_name_grouping names = {0};
     const bool ok = track_sets_init(&sets, maker->store, maker->filter) &&
-                    tally_name_grouping_init(&names, &sets.threads.scan) && summarise(maker, &sets, &names) &&
-                    sum_categories(maker) &&
+                    tally_name_grouping_init(&names, &sets.threads.scan, NULL) &&
+                    summarise(maker, &sets, &names) && sum_categories(maker) &&
                     (!maker->report->split_key || report_split(maker, &sets, &names));
     maker->report->totals_left_out = sets.totals;
     tally_name_grouping_free(&names);

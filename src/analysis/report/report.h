@@ -4,6 +4,7 @@
 #define ANALYSIS_REPORT_REPORT_H
 
 #include "analysis/interval.h"
+#include "analysis/rivals.h"
 #include "analysis/summary.h"
 #include "store/args.h"
 
@@ -73,8 +74,9 @@ struct report_cpu_use {
 };
 
 struct report_cpu_wait {
-    uint32_t utid, rival, slice;
+    uint32_t utid, slice;
     int64_t ts, dur;
+    struct rivals rivals;
 };
 
 struct report {
@@ -98,6 +100,7 @@ struct report {
     VEC(struct report_tasks) tasks;
     VEC(struct report_growth) growths;
     VEC(struct report_cpu_use) cores, cpu_threads; /* Cores in their own order. */
+    bool cores_partly_seen;            /* The scheduler's data is of the recorded processes alone. */
     VEC(struct summary_row) cpu_names; /* A label, and in self_dur an estimate of its self time on a CPU. */
     VEC(struct report_cpu_wait) cpu_waits;
     VEC(uint32_t) losses; /* Rows of stats. */

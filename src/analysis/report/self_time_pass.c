@@ -7,7 +7,7 @@
 #define ROW_SCATTER 2654435761U
 
 /* One name, in the track that a shard is reading. */
-struct slot {
+struct name_slot {
     uint64_t self_dur;
     uint32_t pick_up_to; /* 0 if no outlier has this name. */
     bool touched;
@@ -19,9 +19,9 @@ struct share {
     int64_t self_dur;
 };
 
-struct shard {
+struct self_time_shard {
     uint32_t track;
-    VEC(struct slot) slots;
+    VEC(struct name_slot) slots;
     VEC(uint32_t) touched; /* It has room for every slot. */
     VEC(struct share) shares;
     VEC(uint32_t) picked;
@@ -32,26 +32,26 @@ struct shard {
 struct self_time_pass {
     const struct slice_scan *scan;
     const struct tally_grouping *grouping;
-    struct shard shards[PARALLEL_MAX_THREADS];
+    struct self_time_shard shards[PARALLEL_MAX_THREADS];
 };
 
-static void close_track(const struct self_time_pass *pass, struct shard *shard) {
+static void close_track(const struct self_time_pass *pass, struct self_time_shard *shard) {
     const uint32_t utid = store_get_row(pass->scan->store, TABLE_TRACK, TRACK_UTID, shard->track);
     for (size_t i = 0; i < shard->touched.count; i++) {
         const uint32_t group = shard->touched.items[i];
-        struct slot *slot = &shard->slots.items[group];
+        struct name_slot *slot = &shard->slots.items[group];
         const struct share share = {utid, utid == NO_ROW ? shard->track : NO_ROW, group,
                                     (int64_t)slot->self_dur};
         if (group < pass->grouping->count && !vec_push(&shard->shares, share))
             shard->failed = true;
-        *slot = (struct slot){.pick_up_to = slot->pick_up_to};
+        *slot = (struct name_slot){.pick_up_to = slot->pick_up_to};
     }
     shard->touched.count = 0;
 }
 
 static void pass_over_block(void *context, unsigned index, const struct slice_scan_run *block) {
     struct self_time_pass *pass = context;
-    struct shard *shard = &pass->shards[index];
+    struct self_time_shard *shard = &pass->shards[index];
     if (block->track != shard->track)
         close_track(pass, shard);
     shard->track = block->track;
@@ -60,11 +60,11 @@ static void pass_over_block(void *context, unsigned index, const struct slice_sc
     pass->grouping->classify(pass->grouping, pass->scan, block, groups);
     slice_scan_read_self_durs(pass->scan, block, self_durs);
 
-    struct slot *slots = shard->slots.items;
+    struct name_slot *slots = shard->slots.items;
     const uint32_t first = block->first;
     const uint32_t count = block->count;
     for (uint32_t i = 0; i < count; i++) {
-        struct slot *slot = &slots[groups[i]];
+        struct name_slot *slot = &slots[groups[i]];
         slot->self_dur = (uint64_t)time_add((int64_t)slot->self_dur, self_durs[i]);
         if (UNLIKELY(!slot->touched)) {
             slot->touched = true;
@@ -75,7 +75,7 @@ static void pass_over_block(void *context, unsigned index, const struct slice_sc
     }
 }
 
-static bool open_shard(const struct self_time_pass *pass, struct shard *shard,
+static bool open_shard(const struct self_time_pass *pass, struct self_time_shard *shard,
                        const struct tally_name_grouping *names, const struct report_peers *peer_sets,
                        size_t peer_set_count) {
     const struct store *store = pass->scan->store;
@@ -94,7 +94,7 @@ static bool open_shard(const struct self_time_pass *pass, struct shard *shard,
     return true;
 }
 
-static bool deal_peers(const struct slice_scan *scan, const struct shard *shard,
+static bool deal_peers(const struct slice_scan *scan, const struct self_time_shard *shard,
                        const struct tally_name_grouping *names, struct report_peers *peer_sets,
                        size_t peer_set_count) {
     for (size_t at = 0; at < shard->picked.count; at++) {
@@ -141,7 +141,7 @@ static void add_name(struct report_thread *thread, uint32_t label, int64_t self_
 /* Gathers all shares in the first shard, and turns them into threads. */
 static bool add_threads(struct self_time_pass *pass, unsigned shards, const struct tally_name_grouping *names,
                         struct report *report) {
-    struct shard *all = &pass->shards[0];
+    struct self_time_shard *all = &pass->shards[0];
     for (unsigned index = 1; index < shards; index++) {
         for (size_t i = 0; i < pass->shards[index].shares.count; i++) {
             if (!vec_push(&all->shares, pass->shards[index].shares.items[i]))
@@ -170,7 +170,7 @@ bool report_pass_over_slices(const struct report_maker *maker, const struct slic
     if (!scan->rows)
         return true;
     struct self_time_pass pass = {.scan = scan, .grouping = &names->grouping};
-    const unsigned shards = slice_scan_shards(scan, names->grouping.count * sizeof(struct slot));
+    const unsigned shards = slice_scan_shards(scan, names->grouping.count * sizeof(struct name_slot));
     bool ok = true;
     for (unsigned i = 0; ok && i < shards; i++)
         ok = open_shard(&pass, &pass.shards[i], names, peer_sets, peer_set_count);

@@ -2,7 +2,7 @@
 #include "analysis/report/parts.h"
 #include "base/map.h"
 
-struct splitter {
+struct value_grouping {
     struct tally_grouping grouping;
     const struct tally_name_grouping *names;
     const struct slice_scan *scan;
@@ -12,15 +12,14 @@ struct splitter {
 };
 
 /* The key of each slice's group; its subkey is 0 for a slice that has none. */
-static void read_keys(const struct splitter *splitter, const struct slice_scan_run *block, int64_t *keys,
+static void read_keys(const struct value_grouping *values, const struct slice_scan_run *block, int64_t *keys,
                       int64_t *subkeys) {
-    const struct store *store = splitter->scan->store;
-    const struct tally_grouping *names = &splitter->names->grouping;
-    names->classify(names, splitter->scan, block, subkeys);
-    slice_scan_read(splitter->scan, block, SLICE_ARG_SET_ID, keys);
+    const struct store *store = values->scan->store;
+    const struct tally_grouping *names = &values->names->grouping;
+    names->classify(names, values->scan, block, subkeys);
+    slice_scan_read(values->scan, block, SLICE_ARG_SET_ID, keys);
     for (uint32_t i = 0; i < block->count; i++) {
-        const uint32_t row =
-            subkeys[i] == names->count ? NO_ROW : args_find(store, keys[i], &splitter->query);
+        const uint32_t row = subkeys[i] == names->count ? NO_ROW : args_find(store, keys[i], &values->query);
         const struct arg arg = row == NO_ROW ? (struct arg){0} : args_get(store, row);
         keys[i] = arg.bits;
         subkeys[i] = row == NO_ROW ? 0 : (subkeys[i] + 1) << 8 | arg.type;
@@ -29,29 +28,29 @@ static void read_keys(const struct splitter *splitter, const struct slice_scan_r
 
 static void discover_block(void *context, unsigned shard, const struct slice_scan_run *block) {
     (void)shard;
-    struct splitter *splitter = context;
+    struct value_grouping *values = context;
     int64_t keys[SLICE_SCAN_ROWS];
     int64_t subkeys[SLICE_SCAN_ROWS];
-    read_keys(splitter, block, keys, subkeys);
+    read_keys(values, block, keys, subkeys);
     for (uint32_t i = 0; i < block->count; i++) {
         if (!subkeys[i])
             continue;
-        uint32_t *group = map_slot(&splitter->group_of_value, (uint64_t)keys[i], (uint64_t)subkeys[i]);
+        uint32_t *group = map_slot(&values->group_of_value, (uint64_t)keys[i], (uint64_t)subkeys[i]);
         if (!group)
-            splitter->failed = true;
+            values->failed = true;
         else if (*group == MAP_ABSENT)
-            *group = splitter->grouping.count++;
+            *group = values->grouping.count++;
     }
 }
 
 static void classify_by_value(const struct tally_grouping *grouping, const struct slice_scan *scan,
                               const struct slice_scan_run *block, int64_t *groups) {
     (void)scan;
-    const struct splitter *splitter = (const struct splitter *)grouping;
+    const struct value_grouping *values = (const struct value_grouping *)grouping;
     int64_t subkeys[SLICE_SCAN_ROWS];
-    read_keys(splitter, block, groups, subkeys);
+    read_keys(values, block, groups, subkeys);
     for (uint32_t i = 0; i < block->count; i++) {
-        const uint32_t group = map_get(&splitter->group_of_value, (uint64_t)groups[i], (uint64_t)subkeys[i]);
+        const uint32_t group = map_get(&values->group_of_value, (uint64_t)groups[i], (uint64_t)subkeys[i]);
         groups[i] = MIN(group, grouping->count);
     }
 }
@@ -69,18 +68,18 @@ bool report_split(const struct report_maker *maker, const struct track_sets *set
     struct report *report = maker->report;
     struct slice_scan scan;
     report->split_query = args_query(store, text_of(report->split_key));
-    struct splitter splitter = {{0, classify_by_value},  names, &scan, report->split_query,
-                                {.space = store->space}, false};
+    struct value_grouping values = {{0, classify_by_value},  names, &scan, report->split_query,
+                                    {.space = store->space}, false};
     bool ok = track_sets_plan_both(sets, &scan);
     if (ok)
-        slice_scan_visit(&scan, 1, discover_block, &splitter);
-    ok = ok && !splitter.failed && scratch_make(&report->split.rows, store, splitter.grouping.count) &&
-         tally_groups(&scan, &splitter.grouping, true, report->split.rows.items);
+        slice_scan_visit(&scan, 1, discover_block, &values);
+    ok = ok && !values.failed && scratch_make(&report->split.rows, store, values.grouping.count) &&
+         tally_groups(&scan, &values.grouping, true, report->split.rows.items);
     for (size_t i = 0; ok && i < report->split.rows.count; i++)
         report->split.rows.items[i].label =
             store_get_row(store, TABLE_SLICE, SLICE_LABEL, report->split.rows.items[i].slowest);
     scratch_sort(&report->split.rows, compare_by_total);
-    map_free(&splitter.group_of_value);
+    map_free(&values.group_of_value);
     slice_scan_free(&scan);
     return ok;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/scratch.h"
 #include "analysis/timeline.h"
+#include "analysis/waits.h"
 #include "analysis/why/handoff.h"
 
 #define MAX_HOPS 256
@@ -19,18 +20,17 @@ struct leg {
 
 struct tracer {
     const struct store *store;
-    struct stop *stop;
+    struct why_lookups *lookups;
     size_t pieces; /* How many have been looked at. */
     struct why *why;
     struct handoff_finder handoffs;
-    struct timeline_tracks tracks;
     VEC(struct leg) legs;
     bool failed; /* Or stopped. */
 };
 
 /* Asked before each piece of a leg. */
 static bool goes_on(struct tracer *tracer) {
-    tracer->failed |= stop_ask_at(tracer->stop, ++tracer->pieces);
+    tracer->failed |= stop_ask_at(tracer->lookups->stop, ++tracer->pieces);
     return !tracer->failed;
 }
 
@@ -52,33 +52,55 @@ static enum why_part part_of_step(const struct why *why, const struct why_step *
         return WHY_PART_BLOCKED;
     if (step->state == WHY_RUNNABLE)
         return WHY_PART_RUNNABLE;
-    return step->place.slice <= why->origin.slice || step->place.slice == NO_ROW ? WHY_PART_OWN
-                                                                                 : WHY_PART_CHILDREN;
+    const bool in_child =
+        step->place.slice != NO_ROW && (why->origin.slice == NO_ROW || step->place.slice > why->origin.slice);
+    return in_child ? WHY_PART_CHILDREN : WHY_PART_OWN;
+}
+
+/* A step that has only its state yet. */
+static struct why_step step_of(enum why_state state) {
+    return (struct why_step){.state = state, .ucpu = NO_ROW, .sample = NO_ROW};
 }
 
 static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece piece,
-                     enum why_state state, uint32_t rival) {
+                     struct why_step step) {
     struct why *why = tracer->why;
-    struct why_step step = {.ts = piece.time.ts,
-                            .dur = interval_length(piece.time),
-                            .place = {leg->utid, leg->track, piece.slice},
-                            .state = state,
-                            .wait = leg->wait,
-                            .rival = rival};
+    step.ts = piece.time.ts;
+    step.dur = interval_length(piece.time);
+    step.place = (struct why_place){leg->utid, leg->track, piece.slice};
+    step.wait = leg->wait;
     step.part = part_of_step(why, &step);
     struct why_step *last = why->steps.count ? vec_last(&why->steps) : NULL;
-    if (last && last->ts + last->dur == step.ts && last->wait == step.wait && last->state == state &&
-        last->place.slice == piece.slice && last->rival == rival)
+    if (last && last->ts + last->dur == step.ts && last->wait == step.wait && last->state == step.state &&
+        last->place.slice == piece.slice && last->ucpu == step.ucpu && last->sample == step.sample &&
+        last->assumed == step.assumed)
         last->dur += step.dur;
     else if (step.dur && !vec_push(&why->steps, step))
         tracer->failed = true;
 }
 
 static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
-                      enum why_state state, uint32_t rival) {
+                      struct why_step step) {
     struct timeline_slice_walk walk = timeline_walk_slices(tracer->store, leg->track, time);
     for (struct timeline_piece piece; goes_on(tracer) && timeline_next_piece(&walk, &piece);)
-        add_step(tracer, leg, piece, state, rival);
+        add_step(tracer, leg, piece, step);
+}
+
+/* The sample that covers most of a thread's sleep, or NO_ROW. One that only touches it is of another sleep.
+ */
+static uint32_t sample_of_sleep(const struct tracer *tracer, uint32_t utid, struct interval sleep) {
+    const struct rows rows = samples_waiting(&tracer->lookups->samples, utid, sleep);
+    uint32_t best = NO_ROW;
+    int64_t most = 0;
+    for (uint32_t row = rows.first; row < rows.end; row++) {
+        const struct interval time = sample_wait_interval(tracer->store, row);
+        const int64_t overlap = interval_length(interval_intersect(time, sleep));
+        if (overlap > most && overlap >= MIN(interval_length(time), interval_length(sleep)) / 2) {
+            best = row;
+            most = overlap;
+        }
+    }
+    return best;
 }
 
 static bool may_go_deeper(const struct why *why, const struct leg *leg) {
@@ -94,6 +116,7 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
         .waiter = {leg->utid, leg->track, timeline_slice_at(tracer->store, leg->track, time.end_ts - 1)},
         .waker = waker,
         .link = link,
+        .sample = sample_of_sleep(tracer, leg->utid, time),
         .outer = leg->wait,
         .hops = leg->wait == NO_ROW ? 1 : why->waits.items[leg->wait].hops + 1};
     const struct leg next = {time, waker.utid, waker.track, (uint32_t)why->waits.count, true};
@@ -101,19 +124,37 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
         tracer->failed = true;
 }
 
+/* Hands a sleep, which ends at end_ts, over to another thread. Returns false if that would close a circle. */
+static bool hand_over(struct tracer *tracer, const struct leg *leg, struct interval time, int64_t end_ts,
+                      uint32_t utid, enum why_link link) {
+    if (utid == NO_ROW || utid == 0 || utid == leg->utid || !may_go_deeper(tracer->why, leg))
+        return false;
+    struct why_place waker = {utid, timeline_track_of(&tracer->lookups->tracks, utid), NO_ROW};
+    if (wait_on_path(tracer->why, leg, waker) != NO_ROW)
+        return false;
+    waker.slice = timeline_slice_at(tracer->store, waker.track, end_ts - 1);
+    add_wait(tracer, leg, time, waker, link);
+    return true;
+}
+
 /* Hands the spell over to the thread that woke this one, if the trace names it. */
 static bool follow_waker(struct tracer *tracer, const struct leg *leg, const struct timeline_state *spell) {
     const uint32_t utid = store_get_row(tracer->store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell->next_row);
     const bool by_interrupt =
         store_get(tracer->store, TABLE_THREAD_STATE, STATE_IRQ_CONTEXT, spell->next_row) == 1;
-    if (utid == NO_ROW || utid == 0 || by_interrupt || !may_go_deeper(tracer->why, leg))
-        return false;
-    struct why_place waker = {utid, timeline_track_of(&tracer->tracks, utid), NO_ROW};
-    if (utid == leg->utid || wait_on_path(tracer->why, leg, waker) != NO_ROW)
-        return false;
-    waker.slice = timeline_slice_at(tracer->store, waker.track, spell->whole.end_ts - 1);
-    add_wait(tracer, leg, spell->time, waker, WHY_LINK_WAKE);
-    return true;
+    return !by_interrupt && hand_over(tracer, leg, spell->time, spell->whole.end_ts, utid, WHY_LINK_WAKE);
+}
+
+/* The owner of the mutex that the sample waits for, or NO_ROW. */
+static uint32_t find_owner(struct tracer *tracer, uint32_t utid, uint32_t sample) {
+    const struct wait_site site = wait_site_of(tracer->store, sample);
+    if (site.owner_tid == CELL_NULL)
+        return NO_ROW;
+    uint32_t *owner = map_slot(&tracer->lookups->owners, utid, (uint64_t)site.owner_tid);
+    if (owner && *owner == MAP_ABSENT)
+        *owner = wait_site_owner(tracer->store, sample, &site) + 1;
+    tracer->failed |= !owner;
+    return owner ? *owner - 1 : NO_ROW;
 }
 
 /* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
@@ -140,8 +181,23 @@ static struct interval follow_flow(struct tracer *tracer, const struct leg *leg,
     return (struct interval){time.end_ts, part.end_ts};
 }
 
+/* `time` is a part of `sleep`. The wait goes to a mutex's owner, or else to a flow's sender, or else stays.
+ */
+static void trace_sleep(struct tracer *tracer, const struct leg *leg, struct interval time,
+                        struct interval sleep) {
+    struct why_step step = step_of(WHY_BLOCKED);
+    step.sample = sample_of_sleep(tracer, leg->utid, sleep);
+    if (step.sample != NO_ROW &&
+        hand_over(tracer, leg, time, sleep.end_ts, find_owner(tracer, leg->utid, step.sample), WHY_LINK_LOCK))
+        return;
+    const struct timeline_piece whole = {sleep, timeline_slice_at(tracer->store, leg->track, time.ts)};
+    add_steps(tracer, leg, follow_flow(tracer, leg, whole, time, true), step);
+}
+
 /* Without the thread's state, any piece may have been a wait. */
 static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct interval time) {
+    struct why_step step = step_of(WHY_WORKING);
+    step.assumed = true;
     struct timeline_slice_walk walk =
         timeline_walk_slices(tracer->store, leg->track, (struct interval){time.ts, INT64_MAX});
     for (struct timeline_piece whole;
@@ -149,31 +205,46 @@ static void trace_unknown(struct tracer *tracer, const struct leg *leg, struct i
         whole.time.end_ts = MIN(whole.time.end_ts, MAX(store_end_ts(tracer->store), time.end_ts));
         const struct interval left =
             follow_flow(tracer, leg, whole, interval_intersect(whole.time, time), false);
-        add_step(tracer, leg, (struct timeline_piece){left, whole.slice}, WHY_WORKING, NO_ROW);
+        add_step(tracer, leg, (struct timeline_piece){left, whole.slice}, step);
     }
+}
+
+/* Without the scheduler, samples of waits may still tell when the thread slept. */
+static void trace_unscheduled(struct tracer *tracer, const struct leg *leg, struct interval time) {
+    const struct rows rows = samples_waiting(&tracer->lookups->samples, leg->utid, time);
+    for (uint32_t row = rows.first; row < rows.end && goes_on(tracer); row++) {
+        const struct interval sleep = sample_wait_interval(tracer->store, row);
+        const struct interval part = interval_intersect(sleep, time);
+        if (!interval_length(part))
+            continue;
+        trace_unknown(tracer, leg, (struct interval){time.ts, part.ts});
+        trace_sleep(tracer, leg, part, sleep);
+        time.ts = part.end_ts;
+    }
+    trace_unknown(tracer, leg, time);
 }
 
 static void trace_spell(struct tracer *tracer, const struct leg *leg, const struct timeline_state *spell) {
     switch (spell->activity) {
     case ACTIVITY_RUNNING:
-        add_steps(tracer, leg, spell->time, WHY_WORKING, NO_ROW);
+        add_steps(tracer, leg, spell->time, step_of(WHY_WORKING));
         break;
-    case ACTIVITY_RUNNABLE:
-        add_steps(tracer, leg, spell->time, WHY_RUNNABLE, timeline_rival(tracer->store, leg->utid, spell));
+    case ACTIVITY_RUNNABLE: {
+        struct why_step step = step_of(WHY_RUNNABLE);
+        step.ucpu = rivals_awaited_cpu(tracer->store, leg->utid, spell);
+        add_steps(tracer, leg, spell->time, step);
         break;
+    }
     case ACTIVITY_BLOCKED:
-        if (!follow_waker(tracer, leg, spell)) {
-            const struct timeline_piece whole = {
-                spell->whole, timeline_slice_at(tracer->store, leg->track, spell->time.ts)};
-            add_steps(tracer, leg, follow_flow(tracer, leg, whole, spell->time, true), WHY_BLOCKED, NO_ROW);
-        }
+        if (!follow_waker(tracer, leg, spell))
+            trace_sleep(tracer, leg, spell->time, spell->whole);
         break;
     default:
         if (leg->wait == NO_ROW && leg->may_wait)
             tracer->why->unscheduled_dur += interval_length(spell->time);
         /* Before a waker's first state, it was being started or was asleep since before the trace. */
         if (leg->wait == NO_ROW || !follow_waker(tracer, leg, spell))
-            trace_unknown(tracer, leg, spell->time);
+            trace_unscheduled(tracer, leg, spell->time);
         break;
     }
 }
@@ -196,15 +267,23 @@ static int compare_steps(const void *left, const void *right) {
     return ORDER_OF(((const struct why_step *)left)->ts, ((const struct why_step *)right)->ts);
 }
 
-bool why_trace_path(const struct store *store, struct stop *stop, struct why *why) {
+void why_lookups_free(struct why_lookups *lookups) {
+    map_free(&lookups->tracks.of_thread);
+    map_free(&lookups->samples.series_of_thread);
+    map_free(&lookups->owners);
+}
+
+bool why_trace_path(struct why_lookups *lookups, struct why *why) {
+    const struct store *store = lookups->store;
     const struct interval time = {why->ts, why->ts + why->dur};
     struct tracer tracer = {.store = store,
-                            .stop = stop,
+                            .lookups = lookups,
                             .why = why,
-                            .handoffs = {store, time, stop},
-                            .tracks = {store},
+                            .handoffs = {store, time, lookups->stop},
                             .legs.space = store->space};
     why->steps.space = why->waits.space = store->space;
+    why->steps.count = why->waits.count = 0;
+    why->unscheduled_dur = 0;
     start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
@@ -214,9 +293,9 @@ bool why_trace_path(const struct store *store, struct stop *stop, struct why *wh
     }
     if (why->waits.count && !tracer.failed)
         scratch_sort(&why->steps, compare_steps);
-    const bool ok = !tracer.failed && !tracer.handoffs.failed && !tracer.tracks.failed;
+    const bool ok =
+        !tracer.failed && !tracer.handoffs.failed && !lookups->tracks.failed && !lookups->samples.failed;
     handoff_finder_free(&tracer.handoffs);
-    map_free(&tracer.tracks.of_thread);
     vec_free(&tracer.legs);
     return ok;
 }

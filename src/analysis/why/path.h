@@ -2,15 +2,36 @@
 #ifndef ANALYSIS_WHY_PATH_H
 #define ANALYSIS_WHY_PATH_H
 
+#include "analysis/samples.h"
 #include "analysis/why/why.h"
 
-/* Given the origin, ts and dur, fills the steps, the waits and unscheduled_dur. False if memory runs out or
- * it is stopped. */
-bool why_trace_path(const struct store *store, struct stop *stop, struct why *why);
+/* What is worth keeping from one path of a store to the next. */
+struct why_lookups {
+    const struct store *store;
+    struct stop *stop;
+    struct timeline_tracks tracks;
+    struct sample_finder samples;
+    struct map owners; /* From a waiting thread and the tid of a mutex's owner to that owner's utid plus 1. */
+};
+
+static inline struct why_lookups why_lookups_for(const struct store *store, struct stop *stop) {
+    return (struct why_lookups){.store = store, .stop = stop, .tracks.store = store, .samples.store = store};
+}
+
+void why_lookups_free(struct why_lookups *lookups);
+
+/* Given the origin, ts and dur, fills the steps, the waits and unscheduled_dur anew. False if memory runs out
+ * or it is stopped. */
+bool why_trace_path(struct why_lookups *lookups, struct why *why);
 
 static inline struct why_place why_place_of(const struct store *store, uint32_t slice) {
     const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
     return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+}
+
+/* A number for the thread, or for a track that has none. */
+static inline uint64_t why_thread_key(struct why_place place) {
+    return place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;
 }
 
 #endif

@@ -5,95 +5,38 @@
 
 #include "analysis/scratch.h"
 #include "analysis/timeline.h"
+#include "analysis/why/causes.h"
 #include "analysis/why/coincidence.h"
 #include "analysis/why/handoff.h"
 #include "analysis/why/path.h"
 
 #define SPELLS_SEARCHED 1000
 
-static uint64_t thread_key(struct why_place place) {
-    return place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;
-}
-
-struct cause_finder {
-    struct map causes;
-    struct map rivals; /* From a cause and a thread to an item of rival_durs. */
-    VEC(int64_t) rival_durs;
-    VEC(uint32_t) last_slices; /* For each cause. */
-};
-
-static bool weigh_rival(struct cause_finder *finder, struct why *why, uint32_t index,
-                        const struct why_step *step) {
-    const uint32_t at = index_of_key(&finder->rivals, index, step->rival, finder->rival_durs.count);
-    if (at == NO_ROW || (at == finder->rival_durs.count && !vec_push(&finder->rival_durs, 0)))
-        return false;
-    finder->rival_durs.items[at] += step->dur;
-    struct why_cause *cause = &why->causes.items[index];
-    const uint32_t leader = map_get(&finder->rivals, index, cause->rival);
-    if (leader == MAP_ABSENT || finder->rival_durs.items[at] > finder->rival_durs.items[leader])
-        cause->rival = step->rival;
-    return true;
-}
-
-static bool add_to_cause(const struct store *store, struct cause_finder *finder, struct why *why,
-                         uint32_t number) {
-    const struct why_step *step = &why->steps.items[number];
-    const struct why_place place = step->place;
-
-    const uint32_t index =
-        index_of_key(&finder->causes, (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, place.slice),
-                     thread_key(place) << 8 | (uint64_t)step->state << 4 | step->part, why->causes.count);
-    if (index == NO_ROW ||
-        (index == why->causes.count &&
-         !(vec_push(&why->causes, (struct why_cause){.longest = number, .rival = NO_ROW}) &&
-           vec_push(&finder->last_slices, NO_ROW))))
-        return false;
-    struct why_cause *cause = &why->causes.items[index];
-    cause->dur += step->dur;
-    cause->slices += finder->last_slices.items[index] != place.slice;
-    finder->last_slices.items[index] = place.slice;
-    if (step->dur > why->steps.items[cause->longest].dur)
-        cause->longest = number;
-    return step->state != WHY_RUNNABLE || weigh_rival(finder, why, index, step);
-}
-
-static int compare_causes(const void *left, const void *right) {
-    const struct why_cause *a = left;
-    const struct why_cause *b = right;
-    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->longest, b->longest);
-}
-
-static bool find_causes(const struct store *store, struct stop *stop, struct why *why) {
-    struct cause_finder finder = {0};
-    bool ok = why->steps.count < NO_ROW;
-    for (uint32_t step = 0; ok && step < why->steps.count; step++) {
-        why->parts[why->steps.items[step].part] += why->steps.items[step].dur;
-        ok = !stop_ask_at(stop, step + 1) && add_to_cause(store, &finder, why, step);
-    }
-    scratch_sort(&why->causes, compare_causes);
-    map_free(&finder.causes);
-    map_free(&finder.rivals);
-    vec_free(&finder.rival_durs);
-    vec_free(&finder.last_slices);
-    return ok;
+static bool find_causes(struct why_lookups *lookups, struct why *why) {
+    for (size_t i = 0; i < why->steps.count; i++)
+        why->parts[why->steps.items[i].part] += why->steps.items[i].dur;
+    struct why_summer summer = {.lookups = lookups, .out = &why->causes};
+    const bool ok = why_summer_add(&summer, why);
+    return why_summer_finish(&summer) && ok;
 }
 
 static int compare_threads(const void *left, const void *right) {
     const struct why_thread *a = left;
     const struct why_thread *b = right;
-    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(thread_key(a->place), thread_key(b->place));
+    return a->dur != b->dur ? ORDER_OF(b->dur, a->dur)
+                            : ORDER_OF(why_thread_key(a->place), why_thread_key(b->place));
 }
 
 static bool find_threads(struct why *why) {
     struct map indexes = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < why->causes.count; i++) {
-        const struct why_place place = why->steps.items[why->causes.items[i].longest].place;
-        const uint32_t index = index_of_key(&indexes, thread_key(place), 0, why->threads.count);
+    for (size_t i = 0; ok && i < why->causes.list.count; i++) {
+        const struct why_place place = why->causes.list.items[i].step.place;
+        const uint32_t index = index_of_key(&indexes, why_thread_key(place), 0, why->threads.count);
         ok = index != NO_ROW &&
              (index < why->threads.count || vec_push(&why->threads, (struct why_thread){0, place}));
         if (ok)
-            why->threads.items[index].dur += why->causes.items[i].dur;
+            why->threads.items[index].dur += why->causes.list.items[i].dur;
     }
     scratch_sort(&why->threads, compare_threads);
     map_free(&indexes);
@@ -107,7 +50,8 @@ static int compare_children(const void *left, const void *right) {
 }
 
 static bool find_children(const struct store *store, struct stop *stop, struct why *why) {
-    const struct rows below = store_slice_descendants(store, why->origin.slice);
+    const struct rows below =
+        why->origin.slice == NO_ROW ? (struct rows){0} : store_slice_descendants(store, why->origin.slice);
     struct map indexes = {0};
     bool ok = true;
     for (uint32_t slice = below.first; ok && slice < below.end && !stop_ask_at(stop, slice); slice++) {
@@ -145,25 +89,45 @@ static bool has_wakers(const struct store *store, const struct why *why) {
 }
 
 static uint32_t find_suspect(const struct store *store, const struct why *why) {
-    const struct why_step *step = why->causes.count ? &why->steps.items[why->causes.items[0].longest] : NULL;
-    if (why->has_wakers || !step || step->state != WHY_BLOCKED)
+    const struct why_step *step = why->causes.list.count ? &why->causes.list.items[0].step : NULL;
+    if (why->has_wakers || !step || step->state != WHY_BLOCKED || step->sample != NO_ROW)
         return NO_ROW;
     return coincidence_releaser(store, step->place.utid, (struct interval){step->ts, step->ts + step->dur});
 }
 
-static bool trace_subject(const struct store *store, struct stop *stop, struct why *why) {
+static bool trace_subject(struct why_lookups *lookups, struct why *why) {
     why->origin = why->subject;
-    if (!why_trace_path(store, stop, why))
+    if (!why_trace_path(lookups, why))
         return false;
     const bool unexplained = why->subject.utid == NO_ROW && why->steps.count == 1 && !why->waits.count &&
                              why->steps.items[0].part == WHY_PART_OWN;
-    const uint32_t carrier = unexplained ? coincidence_carrier(store, why->subject.slice) : NO_ROW;
+    const uint32_t carrier = unexplained ? coincidence_carrier(lookups->store, why->subject.slice) : NO_ROW;
     if (carrier == NO_ROW)
         return true;
-    why->origin = why_place_of(store, carrier);
-    why->steps.count = 0;
-    why->unscheduled_dur = 0;
-    return why_trace_path(store, stop, why);
+    why->origin = why_place_of(lookups->store, carrier);
+    return why_trace_path(lookups, why);
+}
+
+static weft_status explain(struct store *store, struct why_place subject, struct interval time,
+                           struct stop *stop, struct why *out, weft_error *err) {
+    const weft_status status = handoff_prepare(store, err);
+    if (status != WEFT_OK)
+        return status;
+    struct why_lookups lookups = why_lookups_for(store, stop);
+    if (subject.slice == NO_ROW)
+        subject.track = timeline_track_of(&lookups.tracks, subject.utid);
+    out->subject = subject;
+    out->ts = time.ts;
+    out->dur = interval_length(time);
+    out->trigger = subject.slice == NO_ROW ? NO_ROW : handoff_trigger(store, subject.slice);
+    const bool ok = trace_subject(&lookups, out) && find_causes(&lookups, out) && find_threads(out) &&
+                    find_children(store, stop, out);
+    why_lookups_free(&lookups);
+    if (stop_fired(stop))
+        return stop_error(err);
+    out->has_wakers = has_wakers(store, out);
+    out->suspect = find_suspect(store, out);
+    return analysis_status(store, ok, err);
 }
 
 weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, struct why *out,
@@ -174,28 +138,24 @@ weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, 
         return slices ? error_set(err, WEFT_ERR_ARG, NULL, -1,
                                   "there is no such slice: ids run from 0 to %" PRIu32, slices - 1)
                       : error_set(err, WEFT_ERR_ARG, NULL, -1, "the trace has no slices");
-    const weft_status status = handoff_prepare(store, err);
-    if (status != WEFT_OK)
-        return status;
+    return explain(store, why_place_of(store, slice), slice_interval(store, slice), stop, out, err);
+}
 
-    const struct interval time = slice_interval(store, slice);
-    out->subject = why_place_of(store, slice);
-    out->ts = time.ts;
-    out->dur = interval_length(time);
-    out->trigger = handoff_trigger(store, slice);
-    const bool ok = trace_subject(store, stop, out) && find_causes(store, stop, out) && find_threads(out) &&
-                    find_children(store, stop, out);
-    if (stop_fired(stop))
-        return stop_error(err);
-    out->has_wakers = has_wakers(store, out);
-    out->suspect = find_suspect(store, out);
-    return analysis_status(store, ok, err);
+weft_status why_explain_stretch(struct store *store, uint32_t utid, struct interval time, struct stop *stop,
+                                struct why *out, weft_error *err) {
+    *out = (struct why){0};
+    if (utid >= store_rows(store, TABLE_THREAD))
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "there is no such thread");
+    time = interval_intersect(time, thread_life(store, utid));
+    if (!interval_length(time))
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "the trace does not show that thread at that time");
+    return explain(store, (struct why_place){utid, NO_ROW, NO_ROW}, time, stop, out, err);
 }
 
 void why_free(struct why *why) {
     vec_free(&why->steps);
     vec_free(&why->waits);
-    vec_free(&why->causes);
+    why_causes_free(&why->causes);
     vec_free(&why->threads);
     vec_free(&why->children);
 }
@@ -211,6 +171,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    static const char *const names[] = {"wake", "flow", "queue"};
+    static const char *const names[] = {"wake", "flow", "queue", "lock"};
     return names[link];
 }

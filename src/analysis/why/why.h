@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_WHY_WHY_H
 #define ANALYSIS_WHY_WHY_H
 
+#include "analysis/rivals.h"
 #include "base/stop.h"
 #include "base/vec.h"
 #include "store/store.h"
@@ -28,7 +29,8 @@ enum why_part {
 enum why_link {
     WHY_LINK_WAKE,
     WHY_LINK_FLOW,
-    WHY_LINK_QUEUE /* The waiter is a span that ends as a thread takes it up. */
+    WHY_LINK_QUEUE, /* The waiter is a span that ends as a thread takes it up. */
+    WHY_LINK_LOCK   /* A sample of the wait names the mutex's owner. */
 };
 
 /* Where a thread was. Any of these may be NO_ROW: a track need not have a thread, nor a thread slices. */
@@ -43,8 +45,9 @@ struct why_wait {
     struct why_place waiter;
     struct why_place waker; /* As the wait ended. */
     enum why_link link;
-    uint32_t outer; /* The wait that the waiter was itself holding up, or NO_ROW. */
-    uint32_t hops;  /* 1 if there is no outer wait. */
+    uint32_t outer;  /* The wait that the waiter was itself holding up, or NO_ROW. */
+    uint32_t hops;   /* 1 if there is no outer wait. */
+    uint32_t sample; /* Of the waiter, or NO_ROW. */
 };
 
 struct why_step {
@@ -52,16 +55,38 @@ struct why_step {
     struct why_place place;
     enum why_state state;
     enum why_part part;
-    uint32_t wait;  /* The wait that this step held up, or NO_ROW on the slice's own thread. */
-    uint32_t rival; /* For WHY_RUNNABLE: the thread that had the CPU for longest meanwhile, or NO_ROW. */
+    uint32_t wait;   /* The wait that this step held up, or NO_ROW on the slice's own thread. */
+    uint32_t ucpu;   /* For WHY_RUNNABLE: the CPU that it waited for, or NO_ROW. */
+    uint32_t sample; /* For WHY_BLOCKED: a sample of the wait, or NO_ROW. */
+    bool assumed;    /* For WHY_WORKING: the trace does not tell whether it ran or waited. */
 };
 
-/* The steps with one state, on one thread, in slices of one stack. */
+/* Steps that are alike, summed up. causes.h says which are. */
 struct why_cause {
+    uint64_t key, subkey; /* Equal for like causes of other paths. */
     int64_t dur;
-    int64_t slices;   /* How many slices that was. */
-    uint32_t longest; /* The longest of the steps, which stands for them. */
-    uint32_t rival;   /* Of all the steps together. */
+    int64_t slices;       /* How many slices that was. */
+    struct why_step step; /* The longest of the steps, which stands for them. */
+    uint32_t origin;      /* The slice in which that step's path starts, or NO_ROW. */
+    /* If that step has a wait: the wait of the origin's own thread, and the one that the step held up. */
+    struct why_wait first_wait, last_wait;
+    bool several_threads; /* The steps are not all on that step's thread. */
+    struct rivals rivals;
+    /* Of the CPU samples in the steps: their weight, and the own frame (see callsites.h) with most of it. */
+    int64_t sampled_dur, callsite_dur;
+    uint32_t callsite;
+};
+
+/* The CPU samples of one cause that have the same innermost function and the same own function. */
+struct why_function {
+    int64_t dur, samples;
+    uint32_t callsite; /* One of them. */
+    uint32_t cause;
+};
+
+struct why_causes {
+    VEC(struct why_cause) list;         /* Longest first. */
+    VEC(struct why_function) functions; /* Longest first. */
 };
 
 /* A thread's share of the path. */
@@ -77,7 +102,7 @@ struct why_child {
 };
 
 struct why {
-    struct why_place subject;
+    struct why_place subject; /* Without a slice for a stretch of a thread. */
     /* Where the path starts. That is the subject; or, for one on no thread that neither children nor flows
      * explain, a thread's slice that begins and ends with it, if there is one. */
     struct why_place origin;
@@ -89,7 +114,7 @@ struct why {
     uint32_t suspect; /* Without wakers: a slice that ended as the first cause's sleep did, or NO_ROW. */
     VEC(struct why_step) steps;     /* In time order. */
     VEC(struct why_wait) waits;     /* Each after its outer one. */
-    VEC(struct why_cause) causes;   /* Longest first; they too sum to dur. */
+    struct why_causes causes;       /* They too sum to dur. */
     VEC(struct why_thread) threads; /* Longest first. */
     VEC(struct why_child) children; /* Longest first. */
 };
@@ -98,14 +123,23 @@ struct why {
  * failure. */
 weft_status why_explain(struct store *store, uint32_t slice, struct stop *stop, struct why *out,
                         weft_error *err);
+/* The same for a stretch of a thread, which need not have slices. It is cut to the thread's life. */
+weft_status why_explain_stretch(struct store *store, uint32_t utid, struct interval time, struct stop *stop,
+                                struct why *out, weft_error *err);
 void why_free(struct why *why);
 /* Finds the longest slice of that name. Fails with WEFT_ERR_ARG, and suggests a name, if there is none. */
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err);
 
+/* Finds the thread that a list of names, patterns or ids means; of several, the one that ran longest in that
+ * time. *matches is how many there were. Fails with WEFT_ERR_ARG if there is none. */
+weft_status why_find_thread(const struct store *store, const char *list, struct interval time, uint32_t *utid,
+                            uint32_t *matches, weft_error *err);
+
 /* Builds the table that why_find_slowest uses, if that has not been done. */
 weft_status why_index_slowest(struct store *store, weft_error *err);
 
-/* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue". */
+/* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue",
+ * "lock". */
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);
 const char *why_link_name(enum why_link link);

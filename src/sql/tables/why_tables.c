@@ -31,12 +31,13 @@ static weft_status fill_causes(struct store *store, const struct value *argument
     struct why why;
     struct buffer sentence = {0};
     const weft_status status = explain(store, arguments[0], stop, &why, err);
-    for (size_t i = 0; status == WEFT_OK && i < why.causes.count && !stop_ask_at(stop, i); i++) {
-        sql_add_int(rows, why.causes.items[i].dur);
-        add_step(store, &why, &why.steps.items[why.causes.items[i].longest], rows);
+    for (size_t i = 0; status == WEFT_OK && i < why.causes.list.count && !stop_ask_at(stop, i); i++) {
+        sql_add_int(rows, why.causes.list.items[i].dur);
+        add_step(store, &why, &why.causes.list.items[i].step, rows);
         sentence.length = 0;
         why_describe_cause(store, &why, i, &sentence);
         sql_add_text(rows, buffer_text(&sentence));
+        sql_add_text(rows, text_of(why_name_cause(store, &why.causes.list.items[i]).text));
     }
     rows->failed |= sentence.failed;
     buffer_free(&sentence);
@@ -58,6 +59,6 @@ static weft_status fill_steps(struct store *store, const struct value *arguments
 }
 
 const struct computed_table why_table = {
-    "why", "dur INT, " STEP_COLUMNS ", description TEXT, of_slice INT HIDDEN", fill_causes};
+    "why", "dur INT, " STEP_COLUMNS ", description TEXT, cause TEXT, of_slice INT HIDDEN", fill_causes};
 const struct computed_table critical_path_table = {
     "critical_path", "ts INT, dur INT, " STEP_COLUMNS ", of_slice INT HIDDEN", fill_steps};

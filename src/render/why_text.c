@@ -1,0 +1,212 @@
+/* The answer to why, on a document. */
+#include "render/why.h"
+
+#include <inttypes.h>
+
+#include "analysis/interval.h"
+
+#define SHOWN_FUNCTIONS 6
+#define SHOWN_CHILDREN 5
+#define USUAL_CAUSES 8
+#define ALWAYS_SHOWN_CAUSES 3
+
+static struct phrase place_name(const struct store *store, struct why_place place) {
+    return phrase_place(store, place.utid, place.track, false);
+}
+
+static void add_causes(struct document *document, const struct store *store, const struct why *why,
+                       size_t top) {
+    document_heading(document, "What held it up");
+    document_table(document, "rrl", "Share|Slice|Along the critical path");
+    int64_t rest = why->dur;
+    size_t shown = 0;
+    for (; shown < MIN(top ? top : USUAL_CAUSES, why->causes.list.count); shown++) {
+        const struct why_cause *cause = &why->causes.list.items[shown];
+        if (shown >= ALWAYS_SHOWN_CAUSES && cause->dur < why->dur / 200 && !top)
+            break;
+        const uint32_t slice = cause->step.place.slice;
+        struct buffer sentence = {0};
+        why_describe_cause(store, why, shown, &sentence);
+        const bool ends_with_slice =
+            cause->step.state == WHY_WORKING && slice != NO_ROW && !why_detail_cause(store, cause, 1).text[0];
+        if (ends_with_slice && cause->slices > 1)
+            buffer_printf(&sentence, " (%s)", phrase_counted(cause->slices, "slice").text);
+        else if (ends_with_slice && slice != why->subject.slice)
+            buffer_add_string(&sentence, phrase_arguments(store, slice, 1).text);
+        document_link(document, "slice", slice);
+        document_link(document, "sample", cause->step.sample);
+        document_cell(document, phrase_share((double)cause->dur, (double)why->dur));
+        document_cell(document, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
+        document_cell(document, phrase_format("%s", buffer_string(&sentence)));
+        document->out->failed |= sentence.failed;
+        buffer_free(&sentence);
+        rest -= cause->dur;
+    }
+    if (shown < why->causes.list.count) {
+        document_cell(document, phrase_share((double)rest, (double)why->dur));
+        document_cell(document, phrase_format("-"));
+        document_cell(
+            document,
+            phrase_format("%s in %s", phrase_duration(rest).text,
+                          phrase_counted((int64_t)(why->causes.list.count - shown), "smaller cause").text));
+    }
+    document_table_end(document);
+}
+
+static void add_threads(struct document *document, const struct store *store, const struct why *why) {
+    struct phrase list = {""};
+    for (size_t i = 0; i < why->threads.count && strlen(list.text) < 72; i++)
+        list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
+                             place_name(store, why->threads.items[i].place).text,
+                             phrase_share((double)why->threads.items[i].dur, (double)why->dur).text);
+    if (why->threads.count > 2)
+        document_item(document, "By thread: %s", list.text);
+}
+
+static void add_part(struct document *document, const struct why *why, int64_t dur, const char *title) {
+    document_cell(document, phrase_share((double)dur, (double)why->dur));
+    document_cell(document, phrase_duration(dur));
+    document_cell(document, phrase_format("%s", title));
+}
+
+/* Time is called work only where the scheduler shows the thread on a CPU. */
+static void add_parts(struct document *document, const struct store *store, const struct why *why) {
+    static const char *const titles[][WHY_PARTS] = {
+        {"its own work", "its children's work", "waiting for a CPU", "blocked"},
+        {"running outside slices", "running in slices", "waiting for a CPU", "blocked"},
+        {"in the slice itself, running or waiting", "in its children, running or waiting"},
+        {"outside slices, running or waiting", "in slices, running or waiting"}};
+    const bool is_stretch = why->subject.slice == NO_ROW;
+    int64_t assumed[WHY_PARTS] = {0};
+    for (size_t i = 0; i < why->causes.list.count; i++) {
+        const struct why_cause *cause = &why->causes.list.items[i];
+        if (cause->step.assumed && cause->step.part <= WHY_PART_CHILDREN)
+            assumed[cause->step.part] += cause->dur;
+    }
+    document_heading(document, "Where its time went");
+    document_table(document, "rrl", "Share|Time|Part");
+    for (int part = 0; part < WHY_PARTS; part++) {
+        if (why->parts[part] > assumed[part] || (!why->unscheduled_dur && !is_stretch))
+            add_part(document, why, why->parts[part] - assumed[part], titles[is_stretch][part]);
+        if (assumed[part])
+            add_part(document, why, assumed[part], titles[2 + is_stretch][part]);
+    }
+    document_table_end(document);
+    const int64_t clock_dur = store_get(store, TABLE_SLICE, SLICE_THREAD_DUR, why->origin.slice);
+    if (why->unscheduled_dur && clock_dur >= 0)
+        document_item(document, "By its thread's clock it was on a CPU for %s.",
+                      phrase_duration(clock_dur).text);
+}
+
+static void add_functions(struct document *document, const struct store *store, const struct why *why,
+                          size_t top) {
+    size_t shown = 0;
+    for (size_t i = 0; i < why->causes.functions.count && shown < (top ? top : SHOWN_FUNCTIONS); i++) {
+        const struct why_function *function = &why->causes.functions.items[i];
+        const struct why_step *step = &why->causes.list.items[function->cause].step;
+        if (shown && !top && function->dur < why->dur / 200)
+            break;
+        if (!shown++) {
+            document_heading(document, "On the CPU, by function");
+            document_table(document, "rrrll", "Share|Time|Samples|Where|Function");
+        }
+        document_cell(document, phrase_share((double)function->dur, (double)why->dur));
+        document_cell(document, phrase_duration(function->dur));
+        document_cell(document, phrase_count(function->samples));
+        document_cell(document, step->wait != NO_ROW || step->place.slice == NO_ROW
+                                    ? place_name(store, step->place)
+                                    : phrase_stack(store, step->place.slice, NO_ROW, 1));
+        document_cell(document, phrase_function_in_context(store, function->callsite));
+    }
+    if (shown)
+        document_table_end(document);
+}
+
+static void add_children(struct document *document, const struct store *store, const struct why *why) {
+    document_heading(document, "Its children, with all that they did and waited for");
+    document_table(document, "rrrrl", "Share|Time|Calls|Longest|Name");
+    for (size_t i = 0; i < MIN(why->children.count, SHOWN_CHILDREN); i++) {
+        const struct why_child *child = &why->children.items[i];
+        document_link(document, "slice", child->longest);
+        document_cell(document, phrase_share((double)child->dur, (double)why->dur));
+        document_cell(document, phrase_duration(child->dur));
+        document_cell(document, phrase_count(child->count));
+        document_cell(document, phrase_format("%" PRIu32, child->longest));
+        document_cell(document, phrase_stack(store, child->longest, NO_ROW, 1));
+    }
+    document_table_end(document);
+}
+
+static bool follows_flows(const struct why *why) {
+    for (size_t i = 0; i < why->waits.count; i++) {
+        if (why->waits.items[i].link == WHY_LINK_FLOW)
+            return true;
+    }
+    return false;
+}
+
+static void add_stretch(struct document *document, const struct store *store, const struct why *why) {
+    document_link(document, "thread", why->subject.utid);
+    document_line(document, "%s, for %s from %s into the trace",
+                  phrase_thread_fully(store, why->subject.utid).text, phrase_duration(why->dur).text,
+                  phrase_moment(store, why->ts).text);
+}
+
+static void add_slice(struct document *document, const struct store *store, const struct why *why) {
+    const struct why_place subject = why->subject;
+    const bool unfinished = store_get(store, TABLE_SLICE, SLICE_DUR, subject.slice) < 0;
+    document_line(document, "%s%s %s %s", phrase_stack(store, subject.slice, NO_ROW, 1).text,
+                  phrase_arguments(store, subject.slice, 3).text,
+                  unfinished ? "was still open at the trace's end, after" : "took",
+                  phrase_duration(why->dur).text);
+    document_line(document, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
+                  phrase_place(store, subject.utid, subject.track, true).text,
+                  phrase_moment(store, why->ts).text);
+    if (why->origin.slice != subject.slice)
+        document_line(document,
+                      "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
+                      phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
+                      place_name(store, why->origin).text);
+    if (why->trigger != NO_ROW) {
+        const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
+        document_line(document, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
+                      phrase_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,
+                      gap ? phrase_format("ended %s before it began", phrase_duration(gap).text).text
+                          : "was still open");
+    }
+}
+
+void why_add_answer(struct document *document, const struct store *store, const struct why *why, size_t top) {
+    if (why->subject.slice == NO_ROW)
+        add_stretch(document, store, why);
+    else
+        add_slice(document, store, why);
+    if (!why->dur)
+        return;
+    add_causes(document, store, why, top);
+    add_threads(document, store, why);
+    document_link(document, "slice", why->suspect);
+    if (why->suspect != NO_ROW)
+        document_item(document,
+                      "A guess from timing: the longest sleep ended just after %s (slice %" PRIu32
+                      ") did on %s.",
+                      phrase_stack(store, why->suspect, NO_ROW, 1).text, why->suspect,
+                      phrase_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, why->suspect)).text);
+    add_parts(document, store, why);
+    add_functions(document, store, why, top);
+    if (why->children.count)
+        add_children(document, store, why);
+    if (document->style == DOCUMENT_TEXT && (why_advice(why) || follows_flows(why)))
+        buffer_add_char(document->out, '\n');
+    if (follows_flows(why))
+        document_line(document,
+                      "Waits for flows are inferred: the thread went on as soon as the sender let go.");
+    if (why_advice(why))
+        document_line(document, "%s", why_advice(why));
+    const int64_t start_ns = time_between(store_start_ts(store), why->ts);
+    if (why->origin.utid == NO_ROW && !why->waits.count)
+        document_line(document,
+                      "To see what ran meanwhile, give `weft report` --start %" PRId64 "ns --end %" PRId64
+                      "ns.",
+                      start_ns, time_add(start_ns, why->dur));
+}
