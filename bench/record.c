@@ -47,8 +47,9 @@ static void measure_weft(void) {
     compare("integer and string, static", measure(in_ring, "static", "args", 1), 1.5);
     compare("integer and string, shared", measure(in_ring, "shared", "args", 1), 1.5);
     compare("counter", measure(in_ring, "static", "counter", 1), 0);
-    compare("dynamic name", measure(in_ring, "static", "dynamic", 1), 0);
-    compare("two sessions", measure(in_ring, "static", "two-sessions", 1), 0);
+    compare("dynamic name", measure(in_ring, "static", "dynamic", 1), 1.8);
+    compare("dynamic name and category", measure(in_ring, "static", "dynamic-category", 1), 0);
+    compare("two sessions", measure(in_ring, "static", "two-sessions", 1), 2.5);
     bench_figure("disabled scope", measure("", "shared", "scope", 1).loop_ns, "ns");
     const struct cost latency = measure(in_ring, "static", "latency", 1);
     bench_figure("ring, scope and its timer, median", latency.floor_ns, "ns");

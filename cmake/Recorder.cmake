@@ -5,16 +5,16 @@ weft_find_sources(recorder_sources ring sdk)
 list(TRANSFORM recorder_sources REPLACE "^.*/src/((ring|sdk)/.+)$" "#include \"\\1\"\n" OUTPUT_VARIABLE recorder_includes)
 string(CONCAT recorder_unit "#define WEFT_ONE_UNIT\n" ${recorder_includes})
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/libweft.c CONTENT "${recorder_unit}")
-add_library(weft_objects OBJECT ${PROJECT_BINARY_DIR}/libweft.c)
 # Never built: it gives clang-tidy and editors a command for each file.
 weft_find_sources(recorder_files sdk)
 add_library(weft_files OBJECT EXCLUDE_FROM_ALL ${recorder_files})
 
-add_library(weft_static STATIC $<TARGET_OBJECTS:weft_objects>)
+add_library(weft_static STATIC ${PROJECT_BINARY_DIR}/libweft.c)
 target_link_libraries(weft_static PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 weft_publish_library(weft_static weft weft)
 
-add_library(weft_shared SHARED $<TARGET_OBJECTS:weft_objects>)
+add_library(weft_shared SHARED ${PROJECT_BINARY_DIR}/libweft.c)
+target_compile_definitions(weft_shared PRIVATE WEFT_STATIC_TLS) # Its thread-local data is small.
 target_link_libraries(weft_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Threads keep pointers into the library, so it must outlive the plug-in that loaded it.
 target_link_options(weft_shared PRIVATE LINKER:-z,nodelete)

@@ -63,6 +63,12 @@ static void dynamic_loop(long passes) {
     }
 }
 
+static void dynamic_category_loop(long passes) {
+    for (long i = 0; i < passes; i++) {
+        WEFT_SCOPE_DYNAMIC(paths[i / 4 % 4], paths[i % 4]);
+    }
+}
+
 static double clock_ns(clockid_t clock) {
     struct timespec time;
     clock_gettime(clock, &time);
@@ -122,11 +128,12 @@ static loop *loop_named(const char *name) {
     const weft_session_options options = {.size = sizeof options, .output = WEFT_OUTPUT_NONE};
     if (strcmp(name, "two-sessions") == 0)
         return weft_session_start(&options, &second, NULL) == WEFT_OK ? scope_loop : NULL;
-    return strcmp(name, "scope") == 0     ? scope_loop
-           : strcmp(name, "args") == 0    ? args_loop
-           : strcmp(name, "counter") == 0 ? counter_loop
-           : strcmp(name, "dynamic") == 0 ? dynamic_loop
-                                          : NULL;
+    return strcmp(name, "scope") == 0              ? scope_loop
+           : strcmp(name, "args") == 0             ? args_loop
+           : strcmp(name, "counter") == 0          ? counter_loop
+           : strcmp(name, "dynamic") == 0          ? dynamic_loop
+           : strcmp(name, "dynamic-category") == 0 ? dynamic_category_loop
+                                                   : NULL;
 }
 
 int main(int argc, char **argv) {

@@ -113,13 +113,16 @@ WEFT_API void weft_process_set_name(const char *name);
 /* Flow ids are shared by all processes of a recording. This makes one that is private to the caller's. */
 WEFT_API uint64_t weft_id_in_process(uint64_t id);
 
-/* ---- Tracks ---- None of these but the first three is safe in a signal handler. */
+/* ---- Tracks ---- None of these but the first four is safe in a signal handler. */
 
 typedef uint64_t weft_track;
 
 WEFT_API weft_track weft_track_thread(void);
 WEFT_API weft_track weft_track_process(void);
 WEFT_API weft_track weft_track_global(void);
+/* For fibers: until the next call, the calling thread's scopes, slices and instants go on this track, and a
+ * scope that began there may end on any thread that has the track by then. 0 is the thread's own track. */
+WEFT_API void weft_thread_set_track(weft_track track);
 /* Describes a track of slices below `parent`. The same parent, name and id always give the same track. */
 WEFT_API weft_track weft_track_create(weft_track parent, const char *name, uint64_t id);
 /* The same for a track of counter values. `unit` may be NULL. */

@@ -1,17 +1,27 @@
 /* The part of libweft that is compiled into its callers. Programs use it only through <weft/trace.h>.
  *
  * Everything here is ABI: the two structs that end in _v1, the site, and the words that a scope writes.
- * A change to any of them needs a new symbol for the thread's state. */
+ * A change that programs compiled earlier would notice needs a new symbol for the thread's state. */
 #ifndef WEFT_INLINE_H
 #define WEFT_INLINE_H
 
 #include <weft/event.h>
 
 #ifdef __cplusplus
+/* These functions are C, whatever the program's own style of C++. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wold-style-cast"
+#pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuseless-cast"
+#endif
+/* Not static, which a template that a module exports could not use. */
+#define WEFT_INLINE_ inline __attribute__((always_inline, visibility("hidden")))
 extern "C" {
+#else
+#define WEFT_INLINE_ static inline __attribute__((always_inline, unused))
 #endif
 
-#define WEFT_INLINE_ static inline __attribute__((always_inline, unused))
 #define WEFT_LIKELY_(condition) __builtin_expect(!!(condition), 1)
 #define WEFT_MAX_SESSIONS 8
 
@@ -42,6 +52,7 @@ struct weft_lane_v1 {
     uint64_t base_ticks, window_ticks;
     uint32_t *block; /* Its first word publishes the low half of the cursor. */
     uint32_t limit;
+    uint32_t turn_base; /* With the cursor's open scopes added, the turn of the innermost one. */
     /* Text that never changes, by its address, and the head of a field that has it as its key. */
     const char *literals[128];
     uint32_t literal_heads[128];
@@ -54,14 +65,27 @@ struct weft_thread_v1 {
     struct weft_lane_v1 *lane;
 };
 
-#ifdef __GLIBC__
+/* A fixed place for the thread's state is the quickest. But a shared object that asks for one needs it for
+ * all its own thread-local data too, and then may not fit when it is loaded with dlopen. */
+#if defined(__GLIBC__) && (!defined(__PIC__) || defined(__PIE__) || defined(WEFT_STATIC_TLS))
 #define WEFT_THREAD_LOCAL_ __thread __attribute__((tls_model("initial-exec")))
 #else
 #define WEFT_THREAD_LOCAL_ __thread
 #endif
 WEFT_API extern WEFT_THREAD_LOCAL_ struct weft_thread_v1 weft_thread_v1;
 
-/* Begins a scope on the calling thread. Returns what weft_scope_end needs, or 0 if nothing was begun. */
+/* Older versions of gcc forget that a variable is thread-local when a module is imported. */
+WEFT_API struct weft_thread_v1 *weft_thread_state(void) __attribute__((const));
+#if defined(__cpp_modules) && !defined(__clang__) && __GNUC__ < 15
+#define weft_thread_v1 (*weft_thread_state())
+#endif
+
+/* Begins a scope on the calling thread. Returns what weft_scope_close needs, or 0 if nothing was begun.
+ * The low half of that token names the sessions. The high half is the scope's turn, which tells its thread
+ * and its depth: a scope that ends at another turn was interrupted by a coroutine, a fiber or a longjmp. */
+WEFT_API uint64_t weft_scope_open(weft_site *site, const weft_arg *args);
+WEFT_API void weft_scope_close(uint64_t token);
+/* The same without turns. */
 WEFT_API uint32_t weft_scope_begin(weft_site *site, const weft_arg *args);
 WEFT_API void weft_scope_end(uint32_t token);
 WEFT_API void weft_module_unload(weft_module *module);
@@ -106,8 +130,12 @@ WEFT_INLINE_ void weft_publish_(struct weft_lane_v1 *lane, uint32_t *block, uint
 #define WEFT_ONE_EVENT_ ((uint64_t)1 << 16)
 #define WEFT_ONE_SCOPE_ ((uint64_t)1 << 32)
 
+WEFT_INLINE_ uint32_t weft_turn_(const struct weft_lane_v1 *lane, uint64_t cursor) {
+    return lane->turn_base + (uint32_t)(cursor >> 32);
+}
+
 /* These two return false, having done nothing, when the library must take over. */
-WEFT_INLINE_ bool weft_try_begin_(uint64_t state) {
+WEFT_INLINE_ bool weft_try_begin_(uint64_t state, uint32_t *turn) {
     if (!weft_enter_())
         return false;
     if (WEFT_LIKELY_(weft_thread_v1.key == (uint32_t)state)) {
@@ -122,6 +150,7 @@ WEFT_INLINE_ bool weft_try_begin_(uint64_t state) {
             __atomic_store_n(block + at + 1, (uint32_t)ticks, __ATOMIC_RELAXED);
             lane->open_at[cursor >> 32] = at;
             weft_publish_(lane, block, cursor + WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 2);
+            *turn = weft_turn_(lane, cursor) + 1;
             weft_leave_();
             return true;
         }
@@ -130,7 +159,7 @@ WEFT_INLINE_ bool weft_try_begin_(uint64_t state) {
     return false;
 }
 
-WEFT_INLINE_ bool weft_try_end_(uint32_t key) {
+WEFT_INLINE_ bool weft_try_end_(uint32_t key, bool in_turn, uint32_t turn) {
     if (!weft_enter_())
         return false;
     if (WEFT_LIKELY_(weft_thread_v1.key == key)) {
@@ -140,6 +169,7 @@ WEFT_INLINE_ bool weft_try_end_(uint32_t key) {
         uint32_t *block = lane->block;
         const uint64_t ticks = weft_ticks_() - lane->base_ticks;
         if (WEFT_LIKELY_(at < lane->limit) && WEFT_LIKELY_(cursor >= lane->end_floor) &&
+            WEFT_LIKELY_(!in_turn || turn == weft_turn_(lane, cursor)) &&
             WEFT_LIKELY_(ticks < lane->window_ticks)) {
             __atomic_store_n(block + at, (uint32_t)ticks * 2 + 1, __ATOMIC_RELAXED);
             weft_publish_(lane, block, cursor - WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 1);
@@ -155,7 +185,7 @@ WEFT_INLINE_ bool weft_try_end_(uint32_t key) {
  * These write straight into the block, past the cursor, so they can give up at any point. The library uses
  * them in a loop; a begin with one or two arguments uses them inline, where the types are known. */
 
-enum { /* From the format of fields. */
+enum weft_field_constants_ { /* From the format of fields. */
     WEFT_FIELD_FALSE_ = 1,
     WEFT_FIELD_INT32_ = 6,
     WEFT_FIELD_STRING_ID_,
@@ -179,8 +209,7 @@ WEFT_INLINE_ size_t weft_literal_slot_(const char *text) {
 /* Stores two words. C has no atomic store that may be unaligned. */
 WEFT_INLINE_ void weft_store_pair_(uint32_t *to, uint64_t bits) {
 #if defined(__x86_64__)
-    typedef uint64_t weft_unaligned_ __attribute__((aligned(4), may_alias));
-    __asm__("mov{q %1, %0| %0, %1}" : "=m"(*(weft_unaligned_ *)to) : "r"(bits));
+    __asm__("mov{q %1, %0| %0, %1}" : "=m"(*(uint32_t(*)[2])to) : "r"(bits));
 #else
     __atomic_store_n(to, (uint32_t)bits, __ATOMIC_RELAXED);
     __atomic_store_n(to + 1, (uint32_t)(bits >> 32), __ATOMIC_RELAXED);
@@ -291,7 +320,8 @@ WEFT_INLINE_ void weft_close_record_(struct weft_lane_v1 *lane, uint32_t *record
     weft_publish_(lane, lane->block, cursor + (begins ? WEFT_ONE_SCOPE_ : 0) + WEFT_ONE_EVENT_ + words);
 }
 
-WEFT_INLINE_ bool weft_try_begin_with_(uint64_t state, const weft_arg *first, const weft_arg *second) {
+WEFT_INLINE_ bool weft_try_begin_with_(uint64_t state, const weft_arg *first, const weft_arg *second,
+                                       uint32_t *turn) {
     if (!weft_enter_())
         return false;
     uint32_t *const record = weft_open_record_(state, WEFT_HAS_FIELDS_);
@@ -299,8 +329,10 @@ WEFT_INLINE_ bool weft_try_begin_with_(uint64_t state, const weft_arg *first, co
     uint32_t *end = WEFT_LIKELY_(record) ? weft_put_field_(lane, record + 3, first) : NULL;
     if (second && WEFT_LIKELY_(end))
         end = weft_put_field_(lane, end, second);
-    if (WEFT_LIKELY_(end))
+    if (WEFT_LIKELY_(end)) {
+        *turn = weft_turn_(lane, lane->cursor) + 1;
         weft_close_record_(lane, record, end, true);
+    }
     weft_leave_();
     return WEFT_LIKELY_(end);
 }
@@ -313,34 +345,47 @@ WEFT_INLINE_ bool weft_try_begin_with_(uint64_t state, const weft_arg *first, co
 #define WEFT_INLINE_ARGS_ 0
 #endif
 
-/* The list is copied so that the original never needs to be in memory. */
-WEFT_INLINE_ uint32_t weft_begin_(weft_site *site, uint64_t state, bool is_scope, const weft_arg *args,
-                                  size_t count) {
-    if (count == 0) {
-        if (weft_try_begin_(state))
-            return (uint32_t)state;
-        args = NULL;
-    } else if (count <= WEFT_INLINE_ARGS_) {
-        const weft_arg first = args[0], second = args[1];
-        if (first.literal_key && (count == 1 || second.literal_key) &&
-            weft_try_begin_with_(state, &first, count == 2 ? &second : NULL))
-            return (uint32_t)state;
-        const weft_arg list[3] = {first, second, {NULL, WEFT_ARG_LAST, 0, 0, {0}}};
-        return is_scope ? weft_scope_begin(site, list) : (weft_site_emit(site, WEFT_KIND_BEGIN, list), 0U);
-    }
-    return is_scope ? weft_scope_begin(site, args) : (weft_site_emit(site, WEFT_KIND_BEGIN, args), 0U);
+/* A scope's token, in halves, so that neither has to be put together or taken apart on the inline path. */
+struct weft_token_ {
+    uint32_t sessions, turn;
+};
+
+WEFT_INLINE_ struct weft_token_ weft_token_of_(uint64_t bits) {
+    const struct weft_token_ token = {(uint32_t)bits, (uint32_t)(bits >> 32)};
+    return token;
 }
 
-WEFT_INLINE_ void weft_scope_end_(const uint32_t *token) {
-    if (*token && !weft_try_end_(*token))
-        weft_scope_end(*token);
+WEFT_INLINE_ struct weft_token_ weft_begin_call_(weft_site *site, bool is_scope, const weft_arg *args) {
+    return weft_token_of_(is_scope ? weft_scope_open(site, args)
+                                   : (weft_site_emit(site, WEFT_KIND_BEGIN, args), 0U));
+}
+
+/* The list is copied so that the original never needs to be in memory. */
+WEFT_INLINE_ struct weft_token_ weft_begin_(weft_site *site, uint64_t state, bool is_scope,
+                                            const weft_arg *args, size_t count) {
+    struct weft_token_ token = {(uint32_t)state, 0};
+    if (count == 0)
+        return weft_try_begin_(state, &token.turn) ? token : weft_begin_call_(site, is_scope, NULL);
+    if (count > WEFT_INLINE_ARGS_)
+        return weft_begin_call_(site, is_scope, args);
+    const weft_arg first = args[0], second = args[1];
+    if (first.literal_key && (count == 1 || second.literal_key) &&
+        weft_try_begin_with_(state, &first, count == 2 ? &second : NULL, &token.turn))
+        return token;
+    const weft_arg list[3] = {first, second, {NULL, WEFT_ARG_LAST, 0, 0, {0}}};
+    return weft_begin_call_(site, is_scope, list);
+}
+
+WEFT_INLINE_ void weft_scope_end_(const struct weft_token_ *token) {
+    if (token->sessions && !weft_try_end_(token->sessions, true, token->turn))
+        weft_scope_close((uint64_t)token->turn << 32 | token->sessions);
 }
 
 WEFT_INLINE_ void weft_event_(weft_site *site, uint64_t state, weft_kind kind, const weft_arg *args,
                               size_t count) {
     if (kind == WEFT_KIND_BEGIN)
         (void)weft_begin_(site, state, false, args, count);
-    else if (count > 0 || kind != WEFT_KIND_END || !weft_try_end_((uint32_t)state))
+    else if (count > 0 || kind != WEFT_KIND_END || !weft_try_end_((uint32_t)state, false, 0))
         weft_site_emit(site, kind, count > 0 ? args : NULL);
 }
 
@@ -391,6 +436,28 @@ WEFT_INLINE_ weft_arg weft_value_uint_(uint64_t value) {
     return value > INT64_MAX ? weft_value_double_((double)value) : weft_value_int_((int64_t)value);
 }
 
+/* ---- Async scopes ---- */
+
+struct weft_async_scope_ {
+    weft_site *end; /* NULL if nothing was begun. */
+    uint64_t id;
+};
+
+/* Returns the option for its begin. A scope's address is an id that no other open one has. */
+WEFT_INLINE_ weft_arg weft_async_scope_open_(struct weft_async_scope_ *scope, weft_site *end, uint64_t id) {
+    scope->end = end;
+    scope->id = id ? id : (uintptr_t)scope;
+    return weft_arg_bits_(WEFT_OPTION_ID, NULL, false, 0, scope->id);
+}
+
+WEFT_INLINE_ void weft_async_scope_end_(const struct weft_async_scope_ *scope) {
+    if (!scope->end)
+        return;
+    const weft_arg list[2] = {weft_arg_bits_(WEFT_OPTION_ID, NULL, false, 0, scope->id),
+                              {NULL, WEFT_ARG_LAST, 0, 0, {0}}};
+    weft_site_emit(scope->end, WEFT_KIND_ASYNC_END, list);
+}
+
 #ifdef __cplusplus
 }
 
@@ -403,14 +470,23 @@ struct weft_callback_guard_ {
     }
 };
 
+/* Calls `end` when it goes out of scope. The attribute that does so in C is lost in gcc's modules. */
+template <typename State, void (*end)(const State *)>
+struct __attribute__((visibility("hidden"))) weft_ending_ {
+    State state;
+    __attribute__((always_inline)) ~weft_ending_() {
+        end(&state);
+    }
+};
+
 /* A braced list lives, with any temporaries in it, until the call that takes it has returned. */
 template <size_t count> WEFT_INLINE_ const weft_arg *weft_list_(const weft_arg (&list)[count]) {
     return list;
 }
 
 template <size_t size>
-WEFT_INLINE_ uint32_t weft_begin_(weft_site *site, uint64_t state, bool is_scope,
-                                  const weft_arg (&list)[size]) {
+WEFT_INLINE_ weft_token_ weft_begin_(weft_site *site, uint64_t state, bool is_scope,
+                                     const weft_arg (&list)[size]) {
     return weft_begin_(site, state, is_scope, list, size - 1);
 }
 
@@ -427,6 +503,26 @@ template <typename Number> WEFT_INLINE_ weft_arg weft_value_of_(Number value) {
     else
         return weft_value_int_(value);
 }
+
+/* The macros' casts. An object is not copied, and anything else, which may be a bit-field, is not bound. */
+template <bool> struct weft_only_if_ {};
+template <> struct weft_only_if_<true> { using type = int; };
+template <typename From> struct weft_is_object_ {
+    static constexpr bool value = __is_class(From) || __is_union(From);
+};
+template <typename From> struct weft_is_object_<From &> : weft_is_object_<From> {};
+
+template <typename To, typename From, typename weft_only_if_<!weft_is_object_<From>::value>::type = 0>
+WEFT_INLINE_ To weft_cast_(From value) {
+    return (To)value;
+}
+
+template <typename To, typename From, typename weft_only_if_<weft_is_object_<From>::value>::type = 0>
+WEFT_INLINE_ To weft_cast_(From &&value) {
+    return (To) static_cast<From &&>(value);
+}
+
+#pragma GCC diagnostic pop
 #endif
 
 #endif

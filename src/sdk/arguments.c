@@ -4,6 +4,7 @@
 
 #include <errno.h>
 
+#include "sdk/filter.h"
 #include "sdk/host.h"
 
 /* 0 if there is no room. */
@@ -24,9 +25,59 @@ static uint32_t intern_text(const struct ring_writer *writer, const char *text, 
     return id;
 }
 
-uint32_t arguments_name_id(const struct ring_writer *writer, const char *name) {
+static __attribute__((noinline)) struct recent_name *remember_name(struct recent_name *recent,
+                                                                   const char *name, size_t bytes) {
+    if (bytes > sizeof recent->text)
+        return NULL;
+    *recent = (struct recent_name){.bytes = (uint16_t)bytes};
+    memcpy(recent->text, name, bytes);
+    return recent;
+}
+
+/* The name's entry among the recent ones, or NULL if it is too long to have one. Its first and last eight
+ * bytes choose the place, and settle most comparisons. */
+WEFT_INLINE_ struct recent_name *recall_name(struct ring_writer *writer, const char *name, size_t bytes) {
+    const bool is_short = bytes < 8;
+    const uint64_t head = is_short ? (unsigned char)name[0] : weft_load_bytes_(name, 8);
+    const uint64_t tail = !is_short   ? weft_load_bytes_(name + bytes - 8, 8)
+                          : bytes > 3 ? weft_load_bytes_(name + bytes - 4, 4)
+                                      : weft_load_bytes_(name + bytes / 2, 1) |
+                                            weft_load_bytes_(name + bytes - !!bytes, 1) << 8;
+    const uint64_t hash = (head + bytes) * 0x9e3779b97f4a7c15U + tail * 0xd6e8feb86659fd93U;
+    struct recent_name *recent = &writer->recent_names[hash >> (64 - RECENT_NAME_BITS)];
+    const bool known =
+        recent->bytes == bytes && (bytes - 8 <= 8 ? head == weft_load_bytes_(recent->text, 8) &&
+                                                        tail == weft_load_bytes_(recent->text + bytes - 8, 8)
+                                                  : memcmp(recent->text, name, bytes) == 0);
+    return WEFT_LIKELY_(known) ? recent : remember_name(recent, name, bytes);
+}
+
+uint32_t arguments_name_id(struct ring_writer *writer, const char *name) {
     const size_t bytes = strnlen(name, WEFT_MAX_NAME_BYTES + 1);
-    return bytes > WEFT_MAX_NAME_BYTES ? 0 : try_to_intern(writer, name, bytes, SHARE_DYNAMIC);
+    struct recent_name *recent = recall_name(writer, name, bytes);
+    if (WEFT_LIKELY_(recent && recent->id))
+        return recent->id;
+    const uint32_t id = bytes > WEFT_MAX_NAME_BYTES ? 0 : try_to_intern(writer, name, bytes, SHARE_DYNAMIC);
+    if (recent)
+        recent->id = id;
+    return id;
+}
+
+bool arguments_category_is_wanted(struct ring_writer *writer, const char *category, uint32_t *id) {
+    struct recent_name *recent = recall_name(writer, category, strnlen(category, WEFT_MAX_NAME_BYTES + 1));
+    *id = 0;
+    if (!recent)
+        return filter_wants(writer->session->filter, category);
+    const uint8_t epoch = filter_epoch();
+    if (!WEFT_LIKELY_(recent->filter_epoch == epoch)) {
+        recent->filter_epoch = epoch;
+        recent->is_wanted = filter_wants(writer->session->filter, category);
+        char bare[WEFT_MAX_NAME_BYTES + 1];
+        const size_t bytes = category_without_tags(category, bare);
+        recent->category_id = recent->is_wanted ? try_to_intern(writer, bare, bytes, SHARE_DYNAMIC) : 0;
+    }
+    *id = recent->category_id;
+    return recent->is_wanted;
 }
 
 /* The id of text that never changes, found by its address. 0 if it is too long, or there is no room. */
@@ -45,6 +96,9 @@ static inline uint32_t literal_id(struct ring_writer *writer, const char *text) 
 
 bool arguments_add_name(struct ring_writer *writer, struct field_writer *fields, enum field_role role,
                         const char *name) {
+    const uint32_t known = arguments_name_id(writer, name);
+    if (known)
+        return field_put(fields, field_head(role, ENCODING_STRING_ID, 0), known);
     const size_t bytes = name_length(name);
     const uint32_t id = intern_text(writer, name, bytes, SHARE_DYNAMIC);
     const bool fits = id ? field_put(fields, field_head(role, ENCODING_STRING_ID, 0), id)

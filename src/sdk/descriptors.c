@@ -3,6 +3,8 @@
 #include "sdk/descriptors.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -128,6 +130,20 @@ static void announce_track(uint32_t slots, const struct track_entry *entry) {
     put_given_text(&fields, ROLE_NAME, entry->name);
     put_given_text(&fields, ROLE_UNIT, entry->unit);
     describe_to(slots, RECORD_TRACK, &fields, true);
+}
+
+void descriptors_name_thread(const struct ring *ring, uint32_t tid) {
+    char path[64], name[THREAD_NAME_BYTES];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%" PRIu32 "/comm", tid);
+    const size_t bytes = system_read_file(path, name, sizeof name);
+    if (bytes < 2)
+        return;
+    uint32_t words[DESCRIPTOR_WORDS];
+    struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
+    field_put(&fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0),
+              track_id_make(TRACK_CLASS_THREAD, this_process.pid, tid));
+    field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), name, bytes - 1); /* It ends a line. */
+    (void)ring_define(ring, RECORD_TRACK, &fields, SHARE_DESCRIPTOR);
 }
 
 /* Returns whether that changed it. */

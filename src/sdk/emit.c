@@ -1,5 +1,5 @@
 /* The way of an event through the library. The general path takes it to each session that wants it, with its
- * sink and its triggers; most events are simple enough for a quick one. */
+ * sink and its triggers; most events are simple enough for those of quick.h. */
 #include <errno.h>
 #include <unistd.h>
 #include <weft/task.h>
@@ -8,6 +8,7 @@
 #include "sdk/filter.h"
 #include "sdk/output.h"
 #include "sdk/process.h"
+#include "sdk/quick.h"
 #include "sdk/session.h"
 #include "sdk/sink.h"
 #include "sdk/site.h"
@@ -23,10 +24,14 @@ _Static_assert((int)WEFT_FIELD_FALSE_ == ENCODING_FALSE && (int)WEFT_FIELD_INT32
                    WEFT_FIELD_VALUE_ == ROLE_VALUE << 4 && WEFT_HAS_FIELDS_ == TAG_HAS_FIELDS,
                "the inline code writes these");
 
+/* In a token: the scope is on a fiber's track, and not on the thread's stack. */
+#define TOKEN_ON_TRACK 0x80000000U
+
 struct emission {
     weft_site *site; /* NULL for the end of a scope. */
     enum record_kind kind;
     bool is_scope;               /* Its end knows no track, so it stays on the thread's stack. */
+    bool on_fiber;               /* It has the track of weft_thread_set_track. */
     const char *category, *name; /* Those given at run time. */
     const weft_arg *list;
     bool lazy, cut;
@@ -46,6 +51,17 @@ static void read_options(struct emission *event) {
         else if (arg->type == WEFT_OPTION_TRACK)
             event->track = arg->value.u;
     }
+}
+
+/* Counters and async slices belong to no thread, and so to no fiber. */
+static void move_to_fiber(struct emission *event) {
+    const bool is_flow = event->kind >= RECORD_FLOW_BEGIN && event->kind <= RECORD_FLOW_END;
+    if (event->track || (event->kind > RECORD_COMPLETE && !is_flow) ||
+        (event->kind == RECORD_END && event->is_scope))
+        return;
+    event->track = this_thread.track;
+    event->on_fiber = true;
+    event->is_scope = false;
 }
 
 static enum record_kind kind_on_track(const struct emission *event) {
@@ -79,6 +95,8 @@ static void encode_event(const struct emission *event, struct ring_writer *write
             whole &= arguments_add_name(writer, fields, ROLE_CATEGORY, bare);
         }
     }
+    if (event->on_fiber)
+        field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), event->track);
     if (event->list)
         whole &= arguments_add_list(writer, fields, event->list);
     if (!whole)
@@ -120,6 +138,7 @@ static bool emit_to(struct emission *event, struct ring_writer *writer) {
     if (writer->key != key) {
         memset(writer->lane.literals, 0, sizeof writer->lane.literals);
         writer->key = key;
+        writer->quick_key = !session->sink && session->ring.tick_source == TICKS_COUNTER ? key : 0;
     }
     /* An end whose begin came before the session, or before a fork, is not an event. */
     if (kind_on_track(event) == RECORD_END && writer_depth(writer) == 0)
@@ -152,89 +171,99 @@ static bool emit_to(struct emission *event, struct ring_writer *writer) {
     return true;
 }
 
-/* Returns the key of the one session that took the event, or else the bitmap of those that did. */
-static __attribute__((noinline)) uint32_t emit(struct emission *event, uint32_t slots) {
+/* Returns a scope's token: with the key of the one session that took the event, or else with the bitmap of
+ * those that did. */
+static __attribute__((noinline)) uint64_t emit(struct emission *event, uint32_t slots) {
     if (!weft_enter_()) {
         thread_count_reentry(slots);
         return 0;
     }
     read_options(event);
+    if (this_thread.track)
+        move_to_fiber(event);
     uint32_t taken = 0;
-    struct ring_writer *last = NULL;
+    struct ring_writer *first = NULL;
     for (slots &= 0xff; slots; slots &= slots - 1) {
         struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
         if (writer && emit_to(event, writer)) {
             taken |= slots & -slots;
-            last = writer;
+            first = first ? first : writer;
         }
     }
-    if (last && (taken & (taken - 1)) == 0 && !last->session->sink &&
-        last->session->ring.tick_source == TICKS_COUNTER && !this_thread.exiting) {
-        weft_thread_v1.lane = &last->lane;
-        weft_thread_v1.key = taken = last->key;
+    if (first && first->quick_key && !has_several_bits(taken) && !this_thread.exiting && !this_thread.track) {
+        weft_thread_v1.lane = &first->lane;
+        weft_thread_v1.key = taken = first->quick_key;
     }
+    const uint64_t token = first ? token_make(taken | (event->on_fiber ? TOKEN_ON_TRACK : 0),
+                                              this_thread.turn_base + writer_depth(first))
+                                 : 0;
     weft_leave_();
-    return taken;
+    return token;
 }
 
-static __attribute__((noinline)) uint32_t emit_from_site(weft_site *site, const weft_arg *list,
+static __attribute__((noinline)) uint64_t emit_from_site(weft_site *site, const weft_arg *list,
                                                          weft_kind kind, bool is_scope) {
     const uint32_t slots = site_sessions(site);
-    return slots ? emit(
-                       &(struct emission){
-                           .site = site, .kind = (enum record_kind)kind, .is_scope = is_scope, .list = list},
-                       slots)
-                 : 0;
+    uint64_t token = 0;
+    if (has_several_bits(slots) && kind < WEFT_KIND_METADATA)
+        token = kind != WEFT_KIND_END ? quick_emit_to_each(site, slots, kind, list)
+                                      : !list && quick_end_in_each(slots, NULL);
+    if (token || !slots)
+        return token;
+    return emit(
+        &(struct emission){.site = site, .kind = (enum record_kind)kind, .is_scope = is_scope, .list = list},
+        slots);
 }
 
-/* A trigger may be watching for the name, which only the general path looks at. A lane starts its writer. */
-static __attribute__((noinline)) uint32_t *put_quick_name(const struct weft_lane_v1 *lane, uint32_t *out,
-                                                          const char *name) {
-    const struct ring_writer *writer = (const struct ring_writer *)lane;
-    const uint32_t id =
-        name && !LOAD_RELAXED(&writer->session->trigger_count) ? arguments_name_id(writer, name) : 0;
-    return id ? weft_put_word_(out, field_head(ROLE_NAME, ENCODING_STRING_ID, 0), id) : NULL;
-}
-
-/* Returns the end of the fields, or NULL. So few words can reach no limit on arguments. */
-WEFT_INLINE_ uint32_t *put_quick_fields(const struct weft_lane_v1 *lane, uint32_t *record,
-                                        const weft_arg *list) {
-    const uint32_t *const last = record + WEFT_QUICK_EVENT_WORDS_ - WEFT_QUICK_FIELD_WORDS_;
-    uint32_t *out = record + 3;
-    for (; out && list->type != WEFT_ARG_LAST; list++) {
-        if (!WEFT_LIKELY_(out <= last))
-            return NULL;
-        out = list->type == WEFT_OPTION_NAME ? put_quick_name(lane, out, list->value.s)
-                                             : weft_put_field_(lane, out, list);
-    }
-    return out;
-}
-
-/* The path of most events: one session, literal keys, numbers and short strings. `state` is not 0, and
- * `kind` neither an end nor metadata. Returns false, having recorded nothing, for any other event. */
-WEFT_INLINE_ bool quick_emit(uint64_t state, weft_kind kind, const weft_arg *list) {
-    if (!weft_enter_())
-        return false;
-    uint32_t *const record =
-        weft_open_record_(state, tag_make((enum record_kind)kind, 0) | (list ? TAG_HAS_FIELDS : 0));
-    const uint32_t *end = !record ? NULL
-                          : list  ? put_quick_fields(weft_thread_v1.lane, record, list)
-                                  : record + 2;
-    if (WEFT_LIKELY_(end))
-        weft_close_record_(weft_thread_v1.lane, record, end, kind == WEFT_KIND_BEGIN);
-    weft_leave_();
-    return end != NULL;
+uint64_t weft_scope_open(weft_site *site, const weft_arg *args) {
+    const uint64_t state = weft_site_state_(site);
+    const uint64_t token = WEFT_LIKELY_(state) ? quick_emit(state, WEFT_KIND_BEGIN, args) : 0;
+    return WEFT_LIKELY_(token) ? token : emit_from_site(site, args, WEFT_KIND_BEGIN, true);
 }
 
 uint32_t weft_scope_begin(weft_site *site, const weft_arg *args) {
-    const uint64_t state = weft_site_state_(site);
-    if (WEFT_LIKELY_(state) && quick_emit(state, WEFT_KIND_BEGIN, args))
-        return (uint32_t)state;
-    return emit_from_site(site, args, WEFT_KIND_BEGIN, true);
+    return (uint32_t)weft_scope_open(site, args);
+}
+
+static void count_out_of_turn(uint32_t slots) {
+    if (!weft_enter_())
+        return;
+    for (slots &= 0xff; slots; slots &= slots - 1) {
+        const struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        if (writer)
+            ring_count(&writer->session->ring, LOSS_OUT_OF_TURN, 1);
+    }
+    weft_leave_();
 }
 
 void weft_scope_end(uint32_t token) {
-    (void)emit(&(struct emission){.kind = RECORD_END, .is_scope = true}, token);
+    if (token & TOKEN_ON_TRACK && !this_thread.track)
+        count_out_of_turn(token);
+    else
+        (void)emit(&(struct emission){.kind = RECORD_END, .is_scope = !(token & TOKEN_ON_TRACK)}, token);
+}
+
+/* A scope of another thread ends none of this one's. One of this thread's that is out of turn ends the
+ * innermost, so that the scopes around both keep their ends. With none open, its begin came before a fork or
+ * before the session. */
+static __attribute__((noinline)) void close_scope(uint32_t sessions, uint32_t turn) {
+    if (sessions & 0xff && !(sessions & TOKEN_ON_TRACK)) {
+        const struct ring_writer *writer = this_thread.writers[__builtin_ctz(sessions)];
+        const uint32_t depth = writer && session_is_active(writer->session) ? writer_depth(writer) : 0;
+        const uint32_t own_depth = turn - this_thread.turn_base;
+        const bool is_own = this_thread.turn_base && (own_depth < TURNS_PER_THREAD || own_depth == depth);
+        if (!is_own || (depth > 0 && own_depth != depth))
+            count_out_of_turn(sessions);
+        if (!is_own)
+            return;
+    }
+    weft_scope_end(sessions);
+}
+
+void weft_scope_close(uint64_t token) {
+    const uint32_t sessions = (uint32_t)token, turn = (uint32_t)(token >> 32);
+    if (sessions > 0xff || !has_several_bits(sessions) || !quick_end_in_each(sessions, &turn))
+        close_scope(sessions, turn);
 }
 
 void weft_site_emit(weft_site *site, weft_kind kind, const weft_arg *args) {
@@ -290,8 +319,9 @@ bool weft_category_enabled(const char *category) {
         return slots != 0;
     bool wanted = false;
     for (; slots && !wanted; slots &= slots - 1) {
-        const struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
-        wanted = writer && filter_wants(writer->session->filter, category ? category : "");
+        struct ring_writer *writer = thread_writer((uint32_t)__builtin_ctz(slots));
+        uint32_t id;
+        wanted = writer && arguments_category_is_wanted(writer, category ? category : "", &id);
     }
     weft_leave_();
     return wanted;

@@ -134,6 +134,11 @@ size_t category_without_tags(const char *category, char bare[static WEFT_MAX_NAM
     return length;
 }
 
+uint8_t filter_epoch(void) {
+    _Static_assert(MAX_TAG_RULES < UINT8_MAX, "each rule begins an epoch");
+    return (uint8_t)(LOAD_RELAXED(&tag_rule_count) + 1);
+}
+
 weft_status weft_category_tag(const char *pattern, const char *tag) {
     if (!pattern || !tag || strlen(pattern) >= TAG_RULE_BYTES || strlen(tag) >= TAG_RULE_BYTES)
         return WEFT_ERR_ARG;

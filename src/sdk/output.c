@@ -243,9 +243,11 @@ static void *drain_continually(void *argument) {
     return NULL;
 }
 
-/* If no thread can be started, the writers drain. */
+/* Without the thread, the writers drain. */
 void output_start_thread(weft_session *session) {
-    if (!session->drain || system_start_thread(&session->drain_thread, drain_continually, session) != 0)
+    const char *wanted = secure_getenv("WEFT_DRAIN_THREAD");
+    if (!session->drain || (wanted && strcmp(wanted, "0") == 0) ||
+        system_start_thread(&session->drain_thread, drain_continually, session) != 0)
         return;
     while (LOAD_RELAXED(&session->drain_thread_state) == DRAIN_THREAD_NONE)
         system_wait(&session->drain_thread_state, DRAIN_THREAD_NONE, NS_PER_S);

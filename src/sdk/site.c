@@ -37,7 +37,7 @@ static uint32_t sessions_wanting(const weft_site *site) {
 static void refresh_site(weft_site *site) {
     const uint32_t slots = sessions_wanting(site);
     uint64_t state = slots ? slots | SITE_KNOWN : 0;
-    if (slots && (slots & (slots - 1)) == 0 && site->category) {
+    if (slots && (slots & (slots - 1)) == 0) {
         const weft_session *session = this_process.sessions[__builtin_ctz(slots)];
         const uint32_t id = LOAD_RELAXED(&site->ids[session->slot]);
         if (id >= FIRST_DEFINITION_ID && id <= MAX_DEFINITION_ID && !session->sink &&
@@ -54,7 +54,7 @@ static void forget_ids(weft_site *site, uint32_t slots) {
 }
 
 void session_renew_key(weft_session *session) {
-    this_process.serial = this_process.serial % 0xffffff + 1;
+    this_process.serial = this_process.serial % 0x7fffff + 1; /* A key's top bit stays clear. */
     STORE_RELAXED(&session->key, this_process.serial << 8 | 1U << session->slot);
 }
 

@@ -17,6 +17,11 @@ LOCAL WEFT_THREAD_LOCAL_ struct thread_state this_thread;
 
 static pthread_key_t exit_key;
 static uint32_t exit_key_exists;
+static uint32_t threads_seen; /* Under the registry lock. */
+
+struct weft_thread_v1 *weft_thread_state(void) {
+    return &weft_thread_v1;
+}
 
 static void watch_for_exit(void) {
     if (LOAD_RELAXED(&exit_key_exists))
@@ -64,9 +69,12 @@ static struct ring_writer *create_writer(weft_session *session) {
     }
     ADD_RELAXED(&session->references, 1);
     writer->session = session;
+    writer->thread = &this_thread;
+    this_thread.tid = system_tid();
     writer->id = ADD_RELAXED(&session->ring.header->writers, 1);
     writer->starts_thread = this_thread.exit_rounds == 0;
-
+    if (this_thread.turn_base == 0)
+        this_thread.turn_base = (threads_seen++ % 0xffff + 1) * TURNS_PER_THREAD;
     writer_update_floor(writer);
     writer->next = this_process.writers;
     writer->link = &this_process.writers;
@@ -90,7 +98,6 @@ struct ring_writer *thread_open_writer(uint32_t slot) {
         session->ring.pid_space = system_pid_space();
     registry_unlock();
     if (writer) {
-        this_thread.tid = system_tid();
         this_thread.writers[slot] = writer;
         (void)read_kernel_name();
         watch_for_exit();
@@ -137,12 +144,17 @@ void weft_thread_set_name(const char *name) {
         return;
     char next[THREAD_NAME_BYTES];
     copy_text(next, sizeof next, name);
-    this_thread.named = name != NULL;
+    STORE_RELAXED(&this_thread.named, name != NULL);
     if (name && strcmp(next, this_thread.name) != 0) {
         memcpy(this_thread.name, next, sizeof next);
         announce_name(0, NULL);
     }
     weft_leave_();
+}
+
+void weft_thread_set_track(weft_track track) {
+    this_thread.track = track == weft_track_thread() ? 0 : track;
+    STORE_RELAXED(&weft_thread_v1.key, 0); /* The inline path knows no tracks. */
 }
 
 /* A process whose main thread calls pthread_exit ends with its last thread, so none may be ours. */
@@ -186,11 +198,24 @@ void threads_start(void) {
     watch_for_exit();
 }
 
+/* Threads that outlive the process's exit never look at their own names again. A writer leaves the list
+ * before its thread ends. */
+static void describe_other_threads(void) {
+    registry_lock();
+    for (const struct ring_writer *writer = this_process.writers; writer; writer = writer->next) {
+        const struct thread_state *thread = writer->thread;
+        if (thread != &this_thread && !LOAD_RELAXED(&thread->named) && session_is_active(writer->session))
+            descriptors_name_thread(&writer->session->ring, thread->tid);
+    }
+    registry_unlock();
+}
+
 /* The key must go, since this copy of the library may be about to be unmapped. */
 void threads_finish(void) {
     if (weft_enter_()) {
         thread_refresh_name(0, NULL);
         weft_leave_();
+        describe_other_threads();
     }
     if (__atomic_exchange_n(&exit_key_exists, 0, __ATOMIC_RELAXED))
         (void)pthread_key_delete(exit_key);

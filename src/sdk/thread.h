@@ -4,9 +4,13 @@
 
 #include "sdk/writer.h"
 
+#define TURNS_PER_THREAD 0x10000U
+
 struct thread_state {
     struct ring_writer *writers[WEFT_MAX_SESSIONS];
-    uint32_t tid; /* 0 until the thread has a writer. */
+    uint32_t tid;       /* 0 until the thread has a writer. */
+    uint32_t turn_base; /* The turn of no scope: TURNS_PER_THREAD above the previous thread's. */
+    weft_track track;   /* Its fiber's, or 0. */
     uint32_t lock_depth, busy_before_lock;
     uint32_t reentries; /* Dropped events that no ring has been told of. */
     uint8_t exit_rounds;

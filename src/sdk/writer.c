@@ -48,6 +48,7 @@ void writer_update_floor(struct ring_writer *writer) {
             floor = depth - writer->hidden;
     }
     writer->lane.end_floor = (floor + 1) * WEFT_ONE_SCOPE_;
+    writer->lane.turn_base = this_thread.turn_base + writer->hidden;
 }
 
 /* ---- Carrying open scopes ---- */

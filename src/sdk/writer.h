@@ -22,6 +22,17 @@ struct trigger_watch {
     int64_t since_ns; /* Negated once the watchdog has reported it. */
 };
 
+/* A name or a category that was made at run time and used lately. */
+struct recent_name {
+    uint32_t id, category_id; /* 0 until they are needed. */
+    uint16_t bytes;
+    uint8_t filter_epoch; /* At which it was last judged as a category; 0 for never. */
+    bool is_wanted;
+    char text[52];
+};
+
+#define RECENT_NAME_BITS 7
+
 /* One thread's output to one session. Its stack of open scopes is, from the bottom: those carried into the
  * block, those hidden because there was no room to carry them, those begun in the block, and those whose
  * begin was dropped. The lane lists the first and the third. */
@@ -29,8 +40,10 @@ struct ring_writer {
     struct weft_lane_v1 lane;
     weft_session *session;
     uint32_t carried, hidden, dropped;
-    uint32_t key; /* The session's, when the literals were last forgotten. */
+    uint32_t key;       /* The session's, when the literals were last forgotten. */
+    uint32_t quick_key; /* The same, unless the session has a sink or reads no counter: then 0. */
     struct trigger_watch watches[WEFT_MAX_TRIGGERS];
+    const struct thread_state *thread;
     struct ring_writer *next, **link; /* In the list of all writers, under the registry lock. */
 
     uint32_t id, sequence;
@@ -42,6 +55,7 @@ struct ring_writer {
     bool starts_thread;
     bool borrows; /* It gives its block back after each record. */
 
+    struct recent_name recent_names[1 << RECENT_NAME_BITS]; /* By a hash of the text. */
     uint32_t scratch[SCRATCH_WORDS];
     struct weft_args expanded;
     uint32_t returned_block[LARGE_BLOCK_WORDS]; /* A copy of that block, to carry scopes from. */

@@ -12,3 +12,5 @@ set_target_properties(sdk_real_life_shared PROPERTIES OUTPUT_NAME real_life_shar
 add_library(sdk_plugin_static MODULE sdk/plugin/plugin.c)
 target_link_libraries(sdk_plugin_static PRIVATE weft::weft)
 set_target_properties(sdk_plugin_static PROPERTIES OUTPUT_NAME plugin_static LIBRARY_OUTPUT_DIRECTORY sdk)
+
+set_target_properties(sdk_suspended PROPERTIES CXX_STANDARD 20)

@@ -60,6 +60,21 @@ class Streams(recording.Case):
         self.check(COUNTS, "after|150|1|1", "before|150|1|1", "together|150|0|1")
         self.check_no_loss()
 
+    def test_a_thread_that_is_renamed_and_outlives_main(self) -> None:
+        self.record(REAL_LIFE, "outlive")
+        self.check("select thread_name from thread_slice where name = 'staying'", "parked")
+
+    def test_the_ways_that_add_no_thread(self) -> None:
+        if weft_test.run(REAL_LIFE, "alone").stdout != "alone\n":
+            self.skipTest("unshare is refused here")
+        self.assertEqual(self.run_alone(REAL_LIFE, "alone").stdout, "accompanied\n")
+        self.assertEqual(self.record(REAL_LIFE, "alone").stdout, "alone\n")
+        self.assertEqual(self.run_alone(REAL_LIFE, "alone", WEFT_RING="1M").stdout, "alone\n")
+        result = self.run_alone(REAL_LIFE, "alone", 100000, WEFT_DRAIN_THREAD=0, WEFT_BUFFER="128K")
+        self.assertEqual(result.stdout, "alone\n")
+        self.check(COUNTS, "all|1|0|1", "scope|100000|1|1")
+        self.check_no_loss()
+
     def test_constructors_and_destructors(self) -> None:
         for program in (REAL_LIFE, recording.PROGRAMS / "real_life_shared"):
             self.run_alone(program, "scopes", 1)

@@ -232,7 +232,7 @@ static void *nest_for_ever(void *unused) {
     for (int64_t n = 0; !__atomic_load_n(&stopping, __ATOMIC_RELAXED); n++) {
         WEFT_SCOPE("test", "outer", WEFT_INT("n", n), WEFT_STR("text", "of some length"));
         WEFT_BEGIN("other", "inner");
-        WEFT_SCOPE_DYNAMIC("test", "innermost");
+        { WEFT_SCOPE_DYNAMIC("test", "innermost"); }
         WEFT_END("other");
         if (__atomic_fetch_add(&rounds, 1, __ATOMIC_RELAXED) % 64 == 0)
             sched_yield();

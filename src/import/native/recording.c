@@ -197,8 +197,11 @@ static void import_summary(struct model *model, const struct recording_summary *
                                          STAT_names_inline,
                                          STAT_sink_missed_events,
                                          STAT_trigger_suppressed,
-                                         STAT_recording_damaged};
-    _Static_assert(COUNT_OF(stats) == LOSS_DAMAGED_BLOCKS + 1, "each loss has its stat");
+                                         STAT_recording_damaged,
+                                         STAT_scope_out_of_turn,
+                                         STAT_trigger_failed,
+                                         STAT_process_not_joined};
+    _Static_assert(COUNT_OF(stats) == LOSS_PROCESS_NOT_JOINED + 1, "each loss has its stat");
     for (size_t loss = 0; loss < COUNT_OF(stats); loss++)
         model_count(model, stats[loss], (int64_t)(summary->losses[loss] & INT64_MAX >> 1));
     const enum run_ending ending = summary->ending < ENDING_COUNT ? summary->ending : ENDING_UNKNOWN;

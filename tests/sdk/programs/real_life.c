@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,27 @@ static void *live_together(void *unused) {
 static void crowd(void) {
     pthread_barrier_init(&barrier, NULL, (unsigned)number);
     run_threads(number, live_together);
+}
+
+static void *rename_and_stay(void *unused) {
+    WEFT_SCOPE("test", "staying");
+    pthread_setname_np(pthread_self(), "parked");
+    pthread_barrier_wait(&barrier);
+    pause();
+    return unused;
+}
+
+static void outlive_main(void) {
+    pthread_t thread;
+    pthread_barrier_init(&barrier, NULL, 2);
+    require(pthread_create(&thread, NULL, rename_and_stay, NULL) == 0);
+    pthread_barrier_wait(&barrier);
+}
+
+/* Like a new user namespace, this is refused to a process with several threads. It needs no rights. */
+static void stay_alone(void) {
+    scopes();
+    puts(unshare(CLONE_THREAD) == 0 ? "alone" : "accompanied");
 }
 
 static void await_child(pid_t child) {
@@ -254,22 +276,12 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"scopes", scopes},
-                     {"busy", busy_threads},
-                     {"brief", brief_threads},
-                     {"crowd", crowd},
-                     {"tree", tree},
-                     {"exec", replace_self},
-                     {"daemon", daemonize},
-                     {"signals", signals},
-                     {"plugins", plugins},
-                     {"deep", deep},
-                     {"names", names},
-                     {"too-much", too_much},
-                     {"strings", strings},
-                     {"slow", slow_thread},
-                     {"leave-main", leave_main},
-                     {"thread-fork", fork_from_thread}};
+    } scenarios[] = {{"scopes", scopes},    {"busy", busy_threads},     {"brief", brief_threads},
+                     {"crowd", crowd},      {"outlive", outlive_main},  {"alone", stay_alone},
+                     {"tree", tree},        {"exec", replace_self},     {"daemon", daemonize},
+                     {"signals", signals},  {"plugins", plugins},       {"deep", deep},
+                     {"names", names},      {"too-much", too_much},     {"strings", strings},
+                     {"slow", slow_thread}, {"leave-main", leave_main}, {"thread-fork", fork_from_thread}};
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof scenarios[0]; i++) {
