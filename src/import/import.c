@@ -7,6 +7,7 @@
 #include "import/native/native.h"
 #include "import/ninja/ninja.h"
 #include "import/perfetto/perfetto.h"
+#include "import/profiles/profiles.h"
 #include "import/spans/spans.h"
 #include "import/unread_kinds.h"
 
@@ -19,10 +20,14 @@ static const struct importer importers[] = {
     {"otlp", otlp_protobuf_detect, otlp_protobuf_read, NULL},
     {"otlp", otlp_json_detect, span_json_read, NULL},
     {"jaeger", jaeger_detect, span_json_read, NULL},
+    {"cpuprofile", cpuprofile_detect, cpuprofile_read, NULL},
+    {"speedscope", speedscope_detect, speedscope_read, NULL},
+    {"pprof", pprof_detect, pprof_read, NULL},
     {"perfetto", perfetto_detect, perfetto_read, NULL},
     {"json", json_detect, json_read, json_confirm},
     {"ftrace", ftrace_detect, ftrace_read, ftrace_confirm},
     {"json", json_detect_within, json_read, json_confirm},
+    {"folded", folded_detect, folded_read, folded_confirm},
 };
 
 static const struct importer *importer_for(struct text head) {

@@ -14,7 +14,7 @@ enum json_document_state {
     LOST /* After damage. */
 };
 
-/* Start it zeroed, with the model in `events` and `section`, and its offset. */
+/* Start it zeroed, with the model and the stacks in `events` and `section`, and its offset. */
 struct json_document {
     struct json_events events;
     struct json_section section;

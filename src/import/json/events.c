@@ -10,6 +10,7 @@
 
 /* How writers that give every slice a "dur" mark one that never ended: -1 microsecond. */
 #define UNFINISHED_MARK_NS (-1000)
+#define V8_PROFILE_MIN_ARGS 8
 
 /* The event in hand, and all that is needed to read it. */
 struct event_in_hand {
@@ -101,6 +102,12 @@ static bool reject(const struct event_in_hand *reading, const char *cause) {
     return false;
 }
 
+/* The event's text, and what follows it in the run. */
+static struct text text_from_event(const struct event_in_hand *reading) {
+    const char *start = reading->parser->text + reading->event->offset;
+    return (struct text){start, (size_t)(reading->parser->end - start)};
+}
+
 static void add_rare_details(const struct event_in_hand *reading, struct details *details) {
     const struct json_event *event = reading->event;
     const uint32_t flags = event->flags;
@@ -115,7 +122,9 @@ static void add_rare_details(const struct event_in_hand *reading, struct details
                                         : FLOW_BRANCH,
                     id_value(text_of_atom(reading, event->bind_id)), event->ts, details);
     json_warn_of_skipped(reading->model, flags, offset_of(reading));
-    model_count(reading->model, STAT_json_event_stacks_skipped, (flags & HAS_STACK) != 0);
+    if (flags & HAS_STACK)
+        details->label = json_stacks_label(reading->events->stacks, text_from_event(reading),
+                                           offset_of(reading), details->label);
 }
 
 /* The phase 'T' is a step of an async slice to Chrome, and a thread's state to Perfetto. */
@@ -279,13 +288,35 @@ static void read_metadata(const struct event_in_hand *reading) {
     }
 }
 
+/* V8 sends a profile in chunks, which share an id. Old versions of Chrome put it whole in one instant. */
+static void read_v8_event(const struct event_in_hand *reading) {
+    const struct json_event *event = reading->event;
+    const uint64_t id = event->phase != 'P'     ? hash_pair(0, (uint64_t)offset_of(reading))
+                        : event->flags & HAS_ID ? id_value(text_of_atom(reading, event->id))
+                                                : 0;
+    json_stacks_add_v8_event(reading->events->stacks, text_from_event(reading), offset_of(reading), id,
+                             thread_of(reading), event->ts);
+}
+
+static void read_sample(const struct event_in_hand *reading) {
+    if (text_equal(name_of(reading), TEXT("Profile")) || text_equal(name_of(reading), TEXT("ProfileChunk")))
+        read_v8_event(reading);
+    else
+        json_stacks_add_sample(reading->events->stacks, text_from_event(reading), offset_of(reading),
+                               thread_of(reading));
+}
+
 static bool read_other(const struct event_in_hand *reading) {
     const char phase = reading->event->phase;
     switch (phase) {
     case 'i':
     case 'I':
     case 'R':
-        read_instant(reading);
+        if (UNLIKELY(reading->event->arg_count > V8_PROFILE_MIN_ARGS) &&
+            text_equal(name_of(reading), TEXT("CpuProfile")))
+            read_v8_event(reading);
+        else
+            read_instant(reading);
         return true;
     case 'C':
         return read_counter(reading);
@@ -308,8 +339,7 @@ static bool read_other(const struct event_in_hand *reading) {
     case 'f': /* One start may have several ends, as when a CUDA graph launches many kernels. */
         return read_flow(reading, FLOW_BRANCH);
     case 'P':
-        model_warn(reading->model, STAT_json_samples_skipped, offset_of(reading),
-                   "skipped a sample (phase 'P')");
+        read_sample(reading);
         return true;
     default:
         model_warn(reading->model, STAT_json_unsupported_phase, offset_of(reading),
@@ -359,6 +389,8 @@ static void count_unread(const struct event_in_hand *reading) {
     };
     const struct json_event *event = reading->event;
     const char phase = event->phase;
+    if (phase == 'P') /* Those have been counted as it was read. */
+        return;
     const uint32_t used = phase == 'X'               ? OF_SLICES | HAS_DUR
                           : is_thread_state(event)   ? HAS_DUR
                           : strchr("BEiIR", phase)   ? OF_SLICES
@@ -367,7 +399,8 @@ static void count_unread(const struct event_in_hand *reading) {
     const bool idle_binding = event->flags & used & HAS_BIND_ID && !(event->flags & (FLOWS_IN | FLOWS_OUT));
     model_count(reading->model, STAT_json_field_skipped,
                 event->unread_members + idle_binding +
-                    __builtin_popcount(event->flags & (OF_SLICES | HAS_DUR | HAS_ID) & ~used));
+                    __builtin_popcount(event->flags & (OF_SLICES | HAS_DUR | HAS_ID) & ~(used | HAS_STACK)));
+    model_count(reading->model, STAT_json_event_stacks_skipped, (event->flags & ~used & HAS_STACK) != 0);
 }
 
 ALWAYS_INLINE bool may_have_unread(const struct json_event *event) {

@@ -3,12 +3,14 @@
 #define IMPORT_JSON_EVENTS_H
 
 #include "import/json/parser.h"
+#include "import/json/stacks.h"
 
 #define RECENT_THREADS 256
 
-/* Start it zeroed, with a model. */
+/* Start it zeroed, with a model and the stacks. */
 struct json_events {
     struct model *model;
+    struct json_stacks *stacks;
     int64_t understood;          /* How many events had a phase, and all that it needs. */
     const char *first_rejection; /* Why the first that did not was skipped, or NULL. */
     int64_t first_rejection_offset;

@@ -14,7 +14,7 @@ struct json_worker {
     char apart[64]; /* Keeps neighbours off one cache line. */
 };
 
-struct json_reader {
+struct json_file {
     struct json_pieces pieces;
     struct json_worker *workers;
     struct json_document document;
@@ -54,18 +54,18 @@ static bool event_seems_to_begin(struct text text, size_t brace) {
 }
 
 static bool read_piece(void *context, unsigned index) {
-    struct json_reader *reader = context;
+    struct json_file *reader = context;
     return json_pieces_next(&reader->pieces, &reader->workers[index].piece);
 }
 
 static void parse_piece(void *context, unsigned index) {
-    struct json_worker *worker = &((struct json_reader *)context)->workers[index];
+    struct json_worker *worker = &((struct json_file *)context)->workers[index];
     if (!worker->piece.failed)
         worker->parsed_bytes = json_parse_events(&worker->parser, buffer_text(&worker->piece));
 }
 
 static bool commit_piece(void *context, unsigned index) {
-    struct json_reader *reader = context;
+    struct json_file *reader = context;
     struct json_worker *worker = &reader->workers[index];
     struct model *model = reader->document.events.model;
     if (model_require(model, !worker->piece.failed && !worker->parser.failed))
@@ -78,16 +78,19 @@ weft_status json_read_in_pieces(struct input *input, struct model *model, size_t
                                 weft_error *err) {
     static const struct pipeline steps = {read_piece, parse_piece, commit_piece};
     const unsigned threads = parallel_threads();
-    struct json_reader reader = {
+    struct json_stacks stacks;
+    json_stacks_init(&stacks, model);
+    struct json_file reader = {
         .pieces = {input, piece_bytes, event_seems_to_begin},
         .workers = mem_zeroed(threads, sizeof *reader.workers),
-        .document = {.events.model = model, .section.model = model, .offset = input_offset(input)},
+        .document = {.events = {model, &stacks}, .section = {model, &stacks}, .offset = input_offset(input)},
     };
     if (!reader.workers)
         return error_nomem(err);
     pipeline_run(&steps, &reader);
     const weft_status status =
         json_document_close(&reader.document, &reader.workers[0].parser, input_name(input), err);
+    json_stacks_close(&stacks);
     for (unsigned i = 0; i < threads; i++) {
         json_parser_free(&reader.workers[i].parser);
         buffer_free(&reader.workers[i].piece);

@@ -4,6 +4,7 @@
 #include "import/ftrace/ftrace.h"
 
 #define METADATA_MAX_BYTES ((size_t)256 << 10)
+#define ELEMENT_MAX_BYTES ((size_t)16 << 20)
 
 bool json_is_section_key(struct text key) {
     static const char *const keys[] = {"traceEvents", "systemTraceEvents", "samples",  "stackFrames",
@@ -23,11 +24,11 @@ void json_section_begin(struct json_section *section, struct text key, char firs
     section->key.length = section->kept.length = section->depth = 0;
     buffer_add_text(&section->key, key);
     section->offset = offset;
-    section->elements = 0;
+    section->taken_bytes = 0;
     section->in_string = false;
-    section->kind = text_equal(key, TEXT("samples"))       ? SECTION_SAMPLES
-                    : text_equal(key, TEXT("stackFrames")) ? SECTION_IGNORED
-                                                           : SECTION_METADATA;
+    section->kind = first == '[' && text_equal(key, TEXT("samples"))       ? SECTION_SAMPLES
+                    : first == '{' && text_equal(key, TEXT("stackFrames")) ? SECTION_FRAMES
+                                                                           : SECTION_METADATA;
     if (!text_equal(key, TEXT("systemTraceEvents")))
         return;
     section->kind = first == '"' ? SECTION_FTRACE : SECTION_IGNORED;
@@ -83,12 +84,6 @@ static void end_streamed(struct json_section *section) {
             skip_system_events(section);
         section->feed = NULL;
     }
-    if (section->kind == SECTION_SAMPLES && section->elements) {
-        model_warn(section->model, STAT_json_samples_skipped, section->offset,
-                   "skipped the \"samples\" section");
-        model_count(section->model, STAT_json_samples_skipped, section->elements - 1);
-        section->had_trace_data = true;
-    }
     section->kind = SECTION_IGNORED;
 }
 
@@ -112,18 +107,25 @@ static const char *follow_string(struct json_section *section, const char *at, c
     }
 }
 
-static const char *follow_value(struct json_section *section, const char *at, const char *end, bool *done) {
-    while (at < end && !*done) {
+static bool is_list(const struct json_section *section) {
+    return section->kind == SECTION_SAMPLES || section->kind == SECTION_FRAMES;
+}
+
+/* In a list it stops after each element, and sets *element_done. */
+static const char *follow_value(struct json_section *section, const char *at, const char *end, bool *done,
+                                bool *element_done) {
+    while (at < end && !*done && !*element_done) {
         if (section->in_string) {
             at = follow_string(section, at, end);
             if (section->in_string)
                 break;
             *done = section->depth == 0;
         } else if (*at == '{' || *at == '[') {
-            section->elements += section->depth++ == 1;
+            section->depth++;
             at++;
         } else if (section->depth && (*at == '}' || *at == ']')) {
             *done = --section->depth == 0;
+            *element_done = section->depth == 1 && is_list(section);
             at++;
         } else if (section->depth == 0 && (ends_member(*at) || *at == ']')) {
             *done = true; /* It was a bare word. */
@@ -134,11 +136,46 @@ static const char *follow_value(struct json_section *section, const char *at, co
     return at;
 }
 
+/* `kept` has the element, after the list's opening bracket if it is the first. */
+static void read_element(struct json_section *section) {
+    const int64_t before = section->taken_bytes - (int64_t)section->kept.length;
+    const struct text element = {section->kept.data + !before, section->kept.length - !before};
+    if (section->kind == SECTION_SAMPLES)
+        json_stacks_add_sample(section->stacks, element, section->offset + before + !before, NO_ROW);
+    else
+        json_stacks_add_frame(section->stacks, element, section->offset + before + !before);
+    section->had_trace_data |= section->kind == SECTION_SAMPLES;
+    section->kept.length = 0;
+}
+
+static size_t feed_list(struct json_section *section, struct text text, bool *done) {
+    const char *at = text.data, *end = text.data + text.length;
+    for (bool element_done = true; element_done && model_ok(section->model);) {
+        element_done = false;
+        const char *stop = follow_value(section, at, end, done, &element_done);
+        buffer_add(&section->kept, at, (size_t)(stop - at));
+        section->taken_bytes += stop - at;
+        at = stop;
+        if (section->kept.length > ELEMENT_MAX_BYTES) {
+            model_warn(section->model, STAT_json_event_too_long, section->offset,
+                       "a sample or a frame is longer than 16 MiB, and ends its section");
+            section->kind = SECTION_IGNORED;
+            break;
+        }
+        if (model_require(section->model, !section->kept.failed) && element_done)
+            read_element(section);
+    }
+    return (size_t)(at - text.data);
+}
+
 size_t json_section_feed(struct json_section *section, struct json_parser *parser, struct text text,
                          bool *done) {
     *done = false;
-    const size_t taken =
-        (size_t)(follow_value(section, text.data, text.data + text.length, done) - text.data);
+    size_t taken = is_list(section) ? feed_list(section, text, done) : 0;
+    if (!is_list(section))
+        taken =
+            (size_t)(follow_value(section, text.data + taken, text.data + text.length, done, &(bool){false}) -
+                     text.data);
     if (section->kind == SECTION_FTRACE && section->kept.length) {
         if (!section->feed) {
             section->feed = ftrace_feed_open(section->model, section->offset);

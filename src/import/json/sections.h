@@ -1,20 +1,24 @@
 /* The members of a trace's outer object other than its events. Any of them may be huge, so each is taken as
- * it comes: ftrace text goes to that importer, samples are counted, and small ones become metadata. */
+ * it comes: ftrace text goes to that importer, samples and frames are read one by one, and small ones become
+ * metadata. */
 #ifndef IMPORT_JSON_SECTIONS_H
 #define IMPORT_JSON_SECTIONS_H
 
 #include "import/json/parser.h"
+#include "import/json/stacks.h"
 
 enum json_section_kind {
     SECTION_METADATA,
     SECTION_IGNORED,
     SECTION_SAMPLES,
+    SECTION_FRAMES,
     SECTION_FTRACE
 };
 
-/* Start it zeroed, with a model. */
+/* Start it zeroed, with a model and the stacks. */
 struct json_section {
     struct model *model;
+    struct json_stacks *stacks;
     bool had_trace_data; /* Whether any section held ftrace text or samples. */
 
     enum json_section_kind kind;
@@ -22,7 +26,7 @@ struct json_section {
     struct buffer key, kept;
     struct ftrace_feed *feed;
     size_t depth;
-    int64_t elements;
+    int64_t taken_bytes;
     bool in_string;
 };
 

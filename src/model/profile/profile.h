@@ -63,5 +63,8 @@ void profile_add_sample(struct model *model, const struct profile_sample *sample
 /* A label like `label` that also carries a stack. Slices and flows with it show that stack in their column
  * origin_callsite_id. */
 uint32_t profile_label_with_callsite(struct model *model, uint32_t label, uint32_t callsite);
+/* The same in two steps, for formats whose stacks come after the events that have them. */
+uint32_t profile_copy_label(struct model *model, uint32_t label);
+void profile_set_label_callsite(struct model *model, uint32_t copy, uint32_t callsite);
 
 #endif

@@ -57,6 +57,15 @@ uint32_t profile_callsite(struct model *model, uint32_t parent, uint32_t frame) 
     return intern(model, TABLE_CALLSITE, &model->callsite_ids, (struct hash128){parent, frame}, row);
 }
 
+uint32_t profile_copy_label(struct model *model, uint32_t label) {
+    const struct label copy = *label_at(model, label);
+    return model_require(model, vec_push(&model->labels, copy)) ? (uint32_t)model->labels.count - 1 : label;
+}
+
+void profile_set_label_callsite(struct model *model, uint32_t copy, uint32_t callsite) {
+    model->labels.items[copy].callsite = callsite;
+}
+
 uint32_t profile_label_with_callsite(struct model *model, uint32_t label, uint32_t callsite) {
     if (callsite == NO_ROW)
         return label;
@@ -64,11 +73,8 @@ uint32_t profile_label_with_callsite(struct model *model, uint32_t label, uint32
     if (!model_require(model, slot != NULL))
         return label;
     if (*slot == MAP_ABSENT) {
-        struct label with_stack = *label_at(model, label);
-        with_stack.callsite = callsite;
-        if (!model_require(model, vec_push(&model->labels, with_stack)))
-            return label;
-        *slot = (uint32_t)model->labels.count - 1;
+        *slot = profile_copy_label(model, label);
+        profile_set_label_callsite(model, *slot, callsite);
     }
     return *slot;
 }
