@@ -111,6 +111,21 @@ static void measure_sizes(const char *file) {
     bench_at_most(label, (double)peak / (double)brief, 1.02, "times");
 }
 
+static void measure_crowd(const char *file) {
+    const int threads = 2000, runs = bench_runs(5);
+    char alone[4200];
+    snprintf(alone, sizeof alone, "WEFT_OUTPUT='%s'", file);
+    const char *const ways[][2] = {{"2,000 threads of 100 scopes, weft record", streaming},
+                                   {"2,000 threads of 100 scopes, WEFT_OUTPUT", alone}};
+    const double untraced_s = bench_shell(runs, LOOPS "static crowd %d", threads).wall_s;
+    for (size_t i = 0; i < 2; i++) {
+        const double traced_s = bench_shell(runs, "%s " LOOPS "static crowd %d", ways[i][1], threads).wall_s;
+        if (count_slices(file) != threads * 100)
+            bench_fail("a crowd of threads lost scopes");
+        bench_at_most(ways[i][0], traced_s / untraced_s, 5, "times the untraced time");
+    }
+}
+
 static void remove_ring(void) {
     unlink(ring_path);
 }
@@ -124,6 +139,7 @@ int main(void) {
     bench_title("Recording: CPU time of one scope in a loop");
     measure_weft();
     measure_lttng();
+    measure_crowd(file);
     measure_sizes(file);
     return bench_finish();
 }

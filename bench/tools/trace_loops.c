@@ -123,6 +123,29 @@ static void print_latency(long scopes) {
     printf("%f\n", (double)ticks * ns_per_tick);
 }
 
+static void *work_in_crowd(void *together) {
+    for (int step = 0; step < 2; step++) {
+        scope_loop(50);
+        pthread_barrier_wait(together);
+    }
+    return NULL;
+}
+
+/* All the threads are alive at once, with 100 scopes each. */
+static int run_crowd(long threads) {
+    pthread_barrier_t together;
+    pthread_barrier_init(&together, NULL, (unsigned)threads);
+    pthread_t *crowd = calloc((size_t)threads, sizeof *crowd);
+    for (long i = 0; i < threads; i++) {
+        if (!crowd || pthread_create(&crowd[i], NULL, work_in_crowd, &together) != 0)
+            exit(2);
+    }
+    for (long i = 0; i < threads; i++)
+        pthread_join(crowd[i], NULL);
+    free(crowd);
+    return 0;
+}
+
 static loop *loop_named(const char *name) {
     weft_session *second;
     const weft_session_options options = {.size = sizeof options, .output = WEFT_OUTPUT_NONE};
@@ -137,6 +160,8 @@ static loop *loop_named(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "crowd") == 0)
+        return run_crowd(strtol(argv[2], NULL, 10));
     const long threads = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
     if (threads < 1 || threads > MAX_THREADS)
         return 2;

@@ -74,6 +74,8 @@ static weft_status prepare_target(struct launch *launch, weft_error *err) {
         return WEFT_OK;
     if (setenv(RING_VARIABLE, recorder_address(launch->recorder), 1) != 0)
         return error_errno(err, NULL, "start the command");
+    if (options->follows_daemon && target_adopt_orphans(&launch->target) != 0)
+        return error_errno(err, NULL, "follow the command's descendants");
     return target_fork(&launch->target, options->command, err);
 }
 

@@ -9,6 +9,7 @@ struct launch_options {
     struct capture_options capture;
     char *const *command; /* Ends with NULL. If it is empty, the run ends with its duration or a signal. */
     pid_t pid;            /* Instead of a command: a running process, whose end also ends the run. */
+    bool follows_daemon;  /* The run lasts until all of the command's descendants have ended too. */
     int64_t duration_ns;  /* 0 for no limit. At the limit a command is sent SIGTERM. */
     void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 };

@@ -12,7 +12,9 @@
 
 #include "base/mem.h"
 #include "capture/compressor.h"
+#include "capture/descendants.h"
 #include "capture/kernel_writer.h"
+#include "capture/requests.h"
 #include "capture/rings.h"
 
 #define DEFAULT_BUFFER_BYTES ((size_t)32 << 20)
@@ -22,8 +24,10 @@ struct recorder {
     struct drain *drain;
     struct compressor compressor;
     struct kernel_writer kernel;
+    struct requests requests;
     uint32_t requests_seen;
-    int fd; /* Of a streaming recording. */
+    int absence_fd; /* Where descendants say that they cannot join. */
+    int fd;         /* Of a streaming recording. */
     bool created_output, begun, keep_ring;
     weft_status status;
     weft_error error;
@@ -121,7 +125,7 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
     struct recorder *recorder = *out = mem_zeroed(1, sizeof *recorder);
     if (!recorder)
         return error_nomem(err);
-    recorder->fd = -1;
+    recorder->fd = recorder->absence_fd = -1;
     weft_status status = compressor_create(&recorder->compressor) ? WEFT_OK : error_nomem(err);
     errno = ENAMETOOLONG;
     if (status == WEFT_OK && !ring_file_resolve(options->output, recorder->output))
@@ -136,7 +140,9 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
         return status;
     }
     recorder->ring.header->launched = 1;
-    recorder->kernel.ring = &recorder->ring;
+    recorder->ring.header->answers = 1;
+    recorder->kernel.ring = recorder->requests.ring = &recorder->ring;
+    recorder->absence_fd = descendants_mark(&recorder->ring);
     drain_attend(&recorder->ring, true);
     snprintf(recorder->address, sizeof recorder->address, "%" PRIx64 ":-1:0:%s", recorder->ring.header->id,
              recorder->ring_path);
@@ -152,6 +158,8 @@ void recorder_destroy(struct recorder *recorder) {
         unlink(recorder->output);
     if (recorder->fd >= 0)
         close(recorder->fd);
+    if (recorder->absence_fd >= 0)
+        close(recorder->absence_fd);
     drain_destroy(recorder->drain);
     ring_close(&recorder->ring);
     compressor_destroy(&recorder->compressor);
@@ -206,6 +214,7 @@ static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_
     if (!recorder->drain)
         return fail_recording(recorder, ENOMEM, "write the recording", err);
     drain_set_only_one(recorder->drain);
+    drain_set_preparation(recorder->drain, requests_answer, &recorder->requests);
     recorder->kernel.drain = recorder->drain;
     const int error = drain_run(recorder->drain, DRAIN_EVENTS);
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
@@ -239,6 +248,8 @@ weft_status recorder_pump(struct recorder *recorder, weft_error *err) {
     const struct ring *ring = &recorder->ring;
     drain_await_request(ring, &recorder->requests_seen);
     ring_clock_sync(ring, system_ticks(ring->tick_source), false);
+    requests_answer(&recorder->requests);
+    descendants_count_absent(ring, recorder->absence_fd);
     const int error =
         recorder->drain && recorder->status == WEFT_OK ? drain_run(recorder->drain, DRAIN_EVENTS) : 0;
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
@@ -277,13 +288,17 @@ weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, i
                             struct recorder_totals *totals, weft_error *err) {
     const struct ring *ring = &recorder->ring;
     ring_cut(ring);
+    descendants_count_absent(ring, recorder->absence_fd);
     ring_set_ending(ring, ending, status);
     STORE_RELAXED(&ring->header->closed, 1);
+    requests_answer(&recorder->requests);
     const struct recording_summary summary = ring_summary(ring);
     *totals = (struct recorder_totals){.dropped_events = summary.losses[LOSS_BUFFER_FULL] +
                                                          summary.losses[LOSS_NO_BLOCK] +
                                                          summary.losses[LOSS_REENTERED],
                                        .overwritten_events = summary.losses[LOSS_OVERWRITTEN_EVENTS],
+                                       .absent_processes = summary.losses[LOSS_PROCESS_NOT_JOINED],
+                                       .failed_triggers = summary.losses[LOSS_TRIGGER_FAILED],
                                        .processes = LOAD_RELAXED(&ring->header->processes),
                                        .still_running = ring_file_is_live(ring->fd)};
     if (recorder->status != WEFT_OK)

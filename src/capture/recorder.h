@@ -17,6 +17,7 @@ struct recorder_options {
 
 struct recorder_totals {
     uint64_t bytes, events, dropped_events, overwritten_events;
+    uint64_t absent_processes, failed_triggers;
     uint32_t processes; /* That have libweft in them. */
     bool still_running; /* Some of those have not ended. */
 };

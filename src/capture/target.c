@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,13 +20,14 @@ static struct sigaction inherited_actions[COUNT_OF(caught_signals)];
 /* For the signal handler. */
 static void (*volatile wake_function)(void *context);
 static void *volatile wake_context;
-static volatile sig_atomic_t child_pid, interrupted;
+static volatile sig_atomic_t child_pid, interrupted, last_signal;
 
 static void on_signal(int number, siginfo_t *info, void *context) {
     (void)context;
     const int saved_errno = errno;
     if (number != SIGCHLD) {
         interrupted = 1;
+        last_signal = number;
         if (child_pid > 0 && (info->si_code <= 0 || number == SIGHUP) && info->si_pid != child_pid)
             kill(child_pid, number);
     }
@@ -132,12 +135,47 @@ static bool command_has_ended(const struct target *target) {
     return info.si_pid != 0 && info.si_code != CLD_TRAPPED;
 }
 
+int target_adopt_orphans(struct target *target) {
+    target->adopts_orphans = true;
+    return prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+/* Reaps the orphans that have ended, and sends the others a signal unless that is 0. Returns whether there
+ * are any others. A child keeps its pid until it is reaped, so the signal reaches no stranger. */
+static bool tend_orphans(const struct target *target, int number) {
+    char path[64], list[16384];
+    snprintf(path, sizeof path, "/proc/self/task/%d/children", (int)getpid());
+    system_read_file(path, list, sizeof list);
+    bool remain = false;
+    char *at = list;
+    for (pid_t pid; (pid = (pid_t)strtol(at, &at, 10)) > 0 && *at == ' ';) {
+        if (pid == target->pid)
+            continue;
+        remain = true; /* One that is reaped now may have left orphans of its own. */
+        if (waitpid(pid, NULL, WNOHANG | __WNOTHREAD) == 0 && number)
+            kill(pid, number);
+    }
+    return remain;
+}
+
+/* A daemon has left the terminal, so every signal is passed on. */
+static bool orphans_are_gone(struct target *target, bool overdue) {
+    int number = last_signal;
+    last_signal = 0;
+    if (overdue && !target->orphans_terminated)
+        number = SIGTERM;
+    target->orphans_terminated = overdue;
+    return !tend_orphans(target, number);
+}
+
 bool target_is_over(struct target *target, bool overdue) {
     if (target->kind != TARGET_LAUNCHED)
         return overdue || interrupted ||
                (target->kind == TARGET_ATTACHED && procfs_process_has_ended(target->process_fd));
     if (command_has_ended(target))
-        return true;
+        return !target->adopts_orphans || orphans_are_gone(target, overdue);
+    if (target->adopts_orphans)
+        (void)tend_orphans(target, 0);
     if (overdue && !target->terminated)
         target->terminated = kill(target->pid, SIGTERM) == 0;
     return false;

@@ -21,6 +21,7 @@ struct target {
     int gate, report; /* A command waits on one pipe, and says on the other why it could not exec. */
     int process_fd; /* An attached process's /proc/PID/stat, which a later one with its pid does not share. */
     bool terminated, reaped;
+    bool adopts_orphans, orphans_terminated;
 };
 
 /* Makes a TARGET_NONE, and catches the signals that end a recording. */
@@ -30,6 +31,9 @@ void target_wake_on_signals(void (*wake)(void *context), void *context);
 /* Waits for a command that has been forked, and gives the signals back. */
 void target_close(struct target *target);
 
+/* Makes the recording last until the command's descendants have ended too, and lets signals reach them once
+ * the command is gone. Returns -1, with errno set, on failure. */
+int target_adopt_orphans(struct target *target);
 /* Forks the command, which waits before its exec, so that the sources can see all of its life. */
 weft_status target_fork(struct target *target, char *const *command, weft_error *err);
 /* Lets it exec. If that fails, *exit_status is 126 or 127, as a shell gives it. */

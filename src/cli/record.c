@@ -74,7 +74,9 @@ static bool pass_triggers_on(const char *triggers, const char *output) {
 }
 
 static void explain_no_events(const struct launch_options *options, const struct recorder_totals *totals) {
-    if (totals->processes == 0)
+    if (totals->absent_processes)
+        cli_note("no other process recorded an event, so %s is empty", options->recorder.output);
+    else if (totals->processes == 0)
         cli_note(
             "%s has no trace points (it does not use libweft), so %s is empty; --sched records any program",
             options->command[0], options->recorder.output);
@@ -92,7 +94,16 @@ static void print_outcome(const struct launch_options *options, const struct lau
     if (result->collected.kernel_events_lost)
         cli_warn("the kernel lost %" PRId64 " events", result->collected.kernel_events_lost);
     if (totals->still_running)
-        cli_warn("some of the command's children are still running, and are no longer recorded");
+        cli_warn("some of the command's children are still running, and are no longer recorded; --daemon "
+                 "waits for them");
+    if (totals->absent_processes)
+        cli_warn("%" PRIu64 " process%s with trace points could not join the recording, as happens under "
+                            "another user; run weft record as that user",
+                 totals->absent_processes, totals->absent_processes == 1 ? "" : "es");
+    if (totals->failed_triggers)
+        cli_warn("the snapshots of %" PRIu64 " slow scope%s could not be saved; set WEFT_TRIGGER_PREFIX to a "
+                                             "place where the program may write",
+                 totals->failed_triggers, totals->failed_triggers == 1 ? "" : "s");
     if (result->signal)
         cli_note("%s was ended by signal %d (%s)", options->command[0], result->signal,
                  strsignal(result->signal));
@@ -133,6 +144,8 @@ int record_command(int argc, char **argv) {
         {"sched", 0, FLAG_SWITCH, &options.capture.sched, NULL, "also record when the command's threads ran"},
         {"system", 0, FLAG_SWITCH, &options.capture.system, NULL,
          "also record the whole machine's scheduler (root)"},
+        {"daemon", 0, FLAG_SWITCH, &options.follows_daemon, NULL,
+         "go on until the command's descendants have ended too"},
         {"duration", 0, FLAG_DURATION, &options.duration_ns, "TIME",
          "stop after this long; a command gets SIGTERM"},
         {0}};

@@ -27,8 +27,8 @@ static bool swap_state(const struct ring *ring, uint64_t ticket, uint64_t from, 
                                        __ATOMIC_RELAXED);
 }
 
-void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from, enum block_state to) {
-    (void)swap_state(ring, ticket, state_make(ticket, from), state_make(ticket, to));
+bool ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from, enum block_state to) {
+    return swap_state(ring, ticket, state_make(ticket, from), state_make(ticket, to));
 }
 
 void ring_publish_block(const struct ring *ring, uint64_t ticket) {
@@ -87,7 +87,7 @@ uint32_t ring_depart(const struct ring *ring, uint32_t own_pid) {
     uint32_t remaining = 0;
     for (uint32_t index = 0; index < ring->block_count; index++) {
         uint32_t *block = ring_block(ring, index);
-        if (state_kind(load_state(&ring->states[index])) != BLOCK_OPEN)
+        if (!is_pinned(load_state(&ring->states[index])))
             continue;
         const uint32_t pid = LOAD_RELAXED(&block[BLOCK_WORD(pid)]);
         if (pid == own_pid)
@@ -106,6 +106,16 @@ bool ring_is_crowded(const struct ring *ring) {
         open += state == BLOCK_CLAIMED || state == BLOCK_OPEN;
     }
     return open > ring->block_count - ring->block_count / 4;
+}
+
+bool ring_recall_blocks(const struct ring *ring) {
+    bool recalled = false;
+    for (uint32_t index = 0; index < ring->block_count; index++) {
+        const uint64_t state = load_state(&ring->states[index]);
+        if (state_kind(state) == BLOCK_HELD)
+            recalled |= ring_move_block(ring, state_ticket(state), BLOCK_HELD, BLOCK_FULL);
+    }
+    return recalled;
 }
 
 static bool is_reusable(const struct ring *ring, uint64_t state, bool held_too) {

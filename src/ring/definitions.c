@@ -17,9 +17,16 @@ uint32_t ring_definition_head(const struct ring *ring, uint32_t at) {
     return sound ? head : 0;
 }
 
-/* Returns the place of the new entry plus one, or 0. */
-static uint32_t append_definition(const struct ring *ring, enum record_kind kind,
-                                  const struct field_writer *fields, enum definition_share share) {
+struct field_reader ring_definition_fields(const struct ring *ring, uint32_t at, uint32_t head,
+                                           uint32_t *words) {
+    const uint32_t count = definition_words(head) - DEFINITION_HEAD_WORDS;
+    for (uint32_t i = 0; i < count; i++)
+        words[i] = LOAD_RELAXED(&ring->definitions[at + DEFINITION_HEAD_WORDS + i]);
+    return (struct field_reader){(const unsigned char *)words, (const unsigned char *)(words + count)};
+}
+
+uint32_t *ring_define_entry(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
+                            enum definition_share share) {
     const uint32_t words = DEFINITION_HEAD_WORDS + fields->count;
     const uint32_t head = words << 10 | (uint32_t)kind << 4;
     const uint32_t limit = ring->definition_words / 4 * share;
@@ -27,13 +34,13 @@ static uint32_t append_definition(const struct ring *ring, enum record_kind kind
     for (;;) {
         uint32_t found = 0;
         if (words > DEFINITION_MAX_WORDS || at > limit || words > limit - at)
-            return 0;
+            return NULL;
         /* Relaxed: the claim publishes nothing but the size, which is in the word itself. */
         if (__atomic_compare_exchange_n(&ring->definitions[at], &found, head, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED))
             break;
         if (definition_words(found) == 0)
-            return 0;
+            return NULL;
         at += definition_words(found);
     }
     STORE_RELAXED(&ring->header->definitions_end, at + words);
@@ -43,16 +50,12 @@ static uint32_t append_definition(const struct ring *ring, enum record_kind kind
         STORE_RELAXED(&entry[DEFINITION_HEAD_WORDS + i], fields->words[i]);
     /* define:A pairs with define:B. */
     __atomic_store_n(entry, head | DEFINITION_READY, __ATOMIC_RELEASE);
-    return at + 1;
-}
-
-static uint32_t id_of_place(const struct ring *ring, uint32_t place) {
-    return place ? LOAD_RELAXED(&ring->definitions[place]) & MAX_DEFINITION_ID : 0;
+    return entry;
 }
 
 uint32_t ring_define(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
                      enum definition_share share) {
-    return id_of_place(ring, append_definition(ring, kind, fields, share));
+    return definition_id(ring_define_entry(ring, kind, fields, share));
 }
 
 static bool definition_equals(const struct ring *ring, uint32_t at, enum record_kind kind,
@@ -70,8 +73,8 @@ static bool definition_equals(const struct ring *ring, uint32_t at, enum record_
 
 /* Two threads may race to add one entry. Both ids then mean the same, which does no harm. The table's words
  * are relaxed, since an entry's own head says whether it is ready. */
-uint32_t ring_intern(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
-                     enum definition_share share) {
+uint32_t *ring_intern_entry(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
+                            enum definition_share share) {
     const uint32_t hash = (uint32_t)wire_hash(fields->words, (size_t)fields->count * 4, kind);
     uint32_t *slot = NULL;
     for (uint32_t probe = 0; probe < INTERN_PROBES; probe++) {
@@ -80,10 +83,15 @@ uint32_t ring_intern(const struct ring *ring, enum record_kind kind, const struc
         if (place == 0)
             break;
         if (definition_equals(ring, place - 1, kind, fields))
-            return id_of_place(ring, place);
+            return ring->definitions + place - 1;
     }
-    const uint32_t place = append_definition(ring, kind, fields, share);
-    if (place)
-        STORE_RELAXED(slot, place);
-    return id_of_place(ring, place);
+    uint32_t *entry = ring_define_entry(ring, kind, fields, share);
+    if (entry)
+        STORE_RELAXED(slot, (uint32_t)(entry - ring->definitions) + 1);
+    return entry;
+}
+
+uint32_t ring_intern(const struct ring *ring, enum record_kind kind, const struct field_writer *fields,
+                     enum definition_share share) {
+    return definition_id(ring_intern_entry(ring, kind, fields, share));
 }

@@ -12,7 +12,8 @@
 #define DRAIN_PATIENCE_NS (10 * NS_PER_S)
 /* How often a waiter looks whether the drain lives. If thousands did so often, they would starve it. */
 #define DRAIN_RECHECK_NS (500 * NS_PER_MS)
-/* For so many steps of the drain a writer waits while no block is even full. Borrowed ones soon come back. */
+/* For so many steps of the drain a writer waits while no block is even full. Borrowed ones are soon put down.
+ */
 #define MAX_EMPTY_ROUNDS 64
 
 struct drain {
@@ -24,6 +25,8 @@ struct drain {
     bool sealed;
     bool is_only_one;
     uint64_t own_lock;
+    void (*prepare)(void *context);
+    void *prepare_context;
     struct recording_summary summary; /* The last that was written. */
     uint32_t copy[LARGE_BLOCK_WORDS];
     struct encoder encoder;
@@ -52,6 +55,11 @@ struct drain *drain_create(const struct ring *ring, struct encoder_output output
 
 void drain_set_only_one(struct drain *drain) {
     drain->is_only_one = true;
+}
+
+void drain_set_preparation(struct drain *drain, void (*prepare)(void *context), void *context) {
+    drain->prepare = prepare;
+    drain->prepare_context = context;
 }
 
 void drain_destroy(struct drain *drain) {
@@ -133,6 +141,8 @@ static void drain_blocks(struct drain *drain) {
         drain->ends[i] = __atomic_load_n(block, __ATOMIC_ACQUIRE) & 0xffff;
         news |= drain->ends[i] != LOAD_RELAXED(&block[BLOCK_WORD(drained)]);
     }
+    if (drain->prepare)
+        drain->prepare(drain->prepare_context);
     drain_definitions(drain);
     if (news) {
         const struct clock_pair now = system_clock_pair(ring->tick_source);
@@ -143,7 +153,7 @@ static void drain_blocks(struct drain *drain) {
         const uint64_t ticket = state_ticket(drain->states[i]);
         const uint32_t from = LOAD_RELAXED(&ring_block(ring, ticket)[BLOCK_WORD(drained)]);
         if (from < drain->ends[i] && ring_copy_block(ring, ticket, drain->copy) >= drain->ends[i])
-            encoder_add_run(&drain->encoder, drain->copy, from, drain->ends[i], ring_cut_ticks(ring));
+            encoder_add_run(&drain->encoder, ring, drain->copy, from, drain->ends[i], ring_cut_ticks(ring));
         if (drain->encoder.used >= CHUNK_TARGET_BYTES) {
             settle_blocks(drain, settled, i + 1);
             system_wake(&ring->header->drain_progress);
@@ -219,9 +229,11 @@ static bool await_drain(const struct ring *ring, uint32_t progress) {
 enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket) {
     for (int empty_handed = 0;;) {
         const uint32_t progress = LOAD_RELAXED(&ring->header->drain_progress);
-        const enum ring_claim claim = ring_claim_block(ring, own_pid, ticket);
+        enum ring_claim claim = ring_claim_block(ring, own_pid, ticket);
         if (!ring_streams(ring))
             return claim;
+        if (claim == CLAIM_NO_BLOCK && ring_recall_blocks(ring))
+            claim = CLAIM_FULL;
         if (claim != CLAIM_DONE || *ticket % (ring->block_count / 8 + 1) == 0)
             system_wake(&ring->header->drain_requests);
         empty_handed += claim == CLAIM_NO_BLOCK;

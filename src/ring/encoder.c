@@ -56,7 +56,8 @@ void encoder_add(struct encoder *encoder, enum chunk_type type, const void *data
 void encoder_add_definition(struct encoder *encoder, const struct ring *ring, uint32_t at, uint32_t head) {
     unsigned char *out = room_in_chunk(encoder, CHUNK_DEFINITIONS);
     for (uint32_t i = 0; i < definition_words(head); i++) {
-        const uint32_t word = i ? LOAD_RELAXED(&ring->definitions[at + i]) : head & ~DEFINITION_DRAINED;
+        const uint32_t word =
+            i ? LOAD_RELAXED(&ring->definitions[at + i]) : head & ~(DEFINITION_DRAINED | DEFINITION_ANSWERED);
         memcpy(out + (size_t)4 * i, &word, 4);
     }
     encoder->used += (size_t)4 * definition_words(head);
@@ -87,9 +88,11 @@ static inline unsigned char *put_record_body(unsigned char *out, const uint32_t 
     return out + (size_t)4 * (words - 3);
 }
 
-static struct run_header start_run(const struct block_header *block, uint32_t from) {
+/* The first release's blocks have no birth, but their pid namespace tells containers apart. */
+static struct run_header start_run(const struct block_header *block, uint32_t from, uint32_t home_space) {
     struct run_header run = {
         .writer = block->writer, .pid = block->pid, .tid = block->tid, .image = block->image};
+    run.birth = block->birth ? block->birth : block->pid_space != home_space ? block->pid_space : 0;
     run.flags = block->flags & (RUN_STARTS_THREAD | RUN_NO_THREAD);
     if (from != 0) {
         run.follows = (uint64_t)block->sequence << 16 | from;
@@ -104,13 +107,13 @@ static struct run_header start_run(const struct block_header *block, uint32_t fr
     return run;
 }
 
-void encoder_add_run(struct encoder *encoder, const uint32_t *block, uint32_t from, uint32_t end,
-                     uint64_t until_ticks) {
+void encoder_add_run(struct encoder *encoder, const struct ring *ring, const uint32_t *block, uint32_t from,
+                     uint32_t end, uint64_t until_ticks) {
     struct block_header header;
     memcpy(&header, block, sizeof header);
     if (header.ticks > until_ticks)
         return;
-    struct run_header run = start_run(&header, from);
+    struct run_header run = start_run(&header, from, ring->header->pid_space);
     unsigned char *const start = room_in_chunk(encoder, CHUNK_EVENTS);
     memcpy(start + sizeof run, header.thread_name, run.name_bytes);
     unsigned char *const records = start + sizeof run + run.name_bytes;
@@ -142,7 +145,7 @@ void encoder_add_run(struct encoder *encoder, const uint32_t *block, uint32_t fr
         previous = ticks;
         if (!short_end) {
             out = put_record_body(out, block + at, words);
-            events += tag_kind(tag) <= RECORD_TRACK_END;
+            events += record_is_event(tag_kind(tag));
         } else {
             events++;
         }

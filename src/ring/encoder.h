@@ -48,8 +48,8 @@ LOCAL void encoder_add_definition(struct encoder *encoder, const struct ring *ri
                                   uint32_t head);
 /* Adds the records of a copied block from word `from` (0 for its start) to word `end`, but none later than
  * `until_ticks`. */
-LOCAL void encoder_add_run(struct encoder *encoder, const uint32_t *block, uint32_t from, uint32_t end,
-                           uint64_t until_ticks);
+LOCAL void encoder_add_run(struct encoder *encoder, const struct ring *ring, const uint32_t *block,
+                           uint32_t from, uint32_t end, uint64_t until_ticks);
 LOCAL void encoder_flush(struct encoder *encoder);
 
 /* ---- drain.c ---- */
@@ -66,6 +66,8 @@ enum drain_pass {
 LOCAL struct drain *drain_create(const struct ring *ring, struct encoder_output output, bool starts_file);
 /* Says that no other process drains this ring, so the lock can lie where the program cannot spoil it. */
 LOCAL void drain_set_only_one(struct drain *drain);
+/* Has `prepare` called in each pass, once its events are fixed. What that defines is written before them. */
+LOCAL void drain_set_preparation(struct drain *drain, void (*prepare)(void *context), void *context);
 LOCAL void drain_destroy(struct drain *drain);
 /* Moves all that has been published to the output, and frees the full blocks. Threads of any process may
  * call it: they take turns. */

@@ -62,6 +62,18 @@ static inline bool field_read(struct field_reader *reader, struct wire_field *fi
     return true;
 }
 
+/* The number in each role's last field, and 0 for the roles that have none. */
+struct field_numbers {
+    uint64_t of[16];
+};
+
+static inline struct field_numbers field_read_numbers(struct field_reader fields) {
+    struct field_numbers numbers = {{0}};
+    for (struct wire_field field; field_read(&fields, &field);)
+        numbers.of[field.role] = field.bits;
+    return numbers;
+}
+
 /* Builds fields in private memory. Each call adds nothing, and returns false, if there is no room. */
 struct field_writer {
     uint32_t *words;

@@ -78,6 +78,7 @@ int ring_create(struct ring *ring, int fd, const struct ring_options *options) {
     if (options->bytes < RING_MIN_BYTES || options->bytes > RING_MAX_BYTES ||
         strlen(filter) >= RING_FILTER_BYTES)
         return EINVAL;
+    system_find_clock_offsets();
     const struct clock_pair origin = system_clock_pair(options->tick_source);
     const int error = reserve_ring_file(fd, options->bytes);
     if (error)
@@ -145,6 +146,7 @@ int ring_open(struct ring *ring, int fd, bool writable) {
     if (memory == MAP_FAILED)
         return errno;
     adopt_ring(ring, memory, &header, fd);
+    system_find_clock_offsets();
     if (writable)
         hold_ring_file(fd);
     return 0;

@@ -7,6 +7,9 @@
 #ifndef RING_RING_H
 #define RING_RING_H
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "ring/fields.h"
 #include "ring/hash.h"
 #include "ring/system.h"
@@ -123,8 +126,8 @@ enum ring_claim {
 /* Claims the next block in turn. The caller fills in its header and then calls ring_publish_block. */
 LOCAL enum ring_claim ring_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
 LOCAL void ring_publish_block(const struct ring *ring, uint64_t ticket);
-/* Moves a block from one state to another, unless it has been taken meanwhile. */
-LOCAL void ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from,
+/* Moves a block from one state to another, or returns false if it has been taken meanwhile. */
+LOCAL bool ring_move_block(const struct ring *ring, uint64_t ticket, enum block_state from,
                            enum block_state to);
 /* Gives up the blocks of threads that are gone, and those that process `pid` wrote before it became
  * `image`. Pid 0 names no process. */
@@ -133,6 +136,9 @@ LOCAL void ring_reclaim_blocks(const struct ring *ring, uint32_t pid, uint32_t i
 LOCAL uint32_t ring_depart(const struct ring *ring, uint32_t own_pid);
 /* Whether most blocks are open, so that a further thread should not keep one. */
 LOCAL bool ring_is_crowded(const struct ring *ring);
+/* In a ring that streams: takes back the blocks that borrowers hold, for the drain. False if there are none.
+ */
+LOCAL bool ring_recall_blocks(const struct ring *ring);
 /* Copies a block's published words. Returns their number, or 0 if the block was reused meanwhile. */
 LOCAL uint32_t ring_copy_block(const struct ring *ring, uint64_t ticket, uint32_t *copy);
 /* Fills `states` with those of the published blocks whose tickets are below the hand, oldest first. */
@@ -155,5 +161,27 @@ LOCAL uint32_t ring_intern(const struct ring *ring, enum record_kind kind, const
                            enum definition_share share);
 /* The head of the entry at `at`; 0 at the end of the entries, or if it is damaged. */
 LOCAL uint32_t ring_definition_head(const struct ring *ring, uint32_t at);
+/* Copies the fields of a ready entry to `words`, which has room for DEFINITION_MAX_WORDS. */
+LOCAL struct field_reader ring_definition_fields(const struct ring *ring, uint32_t at, uint32_t head,
+                                                 uint32_t *words);
+/* Like ring_define and ring_intern, but these give the entry itself, or NULL. */
+LOCAL uint32_t *ring_define_entry(const struct ring *ring, enum record_kind kind,
+                                  const struct field_writer *fields, enum definition_share share);
+LOCAL uint32_t *ring_intern_entry(const struct ring *ring, enum record_kind kind,
+                                  const struct field_writer *fields, enum definition_share share);
+
+static inline uint32_t definition_id(const uint32_t *entry) {
+    return entry ? LOAD_RELAXED(&entry[1]) & MAX_DEFINITION_ID : 0;
+}
+
+/* ---- launcher.c ---- */
+
+/* A request is a definition that the launcher acts on. Waits until it has, and returns false if there is no
+ * launcher or it takes too long. `entry` may be NULL. */
+LOCAL bool ring_await_answer(const struct ring *ring, const uint32_t *entry);
+/* The mark that a launcher has left on this process, or 0. wire/ring.h explains it. */
+LOCAL uint64_t ring_mark_find(void);
+/* Fills in the address of that launcher's socket, and returns its size. */
+LOCAL socklen_t ring_mark_socket(uint64_t mark, struct sockaddr_un *address);
 
 #endif

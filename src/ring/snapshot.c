@@ -111,7 +111,8 @@ static void encode_snapshot(struct snapshot *snapshot, bool live) {
     }
     for (uint32_t i = 0; i < snapshot->count && !encoder->error; i++) {
         if (snapshot->ends[i] != 0)
-            encoder_add_run(encoder, copy_of_block(snapshot, i), 0, snapshot->ends[i], snapshot->until_ticks);
+            encoder_add_run(encoder, snapshot->ring, copy_of_block(snapshot, i), 0, snapshot->ends[i],
+                            snapshot->until_ticks);
     }
     snapshot->summary.losses[LOSS_DAMAGED_BLOCKS] += encoder->damaged_blocks;
     encoder_add(encoder, CHUNK_SUMMARY, &snapshot->summary, sizeof snapshot->summary);

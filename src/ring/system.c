@@ -49,8 +49,38 @@ static int64_t read_clock_ns(clockid_t clock) {
     return (int64_t)time.tv_sec * NS_PER_S + time.tv_nsec;
 }
 
+static int64_t monotonic_offset_ns, boottime_offset_ns;
+
+/* The file has lines such as "monotonic 1000 0": seconds and nanoseconds. */
+static int64_t offset_in(const char *text, const char *clock) {
+    const char *line = strstr(text, clock);
+    char *rest;
+    const int64_t seconds = line ? strtoll(line + strlen(clock), &rest, 10) : 0;
+    return line ? seconds * NS_PER_S + strtoll(rest, NULL, 10) : 0;
+}
+
+/* The file describes the namespace of future children, which is another between an unshare and a fork. */
+void system_find_clock_offsets(void) {
+    char text[128];
+    system_read_file("/proc/self/timens_offsets", text, sizeof text);
+    const int64_t monotonic = offset_in(text, "monotonic"), boottime = offset_in(text, "boottime");
+    struct stat own, next;
+    if ((monotonic == LOAD_RELAXED(&monotonic_offset_ns) && boottime == LOAD_RELAXED(&boottime_offset_ns)) ||
+        stat("/proc/self/ns/time", &own) != 0 || stat("/proc/self/ns/time_for_children", &next) != 0 ||
+        own.st_ino != next.st_ino)
+        return;
+    STORE_RELAXED(&monotonic_offset_ns, monotonic);
+    STORE_RELAXED(&boottime_offset_ns, boottime);
+}
+
+int64_t system_clock_offset_ns(uint32_t clock) {
+    return clock <= WIRE_CLOCK_MONOTONIC  ? LOAD_RELAXED(&monotonic_offset_ns)
+           : clock == WIRE_CLOCK_BOOTTIME ? LOAD_RELAXED(&boottime_offset_ns)
+                                          : 0;
+}
+
 int64_t system_now_ns(void) {
-    return read_clock_ns(CLOCK_MONOTONIC);
+    return read_clock_ns(CLOCK_MONOTONIC) - LOAD_RELAXED(&monotonic_offset_ns);
 }
 
 /* Unlike a trace point's reading, this one waits for the instructions before it. */
@@ -82,7 +112,7 @@ struct clock_pair system_clock_pair(enum tick_source source) {
             pair.ticks = source == TICKS_COUNTER ? before + width / 2 : (uint64_t)now;
             pair.monotonic_ns = now;
         }
-        const int64_t boottime = read_clock_ns(CLOCK_BOOTTIME);
+        const int64_t boottime = read_clock_ns(CLOCK_BOOTTIME) - LOAD_RELAXED(&boottime_offset_ns);
         const int64_t middle = system_now_ns();
         const int64_t realtime = read_clock_ns(CLOCK_REALTIME);
         const int64_t after = system_now_ns();
@@ -104,6 +134,13 @@ uint32_t system_tid(void) {
 uint32_t system_pid_space(void) {
     struct stat status;
     return stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+}
+
+/* The kernel numbers a process's folder afresh when it is first looked at. A start time would not do: it
+ * counts hundredths of a second, in which a pid can be used several times. */
+uint32_t system_birth(void) {
+    struct stat status;
+    return stat("/proc/self", &status) == 0 ? (uint32_t)status.st_ino : 0;
 }
 
 bool system_thread_is_gone(uint32_t pid, uint32_t tid) {

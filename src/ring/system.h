@@ -33,12 +33,19 @@ enum tick_source {
 /* The best that the machine has, unless WEFT_CLOCK says otherwise. */
 LOCAL enum tick_source system_tick_source(void);
 LOCAL uint64_t system_ticks(enum tick_source source);
+/* These two read the machine's clocks, as the kernel's events do, even inside a time namespace. */
 LOCAL int64_t system_now_ns(void);
 LOCAL struct clock_pair system_clock_pair(enum tick_source source);
+/* Learns the offsets of this process's time namespace. A fork may have changed them. */
+LOCAL void system_find_clock_offsets(void);
+/* How far this process's own readings of a clock are ahead of the machine's. */
+LOCAL int64_t system_clock_offset_ns(uint32_t clock);
 
 LOCAL uint32_t system_tid(void);
 /* Tells pid namespaces apart; 0 when unknown. */
 LOCAL uint32_t system_pid_space(void);
+/* A number that this process keeps through an exec, and that no other with its pid has; 0 when unknown. */
+LOCAL uint32_t system_birth(void);
 LOCAL bool system_thread_is_gone(uint32_t pid, uint32_t tid);
 /* Starts a thread that takes no signal. Returns 0 or an errno value. */
 LOCAL int system_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

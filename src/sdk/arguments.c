@@ -192,7 +192,8 @@ static bool put_option(struct ring_writer *writer, struct field_writer *fields, 
     case WEFT_OPTION_TRACK:
         return field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), arg->value.u);
     case WEFT_OPTION_TIME:
-        return field_put(fields, field_head(ROLE_TIME, ENCODING_INT64, arg->extra & 0xff), arg->value.u);
+        return field_put(fields, field_head(ROLE_TIME, ENCODING_INT64, arg->extra & 0xff),
+                         machine_time(arg->extra, arg->value.i));
     case WEFT_OPTION_DURATION:
         return put_integer(fields, field_head(ROLE_DURATION, ENCODING_NULL, 0), arg->value.i);
     case WEFT_OPTION_ID:

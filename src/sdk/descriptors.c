@@ -71,10 +71,28 @@ void process_name(char name[static WEFT_MAX_NAME_BYTES + 1]) {
     copy_text(name, WEFT_MAX_NAME_BYTES + 1, slash ? slash + 1 : command);
 }
 
+static void put_identity(struct field_writer *fields) {
+    field_put(fields, field_head(ROLE_PID, ENCODING_INT32, 0), this_process.pid);
+    field_put(fields, field_head(ROLE_ID, ENCODING_INT32, 0), process_birth());
+}
+
+void descriptors_ask_who(const struct ring *ring) {
+    if (!LOAD_RELAXED(&ring->header->answers) || !ring->pid_space ||
+        ring->pid_space == LOAD_RELAXED(&ring->header->pid_space))
+        return;
+    uint32_t words[DESCRIPTOR_WORDS];
+    struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
+    put_identity(&fields);
+    field_put(&fields, field_head(ROLE_VALUE, ENCODING_INT32, 0), ring->pid_space);
+    field_put(&fields, field_head(ROLE_TRACK, ENCODING_INT32, 0), this_thread.tid);
+    (void)ring_await_answer(ring, ring_define_entry(ring, RECORD_WHO, &fields, SHARE_DYNAMIC));
+}
+
 static void put_process(struct field_writer *fields) {
     char name[WEFT_MAX_NAME_BYTES + 1];
     process_name(name);
-    field_put(fields, field_head(ROLE_PID, ENCODING_INT32, 0), this_process.pid);
+    put_identity(fields);
+    field_put(fields, field_head(ROLE_VALUE, ENCODING_INT32, 0), system_pid_space());
     field_put(fields, field_head(ROLE_PARENT, ENCODING_INT32, 0), (uint64_t)getppid());
     put_given_text(fields, ROLE_NAME, name);
 }
@@ -103,12 +121,14 @@ void weft_process_set_name(const char *name) {
 /* ---- Tracks ---- */
 
 weft_track weft_track_thread(void) {
-    return this_thread.tid ? track_id_make(TRACK_CLASS_THREAD, this_process.pid, this_thread.tid)
-                           : track_id_make(TRACK_CLASS_THREAD, (uint32_t)getpid(), system_tid());
+    return this_thread.tid
+               ? track_id_born(TRACK_CLASS_THREAD, process_birth(), this_process.pid, this_thread.tid)
+               : track_id_born(TRACK_CLASS_THREAD, process_birth(), (uint32_t)getpid(), system_tid());
 }
 
 weft_track weft_track_process(void) {
-    return track_id_make(TRACK_CLASS_PROCESS, this_process.pid ? this_process.pid : (uint32_t)getpid(), 0);
+    return track_id_born(TRACK_CLASS_PROCESS, process_birth(),
+                         this_process.pid ? this_process.pid : (uint32_t)getpid(), 0);
 }
 
 weft_track weft_track_global(void) {
@@ -141,7 +161,7 @@ void descriptors_name_thread(const struct ring *ring, uint32_t tid) {
     uint32_t words[DESCRIPTOR_WORDS];
     struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
     field_put(&fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0),
-              track_id_make(TRACK_CLASS_THREAD, this_process.pid, tid));
+              track_id_born(TRACK_CLASS_THREAD, process_birth(), this_process.pid, tid));
     field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), name, bytes - 1); /* It ends a line. */
     (void)ring_define(ring, RECORD_TRACK, &fields, SHARE_DESCRIPTOR);
 }
@@ -219,7 +239,7 @@ weft_track weft_track_create_counter(weft_track parent, const char *name, const 
 /* ---- Clocks ---- */
 
 int64_t weft_clock_now(void) {
-    return system_now_ns();
+    return system_now_ns() + system_clock_offset_ns(WIRE_CLOCK_TRACE);
 }
 
 weft_clock weft_clock_of_trace(void) {
@@ -229,9 +249,10 @@ weft_clock weft_clock_of_trace(void) {
 static void announce_sync(uint32_t slots, uint32_t clock, struct user_clock_point point, bool lasting) {
     uint32_t words[DESCRIPTOR_WORDS];
     struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
-    field_put(&fields, field_head(ROLE_PID, ENCODING_INT32, 0), this_process.pid);
+    put_identity(&fields);
     field_put(&fields, field_head(ROLE_TIME, ENCODING_INT64, clock), (uint64_t)point.reading);
-    field_put(&fields, field_head(ROLE_VALUE, ENCODING_INT64, 0), (uint64_t)point.trace_ns);
+    field_put(&fields, field_head(ROLE_VALUE, ENCODING_INT64, 0),
+              machine_time(WIRE_CLOCK_TRACE, point.trace_ns));
     describe_to(slots, RECORD_CLOCK_SYNC, &fields, lasting);
 }
 
@@ -273,7 +294,8 @@ int64_t clock_to_trace_ns(uint32_t clock, int64_t reading) {
     const struct clock_pair now = system_clock_pair(TICKS_MONOTONIC);
     const int64_t delta =
         (clock == WEFT_CLOCK_BOOTTIME ? now.boottime_ns : now.realtime_ns) - now.monotonic_ns;
-    return (int64_t)((uint64_t)reading - (uint64_t)delta);
+    return (int64_t)(machine_time(clock, reading) - (uint64_t)delta +
+                     (uint64_t)system_clock_offset_ns(WIRE_CLOCK_TRACE));
 }
 
 void descriptors_replay(const weft_session *session) {

@@ -1,11 +1,11 @@
 /* The way of an event through the library. The general path takes it to each session that wants it, with its
  * sink and its triggers; most events are simple enough for those of quick.h. */
 #include <errno.h>
-#include <unistd.h>
 #include <weft/task.h>
 
 #include "sdk/arguments.h"
 #include "sdk/filter.h"
+#include "sdk/host.h"
 #include "sdk/output.h"
 #include "sdk/process.h"
 #include "sdk/quick.h"
@@ -66,7 +66,7 @@ static void move_to_fiber(struct emission *event) {
 
 static enum record_kind kind_on_track(const struct emission *event) {
     if (event->kind > RECORD_END || event->is_scope || event->track == 0 ||
-        event->track == track_id_make(TRACK_CLASS_THREAD, this_process.pid, this_thread.tid))
+        event->track == weft_track_thread())
         return event->kind;
     return event->kind == RECORD_BEGIN ? RECORD_TRACK_BEGIN : RECORD_TRACK_END;
 }
@@ -99,6 +99,12 @@ static void encode_event(const struct emission *event, struct ring_writer *write
         field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), event->track);
     if (event->list)
         whole &= arguments_add_list(writer, fields, event->list);
+    if (event->kind == RECORD_TASK && system_clock_offset_ns(WIRE_CLOCK_TRACE)) { /* Its value is a time. */
+        const struct field_reader written = {(unsigned char *)fields->words,
+                                             (unsigned char *)(fields->words + fields->count)};
+        field_put(fields, field_head(ROLE_VALUE, ENCODING_INT64, 0),
+                  machine_time(WIRE_CLOCK_TRACE, (int64_t)field_read_numbers(written).of[ROLE_VALUE]));
+    }
     if (!whole)
         ring_count(&writer->session->ring, LOSS_ARGS_CUT, 1);
 }
@@ -328,6 +334,6 @@ bool weft_category_enabled(const char *category) {
 }
 
 uint64_t weft_id_in_process(uint64_t id) {
-    const uint64_t pid = this_process.pid ? this_process.pid : (uint32_t)getpid();
-    return id ^ wire_hash(&pid, sizeof pid, 0);
+    const weft_track process = weft_track_process();
+    return id ^ wire_hash(&process, sizeof process, process_birth());
 }

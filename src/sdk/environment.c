@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "sdk/held_file.h"
@@ -28,6 +29,7 @@ static const char *read_variable(const char *name) {
 
 struct ring_address {
     uint64_t id, key;
+    uint64_t unknown_id_bits;
     int fd;
     const char *path;
 };
@@ -36,6 +38,7 @@ static bool parse_address(const char *text, struct ring_address *address) {
     char *end;
     if (!text)
         return false;
+    address->unknown_id_bits = 0;
     address->id = strtoull(text, &end, 16);
     if (*end != ':')
         return false;
@@ -48,13 +51,14 @@ static bool parse_address(const char *text, struct ring_address *address) {
 }
 
 /* Takes over `fd`. Returns 0 or an errno value. */
-static int map_inherited_ring(weft_session *session, int fd, uint64_t id) {
+static int map_inherited_ring(weft_session *session, int fd, const struct ring_address *address) {
     if (fd < 0)
         return errno;
     held_file_take(&session->ring_file, fd, true);
     int error = ring_open(&session->ring, session->ring_file.fd, true);
     session->ring.fd = -1;
-    if (!error && (session->ring.header->id != id || LOAD_RELAXED(&session->ring.header->closed))) {
+    if (!error && ((session->ring.header->id & ~address->unknown_id_bits) != address->id ||
+                   LOAD_RELAXED(&session->ring.header->closed))) {
         ring_close(&session->ring);
         error = ENOENT;
     }
@@ -80,9 +84,9 @@ static int join_ring(const struct ring_address *address, bool per_process) {
         return ENOMEM;
     int error = EBADF;
     if (address->fd >= 0)
-        error = map_inherited_ring(session, fcntl(address->fd, F_DUPFD_CLOEXEC, 0), address->id);
+        error = map_inherited_ring(session, fcntl(address->fd, F_DUPFD_CLOEXEC, 0), address);
     if (error)
-        error = map_inherited_ring(session, open(address->path, O_RDWR | O_CLOEXEC | O_NOCTTY), address->id);
+        error = map_inherited_ring(session, open(address->path, O_RDWR | O_CLOEXEC | O_NOCTTY), address);
     if (!error) {
         session->inherited = session->joined = true;
         memcpy(session->filter, session->ring.header->filter, sizeof session->filter - 1);
@@ -205,15 +209,52 @@ static void anchor_output_variable(const char *pattern) {
     (void)setenv("WEFT_OUTPUT", anchored, 1);
 }
 
+/* The system lets only the launcher's own user through /proc. In another pid namespace the path may lead
+ * anywhere, so nothing but a regular file is opened. */
+static bool join_by_mark(uint64_t mark) {
+    char path[64];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "/proc/%u/fd/%u", (unsigned)(mark & RING_MARK_MASK),
+                   (unsigned)(mark >> RING_MARK_FD_SHIFT) % RING_MARK_FDS);
+    const struct ring_address address = {.id = mark >> RING_MARK_ID_SHIFT & RING_MARK_MASK,
+                                         .unknown_id_bits = ~(uint64_t)RING_MARK_MASK,
+                                         .fd = -1,
+                                         .path = path};
+    return !getauxval(AT_SECURE) && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           join_ring(&address, false) == 0;
+}
+
+static void report_absence(uint64_t mark) {
+    struct sockaddr_un address;
+    const socklen_t bytes = ring_mark_socket(mark, &address);
+    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return;
+    (void)setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_usec = 200000},
+                     sizeof(struct timeval));
+    (void)sendto(fd, "", 1, MSG_NOSIGNAL, (const struct sockaddr *)&address, bytes);
+    close(fd);
+}
+
+/* A variable that is there but empty asks for no recording. */
+static void join_launcher(void) {
+    const char *variable = secure_getenv(RING_VARIABLE);
+    struct ring_address address;
+    const int error = parse_address(variable, &address) ? join_ring(&address, false) : ENOENT;
+    const uint64_t mark = error && !(variable && !*variable) ? ring_mark_find() : 0;
+    if (!error || (mark && join_by_mark(mark)))
+        return;
+    if (mark)
+        report_absence(mark);
+    else if (error != ENOENT) /* Then the recording is simply over. */
+        complain("%s: cannot join the recording: %s; tracing is off", address.path,
+                 error == EPROTO ? "it is of another version of Weft" : strerror(error));
+}
+
 void environment_start_sessions(void) {
     static bool joined_launcher;
-    struct ring_address address;
-    if (!joined_launcher && parse_address(read_variable(RING_VARIABLE), &address)) {
-        const int error = join_ring(&address, false);
-        if (error && error != ENOENT) /* Then the recording is simply over. */
-            complain("%s: cannot join the recording: %s; tracing is off", address.path,
-                     error == EPROTO ? "it is of another version of Weft" : strerror(error));
-    }
+    if (!joined_launcher)
+        join_launcher();
     joined_launcher = true;
     const char *pattern = read_variable("WEFT_OUTPUT");
     if (pattern) {

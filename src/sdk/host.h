@@ -26,6 +26,11 @@ static inline void host_state_restore(struct host_state state) {
     errno = state.error;
 }
 
+/* A time that the program read, as it is recorded: without the offset of a time namespace. */
+static inline uint64_t machine_time(uint32_t clock, int64_t reading) {
+    return (uint64_t)reading - (uint64_t)system_clock_offset_ns(clock);
+}
+
 /* Like strlen, but of the start that a name may have. */
 static inline size_t name_length(const char *name) {
     const size_t bytes = strnlen(name, WEFT_MAX_NAME_BYTES + 1);

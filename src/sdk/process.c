@@ -43,10 +43,31 @@ void control_unlock(void) {
         pthread_mutex_unlock(&this_process.control_lock);
 }
 
+/* Without /proc, each copy of the library and each exec makes up a birth of its own. */
+uint32_t process_birth(void) {
+    uint32_t birth = LOAD_RELAXED(&this_process.birth);
+    if (birth)
+        return birth;
+    const int saved_errno = errno;
+    uint32_t found = system_birth();
+    errno = saved_errno;
+    found = found ? found : (uint32_t)system_now_ns() | 1;
+    /* Relaxed: the exchange only picks one thread's. */
+    return __atomic_compare_exchange_n(&this_process.birth, &birth, found, false, __ATOMIC_RELAXED,
+                                       __ATOMIC_RELAXED)
+               ? found
+               : birth;
+}
+
 /* The child goes on in its parent's rings, with writers of its own. */
 static void continue_in_child(void) {
     const int saved_errno = errno;
     this_process.pid = (uint32_t)getpid();
+    this_process.birth = 0;
+    if (LOAD_RELAXED(&this_process.active_slots)) {
+        (void)process_birth();
+        system_find_clock_offsets();
+    }
     if (control_depth == 0)
         this_process.control_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     thread_after_fork();

@@ -19,6 +19,7 @@ struct process_state {
     uint32_t exiting;
     uint32_t renamings;
     uint32_t pid, image, serial;
+    uint32_t birth; /* 0 until process_birth is first called. */
     pthread_mutex_t registry_lock, control_lock;
     weft_session *sessions[WEFT_MAX_SESSIONS]; /* Those that hold a slot. */
     weft_session *inherited;
@@ -30,6 +31,8 @@ LOCAL_EXTERN struct process_state this_process;
 
 /* Reads the environment and starts its sessions, the first time. */
 LOCAL void process_start_once(void);
+/* Tells this process from others with its pid. Safe in a signal handler. */
+LOCAL uint32_t process_birth(void);
 /* The registry lock marks its thread busy. Both locks may be taken again by their holder. */
 LOCAL void registry_lock(void);
 LOCAL void registry_unlock(void);

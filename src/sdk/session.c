@@ -65,6 +65,7 @@ static weft_status refuse_ninth_session(weft_error *err) {
 }
 
 weft_status session_activate(weft_session *session, weft_error *err) {
+    (void)process_birth(); /* Early, since the kernel may number an idle process's folder anew. */
     observers_tell(session, MOMENT_SETUP);
     registry_lock();
     const bool placed = has_free_slot(&session->slot);

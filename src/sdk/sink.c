@@ -68,7 +68,7 @@ static void complete_event(weft_event *event) {
     const weft_arg *time = find_option(event->args, WEFT_OPTION_TIME);
     const weft_arg *duration = find_option(event->args, WEFT_OPTION_DURATION);
     const weft_arg *id = find_option(event->args, WEFT_OPTION_ID);
-    event->time_ns = time ? clock_to_trace_ns(time->extra, time->value.i) : system_now_ns();
+    event->time_ns = time ? clock_to_trace_ns(time->extra, time->value.i) : weft_clock_now();
     event->duration_ns = duration ? duration->value.i : 0;
     if (time && duration && time->extra >= WEFT_CLOCK_USER)
         event->duration_ns =

@@ -103,6 +103,7 @@ struct ring_writer *thread_open_writer(uint32_t slot) {
         watch_for_exit();
         ring_count(&session->ring, LOSS_REENTERED,
                    __atomic_exchange_n(&this_thread.reentries, 0, __ATOMIC_RELAXED));
+        descriptors_ask_who(&session->ring);
         if (first_in_process)
             descriptors_add_process(writer);
     }

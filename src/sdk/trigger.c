@@ -78,6 +78,7 @@ static void save_pending(weft_session *session) {
         if (!__atomic_exchange_n(&trigger->failing, error != 0, __ATOMIC_RELAXED) && error)
             complain("%s: cannot save a trigger's snapshot: %s", path, strerror(error));
         if (error) { /* Its number is given back, so that it pushes out no earlier snapshot. */
+            ring_count(&session->ring, LOSS_TRIGGER_FAILED, 1);
             __atomic_compare_exchange_n(&trigger->saved, &number, number - 1, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED);
         } else if (number > trigger->max_files) {
@@ -94,7 +95,9 @@ static bool fire_trigger(const weft_session *session, struct trigger *trigger, i
     if (now < quiet_until ||
         !__atomic_compare_exchange_n(&trigger->quiet_until_ns, &quiet_until, now + trigger->interval_ns,
                                      false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-        ring_count(&session->ring, LOSS_TRIGGER_SUPPRESSED, 1);
+        /* "Suppressed" says that there is a snapshot of a scope like this one. */
+        ring_count(&session->ring,
+                   LOAD_RELAXED(&trigger->failing) ? LOSS_TRIGGER_FAILED : LOSS_TRIGGER_SUPPRESSED, 1);
         return false;
     }
     /* fire:A pairs with fire:B. */

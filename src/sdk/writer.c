@@ -2,8 +2,8 @@
  *
  * A writer keeps its full block until it has another. While it gets none it drops events, except that ends
  * may use the block's last words, so that what was begun before the gap keeps its true length.
- * A session that must lose nothing may have more threads than blocks: the latecomers borrow a block for each
- * record, which is slow but sure. */
+ * A session that must lose nothing may have more threads than blocks. The latecomers only borrow theirs: they
+ * put the block down after each record and pick it up for the next, unless it has been recalled meanwhile. */
 #include "sdk/writer.h"
 
 #include <errno.h>
@@ -166,6 +166,7 @@ static void store_block_header(const struct ring_writer *writer, uint32_t *block
                                   .tid = this_thread.tid,
                                   .pid_space = writer->session->ring.pid_space,
                                   .image = this_process.image,
+                                  .birth = process_birth(),
                                   .depth = writer->carried + writer->hidden,
                                   .carried = writer->carried,
                                   .flags = writer->starts_thread ? RUN_STARTS_THREAD : 0,
@@ -186,8 +187,8 @@ void writer_release_blocks(struct ring_writer *writer) {
     const struct ring *ring = &writer->session->ring;
     if (writer->held_ticket)
         ring_move_block(ring, writer->held_ticket, BLOCK_HELD, BLOCK_FULL);
-    if (writer->ticket)
-        ring_move_block(ring, writer->ticket, BLOCK_OPEN, BLOCK_FULL);
+    if (writer->ticket && !ring_move_block(ring, writer->ticket, BLOCK_OPEN, BLOCK_FULL) && writer->borrows)
+        ring_move_block(ring, writer->ticket, BLOCK_HELD, BLOCK_FULL);
 }
 
 static void enter_block(struct ring_writer *writer, uint64_t ticket, uint64_t ticks) {
@@ -213,7 +214,7 @@ static void enter_block(struct ring_writer *writer, uint64_t ticket, uint64_t ti
     writer->ticket = ticket;
     writer->sequence++;
     writer->block_ticks = ticks;
-    writer->last_time_at = 0;
+    writer->last_time_at = writer->copied_words = 0;
     writer->retry_ticks = 0;
     writer->lane.block = block;
     writer->lane.cursor = open * WEFT_ONE_SCOPE_ + at;
@@ -233,8 +234,8 @@ static bool change_block(struct ring_writer *writer, uint64_t ticks) {
         claim = drain_claim_block(&session->ring, this_process.pid, &ticket);
     }
     if (claim == CLAIM_DONE) {
-        writer->borrows =
-            !writer->ticket && session->ring.policy == POLICY_STREAM && ring_is_crowded(&session->ring);
+        writer->borrows = (writer->borrows || !writer->ticket) && session->ring.policy == POLICY_STREAM &&
+                          ring_is_crowded(&session->ring);
         enter_block(writer, ticket, ticks);
         return true;
     }
@@ -242,6 +243,26 @@ static bool change_block(struct ring_writer *writer, uint64_t ticks) {
     writer->retry_ticks = ticks + ring_clock_interval(&session->ring, ticks) / 256 + 1;
     writer->lane.limit = 0;
     return false;
+}
+
+static void pick_block_up(struct ring_writer *writer) {
+    const struct ring *ring = &writer->session->ring;
+    if (!ring_move_block(ring, writer->ticket, BLOCK_HELD, BLOCK_OPEN)) {
+        writer->ticket = 0;
+        return;
+    }
+    writer->lane.block = ring_block(ring, writer->ticket);
+    writer->lane.limit = block_limit(ring);
+}
+
+/* With a limit of 0, every record takes the way through make_room. */
+static __attribute__((noinline)) void put_block_down(struct ring_writer *writer) {
+    const uint32_t from = writer->copied_words;
+    writer->copied_words = writer_position(writer);
+    store_words(writer->block_copy + from, writer->lane.block + from, writer->copied_words - from);
+    ring_move_block(&writer->session->ring, writer->ticket, BLOCK_OPEN, BLOCK_HELD);
+    writer->lane.block = writer->block_copy;
+    writer->lane.limit = 0;
 }
 
 /* What needs doing now and then, without a thread to do it. */
@@ -263,6 +284,8 @@ static __attribute__((noinline)) bool make_room(struct ring_writer *writer, uint
     struct weft_lane_v1 *lane = &writer->lane;
     if (ticks >= writer->next_chores_ticks)
         do_chores(writer, ticks);
+    if (writer->ticket && lane->block == writer->block_copy)
+        pick_block_up(writer);
     bool ready =
         writer_position(writer) + TIME_RECORD_WORDS + words <= lane->limit || change_block(writer, ticks);
     if (!ready && closes && writer->ticket)
@@ -289,16 +312,8 @@ static void pop_scope(struct ring_writer *writer) {
     }
 }
 
-static __attribute__((noinline)) void return_block(struct ring_writer *writer) {
-    store_words(writer->returned_block, writer->lane.block, writer_position(writer));
-    writer_release_blocks(writer);
-    writer->ticket = 0;
-    writer->lane.block = writer->returned_block;
-    writer->lane.limit = 0;
-}
-
 static void drop_record(struct ring_writer *writer, enum record_kind kind) {
-    ring_count(&writer->session->ring, writer->drop_reason, 1);
+    ring_count(&writer->session->ring, writer->drop_reason, record_is_event(kind));
     if (kind == RECORD_BEGIN)
         writer->dropped++;
     else if (kind == RECORD_END && writer->dropped)
@@ -339,9 +354,9 @@ void writer_add(struct ring_writer *writer, uint32_t tag, uint64_t ticks, const 
     } else if (kind == RECORD_END) {
         pop_scope(writer);
     }
-    weft_publish_(lane, lane->block, lane->cursor + WEFT_ONE_EVENT_ + words);
+    weft_publish_(lane, lane->block, lane->cursor + (record_is_event(kind) ? WEFT_ONE_EVENT_ : 0) + words);
     if (writer->borrows)
-        return_block(writer);
+        put_block_down(writer);
 }
 
 void writer_describe(struct ring_writer *writer, enum record_kind kind, const struct field_writer *fields) {

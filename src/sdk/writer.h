@@ -53,12 +53,13 @@ struct ring_writer {
     uint64_t retry_ticks; /* Nonzero while events are being dropped. */
     enum ring_loss drop_reason;
     bool starts_thread;
-    bool borrows; /* It gives its block back after each record. */
+    bool borrows; /* Between records it only holds its block, which may then be taken away. */
+    uint32_t copied_words;
 
     struct recent_name recent_names[1 << RECENT_NAME_BITS]; /* By a hash of the text. */
     uint32_t scratch[SCRATCH_WORDS];
     struct weft_args expanded;
-    uint32_t returned_block[LARGE_BLOCK_WORDS]; /* A copy of that block, to carry scopes from. */
+    uint32_t block_copy[LARGE_BLOCK_WORDS]; /* A borrower's copy of its block, to carry scopes from. */
 };
 
 static inline uint64_t writer_ticks(const struct ring_writer *writer) {

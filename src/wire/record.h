@@ -34,7 +34,9 @@ enum record_kind {
     RECORD_KERNEL,
     RECORD_SITE, /* These two are only ever definitions. */
     RECORD_STRING,
-    RECORD_TIME = 63 /* Only in a block: [tag, whose site is where the previous one is][ticks, low][high]. */
+    RECORD_WHO = 48,  /* A request: which pid and tid has this thread, as the launcher sees them? */
+    RECORD_OUTER_IDS, /* Its answer. */
+    RECORD_TIME = 63  /* Only in a block: [tag, whose site is where the previous one is][ticks, low][high]. */
 };
 
 /* In a block, an odd word is a whole end: its ticks since the base, doubled, plus one. Any other record is
@@ -48,6 +50,11 @@ enum record_kind {
 #define SITE_INLINE 1U  /* The fields say all. */
 #define FIRST_DEFINITION_ID 2U
 #define MAX_DEFINITION_ID 0xffffffU
+
+/* The others only describe, and are not counted. */
+static inline bool record_is_event(enum record_kind kind) {
+    return kind <= RECORD_TRACK_END;
+}
 
 static inline uint32_t tag_make(enum record_kind kind, uint32_t site) {
     return site << 8 | (uint32_t)kind << 2;
@@ -106,7 +113,8 @@ enum wire_clock {
     WIRE_CLOCK_USER = 16
 };
 
-/* The top three bits of a track say what it is. A thread's has its pid and tid, a process's its pid. */
+/* The top three bits of a track say what it is. A thread's has its pid and tid, a process's its pid. Above
+ * each of those lies one of the two low bytes of the process's birth. */
 enum track_class {
     TRACK_CLASS_NONE,
     TRACK_CLASS_THREAD,
@@ -117,10 +125,21 @@ enum track_class {
 };
 #define TRACK_CLASS_SHIFT 61
 #define TRACK_PID_SHIFT 30
-#define TRACK_ID_MASK ((1U << TRACK_PID_SHIFT) - 1)
+#define TRACK_BIRTH_SHIFT 22 /* No pid has more bits. */
+#define TRACK_ID_MASK ((1U << TRACK_BIRTH_SHIFT) - 1)
 
 static inline uint64_t track_id_make(enum track_class class, uint32_t pid, uint32_t tid) {
     return (uint64_t) class << TRACK_CLASS_SHIFT | (uint64_t)pid << TRACK_PID_SHIFT | tid;
+}
+
+static inline uint64_t track_id_born(enum track_class class, uint32_t birth, uint32_t pid, uint32_t tid) {
+    return track_id_make(class, pid | (birth >> 8 & 0xff) << TRACK_BIRTH_SHIFT,
+                         tid | (birth & 0xff) << TRACK_BIRTH_SHIFT);
+}
+
+static inline uint32_t track_id_birth(uint64_t track) {
+    return (uint32_t)(track >> (TRACK_PID_SHIFT + TRACK_BIRTH_SHIFT) & 0xff) << 8 |
+           (track >> TRACK_BIRTH_SHIFT & 0xff);
 }
 
 static inline enum track_class track_id_class(uint64_t track) {

@@ -43,6 +43,7 @@ struct chunk_header {
 /* A definition is [words << 10 | kind << 4 | flags][id][fields], and `words` counts all of that. */
 #define DEFINITION_READY 1U
 #define DEFINITION_DRAINED 2U
+#define DEFINITION_ANSWERED 4U /* The launcher has dealt with this request. */
 #define DEFINITION_HEAD_WORDS 2U
 #define DEFINITION_MAX_WORDS 1024U
 
@@ -74,8 +75,9 @@ struct run_header {
     uint64_t follows, ends; /* Places in the writer's output: its block number << 16 | a word. */
     uint32_t bytes;         /* Of the records. */
     uint32_t writer, pid, tid;
-    uint32_t image, reserved;
-    uint32_t depth;   /* Scopes open at the start of the block. */
+    uint32_t image;
+    uint32_t birth; /* Tells apart the processes that have had this pid, in any namespace; 0 when unknown. */
+    uint32_t depth; /* Scopes open at the start of the block. */
     uint16_t carried; /* The first records repeat the begins of so many of them, outermost first. */
     uint8_t flags, name_bytes;
 };

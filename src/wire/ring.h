@@ -21,6 +21,17 @@
  * inherited descriptor or -1, a hash of the settings that it was made from or 0, and its path. */
 #define RING_VARIABLE "WEFT_SESSION"
 
+/* The launcher also leaves a mark that outlasts a cleared environment and a change of user. It is the soft
+ * limit RLIMIT_LOCKS, which Linux hands down and never enforces. From the top: a tag, the low bits of the
+ * ring's id, the ring's descriptor in the launcher, and the launcher's pid. A descendant that cannot join
+ * says so with a datagram to the abstract socket that is named after the mark. */
+#define RING_MARK_TAG 0x157U
+#define RING_MARK_TAG_SHIFT 54
+#define RING_MARK_ID_SHIFT 32
+#define RING_MARK_FD_SHIFT 22
+#define RING_MARK_MASK 0x3fffffU /* Of the id, and of the pid. */
+#define RING_MARK_FDS 1024U
+
 /* The first pair is kept for good; then come those of long ago, and the recent ones. */
 #define RING_OLD_PAIRS 31
 #define RING_NEW_PAIRS 64
@@ -67,6 +78,7 @@ struct ring_header {
     uint64_t cut_ticks;        /* Unless it is 0, later events are ignored. */
     uint32_t leader_session;   /* The leader's session id. */
     uint64_t death_kept_until; /* The hand at which the last block of a process that died will be reused. */
+    uint32_t answers; /* Grows whenever the launcher has answered requests; 0 if nobody answers them. */
 };
 
 /* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */
@@ -74,7 +86,7 @@ enum block_state {
     BLOCK_FREE,
     BLOCK_CLAIMED, /* Its header is being written. */
     BLOCK_OPEN,
-    BLOCK_HELD, /* Full, and its thread's last but one: reused only when no other can be. */
+    BLOCK_HELD, /* Its thread would like to keep it, but it is taken when no other can be. */
     BLOCK_FULL
 };
 
@@ -104,7 +116,7 @@ struct block_header {
     uint32_t depth, carried;
     uint32_t flags;    /* RUN_STARTS_THREAD and RUN_NO_THREAD. */
     uint32_t departed; /* Its process has exited, though it may linger as a zombie. */
-    uint32_t reserved;
+    uint32_t birth;    /* As in a run. */
     char thread_name[THREAD_NAME_BYTES];
 };
 

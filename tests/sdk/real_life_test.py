@@ -60,6 +60,18 @@ class Streams(recording.Case):
         self.check(COUNTS, "after|150|1|1", "before|150|1|1", "together|150|0|1")
         self.check_no_loss()
 
+    def test_borrowers_fill_their_blocks(self) -> None:
+        self.run_alone(REAL_LIFE, "busy-crowd", 150, WEFT_BUFFER="256K")
+        self.check(COUNTS, "step|60000|1|1", "together|150|0|1")
+        self.check("select sum(extract_arg(arg_set_id, 'i')) from slice", str(150 * sum(range(400))))
+        self.check_no_loss()
+        self.assertLess(self.trace.stat().st_size, 30 * 60000)  # A block for each event takes over 200.
+
+    def test_kept_and_overwritten_events_add_up(self) -> None:
+        self.record("--ring", "256K", "--categories", "test", REAL_LIFE, "brief", 400)
+        self.assertGreater(self.stat("ring_overwritten_events"), 0)
+        self.assertEqual(2 * self.number("select count(*) from slice") + self.stat("ring_overwritten_events"), 1600)
+
     def test_a_thread_that_is_renamed_and_outlives_main(self) -> None:
         self.record(REAL_LIFE, "outlive")
         self.check("select thread_name from thread_slice where name = 'staying'", "parked")

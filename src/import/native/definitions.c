@@ -2,6 +2,7 @@
 #include "import/native/definitions.h"
 
 #include "import/native/fields.h"
+#include "import/native/identity.h"
 #include "import/native/tracks.h"
 
 /* The largest ring has room for fewer. */
@@ -10,7 +11,7 @@
 /* A record's fields by role: the last of each. */
 struct description {
     uint32_t text[ROLE_COUNT];
-    uint64_t bits[ROLE_COUNT];
+    struct field_numbers numbers;
     uint32_t clock;
 };
 
@@ -18,21 +19,11 @@ static struct description read_description(struct native *native, struct field_r
     struct description description = {0};
     for (struct wire_field field; field_read(&fields, &field) && field.role < ROLE_COUNT;) {
         description.text[field.role] = definitions_string(native, &field);
-        description.bits[field.role] = field.bits;
+        description.numbers.of[field.role] = field.bits;
         if (field.role == ROLE_TIME)
             description.clock = field.key;
     }
     return description;
-}
-
-static void describe_process(struct model *model, const struct description *description) {
-    const uint32_t upid = process_of_pid(model, (uint32_t)description->bits[ROLE_PID]);
-    const uint32_t parent = process_find(model, (uint32_t)description->bits[ROLE_PARENT]);
-    struct process *process = process_at(model, upid);
-    if (description->text[ROLE_NAME] != STRING_NONE)
-        process->name = description->text[ROLE_NAME];
-    if (parent != NO_ROW && parent != upid && process->parent_upid == NO_ROW)
-        process->parent_upid = parent;
 }
 
 void definitions_describe(struct native *native, enum record_kind kind, struct field_reader fields) {
@@ -41,20 +32,25 @@ void definitions_describe(struct native *native, enum record_kind kind, struct f
         return;
     }
     const struct description description = read_description(native, fields);
-    const uint64_t *bits = description.bits;
+    const uint64_t *bits = description.numbers.of;
     if (kind == RECORD_PROCESS) {
-        describe_process(native->model, &description);
+        const uint32_t upid = identity_add_process(native, &description.numbers);
+        if (description.text[ROLE_NAME] != STRING_NONE)
+            process_at(native->model, upid)->name = description.text[ROLE_NAME];
+    } else if (kind == RECORD_OUTER_IDS) {
+        identity_add_outer_ids(native, &description.numbers);
     } else if (kind == RECORD_TRACK) {
         tracks_describe(native, &(struct native_track){.id = bits[ROLE_TRACK],
                                                        .parent = bits[ROLE_PARENT],
                                                        .name = description.text[ROLE_NAME],
                                                        .unit = description.text[ROLE_UNIT]});
     } else if (kind == RECORD_CLOCK_SYNC) {
-        const struct native_clock_sync sync = {(uint32_t)bits[ROLE_PID],
-                                               description.clock,
-                                               {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
+        const struct native_clock_sync sync = {
+            identity_process(native, (uint32_t)bits[ROLE_PID], (uint32_t)bits[ROLE_ID]),
+            description.clock,
+            {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
         model_require(native->model, vec_push(&native->user_syncs, sync));
-    } else {
+    } else if (kind != RECORD_WHO) {
         native_damaged(native, "a record is of an unknown kind");
     }
 }
@@ -73,9 +69,9 @@ static void define(struct native *native, enum record_kind kind, uint32_t id, st
     native->definitions.items[id] =
         kind == RECORD_STRING
             ? (struct native_definition){.string = text[ROLE_NAME]}
-            : (struct native_definition){.label = model_label_at(native->model, text[ROLE_CATEGORY],
-                                                                 text[ROLE_NAME], text[ROLE_FILE],
-                                                                 (uint32_t)description.bits[ROLE_LINE])};
+            : (struct native_definition){
+                  .label = model_label_at(native->model, text[ROLE_CATEGORY], text[ROLE_NAME],
+                                          text[ROLE_FILE], (uint32_t)description.numbers.of[ROLE_LINE])};
 }
 
 void definitions_import(struct native *native, const unsigned char *data, size_t bytes) {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "import/native/identity.h"
 #include "import/native/tracks.h"
 #include "model/task.h"
 
@@ -45,11 +46,10 @@ static void add_async(struct native *native, const struct native_event *event) {
                                    : event->kind == RECORD_ASYNC_END ? ASYNC_END
                                                                      : ASYNC_INSTANT;
     if (class == TRACK_CLASS_NONE || class == TRACK_CLASS_PROCESS || class == TRACK_CLASS_GLOBAL) {
-        const uint32_t upid =
-            class == TRACK_CLASS_GLOBAL ? NO_ROW
-            : class == TRACK_CLASS_NONE
-                ? native->streams.items[event->stream].upid
-                : process_of_pid(model, (int64_t)(event->track_id >> TRACK_PID_SHIFT & TRACK_ID_MASK));
+        const uint32_t upid = class == TRACK_CLASS_GLOBAL ? NO_ROW
+                              : class == TRACK_CLASS_NONE
+                                  ? native->streams.items[event->stream].upid
+                                  : identity_process_of_track(native, event->track_id);
         const uint64_t id =
             hash_pair(hash_pair((uint64_t)upid << 32 | label->category, SPACE_ASYNC), event->id);
         async_add(model, phase, upid, id, event->ts, event->details);
@@ -153,14 +153,14 @@ void events_add(struct native *native, struct native_event *event) {
 
 static int compare_syncs(const void *left, const void *right) {
     const struct native_clock_sync *a = left, *b = right;
-    if (a->clock != b->clock || a->pid != b->pid)
-        return (a->clock != b->clock ? a->clock < b->clock : a->pid < b->pid) ? -1 : 1;
+    if (a->clock != b->clock || a->upid != b->upid)
+        return (a->clock != b->clock ? a->clock < b->clock : a->upid < b->upid) ? -1 : 1;
     return (a->point.from > b->point.from) - (a->point.from < b->point.from);
 }
 
 /* The first sync point that is not before the clock of that process. */
-static size_t find_syncs(const struct native *native, uint32_t clock, uint32_t pid) {
-    const struct native_clock_sync wanted = {pid, clock, {INT64_MIN, 0}};
+static size_t find_syncs(const struct native *native, uint32_t clock, uint32_t upid) {
+    const struct native_clock_sync wanted = {upid, clock, {INT64_MIN, 0}};
     size_t low = 0, high = native->user_syncs.count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
@@ -193,8 +193,8 @@ static struct timebase user_timebase(const struct native *native, const struct t
     uint32_t upid = native->streams.items[event->stream].upid;
     for (int generation = 0; upid != NO_ROW && generation < 64; generation++) {
         const struct process *process = process_at(native->model, upid);
-        const size_t first = find_syncs(native, event->clock, (uint32_t)process->pid);
-        const size_t end = find_syncs(native, event->clock, (uint32_t)process->pid + 1);
+        const size_t first = find_syncs(native, event->clock, upid);
+        const size_t end = find_syncs(native, event->clock, upid + 1);
         if (end > first)
             return (struct timebase){points + first, end - first};
         upid = process->parent_upid;

@@ -262,7 +262,7 @@ static void free_reader(struct recording_reader *reader) {
     vec_free(&native->definitions);
     vec_free(&native->streams);
     map_free(&native->stream_of_writer);
-    map_free(&native->stream_of_thread);
+    map_free(&native->identities);
     vec_free(&native->args);
     buffer_free(&native->path);
     vec_free(&native->flows);

@@ -59,7 +59,7 @@ struct native_track {
 };
 
 struct native_clock_sync {
-    uint32_t pid, clock;
+    uint32_t upid, clock;
     struct timebase_point point;
 };
 
@@ -77,7 +77,8 @@ struct native {
     int64_t offset; /* Of the chunk being committed. */
     VEC(struct native_definition) definitions;
     VEC(struct native_stream) streams;
-    struct map stream_of_writer, stream_of_thread;
+    struct map stream_of_writer;
+    struct map identities; /* See identity.c. */
 
     VEC(struct arg) args;
     struct buffer path;

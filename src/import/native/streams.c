@@ -27,12 +27,10 @@ static struct native_stream *stream_of_run(struct native *native, const struct r
     const uint32_t index = (uint32_t)native->streams.count;
     struct native_stream stream = {
         .pid = run->pid, .image = run->image, .track = NO_ROW, .last_ts = INT64_MIN};
-    const bool is_thread = !(run->flags & RUN_NO_THREAD);
-    if (is_thread)
+    if (!(run->flags & RUN_NO_THREAD))
         identity_of_stream(native, &stream, run);
-    const bool added = vec_push(&native->streams, stream) &&
-                       map_put(&native->stream_of_writer, run->writer, thread, index) &&
-                       (!is_thread || map_put(&native->stream_of_thread, run->pid, run->tid, index));
+    const bool added =
+        vec_push(&native->streams, stream) && map_put(&native->stream_of_writer, run->writer, thread, index);
     return model_require(native->model, added) ? vec_last(&native->streams) : NULL;
 }
 

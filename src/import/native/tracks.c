@@ -37,14 +37,13 @@ static bool is_named(uint64_t id) {
 
 /* The thread or the process that a track which is not named stands for. */
 static struct track_info owner_of_root(struct native *native, uint64_t id) {
-    const uint32_t pid = (uint32_t)(id >> TRACK_PID_SHIFT) & TRACK_ID_MASK;
     struct track_info info = {.owner = OWNER_GLOBAL, .parent = NO_ROW};
     if (track_id_class(id) == TRACK_CLASS_THREAD) {
         info.owner = OWNER_THREAD;
-        info.owner_id = identity_thread(native, pid, (uint32_t)id & TRACK_ID_MASK);
+        info.owner_id = identity_thread_of_track(native, id);
     } else if (track_id_class(id) == TRACK_CLASS_PROCESS) {
         info.owner = OWNER_PROCESS;
-        info.owner_id = process_of_pid(native->model, pid);
+        info.owner_id = identity_process_of_track(native, id);
     }
     return info;
 }

@@ -85,6 +85,21 @@ static void crowd(void) {
     run_threads(number, live_together);
 }
 
+static void *work_together(void *unused) {
+    WEFT_SCOPE("test", "together");
+    for (int i = 0; i < 400; i++) {
+        WEFT_SCOPE("test", "step", WEFT_INT("i", i));
+        if (i % 100 == 0)
+            pthread_barrier_wait(&barrier);
+    }
+    return unused;
+}
+
+static void busy_crowd(void) {
+    pthread_barrier_init(&barrier, NULL, (unsigned)number);
+    run_threads(number, work_together);
+}
+
 static void *rename_and_stay(void *unused) {
     WEFT_SCOPE("test", "staying");
     pthread_setname_np(pthread_self(), "parked");
@@ -276,12 +291,25 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"scopes", scopes},    {"busy", busy_threads},     {"brief", brief_threads},
-                     {"crowd", crowd},      {"outlive", outlive_main},  {"alone", stay_alone},
-                     {"tree", tree},        {"exec", replace_self},     {"daemon", daemonize},
-                     {"signals", signals},  {"plugins", plugins},       {"deep", deep},
-                     {"names", names},      {"too-much", too_much},     {"strings", strings},
-                     {"slow", slow_thread}, {"leave-main", leave_main}, {"thread-fork", fork_from_thread}};
+    } scenarios[] = {{"scopes", scopes},
+                     {"busy", busy_threads},
+                     {"brief", brief_threads},
+                     {"crowd", crowd},
+                     {"busy-crowd", busy_crowd},
+                     {"outlive", outlive_main},
+                     {"alone", stay_alone},
+                     {"tree", tree},
+                     {"exec", replace_self},
+                     {"daemon", daemonize},
+                     {"signals", signals},
+                     {"plugins", plugins},
+                     {"deep", deep},
+                     {"names", names},
+                     {"too-much", too_much},
+                     {"strings", strings},
+                     {"slow", slow_thread},
+                     {"leave-main", leave_main},
+                     {"thread-fork", fork_from_thread}};
     arguments = argv;
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof scenarios[0]; i++) {

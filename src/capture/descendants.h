@@ -1,0 +1,17 @@
+/* What the launcher does for descendants that are cut off from it: by a cleared environment, another user or
+ * a pid namespace of their own. For the main thread. */
+#ifndef CAPTURE_DESCENDANTS_H
+#define CAPTURE_DESCENDANTS_H
+
+#include "ring/ring.h"
+
+/* Leaves the ring's mark on this process, for its children to inherit. Returns the socket on which those that
+ * cannot join report, or -1. */
+int descendants_mark(const struct ring *ring);
+/* Counts the reports that have come. */
+void descendants_count_absent(const struct ring *ring, int socket);
+
+/* Answers a RECORD_WHO. *last_pid is the caller's, starts as 0, and spares most searches. */
+void descendants_identify(const struct ring *ring, struct field_reader request, pid_t *last_pid);
+
+#endif
