@@ -98,11 +98,11 @@ static void print_outcome(const struct launch_options *options, const struct lau
                  "waits for them");
     if (totals->absent_processes)
         cli_warn("%" PRIu64 " process%s with trace points could not join the recording, as happens under "
-                            "another user; run weft record as that user",
+                 "another user; run weft record as that user",
                  totals->absent_processes, totals->absent_processes == 1 ? "" : "es");
     if (totals->failed_triggers)
         cli_warn("the snapshots of %" PRIu64 " slow scope%s could not be saved; set WEFT_TRIGGER_PREFIX to a "
-                                             "place where the program may write",
+                 "place where the program may write",
                  totals->failed_triggers, totals->failed_triggers == 1 ? "" : "s");
     if (result->signal)
         cli_note("%s was ended by signal %d (%s)", options->command[0], result->signal,

@@ -1,9 +1,32 @@
-/* A ring: a shared mapping of a file, in which the threads of a process tree fill blocks.
+/* A ring is the memory that trace points write to. It is a file that every traced process maps, so what they
+ * wrote is still there after they die, and another process can read it while they run.
  *
- * The file holds a header, a state for each block, the definitions and their hash table, and the blocks.
- * Only blocks are ever reused. Any process may die at any instruction, so nothing here takes a lock, and
- * any may scribble, so sizes come from `struct ring` and every offset is checked. Words that change are
- * accessed atomically. docs/internals/format-ring.md is the specification. */
+ * Most of the file is cut into blocks. A thread takes a whole block and fills it alone, which is why an event
+ * needs no lock. Blocks are handed out in turn, like tickets at a counter. The "hand" is the next ticket, and
+ * a ticket's block is the ticket modulo the number of blocks. Each block has a state, which says which ticket
+ * it was last taken with and what it is used for now.
+ *
+ * An example, with four blocks and two threads. The hand starts at 4, so that ticket 0 means "never used".
+ *
+ *                                            block 0     block 1     block 2     block 3     hand
+ *   A records its first event                A 4 open    free        free        free        5
+ *   B records its first event                A 4 open    B 5 open    free        free        6
+ *   A fills its block, and takes the next    A 4 full    B 5 open    A 6 open    free        7
+ *   A fills that one too                     A 4 full    B 5 open    A 6 full    A 7 open    8
+ *   the drain copies both to the file        free        B 5 open    free        A 7 open    8
+ *   A takes another                          A 8 open    B 5 open    free        A 7 full    9
+ *   and another: B still has ticket 9's      A 8 full    B 5 open    A 10 open   A 7 full    11
+ *
+ * A flight recorder has no drain. There a writer simply takes a full block, and its old events are lost.
+ * Quiet B keeps its block for as long as it lives, so the ring always shows what each thread did last. A
+ * reader that copies block 0 looks at its ticket before and after: had 4 become 8, it would discard the copy.
+ *
+ * An event names its trace point by a number. The "definitions" say what those numbers mean. They lie outside
+ * the blocks, and are never overwritten.
+ *
+ * Two rules shape the code. Any process may die at any instruction, so nothing takes a lock. And any process
+ * may scribble on the file, so sizes come from the private `struct ring` and every offset is checked. Words
+ * that change are accessed atomically. docs/internals/format-ring.md is the specification. */
 #ifndef RING_RING_H
 #define RING_RING_H
 
