@@ -21,7 +21,8 @@ static inline int64_t time_scale(int64_t dur, double factor) {
     return factor == 1 ? dur : product < 9e18 ? (int64_t)product : INT64_MAX;
 }
 
-/* When a row ends, given its ts and its dur, which is -1 if it lasts until the trace's end. */
+/* When a row ends, given its ts and its dur, which is -1 if it lasts until the trace's end. Not for a slice,
+ * which then ends with its file. */
 static inline int64_t time_end(const struct store *store, int64_t ts, int64_t dur) {
     return dur >= 0 ? time_add(ts, dur) : MAX(ts, store_end_ts(store));
 }
@@ -32,7 +33,9 @@ struct interval {
 
 static inline struct interval slice_interval(const struct store *store, uint32_t slice) {
     const int64_t ts = store_get(store, TABLE_SLICE, SLICE_TS, slice);
-    return (struct interval){ts, time_end(store, ts, store_get(store, TABLE_SLICE, SLICE_DUR, slice))};
+    const int64_t dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
+    return (struct interval){ts, dur >= 0 ? time_add(ts, dur)
+                                          : MAX(ts, store_unfinished_end_ts(store, TABLE_SLICE, slice))};
 }
 
 static inline int64_t interval_length(struct interval interval) {

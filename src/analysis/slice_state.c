@@ -72,7 +72,8 @@ static bool add_time_before_states(struct state_builder *builder, uint32_t utid,
     const int64_t since = within_trace(builder, builder->watched_since.items[file]);
     if (states.first == states.end)
         return !text_equal(store_text(store, TABLE_FILE, FILE_FORMAT, file), TEXT("ftrace")) ||
-               add_period(builder, since, builder->end_ts, ACTIVITY_RUNNING);
+               add_period(builder, since, within_trace(builder, store_file_end_ts(store, file)),
+                          ACTIVITY_RUNNING);
     if (store_get(store, TABLE_THREAD_STATE, STATE_CPU, states.first) != CELL_NULL ||
         store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, states.first) != CELL_NULL)
         return true;
@@ -120,9 +121,9 @@ static void add_slices(struct state_builder *builder, struct rows slices) {
     size_t next = 0;
     for (uint32_t slice = slices.first; slice < slices.end && !stop_ask_at(builder->stop, slice); slice++) {
         const int64_t stored_ts = store_get(store, TABLE_SLICE, SLICE_TS, slice);
-        const int64_t stored_dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
+        const int64_t whole_dur = interval_length(slice_interval(store, slice));
         const int64_t ts = MAX(start_ts, MIN(stored_ts, builder->end_ts));
-        const int64_t dur = stored_dur < 0 ? builder->end_ts - ts : MIN(stored_dur, builder->end_ts - ts);
+        const int64_t dur = MIN(whole_dur, builder->end_ts - ts);
         const struct activity_totals first = totals_at(builder, ts, &next);
         size_t further = next;
         const struct activity_totals last = totals_at(builder, ts + dur, &further);

@@ -122,7 +122,13 @@ static int cut_down(const struct options *options, struct store **store) {
     struct slice_filter *filter = &cut.filter;
     if (window_flags_apply(help.name, &options->window, *store, filter) != EXIT_DONE)
         return EXIT_USAGE;
-    if (!filter->has_window && !filter->processes && !filter->threads && !filter->categories)
+    const bool one_file =
+        options->target == EXPORT_JSON || options->target == EXPORT_PERFETTO || options->target == EXPORT_FXT;
+    const uint32_t unfinished = one_file ? cut_count_ended_with_files(*store) : 0;
+    cut.end_with_files = unfinished > 0;
+    if (unfinished)
+        cli_note("note: unfinished slices that now end where their own trace did: %" PRIu32, unfinished);
+    if (!filter->has_window && !filter->processes && !filter->threads && !filter->categories && !unfinished)
         return EXIT_DONE;
     if (filter->start_ts > store_end_ts(*store))
         return refuse_late_start(*store);

@@ -283,7 +283,7 @@ static void close_writers(struct model *model) {
 weft_status model_finish(struct model *model, weft_error *err) {
     static void (*const steps[])(struct model *) = {
         write_files,    slices_finish,  counters_finish, tracks_finish,      flows_finish,  spans_finish,
-        samples_finish, threads_finish, write_stats,     string_pool_finish, close_writers,
+        samples_finish, threads_finish, write_stats,     string_pool_finish, close_writers, plain_rows_finish,
     };
     run_steps(model, steps, COUNT_OF(steps));
     return model_status(model, err);

@@ -37,9 +37,18 @@ const struct table_spec *schema_table(enum table_id id) {
     return &tables[id];
 }
 
-int schema_find_reference(const struct table_spec *spec, int count, enum table_id target) {
-    for (int column = 0; column < count; column++)
-        if (spec->columns[column].role == HOLDS_ROW && spec->columns[column].target == target)
+int schema_find_owner(const struct table_spec *spec) {
+    for (int column = 0; column < spec->stored_count; column++) {
+        const enum table_id target = spec->columns[column].target;
+        if (target == TABLE_THREAD || target == TABLE_PROCESS || target == TABLE_TRACK)
+            return column;
+    }
+    return NO_COLUMN;
+}
+
+int schema_find_file(const struct table_spec *spec) {
+    for (int column = 0; column < spec->column_count; column++)
+        if (spec->columns[column].target == TABLE_FILE)
             return column;
     return NO_COLUMN;
 }

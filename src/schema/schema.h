@@ -113,8 +113,14 @@ struct table_spec {
 
 const struct table_spec *schema_table(enum table_id id);
 
-/* The first of the table's first `count` columns that refers to rows of `target`, or NO_COLUMN. */
-int schema_find_reference(const struct table_spec *spec, int count, enum table_id target);
+static inline bool schema_is_plain(const struct table_spec *spec) {
+    return !spec->modelled && !spec->derived;
+}
+
+/* The first stored column that refers to a thread, a process or a track, or NO_COLUMN. */
+int schema_find_owner(const struct table_spec *spec);
+/* The first column that refers to a file, or NO_COLUMN. */
+int schema_find_file(const struct table_spec *spec);
 
 /* When the rows of a plain table happen, by the rule above. */
 struct schema_timing {

@@ -117,12 +117,22 @@ int64_t store_file_end_ts(const struct store *store, uint32_t file) {
     return file_bound(store, file, FILE_END_TS, store_end_ts(store));
 }
 
+uint32_t store_file_of_row(const struct store *store, enum table_id table, uint32_t row) {
+    int column = schema_find_file(schema_table(table));
+    if (column == NO_COLUMN) {
+        const int owner = schema_find_owner(schema_table(table));
+        if (owner == NO_COLUMN)
+            return NO_ROW;
+        row = store_get_row(store, table, owner, row);
+        table = schema_table(table)->columns[owner].target;
+        column = schema_find_file(schema_table(table));
+    }
+    return store_get_row(store, table, column, row);
+}
+
 int64_t store_unfinished_end_ts(const struct store *store, enum table_id table, uint32_t row) {
-    if (store_rows(store, TABLE_FILE) < 2)
-        return store_end_ts(store);
-    const struct table_spec *spec = store->tables[table].spec;
-    const int column = schema_find_reference(spec, spec->column_count, TABLE_FILE);
-    return store_file_end_ts(store, column == NO_COLUMN ? NO_ROW : store_get_row(store, table, column, row));
+    return store_rows(store, TABLE_FILE) < 2 ? store_end_ts(store)
+                                             : store_file_end_ts(store, store_file_of_row(store, table, row));
 }
 
 int64_t store_track_end_ts(const struct store *store, uint32_t track) {

@@ -80,6 +80,8 @@ int64_t store_end_ts(const struct store *store);
 /* The same for a file of the trace. In a merge, it may end long before the trace does. */
 int64_t store_file_start_ts(const struct store *store, uint32_t file);
 int64_t store_file_end_ts(const struct store *store, uint32_t file);
+/* The file that a row names, or else that of its thread, process or track; or NO_ROW. */
+uint32_t store_file_of_row(const struct store *store, enum table_id table, uint32_t row);
 /* Until when a row lasts if its dur is -1: the end of its own file. */
 int64_t store_unfinished_end_ts(const struct store *store, enum table_id table, uint32_t row);
 /* When the track's thread, process or file ends, whichever is first. A counter's last value lasts so long. */

@@ -42,6 +42,23 @@ static uint32_t copy_extra(struct store_copy *copy, uint32_t row, bool trimmed) 
     return extra;
 }
 
+static bool ends_early(const struct store *store, uint32_t track) {
+    return store_file_end_ts(store, store_get_row(store, TABLE_TRACK, TRACK_FILE_ID, track)) <
+           store_end_ts(store);
+}
+
+uint32_t cut_count_ended_with_files(const struct store *store) {
+    uint32_t count = 0;
+    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
+        const struct rows rows = store_track_slices(store, track);
+        /* Whatever never ended is the last slice of its track, or around that one. */
+        uint32_t row = rows.first < rows.end && ends_early(store, track) ? rows.end - 1 : NO_ROW;
+        for (; row != NO_ROW; row = store_slice_parent(store, row))
+            count += store_get(store, TABLE_SLICE, SLICE_DUR, row) < 0;
+    }
+    return count;
+}
+
 static void copy_slices(struct store_copy *copy, uint32_t track) {
     const struct store *source = copy->source;
     const struct slice_filter *filter = &copy->cut.filter;
@@ -52,7 +69,9 @@ static void copy_slices(struct store_copy *copy, uint32_t track) {
         const int64_t true_ts = copy_cell(copy, TABLE_SLICE, SLICE_TS, row);
         const int64_t true_dur = copy_cell(copy, TABLE_SLICE, SLICE_DUR, row);
         int64_t ts = true_ts;
-        int64_t dur = true_dur;
+        int64_t dur = true_dur < 0 && copy->cut.end_with_files && ends_early(source, track)
+                          ? interval_length(slice_interval(source, row))
+                          : true_dur;
         if (filter->has_window && ts >= filter->end_ts)
             break;
         if (!copy_keeps_span(copy, &ts, &dur) ||

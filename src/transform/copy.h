@@ -10,7 +10,13 @@
 struct cut {
     struct slice_filter filter; /* Its list of tracks is not used. */
     bool clip;                  /* Trims what is kept to the window; otherwise it keeps its true times. */
+    /* Gives an end to each slice that never ended and whose file ends before the trace does. It is for
+     * formats that cannot tell one file from another. */
+    bool end_with_files;
 };
+
+/* How many slices `end_with_files` would change. */
+uint32_t cut_count_ended_with_files(const struct store *store);
 
 /* Adds each of the source's files as a file of the model. They keep their places relative to each other; the
  * first is aligned by its clocks as any file is, and moved by offset_ns. `cut` may be NULL. */

@@ -9,24 +9,11 @@ struct copier {
     enum table_id table;
     const struct table_spec *spec;
     struct schema_timing timing;
-    int owner_column, file_column; /* Each may be NO_COLUMN. */
-    uint32_t last_owner;           /* Rows often have the owner of the one before, and filters are slow. */
+    int owner_column;    /* Or NO_COLUMN. */
+    uint32_t last_owner; /* Rows often have the owner of the one before, and filters are slow. */
     bool keeps_last_owner;
     int64_t cells[TABLE_MAX_COLUMNS];
 };
-
-static bool is_plain(const struct table_spec *spec) {
-    return !spec->modelled && !spec->derived;
-}
-
-static int find_owner(const struct table_spec *spec) {
-    for (int column = 0; column < spec->stored_count; column++) {
-        const enum table_id target = spec->columns[column].target;
-        if (target == TABLE_THREAD || target == TABLE_PROCESS || target == TABLE_TRACK)
-            return column;
-    }
-    return NO_COLUMN;
-}
 
 static bool keeps_owner(const struct copier *copier, uint32_t owner) {
     const struct store *source = copier->copy->source;
@@ -50,26 +37,16 @@ static struct copier copier_of(struct store_copy *copy, enum table_id table, int
                             .table = table,
                             .spec = spec,
                             .timing = schema_timing(spec),
-                            .owner_column = find_owner(spec),
-                            .file_column = schema_find_reference(spec, spec->column_count, TABLE_FILE),
+                            .owner_column = schema_find_owner(spec),
                             .last_owner = NO_ROW};
     copier.keeps_last_owner = keeps_owner(&copier, NO_ROW);
     return copier;
 }
 
-/* A row that names no file is of its owner's. If that has none either, it goes with the first. */
+/* A row of no file, such as the idle thread's, goes with the first. */
 static bool is_of_file(const struct copier *copier, uint32_t row) {
-    const struct store_copy *copy = copier->copy;
-    int64_t file = 0;
-    if (copier->file_column != NO_COLUMN) {
-        file = copy_cell(copy, copier->table, copier->file_column, row);
-    } else if (copier->owner_column != NO_COLUMN) {
-        const enum table_id owners = copier->spec->columns[copier->owner_column].target;
-        const struct table_spec *spec = schema_table(owners);
-        file = copy_cell(copy, owners, schema_find_reference(spec, spec->stored_count, TABLE_FILE),
-                         store_get_row(copy->source, copier->table, copier->owner_column, row));
-    }
-    return MAX(file, 0) == copy->file;
+    const uint32_t file = store_file_of_row(copier->copy->source, copier->table, row);
+    return (file == NO_ROW ? 0 : file) == copier->copy->file;
 }
 
 /* A row with several times is never trimmed, since what lies between them is the point of it. */
@@ -187,7 +164,7 @@ static void copy_thread_states(struct store_copy *copy, int64_t move_ns) {
 
 void copy_file_rows(struct store_copy *copy, int64_t move_ns) {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (is_plain(schema_table(table)) && !schema_table(table)->is_grouped)
+        if (schema_is_plain(schema_table(table)) && !schema_table(table)->is_grouped)
             copy_table(copy, table, move_ns);
     copy_thread_states(copy, move_ns);
 }

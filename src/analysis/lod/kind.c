@@ -1,6 +1,8 @@
 /* The registry of kinds, and the reading of rows that they share. */
 #include "analysis/lod/kind.h"
 
+#include "analysis/interval.h"
+
 extern const struct lod_kind lod_slice_kind, lod_counter_kind, lod_sched_kind, lod_thread_state_kind;
 
 /* Stores keep each kind's place in this list, so a new kind goes last. */
@@ -53,7 +55,9 @@ void lod_read_rows(const struct store *store, const struct lod_kind *kind, uint3
         column_read(store_column(store, columns.table, columns.dur), first, count, durations);
     for (uint32_t i = 0; i < count; i++) {
         const int64_t begin = clamp((int64_t)((uint64_t)times[i] - start), length);
-        const int64_t busy = durations[i] < 0 ? length - begin : MIN(durations[i], length - begin);
+        if (UNLIKELY(durations[i] < 0))
+            durations[i] = time_between(times[i], store_unfinished_end_ts(store, columns.table, first + i));
+        const int64_t busy = MIN(durations[i], length - begin);
         items[i] = (struct lod_item){.begin_ns = begin,
                                      .end_ns = begin + busy,
                                      .busy_ns = busy,
