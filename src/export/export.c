@@ -88,6 +88,10 @@ weft_status export_trace(const struct store *store, enum export_format format, c
         if (schema_table(table)->holds_events && !(schema_table(table)->exports & formats[format].carries))
             losses->rows[table] = store_rows(store, table);
     struct export_job job = {.store = store, .losses = losses};
+    if (formats[format].carries & IN_TIMELINES) {
+        job_lose_cells(&job, LOSS_counter_args, TABLE_COUNTER, COUNTER_ARG_SET_ID);
+        job_lose_cells(&job, LOSS_origin, TABLE_LABEL, LABEL_CALLSITE_ID);
+    }
     weft_status status = store_check_all(store, err);
     if (status == WEFT_OK)
         status = output_open(path, &job.output, err);

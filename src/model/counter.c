@@ -2,20 +2,20 @@
  */
 #include "model/trackers.h"
 
-static void add_value(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int) {
+void counter_add(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int, uint32_t args) {
     if (track == NO_ROW || track_at(model, track)->kind != TRACK_COUNTER || !model_reach_inline(model, ts))
         return;
     const struct event staged = {
-        .ts = ts, .value = bits, .order = model_next_order_inline(model), .label = is_int};
+        .ts = ts, .value = bits, .order = model_next_order_inline(model), .label = is_int, .args = args};
     model_require(model, sorter_add(&model->tracks.items[track].items, staged));
 }
 
 void counter_add_int(struct model *model, uint32_t track, int64_t ts, int64_t value) {
-    add_value(model, track, ts, value, true);
+    counter_add(model, track, ts, value, true, ARGS_NONE);
 }
 
 void counter_add_real(struct model *model, uint32_t track, int64_t ts, double value) {
-    add_value(model, track, ts, cell_of_real(value), false);
+    counter_add(model, track, ts, cell_of_real(value), false, ARGS_NONE);
 }
 
 struct value_sink {
@@ -32,6 +32,7 @@ static bool write_values(void *context, const struct event *values, size_t count
             [COUNTER_TRACK_ID] = sink->track,
             [COUNTER_BITS] = values[i].value,
             [COUNTER_IS_INT] = values[i].label,
+            [COUNTER_ARG_SET_ID] = values[i].args == ARGS_NONE ? CELL_NULL : (int64_t)values[i].args,
         };
         table_writer_add(sink->writer, row);
     }

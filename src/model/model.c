@@ -240,12 +240,18 @@ static void write_stats(struct model *model) {
 #include "model/stats.def"
 #undef STAT
     };
+    static const bool is_told[STAT_COUNT] = {
+#define TOLD(name) [STAT_##name] = true,
+#include "model/stats/told.def"
+#undef TOLD
+    };
     for (int stat = 0; stat < STAT_COUNT; stat++) {
         int64_t row[STATS_STORED] = {
             [STATS_VALUE] = model->stats[stat].count, [STATS_MESSAGE] = model->stats[stat].message};
         row[STATS_NAME] = model_string(model, text_of(kinds[stat].name));
         row[STATS_SEVERITY] = model_string(model, text_of(kinds[stat].severity));
         row[STATS_DESCRIPTION] = model_string(model, text_of(kinds[stat].description));
+        row[STATS_SOURCE] = model_string(model, is_told[stat] ? TEXT("trace") : TEXT("analysis"));
         table_writer_add(model_writer(model, TABLE_STATS), row);
     }
 }

@@ -277,6 +277,8 @@ void async_add_on(struct model *model, enum async_phase phase, uint32_t upid, ui
 
 void counter_add_int(struct model *model, uint32_t track, int64_t ts, int64_t value);
 void counter_add_real(struct model *model, uint32_t track, int64_t ts, double value);
+/* Either of those, with a set of arguments. `bits` is the integer, or cell_of_real of the value. */
+void counter_add(struct model *model, uint32_t track, int64_t ts, int64_t bits, bool is_int, uint32_t args);
 
 /* ---- Flows ---- */
 

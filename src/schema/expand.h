@@ -27,6 +27,7 @@
 #define LOOKUP(id, name, role, through, other, ...)                                                          \
     UNSTORED_COLUMN(id, name, role, .kind = COLUMN_LOOKUP, .via = through, .table = TABLE_OF(other),         \
                     .column = COLUMN_OF(TARGET_OF(through), other), __VA_ARGS__)
+#define MACHINE_ID(id) COMPUTED(id, "machine_id", INTEGER, zero_formula, .hidden = true, .sql_only = true)
 
 #include "schema/tables.def"
 
@@ -42,3 +43,4 @@
 #undef STORED
 #undef ID
 #undef LOOKUP
+#undef MACHINE_ID

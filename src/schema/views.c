@@ -35,6 +35,10 @@ struct view_part {
     TRACKS_OF_KIND(TRACK_COUNTER), .required = {PATH1(owner)}, \
     PARTS(OWN_UP_TO(TRACK_NAME), OWN(TRACK_UNIT), OWN(owner), OWN_REST)
 
+#define SAMPLES_ON_CPU \
+    .table = TABLE_SAMPLE, .required = {PATH1(SAMPLE_TS)}, \
+    .selector = {PATH2(SAMPLE_SERIES, SAMPLE_SERIES_ON_CPU)}, .selected_cell = 1
+
 static const struct schema_view views[] = {
     {"slices", .table = TABLE_SLICE},
     {"thread_slice", TABLE_SLICE, .required = {PATH1(SLICE_UTID)},
@@ -65,6 +69,16 @@ static const struct schema_view views[] = {
     {"cpu_counter_track", COUNTER_TRACKS_OF(TRACK_CPU)},
 
     {"sched_slice", .table = TABLE_SCHED},
+    {"instant", TABLE_SLICE, .selector = {PATH1(SLICE_DUR)}, .selected_cell = 0,
+     PARTS(OWN(SLICE_TS), OWN(SLICE_TRACK_ID), OWN(SLICE_NAME), OWN(SLICE_ARG_SET_ID))},
+    {"counters", TABLE_COUNTER,
+     PARTS(OWN_REST, SHOW(PATH2(COUNTER_TRACK_ID, TRACK_NAME)), SHOW(PATH2(COUNTER_TRACK_ID, TRACK_UNIT)))},
+
+    {"perf_sample", SAMPLES_ON_CPU,
+     PARTS(OWN_UP_TO(SAMPLE_CPU), OWN(SAMPLE_CPU_MODE), OWN(SAMPLE_CALLSITE_ID), OWN(SAMPLE_UNWIND_ERROR),
+           SHOW("perf_session_id", PATH1(SAMPLE_FILE_ID)))},
+    {"cpu_profile_stack_sample", SAMPLES_ON_CPU,
+     PARTS(OWN_UP_TO(SAMPLE_TS), OWN(SAMPLE_CALLSITE_ID), OWN(SAMPLE_UTID), OWN(SAMPLE_PRIORITY))},
 };
 
 /* Each table's columns and aliases, in the order of its declaration. A zeroed one ends the list. */

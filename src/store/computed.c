@@ -21,6 +21,21 @@ static int64_t wrapping_sum(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
+/* ---- Columns that Perfetto has, and for which Weft knows only one value ---- */
+
+static int64_t always_null(const struct table *table, uint32_t row) {
+    (void)table, (void)row;
+    return CELL_NULL;
+}
+
+static int64_t always_zero(const struct table *table, uint32_t row) {
+    (void)table, (void)row;
+    return 0;
+}
+
+ROW_FORMULA(null, always_null);
+ROW_FORMULA(zero, always_zero);
+
 /* ---- Slices ---- */
 
 static void slice_end_ts_cells(const struct table *table, uint32_t first, uint32_t count, int64_t *cells) {
@@ -140,6 +155,49 @@ static int64_t waker_state(const struct table *table, uint32_t row) {
 ROW_FORMULA(thread_is_idle, is_idle);
 ROW_FORMULA(sched_ts_end, sched_end);
 ROW_FORMULA(state_waker_id, waker_state);
+
+/* ---- Samples ---- */
+
+/* Perf's events have too many names to list, so these are the kinds that are something else. */
+static int64_t is_on_cpu(const struct table *table, uint32_t row) {
+    static const char *const other_kinds[] = {"wait", "crash", "stack"};
+    for (size_t i = 0; i < COUNT_OF(other_kinds); i++)
+        if (text_equal(column_text(&table->columns[SAMPLE_SERIES_KIND], row), text_of(other_kinds[i])))
+            return 0;
+    return !text_equal(column_text(&table->columns[SAMPLE_SERIES_UNIT], row), TEXT("bytes"));
+}
+
+enum cpu_mode {
+    MODE_UNKNOWN,
+    MODE_USER,
+    MODE_KERNEL
+};
+
+/* By the binary of the innermost frame. */
+static int64_t cpu_mode_cell(const struct table *table, uint32_t row) {
+    const struct store *store = table->store;
+    const uint32_t callsite = cell_to_row(cell_at(table, SAMPLE_CALLSITE_ID, row));
+    const uint32_t frame = store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
+    const struct text binary = store_text(store, TABLE_MAPPING, MAPPING_NAME,
+                                          store_get_row(store, TABLE_FRAME, FRAME_MAPPING, frame));
+    return ~(int64_t)(!binary.data                                ? MODE_UNKNOWN
+                      : text_starts_with(binary, TEXT("[kernel")) ? MODE_KERNEL
+                                                                  : MODE_USER);
+}
+
+static struct text cpu_mode_text(const struct store *store, int64_t cell, struct buffer *scratch) {
+    (void)store, (void)scratch;
+    return ~cell == MODE_KERNEL ? TEXT("kernel") : ~cell == MODE_USER ? TEXT("user") : TEXT("unknown");
+}
+
+static struct value cpu_mode_value(const struct store *store, uint32_t row, struct buffer *scratch) {
+    return (struct value){
+        .type = VALUE_TEXT,
+        .text = cpu_mode_text(store, cpu_mode_cell(&store->tables[TABLE_SAMPLE], row), scratch)};
+}
+
+ROW_FORMULA(series_on_cpu, is_on_cpu);
+ROW_FORMULA(sample_cpu_mode, cpu_mode_cell, .value = cpu_mode_value, .text = cpu_mode_text);
 
 /* ---- Arguments, whose one stored value shows in several columns ---- */
 

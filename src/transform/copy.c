@@ -103,10 +103,8 @@ static void copy_counter(struct store_copy *copy, uint32_t track) {
     for (uint32_t row = rows.first; row < rows.end; row++) {
         const int64_t ts = own_time(copy, clipped(copy, column_get(times, row)));
         const int64_t bits = copy_cell(copy, TABLE_COUNTER, COUNTER_BITS, row);
-        if (copy_cell(copy, TABLE_COUNTER, COUNTER_IS_INT, row))
-            counter_add_int(copy->model, target, ts, bits);
-        else
-            counter_add_real(copy->model, target, ts, cell_to_real(bits));
+        counter_add(copy->model, target, ts, bits, copy_cell(copy, TABLE_COUNTER, COUNTER_IS_INT, row),
+                    copy_arg_set(copy, copy_cell(copy, TABLE_COUNTER, COUNTER_ARG_SET_ID, row)));
     }
 }
 

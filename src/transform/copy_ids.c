@@ -21,6 +21,8 @@ bool copy_ids_start(struct store_copy *copy) {
             return false;
     }
     copy->ids[TABLE_PROCESS][0] = copy->ids[TABLE_THREAD][0] = 1; /* Every store has the idle task. */
+    if (thread_at(copy->model, 0)->name == STRING_NONE)
+        thread_at(copy->model, 0)->name = copy_string(copy, copy_cell(copy, TABLE_THREAD, THREAD_NAME, 0));
     return true;
 }
 

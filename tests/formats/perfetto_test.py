@@ -78,9 +78,13 @@ class NothingIsLostInSilence(trace_case.Case):
         self.load(MAIN, flow(10, "s"), flow(20, "f"), flow(30, "f"))
         self.check("select a.ts, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in", "9,19;9,29")
 
+    def test_a_counters_annotations(self) -> None:
+        self.load(MAIN, track_event(1, COUNTER, 4, f30=3, f4=message(f10="why", f6="refill")))
+        self.check("select int_value, extract_arg(arg_set_id, 'why') from counter", "3,refill")
+        self.check(self.SKIPPED, "0")
+
     def test_fields_that_are_not_read_are_counted(self) -> None:
         cases = {
-            "a counter's annotation": track_event(1, COUNTER, 4, f30=3, f4=message(f10="why", f6="refill")),
             "a counter's flow": track_event(1, COUNTER, 4, flow_id(47, 1), f30=3),
             "a track's description": packet(f60=message(f1=5, f14="about")),
             "a process's label": packet(f60=message(f1=5, f3=message(f1=10, f8="label"))),

@@ -1,5 +1,7 @@
 """A .weftdb file, as commands meet it."""
 
+import gzip
+import json
 import resource
 from pathlib import Path
 
@@ -86,6 +88,19 @@ class Weftdb(weft_test.Case):
         sample = Path(__file__).parent / "version-1.weftdb.gz"
         sql = "select ts, dur, depth, extract_arg(arg_set_id, 'rows') from slice where name = 'query'"
         self.assertEqual(weft_test.query(sample, sql), [["2000", "3000", "1", "42"]])
+
+    def test_a_store_of_the_first_release_opens_whole(self) -> None:
+        """The second file has what that release gave for `select *` on each table of the first."""
+        store = Path(__file__).parent / "first-release.weftdb.gz"
+        tables = json.loads(gzip.decompress(store.with_name("first-release-rows.json.gz").read_bytes()))
+        for table, rows in tables.items():
+            now = json.loads(weft_test.weft("query", store, f"select * from {table}", "--format", "json").stdout)
+            self.assertEqual([list(row.items())[: len(rows[0])] for row in now], [list(row.items()) for row in rows])
+        added = "select count(cmdline), count(exit_status), (select count(*) from sample) from process"
+        self.assertEqual(weft_test.query(store, added), [["0", "0", "0"]])
+        weft_test.weft("convert", store, self.trace, "-o", self.store)
+        counts = "select (select count(*) from slice where file_id < 2), (select count(*) from sched)"
+        self.assertEqual(weft_test.query(self.store, counts), [[str(len(tables[name])) for name in ("slice", "sched")]])
 
 
 weft_test.main()

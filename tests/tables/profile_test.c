@@ -77,6 +77,48 @@ static void equal_stacks_are_stored_once(void **state) {
     assert_query(convert(twice), sql, "18,6,3,4");
 }
 
+static void stacks_as_text(void **state) {
+    assert_query(*state,
+                 "select callsite_stack(callsite_id) from sample where weight in (2, 4, 32) order by weight",
+                 "main\nmain;f;g;f\n");
+    assert_query(*state,
+                 "select coalesce(callsite_stack(-1), callsite_stack(99), callsite_stack('0'), 'none')",
+                 "none");
+}
+
+static void functions_count_recursion_once(void **state) {
+    assert_query(
+        *state, "select * from function_summary order by kind, name",
+        "cpu,[no stack],,32,32,nanoseconds\ncpu,f,app,20,28,nanoseconds\ncpu,g,app,72,76,nanoseconds\n"
+        "cpu,main,app,131,223,nanoseconds\nwait,main,app,0,100,nanoseconds\nwait,read,app,100,100,"
+        "nanoseconds");
+}
+
+static void perfettos_views_have_the_running_threads(void **state) {
+    assert_query(*state, "select cpu_mode, count(*), min(ts) from perf_sample group by 1",
+                 "unknown,1,200\nuser,6,99");
+    assert_query(*state,
+                 "select count(*) from cpu_profile_stack_sample join thread using (utid) where tid = 8", "1");
+}
+
+static void heap_rows_sum_to_what_is_live(void **state) {
+    (void)state;
+    struct store *store = store_create(0, NULL);
+    struct model *model = model_create(store);
+    model_begin_file(model, "heap", "test", 0);
+    const uint32_t utid = thread_of_pair(model, process_of_pid(model, 7), 7);
+    add(model, "alloc", utid, 10, 100, "main;leak");
+    add(model, "live", utid, 10, 100, "main;leak");
+    add(model, "alloc", utid, 20, 30, "main;some");
+    add(model, "alloc", utid, 30, 40, "main;some");
+    add(model, "live", utid, 30, 40, "main;some");
+    add(model, "peak", utid, 30, 40, "main;some");
+    assert_query(save_store(finish_store(model, store), "heap.weftdb"),
+                 "select callsite_stack(callsite_id), sum(size), sum(count), sum(max(size, 0)), pid "
+                 "from heap_profile_allocation join process using (upid) group by 1",
+                 "main;leak,100,1,100,7\nmain;some,40,1,70,7");
+}
+
 static void a_cut_keeps_the_samples_of_its_window(void **state) {
     const char *sql = "select ts, weight from sample order by ts, weight";
     const char *whole = convert(test_format("%s --start 51ns --end 71ns", (const char *)*state));
@@ -97,6 +139,10 @@ int main(void) {
         cmocka_unit_test(a_sample_knows_its_slice),
         cmocka_unit_test(samples_may_lack_a_time),
         cmocka_unit_test(equal_stacks_are_stored_once),
+        cmocka_unit_test(stacks_as_text),
+        cmocka_unit_test(functions_count_recursion_once),
+        cmocka_unit_test(perfettos_views_have_the_running_threads),
+        cmocka_unit_test(heap_rows_sum_to_what_is_live),
         cmocka_unit_test(a_cut_keeps_the_samples_of_its_window),
     };
     return cmocka_run_group_tests(tests, save_profile, NULL);

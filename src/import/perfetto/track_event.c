@@ -242,7 +242,7 @@ static struct perfetto_counter_total absolute_value(struct perfetto_reader *read
 }
 
 static void add_sample(struct perfetto_reader *reader, struct perfetto_event *event, uint64_t uuid,
-                       bool is_real, uint64_t bits) {
+                       bool is_real, uint64_t bits, uint32_t args) {
     struct perfetto_track *descriptor = tracks_find(reader, uuid);
     if (!descriptor)
         return;
@@ -252,10 +252,8 @@ static void add_sample(struct perfetto_reader *reader, struct perfetto_event *ev
         event->thread_ts = value.integer;
     if (descriptor->hidden)
         return;
-    if (value.is_real)
-        counter_add_real(reader->model, tracks_counter(reader, descriptor), event->ts, value.real);
-    else
-        counter_add_int(reader->model, tracks_counter(reader, descriptor), event->ts, value.integer);
+    counter_add(reader->model, tracks_counter(reader, descriptor), event->ts,
+                value.is_real ? cell_of_real(value.real) : value.integer, !value.is_real, args);
 }
 
 static void add_extra_samples(struct perfetto_reader *reader, struct perfetto_event *event, bool is_real) {
@@ -270,7 +268,7 @@ static void add_extra_samples(struct perfetto_reader *reader, struct perfetto_ev
                                            : repeated_open(body, PB_EVENT_EXTRA_VALUES, WIRE_VARINT);
     for (uint64_t value, uuid; repeated_next(&values, &value);) {
         if (repeated_next(&uuids, &uuid))
-            add_sample(reader, event, uuid, is_real, value);
+            add_sample(reader, event, uuid, is_real, value, ARGS_NONE);
         else
             READER_WARN(reader, bad_event, "an extra counter value has no track");
     }
@@ -301,17 +299,20 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
         add_extra_samples(reader, &event, true);
     }
     reader_skip_fields(reader, packet->type == PB_COUNTER ? event.has_flows : event.counter.number != 0);
-    if (packet->type == PB_COUNTER && event.counter.number)
+    if (packet->type == PB_COUNTER && event.counter.number) {
         add_sample(reader, &event, event_track_uuid(reader, packet),
-                   event.counter.number == PB_EVENT_COUNTER_REAL, event.counter.value);
-    else if (message_has(&event.legacy, PB_LEGACY_PHASE))
+                   event.counter.number == PB_EVENT_COUNTER_REAL, event.counter.value,
+                   model_arg_set(reader->model, reader->args.items, reader->args.count));
+        reader->args.count = 0;
+    } else if (message_has(&event.legacy, PB_LEGACY_PHASE)) {
         legacy_event_read(reader, &event);
-    else if (packet->type >= PB_SLICE_BEGIN && packet->type <= PB_INSTANT)
+    } else if (packet->type >= PB_SLICE_BEGIN && packet->type <= PB_INSTANT) {
         event_add(reader, &event, packet->type, event_destination(reader, packet));
-    else if (packet->type == PB_COUNTER)
+    } else if (packet->type == PB_COUNTER) {
         READER_WARN(reader, bad_event, "a counter event has no value");
-    else
+    } else {
         READER_WARN(reader, event_skipped, "Weft does not read track events of type %u", packet->type);
+    }
 }
 
 void track_event_read(struct perfetto_reader *reader, const struct perfetto_packet *packet, int64_t ts) {
@@ -324,7 +325,7 @@ void track_event_read(struct perfetto_reader *reader, const struct perfetto_pack
     } else {
         batch_flush(&reader->batch);
         read_any_event(reader, packet, ts);
-        reader_skip_fields(reader, (int64_t)reader->args.count); /* Counters and flows have no arguments. */
+        reader_skip_fields(reader, (int64_t)reader->args.count); /* Flows have no arguments. */
         reader->args.count = 0;
     }
 }

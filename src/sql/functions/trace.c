@@ -43,6 +43,37 @@ static void extract_arg(sqlite3_context *context, int count, sqlite3_value **arg
         sql_return(context, arg_value(store, args_get(store, row)), false);
 }
 
+static struct text frame_name(const struct store *store, uint32_t callsite) {
+    const uint32_t frame = store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
+    const struct text name = store_text(store, TABLE_FRAME, FRAME_NAME, frame);
+    return name.data ? name : TEXT("[unknown]");
+}
+
+/* A call site knows only its caller, so the text is measured first and then filled from its end. */
+static void callsite_stack(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    const struct store *store = store_of(context);
+    const uint32_t leaf = cell_to_row(sqlite3_value_int64(arguments[0]));
+    if (sqlite3_value_type(arguments[0]) != SQLITE_INTEGER || leaf >= store_rows(store, TABLE_CALLSITE))
+        return;
+    size_t bytes = 0;
+    for (uint32_t row = leaf; row != NO_ROW; row = store_callsite_parent(store, row))
+        bytes += frame_name(store, row).length + 1;
+    char *text = sqlite3_malloc64(bytes);
+    if (!text) {
+        sqlite3_result_error_nomem(context);
+        return;
+    }
+    size_t left = bytes;
+    for (uint32_t row = leaf; row != NO_ROW && left; row = store_callsite_parent(store, row)) {
+        const struct text name = frame_name(store, row);
+        text[--left] = ';';
+        const size_t length = MIN(name.length, left); /* A store that is overwritten may read differently. */
+        memcpy(text + (left -= length), name.data, length);
+    }
+    sqlite3_result_text64(context, text, bytes - 1, sqlite3_free, SQLITE_UTF8);
+}
+
 static void trace_start(sqlite3_context *context, int count, sqlite3_value **arguments) {
     (void)count, (void)arguments;
     sqlite3_result_int64(context, store_start_ts(store_of(context)));
@@ -113,6 +144,7 @@ static void percentile_final(sqlite3_context *context) {
 
 int functions_register(struct sql_connection *connection) {
     static const struct sql_function scalars[] = {{"extract_arg", 2, extract_arg},
+                                                  {"callsite_stack", 1, callsite_stack},
                                                   {"trace_start", 0, trace_start},
                                                   {"trace_end", 0, trace_end},
                                                   {"trace_dur", 0, trace_dur}};

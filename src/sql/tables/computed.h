@@ -2,7 +2,7 @@
  * in a file of its own and list it in computed.def.
  *
  * This suits results of up to some million rows. One that has a row for each slice is better made a derived
- * table of the store, with a line in catalog.c. */
+ * table of the store, with its builder named in catalog.c. */
 #ifndef SQL_TABLES_COMPUTED_H
 #define SQL_TABLES_COMPUTED_H
 
