@@ -3,14 +3,6 @@
 
 #include "analysis/filter.h"
 
-enum frame_kind {
-    FRAME_OF_SYSTEM, /* The kernel, and marks such as "[unknown]". */
-    FRAME_OF_LIBRARY,
-    FRAME_OF_PROGRAM_UNNAMED,
-    FRAME_OF_PROGRAM,
-    FRAME_OF_SCRIPT
-};
-
 static const char *const system_folders[] = {"/lib/",    "/lib64/", "/usr/lib/",      "/usr/lib64/",
                                              "/system/", "/apex/",  "/usr/local/lib/"};
 static const char *const runtime_files[] = {"libc.so", "libc-", "libm.so",  "libpthread", "libstdc++",
@@ -44,9 +36,10 @@ static enum frame_kind kind_of_binary(struct text path) {
         return FRAME_OF_SCRIPT;
     if (text_starts_with(path, TEXT("[")))
         return FRAME_OF_SYSTEM;
-    const bool is_library = starts_with_any(file, runtime_files, COUNT_OF(runtime_files)) ||
-                            (starts_with_any(path, system_folders, COUNT_OF(system_folders)) &&
-                             filter_pattern_matches(TEXT("*.so*"), file));
+    if (starts_with_any(file, runtime_files, COUNT_OF(runtime_files)))
+        return FRAME_OF_RUNTIME;
+    const bool is_library = starts_with_any(path, system_folders, COUNT_OF(system_folders)) &&
+                            filter_pattern_matches(TEXT("*.so*"), file);
     return is_library ? FRAME_OF_LIBRARY : FRAME_OF_PROGRAM;
 }
 
@@ -75,7 +68,7 @@ static enum frame_kind kind_of(struct frame_judge *judge, uint32_t callsite) {
     const bool of_runtime = judge->binary == FRAME_OF_SCRIPT
                                 ? starts_with_any(name, engine_names, COUNT_OF(engine_names))
                                 : starts_with_any(name, runtime_names, COUNT_OF(runtime_names));
-    return of_runtime ? FRAME_OF_LIBRARY : judge->binary;
+    return of_runtime ? FRAME_OF_RUNTIME : judge->binary;
 }
 
 uint32_t callsite_own(const struct store *store, uint32_t callsite) {
@@ -92,14 +85,8 @@ uint32_t callsite_own(const struct store *store, uint32_t callsite) {
     return own;
 }
 
-uint32_t callsite_own_caller(const struct store *store, uint32_t callsite) {
-    struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
-    const enum frame_kind kind = kind_of(&judge, callsite);
-    uint32_t caller = store_callsite_parent(store, callsite);
-    while (caller != NO_ROW && (callsite_function(store, caller) == callsite_function(store, callsite) ||
-                                kind_of(&judge, caller) < kind))
-        caller = store_callsite_parent(store, caller);
-    return caller;
+enum frame_kind callsite_kind(const struct store *store, uint32_t callsite) {
+    return kind_of(&(struct frame_judge){store, CELL_NULL, FRAME_OF_PROGRAM}, callsite);
 }
 
 uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
@@ -107,9 +94,9 @@ uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
     uint32_t entry = NO_ROW;
     for (; callsite != NO_ROW; callsite = store_callsite_parent(store, callsite)) {
         const enum frame_kind kind = kind_of(&judge, callsite);
-        if (kind > FRAME_OF_LIBRARY)
+        if (kind > FRAME_OF_RUNTIME)
             return entry;
-        if (kind == FRAME_OF_LIBRARY)
+        if (kind == FRAME_OF_RUNTIME)
             entry = callsite;
     }
     return NO_ROW;

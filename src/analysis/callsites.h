@@ -2,12 +2,23 @@
  *
  * The innermost frame is often not what a programmer can change: it is `memcpy`, a system call or an
  * interpreter's loop. So answers also name the stack's "own" frame, which is the innermost of the most
- * telling kind that the stack has. From the most telling, the kinds are: a script's or a JIT's function, a
- * named function of the program, an unnamed one, and one of the system's or the language's libraries. */
+ * telling kind that the stack has. */
 #ifndef ANALYSIS_CALLSITES_H
 #define ANALYSIS_CALLSITES_H
 
 #include "store/store.h"
+
+/* From the least telling. */
+enum frame_kind {
+    FRAME_OF_SYSTEM,  /* The kernel, and marks such as "[truncated]". */
+    FRAME_OF_RUNTIME, /* The C library, and a language's own. */
+    FRAME_OF_LIBRARY, /* Another of the system's libraries. */
+    FRAME_OF_PROGRAM_UNNAMED,
+    FRAME_OF_PROGRAM,
+    FRAME_OF_SCRIPT /* Or compiled by a JIT. */
+};
+
+enum frame_kind callsite_kind(const struct store *store, uint32_t callsite);
 
 static inline uint32_t callsite_frame(const struct store *store, uint32_t callsite) {
     return store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
@@ -40,9 +51,7 @@ struct text frame_name_without_address(struct text name);
 
 /* The call site of the stack's own frame: this one or one of its callers. NO_ROW gives NO_ROW. */
 uint32_t callsite_own(const struct store *store, uint32_t callsite);
-/* If the stack ends in a library: the function of it that the program called. Otherwise NO_ROW. */
+/* If the stack ends in the runtime: the function of it that was called from outside. Otherwise NO_ROW. */
 uint32_t callsite_library_entry(const struct store *store, uint32_t callsite);
-/* The nearest caller that is as telling as this call site and is another function, or NO_ROW. */
-uint32_t callsite_own_caller(const struct store *store, uint32_t callsite);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_FILTER_H
 #define ANALYSIS_FILTER_H
 
+#include "analysis/interval.h"
 #include "base/stop.h"
 #include "store/store.h"
 
@@ -29,6 +30,12 @@ bool filter_keeps_owner(const struct store *store, const struct slice_filter *fi
 
 static inline bool filter_has_categories(const struct slice_filter *filter) {
     return filter->categories || filter->categories_left_out;
+}
+
+/* All time if it has no window. */
+static inline struct interval filter_window(const struct slice_filter *filter) {
+    return filter->has_window ? (struct interval){filter->start_ts, filter->end_ts}
+                              : (struct interval){INT64_MIN, INT64_MAX};
 }
 
 /* A group such as "net,debug" is kept if any of its members is. */

@@ -15,14 +15,25 @@ static inline int64_t time_add(int64_t time, int64_t dur) {
     return __builtin_add_overflow(time, dur, &sum) ? INT64_MAX : sum;
 }
 
+/* The same for one that may be negative. */
+static inline int64_t time_add_signed(int64_t time, int64_t dur) {
+    int64_t sum;
+    return __builtin_add_overflow(time, dur, &sum) ? (dur < 0 ? INT64_MIN : INT64_MAX) : sum;
+}
+
 /* Multiplies a duration by a factor that is not negative. A factor of 1 is exact. */
 static inline int64_t time_scale(int64_t dur, double factor) {
     const double product = (double)dur * factor + 0.5;
     return factor == 1 ? dur : product < 9e18 ? (int64_t)product : INT64_MAX;
 }
 
-/* When a row ends, given its ts and its dur, which is -1 if it lasts until the trace's end. Not for a slice,
- * which then ends with its file. */
+/* When a row ends, given its ts and its dur, which is -1 if it lasts until its file's end. */
+static inline int64_t row_end_ts(const struct store *store, enum table_id table, uint32_t row, int64_t ts,
+                                 int64_t dur) {
+    return LIKELY(dur >= 0) ? time_add(ts, dur) : MAX(ts, store_unfinished_end_ts(store, table, row));
+}
+
+/* The same where the row is not at hand: it lasts until the trace's end. */
 static inline int64_t time_end(const struct store *store, int64_t ts, int64_t dur) {
     return dur >= 0 ? time_add(ts, dur) : MAX(ts, store_end_ts(store));
 }
@@ -33,9 +44,8 @@ struct interval {
 
 static inline struct interval slice_interval(const struct store *store, uint32_t slice) {
     const int64_t ts = store_get(store, TABLE_SLICE, SLICE_TS, slice);
-    const int64_t dur = store_get(store, TABLE_SLICE, SLICE_DUR, slice);
-    return (struct interval){ts, dur >= 0 ? time_add(ts, dur)
-                                          : MAX(ts, store_unfinished_end_ts(store, TABLE_SLICE, slice))};
+    return (struct interval){
+        ts, row_end_ts(store, TABLE_SLICE, slice, ts, store_get(store, TABLE_SLICE, SLICE_DUR, slice))};
 }
 
 static inline int64_t interval_length(struct interval interval) {
@@ -68,6 +78,13 @@ static inline struct interval process_life(const struct store *store, uint32_t u
 
 static inline uint32_t slice_parent(const struct store *store, uint32_t slice) {
     return store_slice_parent(store, slice);
+}
+
+/* Whether `outer` is `inner` or one of its ancestors. */
+static inline bool slice_encloses(const struct store *store, uint32_t outer, uint32_t inner) {
+    while (inner != NO_ROW && inner > outer)
+        inner = slice_parent(store, inner);
+    return inner == outer;
 }
 
 /* For qsort: negative if a is the smaller. */

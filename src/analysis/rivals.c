@@ -32,8 +32,8 @@ void rivals_add(const struct store *store, uint32_t ucpu, struct interval time, 
         const int64_t ts = store_get(store, TABLE_SCHED, SCHED_TS, row);
         if (ts >= time.end_ts)
             break;
-        const struct interval stint = {ts,
-                                       time_end(store, ts, store_get(store, TABLE_SCHED, SCHED_DUR, row))};
+        const struct interval stint = {
+            ts, row_end_ts(store, TABLE_SCHED, row, ts, store_get(store, TABLE_SCHED, SCHED_DUR, row))};
         const int64_t dur = MIN(interval_length(interval_intersect(stint, time)), unseen);
         if (dur)
             ranking_add(runners, key, store_get_row(store, TABLE_SCHED, SCHED_UTID, row), dur, row);

@@ -1,6 +1,9 @@
 /* Samples lie series by series, each in time order, so a thread and a window are a range of rows. */
 #include "analysis/samples.h"
 
+#include "store/args.h"
+#include "store/strings.h"
+
 #define BLOCK_ROWS 1024
 
 static struct text kind_of(const struct store *store, uint32_t series) {
@@ -127,4 +130,20 @@ struct rows samples_on_cpu(struct sample_finder *finder, uint32_t utid, struct i
 
 struct rows samples_waiting(struct sample_finder *finder, uint32_t utid, struct interval time) {
     return thread_rows(finder, utid, time, true);
+}
+
+static struct arg find_argument(const struct store *store, uint32_t sample, struct text name) {
+    const uint32_t row =
+        args_find_by_name(store, store_get(store, TABLE_SAMPLE, SAMPLE_ARG_SET_ID, sample), name);
+    return row == NO_ROW ? (struct arg){.type = ARG_NULL} : args_get(store, row);
+}
+
+int64_t sample_number(const struct store *store, uint32_t sample, struct text name) {
+    const struct arg arg = find_argument(store, sample, name);
+    return arg.type == ARG_NULL || arg.type == ARG_STRING || arg.type == ARG_REAL ? CELL_NULL : arg.bits;
+}
+
+struct text sample_text(const struct store *store, uint32_t sample, struct text name) {
+    const struct arg arg = find_argument(store, sample, name);
+    return arg.type == ARG_STRING ? strings_get(store, arg.bits) : (struct text){0};
 }

@@ -58,6 +58,10 @@ static inline struct interval sample_wait_interval(const struct store *store, ui
     return (struct interval){ts, time_add(ts, MAX(store_get(store, TABLE_SAMPLE, SAMPLE_WEIGHT, sample), 0))};
 }
 
+/* A sample's argument of that name: CELL_NULL, or no text, if it has none of that type. */
+int64_t sample_number(const struct store *store, uint32_t sample, struct text name);
+struct text sample_text(const struct store *store, uint32_t sample, struct text name);
+
 static inline uint32_t sample_callsite(const struct store *store, uint32_t sample) {
     return store_get_row(store, TABLE_SAMPLE, SAMPLE_CALLSITE_ID, sample);
 }

@@ -76,7 +76,7 @@ enum timeline_activity timeline_activity_of(const struct store *store, uint32_t 
 static struct interval row_interval(const struct store *store, enum table_id table, int ts_column,
                                     int dur_column, uint32_t row) {
     const int64_t ts = store_get(store, table, ts_column, row);
-    return (struct interval){ts, time_end(store, ts, store_get(store, table, dur_column, row))};
+    return (struct interval){ts, row_end_ts(store, table, row, ts, store_get(store, table, dur_column, row))};
 }
 
 static struct interval state_interval(const struct store *store, uint32_t row) {

@@ -9,6 +9,23 @@ static const struct {
     {"PyTorch Profiler (*)", "Trace"}, /* Kineto */
 };
 
+/* Categories of slices that repeat what others show: Kineto's annotations and waits on a GPU's stream, and
+ * Bazel's copy of its critical path. */
+#define REPEATING_CATEGORIES "gpu_user_annotation,cuda_sync,critical path component"
+
+static bool has_repeating_slices(const struct store *store) {
+    const struct slice_filter without = {.categories_left_out = REPEATING_CATEGORIES};
+    int64_t last = CELL_NULL;
+    for (uint32_t label = 0; label < store_rows(store, TABLE_LABEL); label++) {
+        const int64_t category = store_get(store, TABLE_LABEL, LABEL_CATEGORY, label);
+        if (category != last &&
+            !filter_keeps_category(&without, store_text(store, TABLE_LABEL, LABEL_CATEGORY, label)))
+            return true;
+        last = category;
+    }
+    return false;
+}
+
 static bool has_argument(const struct store *store, uint32_t slice, struct text key) {
     const struct rows rows = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
     for (uint32_t row = rows.first; row < rows.end; row++) {
@@ -46,9 +63,12 @@ static bool add_track(struct track_sets *sets, const struct store *store, const 
         sets->totals++;
         return true;
     }
-    struct track_set *set =
-        store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL ? &sets->threads : &sets->spans;
-    return vec_push(&set->tracks, track);
+    if (store_get(store, TABLE_TRACK, TRACK_UTID, track) != CELL_NULL)
+        return vec_push(&sets->threads.tracks, track);
+    const bool is_life =
+        !filter->categories &&
+        text_equal(store_text(store, TABLE_SLICE, SLICE_CATEGORY, rows.first), TEXT("process"));
+    return is_life || vec_push(&sets->spans.tracks, track);
 }
 
 bool track_sets_init(struct track_sets *sets, const struct store *store, const struct slice_filter *filter) {
@@ -59,7 +79,10 @@ bool track_sets_init(struct track_sets *sets, const struct store *store, const s
         if (track < all && !add_track(sets, store, filter, track))
             return false;
     }
-    return plan_set(&sets->threads, store, *filter) && plan_set(&sets->spans, store, *filter);
+    struct slice_filter of_work = *filter;
+    if (!filter_has_categories(filter) && has_repeating_slices(store))
+        of_work.categories_left_out = REPEATING_CATEGORIES;
+    return plan_set(&sets->threads, store, of_work) && plan_set(&sets->spans, store, of_work);
 }
 
 bool track_sets_plan_both(const struct track_sets *sets, struct slice_scan *scan) {

@@ -1,5 +1,6 @@
 /* A trace's tracks, by what their slices stand for. Self time on a thread is that thread's time. Elsewhere,
- * as in an async request, it is mostly waiting for work that other slices show. */
+ * as in an async request, it is mostly waiting for work that other slices show. Slices that only repeat
+ * others, and those that stand for a process's life, are left out unless the filter names categories. */
 #ifndef ANALYSIS_TRACK_SETS_H
 #define ANALYSIS_TRACK_SETS_H
 

@@ -13,7 +13,8 @@ enum {
     FORMAT_HTML
 };
 
-static const size_t usual_tops[] = {[FORMAT_TEXT] = 10, [FORMAT_JSON] = 100, [FORMAT_HTML] = 30};
+static const size_t usual_tops[] = {
+    [FORMAT_TEXT] = REPORT_USUAL_TOP, [FORMAT_JSON] = 100, [FORMAT_HTML] = 30};
 
 static const struct command_help help = {
     .name = "report",
@@ -32,7 +33,8 @@ struct options {
     struct window_flags window;
     int64_t top;
     int format;
-    const char *output, *split_key;
+    bool exact_names;
+    const char *output, *split_key, *kind;
     const char *trace; /* If one plain path names the trace. */
 };
 
@@ -43,7 +45,7 @@ static int format_of_path(const char *path) {
     return extension && strcasecmp(extension, ".json") == 0 ? FORMAT_JSON : FORMAT_TEXT;
 }
 
-static weft_status render(const struct store *store, const struct options *options, struct buffer *out,
+static weft_status render(struct store *store, const struct options *options, struct buffer *out,
                           weft_error *err) {
     const struct slice_filter filter = options->filter;
     const size_t top =
@@ -51,15 +53,21 @@ static weft_status render(const struct store *store, const struct options *optio
 
     struct report report;
     struct report_charts charts = {0};
-    weft_status status = report_make(store, &filter, top, options->split_key, &report, err);
+    /* JSON lists every name as it is, and the groups beside them. */
+    const enum report_grouping grouping = options->exact_names             ? REPORT_EXACT_NAMES
+                                          : options->format == FORMAT_JSON ? REPORT_GROUPS_BESIDE
+                                                                           : REPORT_GROUP_NAMES;
+    weft_status status =
+        report_make(store, &(struct report_options){filter, top, options->split_key, options->kind, grouping},
+                    &report, err);
     if (status == WEFT_OK && options->format == FORMAT_TEXT)
         report_render_text(store, &report, top, options->top == NOT_GIVEN, options->trace, out);
     else if (status == WEFT_OK && options->format == FORMAT_JSON)
         report_render_json(store, &report, top, out);
-    else if (status == WEFT_OK &&
-             (status = report_make_charts(store, &filter, &report, &charts, err)) == WEFT_OK)
+    else if (status == WEFT_OK && (status = report_make_charts(store, &report, &charts, err)) == WEFT_OK)
         report_render_html(store, &report, &charts, top, out);
-    if (status == WEFT_OK && report.filtered && !report.slices && !report.cpu_threads.count)
+    if (status == WEFT_OK && report.filtered && !report.slices && !report.cpu_threads.count &&
+        !report.profile.samples && !report.waits.dur)
         cli_warn("the filter keeps nothing%s",
                  filter.has_window ? "; --start and --end count from the trace's start" : "");
     report_free_charts(&charts);
@@ -83,11 +91,14 @@ int report_command(int argc, char **argv) {
     struct options options = {.top = NOT_GIVEN, .format = -1};
     const struct flag flags[] = {
         {"format", 0, FLAG_CHOICE, &options.format, "text|json|html",
-         "how to write it; html adds a flame graph"},
+         "how to write it; html adds flame graphs"},
         {"output", 'o', FLAG_TEXT, &options.output, "FILE",
          "write to a file, whose extension picks the format"},
         {"top", 0, FLAG_INT, &options.top, "N", "list this many names, and more of the rest"},
         {"by", 0, FLAG_TEXT, &options.split_key, "KEY", "also sum up by the value of this argument"},
+        {"kind", 0, FLAG_TEXT, &options.kind, "KIND", "rank this kind of samples, such as alloc_space"},
+        {"exact-names", 0, FLAG_SWITCH, &options.exact_names, NULL,
+         "do not group names that differ only in an id"},
         FILTER_FLAGS(&options.filter),
         WINDOW_FLAGS(&options.window),
         TRACE_FLAGS(&options.traces),

@@ -103,5 +103,6 @@ void json_put_wait_site(struct buffer *out, const char *name, const struct store
     json_put_text(out, "object", site.object);
     json_put_frame(out, "caller", store, callsite_frame(store, site.caller));
     json_put_int(out, "owner_tid", site.owner_tid);
+    json_put_bool(out, "estimated", site.estimated);
     json_put_close(out, '}');
 }

@@ -4,17 +4,21 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "analysis/callsites.h"
 #include "analysis/interval.h"
 #include "analysis/waits.h"
+#include "render/cxx_name.h"
 #include "store/args.h"
 #include "store/strings.h"
 
 #define NAME_BYTES 56
 #define NAME_TAIL_BYTES 20
+#define PATH_TAIL_BYTES 42
+#define COMMAND_BYTES ((size_t)64)
 #define PROCESS_BYTES 28
 #define STACK_BYTES_A_NAME 20
 #define RIVAL_LEAST_DIVISOR 50 /* A rival is named if it had more than this fraction of a wait. */
@@ -116,14 +120,20 @@ struct phrase phrase_for_shell(struct text text) {
     return needs_quotes ? phrase_format("'%s'", inner.text) : plain;
 }
 
-/* Paths differ at their ends and C++ names at both, so a long name loses its middle. */
+/* A long C++ name first loses its lists. Paths differ at their ends, so what is still long loses its middle.
+ */
 struct phrase phrase_name(struct text name) {
     if (!name.length)
         return phrase_format("(unnamed)");
     struct buffer buffer = LOCAL_BUFFER;
+    char shortened[CXX_NAME_BYTES];
+    if (name.length > NAME_BYTES)
+        name = cxx_name_shorten(name, NAME_BYTES, shortened);
     if (name.length > NAME_BYTES) {
-        size_t head = NAME_BYTES - NAME_TAIL_BYTES - 3;
-        size_t tail = name.length - NAME_TAIL_BYTES;
+        const bool is_path = memchr(name.data, '/', name.length) && !memchr(name.data, ' ', name.length);
+        const size_t tail_bytes = is_path ? PATH_TAIL_BYTES : NAME_TAIL_BYTES;
+        size_t head = NAME_BYTES - tail_bytes - 3;
+        size_t tail = name.length - tail_bytes;
         while (head && continues_character(name.data[head]))
             head--;
         while (tail < name.length && continues_character(name.data[tail]))
@@ -282,14 +292,51 @@ struct phrase phrase_source_line(const struct store *store, uint32_t frame) {
     return line > 0 ? phrase_format("%s:%" PRId64, file.text, line) : file;
 }
 
-struct phrase phrase_wait_site(const struct store *store, uint32_t sample) {
-    const struct wait_site site = wait_site_of(store, sample);
-    if (!site.call.length)
-        return phrase_function(store, site.caller);
-    struct phrase words = phrase_name(site.call);
-    if (site.object.length)
-        words = phrase_format("%s of %s", words.text, phrase_name(site.object).text);
-    return site.caller == NO_ROW
-               ? words
-               : phrase_format("%s, called from %s", words.text, phrase_function(store, site.caller).text);
+struct phrase phrase_wait_site(const struct store *store, const struct wait_site *site,
+                               const char *after_object) {
+    const bool has_caller = site->caller != NO_ROW && callsite_kind(store, site->caller) != FRAME_OF_SYSTEM;
+    if (!site->call.length)
+        return has_caller ? phrase_function(store, site->caller) : phrase_format("a call that was not seen");
+    struct phrase words = phrase_name(site->call);
+    if (site->object.length) {
+        const bool is_file = !site->object_kind.length || text_equal(site->object_kind, TEXT("file"));
+        words = phrase_format("%s %s %s%s", words.text, is_file ? "of" : "on", phrase_name(site->object).text,
+                              after_object);
+    }
+    return has_caller
+               ? phrase_format("%s, called from %s", words.text, phrase_function(store, site->caller).text)
+               : words;
+}
+
+struct phrase phrase_signal(int64_t number) {
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM",
+        [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
+    if ((uint64_t)number < COUNT_OF(names) && names[number])
+        return phrase_format("%s (signal %" PRId64 ")", names[number], number);
+    return number == CELL_NULL ? phrase_format("a signal") : phrase_format("signal %" PRId64, number);
+}
+
+struct phrase phrase_command(struct text command) {
+    struct buffer line = LOCAL_BUFFER;
+    size_t at = 0;
+    for (; at < command.length && (line.length < COMMAND_BYTES || continues_character(command.data[at])) &&
+           line.length < 2 * COMMAND_BYTES;
+         at++) {
+        const char c = command.data[at];
+        if (!isspace((unsigned char)c))
+            buffer_add_char(&line, (char)(c == '`' ? '\'' : c));
+        else if (line.length && line.data[line.length - 1] != ' ')
+            buffer_add_char(&line, ' ');
+    }
+    line.length -= line.length && line.data[line.length - 1] == ' ';
+    return phrase_format("\"%s%s\"", phrase_text(buffer_text(&line)).text, at < command.length ? "..." : "");
+}
+
+struct phrase phrase_weight(int64_t weight, struct text unit) {
+    if (text_equal(unit, TEXT("nanoseconds")))
+        return phrase_duration(weight);
+    return phrase_quantity((double)weight, text_equal(unit, TEXT("count")) ? TEXT("") : unit);
 }

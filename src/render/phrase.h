@@ -4,6 +4,7 @@
 #define RENDER_PHRASE_H
 
 #include "analysis/rivals.h"
+#include "analysis/waits.h"
 #include "store/store.h"
 
 struct phrase {
@@ -53,7 +54,14 @@ struct phrase phrase_function(const struct store *store, uint32_t callsite);
 struct phrase phrase_function_in_context(const struct store *store, uint32_t callsite);
 /* "parse.c:120", or nothing. */
 struct phrase phrase_source_line(const struct store *store, uint32_t frame);
-/* For a sample of a blocked thread: "fsync of /data/log, called from checkpoint". */
-struct phrase phrase_wait_site(const struct store *store, uint32_t sample);
+/* "fsync of /data/log, called from checkpoint". `after_object` follows the object. */
+struct phrase phrase_wait_site(const struct store *store, const struct wait_site *site,
+                               const char *after_object);
+/* "SIGSEGV (signal 11)". */
+struct phrase phrase_signal(int64_t number);
+/* A command line in double quotes, on one line. */
+struct phrase phrase_command(struct text command);
+/* A sum of samples in their unit. */
+struct phrase phrase_weight(int64_t weight, struct text unit);
 
 #endif

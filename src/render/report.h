@@ -7,6 +7,7 @@
 
 /* The text shortens its lists until it fits that many lines, if it can. */
 #define REPORT_SCREEN_LINES 48
+#define REPORT_USUAL_TOP 10
 
 /* With `fit`, `top` is only the most that a list may have. `trace` is how a command would name the trace. */
 void report_render_text(const struct store *store, const struct report *report, size_t top, bool fit,

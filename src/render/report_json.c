@@ -1,28 +1,11 @@
 /* A report as JSON, in the shape that docs/guides/report.md gives. */
-#include "render/json_parts.h"
-#include "render/report.h"
+#include "render/report_json.h"
+
+#include "render/tail.h"
+#include "render/why.h"
 #include "store/args.h"
 
-struct writer {
-    struct buffer *out;
-    const struct store *store;
-    const struct report *report;
-};
-
-/* Writes the members of one item of a list. */
-typedef void item_writer(const struct writer *writer, size_t index);
-
-static void put_list(const struct writer *writer, const char *name, size_t count, item_writer *put_item) {
-    json_put_open(writer->out, name, '[');
-    for (size_t i = 0; i < count; i++) {
-        json_put_open(writer->out, NULL, '{');
-        put_item(writer, i);
-        json_put_close(writer->out, '}');
-    }
-    json_put_close(writer->out, ']');
-}
-
-static void put_ending(const struct writer *writer, size_t index) {
+static void put_ending(const struct report_writer *writer, size_t index) {
     const struct report_ending *ending = &writer->report->endings.items[index];
     json_put_text(writer->out, "file", store_text(writer->store, TABLE_FILE, FILE_NAME, ending->file));
     json_put_text(writer->out, "how", ending->how);
@@ -32,7 +15,7 @@ static void put_ending(const struct writer *writer, size_t index) {
     json_put_text(writer->out, "trigger", ending->trigger);
 }
 
-static void put_open_stack(const struct writer *writer, size_t index) {
+static void put_open_stack(const struct report_writer *writer, size_t index) {
     const struct report_position *position = &writer->report->positions.items[index];
     json_put_thread(writer->out, "thread", writer->store, position->utid);
     json_put_int(writer->out, "track_id", position->track);
@@ -44,7 +27,7 @@ static void put_open_stack(const struct writer *writer, size_t index) {
     json_put_slice(writer->out, "last", writer->store, position->open ? NO_ROW : position->slice);
 }
 
-static void put_summary(const struct writer *writer, const struct summary_row *row) {
+static void put_summary(const struct report_writer *writer, const struct summary_row *row) {
     json_put_label(writer->out, writer->store, row->label);
     json_put_int(writer->out, "count", row->count);
     json_put_int(writer->out, "total_dur", row->total_dur);
@@ -57,33 +40,35 @@ static void put_summary(const struct writer *writer, const struct summary_row *r
     json_put_int(writer->out, "slowest_slice_id", row->slowest);
 }
 
-static void put_name(const struct writer *writer, size_t index) {
+static void put_name(const struct report_writer *writer, size_t index) {
     put_summary(writer, &writer->report->names.rows.items[index]);
 }
 
-static void put_span(const struct writer *writer, size_t index) {
+static void put_span(const struct report_writer *writer, size_t index) {
     put_summary(writer, &writer->report->spans.rows.items[index]);
 }
 
-static void put_split(const struct writer *writer, size_t index) {
+static void put_split(const struct report_writer *writer, size_t index) {
     const struct summary_row *row = &writer->report->split.rows.items[index];
     json_put_argument(writer->out, "value", writer->store,
                       report_split_argument(writer->store, writer->report, row));
     put_summary(writer, row);
 }
 
-static void put_category(const struct writer *writer, size_t index) {
+static void put_category(const struct report_writer *writer, size_t index) {
     const struct summary_row *row = &writer->report->categories.items[index];
     json_put_text(writer->out, "category",
                   store_text(writer->store, TABLE_LABEL, LABEL_CATEGORY, row->label));
     json_put_int(writer->out, "self_dur", row->self_dur);
 }
 
-static void put_thread(const struct writer *writer, size_t index) {
+static void put_thread(const struct report_writer *writer, size_t index) {
     const struct report_thread *thread = &writer->report->threads.items[index];
     json_put_thread(writer->out, "thread", writer->store, thread->utid);
     json_put_int(writer->out, "track_id", cell_of_row(thread->track));
     json_put_int(writer->out, "self_dur", thread->self_dur);
+    json_put_int(writer->out, "cpu_dur",
+                 writer->report->cpu_source == CPU_UNKNOWN ? CELL_NULL : thread->cpu_dur);
     json_put_open(writer->out, "heaviest", '[');
     for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
         json_put_open(writer->out, NULL, '{');
@@ -94,7 +79,7 @@ static void put_thread(const struct writer *writer, size_t index) {
     json_put_close(writer->out, ']');
 }
 
-static void put_outlier(const struct writer *writer, size_t index) {
+static void put_outlier(const struct report_writer *writer, size_t index) {
     const struct report_outlier *outlier = &writer->report->outliers.items[index];
     const struct store *store = writer->store;
     struct buffer *out = writer->out;
@@ -135,7 +120,7 @@ static void put_spread(struct buffer *out, const char *name, const struct report
     json_put_close(out, '}');
 }
 
-static void put_tasks(const struct writer *writer, size_t index) {
+static void put_tasks(const struct report_writer *writer, size_t index) {
     const struct report_tasks *tasks = &writer->report->tasks.items[index];
     json_put_text(writer->out, "name", store_text(writer->store, TABLE_TASK, TASK_NAME, tasks->first));
     json_put_int(writer->out, "priority", store_get(writer->store, TABLE_TASK, TASK_PRIORITY, tasks->first));
@@ -144,24 +129,70 @@ static void put_tasks(const struct writer *writer, size_t index) {
     put_spread(writer->out, "run", &tasks->run);
 }
 
-static void put_core(const struct writer *writer, size_t index) {
+static void put_core(const struct report_writer *writer, size_t index) {
     const struct report_cpu_use *use = &writer->report->cores.items[index];
     json_put_int(writer->out, "cpu", store_get(writer->store, TABLE_CPU, CPU_CPU, use->id));
     json_put_int(writer->out, "dur", use->dur);
 }
 
-static void put_cpu_thread(const struct writer *writer, size_t index) {
+static void put_cpu_thread(const struct report_writer *writer, size_t index) {
     const struct report_cpu_use *use = &writer->report->cpu_threads.items[index];
     json_put_thread(writer->out, "thread", writer->store, use->id);
     json_put_int(writer->out, "dur", use->dur);
+    json_put_bool(writer->out, "outside_command", writer->report->of_command.count && !use->of_command);
 }
 
-static void put_cpu_name(const struct writer *writer, size_t index) {
-    json_put_label(writer->out, writer->store, writer->report->cpu_names.items[index].label);
-    json_put_int(writer->out, "dur", writer->report->cpu_names.items[index].self_dur);
+static void put_cpu_name(const struct report_writer *writer, size_t index) {
+    const struct report_cpu_name *name = &writer->report->cpu_names.items[index];
+    json_put_label(writer->out, writer->store, writer->report->names.rows.items[name->row].label);
+    json_put_int(writer->out, "dur", name->dur);
 }
 
-static void put_cpu_wait(const struct writer *writer, size_t index) {
+static void put_groups(const struct report_writer *writer, size_t top) {
+    const struct report *report = writer->report;
+    json_put_open(writer->out, "name_groups", '[');
+    for (size_t i = 0, shown = 0; i < report->groups.rows.count && shown < top; i++) {
+        const struct summary_row *row = &report->groups.rows.items[i];
+        const struct name_pattern *pattern = name_patterns_of(&report->patterns, row->label);
+        if (!pattern)
+            continue;
+        json_put_open(writer->out, NULL, '{');
+        json_put_text(writer->out, "pattern",
+                      name_patterns_text(&report->patterns, writer->store, row->label));
+        json_put_int(writer->out, "names", pattern->names);
+        put_summary(writer, row);
+        json_put_close(writer->out, '}');
+        shown++;
+    }
+    json_put_close(writer->out, ']');
+}
+
+static void put_tail(const struct report_writer *writer, size_t index) {
+    const struct report_tail *tail = &writer->report->tails.items[index];
+    tail_put_members(writer->out, writer->store, &tail->tail,
+                     name_patterns_text(&writer->report->patterns, writer->store, tail->label),
+                     REPORT_USUAL_TOP);
+}
+
+static void put_lead(const struct report_writer *writer, size_t index) {
+    const struct report_lead *lead = &writer->report->leads.items[index];
+    json_put_text(writer->out, "kind", lead->package.length ? TEXT("app_start") : TEXT("slow_frames"));
+    json_put_text(writer->out, "package", lead->package);
+    json_put_int(writer->out, "frames", lead->package.length ? CELL_NULL : lead->frames);
+    json_put_int(writer->out, "slow_frames", lead->package.length ? CELL_NULL : lead->slow_frames);
+    json_put_slice(writer->out, "slice", writer->store, lead->why.subject.slice);
+    json_put_thread(writer->out, "thread", writer->store, lead->why.origin.utid);
+    json_put_open(writer->out, "causes", '[');
+    for (size_t i = 0; i < MIN(lead->why.causes.list.count, REPORT_USUAL_TOP); i++) {
+        json_put_open(writer->out, NULL, '{');
+        json_put_int(writer->out, "dur", lead->why.causes.list.items[i].dur);
+        why_put_cause(writer->out, writer->store, &lead->why.causes.list.items[i]);
+        json_put_close(writer->out, '}');
+    }
+    json_put_close(writer->out, ']');
+}
+
+static void put_cpu_wait(const struct report_writer *writer, size_t index) {
     const struct report_cpu_wait *wait = &writer->report->cpu_waits.items[index];
     json_put_thread(writer->out, "thread", writer->store, wait->utid);
     json_put_int(writer->out, "ts", wait->ts);
@@ -170,7 +201,7 @@ static void put_cpu_wait(const struct writer *writer, size_t index) {
     json_put_rivals(writer->out, writer->store, &wait->rivals);
 }
 
-static void put_growth(const struct writer *writer, size_t index) {
+static void put_growth(const struct report_writer *writer, size_t index) {
     const struct report_growth *growth = &writer->report->growths.items[index];
     json_put_int(writer->out, "track_id", growth->track);
     json_put_text(writer->out, "name", store_text(writer->store, TABLE_TRACK, TRACK_NAME, growth->track));
@@ -181,7 +212,7 @@ static void put_growth(const struct writer *writer, size_t index) {
     json_put_int(writer->out, "dur", growth->dur);
 }
 
-static void put_loss(const struct writer *writer, size_t index) {
+static void put_loss(const struct report_writer *writer, size_t index) {
     const uint32_t row = writer->report->losses.items[index];
     json_put_text(writer->out, "name", store_text(writer->store, TABLE_STATS, STATS_NAME, row));
     json_put_int(writer->out, "value", store_get(writer->store, TABLE_STATS, STATS_VALUE, row));
@@ -191,7 +222,7 @@ static void put_loss(const struct writer *writer, size_t index) {
 
 void report_render_json(const struct store *store, const struct report *report, size_t top,
                         struct buffer *out) {
-    const struct writer writer = {out, store, report};
+    const struct report_writer writer = {out, store, report};
     json_put_open(out, NULL, '{');
     json_put_int(out, "version", 1);
     json_put_int(out, "start_ts", report->time.ts);
@@ -216,6 +247,11 @@ void report_render_json(const struct store *store, const struct report *report, 
     put_list(&writer, "cpu_names", MIN(report->cpu_names.count, top), put_cpu_name);
     put_list(&writer, "cpu_waits", report->cpu_waits.count, put_cpu_wait);
     put_list(&writer, "growing_counters", MIN(report->growths.count, top), put_growth);
+    json_put_text(out, "cpu_source", text_of(cpu_source_name(report->cpu_source)));
+    put_groups(&writer, top);
+    put_list(&writer, "tails", report->tails.count, put_tail);
+    put_list(&writer, "leads", report->leads.count, put_lead);
+    report_put_samples(&writer, top);
     json_put_close(out, '}');
     buffer_add_char(out, '\n');
 }

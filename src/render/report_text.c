@@ -1,9 +1,10 @@
 /* The sections of a report, on a document. Each gets a part of `top` rows. */
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 
 #include "render/report.h"
+#include "render/report_sheet.h"
+#include "render/tail.h"
 
 #define MIN_TOP 2
 #define MIN_NAMES_WHEN_FITTING 6
@@ -11,45 +12,13 @@
 #define CORES_A_LINE 8
 #define CLUE_LINE_BYTES 100
 
-struct sheet {
-    struct document *document;
-    const struct store *store;
-    const struct report *report;
-    size_t top;
-};
-
-static size_t half_of_top(const struct sheet *sheet) {
-    return (sheet->top + 1) / 2;
-}
-
-static size_t third_of_top(const struct sheet *sheet) {
-    return (sheet->top + 2) / 3;
-}
-
-/* For a heading: " (5 of 12)", or nothing if all are shown. */
-static struct phrase shown_of(size_t shown, size_t count) {
-    return shown < count ? phrase_format(" (%zu of %s)", shown, phrase_count((int64_t)count).text)
-                         : (struct phrase){""};
-}
-
-static struct phrase signal_name(int64_t number) {
-    static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
-        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
-        [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM",
-        [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGSYS] = "SIGSYS"};
-    if ((uint64_t)number < COUNT_OF(names) && names[number])
-        return phrase_format("%s (signal %" PRId64 ")", names[number], number);
-    return number == CELL_NULL ? phrase_format("a signal") : phrase_format("signal %" PRId64, number);
-}
-
 static struct phrase how_it_ended(const struct report_ending *ending) {
     if (text_equal(ending->how, TEXT("exited")))
         return ending->exit_code == CELL_NULL
                    ? phrase_format("exited")
                    : phrase_format("exited with status %" PRId64, ending->exit_code);
     if (text_equal(ending->how, TEXT("signal")))
-        return phrase_format("was killed by %s", signal_name(ending->exit_signal).text);
+        return phrase_format("was killed by %s", phrase_signal(ending->exit_signal).text);
     if (text_equal(ending->how, TEXT("snapshot")))
         return phrase_format("was still running when this snapshot was taken");
     if (text_equal(ending->how, TEXT("trigger")))
@@ -60,19 +29,33 @@ static struct phrase how_it_ended(const struct report_ending *ending) {
     return phrase_format("did not end its recording: it crashed, was killed or is still running");
 }
 
-static void add_overview(const struct sheet *sheet) {
+static bool ended_in_crash(const struct sheet *sheet, const struct report_ending *ending) {
+    for (size_t i = 0; i < sheet->report->crashes.count; i++) {
+        const struct report_crash *crash = &sheet->report->crashes.items[i];
+        if (crash->ended_run &&
+            store_get_row(sheet->store, TABLE_SAMPLE, SAMPLE_FILE_ID, crash->sample) == ending->file)
+            return true;
+    }
+    return false;
+}
+
+static void add_endings(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     const struct store *store = sheet->store;
     for (size_t i = 0; i < MIN(report->endings.count, sheet->top); i++) {
         const struct report_ending *ending = &report->endings.items[i];
         const struct phrase file = phrase_name(store_text(store, TABLE_FILE, FILE_NAME, ending->file));
-        const struct phrase who = ending->command.length
-                                      ? phrase_format("`%s`", phrase_name(ending->command).text)
-                                      : phrase_format("The program");
+        const struct phrase who =
+            ending->command.length ? phrase_command(ending->command) : phrase_format("The program");
         const bool several = store_rows(store, TABLE_FILE) > 1;
-        document_line(sheet->document, "%s%s%s %s.", several ? file.text : "", several ? ": " : "", who.text,
-                      how_it_ended(ending).text);
+        if (!ended_in_crash(sheet, ending))
+            document_line(sheet->document, "%s%s%s %s.", several ? file.text : "", several ? ": " : "",
+                          who.text, how_it_ended(ending).text);
     }
+}
+
+static void add_overview(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
     int64_t slices = report->slices;
     int64_t threads = 0;
     for (size_t i = 0; i < report->spans.rows.count; i++)
@@ -85,22 +68,34 @@ static void add_overview(const struct sheet *sheet) {
                                      ? phrase_format(", leaving out %s that the producer added",
                                                      phrase_counted(report->totals_left_out, "total").text)
                                      : (struct phrase){""};
-    document_line(sheet->document, "%s %s%s in %s%s.",
-                  report->filtered ? "The filter keeps" : "The trace has",
-                  slices ? phrase_counted(slices, "slice").text : "no slices", on.text,
-                  phrase_duration(interval_length(report->time)).text, totals.text);
+    if (report->crashes.count && sheet->document->style == DOCUMENT_TEXT)
+        buffer_add_char(sheet->document->out, '\n');
+    sheet_add_profile_overview(sheet);
+    if (slices || (!report->profile.samples && !report->waits.dur))
+        document_line(sheet->document, "%s %s%s in %s%s.",
+                      report->filtered ? "The filter keeps" : "The trace has",
+                      slices ? phrase_counted(slices, "slice").text : "no slices", on.text,
+                      phrase_duration(interval_length(report->time)).text, totals.text);
 }
 
 static struct phrase describe_position(const struct store *store, const struct report_position *position,
                                        int names) {
-    const struct phrase stack = phrase_stack(store, position->slice, NO_ROW, names);
     if (!position->open)
-        return phrase_format("nothing open; last in %s", stack.text);
+        return phrase_format("nothing open; last in %s",
+                             phrase_stack(store, position->slice, NO_ROW, names).text);
     uint32_t described = position->slice; /* The innermost with arguments says which request it was. */
-    while (slice_parent(store, described) != NO_ROW &&
-           store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, described) == CELL_NULL)
+    int below = 0;
+    for (; slice_parent(store, described) != NO_ROW &&
+           store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, described) == CELL_NULL;
+         below++)
         described = slice_parent(store, described);
-    return phrase_format("%s%s", stack.text, phrase_arguments(store, described, 3).text);
+    const struct phrase arguments = phrase_arguments(store, described, 3);
+    if (!below || !arguments.text[0])
+        return phrase_format("%s%s", phrase_stack(store, position->slice, NO_ROW, names).text,
+                             arguments.text);
+    return phrase_format("%s%s > %s", phrase_stack(store, described, NO_ROW, MAX(names - below, 1)).text,
+                         arguments.text,
+                         phrase_stack(store, position->slice, described, MAX(names - 1, 2)).text);
 }
 
 static void add_positions(const struct sheet *sheet) {
@@ -139,123 +134,6 @@ static void add_losses(const struct sheet *sheet) {
                       phrase_count(store_get(sheet->store, TABLE_STATS, STATS_VALUE, row)).text,
                       phrase_text(description).text);
     }
-}
-
-/* The name, and its category if another of the rows shown has the same name. */
-static struct phrase distinct_name(const struct store *store, const struct summary_row *rows, size_t shown,
-                                   size_t at) {
-    const int64_t name = store_get(store, TABLE_LABEL, LABEL_NAME, rows[at].label);
-    const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, rows[at].label);
-    for (size_t i = 0; i < shown && category.length; i++) {
-        if (i != at && store_get(store, TABLE_LABEL, LABEL_NAME, rows[i].label) == name)
-            return phrase_format("%s [%s]", phrase_label(store, rows[at].label).text,
-                                 phrase_name(category).text);
-    }
-    return phrase_label(store, rows[at].label);
-}
-
-static void add_summary(const struct sheet *sheet, const struct name_summary *summary, size_t top,
-                        bool of_work) {
-    size_t shown = MIN(summary->rows.count, top);
-    while (!of_work && shown && !summary->rows.items[shown - 1].total_dur)
-        shown--;
-    if (!shown)
-        return;
-    document_heading(sheet->document, "%s%s", of_work ? "Self time by name" : "Spans outside threads",
-                     shown_of(shown, summary->rows.count).text);
-    document_table(sheet->document, of_work ? "rrrrrrrrl" : "rrrrrrrl",
-                   of_work ? "Share|Self|Total|Count|p50|p90|p99|Max|Name"
-                           : "Self|Total|Count|p50|p90|p99|Max|Name");
-    for (size_t i = 0; i < shown; i++) {
-        const struct summary_row *row = &summary->rows.items[i];
-        document_link(sheet->document, "slice", row->slowest);
-        if (of_work)
-            document_cell(sheet->document,
-                          phrase_share((double)row->self_dur, (double)sheet->report->self_dur));
-        document_cell(sheet->document, phrase_duration(row->self_dur));
-        document_cell(sheet->document, phrase_duration(row->total_dur));
-        document_cell(sheet->document, phrase_count(row->count));
-        const int64_t durs[] = {row->p50_dur, row->p90_dur, row->p99_dur, row->max_dur};
-        for (size_t column = 0; column < COUNT_OF(durs); column++)
-            document_cell(sheet->document, phrase_duration(durs[column]));
-        document_cell(sheet->document, distinct_name(sheet->store, summary->rows.items, shown, i));
-    }
-    document_table_end(sheet->document);
-}
-
-static void add_categories(const struct sheet *sheet) {
-    const struct report *report = sheet->report;
-    struct phrase list = {""};
-    for (size_t i = 0; i < report->categories.count && strlen(list.text) < 72; i++) {
-        const struct summary_row *row = &report->categories.items[i];
-        list =
-            phrase_format("%s%s%s %s", list.text, i ? ", " : "",
-                          phrase_name(store_text(sheet->store, TABLE_LABEL, LABEL_CATEGORY, row->label)).text,
-                          phrase_share((double)row->self_dur, (double)report->self_dur).text);
-    }
-    if (report->categories.count > 1)
-        document_item(sheet->document, "By category: %s", list.text);
-}
-
-static void add_split(const struct sheet *sheet) {
-    const struct report *report = sheet->report;
-    const size_t shown = MIN(report->split.rows.count, 2 * sheet->top);
-    if (!report->split_key)
-        return;
-    document_heading(
-        sheet->document, shown ? "Total time by name and %s%s" : "No slice has the argument %s%s",
-        phrase_name(text_of(report->split_key)).text, shown_of(shown, report->split.rows.count).text);
-    if (!shown)
-        return;
-    document_table(sheet->document, "rrrrrrll", "Total|Self|Count|p50|Max|Slowest|Name|Value");
-    for (size_t i = 0; i < shown; i++) {
-        const struct summary_row *row = &report->split.rows.items[i];
-        document_link(sheet->document, "slice", row->slowest);
-        document_cell(sheet->document, phrase_duration(row->total_dur));
-        document_cell(sheet->document, phrase_duration(row->self_dur));
-        document_cell(sheet->document, phrase_count(row->count));
-        document_cell(sheet->document, phrase_duration(row->p50_dur));
-        document_cell(sheet->document, phrase_duration(row->max_dur));
-        document_cell(sheet->document, phrase_format("%" PRIu32, row->slowest));
-        document_cell(sheet->document, phrase_label(sheet->store, row->label));
-        document_cell(sheet->document,
-                      phrase_argument_value(sheet->store, report_split_argument(sheet->store, report, row)));
-    }
-    document_table_end(sheet->document);
-}
-
-static struct phrase heaviest_names(const struct store *store, const struct report_thread *thread) {
-    struct phrase list = {""};
-    for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
-        const struct phrase longer = phrase_format(
-            "%s%s%s %s", list.text, i ? ", " : "", phrase_label(store, thread->heaviest[i].label).text,
-            phrase_share((double)thread->heaviest[i].self_dur, (double)thread->self_dur).text);
-        if (i && strlen(longer.text) > 64)
-            break;
-        list = longer;
-    }
-    return list;
-}
-
-static void add_threads(const struct sheet *sheet) {
-    const struct report *report = sheet->report;
-    const size_t shown = report->self_dur ? MIN(report->threads.count, half_of_top(sheet)) : 0;
-    if (!shown)
-        return;
-    document_heading(sheet->document, "Self time by %s%s",
-                     report->threads.items[0].utid == NO_ROW ? "track" : "thread",
-                     shown_of(shown, report->threads.count).text);
-    document_table(sheet->document, "rrll", "Share|Self|Where|Mostly in");
-    for (size_t i = 0; i < shown; i++) {
-        const struct report_thread *thread = &report->threads.items[i];
-        document_link(sheet->document, thread->utid == NO_ROW ? "track" : "thread",
-                      thread->utid == NO_ROW ? thread->track : thread->utid);
-        document_cell(sheet->document, phrase_share((double)thread->self_dur, (double)report->self_dur));
-        document_cell(sheet->document, phrase_duration(thread->self_dur));
-        document_cell(sheet->document, phrase_place(sheet->store, thread->utid, thread->track, true));
-        document_cell(sheet->document, heaviest_names(sheet->store, thread));
-    }
-    document_table_end(sheet->document);
 }
 
 static struct phrase describe_inside(const struct store *store, const struct report_outlier *outlier) {
@@ -324,13 +202,26 @@ static void add_outliers(const struct sheet *sheet) {
         const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, name->slowest);
         const uint32_t utid = store_get_row(store, TABLE_TRACK, TRACK_UTID, track);
         document_item(sheet->document, "%s%s %s %s, against a median of %s: slice %" PRIu32 "%s%s",
-                      phrase_label(store, name->label).text,
+                      phrase_stack(store, name->slowest, NO_ROW, 1).text,
                       outlier->argument == NO_ROW ? phrase_arguments(store, name->slowest, 1).text : "",
                       store_get(store, TABLE_SLICE, SLICE_DUR, name->slowest) < 0 ? "was open for" : "took",
                       phrase_duration(name->max_dur).text, phrase_duration(name->p50_dur).text, name->slowest,
                       utid == NO_ROW ? "" : " on ", utid == NO_ROW ? "" : phrase_thread(store, utid).text);
         add_differences(sheet, outlier);
     }
+}
+
+static struct text tail_name(const struct store *store, const struct report *report, size_t index) {
+    return name_patterns_text(&report->patterns, store, report->tails.items[index].label);
+}
+
+static void add_tails(const struct sheet *sheet) {
+    const size_t shown = MIN(sheet->report->tails.count, third_of_top(sheet));
+    if (shown)
+        document_heading(sheet->document, "Tails: what makes the slowest 1%% slow");
+    for (size_t i = 0; i < shown; i++)
+        tail_add_summary(sheet->document, sheet->store, &sheet->report->tails.items[i].tail,
+                         tail_name(sheet->store, sheet->report, i));
 }
 
 static void add_tasks(const struct sheet *sheet) {
@@ -372,38 +263,40 @@ static void add_cores(const struct sheet *sheet) {
     }
 }
 
-static void add_cpu_names(const struct sheet *sheet) {
+static void add_cpu_thread(const struct sheet *sheet, const struct report_cpu_use *use) {
+    const bool is_outside = sheet->report->of_command.count && !use->of_command;
+    document_link(sheet->document, "thread", use->id);
+    document_cell(sheet->document,
+                  phrase_share((double)use->dur, (double)interval_length(sheet->report->time)));
+    document_cell(sheet->document, phrase_duration(use->dur));
+    document_cell(sheet->document, phrase_format("%s%s", phrase_thread_fully(sheet->store, use->id).text,
+                                                 is_outside ? ", outside the command" : ""));
+}
+
+/* The command's threads come first, but the busiest of the others is always shown. */
+static void add_cpu_threads(const struct sheet *sheet, size_t top) {
     const struct report *report = sheet->report;
-    for (size_t next = 0, lines = 0; next < report->cpu_names.count && lines < third_of_top(sheet); lines++) {
-        struct phrase line = phrase_format("%s", lines ? " " : "Self time on a CPU, roughly:");
-        for (const size_t first = next; next < report->cpu_names.count && strlen(line.text) < 72; next++) {
-            const struct summary_row *name = &report->cpu_names.items[next];
-            line = phrase_format("%s%s %s %s", line.text, next > first ? "," : "",
-                                 phrase_label(sheet->store, name->label).text,
-                                 phrase_duration(name->self_dur).text);
-        }
-        document_item(sheet->document, "%s", line.text);
+    const struct report_cpu_use *uses = report->cpu_threads.items;
+    document_table(sheet->document, "rrl", "Of a core|CPU time|Thread");
+    for (size_t i = 0; i < report->cpu_threads.count; i++) {
+        if (i < top || (uses[i - 1].of_command && !uses[i].of_command))
+            add_cpu_thread(sheet, &uses[i]);
     }
+    document_table_end(sheet->document);
 }
 
 static void add_cpu_use(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    if (!report->cpu_threads.count)
-        return;
-    add_cores(sheet);
-    /* A trace without slices has the room for more. */
-    const size_t top = report->self_dur ? third_of_top(sheet) : sheet->top;
-    document_table(sheet->document, "rrl", "Of a core|CPU time|Thread");
-    for (size_t i = 0; i < MIN(report->cpu_threads.count, top); i++) {
-        const struct report_cpu_use *use = &report->cpu_threads.items[i];
-        document_link(sheet->document, "thread", use->id);
-        document_cell(sheet->document, phrase_share((double)use->dur, (double)interval_length(report->time)));
-        document_cell(sheet->document, phrase_duration(use->dur));
-        document_cell(sheet->document, phrase_thread_fully(sheet->store, use->id));
+    /* A trace with nothing else has the room for more. A profile has said who ran. */
+    const size_t top = report->self_dur || report->profile.samples ? third_of_top(sheet) : sheet->top;
+    if (report->cpu_threads.count && !(report->profile.samples && report->cores_partly_seen)) {
+        add_cores(sheet);
+        add_cpu_threads(sheet, top);
     }
-    document_table_end(sheet->document);
-    if (report->cpu_waits.count)
-        document_heading(sheet->document, "Worst waits for a CPU");
+    if (!report->cpu_waits.count ||
+        (report->profile.samples && report->runnable_dur < report->profile.weight / 10))
+        return;
+    document_heading(sheet->document, "Worst waits for a CPU");
     for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
         document_link_time(sheet->document, wait->ts, wait->dur);
@@ -450,7 +343,10 @@ static void add_growths(const struct sheet *sheet) {
 void report_add_headline(struct document *document, const struct store *store, const struct report *report,
                          size_t top) {
     const struct sheet sheet = {document, store, report, top};
+    add_endings(&sheet);
+    sheet_add_crashes(&sheet);
     add_overview(&sheet);
+    sheet_add_leads(&sheet);
     if (report->ended_badly)
         add_positions(&sheet);
     add_losses(&sheet);
@@ -459,18 +355,12 @@ void report_add_headline(struct document *document, const struct store *store, c
 void report_add_findings(struct document *document, const struct store *store, const struct report *report,
                          size_t names, size_t top) {
     const struct sheet sheet = {document, store, report, top};
-    add_split(&sheet);
-    add_summary(&sheet, &report->names, names, true);
-    add_categories(&sheet);
-    add_cpu_names(&sheet);
-    if (report->wrapped)
-        document_item(
-            document,
-            "The ring wrapped: a slice that outlived its early children has their time as its self time.");
-    add_threads(&sheet);
+    sheet_add_profile(&sheet, names);
+    sheet_add_names(&sheet, report->profile.samples ? top : names);
+    add_tails(&sheet);
     add_outliers(&sheet);
     add_tasks(&sheet);
-    add_summary(&sheet, &report->spans, third_of_top(&sheet), false);
+    sheet_add_spans(&sheet);
     add_cpu_use(&sheet);
     add_growths(&sheet);
     if (!report->ended_badly)
@@ -479,13 +369,31 @@ void report_add_findings(struct document *document, const struct store *store, c
 
 static void add_next_step(struct document *document, const struct store *store, const struct report *report,
                           const char *trace) {
+    const struct phrase path = phrase_for_shell(text_of(trace));
+    if (report->leads.count) {
+        document_heading(document, "Next: weft why %s %" PRIu32, path.text,
+                         report->leads.items[0].why.subject.slice);
+        return;
+    }
+    if (report->tails.count) {
+        document_heading(document, "Next: weft why %s --tail %s", path.text,
+                         phrase_for_shell(tail_name(store, report, 0)).text);
+        return;
+    }
+    if (!report->outliers.count) {
+        if (report->profile.samples || report->waits.dur)
+            document_heading(document,
+                             "Next: weft view %s, or flame graphs with weft report %s -o report.html",
+                             path.text, path.text);
+        return;
+    }
     const uint32_t slice = report->outliers.items[0].name.slowest;
     const struct rows args = store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
     const struct text key = arg_bare_key(store_text(store, TABLE_ARG, ARG_KEY, args.first));
     const bool splits =
-        !report->split_key && args.first < args.end && args_get(store, args.first).type == ARG_STRING;
-    document_heading(document, "Next: weft why %s %" PRIu32 "%s%s", phrase_for_shell(text_of(trace)).text,
-                     slice, splits ? ", or split this report with --by " : "",
+        !report->options.split_key && args.first < args.end && args_get(store, args.first).type == ARG_STRING;
+    document_heading(document, "Next: weft why %s %" PRIu32 "%s%s", path.text, slice,
+                     splits ? ", or split this report with --by " : "",
                      splits ? phrase_for_shell(key).text : "");
 }
 
@@ -503,7 +411,7 @@ void report_render_text(const struct store *store, const struct report *report, 
         out->length = 0;
         report_add_headline(&document, store, report, top);
         report_add_findings(&document, store, report, fit ? MAX(top, MIN_NAMES_WHEN_FITTING) : top, top);
-        if (trace && report->outliers.count)
+        if (trace)
             add_next_step(&document, store, report, trace);
     } while (fit && top-- > MIN_TOP && lines_in(buffer_text(out)) > REPORT_SCREEN_LINES);
 }

@@ -76,7 +76,7 @@ static void add_parts(struct document *document, const struct store *store, cons
         {"running outside slices", "running in slices", "waiting for a CPU", "blocked"},
         {"in the slice itself, running or waiting", "in its children, running or waiting"},
         {"outside slices, running or waiting", "in slices, running or waiting"}};
-    const bool is_stretch = why->subject.slice == NO_ROW;
+    const bool is_stretch = why->origin.slice == NO_ROW;
     int64_t assumed[WHY_PARTS] = {0};
     for (size_t i = 0; i < why->causes.list.count; i++) {
         const struct why_cause *cause = &why->causes.list.items[i];
@@ -162,7 +162,11 @@ static void add_slice(struct document *document, const struct store *store, cons
     document_line(document, "Slice %" PRIu32 " on %s, from %s into the trace.", subject.slice,
                   phrase_place(store, subject.utid, subject.track, true).text,
                   phrase_moment(store, why->ts).text);
-    if (why->origin.slice != subject.slice)
+    if (why->origin.slice == NO_ROW)
+        document_line(document,
+                      "It marks an app's start, which is taken to be the work of its main thread, %s.",
+                      phrase_thread_fully(store, why->origin.utid).text);
+    else if (why->origin.slice != subject.slice)
         document_line(document,
                       "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
                       phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,

@@ -18,8 +18,9 @@ static struct phrase in_slice(const struct store *store, const struct why_cause 
 static struct phrase in_wait_site(const struct store *store, uint32_t sample, struct phrase where) {
     if (sample == NO_ROW)
         return where;
-    return phrase_format(" in %s%s%s", phrase_wait_site(store, sample).text, where.text[0] ? "," : "",
-                         where.text);
+    const struct wait_site site = wait_site_of(store, sample);
+    return phrase_format("%s in %s%s%s", site.estimated ? ", probably" : "",
+                         phrase_wait_site(store, &site, "").text, where.text[0] ? "," : "", where.text);
 }
 
 static struct phrase name_own_step(const struct store *store, const struct why_cause *cause) {
@@ -42,7 +43,8 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
     static const char *const formats[] = {[WHY_LINK_WAKE] = "blocked%s, woken by %s",
                                           [WHY_LINK_FLOW] = "waiting%s for a flow from %s",
                                           [WHY_LINK_QUEUE] = "queued%s for %s",
-                                          [WHY_LINK_LOCK] = "blocked%s, on a mutex held by %s"};
+                                          [WHY_LINK_JOIN] = "blocked%s, until the end of %s",
+                                          [WHY_LINK_LOCK] = "blocked%s; the mutex was held by %s"};
     const struct why_wait *first = &cause->first_wait;
     const struct why_wait *last = &cause->last_wait;
     struct phrase words =

@@ -33,9 +33,10 @@ static weft_status answer_report(struct store *store, struct buffer *out) {
     const struct slice_filter filter = {.has_window = true, .start_ts = 5, .end_ts = INT64_MAX};
     struct report report;
     struct report_charts charts = {0};
-    weft_status status = report_make(store, &filter, 5, "rows", &report, NULL);
+    weft_status status =
+        report_make(store, &(struct report_options){filter, 5, .split_key = "rows"}, &report, NULL);
     if (status == WEFT_OK)
-        status = report_make_charts(store, &filter, &report, &charts, NULL);
+        status = report_make_charts(store, &report, &charts, NULL);
     if (status == WEFT_OK)
         report_render_html(store, &report, &charts, 5, out);
     report_free_charts(&charts);

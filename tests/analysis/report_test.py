@@ -133,7 +133,7 @@ class Report(weft_test.Case):
         lines = weft("report", trace).stdout.splitlines()
         self.assertIn("was killed by SIGKILL", lines[0])
         self.assertEqual(lines[3], "What each thread was inside at the end")
-        self.assertRegex(lines[5], r"server .* request > commit \(id=42\)$")
+        self.assertRegex(lines[5], r"server .* request \(id=42\) > commit$")
         self.assertRegex(lines[6], r"pool .* nothing open; last in Dispatch\[save\]$")
         tasks = json.loads(weft("report", trace, "--format", "json").stdout)["tasks"]
         found = [(t["name"], t["priority"], t["count"], t["queue"]["p90_dur"], t["run"]["p50_dur"]) for t in tasks]
@@ -147,7 +147,7 @@ class Report(weft_test.Case):
         text = weft("report", trace).stdout
         self.assertLessEqual(text.count("\n"), 48)
         self.assertIsNone(re.search("[\x00-\x09\x0b-\x1f]", text))
-        self.assertGreater(weft("report", trace, "--top", 40).stdout.count("\n"), 80)
+        self.assertGreater(weft("report", trace, "--top", 40, "--exact-names").stdout.count("\n"), 80)
         self.assertEqual(self.report(events)["names"][0]["name"], HOSTILE)
 
     def test_html_is_one_inert_file_with_charts(self) -> None:
@@ -156,7 +156,7 @@ class Report(weft_test.Case):
         tags = Tags(page.read_text()).tags
         self.assertFalse([tag for tag, attributes in tags if tag in ("script", "link") or "src" in attributes])
         widths = [a["style"] for _, a in tags if a.get("class") == "frame"]
-        self.assertCountEqual(widths, ["width:100%", "width:50.0000%", "width:50.0000%", "width:69.5652%"])
+        self.assertCountEqual(widths, ["width:100.0000%", "width:50.0000%", "width:50.0000%", "width:69.5652%"])
         self.assertEqual(sum(tag == "svg" for tag, _ in tags), 3)
         self.assertRegex(page.read_text(), "<title>19 from 100 us</title>.*<title>1 from ")
 

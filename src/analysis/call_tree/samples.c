@@ -89,3 +89,80 @@ bool callsite_weights_by_line(const struct callsite_weights *weights, struct ran
     }
     return ranking_sort(out);
 }
+
+/* What a call site's stack is like, worked out from its parent's. */
+struct stack_outline {
+    uint32_t own;  /* As callsite_own gives it. */
+    uint32_t node; /* Of its last telling frame, or NO_ROW. */
+    enum frame_kind kind, own_kind;
+};
+
+typedef VEC(struct stack_outline) outline_list;
+
+static bool outline_stacks(const struct store *store, outline_list *out) {
+    VEC(uint8_t) kinds = {0}; /* For each frame: its kind plus one. */
+    const uint32_t frames = store_rows(store, TABLE_FRAME);
+    const bool ok = scratch_make(out, store, store_rows(store, TABLE_CALLSITE)) &&
+                    scratch_make(&kinds, store, (size_t)frames + 1);
+    for (uint32_t callsite = 0; ok && callsite < out->count; callsite++) {
+        uint8_t *known = &kinds.items[MIN(callsite_frame(store, callsite), frames)];
+        if (!*known)
+            *known = (uint8_t)(callsite_kind(store, callsite) + 1);
+        const enum frame_kind kind = *known - 1;
+        const uint32_t parent = store_callsite_parent(store, callsite);
+        const bool is_own = parent == NO_ROW || kind >= out->items[parent].own_kind;
+        out->items[callsite] = (struct stack_outline){is_own ? callsite : out->items[parent].own, NO_ROW,
+                                                      kind, is_own ? kind : out->items[parent].own_kind};
+    }
+    vec_free(&kinds);
+    return ok;
+}
+
+static bool is_telling(const struct store *store, uint32_t callsite, const struct stack_outline *outline) {
+    if (outline->own_kind == FRAME_OF_SCRIPT)
+        return outline->kind == FRAME_OF_SCRIPT;
+    const struct text name = callsite_name(store, callsite);
+    return outline->kind >= FRAME_OF_LIBRARY && frame_name_without_address(name).length == name.length;
+}
+
+bool call_tree_of_telling_frames(const struct callsite_weights *weights, struct call_tree *out) {
+    const struct store *store = weights->store;
+    outline_list outlines = {0};
+    *out = call_tree_empty(store);
+    bool ok = outline_stacks(store, &outlines);
+    for (uint32_t callsite = 0; ok && callsite < outlines.count; callsite++) {
+        struct stack_outline *outline = &outlines.items[callsite];
+        const uint32_t parent = store_callsite_parent(store, callsite);
+        const bool starts_script = outline->kind == FRAME_OF_SCRIPT && parent != NO_ROW &&
+                                   outlines.items[parent].own_kind != FRAME_OF_SCRIPT;
+        outline->node = parent == NO_ROW || starts_script ? NO_ROW : outlines.items[parent].node;
+        const bool tells = is_telling(store, callsite, outline);
+        if (!tells && !weights->rows.items[callsite].count)
+            continue;
+        const uint32_t frame = callsite_frame(store, callsite);
+        uint32_t node;
+        ok = add_node(
+            out, outline->node,
+            call_tree_add_function(out, callsite_name(store, callsite), frame_binary(store, frame), frame),
+            weights->rows.items[callsite], &node);
+        if (tells)
+            outline->node = node;
+    }
+    call_tree_sum_totals(out);
+    vec_free(&outlines);
+    return ok;
+}
+
+bool callsite_weights_by_own_frame(const struct callsite_weights *weights, struct ranking *out) {
+    const struct store *store = weights->store;
+    outline_list outlines = {0};
+    const bool ok = outline_stacks(store, &outlines);
+    for (uint32_t callsite = 0; ok && callsite < outlines.count; callsite++) {
+        const uint32_t own = outlines.items[callsite].own;
+        if (weights->rows.items[callsite].weight)
+            ranking_add(out, callsite_function(store, callsite), callsite_function(store, own),
+                        weights->rows.items[callsite].weight, own);
+    }
+    vec_free(&outlines);
+    return ok && ranking_sort(out);
+}

@@ -43,7 +43,7 @@ static bool count_durations(const struct slice_scan *scan, const struct report *
     struct counter counter = {.scan = scan};
     const unsigned shards = slice_scan_shards(scan, 0);
     const bool ok =
-        tally_name_grouping_init(&counter.names, scan, NULL) &&
+        tally_name_grouping_init(&counter.names, scan, report_patterns(report)) &&
         scratch_make(&counter.histogram_of_group, scan->store, counter.names.grouping.count + 1) &&
         scratch_make(&counter.counts, scan->store, shards * CHART_HISTOGRAMS * CHART_BARS);
     out->histogram_count = ok ? MIN(report->names.rows.count, CHART_HISTOGRAMS) : 0;
@@ -63,12 +63,19 @@ static bool count_durations(const struct slice_scan *scan, const struct report *
     return ok;
 }
 
-weft_status report_make_charts(const struct store *store, const struct slice_filter *filter,
-                               const struct report *report, struct report_charts *out, weft_error *err) {
+weft_status report_make_charts(const struct store *store, const struct report *report,
+                               struct report_charts *out, weft_error *err) {
     *out = (struct report_charts){0};
+    if (report->waits.dur &&
+        !(call_tree_of_samples(
+              store, &(struct sample_query){.filter = &report->sample_filter, .kind = SAMPLE_KIND_WAIT},
+              &out->waits) &&
+          call_tree_sort(&out->waits, NULL)))
+        return analysis_status(store, false, err);
     if (!report->slices)
         return WEFT_OK;
-    struct slice_filter of_names = *filter;
+    struct slice_filter of_names = report->options.filter;
+    of_names.categories_left_out = report->categories_left_out;
     of_names.tracks = report->tracks.items;
     of_names.track_count = report->tracks.count;
     struct slice_scan scan;
@@ -81,4 +88,5 @@ weft_status report_make_charts(const struct store *store, const struct slice_fil
 
 void report_free_charts(struct report_charts *charts) {
     call_tree_free(&charts->slices);
+    call_tree_free(&charts->waits);
 }

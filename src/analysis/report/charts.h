@@ -10,13 +10,14 @@
 
 struct report_charts {
     struct call_tree slices; /* Sorted. */
+    struct call_tree waits;  /* Sorted. The tree of what ran is the report's own. */
     size_t histogram_count;  /* They are of the report's first names. */
     uint32_t histograms[CHART_HISTOGRAMS][CHART_BARS];
 };
 
 /* Free the charts even after a failure. */
-weft_status report_make_charts(const struct store *store, const struct slice_filter *filter,
-                               const struct report *report, struct report_charts *out, weft_error *err);
+weft_status report_make_charts(const struct store *store, const struct report *report,
+                               struct report_charts *out, weft_error *err);
 void report_free_charts(struct report_charts *charts);
 
 /* Bars divide a name's range of durations evenly on a logarithmic scale. This is where one begins. */

@@ -7,8 +7,17 @@ static int64_t dur_in_window(const struct report_maker *maker, int64_t ts, int64
     return MAX(overlap, 0);
 }
 
-bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_sched_visitor *visit,
-                        void *context) {
+/* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
+ * count. */
+static void add_run(const struct report *report, uint32_t utid, struct interval time) {
+    if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
+        struct report_cpu_use *thread = &report->cpu_threads.items[utid];
+        thread->dur = time_add(thread->dur, interval_length(time));
+        vec_last(&report->cores)->dur = time_add(vec_last(&report->cores)->dur, interval_length(time));
+    }
+}
+
+static void add_runs(const struct report_maker *maker, uint32_t ucpu) {
     const struct store *store = maker->store;
     const struct rows rows = store_cpu_sched(store, ucpu);
     int64_t times[SLICE_SCAN_ROWS];
@@ -20,25 +29,11 @@ bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_
         column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
         column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
         for (uint32_t i = 0; i < count; i++) {
-            const struct interval time = {times[i], time_end(store, times[i], durs[i])};
-            if (!visit(context, cell_to_row(utids[i]), interval_intersect(time, maker->report->time)))
-                return false;
+            const struct interval time = {times[i],
+                                          row_end_ts(store, TABLE_SCHED, first + i, times[i], durs[i])};
+            add_run(maker->report, cell_to_row(utids[i]), interval_intersect(time, maker->report->time));
         }
     }
-    return true;
-}
-
-/* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
- * count. */
-static bool add_run(void *context, uint32_t utid, struct interval time) {
-    struct report *report = context;
-    report->cores_partly_seen &= utid != 0; /* Whoever sees a CPU go idle sees all that it runs. */
-    if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
-        struct report_cpu_use *thread = &report->cpu_threads.items[utid];
-        thread->dur = time_add(thread->dur, interval_length(time));
-        vec_last(&report->cores)->dur = time_add(vec_last(&report->cores)->dur, interval_length(time));
-    }
-    return true;
 }
 
 /* Keeps the waits in order, the longest first, and at most `top` of them. */
@@ -55,7 +50,7 @@ static bool offer_wait(const struct report_maker *maker, struct report_cpu_wait 
 
 static bool read_waits(const struct report_maker *maker, uint32_t utid) {
     const struct store *store = maker->store;
-    const struct report *report = maker->report;
+    struct report *report = maker->report;
     const struct rows rows = store_thread_states(store, utid);
     int64_t durs[SLICE_SCAN_ROWS];
     for (uint32_t first = rows.first, count; first < rows.end; first += count) {
@@ -66,11 +61,13 @@ static bool read_waits(const struct report_maker *maker, uint32_t utid) {
              */
             const int64_t to_beat =
                 report->cpu_waits.count < maker->top ? 0 : vec_last(&report->cpu_waits)->dur;
-            if (durs[i] <= to_beat || timeline_activity_of(store, first + i) != ACTIVITY_RUNNABLE)
+            if (durs[i] <= (report->profile.samples ? 0 : to_beat) ||
+                timeline_activity_of(store, first + i) != ACTIVITY_RUNNABLE)
                 continue;
             const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
             const struct report_cpu_wait wait = {utid, NO_ROW, MAX(ts, report->time.ts),
                                                  dur_in_window(maker, ts, durs[i]), RIVALS_NONE};
+            report->runnable_dur = time_add(report->runnable_dur, report->profile.samples ? wait.dur : 0);
             if (wait.dur > to_beat && !offer_wait(maker, wait))
                 return false;
         }
@@ -105,22 +102,9 @@ static bool describe_waits(const struct report_maker *maker) {
 static int compare_uses(const void *left, const void *right) {
     const struct report_cpu_use *a = left;
     const struct report_cpu_use *b = right;
+    if ((a->of_command && a->dur) != (b->of_command && b->dur))
+        return a->of_command && a->dur ? -1 : 1;
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->id, b->id);
-}
-
-/* Whether some CPU's rows leave time out. The first rows are enough to tell. */
-static bool has_gaps(const struct store *store) {
-    for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
-        const struct rows rows = store_cpu_sched(store, ucpu);
-        for (uint32_t row = rows.first; row < MIN(rows.end, rows.first + SLICE_SCAN_ROWS); row++) {
-            const int64_t end_ts = time_end(store, store_get(store, TABLE_SCHED, SCHED_TS, row),
-                                            store_get(store, TABLE_SCHED, SCHED_DUR, row));
-            if (end_ts <
-                (row + 1 < rows.end ? store_get(store, TABLE_SCHED, SCHED_TS, row + 1) : store_end_ts(store)))
-                return true;
-        }
-    }
-    return false;
 }
 
 bool report_find_cpu_use(const struct report_maker *maker) {
@@ -134,15 +118,17 @@ bool report_find_cpu_use(const struct report_maker *maker) {
     for (uint32_t utid = 0; utid < threads; utid++) {
         const bool counts = utid != 0 && filter_keeps_thread(store, maker->filter, utid);
         report->cpu_threads.items[utid].id = counts ? utid : NO_ROW;
-        if (counts && !read_waits(maker, utid))
+        report->cpu_threads.items[utid].of_command = report_is_of_command(store, report, utid);
+        const bool waits_matter = !report->of_command.count || maker->filter->threads ||
+                                  maker->filter->processes || report->cpu_threads.items[utid].of_command;
+        if (counts && waits_matter && !read_waits(maker, utid))
             return false;
     }
-    report->cores_partly_seen = has_gaps(store);
     for (uint32_t ucpu = 0; ucpu < store_rows(store, TABLE_CPU); ucpu++) {
         const struct rows rows = store_cpu_sched(store, ucpu);
-        if (rows.first < rows.end && !(vec_push(&report->cores, (struct report_cpu_use){ucpu, 0}) &&
-                                       report_visit_sched(maker, ucpu, add_run, report)))
+        if (rows.first < rows.end && !vec_push(&report->cores, (struct report_cpu_use){.id = ucpu}))
             return false;
+        add_runs(maker, ucpu);
     }
     scratch_sort(&report->cpu_threads, compare_uses);
     while (report->cpu_threads.count && vec_last(&report->cpu_threads)->dur == 0)

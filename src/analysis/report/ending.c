@@ -15,6 +15,8 @@ static void read_metadata(const struct store *store, uint32_t row, struct report
         ending->exit_code = number;
     else if (text_equal(name, TEXT("exit_signal")))
         ending->exit_signal = number;
+    else if (text_equal(name, TEXT("command_pid")))
+        ending->pid = number;
 }
 
 static bool is_clean(const struct report_ending *ending) {
@@ -30,8 +32,8 @@ bool report_find_endings(const struct report_maker *maker) {
     if (!scratch_make(&report->endings, store, files))
         return false;
     for (uint32_t file = 0; file < files; file++)
-        report->endings.items[file] =
-            (struct report_ending){.file = file, .exit_code = CELL_NULL, .exit_signal = CELL_NULL};
+        report->endings.items[file] = (struct report_ending){
+            .file = file, .exit_code = CELL_NULL, .exit_signal = CELL_NULL, .pid = CELL_NULL};
     for (uint32_t row = 0; row < store_rows(store, TABLE_METADATA); row++) {
         const uint32_t file = store_get_row(store, TABLE_METADATA, METADATA_FILE_ID, row);
         if (file < files)

@@ -2,6 +2,7 @@
  * argument, or time off the CPU. Only a few peers are read, so the cost does not grow with the trace. */
 #include <math.h>
 
+#include "analysis/arg_order.h"
 #include "analysis/report/parts.h"
 #include "analysis/timeline.h"
 #include "base/map.h"
@@ -41,12 +42,6 @@ static int compare_outliers(const void *left, const void *right) {
                                         : ORDER_OF(a->slowest, b->slowest);
 }
 
-static bool encloses(const struct store *store, uint32_t outer, uint32_t inner) {
-    while (inner != NO_ROW && inner > outer)
-        inner = slice_parent(store, inner);
-    return inner == outer;
-}
-
 /* A slow slice makes its ancestors slow. That is one finding, told of the outermost that stands out. */
 void report_choose_outliers(const struct report_maker *maker) {
     struct report *report = maker->report;
@@ -56,8 +51,8 @@ void report_choose_outliers(const struct report_maker *maker) {
     for (size_t i = 0; i < MIN(report->outliers.count, maker->top * 16); i++) {
         const struct summary_row *name = &outliers[i].name;
         size_t at = 0;
-        while (at < kept && !encloses(maker->store, outliers[at].name.slowest, name->slowest) &&
-               !encloses(maker->store, name->slowest, outliers[at].name.slowest))
+        while (at < kept && !slice_encloses(maker->store, outliers[at].name.slowest, name->slowest) &&
+               !slice_encloses(maker->store, name->slowest, outliers[at].name.slowest))
             at++;
         if (at == kept && kept < maker->top)
             outliers[kept++] = outliers[i];
@@ -152,37 +147,9 @@ static bool compare_insides(const struct store *store, struct report_outlier *ou
 
 /* ---- Arguments ---- */
 
-struct peer_argument {
-    uint32_t row;
-    struct arg arg;
-    double number; /* NAN if it is not one. */
-};
-
-static struct peer_argument read_argument(const struct store *store, uint32_t row) {
-    struct peer_argument argument = {row, args_get(store, row), NAN};
-    if (argument.arg.type == ARG_INT)
-        argument.number = (double)argument.arg.bits;
-    else if (argument.arg.type == ARG_UINT)
-        argument.number = (double)(uint64_t)argument.arg.bits;
-    else if (argument.arg.type == ARG_REAL)
-        argument.number = cell_to_real(argument.arg.bits);
-    return argument;
-}
-
-static int compare_values(const void *left, const void *right) {
-    const struct peer_argument *a = left;
-    const struct peer_argument *b = right;
-    if (isnan(a->number) != isnan(b->number))
-        return isnan(a->number) ? 1 : -1;
-    if (!isnan(a->number) && a->number != b->number)
-        return ORDER_OF(a->number, b->number);
-    return a->arg.type != b->arg.type ? ORDER_OF(a->arg.type, b->arg.type)
-                                      : ORDER_OF(a->arg.bits, b->arg.bits);
-}
-
 /* How strongly a value differs from the peers' values, which are in order; 0 if it does not. One that is
  * merely another id or another path does not. */
-static double oddness(const struct peer_argument *own, const struct peer_argument *values, size_t count,
+static double oddness(const struct ordered_arg *own, const struct ordered_arg *values, size_t count,
                       size_t peers, uint32_t *usual) {
     *usual = NO_ROW;
     if (count == 0)
@@ -190,8 +157,8 @@ static double oddness(const struct peer_argument *own, const struct peer_argumen
     size_t same = 0;
     size_t commonest = 0;
     for (size_t i = 0, run = 0; i < count; i++) {
-        run = i && compare_values(&values[i - 1], &values[i]) == 0 ? run + 1 : 1;
-        same += compare_values(own, &values[i]) == 0;
+        run = i && ordered_arg_compare(&values[i - 1], &values[i]) == 0 ? run + 1 : 1;
+        same += ordered_arg_compare(own, &values[i]) == 0;
         if (run > commonest) {
             commonest = run;
             *usual = values[i].row;
@@ -207,16 +174,16 @@ static double oddness(const struct peer_argument *own, const struct peer_argumen
 }
 
 static size_t read_values(const struct store *store, const struct report_peers *peers, uint32_t key,
-                          struct peer_argument *values) {
+                          struct ordered_arg *values) {
     const struct arg_query query = {{key}, 1};
     size_t count = 0;
     for (size_t i = 0; i < peers->slices.count; i++) {
         const int64_t set = store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, peers->slices.items[i]);
         const uint32_t row = args_find(store, set, &query);
         if (row != NO_ROW)
-            values[count++] = read_argument(store, row);
+            values[count++] = ordered_arg_read(store, row);
     }
-    qsort(values, count, sizeof *values, compare_values);
+    qsort(values, count, sizeof *values, ordered_arg_compare);
     return count;
 }
 
@@ -224,12 +191,12 @@ static bool compare_arguments(const struct store *store, struct report_outlier *
                               const struct report_peers *peers) {
     const struct rows own =
         store_set_args(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, outlier->name.slowest));
-    struct peer_argument *values = mem_zeroed(peers->slices.count, sizeof *values);
+    struct ordered_arg *values = mem_zeroed(peers->slices.count, sizeof *values);
     if (!values)
         return false;
     double oddest = 0;
     for (uint32_t row = own.first; row < own.end && row - own.first < ARGUMENTS_COMPARED; row++) {
-        const struct peer_argument argument = read_argument(store, row);
+        const struct ordered_arg argument = ordered_arg_read(store, row);
         uint32_t usual;
         const double odd = oddness(&argument, values, read_values(store, peers, argument.arg.key, values),
                                    peers->slices.count, &usual);

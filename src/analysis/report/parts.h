@@ -8,7 +8,7 @@
 #include "analysis/track_sets.h"
 
 struct report_maker {
-    const struct store *store;
+    struct store *store;
     const struct slice_filter *filter;
     size_t top;
     struct report *report;
@@ -19,12 +19,17 @@ bool report_find_positions(const struct report_maker *maker);
 bool report_find_tasks(const struct report_maker *maker);
 bool report_find_growths(const struct report_maker *maker);
 bool report_find_cpu_use(const struct report_maker *maker);
-bool report_find_cpu_names(const struct report_maker *maker); /* After the slices and the CPU use. */
+/* These two come after the endings. */
+bool report_find_command(const struct report_maker *maker);
+bool report_find_crashes(const struct report_maker *maker);
 
-/* Shows each time that a thread had a CPU, cut to the report's window, until `visit` returns false. */
-typedef bool report_sched_visitor(void *context, uint32_t utid, struct interval time);
-bool report_visit_sched(const struct report_maker *maker, uint32_t ucpu, report_sched_visitor *visit,
-                        void *context);
+/* These come after the CPU use, the names and the threads. */
+bool report_find_cpu_names(const struct report_maker *maker, const struct slice_scan *scan,
+                           const struct tally_name_grouping *names);
+bool report_find_leads(const struct report_maker *maker, const struct slice_scan *threads);
+/* `rows` are those of the scan's slices, by that grouping. */
+bool report_find_tails(const struct report_maker *maker, const struct slice_scan *scan,
+                       const struct tally_name_grouping *names, const struct name_summary *rows);
 
 bool report_split(const struct report_maker *maker, const struct track_sets *sets,
                   const struct tally_name_grouping *names);

@@ -31,6 +31,19 @@ static bool find_threads_and_outliers(const struct report_maker *maker,
     return ok;
 }
 
+static bool find_groups_and_tails(const struct report_maker *maker, const struct slice_scan *scan,
+                                  const struct tally_name_grouping *names) {
+    struct report *report = maker->report;
+    if (report->options.grouping != REPORT_GROUPS_BESIDE || !report->patterns.of_label.count)
+        return report_find_tails(maker, scan, names, &report->names);
+    struct tally_name_grouping groups;
+    const bool ok = tally_name_grouping_init(&groups, scan, &report->patterns) &&
+                    tally_names(scan, &groups, &report->groups) &&
+                    report_find_tails(maker, scan, &groups, &report->groups);
+    tally_name_grouping_free(&groups);
+    return ok;
+}
+
 static bool summarise(const struct report_maker *maker, const struct track_sets *sets,
                       const struct tally_name_grouping *names) {
     struct report *report = maker->report;
@@ -44,6 +57,7 @@ static bool summarise(const struct report_maker *maker, const struct track_sets 
         report->spans = none;
         work = &sets->spans;
     }
+    report->categories_left_out = work->scan.filter.categories_left_out;
     for (size_t i = 0; i < work->tracks.count; i++) {
         if (!vec_push(&report->tracks, work->tracks.items[i]))
             return false;
@@ -52,7 +66,9 @@ static bool summarise(const struct report_maker *maker, const struct track_sets 
         report->slices += report->names.rows.items[i].count;
         report->self_dur = time_add(report->self_dur, report->names.rows.items[i].self_dur);
     }
-    return find_threads_and_outliers(maker, names, sets, work);
+    return find_threads_and_outliers(maker, names, sets, work) &&
+           find_groups_and_tails(maker, &work->scan, names) &&
+           (work != &sets->threads || report_find_cpu_names(maker, &work->scan, names));
 }
 
 static bool sum_categories(const struct report_maker *maker) {
@@ -78,9 +94,12 @@ static bool find_slices(const struct report_maker *maker) {
     struct track_sets sets;
     struct tally_name_grouping names = {0};
     const bool ok = track_sets_init(&sets, maker->store, maker->filter) &&
-                    tally_name_grouping_init(&names, &sets.threads.scan, NULL) &&
+                    (maker->report->options.grouping == REPORT_EXACT_NAMES ||
+                     name_patterns_find(maker->store, &maker->report->patterns)) &&
+                    tally_name_grouping_init(&names, &sets.threads.scan, report_patterns(maker->report)) &&
                     summarise(maker, &sets, &names) && sum_categories(maker) &&
-                    (!maker->report->split_key || report_split(maker, &sets, &names));
+                    report_find_leads(maker, &sets.threads.scan) &&
+                    (!maker->report->options.split_key || report_split(maker, &sets, &names));
     maker->report->totals_left_out = sets.totals;
     tally_name_grouping_free(&names);
     track_sets_free(&sets);
@@ -101,20 +120,37 @@ static bool find_losses(const struct report_maker *maker) {
     return true;
 }
 
-weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
-                        const char *split_key, struct report *out, weft_error *err) {
-    const struct report_maker maker = {store, filter, top, out};
-    *out = (struct report){.time = {store_start_ts(store), store_end_ts(store)},
-                           .split_key = split_key,
+/* Beside a recorded command, the rest of the system is left out unless the filter asks for it. */
+static bool find_profile(const struct report_maker *maker) {
+    struct report *report = maker->report;
+    struct slice_filter filter = *maker->filter;
+    if (!filter.threads && !filter.processes && report->of_command.count)
+        filter.kept_processes = report->of_command.items;
+    report->sample_filter = filter;
+    return report_profile_make(maker->store, &filter, text_of(report->options.kind), maker->top,
+                               &report->profile) &&
+           report_waits_make(maker->store, &filter, &report->waits);
+}
+
+weft_status report_make(struct store *store, const struct report_options *options, struct report *out,
+                        weft_error *err) {
+    const struct slice_filter *filter = &options->filter;
+    const struct report_maker maker = {store, filter, options->top, out};
+    *out = (struct report){.options = *options,
+                           .time = {store_start_ts(store), store_end_ts(store)},
+                           .cpu_source = CPU_UNKNOWN,
                            .filtered = filter->threads || filter->processes || filter->categories ||
                                        filter->has_window};
+    if (options->kind && samples_require_kind(store, text_of(options->kind), err) != WEFT_OK)
+        return WEFT_ERR_ARG;
     if (filter->has_window) {
         out->time = interval_intersect(out->time, (struct interval){filter->start_ts, filter->end_ts});
         out->time.end_ts = MAX(out->time.ts, out->time.end_ts);
     }
-    const bool ok = report_find_endings(&maker) && report_find_positions(&maker) && find_slices(&maker) &&
-                    report_find_tasks(&maker) && report_find_growths(&maker) && report_find_cpu_use(&maker) &&
-                    report_find_cpu_names(&maker) && find_losses(&maker);
+    const bool ok = report_find_endings(&maker) && report_find_command(&maker) &&
+                    report_find_crashes(&maker) && find_profile(&maker) && report_find_positions(&maker) &&
+                    report_find_cpu_use(&maker) && find_slices(&maker) && report_find_tasks(&maker) &&
+                    report_find_growths(&maker) && find_losses(&maker);
     return analysis_status(store, ok, err);
 }
 
@@ -135,4 +171,16 @@ void report_free(struct report *report) {
     vec_free(&report->cpu_names);
     vec_free(&report->cpu_waits);
     vec_free(&report->losses);
+    name_patterns_free(&report->patterns);
+    name_summary_free(&report->groups);
+    vec_free(&report->of_command);
+    for (size_t i = 0; i < report->leads.count; i++)
+        why_free(&report->leads.items[i].why);
+    vec_free(&report->leads);
+    for (size_t i = 0; i < report->tails.count; i++)
+        why_tail_free(&report->tails.items[i].tail);
+    vec_free(&report->tails);
+    report_profile_free(&report->profile);
+    vec_free(&report->waits.sites);
+    vec_free(&report->crashes);
 }

@@ -1,11 +1,12 @@
 /* The findings of `weft report`: where the time went, and what looks wrong. Each list has the most
- * important first. It takes three passes over the slices, of which the summary by name has two. */
+ * important first. It takes three passes over the slices, of which the summary by name has two, and one more
+ * if a name has a tail. */
 #ifndef ANALYSIS_REPORT_REPORT_H
 #define ANALYSIS_REPORT_REPORT_H
 
-#include "analysis/interval.h"
-#include "analysis/rivals.h"
-#include "analysis/summary.h"
+#include "analysis/cpu_time.h"
+#include "analysis/report/profile.h"
+#include "analysis/why/tail.h"
 #include "store/args.h"
 
 /* What a recording says of how its run ended. */
@@ -13,7 +14,7 @@ struct report_ending {
     uint32_t file;
     struct text how; /* exited, signal, snapshot, trigger, stopped or unknown. */
     struct text command, trigger;
-    int64_t exit_code, exit_signal; /* CELL_NULL if absent. */
+    int64_t exit_code, exit_signal, pid; /* CELL_NULL if absent. */
 };
 
 /* Where a track was when the trace ended. */
@@ -29,6 +30,7 @@ struct report_position {
 struct report_thread {
     uint32_t utid, track; /* The track matters only if there is no thread. */
     int64_t self_dur;     /* The time in slices. */
+    int64_t cpu_dur;      /* The part of that on a CPU, if the report has a cpu_source. */
     struct {
         uint32_t label;
         int64_t self_dur; /* 0 for those that are not there. */
@@ -71,6 +73,7 @@ struct report_growth {
 struct report_cpu_use {
     uint32_t id; /* A ucpu or a utid. */
     int64_t dur;
+    bool of_command;
 };
 
 struct report_cpu_wait {
@@ -79,7 +82,42 @@ struct report_cpu_wait {
     struct rivals rivals;
 };
 
+/* A name's self time on a CPU. */
+struct report_cpu_name {
+    uint32_t row; /* Of `names`. */
+    int64_t dur;
+};
+
+/* What a user of the traced system would have noticed: an app's start, or the slowest of its frames. */
+struct report_lead {
+    struct text package;         /* For a start. */
+    int64_t frames, slow_frames; /* For frames. */
+    struct why why;
+};
+
+#define REPORT_FRAME_BUDGET_NS 16666667
+
+struct report_tail {
+    uint32_t label;
+    struct why_tail tail;
+};
+
+enum report_grouping {
+    REPORT_GROUP_NAMES,   /* Names that differ only in an id count as one. */
+    REPORT_GROUPS_BESIDE, /* They do so only in `groups` and `tails`. */
+    REPORT_EXACT_NAMES
+};
+
+struct report_options {
+    struct slice_filter filter;
+    size_t top;            /* How many outliers, paths and waits for a CPU to look for. */
+    const char *split_key; /* Or NULL. */
+    const char *kind;      /* Of the samples to rank, or NULL. */
+    enum report_grouping grouping;
+};
+
 struct report {
+    struct report_options options;
     struct interval time;
     bool filtered;
     int64_t slices, self_dur; /* Of `names`. */
@@ -91,25 +129,49 @@ struct report {
     struct name_summary names;             /* On threads; on all tracks if no thread has a slice. */
     struct name_summary spans;             /* On other tracks, where self time is not a thread's work. */
     VEC(struct summary_row) categories;    /* Of `names`: only label and self_dur are set. */
-    const char *split_key;
+    struct name_patterns patterns;
+    struct name_summary groups; /* With REPORT_GROUPS_BESIDE, if there are patterns: `names`, grouped. */
     struct arg_query split_query;
-    struct name_summary split; /* By name and the value of that argument; the largest total first. */
-    VEC(uint32_t) tracks;      /* Those of `names`. */
+    struct name_summary split;       /* By name and the value of that argument; the largest total first. */
+    VEC(uint32_t) tracks;            /* Those of `names`. */
+    const char *categories_left_out; /* Of those tracks. */
     VEC(struct report_thread) threads;
     VEC(struct report_outlier) outliers;
     VEC(struct report_tasks) tasks;
     VEC(struct report_growth) growths;
     VEC(struct report_cpu_use) cores, cpu_threads; /* Cores in their own order. */
-    bool cores_partly_seen;            /* The scheduler's data is of the recorded processes alone. */
-    VEC(struct summary_row) cpu_names; /* A label, and in self_dur an estimate of its self time on a CPU. */
+    bool cores_partly_seen; /* The scheduler's data is of the recorded processes alone. */
+    enum cpu_source cpu_source;
+    bool cpu_estimated; /* cpu_names and the threads' cpu_dur come from a sample of moments. */
+    VEC(struct report_cpu_name) cpu_names;
+    int64_t runnable_dur; /* With a profile: for how long threads waited for a CPU. */
+    /* Where the trace shows other processes beside a recorded command: for each upid, whether it is the
+     * command's. */
+    VEC(bool) of_command;
+    VEC(struct report_lead) leads;
+    VEC(struct report_tail) tails;
+    struct slice_filter sample_filter;
+    struct report_profile profile;
+    struct report_waits waits;
+    VEC(struct report_crash) crashes;
     VEC(struct report_cpu_wait) cpu_waits;
     VEC(uint32_t) losses; /* Rows of stats. */
 };
 
-/* Looks for up to `top` outliers and waits for a CPU. split_key may be NULL. Free the result even after a
- * failure. */
-weft_status report_make(const struct store *store, const struct slice_filter *filter, size_t top,
-                        const char *split_key, struct report *out, weft_error *err);
+/* Free the result even after a failure. */
+weft_status report_make(struct store *store, const struct report_options *options, struct report *out,
+                        weft_error *err);
+/* The patterns by which `names` and the other lists of slices are grouped, or NULL. */
+static inline const struct name_patterns *report_patterns(const struct report *report) {
+    return report->options.grouping == REPORT_GROUP_NAMES ? &report->patterns : NULL;
+}
+
+static inline bool report_is_of_command(const struct store *store, const struct report *report,
+                                        uint32_t utid) {
+    const uint32_t upid = store_get_row(store, TABLE_THREAD, THREAD_UPID, utid);
+    return upid < report->of_command.count && report->of_command.items[upid];
+}
+
 void report_free(struct report *report);
 /* The row of TABLE_ARG whose value a row of `split` stands for. */
 uint32_t report_split_argument(const struct store *store, const struct report *report,

@@ -67,7 +67,7 @@ bool report_split(const struct report_maker *maker, const struct track_sets *set
     const struct store *store = maker->store;
     struct report *report = maker->report;
     struct slice_scan scan;
-    report->split_query = args_query(store, text_of(report->split_key));
+    report->split_query = args_query(store, text_of(report->options.split_key));
     struct value_grouping values = {{0, classify_by_value},  names, &scan, report->split_query,
                                     {.space = store->space}, false};
     bool ok = track_sets_plan_both(sets, &scan);

@@ -17,7 +17,9 @@ static uint64_t key_of_sample(const struct store *store, uint32_t sample) {
     if (sample == NO_ROW)
         return 0;
     const struct wait_site site = wait_site_of(store, sample);
-    return wait_site_key(store, &site);
+    return wait_site_key(store, &site,
+                         text_equal(site.object_kind, TEXT("file")) ||
+                             text_equal(site.object_kind, TEXT("mutex")));
 }
 
 static uint64_t key_of_name(const struct store *store, const struct why *path, uint32_t slice) {
@@ -78,13 +80,18 @@ static bool add_step(struct why_summer *summer, const struct why *path, const st
     if (index == count) {
         const struct why_cause added = {key.low, key.high, .step.place = step->place, .rivals = RIVALS_NONE,
                                         .callsite = NO_ROW};
-        if (!vec_push(&summer->last_slices, NO_ROW) || !vec_push(&summer->out->list, added))
+        if (!vec_push(&summer->sightings, (struct why_sighting){NO_ROW, 0, 0}) ||
+            !vec_push(&summer->out->list, added))
             return false;
     }
     struct why_cause *cause = &summer->out->list.items[index];
     cause->dur = time_add(cause->dur, step->dur);
-    cause->slices += summer->last_slices.items[index] != step->place.slice;
-    summer->last_slices.items[index] = step->place.slice;
+    struct why_sighting *last = &summer->sightings.items[index];
+    cause->slices += last->slice != step->place.slice;
+    *last = (struct why_sighting){step->place.slice, summer->paths,
+                                  time_add(last->path == summer->paths ? last->dur : 0, step->dur)};
+    if (summer->leader == NO_ROW || last->dur > summer->sightings.items[summer->leader].dur)
+        summer->leader = index;
     cause->several_threads |= why_thread_key(step->place) != why_thread_key(cause->step.place);
     if (step->dur > cause->step.dur)
         take_as_example(summer, cause, path, step);
@@ -97,10 +104,14 @@ static bool add_step(struct why_summer *summer, const struct why *path, const st
 }
 
 bool why_summer_add(struct why_summer *summer, const struct why *path) {
+    summer->paths++;
+    summer->leader = NO_ROW;
     for (size_t i = 0; i < path->steps.count; i++) {
         if (stop_ask_at(summer->lookups->stop, i + 1) || !add_step(summer, path, &path->steps.items[i]))
             return false;
     }
+    if (summer->leader != NO_ROW)
+        summer->out->list.items[summer->leader].leads++;
     return true;
 }
 
@@ -159,7 +170,7 @@ bool why_summer_finish(struct why_summer *summer) {
     const bool ok = !summer->runners.failed && !summer->own_functions.failed && !summer->functions.failed &&
                     !summer->lookups->samples.failed && list_functions(summer);
     map_free(&summer->cause_of_key);
-    vec_free(&summer->last_slices);
+    vec_free(&summer->sightings);
     ranking_free(&summer->runners);
     ranking_free(&summer->own_functions);
     ranking_free(&summer->functions);

@@ -8,13 +8,20 @@
 
 #include "analysis/why/path.h"
 
+/* Where a cause was last met, and its time in that path. */
+struct why_sighting {
+    uint32_t slice, path;
+    int64_t dur;
+};
+
 /* Set the first three fields and zero the rest. */
 struct why_summer {
     struct why_lookups *lookups;
     bool many_paths;
     struct why_causes *out;
     struct map cause_of_key;
-    VEC(uint32_t) last_slices; /* For each cause. */
+    VEC(struct why_sighting) sightings; /* For each cause. */
+    uint32_t paths, leader;             /* The latter is the largest cause of the latest path. */
     /* The key of each row is a cause. */
     struct ranking runners, own_functions, functions;
 };

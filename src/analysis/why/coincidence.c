@@ -68,3 +68,25 @@ uint32_t coincidence_releaser(const struct store *store, uint32_t waiter_utid, s
     }
     return releaser;
 }
+
+struct text coincidence_launched_package(const struct store *store, uint32_t span) {
+    const struct text prefix = TEXT("launching: ");
+    const struct text name = store_text(store, TABLE_SLICE, SLICE_NAME, span);
+    return text_starts_with(name, prefix)
+               ? (struct text){name.data + prefix.length, name.length - prefix.length}
+               : (struct text){0};
+}
+
+uint32_t coincidence_launched_thread(const struct store *store, uint32_t span) {
+    const struct text package = coincidence_launched_package(store, span);
+    uint32_t found = NO_ROW;
+    for (uint32_t utid = 1; package.length && utid < store_rows(store, TABLE_THREAD); utid++) {
+        const uint32_t upid = store_get_row(store, TABLE_THREAD, THREAD_UPID, utid);
+        if (store_get(store, TABLE_THREAD, THREAD_TID, utid) ==
+                store_get(store, TABLE_PROCESS, PROCESS_PID, upid) &&
+            text_equal(store_text(store, TABLE_PROCESS, PROCESS_NAME, upid), package) &&
+            interval_length(interval_intersect(thread_life(store, utid), slice_interval(store, span))))
+            found = utid; /* Of an instance that was killed and its successor, the latter. */
+    }
+    return found;
+}

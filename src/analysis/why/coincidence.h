@@ -8,6 +8,12 @@
  * the span's process that begins and ends most nearly when the span does, or NO_ROW if none is close. */
 uint32_t coincidence_carrier(const struct store *store, uint32_t span);
 
+/* Android marks an app's start with the async slice "launching: PACKAGE". This gives the package, or no text.
+ */
+struct text coincidence_launched_package(const struct store *store, uint32_t span);
+/* The main thread of that package's process, or NO_ROW. */
+uint32_t coincidence_launched_thread(const struct store *store, uint32_t span);
+
 /* The slice on another thread of the same process that was open for most of a thread's wait, and ended
  * nearest before the wait did; or NO_ROW. */
 uint32_t coincidence_releaser(const struct store *store, uint32_t waiter_utid, struct interval wait);

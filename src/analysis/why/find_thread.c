@@ -13,16 +13,15 @@ static int64_t time_on_cpu(struct why_lookups *lookups, uint32_t utid, struct in
     return dur;
 }
 
-weft_status why_find_thread(const struct store *store, const char *list, struct interval time, uint32_t *utid,
+weft_status why_find_thread(const struct store *store, const struct slice_filter *filter, uint32_t *utid,
                             uint32_t *matches, weft_error *err) {
-    const struct slice_filter filter = {.threads = list};
     struct why_lookups lookups = why_lookups_for(store, NULL);
     int64_t most = -1;
     *matches = 0;
     for (uint32_t candidate = 1; candidate < store_rows(store, TABLE_THREAD); candidate++) {
-        if (!filter_keeps_thread(store, &filter, candidate))
+        if (!filter_keeps_thread(store, filter, candidate))
             continue;
-        const int64_t dur = time_on_cpu(&lookups, candidate, time);
+        const int64_t dur = time_on_cpu(&lookups, candidate, filter_window(filter));
         ++*matches;
         if (dur > most) {
             most = dur;
@@ -34,5 +33,6 @@ weft_status why_find_thread(const struct store *store, const char *list, struct 
         return error_nomem(err);
     return *matches ? WEFT_OK
                     : error_set(err, WEFT_ERR_ARG, NULL, -1,
-                                "no thread has the name or id \"%.80s\"; `weft report` lists threads", list);
+                                "no thread has the name or id \"%.80s\"; `weft report` lists threads",
+                                filter->threads);
 }

@@ -7,6 +7,7 @@
 #include "analysis/scratch.h"
 #include "analysis/timeline.h"
 #include "analysis/waits.h"
+#include "analysis/why/coincidence.h"
 #include "analysis/why/handoff.h"
 
 #define MAX_HOPS 256
@@ -145,16 +146,18 @@ static bool follow_waker(struct tracer *tracer, const struct leg *leg, const str
     return !by_interrupt && hand_over(tracer, leg, spell->time, spell->whole.end_ts, utid, WHY_LINK_WAKE);
 }
 
-/* The owner of the mutex that the sample waits for, or NO_ROW. */
-static uint32_t find_owner(struct tracer *tracer, uint32_t utid, uint32_t sample) {
+/* Hands a sleep over to the mutex's owner, or to the thread that it waits to end, if its sample names one. */
+static bool follow_owner(struct tracer *tracer, const struct leg *leg, struct interval time, int64_t end_ts,
+                         uint32_t sample) {
     const struct wait_site site = wait_site_of(tracer->store, sample);
-    if (site.owner_tid == CELL_NULL)
-        return NO_ROW;
-    uint32_t *owner = map_slot(&tracer->lookups->owners, utid, (uint64_t)site.owner_tid);
+    if (site.owner_tid == CELL_NULL || site.estimated)
+        return false;
+    uint32_t *owner = map_slot(&tracer->lookups->owners, leg->utid, (uint64_t)site.owner_tid);
     if (owner && *owner == MAP_ABSENT)
         *owner = wait_site_owner(tracer->store, sample, &site) + 1;
     tracer->failed |= !owner;
-    return owner ? *owner - 1 : NO_ROW;
+    return owner && hand_over(tracer, leg, time, end_ts, *owner - 1,
+                              wait_site_class(&site) == WAIT_IDLE ? WHY_LINK_JOIN : WHY_LINK_LOCK);
 }
 
 /* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
@@ -187,8 +190,7 @@ static void trace_sleep(struct tracer *tracer, const struct leg *leg, struct int
                         struct interval sleep) {
     struct why_step step = step_of(WHY_BLOCKED);
     step.sample = sample_of_sleep(tracer, leg->utid, sleep);
-    if (step.sample != NO_ROW &&
-        hand_over(tracer, leg, time, sleep.end_ts, find_owner(tracer, leg->utid, step.sample), WHY_LINK_LOCK))
+    if (step.sample != NO_ROW && follow_owner(tracer, leg, time, sleep.end_ts, step.sample))
         return;
     const struct timeline_piece whole = {sleep, timeline_slice_at(tracer->store, leg->track, time.ts)};
     add_steps(tracer, leg, follow_flow(tracer, leg, whole, time, true), step);
@@ -273,7 +275,7 @@ void why_lookups_free(struct why_lookups *lookups) {
     map_free(&lookups->owners);
 }
 
-bool why_trace_path(struct why_lookups *lookups, struct why *why) {
+static bool trace_path(struct why_lookups *lookups, struct why *why) {
     const struct store *store = lookups->store;
     const struct interval time = {why->ts, why->ts + why->dur};
     struct tracer tracer = {.store = store,
@@ -298,4 +300,20 @@ bool why_trace_path(struct why_lookups *lookups, struct why *why) {
     handoff_finder_free(&tracer.handoffs);
     vec_free(&tracer.legs);
     return ok;
+}
+
+bool why_trace_subject(struct why_lookups *lookups, struct why *why) {
+    why->origin = why->subject;
+    if (!trace_path(lookups, why))
+        return false;
+    if (why->subject.utid != NO_ROW || why->steps.count != 1 || why->waits.count ||
+        why->steps.items[0].part != WHY_PART_OWN)
+        return true;
+    const uint32_t app = coincidence_launched_thread(lookups->store, why->subject.slice);
+    const uint32_t carrier = app == NO_ROW ? coincidence_carrier(lookups->store, why->subject.slice) : NO_ROW;
+    if (app == NO_ROW && carrier == NO_ROW)
+        return true;
+    why->origin = app == NO_ROW ? why_place_of(lookups->store, carrier)
+                                : (struct why_place){app, timeline_track_of(&lookups->tracks, app), NO_ROW};
+    return trace_path(lookups, why);
 }

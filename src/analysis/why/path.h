@@ -20,9 +20,9 @@ static inline struct why_lookups why_lookups_for(const struct store *store, stru
 
 void why_lookups_free(struct why_lookups *lookups);
 
-/* Given the origin, ts and dur, fills the steps, the waits and unscheduled_dur anew. False if memory runs out
- * or it is stopped. */
-bool why_trace_path(struct why_lookups *lookups, struct why *why);
+/* Given the subject, ts and dur, fills the origin, the steps, the waits and unscheduled_dur anew. False if
+ * memory runs out or it is stopped. */
+bool why_trace_subject(struct why_lookups *lookups, struct why *why);
 
 static inline struct why_place why_place_of(const struct store *store, uint32_t slice) {
     const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);

@@ -95,19 +95,6 @@ static uint32_t find_suspect(const struct store *store, const struct why *why) {
     return coincidence_releaser(store, step->place.utid, (struct interval){step->ts, step->ts + step->dur});
 }
 
-static bool trace_subject(struct why_lookups *lookups, struct why *why) {
-    why->origin = why->subject;
-    if (!why_trace_path(lookups, why))
-        return false;
-    const bool unexplained = why->subject.utid == NO_ROW && why->steps.count == 1 && !why->waits.count &&
-                             why->steps.items[0].part == WHY_PART_OWN;
-    const uint32_t carrier = unexplained ? coincidence_carrier(lookups->store, why->subject.slice) : NO_ROW;
-    if (carrier == NO_ROW)
-        return true;
-    why->origin = why_place_of(lookups->store, carrier);
-    return why_trace_path(lookups, why);
-}
-
 static weft_status explain(struct store *store, struct why_place subject, struct interval time,
                            struct stop *stop, struct why *out, weft_error *err) {
     const weft_status status = handoff_prepare(store, err);
@@ -120,7 +107,7 @@ static weft_status explain(struct store *store, struct why_place subject, struct
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = subject.slice == NO_ROW ? NO_ROW : handoff_trigger(store, subject.slice);
-    const bool ok = trace_subject(&lookups, out) && find_causes(&lookups, out) && find_threads(out) &&
+    const bool ok = why_trace_subject(&lookups, out) && find_causes(&lookups, out) && find_threads(out) &&
                     find_children(store, stop, out);
     why_lookups_free(&lookups);
     if (stop_fired(stop))
@@ -171,6 +158,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    static const char *const names[] = {"wake", "flow", "queue", "lock"};
+    static const char *const names[] = {"wake", "flow", "queue", "join", "lock"};
     return names[link];
 }

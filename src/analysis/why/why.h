@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_WHY_WHY_H
 #define ANALYSIS_WHY_WHY_H
 
+#include "analysis/filter.h"
 #include "analysis/rivals.h"
 #include "base/stop.h"
 #include "base/vec.h"
@@ -30,6 +31,7 @@ enum why_link {
     WHY_LINK_WAKE,
     WHY_LINK_FLOW,
     WHY_LINK_QUEUE, /* The waiter is a span that ends as a thread takes it up. */
+    WHY_LINK_JOIN,  /* A sample of the wait names the thread or the child that it waits to end. */
     WHY_LINK_LOCK   /* A sample of the wait names the mutex's owner. */
 };
 
@@ -66,6 +68,7 @@ struct why_cause {
     uint64_t key, subkey; /* Equal for like causes of other paths. */
     int64_t dur;
     int64_t slices;       /* How many slices that was. */
+    int64_t leads;        /* In how many paths it was the largest cause. */
     struct why_step step; /* The longest of the steps, which stands for them. */
     uint32_t origin;      /* The slice in which that step's path starts, or NO_ROW. */
     /* If that step has a wait: the wait of the origin's own thread, and the one that the step held up. */
@@ -104,7 +107,8 @@ struct why_child {
 struct why {
     struct why_place subject; /* Without a slice for a stretch of a thread. */
     /* Where the path starts. That is the subject; or, for one on no thread that neither children nor flows
-     * explain, a thread's slice that begins and ends with it, if there is one. */
+     * explain, a thread's slice that begins and ends with it, if there is one; or for an app's start, its
+     * main thread. */
     struct why_place origin;
     int64_t ts, dur;          /* To the trace's end if the slice never ended. */
     int64_t parts[WHY_PARTS]; /* They sum to dur. */
@@ -130,16 +134,16 @@ void why_free(struct why *why);
 /* Finds the longest slice of that name. Fails with WEFT_ERR_ARG, and suggests a name, if there is none. */
 weft_status why_find_slowest(struct store *store, struct text name, uint32_t *slice, weft_error *err);
 
-/* Finds the thread that a list of names, patterns or ids means; of several, the one that ran longest in that
- * time. *matches is how many there were. Fails with WEFT_ERR_ARG if there is none. */
-weft_status why_find_thread(const struct store *store, const char *list, struct interval time, uint32_t *utid,
+/* Finds the thread that the filter keeps; of several, the one that ran longest in its window. *matches is how
+ * many there were. Fails with WEFT_ERR_ARG if there is none. */
+weft_status why_find_thread(const struct store *store, const struct slice_filter *filter, uint32_t *utid,
                             uint32_t *matches, weft_error *err);
 
 /* Builds the table that why_find_slowest uses, if that has not been done. */
 weft_status why_index_slowest(struct store *store, weft_error *err);
 
 /* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue",
- * "lock". */
+ * "join", "lock". */
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);
 const char *why_link_name(enum why_link link);

@@ -1,0 +1,276 @@
+/* The report's sections on samples: what ran, by function, path and line; and apart from that, what was
+ * blocked. */
+#include <inttypes.h>
+
+#include "analysis/callsites.h"
+#include "render/report_sheet.h"
+
+#define LIST_BYTES 80
+#define PATH_BYTES 100
+/* After a list's first row, those with less than this fraction of the whole are only noise. */
+#define LEAST_DIVISOR 200
+
+static bool is_cpu(const struct report_profile *profile) {
+    return text_equal(profile->kind, SAMPLE_KIND_CPU) && text_equal(profile->unit, TEXT("nanoseconds"));
+}
+
+static struct phrase share_of(const struct report_profile *profile, int64_t weight) {
+    return phrase_share((double)weight, (double)profile->weight);
+}
+
+/* A longer list was asked for if `top` is beyond what fits a screen. */
+static bool is_noise(const struct sheet *sheet, size_t index, int64_t weight, int64_t whole) {
+    return !weight || (index && sheet->top <= REPORT_USUAL_TOP && weight < whole / LEAST_DIVISOR);
+}
+
+void sheet_add_profile_overview(const struct sheet *sheet) {
+    const struct report *report = sheet->report;
+    const struct report_profile *profile = &report->profile;
+    if (!profile->samples && !report->waits.dur)
+        return;
+    if (profile->samples && !is_cpu(profile)) {
+        document_line(sheet->document, "%s %s of the kind %s, which weigh %s.",
+                      report->filtered ? "The filter keeps" : "The profile has",
+                      phrase_counted(profile->samples, "sample").text, phrase_name(profile->kind).text,
+                      phrase_weight(profile->weight, profile->unit).text);
+        return;
+    }
+    struct phrase words = {""};
+    if (profile->samples)
+        words = phrase_format(", %s on a CPU (%s)", phrase_duration(profile->weight).text,
+                              phrase_counted(profile->samples, "sample").text);
+    if (report->waits.dur)
+        words = phrase_format("%s, %s blocked", words.text, phrase_duration(report->waits.dur).text);
+    if (report->runnable_dur)
+        words =
+            phrase_format("%s, %s waiting for a CPU", words.text, phrase_duration(report->runnable_dur).text);
+    const char *who = report->filtered           ? "the threads that the filter keeps"
+                      : report->of_command.count ? "the command's threads"
+                                                 : "all threads together";
+    if (interval_length(report->time))
+        document_line(sheet->document, "In %s, %s spent%s.",
+                      phrase_duration(interval_length(report->time)).text, who, words.text + 1);
+    else
+        document_line(sheet->document, "The profile has%s.", words.text + 1);
+}
+
+/* ", called from parse", for a function that is not the program's own. */
+static struct phrase called_from(const struct sheet *sheet, const struct call_tree_sum *sum) {
+    const struct ranking_row *own = report_profile_own_frame(&sheet->report->profile, sum->function);
+    if (!own || own->key == own->subkey || own->weight < sum->self / 2)
+        return (struct phrase){""};
+    return phrase_format(", %s from %s", own->weight >= sum->self - sum->self / 10 ? "called" : "mostly",
+                         phrase_function(sheet->store, own->example).text);
+}
+
+static void add_owners(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    const bool by_process = profile->processes.rows.count > 1;
+    const struct ranking *owners = by_process ? &profile->processes : &profile->threads;
+    struct phrase list = {""};
+    for (size_t i = 0; i < owners->rows.count && strlen(list.text) < LIST_BYTES &&
+                       !is_noise(sheet, i, owners->rows.items[i].weight, profile->weight);
+         i++) {
+        const struct ranking_row *row = &owners->rows.items[i];
+        const uint32_t upid = store_get_row(sheet->store, TABLE_THREAD, THREAD_UPID, row->example);
+        const struct phrase name =
+            by_process ? phrase_process(store_text(sheet->store, TABLE_PROCESS, PROCESS_NAME, upid))
+                       : phrase_thread(sheet->store, row->example);
+        list = phrase_format(
+            "%s%s%s %s%s", list.text, i ? ", " : "", name.text, share_of(profile, row->weight).text,
+            row->count > 1
+                ? phrase_format(" (%s)", phrase_counted(row->count, by_process ? "process" : "thread").text)
+                      .text
+                : "");
+    }
+    if (owners->rows.count > 1 || (owners->rows.count && owners->rows.items[0].count > 1))
+        document_item(sheet->document, "By %s: %s", by_process ? "process" : "thread", list.text);
+}
+
+static struct phrase binary_of(const struct call_tree_function *function) {
+    return function->module.length ? phrase_process(path_last_part(function->module)) : phrase_format("-");
+}
+
+static void add_functions(const struct sheet *sheet, size_t top) {
+    const struct report_profile *profile = &sheet->report->profile;
+    const struct call_tree_sum *sums = profile->functions.rows.items;
+    size_t shown = 0;
+    size_t count = 0;
+    for (; count < profile->functions.rows.count && sums[count].self; count++)
+        shown += count < top && !is_noise(sheet, count, sums[count].self, profile->weight);
+    const bool has_binaries = store_rows(sheet->store, TABLE_MAPPING);
+    document_heading(sheet->document, "%s, by function%s",
+                     is_cpu(profile)
+                         ? "On the CPU"
+                         : phrase_format("Samples of the kind %s", phrase_name(profile->kind).text).text,
+                     shown_of(shown, count).text);
+    document_table(sheet->document, has_binaries ? "rrrll" : "rrrl",
+                   phrase_format("Self|%s|Total|%sFunction",
+                                 text_equal(profile->unit, TEXT("nanoseconds")) ? "Time" : "Weight",
+                                 has_binaries ? "Binary|" : "")
+                       .text);
+    for (size_t i = 0; i < shown; i++) {
+        const struct call_tree_function *function = &profile->tree.functions.items[sums[i].function];
+        document_cell(sheet->document, share_of(profile, sums[i].self));
+        document_cell(sheet->document, phrase_weight(sums[i].self, profile->unit));
+        document_cell(sheet->document, share_of(profile, sums[i].total));
+        if (has_binaries)
+            document_cell(sheet->document, binary_of(function));
+        document_cell(sheet->document, phrase_format("%s%s", phrase_name(function->name).text,
+                                                     called_from(sheet, &sums[i]).text));
+    }
+    document_table_end(sheet->document);
+    add_owners(sheet);
+}
+
+static void add_callers(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    size_t shown = 0;
+    for (; shown < MIN(profile->callers.count, MAX(half_of_top(sheet), 3)); shown++) {
+        const struct call_tree_sum *sum = &profile->callers.items[shown];
+        if (is_noise(sheet, shown + 1, sum->total, profile->weight))
+            break;
+        if (!shown) {
+            document_heading(sheet->document, "With all that they call");
+            document_table(sheet->document, "rrl",
+                           text_equal(profile->unit, TEXT("nanoseconds")) ? "Total|Time|Function"
+                                                                          : "Total|Weight|Function");
+        }
+        document_cell(sheet->document, share_of(profile, sum->total));
+        document_cell(sheet->document, phrase_weight(sum->total, profile->unit));
+        document_cell(sheet->document, phrase_name(profile->outline.functions.items[sum->function].name));
+    }
+    if (shown)
+        document_table_end(sheet->document);
+}
+
+/* As many of the innermost functions as fit. A function that calls itself stands once. */
+static struct phrase path_of(const struct call_tree *tree, uint32_t node) {
+    struct phrase words = phrase_name(call_tree_function_of(tree, node)->name);
+    for (uint32_t parent; (parent = tree->nodes.items[node].parent) != NO_ROW; node = parent) {
+        if (tree->nodes.items[parent].function == tree->nodes.items[node].function)
+            continue;
+        const struct phrase longer =
+            phrase_format("%s > %s", phrase_name(call_tree_function_of(tree, parent)->name).text, words.text);
+        if (strlen(longer.text) > PATH_BYTES)
+            return phrase_format("... > %s", words.text);
+        words = longer;
+    }
+    return words;
+}
+
+static void add_paths(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    for (size_t i = 0; i < MIN(profile->paths.count, MAX(third_of_top(sheet), 2)); i++) {
+        const int64_t weight = profile->outline.nodes.items[profile->paths.items[i]].self;
+        if (is_noise(sheet, i, weight, profile->weight))
+            break;
+        if (!i)
+            document_heading(sheet->document, "Hottest paths");
+        document_item(sheet->document, "%4s  %s", share_of(profile, weight).text,
+                      path_of(&profile->outline, profile->paths.items[i]).text);
+    }
+}
+
+static void add_lines(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    for (size_t i = 0; i < MIN(profile->lines.rows.count, MAX(third_of_top(sheet), 2)); i++) {
+        const struct ranking_row *line = &profile->lines.rows.items[i];
+        if (is_noise(sheet, i + 1, line->weight, profile->weight))
+            break;
+        if (!i)
+            document_heading(sheet->document, "Hottest source lines");
+        document_item(sheet->document, "%4s  %s, in %s", share_of(profile, line->weight).text,
+                      phrase_source_line(sheet->store, line->example).text,
+                      phrase_name(store_text(sheet->store, TABLE_FRAME, FRAME_NAME, line->example)).text);
+    }
+}
+
+static void add_other_kinds(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    struct phrase list = {""};
+    for (size_t i = 0; i < profile->other_kinds.count && strlen(list.text) < LIST_BYTES; i++)
+        list = phrase_format("%s%s%s", list.text, i ? ", " : "",
+                             phrase_name(store_text(sheet->store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_KIND,
+                                                    profile->other_kinds.items[i]))
+                                 .text);
+    if (list.text[0])
+        document_item(sheet->document, "Other kinds of samples, for --kind: %s", list.text);
+}
+
+static void add_work(const struct sheet *sheet, size_t functions) {
+    if (!sheet->report->profile.weight)
+        return;
+    add_functions(sheet, functions);
+    add_other_kinds(sheet);
+    add_callers(sheet);
+    add_paths(sheet);
+    add_lines(sheet);
+}
+
+static void add_wait(const struct sheet *sheet, const struct report_wait *wait) {
+    const struct wait_site site = wait_site_of(sheet->store, wait->sample);
+    const struct phrase others =
+        wait->objects > 1
+            ? phrase_format(" (%s) and %s", phrase_share((double)wait->object_dur, (double)wait->dur).text,
+                            phrase_counted(wait->objects - 1, "other").text)
+            : (struct phrase){""};
+    const uint32_t owner =
+        wait->class == WAIT_HELD_UP ? wait_site_owner(sheet->store, wait->sample, &site) : NO_ROW;
+    const struct phrase thread = phrase_thread(sheet->store, wait->utid);
+    document_link(sheet->document, "sample", wait->sample);
+    document_cell(sheet->document, phrase_duration(wait->dur));
+    document_cell(sheet->document, phrase_count(wait->count));
+    document_cell(sheet->document, phrase_duration(wait->longest_dur));
+    document_cell(sheet->document,
+                  wait->threads > 1 ? phrase_format("%s +%" PRId64, thread.text, wait->threads - 1) : thread);
+    document_cell(sheet->document,
+                  phrase_format("%s%s%s", phrase_wait_site(sheet->store, &site, others.text).text,
+                                owner == NO_ROW   ? ""
+                                : wait->count > 1 ? "; in the longest, held by "
+                                                  : "; held by ",
+                                owner == NO_ROW ? "" : phrase_thread(sheet->store, owner).text));
+}
+
+/* The sites of the classes from `first` to `last`. Returns how many it listed. */
+static size_t add_waits(const struct sheet *sheet, enum wait_class first, enum wait_class last, size_t top) {
+    const struct report *report = sheet->report;
+    const int64_t whole = interval_length(report->time);
+    size_t shown = 0;
+    for (size_t i = 0; i < report->waits.sites.count && shown < top; i++) {
+        const struct report_wait *wait = &report->waits.sites.items[i];
+        if (wait->class < first || wait->class > last || is_noise(sheet, 1, wait->dur, whole))
+            continue;
+        if (!shown++) {
+            document_heading(sheet->document, first == WAIT_HELD_UP
+                                                  ? "Blocked, by call"
+                                                  : "Asleep, or waiting for work or for a child");
+            document_table(sheet->document, "rrrll", "Time|Waits|Longest|Thread|In");
+        }
+        add_wait(sheet, wait);
+    }
+    if (shown)
+        document_table_end(sheet->document);
+    return shown;
+}
+
+void sheet_add_profile(const struct sheet *sheet, size_t functions) {
+    const struct report *report = sheet->report;
+    const struct report_wait *worst = report->waits.sites.items;
+    /* What matters most comes first: a wait that outweighs all the work, or any sleep of a program that
+     * hardly ran. */
+    const bool hardly_ran =
+        !report->profile.weight ||
+        (is_cpu(&report->profile) && report->profile.weight < interval_length(report->time) / 20);
+    const bool held_up = report->waits.sites.count && worst->class == WAIT_HELD_UP &&
+                         is_cpu(&report->profile) && worst->dur > report->profile.weight;
+    const size_t rows = MAX(half_of_top(sheet), 3);
+    if (!hardly_ran && !held_up)
+        add_work(sheet, functions);
+    const size_t shown = add_waits(sheet, WAIT_HELD_UP, WAIT_HELD_UP, rows);
+    if (held_up && !hardly_ran)
+        add_work(sheet, functions);
+    add_waits(sheet, WAIT_ASLEEP, WAIT_IDLE, shown ? MAX(third_of_top(sheet), 2) : rows);
+    if (hardly_ran)
+        add_work(sheet, functions);
+}
