@@ -3,7 +3,7 @@
 #define SQL_DIALECT_DIALECT_H
 
 #include "sql/connection.h"
-#include "sql/dialect/tokens.h"
+#include "sql/parser/tokens.h"
 
 /* Statements for SQLite that take effect together or not at all. */
 struct dialect_script {

@@ -4,7 +4,7 @@
 #define SQL_EXECUTOR_SELECT_H
 
 #include "sql/connection.h"
-#include "sql/dialect/tokens.h"
+#include "sql/parser/tokens.h"
 
 #define SELECT_MAX_SOURCES 6
 

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "sql/dialect/tokens.h"
+#include "sql/parser/tokens.h"
 #include "sql/tables/lookup.h"
 #include "sql/tables/rows.h"
 #include "sql/tables/spans.h"

@@ -1,6 +1,6 @@
 /* The tokens of one SQL statement, cut as SQLite cuts them. */
-#ifndef SQL_DIALECT_TOKENS_H
-#define SQL_DIALECT_TOKENS_H
+#ifndef SQL_PARSER_TOKENS_H
+#define SQL_PARSER_TOKENS_H
 
 #include "base/text.h"
 #include "base/vec.h"

@@ -1,4 +1,4 @@
-#include "sql/dialect/tokens.h"
+#include "sql/parser/tokens.h"
 
 #include <sqlite3.h>
 
