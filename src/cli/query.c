@@ -74,18 +74,18 @@ static int query_traces(struct query_options *options, char **paths, int count, 
 int query_command(int argc, char **argv) {
     struct query_options options = {0};
     struct flag_list files = {0};
-    const struct flag flags[] = {
-        {"file", 'f', FLAG_LIST, &files, "FILE",
-         "read SQL and dot commands from this file; - is standard input"},
-        {"format", 0, FLAG_CHOICE, &options.printer.format, RESULT_FORMATS,
-         "how to print rows (default: table)"},
-        {"spreadsheet", 0, FLAG_SWITCH, &options.printer.for_spreadsheet, NULL,
-         "print CSV in which no text can be taken for a formula"},
-        {"timer", 0, FLAG_SWITCH, &options.printer.timed, NULL, "tell how long each statement took"},
-        {"no-fast-path", 0, FLAG_SWITCH, &options.no_fast_path, NULL,
-         "leave aggregates to SQLite, row by row"},
-        TRACE_FLAGS(&options.traces),
-        {0}};
+    const struct flag flags[] = {{"file", 'f', FLAG_LIST, &files, "FILE",
+                                  "read SQL and dot commands from this file; - is standard input"},
+                                 {"format", 0, FLAG_CHOICE, &options.printer.format, RESULT_FORMATS,
+                                  "how to print rows (default: table)"},
+                                 {"spreadsheet", 0, FLAG_SWITCH, &options.printer.for_spreadsheet, NULL,
+                                  "print CSV in which no text can be taken for a formula"},
+                                 {"timer", 0, FLAG_SWITCH, &options.printer.timed, NULL,
+                                  "tell how long each statement took, and what ran it"},
+                                 {"no-fast-path", 0, FLAG_SWITCH, &options.no_fast_path, NULL,
+                                  "leave every query to SQLite, row by row"},
+                                 TRACE_FLAGS(&options.traces),
+                                 {0}};
     int status;
     if (!flags_parse(&help, flags, &argc, argv, &status))
         return status;

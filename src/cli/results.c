@@ -158,10 +158,12 @@ static int64_t now_ns(void) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void tell_time(int64_t ns, bool natively) {
+static void tell_time(int64_t ns, struct text account) {
     struct buffer text = {0};
     buffer_add_duration(&text, ns);
-    cli_note("%s%s", buffer_string(&text), natively ? ", on the columns" : "");
+    buffer_add_string(&text, account.length ? ", " : "");
+    buffer_add_printable(&text, account);
+    cli_note("%s", buffer_string(&text));
     buffer_free(&text);
 }
 
@@ -180,7 +182,7 @@ static int run_statements(weft_db *db, struct sql_text *sql, struct printer *pri
         if (status == WEFT_OK)
             status = print_rows(query, printer, &written, &err);
         if (status == WEFT_OK && printer->timed)
-            tell_time(now_ns() - start_ns, db_ran_natively(query));
+            tell_time(now_ns() - start_ns, db_account(query));
         weft_query_close(query);
         if (status != WEFT_OK || !written)
             return written ? report(&err, status, sql, place) : EXIT_FAILED;

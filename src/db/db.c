@@ -146,9 +146,9 @@ const char *weft_query_name(const weft_query *query, int column) {
                : NULL;
 }
 
-/* NULL if there is no such cell. */
+/* For SQLite's conversions, which leave the row as it is. NULL if there is no such cell. */
 static sqlite3_value *cell_at(const weft_query *query, int column) {
-    return query ? statement_cell(&query->statement, column) : NULL;
+    return query ? statement_cell((struct sql_statement *)&query->statement, column) : NULL;
 }
 
 weft_type weft_query_type(const weft_query *query, int column) {
@@ -157,21 +157,30 @@ weft_type weft_query_type(const weft_query *query, int column) {
                                       [SQLITE_TEXT] = WEFT_TYPE_TEXT,
                                       [SQLITE_BLOB] = WEFT_TYPE_BLOB,
                                       [SQLITE_NULL] = WEFT_TYPE_NULL};
-    sqlite3_value *cell = cell_at(query, column);
-    return cell ? types[sqlite3_value_type(cell)] : WEFT_TYPE_NULL;
+    return query ? types[statement_type(&query->statement, column)] : WEFT_TYPE_NULL;
 }
 
 int64_t weft_query_int(const weft_query *query, int column) {
+    if (weft_query_type(query, column) == WEFT_TYPE_INT)
+        return db_value(query, column).integer;
     sqlite3_value *cell = cell_at(query, column);
     return cell ? sqlite3_value_int64(cell) : 0;
 }
 
 double weft_query_real(const weft_query *query, int column) {
+    if (weft_query_type(query, column) == WEFT_TYPE_REAL)
+        return db_value(query, column).real;
     sqlite3_value *cell = cell_at(query, column);
     return cell ? sqlite3_value_double(cell) : 0;
 }
 
 const char *weft_query_text(const weft_query *query, int column, size_t *bytes) {
+    if (query && query->statement.answer && weft_query_type(query, column) == WEFT_TYPE_TEXT) {
+        const struct text text = db_value(query, column).text;
+        if (bytes)
+            *bytes = text.length;
+        return text.data;
+    }
     sqlite3_value *cell = cell_at(query, column);
     const char *text = cell ? (const char *)sqlite3_value_text(cell) : NULL;
     if (bytes)
@@ -180,10 +189,13 @@ const char *weft_query_text(const weft_query *query, int column, size_t *bytes) 
 }
 
 struct value db_value(const weft_query *query, int column) {
-    sqlite3_value *cell = cell_at(query, column);
-    return cell ? sql_value(cell) : (struct value){.type = VALUE_NULL};
+    return query ? statement_value(&query->statement, column) : (struct value){.type = VALUE_NULL};
 }
 
 bool db_ran_natively(const weft_query *query) {
-    return query->statement.answer_taken > 0;
+    return query->statement.answer != NULL;
+}
+
+struct text db_account(const weft_query *query) {
+    return buffer_text(&query->statement.account);
 }

@@ -25,8 +25,10 @@ void db_watch(weft_db *db, bool (*should_stop)(void *context), void *context);
 
 /* A cell of the current row. A blob comes as text, which need not be UTF-8. */
 struct value db_value(const weft_query *query, int column);
-/* Whether the native aggregate path gave its rows. It is known after the first step. */
+/* Whether the native executor gave its rows; and for people, what ran where and why, which is empty for a
+ * statement that the executor is not meant for. They are known after the first step. */
 bool db_ran_natively(const weft_query *query);
+struct text db_account(const weft_query *query);
 
 /* The name of each built-in table and table function in turn, and then NULL. */
 const char *db_table_name(size_t index);

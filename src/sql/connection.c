@@ -54,8 +54,9 @@ static int authorize(void *context, int action, const char *first, const char *s
                      const char *view) {
     (void)database;
     struct sql_connection *connection = context;
-    if (action == SQLITE_FUNCTION && sqlite3_strnicmp(second, "random", 6) == 0)
-        connection->saw_random = true;
+    connection->saw_attach |= action == SQLITE_ATTACH;
+    connection->saw_like_pragma |=
+        action == SQLITE_PRAGMA && sqlite3_stricmp(first, "case_sensitive_like") == 0;
     if ((action == SQLITE_INSERT || action == SQLITE_ATTACH) && !connection->options.sandbox)
         connection->saw_create = true; /* Any CREATE inserts into the schema. */
     if (action == SQLITE_CREATE_VIEW || action == SQLITE_CREATE_TEMP_VIEW ||
@@ -80,7 +81,7 @@ weft_status sql_open(struct sql_connection *connection, struct store *store, str
                      weft_error *err) {
     static int (*const parts[])(struct sql_connection *) = {tables_register,    computed_register,
                                                             functions_register, text_functions_register,
-                                                            span_join_register, groups_register};
+                                                            span_join_register, executor_register};
     *connection = (struct sql_connection){.store = store, .options = options};
     connection->relations = mem_zeroed(catalog_count(), sizeof(struct relation *));
     if (!connection->relations)
@@ -104,9 +105,20 @@ weft_status sql_open(struct sql_connection *connection, struct store *store, str
 int sql_add_functions(struct sql_connection *connection, const struct sql_function *functions, size_t count) {
     int code = SQLITE_OK;
     for (size_t i = 0; i < count && code == SQLITE_OK; i++)
-        code = sqlite3_create_function(connection->sqlite, functions[i].name, functions[i].arguments,
-                                       PURE_FUNCTION_FLAGS, connection, functions[i].call, NULL, NULL);
+        code = !vec_push(&connection->pure_functions, functions[i].name)
+                   ? SQLITE_NOMEM
+                   : sqlite3_create_function(connection->sqlite, functions[i].name, functions[i].arguments,
+                                             PURE_FUNCTION_FLAGS, connection, functions[i].call, NULL, NULL);
     return code;
+}
+
+bool sql_has_pure_function(const struct sql_connection *connection, struct text name) {
+    for (size_t i = 0; i < connection->pure_functions.count; i++) {
+        const char *known = connection->pure_functions.items[i];
+        if (strlen(known) == name.length && sqlite3_strnicmp(known, name.data, (int)name.length) == 0)
+            return true;
+    }
+    return false;
 }
 
 void sql_close(struct sql_connection *connection) {
@@ -114,6 +126,7 @@ void sql_close(struct sql_connection *connection) {
     for (size_t i = 0; connection->relations && i < catalog_count(); i++)
         relation_destroy(connection->relations[i]);
     mem_free(connection->relations);
+    vec_free(&connection->pure_functions);
 }
 
 int sql_result(struct sql_connection *connection, weft_status status) {

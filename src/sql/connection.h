@@ -27,12 +27,14 @@ struct sql_connection {
     int open_statements;      /* and how many of those are not closed. */
     unsigned arg_queries;     /* How many extract_arg has made since the last was prepared. */
     bool trusted;             /* Weft's own SQL is running, to which the sandbox does not apply. */
-    bool saw_random;          /* A statement has called a function whose result changes from call to call. */
+    bool saw_attach;          /* Another database may be attached. */
+    bool saw_like_pragma;     /* LIKE may mind case. */
     bool saw_create;          /* The user may have made a table or a view. */
     bool saw_collate;         /* Some statement, perhaps that of a view, has named a collation. */
     bool has_views;           /* Or triggers, or attached databases, which may have either. */
     bool may_have_outer_join; /* The statement that is being planned has one, or reads a view. */
-    struct aggregation *aggregation; /* The one that is running, or NULL. */
+    struct executor *executor;
+    VEC(const char *) pure_functions; /* The names that sql_add_functions was given. */
 
     /* Why a callback failed, since SQLite passes on only a code. */
     weft_status failure;
@@ -79,6 +81,7 @@ struct sql_function {
 
 /* Returns SQLite's code. */
 int sql_add_functions(struct sql_connection *connection, const struct sql_function *functions, size_t count);
+bool sql_has_pure_function(const struct sql_connection *connection, struct text name);
 
 /* The methods of a sqlite3_module, by the names that each file with a virtual table gives them. */
 #define TABLE_METHODS                                                                                        \
@@ -92,6 +95,6 @@ int computed_register(struct sql_connection *connection);
 int functions_register(struct sql_connection *connection);
 int text_functions_register(struct sql_connection *connection);
 int span_join_register(struct sql_connection *connection);
-int groups_register(struct sql_connection *connection);
+int executor_register(struct sql_connection *connection);
 
 #endif

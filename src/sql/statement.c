@@ -10,14 +10,12 @@ const char *statement_skip_blanks(const char *sql) {
 static weft_status prepare_with_sqlite(struct sql_statement *statement, const char *sql, const char **rest,
                                        weft_error *err) {
     struct sql_connection *connection = statement->connection;
-    connection->saw_random = false;
     const int code = sqlite3_prepare_v2(connection->sqlite, sql, -1, &statement->prepared, rest);
     const weft_status status = sql_status(connection, code, err);
 #if SQLITE_VERSION_NUMBER >= 3038000
     if (status == WEFT_ERR_SQL && err)
         err->offset = sqlite3_error_offset(connection->sqlite);
 #endif
-    statement->may_aggregate = !connection->saw_random && !connection->options.no_fast_path;
     return status;
 }
 
@@ -44,6 +42,8 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
         connection->saw_collate |= token_range_has(whole, "collate");
         connection->may_have_outer_join = statement->has_outer_join =
             token_range_has(whole, "left right full");
+        statement->keeps_tables = token_is_any(whole.first, "select values explain include") ||
+                                  (token_is(whole.first, "create") && !token_is(whole.first->after, "or"));
         status = dialect_translate(whole, &is_script, &statement->script, err);
     }
     vec_free(&tokens);
@@ -57,20 +57,47 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
     return status;
 }
 
-static int next_row(struct sql_statement *statement) {
-    struct sql_connection *connection = statement->connection;
-    if (statement->state == STATEMENT_NEW) {
-        const bool answered =
-            statement->may_aggregate &&
-            aggregate_answer(connection, sqlite3_sql(statement->prepared), &statement->answer);
-        statement->state = answered ? STATEMENT_ANSWERED : STATEMENT_STEPPING;
+static bool is_query(const struct sql_statement *statement) {
+    const struct token first = token_scan(sqlite3_sql(statement->prepared));
+    return token_is_any(&first, "select with values") && sqlite3_stmt_readonly(statement->prepared);
+}
+
+static void choose_runner(struct sql_statement *statement, bool takes_listing) {
+    const struct exec_request request = {sqlite3_sql(statement->prepared),
+                                         sqlite3_column_count(statement->prepared), takes_listing};
+    if (is_query(statement)) {
+        statement->keeps_tables = true;
+        if (statement->connection->options.no_fast_path)
+            buffer_add_string(&statement->account, "in SQLite, as asked");
+        else
+            statement->answer = executor_answer(statement->connection, request, &statement->account);
     }
-    if (sql_stopped(connection))
+    statement->state = statement->answer ? STATEMENT_ANSWERED : STATEMENT_STEPPING;
+}
+
+struct exec_answer *statement_take_vectors(struct sql_statement *statement) {
+    if (!statement->prepared || statement->state != STATEMENT_NEW)
+        return NULL;
+    statement->connection->thread = pthread_self();
+    choose_runner(statement, true);
+    return statement->answer;
+}
+
+static int next_row(struct sql_statement *statement) {
+    if (statement->state == STATEMENT_NEW)
+        choose_runner(statement, false);
+    if (sql_stopped(statement->connection))
         return SQLITE_INTERRUPT;
     if (statement->state == STATEMENT_STEPPING)
         return sqlite3_step(statement->prepared);
-    statement->answer_taken += (size_t)sqlite3_column_count(statement->prepared);
-    return statement->answer_taken <= statement->answer.count ? SQLITE_ROW : SQLITE_DONE;
+    if (statement->is_echoed)
+        sqlite3_reset(statement->echo);
+    statement->is_echoed = false;
+    if (++statement->row < statement->row_count)
+        return SQLITE_ROW;
+    statement->row = 0;
+    const int code = exec_answer_next(statement->answer, &statement->row_count);
+    return code != SQLITE_OK ? code : statement->row_count ? SQLITE_ROW : SQLITE_DONE;
 }
 
 weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_error *err) {
@@ -88,23 +115,78 @@ weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_
     } else {
         status = dialect_run(connection, &statement->script, err);
     }
+    if (!statement->keeps_tables || status != WEFT_OK) /* A failure can roll a transaction back. */
+        executor_forget_tables(connection);
     if (!*has_row)
         statement->state = STATEMENT_ENDED;
     return status;
 }
 
-sqlite3_value *statement_cell(const struct sql_statement *statement, int column) {
-    const int columns = sqlite3_column_count(statement->prepared);
-    if (column < 0 || column >= columns)
+static bool has_cell(const struct sql_statement *statement, int column) {
+    return column >= 0 && column < sqlite3_column_count(statement->prepared) &&
+           (statement->state == STATEMENT_STEPPING ||
+            (statement->state == STATEMENT_ANSWERED && statement->row < statement->row_count));
+}
+
+static struct exec_value answered_value(const struct sql_statement *statement, int column) {
+    return vector_get(exec_answer_vector(statement->answer, column), statement->row);
+}
+
+int statement_type(const struct sql_statement *statement, int column) {
+    static const int types[] = {[EXEC_NULL] = SQLITE_NULL,
+                                [EXEC_INT] = SQLITE_INTEGER,
+                                [EXEC_REAL] = SQLITE_FLOAT,
+                                [EXEC_TEXT] = SQLITE_TEXT,
+                                [EXEC_BLOB] = SQLITE_BLOB};
+    if (!has_cell(statement, column))
+        return SQLITE_NULL;
+    return statement->answer ? types[answered_value(statement, column).type]
+                             : sqlite3_column_type(statement->prepared, column);
+}
+
+struct value statement_value(const struct sql_statement *statement, int column) {
+    if (!has_cell(statement, column))
+        return (struct value){.type = VALUE_NULL};
+    if (!statement->answer)
+        return sql_value(sqlite3_column_value(statement->prepared, column));
+    const struct exec_value value = answered_value(statement, column);
+    if (value.type >= EXEC_TEXT)
+        return (struct value){.type = VALUE_TEXT, .text = exec_answer_text(statement->answer, value.cell)};
+    if (value.type == EXEC_REAL)
+        return (struct value){.type = VALUE_REAL, .real = cell_to_real(value.cell)};
+    return (struct value){.type = value.type == EXEC_INT ? VALUE_INT : VALUE_NULL, .integer = value.cell};
+}
+
+static bool echo_row(struct sql_statement *statement) {
+    sqlite3 *sqlite = statement->connection->sqlite;
+    if (!statement->echo) {
+        sqlite3_str *text = sqlite3_str_new(sqlite);
+        for (int i = 0; i < sqlite3_column_count(statement->prepared); i++)
+            sqlite3_str_appendall(text, i ? ", ?" : "select ?");
+        char *sql = sqlite3_str_finish(text);
+        if (sql)
+            sqlite3_prepare_v2(sqlite, sql, -1, &statement->echo, NULL);
+        sqlite3_free(sql);
+    }
+    return statement->echo &&
+           exec_answer_bind_row(statement->answer, statement->row, statement->echo) == SQLITE_OK &&
+           sqlite3_step(statement->echo) == SQLITE_ROW;
+}
+
+sqlite3_value *statement_cell(struct sql_statement *statement, int column) {
+    if (!has_cell(statement, column))
         return NULL;
-    if (statement->state == STATEMENT_ANSWERED)
-        return statement->answer.items[statement->answer_taken - (size_t)(columns - column)];
-    return statement->state == STATEMENT_STEPPING ? sqlite3_column_value(statement->prepared, column) : NULL;
+    if (!statement->answer)
+        return sqlite3_column_value(statement->prepared, column);
+    statement->is_echoed = statement->is_echoed || echo_row(statement);
+    return statement->is_echoed ? sqlite3_column_value(statement->echo, column) : NULL;
 }
 
 void statement_close(struct sql_statement *statement) {
     sqlite3_finalize(statement->prepared);
     buffer_free(&statement->script.sql);
-    values_free(&statement->answer);
+    sqlite3_finalize(statement->echo);
+    exec_answer_close(statement->answer);
+    buffer_free(&statement->account);
     statement->connection->open_statements--;
 }

@@ -1,24 +1,29 @@
-/* One statement, from its text to its rows. It is run by SQLite, by the native aggregate path, or as a
- * script. */
+/* One statement, from its text to its rows. It is run by the native executor, by SQLite, or as a script. */
 #ifndef SQL_STATEMENT_H
 #define SQL_STATEMENT_H
 
 #include "sql/dialect/dialect.h"
-#include "sql/executor/aggregate.h"
+#include "sql/executor/executor.h"
 
 struct sql_statement {
     struct sql_connection *connection;
     sqlite3_stmt *prepared; /* NULL for a script. */
     struct dialect_script script;
-    bool may_aggregate, has_outer_join;
+    bool has_outer_join;
+    bool keeps_tables; /* It changes no table that is already there. */
     enum {
         STATEMENT_NEW,
         STATEMENT_STEPPING,
         STATEMENT_ANSWERED,
         STATEMENT_ENDED
     } state;
-    value_list answer; /* All rows, if the native path gave them. */
-    size_t answer_taken;
+    struct buffer account; /* What ran where, once it has begun. */
+
+    /* If the executor gave the rows: */
+    struct exec_answer *answer;
+    uint32_t row, row_count; /* The current one, among those that the answer has at hand. */
+    sqlite3_stmt *echo;      /* Gives that row back as SQLite's values, for whoever asks for another type. */
+    bool is_echoed;
 };
 
 /* Prepares the first statement, and sets *rest to the text after it. *found is false if there is none, and
@@ -27,8 +32,17 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
                               const char *sql, const char **rest, bool *found, weft_error *err);
 /* A row is never made from damaged data. */
 weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_error *err);
-/* A cell of the current row, or NULL if there is no such cell. */
-sqlite3_value *statement_cell(const struct sql_statement *statement, int column);
+/* For a reader of whole vectors, before the first step. Returns the executor's answer, which the statement
+ * owns, and which is then read in place of stepping; ask sql_status after each exec_answer_next. Returns NULL
+ * if the statement must be stepped. */
+struct exec_answer *statement_take_vectors(struct sql_statement *statement);
+
+/* These three read a cell of the current row, which is NULL if there is no such cell. The first gives
+ * SQLite's type. The second gives a blob as text. The third is for SQLite's conversions, and returns NULL for
+ * no cell. */
+int statement_type(const struct sql_statement *statement, int column);
+struct value statement_value(const struct sql_statement *statement, int column);
+sqlite3_value *statement_cell(struct sql_statement *statement, int column);
 void statement_close(struct sql_statement *statement);
 
 /* The text from its first statement on, past comments and semicolons. */

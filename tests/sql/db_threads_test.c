@@ -76,8 +76,7 @@ static void mistakes_are_reported(void **state) {
     assert_int_equal(weft_query_type(query, 0), WEFT_TYPE_NULL);
     assert_null(weft_query_text(query, 0, NULL));
     assert_contains(sample_failure(db, "delete from slice"), "may not be modified");
-    assert_contains(sample_failure(db, "select count(*) from slice; select weft_total(0, 0, 0)"), "own use");
-    sample_failure(db, "select * from weft_groups_slice");
+    assert_string_equal(sample_rows(db, "select * from weft_operands(1)"), "");
     weft_db_close(db);
     weft_db_close(NULL);
     weft_query_close(NULL);

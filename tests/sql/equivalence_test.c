@@ -187,6 +187,18 @@ static void common_queries_run_natively(void **state) {
         "select track_id, sum(value), avg(value) from counter where value in (1, 2.0, 3) group by 1",
         "SELECT count(DISTINCT name) -- names\n FROM \"slice\" WHERE name LIKE 'r%' OR depth > 2;",
         "select count(*), sum(dur), avg(dur), total(dur), min(name) from slice where dur < -5",
+        "select ts, max(id) from slice",
+        "select depth as name, max(id) from slice group by name",
+        "select ts, name, max(id) from slice group by 2",
+        "select *, max(id) from slice",
+        "select name from slice group by name having ts = max(id)",
+        "select sum(value) from counter",
+        "select count(*) filter (where depth = 1) from slice",
+        "select sum(tid) from slice s join thread_track t on t.id = track_id join thread using (utid)",
+        "select count(*) from thread_track t left join slice on t.id = track_id",
+        "select count(*) from slice a join slice b on b.parent_id = a.id",
+        "select length(group_concat(name)), count(*) from slice",
+        "select distinct name from slice order by 1",
     };
     struct ways ways = open_ways(sample_store(5, 2000, 0));
     for (size_t i = 0; i < COUNT_OF(queries); i++)
@@ -197,21 +209,15 @@ static void common_queries_run_natively(void **state) {
 static void doubtful_queries_go_to_sqlite(void **state) {
     (void)state;
     static const char *const queries[] = {
-        "select ts, max(id) from slice",
-        "select depth as name, max(id) from slice group by name",
-        "select ts, name, max(id) from slice group by 2",
-        "select *, max(id) from slice",
-        "select name from slice group by name having ts = max(id)",
         "select sum(ts) from slice",
-        "select avg(ts) from slice",
-        "select sum(value) from counter",
-        "select count(*) filter (where depth = 1) from slice",
+        "select sum(name) from slice",
         "select count(*) from slice where random() is not null",
-        "select sum(tid) from slice s join thread_track t on t.id = track_id join thread using (utid)",
-        "select count(*) from thread_track t left join slice on t.id = track_id",
-        "select count(*) from slice a join slice b on b.parent_id = a.id",
-        "select length(group_concat(name)), count(*) from slice",
-        "create temp table slice_copy as select 1; select count(*) from slice_copy",
+        "select count(*) from slice where name = 'READ' collate nocase",
+        "select count(*) from slice, ancestor_slice(slice.id)",
+        "with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) select count(*) from n, "
+        "slice",
+        "select id, name from slice where dur > 5 order by ts, id",
+        "create table keyed(k integer primary key); select count(*) from keyed",
     };
     struct ways ways = open_ways(sample_store(6, 2000, 1700000000000000000));
     for (size_t i = 0; i < COUNT_OF(queries); i++)

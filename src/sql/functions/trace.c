@@ -1,8 +1,8 @@
 /* The SQL functions that read the trace, and percentile. */
 #include <math.h>
 
-#include "analysis/percentile.h"
 #include "sql/connection.h"
+#include "sql/functions/percentile.h"
 #include "store/args.h"
 
 #define MOST_ARG_QUERIES 64
@@ -130,15 +130,7 @@ static void percentile_final(sqlite3_context *context) {
     struct percentile_input *input = sqlite3_aggregate_context(context, 0);
     if (!input || !input->keys.count)
         return;
-    int64_t *keys = input->keys.items;
-    const size_t count = input->keys.count;
-    const double place = input->percent * (double)(count - 1) / 100;
-    const size_t rank = MIN((size_t)place, count - 1);
-    const double share = place - (double)rank;
-    const double low = real_of_key(percentile_select(keys, count, rank));
-    const double high =
-        share > 0 ? real_of_key(percentile_select(keys, count, MIN(rank + 1, count - 1))) : low;
-    sqlite3_result_double(context, low + (high - low) * share);
+    sqlite3_result_double(context, percentile_between(input->keys.items, input->keys.count, input->percent));
     vec_free(&input->keys);
 }
 

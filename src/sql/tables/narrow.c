@@ -161,7 +161,7 @@ static bool pick_open_slices(struct sql_scan *scan, struct rows allowed, uint32_
 static bool is_owner_term(const struct sql_scan *scan, const struct term *term) {
     const struct sql_field *field = term->field;
     return field->path[0] == &scan->relation->table->columns[scan->relation->clustering->owner_column] &&
-           !field->formula && term->kind != TERM_ARG;
+           !field->formula;
 }
 
 static bool pick_owner(struct sql_scan *scan, struct time_window *window, uint32_t owner) {

@@ -48,7 +48,6 @@ struct relation {
     struct adaptive_index indexes[RELATION_MAX_FIELDS];
     struct sql_field required, selector; /* Those of the view. They have no steps if it lacks them. */
     struct clustering own_clustering;
-    bool has_groups_table;
 };
 
 /* The connection's relation for an entry of the catalog. */

@@ -106,9 +106,7 @@ bool sql_scan_gather(const struct sql_scan *scan, struct rows *left, bool backwa
 }
 
 void sql_scan_filter(const struct sql_scan *scan, struct sql_batch *batch) {
-    /* Arguments cost the most to test, so they go last. */
-    for (int last = 0; last < 2; last++)
-        for (int i = 0; i < scan->term_count && batch->count; i++)
-            if (!scan->terms[i].done && (scan->terms[i].kind == TERM_ARG) == last)
-                term_filter(&scan->terms[i], batch);
+    for (int i = 0; i < scan->term_count && batch->count; i++)
+        if (!scan->terms[i].done)
+            term_filter(&scan->terms[i], batch);
 }

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "sql/tables/arg_term.h"
 #include "sql/tables/sort.h"
 #include "store/strings.h"
 
@@ -112,7 +111,6 @@ static int keep_operand(struct term *term, struct relation *relation, sqlite3_va
     if (!term->operand || (sqlite3_value_type(operand) == SQLITE_TEXT && !sqlite3_value_text(term->operand)))
         return sql_fail_memory(relation->connection);
     term->value = sql_value(term->operand);
-    term->operand_is_blob = sqlite3_value_type(operand) == SQLITE_BLOB;
     return SQLITE_OK;
 }
 
@@ -184,15 +182,6 @@ int term_close_set(struct term *term, struct relation *relation) {
     return SQLITE_OK;
 }
 
-int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
-                      struct text name, enum term_comparison comparison, sqlite3_value *operand) {
-    *term = (struct term){.field = field,
-                          .kind = TERM_ARG,
-                          .comparison = comparison,
-                          .query = args_query(relation->store, name)};
-    return operand ? keep_operand(term, relation, operand) : SQLITE_OK;
-}
-
 void term_free(struct term *term, struct relation *relation) {
     if (term->cells.items)
         vec_free(&term->cells);
@@ -208,16 +197,12 @@ int term_prepare(struct term *term, struct relation *relation, uint64_t rows) {
     const struct store *store = relation->store;
     if (term->field->steps > 1)
         term->keys = term->field->path[1]->rows;
-    else if (term->kind == TERM_PATTERN || term->kind == TERM_ARG)
-        term->keys = store_rows(store, term->kind == TERM_ARG ? TABLE_ARG_SET : TABLE_STRING);
+    else if (term->kind == TERM_PATTERN)
+        term->keys = store_rows(store, TABLE_STRING);
     if (!term->keys || rows < FEW_ROWS || rows < term->keys / KEYS_FOR_A_TEST)
         return SQLITE_OK;
     term->verdicts = space_alloc(store->space, (size_t)term->keys + 1);
-    if (!term->verdicts)
-        return sql_fail_memory(relation->connection);
-    if (term->kind == TERM_ARG && rows > store_rows(store, TABLE_ARG) / KEYS_FOR_A_TEST)
-        arg_term_judge_all(term, relation->connection);
-    return sql_stopped(relation->connection) ? SQLITE_INTERRUPT : SQLITE_OK;
+    return term->verdicts ? SQLITE_OK : sql_fail_memory(relation->connection);
 }
 
 static bool accepts_text(const struct term *term, struct text text) {
@@ -238,10 +223,8 @@ bool term_accepts_key(const struct term *term, int64_t key) {
         const size_t at = keyed_count_below(term->cells.items, term->cells.count, cell);
         return at < term->cells.count && term->cells.items[at].key == cell;
     }
-    case TERM_PATTERN:
-        return accepts_text(term, strings_get(store, cell));
     default:
-        return arg_term_accepts(term, store, cell);
+        return accepts_text(term, strings_get(store, cell));
     }
 }
 

@@ -5,7 +5,6 @@
 #include <sqlite3.h>
 
 #include "sql/tables/relation.h"
-#include "store/args.h"
 
 enum term_comparison {
     COMPARE_EQUAL,
@@ -26,8 +25,7 @@ enum term_kind {
     TERM_RANGE,   /* low <= cell <= high, where NULL is the least cell. */
     TERM_UNEQUAL, /* The cell is neither `low` nor NULL. */
     TERM_SET,     /* The cell is one of `cells`. */
-    TERM_PATTERN, /* Its text matches `operand`. */
-    TERM_ARG      /* It is a set of arguments, of which the one in `query` compares so with `operand`. */
+    TERM_PATTERN  /* Its text matches `value`. */
 };
 
 enum term_verdict {
@@ -46,8 +44,6 @@ struct term {
     enum term_comparison comparison;
     sqlite3_value *operand; /* A copy, */
     struct value value;     /* and its value. */
-    bool operand_is_blob;
-    struct arg_query query;
     /* An enum term_verdict for each key and then one for NULL, where a test takes several reads and rows are
      * many.
      */
@@ -69,9 +65,6 @@ int term_make(struct term *term, struct relation *relation, const struct sql_fie
               enum term_comparison comparison, sqlite3_value *operand);
 int term_add_to_set(struct term *term, struct relation *relation, sqlite3_value *operand);
 int term_close_set(struct term *term, struct relation *relation);
-/* Compares extract_arg(field, name), by one of the first six comparisons or a test for NULL. */
-int term_make_for_arg(struct term *term, struct relation *relation, const struct sql_field *field,
-                      struct text name, enum term_comparison comparison, sqlite3_value *operand);
 void term_free(struct term *term, struct relation *relation);
 
 /* Readies the term for testing about this many rows. */
