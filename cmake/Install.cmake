@@ -89,7 +89,7 @@ and answers questions about it with SQL, reports and a timeline.")
     set(CPACK_STRIP_FILES ON)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13 | libarchive13t64, libmicrohttpd12 | libmicrohttpd12t64") # Loaded at run time, so not found above.
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13 | libarchive13t64, libtracecmd1, libmicrohttpd12 | libmicrohttpd12t64") # Loaded at run time, so not found above.
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     include(CPack)
 endif()

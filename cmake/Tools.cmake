@@ -8,6 +8,7 @@ target_link_libraries(PkgConfig::READER_DEPS INTERFACE ${IBERTY_LIBRARY})
 list(APPEND READER_DEPS_LDFLAGS -liberty)
 list(APPEND READER_DEPS_STATIC_LDFLAGS -liberty)
 pkg_check_modules(ARCHIVE REQUIRED libarchive) # Its headers: the library is loaded on first use.
+pkg_check_modules(TRACECMD REQUIRED libtracecmd) # The same.
 pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_check_modules(PROGRAM_DEPS REQUIRED IMPORTED_TARGET libedit libtracefs libtraceevent)
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads the library itself.
@@ -16,7 +17,7 @@ pkg_check_modules(HTTP REQUIRED libmicrohttpd) # Its headers: the viewer loads t
 weft_find_sources(core_sources ring base formats symbols schema store model import export analysis transform render sql db)
 add_library(weft_core_objects OBJECT ${core_sources})
 target_compile_definitions(weft_core_objects PUBLIC XXH_INLINE_ALL= WEFT_VERSION_TEXT="${PROJECT_VERSION}")
-target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS})
+target_include_directories(weft_core_objects SYSTEM PUBLIC ${XXHASH_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS} ${TRACECMD_INCLUDE_DIRS})
 target_link_libraries(weft_core_objects PUBLIC PkgConfig::READER_DEPS Threads::Threads m ${CMAKE_DL_LIBS})
 # Unless asked, gcc at -O2 vectorises only loops of a known length, and the loops over columns are not such.
 target_compile_options(weft_core_objects PRIVATE -ftree-vectorize)

@@ -9,6 +9,7 @@
 #include "import/perfetto/perfetto.h"
 #include "import/profiles/profiles.h"
 #include "import/spans/spans.h"
+#include "import/tracedat/tracedat.h"
 #include "import/unread_kinds.h"
 
 /* Formats with a signature come first, and those that are only recognised by their look last. */
@@ -16,6 +17,7 @@ static const struct importer importers[] = {
     {"weft", recording_detect, recording_read, NULL},
     {"weft-ring", ring_detect, ring_read, NULL},
     {"fxt", fxt_detect, fxt_read, NULL},
+    {"trace.dat", tracedat_detect, tracedat_read, NULL},
     {"ninja", ninja_detect, ninja_read, NULL},
     {"otlp", otlp_protobuf_detect, otlp_protobuf_read, NULL},
     {"otlp", otlp_json_detect, span_json_read, NULL},

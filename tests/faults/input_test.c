@@ -26,7 +26,7 @@ static const struct sample {
     {"json", 0, INSPECT_TABLES},         {"json.gz", 0, INSPECT_TABLES}, {"json.zst", 0, INSPECT_TABLES},
     {"pftrace", 10, INSPECT_EVERYTHING}, {"fxt", 10, INSPECT_TABLES},    {"txt", 30, INSPECT_TABLES},
     {"weft", 0, INSPECT_TABLES},         {"stream", 0, INSPECT_TABLES},  {"ring", 0, INSPECT_TABLES},
-    {"weftdb", 0, INSPECT_EVERYTHING},
+    {"weftdb", 0, INSPECT_EVERYTHING},   {"dat", 0, INSPECT_TABLES},
 };
 
 struct loaded {

@@ -104,4 +104,70 @@ class Clocks(trace_case.Case):
             self.assertEqual(result.stdout.splitlines()[1:], ["json,5500000", "kernel,5500000"])
 
 
+class FunctionGraph(trace_case.Case):
+    CALLS = "select name, ts, dur, depth from slice order by ts, depth"
+
+    def load_lines(self, *lines, faults=""):
+        self.load("".join(f"{text}\n" for text in lines).encode(), faults=faults)
+
+    def load_calls(self, *calls, faults=""):
+        rows = (f" 0.{us:06} |   1)  cat-7   |  .... | {dur:>12}  |  {text}" for us, dur, text in calls)
+        self.load_lines(*rows, faults=faults)
+
+    def test_rounded_times_move_up_until_the_calls_nest(self):
+        self.load_calls(
+            (10, "", "read() {"), (10, "0.300 us", "  lock();"), (11, "0.400 us", "  unlock();"), (11, "0.900 us", "}")
+        )
+        self.check(self.CALLS, "read,10500,900,0;lock,10500,300,1;unlock,11000,400,1")
+        self.check("select distinct thread_name, tid from thread_slice", "cat,7")
+
+    def test_calls_that_began_before_the_trace_or_never_returned(self):
+        self.load_calls(
+            *((10, "1.000 us", "    inner [ext4]();"), (12, "! 5.000 us", "  } /* outer */"), (13, "6.000 us", "}")),
+            *((20, "", "exit(code=1) { /* <-main */"), (21, "2.000 us", "  last(); /* ret=0x0 */")),
+            faults="function_graph_unmatched,1",
+        )
+        self.check(self.CALLS, "outer,7000,5000,0;inner [ext4],10000,1000,1;exit,20000,-1,0;last,21000,2000,1")
+
+    def test_a_return_that_is_lost_or_late(self):
+        start = (10, "", "a() {"), (11, "", "  b() {"), (12, "1.000 us", "    c();"), (20, "1.000 us", "  d();")
+        self.load_calls(*start, (30, "20.000 us", "}"), faults="function_graph_unmatched,1")
+        self.check(self.CALLS, "a,10000,20000,0;b,11000,2000,1;c,12000,1000,2;d,20000,1000,1")
+        self.load_calls(*start, (25, "3.000 us", "  } /* b */"), (30, "20.000 us", "}"))
+        self.check("select dur from slice where name = 'b'", "3000")
+
+    def test_the_default_columns_have_no_times_and_name_threads_late(self):
+        self.load_lines(
+            *("# tracer: function_graph", " 0)               |  a() {", " 0)   1.000 us    |    b();"),
+            *(" 0)   ==========> |", " 0)   2.000 us    |    irq();", " 0)   <========== |"),
+            *(" " + "-" * 42, " 0)    sh-7    =>    cat-8    ", " " + "-" * 42, "", " 0) + 11.000 us   |  c();"),
+            *(" 1)   0.500 us    |  d();", " 0)    cat-8    =>    sh-7    ", " 0)   4.000 us    |  }"),
+        )
+        self.check(
+            "select s.name, ts, dur, tid from slice s left join thread_track t on t.id = track_id"
+            " left join thread using (utid) order by s.name",
+            "a,0,4000,7;b,0,1000,7;c,0,11000,8;d,0,500,;irq,1000,2000,7",
+        )
+        self.check("select value from stats where name = 'function_graph_without_times'", "6")
+
+    def test_events_and_markers_in_comments(self):
+        fields = "prev_comm=cat prev_pid=7 prev_prio=120 prev_state=S ==> next_comm=sh next_pid=8 next_prio=120"
+        self.load_calls((10, "", "/* B|7|mark */"), (20, "", "/* E|7 */"), (30, "", f"/* sched_switch: {fields} */"))
+        self.check(self.CALLS, "mark,10000,10000,0")
+        self.check("select ts, tid from sched join thread using (utid)", "30000,8")
+
+    def test_trace_cmds_three_forms(self):
+        for bodies in (
+            ("                  |  a() {", "     0.400 us   |    b();", None, "   + 12.000 us  |  }"),
+            ("--> a (0)", "--> b (1)", "<-- b (1) (start: 10  end: 1a0) over: 0", "<-- a (0) (start: 0  end: 2ee0) over: 0"),
+            (
+                *("func=a depth=0", "func=b depth=1", "func=b depth=1 overrun=0 calltime=10 rettime=1a0"),
+                "func=a depth=0 overrun=0 calltime=0x0 rettime=0x2ee0",
+            ),
+        ):
+            kinds = zip((10, 11, 12, 22), ("entry", "entry", "exit", "exit"), bodies)
+            self.load(*(line(us, 7, f"funcgraph_{kind}: {body}") for us, kind, body in kinds if body))
+            self.check(self.CALLS, "a,10000,12000,0;b,11000,400,1")
+
+
 weft_test.main()

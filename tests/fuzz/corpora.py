@@ -21,6 +21,7 @@ TRACE_ENDINGS = {
     "protobuf": [".pftrace"],
     "fxt": [".fxt"],
     "ftrace": [".txt", ".html"],
+    "tracedat": [".dat"],
     "recording": [".weft", ".stream"],
     "ring": [".ring"],
     "store": [".weftdb"],
@@ -30,6 +31,9 @@ TRACE_ENDINGS = {
 SEEDING_TESTS = {
     "tests/formats/perfetto_test.py": "protobuf",
     "tests/formats/fxt_test.py": "fxt",
+    "tests/formats/perfetto_kernel_test.py": "protobuf",
+    "tests/formats/ftrace_text_test.py": "ftrace",
+    "tests/formats/tracedat_test.py": "tracedat",
     "tests/kernel/wrappers_test.py": "compressed",
 }
 # Every other target is one fuzzer, and has its seeds in targets/NAME.seeds, one a line.

@@ -41,9 +41,5 @@ class Wrappers(weft_test.Case):
     def test_carriage_returns_alone(self) -> None:
         self.check(TEXT.replace("\n", "\r").encode())
 
-    def test_the_binary_file_of_trace_cmd_gets_advice(self) -> None:
-        result = weft_test.weft("query", self.write("trace.dat", b"\x17\x08\x44tracing6\0"), "select 1", status=1)
-        self.assertIn("trace-cmd report", result.stderr)
-
 
 weft_test.main()

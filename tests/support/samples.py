@@ -8,16 +8,18 @@ import shutil
 import sys
 from pathlib import Path
 
+import tracedat
 from weft_test import BUILD, SOURCE, run, weft
 
 
 def write_samples(folder: Path) -> None:
-    """Writes sample.ENDING for each of the endings below, and .json, .txt, .weft, .stream and .ring."""
+    """Writes sample.ENDING for each of the endings below, and .json, .txt, .dat, .weft, .stream and .ring."""
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("sample.*"):
         stale.unlink()
     events = shutil.copy(SOURCE / "tests/support/samples/events.json", folder / "sample.json")
     kernel = shutil.copy(SOURCE / "tests/support/samples/kernel.txt", folder / "sample.txt")
+    (folder / "sample.dat").write_bytes(tracedat.sample().finish())
     for ending in ["json.gz", "json.zst"]:
         weft("convert", events, "-o", folder / f"sample.{ending}")
     for ending in ["pftrace", "fxt", "weftdb"]:

@@ -7,16 +7,10 @@
 
 static bool parse_hex(struct text text, int64_t *value) {
     struct cursor cursor = cursor_of(text);
-    if (!take_text(&cursor, TEXT("0x")) || text.length < 3 || text.length > 18)
+    uint64_t bits;
+    if (!text_starts_with(text, TEXT("0x")) || !take_hex(&cursor, &bits) || cursor.at != cursor.end)
         return false;
-    uint64_t sum = 0;
-    for (; cursor.at < cursor.end; cursor.at++) {
-        const unsigned letter = (unsigned)((*cursor.at | 0x20) - 'a');
-        if (!is_digit(*cursor.at) && letter >= 6)
-            return false;
-        sum = sum << 4 | (is_digit(*cursor.at) ? (unsigned)(*cursor.at - '0') : letter + 10);
-    }
-    *value = (int64_t)sum;
+    *value = (int64_t)bits;
     return true;
 }
 

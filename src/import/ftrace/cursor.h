@@ -74,6 +74,19 @@ ALWAYS_INLINE bool take_int(struct cursor *cursor, int64_t *value) {
     return ok;
 }
 
+/* With or without "0x". */
+static inline bool take_hex(struct cursor *cursor, uint64_t *value) {
+    take_text(cursor, TEXT("0x"));
+    const char *first = cursor->at;
+    for (*value = 0; cursor->at < cursor->end; cursor->at++) {
+        const unsigned letter = (unsigned)((*cursor->at | 0x20) - 'a');
+        if (!is_digit(*cursor->at) && letter >= 6)
+            break;
+        *value = *value << 4 | (is_digit(*cursor->at) ? (unsigned)(*cursor->at - '0') : letter + 10);
+    }
+    return cursor->at > first && cursor->at - first <= 16;
+}
+
 /* The text up to the next blank. */
 ALWAYS_INLINE struct text take_token(struct cursor *cursor) {
     const char *first = cursor->at, *at = first;
@@ -81,6 +94,14 @@ ALWAYS_INLINE struct text take_token(struct cursor *cursor) {
         at++;
     cursor->at = at;
     return text_between(first, at);
+}
+
+static inline struct text trim_blanks(struct text text) {
+    struct cursor cursor = cursor_of(text);
+    skip_blanks(&cursor);
+    while (cursor.end > cursor.at && is_blank(cursor.end[-1]))
+        cursor.end--;
+    return cursor_rest(cursor);
 }
 
 /* The first newline, or in text that has none, the first carriage return; or NULL. */

@@ -42,16 +42,34 @@ static uint32_t ref_of(struct ftrace_events *events, struct named_tid thread, in
     return made;
 }
 
+/* Lasts until the next call; NULL when memory runs out. */
+static struct ftrace_cpu *cpu_of(struct ftrace_events *events, uint32_t number) {
+    const uint32_t known = map_get(&events->cpu_ids, number, 0);
+    if (LIKELY(known != MAP_ABSENT))
+        return &events->cpus.items[known];
+    const bool ok = vec_push(&events->cpus, (struct ftrace_cpu){.cpu = number, .first_ts = INT64_MAX}) &&
+                    map_put(&events->cpu_ids, number, 0, (uint32_t)events->cpus.count - 1);
+    return model_require(events->model, ok) ? vec_last(&events->cpus) : NULL;
+}
+
 static struct kernel_site writer_site(struct ftrace_events *events, const struct ftrace_line *line) {
-    return (struct kernel_site){line->ts, line->cpu,
-                                ref_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
+    if (LIKELY(line->writer.tid >= 0))
+        return (struct kernel_site){line->ts, line->cpu,
+                                    ref_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
+    struct ftrace_cpu *cpu = cpu_of(events, line->cpu);
+    if (cpu && cpu->writer == REF_CURRENT)
+        cpu->writer = kernel_ref_unsettled(events->model);
+    return (struct kernel_site){line->ts, line->cpu, cpu ? cpu->writer : REF_CURRENT};
 }
 
 static uint32_t subject(struct ftrace_events *events, struct named_tid thread) {
     return ref_of(events, thread, PID_UNKNOWN, ROLE_SUBJECT);
 }
 
-static uint32_t end_state(struct model *model, struct text state) {
+static uint32_t end_state(struct model *model, const struct ftrace_line *line) {
+    const struct text state = line->state;
+    if (!state.data)
+        return kernel_state_of_bits(line->state_bits);
     struct cursor cursor = cursor_of(state);
     int64_t bits;
     return take_digits(&cursor, &bits) && cursor.at == cursor.end ? kernel_state_of_bits(bits)
@@ -63,7 +81,7 @@ static void add_switch(struct ftrace_events *events, const struct ftrace_line *l
     const int64_t pid = line->first.tid == line->writer.tid ? line->writer_pid : PID_UNKNOWN;
     const struct kernel_site site = {line->ts, line->cpu, ref_of(events, line->first, pid, ROLE_LEAVER)};
     const bool priority_fits = line->value > INT32_MIN && line->value <= INT32_MAX;
-    kernel_switch(model, site, end_state(model, line->state), subject(events, line->second),
+    kernel_switch(model, site, end_state(model, line), subject(events, line->second),
                   priority_fits ? (int32_t)line->value : PRIORITY_UNKNOWN);
 }
 
@@ -105,25 +123,32 @@ static uint32_t key_of(struct ftrace_events *events, struct text name) {
     return recent->key;
 }
 
-static void add_tracepoint(struct ftrace_events *events, const struct ftrace_line *line) {
+static bool read_arguments(struct ftrace_events *events, const struct ftrace_line *line) {
     if (!model_require(events->model, vec_reserve(&events->args, line->argument_count)))
-        return;
+        return false;
     for (uint32_t i = 0; i < line->argument_count; i++) {
         const struct argument *argument = &events->arguments[line->first_argument + i];
         events->args.items[i] = (struct arg){
             key_of(events, argument->key), argument->type,
             argument->type == ARG_STRING ? model_string(events->model, argument->text) : argument->bits};
     }
-    kernel_tracepoint(events->model, writer_site(events, line), model_string(events->model, line->name),
-                      events->args.items, line->argument_count);
+    events->args.count = line->argument_count;
+    return true;
 }
 
 /* The function tracer's lines are "callee <-caller". */
 static void add_other(struct ftrace_events *events, const struct ftrace_line *line) {
     struct model *model = events->model;
+    if (events->typed_name) {
+        kernel_tracepoint(model, writer_site(events, line), events->typed_name, events->args.items,
+                          events->args.count);
+        return;
+    }
     struct cursor cursor = cursor_of(line->body);
     if (!take_text(&cursor, TEXT("<-"))) {
-        add_tracepoint(events, line);
+        if (read_arguments(events, line))
+            kernel_tracepoint(model, writer_site(events, line), model_string(model, line->name),
+                              events->args.items, events->args.count);
         return;
     }
     const struct arg args[] = {
@@ -133,6 +158,14 @@ static void add_other(struct ftrace_events *events, const struct ftrace_line *li
     };
     kernel_event(model, writer_site(events, line), model_string(model, TEXT("function")),
                  model_arg_set(model, args, COUNT_OF(args)));
+}
+
+/* A row and no more, since its fields cannot be trusted to mean anything. */
+static void add_bad_event(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct model *model = events->model;
+    if (events->typed_name || read_arguments(events, line))
+        kernel_event(model, writer_site(events, line), model_string(model, line->name),
+                     model_arg_set(model, events->args.items, events->args.count));
 }
 
 /* These are rare, and say more than the tables of threads keep, so they are rows of ftrace_event too. */
@@ -163,42 +196,58 @@ static void report_losses(struct ftrace_events *events, int64_t ts) {
 }
 
 static void extend_cpu(struct ftrace_events *events, const struct ftrace_line *line) {
-    if (!events->extents.count || events->extents.items[events->last_extent].cpu != line->cpu) {
-        uint32_t index = map_get(&events->extent_ids, line->cpu, 0);
-        if (UNLIKELY(index == MAP_ABSENT)) {
-            index = (uint32_t)events->extents.count;
-            if (!model_require(events->model,
-                               vec_push(&events->extents, (struct cpu_extent){line->cpu, line->ts, 0}) &&
-                                   map_put(&events->extent_ids, line->cpu, 0, index)))
-                return;
-        }
-        events->last_extent = index;
+    struct ftrace_cpu *cpu = cpu_of(events, line->cpu);
+    if (cpu) {
+        cpu->first_ts = MIN(cpu->first_ts, line->ts);
+        cpu->event_count++;
     }
-    struct cpu_extent *extent = &events->extents.items[events->last_extent];
-    extent->first_ts = MIN(extent->first_ts, line->ts);
-    extent->event_count++;
+}
+
+static void add_call(struct ftrace_events *events, const struct ftrace_line *line) {
+    const struct kernel_site site = writer_site(events, line);
+    const uint32_t name = model_string(events->model, line->name);
+    if (line->kind != LINE_RETURN)
+        kernel_call(events->model, site, line->depth, name);
+    if (line->kind != LINE_CALL)
+        kernel_return(events->model, site, line->depth, name, line->value);
+}
+
+/* The first change on a CPU also tells whose the lines before it were. */
+static void change_task(struct ftrace_events *events, const struct ftrace_line *line) {
+    struct ftrace_cpu *cpu = cpu_of(events, line->cpu);
+    if (!cpu)
+        return;
+    if (!cpu->writer_is_settled)
+        kernel_ref_settle(events->model, cpu->writer, ref_of(events, line->first, PID_UNKNOWN, ROLE_WRITER));
+    cpu->writer = ref_of(events, line->second, PID_UNKNOWN, ROLE_WRITER);
+    cpu->writer_is_settled = true;
 }
 
 /* The text does not say which CPUs' buffers were overwritten. But they are all of one size, so a CPU with far
  * fewer events than another was only quiet. */
 static void report_overwritten(struct ftrace_events *events) {
     uint64_t most = 0;
-    for (size_t i = 0; i < events->extents.count; i++)
-        most = MAX(most, events->extents.items[i].event_count);
-    for (size_t i = 0; i < events->extents.count; i++) {
-        const struct cpu_extent *extent = &events->extents.items[i];
-        if (most < SMALLEST_BUFFER_EVENTS || extent->event_count * QUIET_CPU_RATIO >= most)
-            kernel_overwritten_until(events->model, extent->first_ts, extent->cpu);
+    for (size_t i = 0; i < events->cpus.count; i++)
+        most = MAX(most, events->cpus.items[i].event_count);
+    for (size_t i = 0; i < events->cpus.count; i++) {
+        const struct ftrace_cpu *cpu = &events->cpus.items[i];
+        if (most < SMALLEST_BUFFER_EVENTS || cpu->event_count * QUIET_CPU_RATIO >= most)
+            kernel_overwritten_until(events->model, cpu->first_ts, cpu->cpu);
     }
 }
 
 static void add_event(struct ftrace_events *events, const struct ftrace_line *line, int64_t offset) {
     struct model *model = events->model;
     events->event_count++;
+    if (UNLIKELY(line->timeless)) {
+        model_count(model, STAT_function_graph_without_times, 1);
+        if (line->kind < LINE_CALL || line->kind > LINE_LEAF)
+            return;
+    }
     events->last_ts = line->ts;
     if (UNLIKELY(events->overwritten))
         extend_cpu(events, line);
-    if (UNLIKELY(line->has_instance))
+    if (UNLIKELY(line->has_unkept))
         model_count(model, STAT_kernel_field_skipped, 1);
     if (UNLIKELY(events->losses.count))
         report_losses(events, line->ts);
@@ -221,6 +270,11 @@ static void add_event(struct ftrace_events *events, const struct ftrace_line *li
                         (line->has_flags ? 0 : WAKE_CONTEXT_UNKNOWN),
                     subject(events, line->first));
         break;
+    case LINE_CALL:
+    case LINE_RETURN:
+    case LINE_LEAF:
+        add_call(events, line);
+        break;
     case LINE_FREQUENCY:
     case LINE_IDLE:
         (line->kind == LINE_IDLE ? kernel_idle : kernel_frequency)(
@@ -229,7 +283,7 @@ static void add_event(struct ftrace_events *events, const struct ftrace_line *li
     case LINE_BAD_FIELDS:
         model_warn(model, STAT_ftrace_bad_fields, offset, "the fields of %.*s are cut short or unreadable",
                    (int)line->name.length, line->name.data);
-        add_other(events, line);
+        add_bad_event(events, line);
         break;
     case LINE_OTHER:
         add_other(events, line);
@@ -261,8 +315,8 @@ void ftrace_events_add(struct ftrace_events *events, struct ftrace_line *line, i
     } else if (line->kind == LINE_OVERWRITTEN) {
         model_count(events->model, STAT_ftrace_overwritten, line->value ? line->value : !events->overwritten);
         events->overwritten = true;
-    } else if (line->kind == LINE_TRACER) {
-        quote(events->tracer, sizeof events->tracer, line->body);
+    } else if (line->kind == LINE_TASK_CHANGE) {
+        change_task(events, line);
     }
 }
 
@@ -275,8 +329,8 @@ bool ftrace_events_finish(struct ftrace_events *events) {
                    "not an ftrace event: \"%s\"", events->first_bad);
         model_count(events->model, STAT_ftrace_bad_line, (int64_t)events->bad_count - 1);
     }
-    vec_free(&events->extents);
-    map_free(&events->extent_ids);
+    vec_free(&events->cpus);
+    map_free(&events->cpu_ids);
     vec_free(&events->losses);
     vec_free(&events->args);
     return is_ftrace;

@@ -36,29 +36,30 @@ struct pending_loss {
     int64_t count;
 };
 
-/* What a CPU's buffer held. */
-struct cpu_extent {
+/* What is known of one CPU. */
+struct ftrace_cpu {
     uint32_t cpu;
     int64_t first_ts;
     uint64_t event_count;
+    uint32_t writer; /* For lines that do not name theirs: a ref, or REF_CURRENT until there is one. */
+    bool writer_is_settled;
 };
 
 /* A zeroed one, with `model` set, is ready. */
 struct ftrace_events {
     struct model *model;
     uint64_t event_count, bad_count;
-    char tracer[32];
     int64_t first_bad_offset;
     char first_bad[QUOTED_LINE_BYTES + 1];
     int64_t last_ts;
     int64_t shift_ns; /* Added to every time. */
     bool overwritten; /* Some CPU's buffer was. */
-    VEC(struct cpu_extent) extents;
-    struct map extent_ids;
-    uint32_t last_extent;
+    VEC(struct ftrace_cpu) cpus;
+    struct map cpu_ids;
     VEC(struct pending_loss) losses;  /* A notice has no time: it takes that of the next event. */
     const struct argument *arguments; /* The list that the lines refer to: set it before adding them. */
     VEC(struct arg) args;
+    uint32_t typed_name; /* If set, the event is binary: this is its name, and `args` has its fields. */
     struct recent_ref refs[ROLE_COUNT][RECENT_REFS];
     struct recent_key keys[RECENT_KEYS];
 };

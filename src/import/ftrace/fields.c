@@ -1,6 +1,7 @@
 /* The fields of the events that Weft understands, as the kernel prints them (key=value) and as trace-cmd's
  * plugins do (comm:tid [priority]). A comm may hold blanks, colons and equals signs, so it runs up to the
  * first place where all that must follow it does. */
+#include "import/ftrace/calls.h"
 #include "import/ftrace/cursor.h"
 #include "import/ftrace/line.h"
 
@@ -88,13 +89,10 @@ static bool parse_new_task(struct cursor cursor, struct ftrace_line *line) {
         !take_text(&cursor, TEXT(" comm=")) ||
         !take_before(&cursor, TEXT(" clone_flags="), &line->first.comm))
         return false;
-    take_text(&cursor, TEXT("0x"));
-    const struct text digits = take_token(&cursor);
-    uint64_t flags = 0;
-    for (size_t i = 0; i < digits.length; i++)
-        flags = flags << 4 | ((is_digit(digits.data[i]) ? digits.data[i] : digits.data[i] + 9) & 0xf);
+    uint64_t flags;
+    const bool ok = take_hex(&cursor, &flags);
     line->value = (int64_t)flags;
-    return digits.length > 0;
+    return ok;
 }
 
 static bool parse_fork(struct cursor cursor, struct ftrace_line *line) {
@@ -106,10 +104,7 @@ static bool parse_exec(struct cursor cursor, struct ftrace_line *line) {
     if (!take_text(&cursor, TEXT("filename=")) ||
         !take_keyed_thread(&cursor, TEXT(" pid="), TEXT(" old_pid="), &line->first))
         return false;
-    struct text *path = &line->first.comm;
-    const char *slash = memrchr(path->data, '/', path->length);
-    if (slash)
-        *path = text_between(slash + 1, path->data + path->length);
+    line->first.comm = ftrace_program_name(line->first.comm);
     return take_digits(&cursor, &line->value);
 }
 
@@ -162,11 +157,14 @@ static const struct {
     EVENT("tracing_mark_write", LINE_MARKER, parse_marker),
     EVENT("sched_waking", LINE_WAKING, parse_thread),
     EVENT("sched_wakeup", LINE_WAKEUP, parse_thread),
+    EVENT("funcgraph_entry", LINE_CALL, calls_parse_event),
+    EVENT("funcgraph_exit", LINE_RETURN, calls_parse_event),
     EVENT("cpu_idle", LINE_IDLE, parse_cpu_value),
     EVENT("cpu_frequency", LINE_FREQUENCY, parse_cpu_value),
     EVENT("print", LINE_MARKER, parse_print),
     EVENT("0", LINE_MARKER, parse_marker),
     EVENT("sched_wakeup_new", LINE_WAKING, parse_thread),
+    EVENT("fgraph_retaddr_entry", LINE_CALL, calls_parse_event),
     EVENT("task_newtask", LINE_NEW_TASK, parse_new_task),
     EVENT("task_rename", LINE_RENAME, parse_rename),
     EVENT("sched_process_fork", LINE_FORK, parse_fork),
@@ -175,11 +173,20 @@ static const struct {
     EVENT("sched_process_free", LINE_FREE, parse_thread),
 };
 
+enum line_kind ftrace_kind_of_event(struct text name) {
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++)
+        if (text_equal(name, EVENTS[i].name))
+            return EVENTS[i].kind;
+    return LINE_OTHER;
+}
+
 void ftrace_fields_parse(struct ftrace_line *line) {
     line->kind = LINE_OTHER;
     for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
         if (text_equal(line->name, EVENTS[i].name)) {
-            line->kind = EVENTS[i].parse(cursor_of(line->body), line) ? EVENTS[i].kind : LINE_BAD_FIELDS;
+            line->kind = EVENTS[i].kind;
+            if (!EVENTS[i].parse(cursor_of(line->body), line))
+                line->kind = LINE_BAD_FIELDS;
             return;
         }
     }

@@ -9,7 +9,6 @@
 
 /* How far atrace's "TRACE:" line may be from the start. */
 #define ATRACE_PREAMBLE_BYTES 1024
-#define TRACE_DAT_MAGIC TEXT("\x17\x08\x44tracing")
 #define PREAMBLE_LINES 3
 #define ZLIB_FIRST_BYTE 0x78
 
@@ -23,7 +22,7 @@ static bool is_telltale(struct text text) {
 bool ftrace_detect(struct text head) {
     if (!head.length)
         return false;
-    if (systrace_html_detect(head) || text_starts_with(head, TRACE_DAT_MAGIC))
+    if (systrace_html_detect(head))
         return true;
     for (struct cursor cursor = cursor_of(head); cursor.at < cursor.end;) {
         const char *newline = find_line_end(cursor_rest(cursor));
@@ -101,10 +100,6 @@ weft_status ftrace_read(struct input *input, struct model *model, weft_error *er
     const struct text head = input_peek(input, ATRACE_PREAMBLE_BYTES);
     if (systrace_html_detect(head))
         return systrace_html_read(input, model, err);
-    if (text_starts_with(head, TRACE_DAT_MAGIC))
-        return error_set(
-            err, WEFT_ERR_FORMAT, input_name(input), -1,
-            "this is trace-cmd's binary file; Weft reads its text: trace-cmd report -t -l -N > trace.txt");
     size_t returns = 0;
     const size_t preamble = find_compressed_data(head, &returns);
     if (preamble) {

@@ -9,6 +9,7 @@
 
 #include "base/decimal.h"
 #include "import/ftrace/cursor.h"
+#include "import/ftrace/graph.h"
 
 #define NS_PER_SECOND 1000000000
 #define COMM_MAX_BYTES 16
@@ -62,21 +63,12 @@ ALWAYS_INLINE bool parse_writer(const char *first, const char *end, struct ftrac
         return false;
     if (!take_digits_back(first, &at, &line->writer.tid) || at == first || at[-1] != '-')
         return false;
-    line->writer.comm = clean_comm(text_between(first, at - 1), &line->has_instance);
+    line->writer.comm = clean_comm(text_between(first, at - 1), &line->has_unkept);
     return true;
 }
 
-ALWAYS_INLINE bool is_interrupt_flag(char flag) {
-    return (flag | 0x20) == 'h' || (flag | 0x20) == 's' || (flag | 0x20) == 'z';
-}
-
-/* The third flag tells of hard and soft interrupts. PREEMPT_RT puts one of its own before it. Elsewhere the
- * fourth is a hexadecimal digit or a dot, so both places can be tried. */
 ALWAYS_INLINE void take_flags(struct cursor *cursor, struct ftrace_line *line) {
-    const struct text flags = take_token(cursor);
-    line->has_flags = flags.length > 2;
-    line->in_interrupt = (flags.length > 2 && is_interrupt_flag(flags.data[2])) ||
-                         (flags.length > 3 && is_interrupt_flag(flags.data[3]));
+    ftrace_line_set_flags(line, take_token(cursor));
     skip_blanks(cursor);
 }
 
@@ -121,9 +113,10 @@ ALWAYS_INLINE bool parse_name_and_body(struct cursor cursor, struct ftrace_line 
     }
     skip_blanks(&cursor);
     line->body = cursor_rest(cursor);
-    if (line->name.length)
-        ftrace_fields_parse(line);
-    return line->name.length > 0;
+    if (!line->name.length)
+        return false;
+    ftrace_fields_parse(line);
+    return true;
 }
 
 ALWAYS_INLINE bool take_cpu(struct cursor *cursor, struct ftrace_line *line) {
@@ -200,7 +193,8 @@ static bool parse_loss(struct cursor cursor, struct ftrace_line *line) {
 }
 
 static bool is_preamble(struct cursor cursor) {
-    static const char *const STARTS[] = {"version = ", "cpus=", "TRACE:", "capturing trace", "done"};
+    static const char *const STARTS[] = {
+        "version = ", "cpus=", "TRACE:", "capturing trace", "done", "--------------------", "(Overruns: "};
     for (size_t i = 0; i < COUNT_OF(STARTS); i++)
         if (take_text(&cursor, text_of(STARTS[i])))
             return true;
@@ -229,12 +223,13 @@ static struct text trim_end(struct text text) {
 
 void ftrace_line_parse(struct text text, struct ftrace_line *line) {
     line->text = trim_end(text);
-    line->unitless = false;
+    line->unitless = line->timeless = false;
     struct cursor cursor = cursor_of(line->text);
     skip_blanks(&cursor);
     /* A comm that begins with '#' is padded, or else has no blank after it. */
     const bool comment = line->text.length > 1 && text.data[0] == '#' && is_blank(text.data[1]);
     if (comment || cursor.at == cursor.end ||
-        !(parse_usual_event(cursor, line) || parse_latency_event(cursor, line)))
+        !((is_digit(*cursor.at) && graph_parse_line(cursor, line)) || parse_usual_event(cursor, line) ||
+          parse_latency_event(cursor, line) || graph_parse_line(cursor, line)))
         parse_non_event(cursor, line);
 }

@@ -11,6 +11,8 @@ enum line_kind {
     LINE_LOST,        /* `value` events of the CPU, or an unknown number for 0. */
     LINE_OVERWRITTEN, /* `value` old events fell out of the buffers, or an unknown number for 0. */
     LINE_TRACER,      /* The header names the tracer, in `body`. */
+    LINE_TASK_CHANGE, /* In function_graph text: the CPU's earlier lines were of `first`, the next are of
+                         `second`. */
     /* The rest are events, which have a time, a CPU and a writer. */
     LINE_OTHER,
     LINE_BAD_FIELDS, /* An event that Weft knows, whose fields it cannot read. */
@@ -18,6 +20,9 @@ enum line_kind {
     LINE_SWITCH,     /* From `first` to `second`, whose priority is `value`. */
     LINE_WAKING,     /* Of `first`, as in the next kinds. */
     LINE_WAKEUP,
+    LINE_CALL,      /* Of the function `name`, at `depth`, as in the next two. */
+    LINE_RETURN,    /* After `value` nanoseconds, or -1 if that is unknown. `name` may be absent. */
+    LINE_LEAF,      /* Both at once. */
     LINE_FREQUENCY, /* `value`, on the CPU whose number is first.tid. */
     LINE_IDLE,
     LINE_NEW_TASK, /* `value` is the clone flags. */
@@ -39,15 +44,18 @@ struct ftrace_line {
     uint32_t cpu;
     struct text text; /* The whole line. */
     int64_t ts;
+    bool timeless; /* function_graph text need have neither a time nor a writer, whose tid is then -1. */
     bool unitless; /* The time is a bare count. */
     bool has_flags, in_interrupt;
-    bool has_instance; /* The name of a buffer stands before the writer. */
+    bool has_unkept; /* It says more than is kept, such as the name of its buffer. */
     struct named_tid writer;
     int64_t writer_pid; /* -1 when unknown. */
     struct text name, body;
 
     struct named_tid first, second;
     int64_t value;
+    uint32_t depth;
+    int32_t state_bits;                      /* For a switch whose `state` is absent. */
     uint32_t first_argument, argument_count; /* In its piece's list, if it has them. */
     struct text state;                       /* For a switch: letters, or the kernel's bits in decimal. */
 };
@@ -56,6 +64,27 @@ struct ftrace_line {
 void ftrace_line_parse(struct text text, struct ftrace_line *line);
 /* For line.c: sets the kind of an event, and its fields, from its name and body. */
 void ftrace_fields_parse(struct ftrace_line *line);
+
+/* The kind of an event that Weft knows by this name, or else LINE_OTHER. */
+enum line_kind ftrace_kind_of_event(struct text name);
+
+ALWAYS_INLINE bool ftrace_is_interrupt_flag(char flag) {
+    return (flag | 0x20) == 'h' || (flag | 0x20) == 's' || (flag | 0x20) == 'z';
+}
+
+/* The third flag tells of hard and soft interrupts. PREEMPT_RT puts one of its own before it. Elsewhere the
+ * fourth is a hexadecimal digit or a dot, so both places can be tried. */
+ALWAYS_INLINE void ftrace_line_set_flags(struct ftrace_line *line, struct text flags) {
+    line->has_flags = flags.length > 2;
+    line->in_interrupt = (flags.length > 2 && ftrace_is_interrupt_flag(flags.data[2])) ||
+                         (flags.length > 3 && ftrace_is_interrupt_flag(flags.data[3]));
+}
+
+/* What follows the path's last slash. */
+static inline struct text ftrace_program_name(struct text path) {
+    const char *slash = memrchr(path.data, '/', path.length);
+    return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
+}
 
 static inline bool ftrace_line_is_event(const struct ftrace_line *line) {
     return line->kind >= LINE_OTHER;

@@ -219,10 +219,6 @@ bool ftrace_feed_close(struct ftrace_feed *feed) {
 }
 
 static weft_status explain_no_events(const struct ftrace_events *events, const char *file, weft_error *err) {
-    if (strcmp(events->tracer, "function_graph") == 0)
-        return error_set(
-            err, WEFT_ERR_FORMAT, file, -1,
-            "Weft does not read the function_graph tracer's text; record events with the nop tracer");
     return error_set(err, WEFT_ERR_FORMAT, file, events->first_bad_offset,
                      "no line is an ftrace event (TASK-PID [CPU] TIMESTAMP: EVENT); the first is \"%s\"",
                      events->first_bad);

@@ -12,6 +12,7 @@ void kernel_destroy(struct model *model) {
     lives_free(&tracker->lives);
     sched_free(&tracker->sched);
     marker_table_free(&tracker->markers);
+    kernel_calls_free(&tracker->calls);
     binder_free(&tracker->binder);
     map_free(&tracker->tracepoint_names);
     mem_free(tracker);
@@ -27,6 +28,7 @@ void kernel_end_file(struct model *model) {
         if (kernel_queue_apply(tracker)) {
             if (tracker->has_switches)
                 thread_at(model, IDLE_UTID)->name = model_string(model, TEXT("swapper"));
+            kernel_calls_end(&tracker->calls, model);
             lives_end(&tracker->lives);
             sched_write(&tracker->sched, vec_last(&model->files)->shift_ns);
         }

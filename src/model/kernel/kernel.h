@@ -22,6 +22,11 @@ uint32_t kernel_ref(struct model *model, int64_t tid, int64_t pid, uint32_t comm
 /* The same for a name that was looked up at another time: it only serves a thread that has none. */
 uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint32_t comm);
 
+/* A ref for a thread that the file will name only later, if at all. Until it is settled to be the same as
+ * another ref, it is the idle thread. */
+uint32_t kernel_ref_unsettled(struct model *model);
+void kernel_ref_settle(struct model *model, uint32_t unsettled, uint32_t ref);
+
 /* When and where an event happened, and the thread that was running. */
 struct kernel_site {
     int64_t ts;
@@ -142,8 +147,14 @@ bool kernel_field_is_function(struct text name);
  * prints them. */
 void kernel_tracepoint(struct model *model, struct kernel_site site, uint32_t name, const struct arg *fields,
                        size_t count);
-/* A whole slice on the ref's thread, such as a call of a kernel function. dur is -1 if it never ended. */
-void kernel_slice(struct model *model, int64_t ts, int64_t dur, uint32_t ref, uint32_t label, uint32_t args);
+
+/* ---- Calls of kernel functions, from the function_graph tracer ---- */
+
+/* site.ref enters or leaves a function, with `depth` traced calls around it. `name` is a string id, which a
+ * return may leave STRING_NONE. dur is how long the call took by the tracer's own count, or -1 if unknown. It
+ * is kept exactly, and times that were rounded down are moved up as far as needed for the calls to nest. */
+void kernel_call(struct model *model, struct kernel_site site, uint32_t depth, uint32_t name);
+void kernel_return(struct model *model, struct kernel_site site, uint32_t depth, uint32_t name, int64_t dur);
 
 /* ---- For the model itself ---- */
 

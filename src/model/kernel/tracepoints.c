@@ -1,5 +1,7 @@
 /* Tracepoints that mean more than a row of ftrace_event. They are known by their own names and those of their
  * fields, so text, protobuf and trace.dat all share this one reading of them. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "model/kernel/tracker.h"
@@ -20,6 +22,10 @@ enum tracepoint_field {
     FIELD_CODE,
     FIELD_DATA_SIZE,
     FIELD_OFFSETS_SIZE,
+    FIELD_FUNCTION,
+    FIELD_DEPTH,
+    FIELD_CALL_TIME,
+    FIELD_RETURN_TIME,
     FIELD_COUNT
 };
 
@@ -40,6 +46,10 @@ static const char *const FIELD_NAMES[FIELD_COUNT][3] = {
     [FIELD_CODE] = {"code", "cmd"},
     [FIELD_DATA_SIZE] = {"data_size"},
     [FIELD_OFFSETS_SIZE] = {"offsets_size"},
+    [FIELD_FUNCTION] = {"func"},
+    [FIELD_DEPTH] = {"depth"},
+    [FIELD_CALL_TIME] = {"calltime"},
+    [FIELD_RETURN_TIME] = {"rettime"},
 };
 
 struct tracepoint {
@@ -124,19 +134,43 @@ static void read_binder_return(const struct tracepoint *event) {
     binder_return(event->model, event->site, (uint32_t)number_of(event, FIELD_CODE));
 }
 
+/* The function's name, or else its address. */
+static uint32_t function_of(const struct tracepoint *event) {
+    if (string_of(event, FIELD_FUNCTION) != STRING_NONE)
+        return string_of(event, FIELD_FUNCTION);
+    char address[24];
+    snprintf(address, sizeof address, "0x%" PRIx64, (uint64_t)number_of(event, FIELD_FUNCTION));
+    return model_string(event->model, text_of(address));
+}
+
+static void read_call(const struct tracepoint *event) {
+    kernel_call(event->model, event->site, (uint32_t)number_of(event, FIELD_DEPTH), function_of(event));
+}
+
+static void read_return(const struct tracepoint *event) {
+    const uint64_t dur =
+        (uint64_t)number_of(event, FIELD_RETURN_TIME) - (uint64_t)number_of(event, FIELD_CALL_TIME);
+    kernel_return(event->model, event->site, (uint32_t)number_of(event, FIELD_DEPTH), function_of(event),
+                  event->fields[FIELD_RETURN_TIME] ? (int64_t)dur : -1);
+}
+
 /* A name that begins with a star matches any that ends with the rest. */
 static const struct {
     const char *name;
     void (*read)(const struct tracepoint *event);
+    bool has_no_row;
 } MEANINGS[] = {
-    {"*tracing_mark_write", read_typed_marker},
-    {"0", read_zero_marker},
-    {"zero", read_zero_marker},
-    {"sched_blocked_reason", read_blocked_reason},
-    {"binder_transaction", read_binder_send},
-    {"binder_transaction_received", read_binder_receive},
-    {"binder_transaction_alloc_buf", read_binder_allocate},
-    {"binder_return", read_binder_return},
+    {"*tracing_mark_write", read_typed_marker, false},
+    {"0", read_zero_marker, false},
+    {"zero", read_zero_marker, false},
+    {"sched_blocked_reason", read_blocked_reason, false},
+    {"binder_transaction", read_binder_send, false},
+    {"binder_transaction_received", read_binder_receive, false},
+    {"binder_transaction_alloc_buf", read_binder_allocate, false},
+    {"binder_return", read_binder_return, false},
+    {"funcgraph_entry", read_call, true},
+    {"fgraph_retaddr_entry", read_call, true},
+    {"funcgraph_exit", read_return, true},
 };
 
 static uint32_t find_meaning(struct model *model, uint32_t name) {
@@ -170,8 +204,10 @@ static uint32_t look_up(struct kernel_tracker *tracker, uint32_t id, bool is_key
 
 void kernel_tracepoint(struct model *model, struct kernel_site site, uint32_t name, const struct arg *fields,
                        size_t count) {
-    kernel_event(model, site, name, model_arg_set(model, fields, count));
-    const uint32_t meaning = model_ok(model) ? look_up(model->kernel, name, false) : COUNT_OF(MEANINGS);
+    const uint32_t meaning =
+        kernel_tracker(model) && model_ok(model) ? look_up(model->kernel, name, false) : COUNT_OF(MEANINGS);
+    if (meaning == COUNT_OF(MEANINGS) || !MEANINGS[meaning].has_no_row)
+        kernel_event(model, site, name, model_arg_set(model, fields, count));
     if (meaning == COUNT_OF(MEANINGS))
         return;
     struct tracepoint event = {.model = model, .site = site};

@@ -27,3 +27,17 @@ uint32_t kernel_ref_guessed(struct model *model, int64_t tid, int64_t pid, uint3
     struct kernel_tracker *tracker = kernel_tracker(model);
     return tracker ? lives_ref(&tracker->lives, tid, pid, comm, true) : REF_CURRENT;
 }
+
+uint32_t kernel_ref_unsettled(struct model *model) {
+    const uint32_t idle = kernel_ref(model, 0, PID_UNKNOWN, STRING_NONE);
+    if (idle == REF_CURRENT)
+        return idle;
+    struct kernel_lives *lives = &model->kernel->lives;
+    const struct kernel_ref copy = lives->refs.items[idle - 1];
+    return model_require(model, vec_push(&lives->refs, copy)) ? (uint32_t)lives->refs.count : REF_CURRENT;
+}
+
+void kernel_ref_settle(struct model *model, uint32_t unsettled, uint32_t ref) {
+    if (unsettled != REF_CURRENT && ref != REF_CURRENT)
+        model->kernel->lives.refs.items[unsettled - 1] = model->kernel->lives.refs.items[ref - 1];
+}

@@ -3,6 +3,7 @@
 #define MODEL_KERNEL_TRACKER_H
 
 #include "model/kernel/binder.h"
+#include "model/kernel/calls.h"
 #include "model/kernel/lives.h"
 #include "model/kernel/marker.h"
 #include "model/kernel/queue.h"
@@ -15,6 +16,7 @@ struct kernel_tracker {
     struct sched sched;
     struct marker_table markers;
     struct binder binder;
+    struct kernel_calls calls;
     struct map tracepoint_names; /* What tracepoints.c has made of each name of an event or a field. */
     struct layout_evidence evidence;
     enum state_layout layout;         /* As the file states it; then, while records are applied, as chosen. */

@@ -1,0 +1,46 @@
+/* The layout of a binary tracepoint, as its `format` file in tracefs describes it:
+ *
+ *     name: sched_waking
+ *     ID: 318
+ *     format:
+ *         field:unsigned short common_type;  offset:0;  size:2;  signed:0;
+ *         field:char comm[16];               offset:8;  size:16; signed:1;
+ */
+#ifndef IMPORT_FTRACE_FORMAT_H
+#define IMPORT_FTRACE_FORMAT_H
+
+#include "base/text.h"
+
+enum format_shape {
+    SHAPE_NUMBER,
+    SHAPE_POINTER,
+    SHAPE_TEXT,
+    SHAPE_ARRAY /* Of anything but characters. */
+};
+
+/* Where a field's bytes lie. */
+enum format_place {
+    PLACE_INLINE,   /* At its offset. With a size of 0 it runs to the record's end. */
+    PLACE_DATA_LOC, /* Its own bytes hold a length above an offset, in 16 bits each. */
+    PLACE_REL_LOC   /* The same, but that offset counts from the field's end. */
+};
+
+struct format_field {
+    enum format_shape shape;
+    enum format_place place;
+    uint32_t offset, size;
+    uint32_t element_count; /* Of an inline array; 0 if it is not known. */
+    bool is_signed;
+};
+
+/* Returns false if the description lacks either. `name` points into it. */
+bool format_read_header(struct text description, struct text *name, uint32_t *id);
+/* Takes the next field off the description. Returns false after the last. */
+bool format_next_field(struct text *description, struct text *name, struct format_field *field);
+
+/* `bytes` is 1, 2, 4 or 8. */
+uint64_t format_load(const char *at, size_t bytes, bool big_endian);
+/* The field's bytes in a record. Their data is NULL if they do not lie inside it. */
+struct text format_field_bytes(const struct format_field *field, struct text record, bool big_endian);
+
+#endif
