@@ -1,4 +1,4 @@
-/* Each call becomes a time record and a RECORD_KERNEL whose one field is the bytes, as text. */
+/* Each call becomes a time record and a record whose one field is the bytes, as text. */
 #include "capture/kernel_writer.h"
 
 #include <unistd.h>
@@ -45,22 +45,23 @@ static bool next_block(struct kernel_writer *writer, uint64_t ticks) {
     return true;
 }
 
-void kernel_writer_add(struct kernel_writer *writer, const void *data, size_t bytes) {
+bool kernel_writer_add(struct kernel_writer *writer, enum record_kind kind, const void *data, size_t bytes) {
     const uint64_t ticks = system_ticks(writer->ring->tick_source);
     uint32_t words[KERNEL_RECORD_WORDS] = {tag_make(RECORD_TIME, 0), (uint32_t)ticks, (uint32_t)(ticks >> 32),
-                                           tag_make(RECORD_KERNEL, SITE_INLINE) | TAG_HAS_FIELDS};
+                                           tag_make(kind, SITE_INLINE) | TAG_HAS_FIELDS};
     const uint32_t head_words = TIME_RECORD_WORDS + 3;
     struct field_writer fields = {words + head_words, 0, KERNEL_RECORD_WORDS - head_words};
     if (!field_put_text(&fields, field_head(ROLE_VALUE, ENCODING_TEXT, 0), data, bytes))
-        return;
+        return false;
     words[head_words - 1] = fields.count;
     const uint32_t count = head_words + fields.count;
     if ((!writer->ticket || (writer->used & 0xffff) + count > writer->ring->block_words) &&
         !next_block(writer, ticks))
-        return;
+        return false;
     uint32_t *block = ring_block(writer->ring, writer->ticket);
     store_words(block + (writer->used & 0xffff), words, count);
     writer->used += (1U << 16) + count;
     /* publish:A pairs with copy:B, as a trace point's does. */
     __atomic_store_n(block, writer->used, __ATOMIC_RELEASE);
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Puts the kernel's records into a ring, in blocks that are drained or overwritten like a thread's. */
+/* Puts the launcher's own records into a ring, in blocks that are drained or overwritten like a thread's. */
 #ifndef CAPTURE_KERNEL_WRITER_H
 #define CAPTURE_KERNEL_WRITER_H
 
@@ -12,7 +12,7 @@ struct kernel_writer {
     uint32_t id, sequence, used;
 };
 
-/* At most KERNEL_BLOCK_MAX_BYTES. */
-void kernel_writer_add(struct kernel_writer *writer, const void *data, size_t bytes);
+/* Adds a RECORD_KERNEL or a RECORD_PROFILE of at most KERNEL_BLOCK_MAX_BYTES. False if it was dropped. */
+bool kernel_writer_add(struct kernel_writer *writer, enum record_kind kind, const void *data, size_t bytes);
 
 #endif

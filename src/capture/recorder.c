@@ -170,6 +170,10 @@ const char *recorder_address(const struct recorder *recorder) {
     return recorder->address;
 }
 
+const struct ring *recorder_ring(const struct recorder *recorder) {
+    return &recorder->ring;
+}
+
 const char *recorder_ring_path(const struct recorder *recorder) {
     return recorder->ring_path;
 }
@@ -307,5 +311,5 @@ weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, i
 }
 
 void recorder_write_kernel(struct recorder *recorder, const void *block, size_t bytes) {
-    kernel_writer_add(&recorder->kernel, block, bytes);
+    (void)kernel_writer_add(&recorder->kernel, RECORD_KERNEL, block, bytes);
 }

@@ -28,6 +28,8 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
 void recorder_destroy(struct recorder *recorder);
 /* The value of RING_VARIABLE for the command. */
 const char *recorder_address(const struct recorder *recorder);
+/* For other threads that write to it. */
+const struct ring *recorder_ring(const struct recorder *recorder);
 const char *recorder_ring_path(const struct recorder *recorder);
 bool recorder_ring_is_in_memory(const struct recorder *recorder);
 

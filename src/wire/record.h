@@ -34,6 +34,7 @@ enum record_kind {
     RECORD_KERNEL,
     RECORD_SITE, /* These two are only ever definitions. */
     RECORD_STRING,
+    RECORD_PROFILE,   /* The launcher's, or a definition: see wire/profile.h. */
     RECORD_WHO = 48,  /* A request: which pid and tid has this thread, as the launcher sees them? */
     RECORD_OUTER_IDS, /* Its answer. */
     RECORD_TIME = 63  /* Only in a block: [tag, whose site is where the previous one is][ticks, low][high]. */

@@ -6,7 +6,7 @@
 #include "wire/record.h"
 
 #define RECORDING_MAGIC "\x89WEFTREC"
-#define RECORDING_VERSION 1U
+#define RECORDING_VERSION 2U /* It only adds kinds of record to version 1, so one reader takes both. */
 #define MAGIC_BYTES 8
 
 struct recording_header {

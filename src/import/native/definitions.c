@@ -26,7 +26,18 @@ static struct description read_description(struct native *native, struct field_r
     return description;
 }
 
+static void import_profile(struct native *native, struct field_reader fields) {
+    struct wire_field field;
+    if (!field_read(&fields, &field) ||
+        !profile_records_import(&native->profile, native->model, (struct text){field.text, field.text_bytes}))
+        native_damaged(native, "a block of samples is damaged");
+}
+
 void definitions_describe(struct native *native, enum record_kind kind, struct field_reader fields) {
+    if (kind == RECORD_PROFILE) {
+        import_profile(native, fields);
+        return;
+    }
     if (kind == RECORD_METADATA) {
         fields_read_metadata(native, fields);
         return;

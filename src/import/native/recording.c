@@ -235,6 +235,8 @@ static void finish_reading(struct recording_reader *reader) {
                    "the recording has no ending: it is still being written, or its recorder was killed");
     if (reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0)
         model_set_wrapped(model);
+    profile_records_finish(&native->profile, model, reader->summary.end_ns,
+                           reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0);
     events_finish(native);
     tracks_place_all(native);
     import_summary(model, &reader->summary);
@@ -259,6 +261,7 @@ static void free_reader(struct recording_reader *reader) {
     arena_clear(&reader->arrays);
     for (size_t i = 0; i < native->streams.count; i++)
         vec_free(&native->streams.items[i].open);
+    profile_records_free(&native->profile);
     vec_free(&native->definitions);
     vec_free(&native->streams);
     map_free(&native->stream_of_writer);
@@ -279,9 +282,9 @@ weft_status recording_read(struct input *input, struct model *model, weft_error 
     if (input_read(input, &header, sizeof header) != sizeof header)
         return error_set(err, WEFT_ERR_FORMAT, input_name(input), input_offset(input),
                          "the recording is cut short, inside its header");
-    if (header.version != RECORDING_VERSION)
+    if (header.version < 1 || header.version > RECORDING_VERSION)
         return error_set(err, WEFT_ERR_FORMAT, input_name(input), MAGIC_BYTES,
-                         "this is a recording of format version %u, and this Weft reads version %u%s",
+                         "this is a recording of format version %u, and this Weft reads versions 1 to %u%s",
                          header.version, RECORDING_VERSION,
                          header.version > RECORDING_VERSION ? "; it needs a newer Weft" : "");
     struct recording_reader reader = {.input = input, .skipped_at = -1, .cut_at = -1, .native.model = model};

@@ -7,6 +7,7 @@
 #define IMPORT_NATIVE_STATE_H
 
 #include "import/native/decode.h"
+#include "import/native/profile_records.h"
 
 /* A site or a string. */
 struct native_definition {
@@ -87,6 +88,8 @@ struct native {
     VEC(struct native_track) tracks;
     struct map track_of_id;
     VEC(struct native_track_mark) track_marks;
+
+    struct profile_records profile;
 
     VEC(struct clock_pair) pairs;
     VEC(struct native_clock_sync) user_syncs;

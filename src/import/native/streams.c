@@ -130,7 +130,7 @@ static void add_record(struct native *native, struct native_stream *stream, cons
     if (kind == RECORD_KERNEL) {
         if (field_read(&fields, &field) && field.text)
             kernel_records_import(model, (struct text){field.text, field.text_bytes});
-    } else if (stream->track == NO_ROW) {
+    } else if (stream->track == NO_ROW && kind != RECORD_PROFILE) {
         native_damaged(native, "an event belongs to no thread");
     } else if (kind == RECORD_THREAD_NAME) {
         if (field_read(&fields, &field))

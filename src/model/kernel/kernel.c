@@ -1,7 +1,7 @@
 /* The end of a file: applies its kernel events, and frees what they needed. */
 #include "model/kernel/kernel.h"
 
-#include "model/kernel/tracker.h"
+#include "model/kernel/profile_records.h"
 
 void kernel_destroy(struct model *model) {
     struct kernel_tracker *tracker = model->kernel;
@@ -30,6 +30,7 @@ void kernel_end_file(struct model *model) {
                 thread_at(model, IDLE_UTID)->name = model_string(model, TEXT("swapper"));
             kernel_calls_end(&tracker->calls, model);
             lives_end(&tracker->lives);
+            kernel_add_process_lives(tracker);
             sched_write(&tracker->sched, vec_last(&model->files)->shift_ns);
         }
     }

@@ -123,6 +123,17 @@ void kernel_describe(struct model *model, int64_t ts, uint32_t ref, uint32_t pro
 #define UID_UNKNOWN UINT32_MAX
 void kernel_describe_command(struct model *model, int64_t ts, uint32_t ref, uint32_t cmdline, uint32_t uid);
 
+/* ---- What a profiler adds ---- */
+
+/* A sample of site.ref, whose other members are as in struct profile_sample. */
+void kernel_sample(struct model *model, struct kernel_site site, uint32_t type, uint32_t callsite,
+                   int64_t weight, uint32_t args);
+/* From ts on, the ref's process has this command line: a string id, or STRING_NONE if it is not known. A
+ * process that has one, or whose parent has, also gets a slice for its life. */
+void kernel_command_line(struct model *model, int64_t ts, uint32_t ref, uint32_t command_line);
+/* The ref's process, which had its pid at ts, ended with this status, as a shell gives it. */
+void kernel_exit_status(struct model *model, int64_t ts, uint32_t ref, uint32_t status);
+
 /* ---- Counters ---- */
 
 /* The tracks "cpufreq" and "cpuidle" of a CPU. A state of 4294967295 means that it left idle. */

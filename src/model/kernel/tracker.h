@@ -22,6 +22,8 @@ struct kernel_tracker {
     enum state_layout layout;         /* As the file states it; then, while records are applied, as chosen. */
     bool has_switches;                /* Without them a wake-up would leave its thread runnable for ever. */
     int64_t valid_ts, overwritten_ts; /* The latest of kernel_valid_from and kernel_overwritten_until. */
+    bool describes_processes;         /* A profiler has given command lines, */
+    int64_t described_ts;             /* and the first at this time. */
     uint32_t frequency_name, idle_name; /* String ids, made on first use. */
 };
 
