@@ -52,6 +52,7 @@ struct process {
 struct thread {
     int64_t tid;
     int64_t start_ts, end_ts;
+    int64_t history_start_ts; /* Before this, a ring overwrote its events; or CELL_NULL. */
     uint32_t name, upid, file;
     uint32_t track; /* NO_ROW until track_of_thread makes it. */
     uint32_t first_state, state_count;

@@ -35,6 +35,7 @@ static uint32_t add_thread(struct model *model, int64_t tid, uint32_t upid) {
     const struct thread thread = {.tid = tid,
                                   .start_ts = CELL_NULL,
                                   .end_ts = CELL_NULL,
+                                  .history_start_ts = CELL_NULL,
                                   .upid = upid,
                                   .file = model_file_id(model),
                                   .track = NO_ROW};
@@ -177,6 +178,7 @@ void threads_finish(struct model *model) {
                 thread->upid == NO_ROW ? CELL_NULL : process_at(model, thread->upid)->pid == thread->tid,
             [THREAD_START_TS] = time_cell(model, thread->file, thread->start_ts),
             [THREAD_END_TS] = time_cell(model, thread->file, thread->end_ts),
+            [THREAD_HISTORY_START_TS] = time_cell(model, thread->file, thread->history_start_ts),
             [THREAD_FILE_ID] = cell_of_row(thread->file),
             [THREAD_FIRST_STATE] = thread->first_state,
             [THREAD_STATE_COUNT] = thread->state_count,

@@ -154,6 +154,8 @@ uint32_t copy_thread(struct store_copy *copy, int64_t utid) {
         thread->name = string_in(copy, TABLE_THREAD, THREAD_NAME, row);
         thread->start_ts = own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_START_TS, row));
         thread->end_ts = own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_END_TS, row));
+        thread->history_start_ts =
+            own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_HISTORY_START_TS, row));
     }
     return slot ? *slot - 1 : NO_ROW;
 }

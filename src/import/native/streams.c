@@ -100,6 +100,9 @@ static void adopt_preamble(struct native *native, struct native_stream *stream, 
     close_lost_scopes(native, stream, kept, chunk);
     for (; kept < carried; kept++)
         begin_scope(native, stream, &events[kept], chunk);
+    if (stream->position == 0) /* All that the thread wrote before this run is gone. */
+        thread_at(native->model, stream->utid)->history_start_ts =
+            carried < run->count ? events[carried].ts : run->last_ts;
     if (run->header.depth > carried) {
         const uint32_t hidden = run->header.depth - (uint32_t)carried;
         push_scope(native, stream, (struct native_scope){.ts = INT64_MIN, .count = hidden});
