@@ -23,14 +23,14 @@ static const struct command_help help = {
         "to stop.\n",
     .examples = "weft view app.weft\n"
                 "weft view client.json server.pftrace\n"
-                "weft view --pid 4711\n"
+                "weft view --pid 4711 --follow\n"
                 "weft view big.weftdb --port 8080 --no-open\n",
 };
 
 struct view {
     struct traces traces;
     int64_t pid, port, started_ms;
-    bool no_open, announced;
+    bool no_open, follow, announced;
     struct buffer title;
     struct server *server;
 };
@@ -97,7 +97,8 @@ static weft_status start_server(struct view *view, weft_error *err) {
     const struct server_options options = {.port = (uint16_t)view->port,
                                            .title = buffer_string(&view->title),
                                            .take_snapshot = view->pid ? take_snapshot : NULL,
-                                           .context = view};
+                                           .context = view,
+                                           .follow = view->follow};
     const sigset_t signals = ending_signals();
     sigset_t before;
     pthread_sigmask(SIG_BLOCK, &signals, &before);
@@ -119,8 +120,8 @@ static int show_first_trace(struct view *view, char *const *paths, int count) {
         if (status != EXIT_DONE)
             return status;
     }
-    return current_trace_show(server_current_trace(view->server), store, &err) == WEFT_OK ? EXIT_DONE
-                                                                                          : cli_fail(&err);
+    return current_trace_show(server_current_trace(view->server), store, 0, &err) == WEFT_OK ? EXIT_DONE
+                                                                                             : cli_fail(&err);
 }
 
 /* A second signal, while the last requests end, has its usual effect. */
@@ -138,6 +139,7 @@ int view_command(int argc, char **argv) {
     struct view view = {.started_ms = cli_now_ms()};
     const struct flag flags[] = {
         {"pid", 0, FLAG_INT, &view.pid, "PID", "show a running program's ring; R takes a new snapshot"},
+        {"follow", 0, FLAG_SWITCH, &view.follow, NULL, "with --pid: keep the newest events in view"},
         {"port", 0, FLAG_INT, &view.port, "N", "the port to listen on; by default, any that is free"},
         {"no-open", 0, FLAG_SWITCH, &view.no_open, NULL, "do not start a browser"},
         TRACE_FLAGS(&view.traces),
@@ -151,6 +153,8 @@ int view_command(int argc, char **argv) {
         return cli_usage_error(help.name, "--pid takes a process id");
     if ((view.pid != 0) == (argc > 0))
         return cli_usage_error(help.name, "name either the traces to show, or a running program with --pid");
+    if (view.follow && !view.pid)
+        return cli_usage_error(help.name, "--follow is for a running program: name it with --pid");
 
     weft_error err;
     make_title(&view, argv, argc);

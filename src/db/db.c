@@ -3,6 +3,7 @@
 
 #include "sql/statement.h"
 #include "sql/tables/computed.h"
+#include "sql/tables/relation.h"
 
 #define KNOWN_FLAGS (WEFT_DB_NO_CACHE | WEFT_DB_NO_FAST_PATH | WEFT_DB_SANDBOX)
 
@@ -190,6 +191,25 @@ const char *weft_query_text(const weft_query *query, int column, size_t *bytes) 
 
 struct value db_value(const weft_query *query, int column) {
     return query ? statement_value(&query->statement, column) : (struct value){.type = VALUE_NULL};
+}
+
+const struct column *db_column_origin(const weft_query *query, int column) {
+    sqlite3_stmt *prepared = query->statement.prepared;
+    const char *table = prepared ? sqlite3_column_table_name(prepared, column) : NULL;
+    const size_t entry = table ? catalog_find(text_of(table)) : catalog_count();
+    if (entry == catalog_count())
+        return NULL;
+    /* Of a union, SQLite names the table of one part only. */
+    for (struct token token = token_scan(sqlite3_sql(prepared)); token.text.length;
+         token = token_scan(token.text.data + token.text.length))
+        if (token_is(&token, "union"))
+            return NULL;
+    struct relation *relation;
+    if (relation_get(query->statement.connection, entry, &relation, NULL) != WEFT_OK)
+        return NULL;
+    const struct sql_field *field =
+        relation_find(relation, text_of(sqlite3_column_origin_name(prepared, column)));
+    return field && !field->addend ? field->path[field->steps - 1] : NULL;
 }
 
 bool db_ran_natively(const weft_query *query) {

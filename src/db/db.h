@@ -25,6 +25,9 @@ void db_watch(weft_db *db, bool (*should_stop)(void *context), void *context);
 
 /* A cell of the current row. A blob comes as text, which need not be UTF-8. */
 struct value db_value(const weft_query *query, int column);
+/* The store's column whose cells this column of the result repeats, by SQLite's account. NULL if it is worked
+ * out, or if its rows may come from several. */
+const struct column *db_column_origin(const weft_query *query, int column);
 /* Whether the native executor gave its rows; and for people, what ran where and why, which is empty for a
  * statement that the executor is not meant for. They are known after the first step. */
 bool db_ran_natively(const weft_query *query);

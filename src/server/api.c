@@ -11,15 +11,12 @@
 #define SCAN_JOB_ROWS ((uint64_t)64 * CHUNK_ROWS)
 
 static const struct api_route routes[] = {
-    {"trace", JSON, api_trace},
-    {"items", "application/octet-stream", api_items},
-    {"search", JSON, api_search},
-    {"peers", JSON, api_peers},
-    {"names", JSON, api_names},
-    {"stacks", JSON, api_stacks},
-    {"why", JSON, api_why},
-    {"sql", JSON, api_sql},
-    {"csv", "text/csv; charset=utf-8", api_csv},
+    {"trace", JSON, api_trace},     {"items", "application/octet-stream", api_items},
+    {"search", JSON, api_search},   {"peers", JSON, api_peers},
+    {"names", JSON, api_names},     {"stacks", JSON, api_stacks},
+    {"profile", JSON, api_profile}, {"report", JSON, api_report},
+    {"tables", JSON, api_tables},   {"why", JSON, api_why},
+    {"sql", JSON, api_sql},         {"csv", "text/csv; charset=utf-8", api_csv},
 };
 
 const struct api_route *api_find(const char *name) {
@@ -67,7 +64,7 @@ struct stop request_stop(const struct api_request *request) {
 }
 
 struct chunk_scan {
-    const struct api_request *request;
+    struct rows rows;
     api_slice_visitor *visit;
     void *context;
     struct stop stop;
@@ -77,17 +74,16 @@ static void scan_job(void *context, size_t job, unsigned worker) {
     struct chunk_scan *scan = context;
     if (stop_ask(&scan->stop))
         return;
-    const uint64_t end = MIN((job + 1) * SCAN_JOB_ROWS, store_rows(scan->request->store, TABLE_SLICE));
-    for (uint64_t first = job * SCAN_JOB_ROWS; first < end; first += CHUNK_ROWS)
+    const uint64_t end = MIN(scan->rows.first + (job + 1) * SCAN_JOB_ROWS, scan->rows.end);
+    for (uint64_t first = scan->rows.first + job * SCAN_JOB_ROWS; first < end; first += CHUNK_ROWS)
         scan->visit(scan->context, (uint32_t)first, (uint32_t)MIN(CHUNK_ROWS, end - first), worker);
 }
 
-weft_status request_scan_slices(const struct api_request *request, api_slice_visitor *visit, void *context,
-                                weft_error *err) {
+weft_status request_scan_slices(const struct api_request *request, struct rows rows, api_slice_visitor *visit,
+                                void *context, weft_error *err) {
     struct chunk_scan scan = {
-        .request = request, .visit = visit, .context = context, .stop = request_stop(request)};
-    parallel_for((store_rows(request->store, TABLE_SLICE) + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job,
-                 &scan);
+        .rows = rows, .visit = visit, .context = context, .stop = request_stop(request)};
+    parallel_for((rows.end - rows.first + SCAN_JOB_ROWS - 1) / SCAN_JOB_ROWS, scan_job, &scan);
     return stop_fired(&scan.stop) ? stop_error(err) : WEFT_OK;
 }
 

@@ -36,7 +36,8 @@ const struct api_route *api_find(const char *name);
 weft_status api_answer(const struct api_route *route, const struct api_request *request, struct buffer *out,
                        weft_error *err);
 
-api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_why, api_sql, api_csv;
+api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_profile, api_report,
+    api_why, api_sql, api_csv, api_tables;
 
 /* ---- For handlers ---- */
 
@@ -50,10 +51,11 @@ bool request_slice(const struct api_request *request, const char *name, uint32_t
 /* For work that is to end once the request is abandoned. */
 struct stop request_stop(const struct api_request *request);
 
-/* Calls `visit` for each chunk of the slice table, on all cores. Fails if the request is abandoned. */
+/* Calls `visit` for these slices, at most CHUNK_ROWS at a time, on all cores. Fails if the request is
+ * abandoned. */
 typedef void api_slice_visitor(void *context, uint32_t first, uint32_t count, unsigned worker);
-weft_status request_scan_slices(const struct api_request *request, api_slice_visitor *visit, void *context,
-                                weft_error *err);
+weft_status request_scan_slices(const struct api_request *request, struct rows rows, api_slice_visitor *visit,
+                                void *context, weft_error *err);
 
 /* An integer as a JSON string. */
 void json_put_exact(struct buffer *out, const char *name, int64_t value);

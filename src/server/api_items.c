@@ -1,23 +1,31 @@
-/* api/items: what some series look like between two times, for ui/items.js to draw.
+/* api/items: what some series look like between two times, for ui/records.js to read.
  *
  * The body lists the series as KIND:ID:FIRST_DEPTH:END_DEPTH, with commas between; KIND is a kind's name or
  * its number. The answer is binary, in
  * this machine's byte order, which is little-endian wherever Weft runs: for each series a `block` and its
- * records, then a JSON array of the names that the records refer to. */
+ * records, then a JSON array of the names that the records refer to. A stack is there as
+ * [CALLER, NAME], both indexes into that array, with -1 for no caller. With `search`, the records of slices
+ * that match it are flagged. */
 #include <math.h>
 
+#include "analysis/callsites.h"
 #include "analysis/interval.h"
 #include "analysis/lod/lod.h"
 #include "base/decimal.h"
 #include "base/map.h"
 #include "server/api.h"
+#include "server/matcher.h"
+#include "store/strings.h"
 
 #define MAX_CELLS 8192
 #define MAX_LANES 4096 /* In all the series of a request. */
 #define MAX_NAME_BYTES 300
+/* Once this many rows have been searched, an item of several is judged by the one that stands for it. */
+#define MAX_SEARCHED_ROWS 500000
 
 enum {
-    RECORD_UNFINISHED = 1
+    RECORD_UNFINISHED = 1,
+    RECORD_MATCHES_SEARCH = 2
 };
 
 struct block {
@@ -40,7 +48,7 @@ struct value_record {
     double low, high, last;
 };
 
-_Static_assert(sizeof(struct span_record) == 32 && sizeof(struct value_record) == 32, "see ui/items.js");
+_Static_assert(sizeof(struct span_record) == 32 && sizeof(struct value_record) == 32, "see ui/records.js");
 
 struct answer {
     const struct store *store;
@@ -50,31 +58,104 @@ struct answer {
     lod_items items;
     struct map name_indexes;
     struct buffer names;
+    VEC(uint32_t) callers;  /* Call sites that are about to get names. */
+    struct matcher matcher; /* It has no store if there is no search. */
+    int64_t searched_rows;
     struct buffer *out;
 };
 
-static uint32_t name_index(struct answer *answer, const struct lod_kind *kind, int64_t key) {
-    uint32_t *index = map_slot(&answer->name_indexes, (uint64_t)key, lod_kind_number(kind));
-    if (!index) {
-        answer->out->failed = true;
-        return 0;
-    }
-    if (*index == MAP_ABSENT) {
-        struct text name = kind->name_of_key(answer->store, key);
-        name.length = MIN(name.length, MAX_NAME_BYTES);
+/* The key's index among the names. `is_new` tells that the caller must add it there now. `keys` is the table
+ * that it is a row of, or whatever else sets it apart from other keys. */
+static uint32_t index_of(struct answer *answer, uint64_t keys, int64_t key, bool *is_new) {
+    uint32_t *index = map_slot(&answer->name_indexes, (uint64_t)key, keys);
+    answer->out->failed |= !index;
+    *is_new = index && *index == MAP_ABSENT;
+    if (*is_new)
         *index = (uint32_t)answer->name_indexes.count - 1;
+    return index ? *index : 0;
+}
+
+static uint32_t name_index(struct answer *answer, uint64_t keys, int64_t key, struct text name) {
+    bool is_new;
+    const uint32_t index = index_of(answer, keys, key, &is_new);
+    name.length = MIN(name.length, MAX_NAME_BYTES);
+    if (is_new)
         json_put_text(&answer->names, NULL, name.data ? name : TEXT(""));
+    return index;
+}
+
+static uint32_t add_frame(struct answer *answer, uint32_t callsite, uint32_t caller) {
+    const uint32_t function = callsite_function(answer->store, callsite);
+    const uint32_t name =
+        name_index(answer, TABLE_STRING, function,
+                   callsite == NO_ROW ? TEXT("[no stack]") : strings_get(answer->store, function));
+    bool is_new;
+    const uint32_t index = index_of(answer, TABLE_CALLSITE, callsite, &is_new);
+    if (is_new) {
+        json_put_open(&answer->names, NULL, '[');
+        json_put_int(&answer->names, NULL, caller == MAP_ABSENT ? -1 : (int64_t)caller);
+        json_put_int(&answer->names, NULL, name);
+        json_put_close(&answer->names, ']');
     }
-    return *index;
+    return index;
+}
+
+/* Goes up to the nearest caller that has been sent, and adds the frames from there down. */
+static uint32_t stack_index(struct answer *answer, uint32_t callsite) {
+    uint32_t index = MAP_ABSENT;
+    if (callsite == NO_ROW)
+        return add_frame(answer, NO_ROW, MAP_ABSENT);
+    for (; callsite != NO_ROW &&
+           (index = map_get(&answer->name_indexes, callsite, TABLE_CALLSITE)) == MAP_ABSENT;
+         callsite = store_callsite_parent(answer->store, callsite))
+        answer->out->failed |= !vec_push(&answer->callers, callsite);
+    while (answer->callers.count)
+        index = add_frame(answer, answer->callers.items[--answer->callers.count], index);
+    return index;
+}
+
+static uint32_t key_for_page(struct answer *answer, const struct lod_kind *kind, int64_t key) {
+    if (kind->keys_are_stacks)
+        return stack_index(answer, cell_to_row(key));
+    return kind->name_of_key ? name_index(answer, TABLE_COUNT + lod_kind_number(kind), key,
+                                          kind->name_of_key(answer->store, key))
+                             : (uint32_t)key;
+}
+
+static bool slice_matches(const struct answer *answer, uint32_t slice) {
+    return matcher_accepts_label(&answer->matcher,
+                                 store_get(answer->store, TABLE_SLICE, SLICE_LABEL, slice)) ||
+           matcher_accepts_arguments(&answer->matcher,
+                                     store_get(answer->store, TABLE_SLICE, SLICE_ARG_SET_ID, slice));
+}
+
+static bool item_matches(struct answer *answer, struct lod_series series, const struct lod_item *item) {
+    const struct store *store = answer->store;
+    if (!answer->matcher.store || series.kind->columns.table != TABLE_SLICE)
+        return false;
+    if (slice_matches(answer, item->row))
+        return true;
+    if (item->count == 1 || answer->searched_rows > MAX_SEARCHED_ROWS)
+        return false;
+    const uint32_t end = lod_series_rows(store, series).end;
+    uint32_t row = lod_series_row_from(store, series, time_add(store_start_ts(store), item->begin_ns));
+    for (uint32_t left = item->count; left && row < end && answer->searched_rows++ < MAX_SEARCHED_ROWS;
+         row++) {
+        if (store_get(store, TABLE_SLICE, SLICE_DEPTH, row) != item->depth)
+            continue;
+        if (slice_matches(answer, row))
+            return true;
+        left--;
+    }
+    return false;
 }
 
 static float since_origin(const struct answer *answer, int64_t time_ns) {
     return (float)(int64_t)((uint64_t)time_ns - (uint64_t)answer->origin_ns);
 }
 
-static void add_span(struct answer *answer, const struct lod_kind *kind, const struct lod_item *item) {
-    const bool unfinished = item->end_ns == answer->length_ns &&
-                            store_get(answer->store, kind->columns.table, kind->columns.dur, item->row) == -1;
+static void add_span(struct answer *answer, struct lod_series series, const struct lod_item *item) {
+    const struct lod_kind *kind = series.kind;
     const struct span_record record = {
         .begin_ns = since_origin(answer, item->begin_ns),
         .end_ns = since_origin(answer, item->end_ns),
@@ -82,8 +163,9 @@ static void add_span(struct answer *answer, const struct lod_kind *kind, const s
         .row = item->row,
         .count = item->count,
         .depth = item->depth,
-        .flags = unfinished ? RECORD_UNFINISHED : 0,
-        .key = kind->name_of_key ? name_index(answer, kind, item->key) : (uint32_t)item->key,
+        .flags = (lod_row_is_unfinished(answer->store, kind, item->row) ? RECORD_UNFINISHED : 0U) |
+                 (item_matches(answer, series, item) ? RECORD_MATCHES_SEARCH : 0U),
+        .key = key_for_page(answer, kind, item->key),
     };
     buffer_add(answer->out, &record, sizeof record);
 }
@@ -122,7 +204,7 @@ static bool add_series(struct answer *answer, struct lod_series series) {
         if (series.kind->is_plot)
             add_value(answer, &answer->items.items[i]);
         else
-            add_span(answer, series.kind, &answer->items.items[i]);
+            add_span(answer, series, &answer->items.items[i]);
     }
     return true;
 }
@@ -180,9 +262,14 @@ weft_status api_items(const struct api_request *request, struct buffer *out, wef
     answer.window.shift = lod_shift(span_ns, (uint32_t)cells);
     json_put_open(&answer.names, NULL, '[');
 
+    const char *search = request_text(request, "search");
     weft_status status = lod_index(request->store, err);
+    if (status == WEFT_OK && search && *search && !matcher_init(&answer.matcher, request->store, search))
+        status = error_nomem(err);
     if (status == WEFT_OK)
         status = add_all_series(&answer, request->body, err);
+    matcher_free(&answer.matcher);
+    vec_free(&answer.callers);
     vec_free(&answer.items);
     map_free(&answer.name_indexes);
     buffer_free(&answer.names);

@@ -1,5 +1,6 @@
 /* api/peers: where a slice stands among those of its name. One pass finds their range, and a second one
- * counts them in bars, which are even on a logarithmic scale if that range is wide. */
+ * counts them in bars, which are even on a logarithmic scale if that range is wide. With a `limit`,
+ * only so many rows around the slice are looked at. */
 #include <math.h>
 
 #include "analysis/interval.h"
@@ -21,6 +22,7 @@ struct worker {
 
 struct peers {
     const struct store *store;
+    struct rows rows;
     bool *labels; /* Whether each has the name. */
     int64_t dur;  /* Of the slice that was asked about. */
     bool logarithmic;
@@ -75,7 +77,7 @@ static void count_chunk(void *context, uint32_t first, uint32_t count, unsigned 
 static weft_status count_all(const struct api_request *request, struct peers *peers, weft_error *err) {
     struct worker *workers = peers->workers;
     memset(workers, 0, PARALLEL_MAX_THREADS * sizeof *workers);
-    const weft_status status = request_scan_slices(request, count_chunk, peers, err);
+    const weft_status status = request_scan_slices(request, peers->rows, count_chunk, peers, err);
     for (size_t i = 1; i < PARALLEL_MAX_THREADS; i++) {
         for (size_t bar = 0; bar < BARS; bar++)
             tally_add(&workers->bars[bar], workers[i].bars[bar]);
@@ -111,6 +113,8 @@ static weft_status add_histogram(const struct api_request *request, struct peers
     status = count_all(request, peers, err);
 
     json_put_open(out, NULL, '{');
+    if (peers->rows.end - peers->rows.first < store_rows(peers->store, TABLE_SLICE))
+        json_put_bool(out, "partial", true);
     add_tally(all, out);
     json_put_int(out, "shorter", peers->workers->shorter);
     json_put_int(out, "longer", peers->workers->longer);
@@ -127,12 +131,22 @@ static weft_status add_histogram(const struct api_request *request, struct peers
     return status;
 }
 
+static struct rows rows_to_scan(const struct api_request *request, uint32_t slice) {
+    const uint32_t all = store_rows(request->store, TABLE_SLICE);
+    int64_t limit;
+    if (!request_int(request, "limit", 1, all, &limit, NULL))
+        return (struct rows){0, all};
+    const uint32_t first = (uint32_t)MIN(MAX(slice - limit / 2, 0), all - limit);
+    return (struct rows){first, first + (uint32_t)limit};
+}
+
 weft_status api_peers(const struct api_request *request, struct buffer *out, weft_error *err) {
     const struct store *store = request->store;
     uint32_t slice;
     if (!request_slice(request, "slice", &slice, err))
         return WEFT_ERR_ARG;
     struct peers peers = {.store = store,
+                          .rows = rows_to_scan(request, slice),
                           .dur = duration_of(store, slice),
                           .labels = mem_zeroed((size_t)store_rows(store, TABLE_LABEL) + 1, sizeof(bool)),
                           .workers = mem_zeroed(PARALLEL_MAX_THREADS, sizeof(struct worker))};

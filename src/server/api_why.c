@@ -1,4 +1,5 @@
-/* api/why: a slice's critical path, to highlight, and its causes as sentences. */
+/* api/why: a slice's critical path, to highlight, and the answer of `weft why` as a document. `causes` has
+ * the largest few as the first release gave them. */
 #include "render/why.h"
 #include "server/api.h"
 
@@ -57,6 +58,9 @@ weft_status api_why(const struct api_request *request, struct buffer *out, weft_
         json_put_int(out, "dur", why.dur);
         json_put_bool(out, "hasWakers", why.has_wakers);
         add_causes(request->store, &why, out);
+        json_put_open(out, "document", '[');
+        why_add_answer(&(struct document){.style = DOCUMENT_JSON, .out = out}, request->store, &why, 0);
+        json_put_close(out, ']');
         add_steps(request->store, &why, out);
         json_put_close(out, '}');
     }

@@ -1,4 +1,4 @@
-/* Counts who holds each trace. The server itself holds the current one. */
+/* Counts who holds each trace. The server itself holds the current one and the kept one. */
 #include "server/current_trace.h"
 
 #include "analysis/lod/lod.h"
@@ -11,17 +11,26 @@ void current_trace_set_progress(struct current_trace *current, uint64_t done_byt
     pthread_mutex_unlock(&current->lock);
 }
 
-static void replace(struct current_trace *current, struct served_trace *next) {
+static void replace(struct current_trace *current, struct served_trace *next, int64_t keep) {
     pthread_mutex_lock(&current->lock);
-    struct served_trace *previous = current->served;
+    struct served_trace *earlier[] = {current->served, current->kept};
     if (next)
-        next->generation = previous ? previous->generation + 1 : 1;
+        next->generation = current->served ? current->served->generation + 1 : 1;
     current->served = next;
+    current->kept = NULL;
+    for (size_t i = 0; i < COUNT_OF(earlier); i++) {
+        if (earlier[i] && earlier[i]->generation == keep) {
+            current->kept = earlier[i];
+            earlier[i] = NULL;
+        }
+    }
     pthread_mutex_unlock(&current->lock);
-    current_trace_release(current, previous);
+    for (size_t i = 0; i < COUNT_OF(earlier); i++)
+        current_trace_release(current, earlier[i]);
 }
 
-weft_status current_trace_show(struct current_trace *current, struct store *store, weft_error *err) {
+weft_status current_trace_show(struct current_trace *current, struct store *store, int64_t keep,
+                               weft_error *err) {
     struct served_trace *served = mem_alloc(sizeof *served);
     const weft_status status = served ? lod_index(store, err) : error_nomem(err);
     if (!served || status != WEFT_OK) {
@@ -30,17 +39,18 @@ weft_status current_trace_show(struct current_trace *current, struct store *stor
         return status;
     }
     *served = (struct served_trace){.store = store, .holders = 1};
-    replace(current, served);
+    replace(current, served, keep);
     return WEFT_OK;
 }
 
 void current_trace_clear(struct current_trace *current) {
-    replace(current, NULL);
+    replace(current, NULL, 0);
 }
 
-struct served_trace *current_trace_hold(struct current_trace *current) {
+struct served_trace *current_trace_hold(struct current_trace *current, int64_t generation) {
     pthread_mutex_lock(&current->lock);
-    struct served_trace *served = current->served;
+    struct served_trace *served =
+        current->kept && current->kept->generation == generation ? current->kept : current->served;
     if (served)
         served->holders++;
     pthread_mutex_unlock(&current->lock);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/decimal.h"
 #include "base/lazy_library.h"
 #include "server/access.h"
 #include "server/api.h"
@@ -125,8 +126,17 @@ static enum MHD_Result send_status(struct exchange *exchange) {
     json_put_text(&out, "title", text_of(server->options.title));
     current_trace_describe(&server->current, &out);
     json_put_bool(&out, "live", server->options.take_snapshot != NULL);
+    json_put_bool(&out, "follow", server->options.follow);
     json_put_close(&out, '}');
     return send_buffer(exchange->connection, "application/json", &out);
+}
+
+/* The snapshot that the page shows, or 0 if it names none. */
+static int64_t asked_generation(const struct exchange *exchange) {
+    const char *text =
+        mhd.MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "generation");
+    int64_t generation;
+    return text && decimal_to_int(text_of(text), &generation) ? generation : 0;
 }
 
 static enum MHD_Result send_new_snapshot(struct exchange *exchange) {
@@ -139,7 +149,7 @@ static enum MHD_Result send_new_snapshot(struct exchange *exchange) {
     pthread_mutex_lock(&server->snapshot_lock);
     weft_status status = server->options.take_snapshot(server->options.context, &store, &err);
     if (status == WEFT_OK)
-        status = current_trace_show(&server->current, store, &err);
+        status = current_trace_show(&server->current, store, asked_generation(exchange), &err);
     pthread_mutex_unlock(&server->snapshot_lock);
     return status == WEFT_OK ? send_status(exchange) : send_failure(exchange->connection, status, &err);
 }
@@ -167,9 +177,7 @@ static enum MHD_Result send_answer(struct exchange *exchange, const struct api_r
     request.body = (struct text){buffer_string(&exchange->body), exchange->body.length};
     mhd.MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &request);
     /* Ids mean nothing in another snapshot. */
-    int64_t generation;
-    if (request_int(&request, "generation", 0, INT64_MAX, &generation, NULL) &&
-        generation != served->generation)
+    if (asked_generation(exchange) && asked_generation(exchange) != served->generation)
         return send_message(exchange->connection, MHD_HTTP_CONFLICT,
                             "A newer snapshot is on show: reload the page.");
 
@@ -191,7 +199,7 @@ static enum MHD_Result send_api(struct exchange *exchange, const char *name, boo
     const struct api_route *route = api_find(name);
     if (!route)
         return send_message(exchange->connection, MHD_HTTP_NOT_FOUND, "There is no such request.");
-    struct served_trace *served = current_trace_hold(&exchange->server->current);
+    struct served_trace *served = current_trace_hold(&exchange->server->current, asked_generation(exchange));
     if (!served)
         return send_message(exchange->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                             "The trace is still loading.");

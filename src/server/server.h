@@ -13,6 +13,7 @@ struct server_options {
     /* For a running program: makes a store of a new snapshot. Calls come one at a time, on any thread. */
     weft_status (*take_snapshot)(void *context, struct store **out, weft_error *err);
     void *context;
+    bool follow; /* Whether the page starts by asking for one snapshot after another. */
 };
 
 weft_status server_start(const struct server_options *options, struct server **out, weft_error *err);

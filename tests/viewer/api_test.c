@@ -36,8 +36,11 @@ static weft_status ask(struct store *store, const char *route, const char *body,
                                                        {"text", "a"},
                                                        {"ts", "0"},
                                                        {"id", "-1"},
-                                                       {"direction", "1"}},
-                                        .parameter_count = 8,
+                                                       {"direction", "1"},
+                                                       {"of", "slice"},
+                                                       {"view", "focus"},
+                                                       {"search", "a"}},
+                                        .parameter_count = 11,
                                         .body = text_of(body),
                                         .abandoned = is_set,
                                         .context = &abandoned};
@@ -71,6 +74,8 @@ static void an_answer_is_right_or_says_that_memory_ran_out(void **state) {
                                               {"names", "0,1"},
                                               {"stacks", "0,1"},
                                               {"why", ""},
+                                              {"profile", "0,1"},
+                                              {"report", ""},
                                               {"sql", "select name, dur from slice"},
                                               {"csv", "select name, dur from slice"}};
     for (size_t i = 0; i < COUNT_OF(requests); i++)
@@ -78,7 +83,7 @@ static void an_answer_is_right_or_says_that_memory_ran_out(void **state) {
 }
 
 static void scans_are_not_made_for_a_client_that_left(void **state) {
-    static const char *const routes[] = {"search", "peers", "names", "stacks"};
+    static const char *const routes[] = {"search", "peers", "names", "stacks", "profile", "report"};
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         struct buffer out = {0};
         assert_int_equal(ask(*state, routes[i], "0", true, &out), WEFT_ERR_CANCELLED);

@@ -106,7 +106,7 @@ class SmallTrace(Served):
     def test_a_kind_of_track_goes_by_its_name_or_its_first_number(self) -> None:
         series = self.ask("trace")["series"]
         self.assertEqual(list(series)[:4], ["slice", "counter", "sched", "thread_state"])
-        self.assertEqual(series["slice"], [[0, 3, 2], [1, 2, 1]])
+        self.assertEqual(series["slice"], [[0, 3, 2, 0], [1, 2, 1, 3]])
         items = "api/items?begin=0&end=100000&cells=100"
         self.assertEqual(self.get(items, "slice:0:0:2"), self.get(items, "0:0:0:2"))
         self.get(items, "slices:0:0:2", status=400)
@@ -182,6 +182,18 @@ class SmallTrace(Served):
         self.assertEqual(rows, [("parse", 2, 20000, 20000), ("Load", 1, 30000, 10000)])
         self.assertEqual([(row["depth"], row["total"]) for row in area["stacks"]], [(0, 30000), (1, 20000)])
 
+    def test_a_first_answer_keeps_to_its_limit_and_says_so(self) -> None:
+        names = self.ask("names", "0,1", begin=0, end=100000, limit=2)
+        self.assertTrue(names["partial"] and 1 <= names["count"] <= 2, names)
+        self.assertNotIn("partial", self.ask("names", "0,1", begin=0, end=100000, limit=5))
+        self.assertTrue(self.ask("profile", "0,1", of="slice", view="top-down", limit=2)["partial"])
+        peers = self.ask("peers", slice=1, limit=2)
+        self.assertEqual((peers["partial"], peers["count"]), (True, 1))
+        for direction, ts, expected in ((1, 11000, 20000), (-1, 41000, 40000)):
+            found = self.ask("search", text="parse", ts=ts, id=-1, direction=direction, limit=1)
+            self.assertEqual((found["partial"], found["count"]), (True, 1))
+            self.assertEqual(self.cell(f"select ts from slice where id = {found['slice']}"), expected)
+
     def test_bad_parameters_are_named(self) -> None:
         for path, body, cause in (
             ("items?begin=5&end=1&cells=1", "", b"`end`"),
@@ -191,6 +203,8 @@ class SmallTrace(Served):
             ("peers?slice=5", None, b"`slice`"),
             ("why?slice", None, b"`slice`"),
             ("names?begin=0&end=1", "x", b"track ids"),
+            ("profile?of=flow&view=focus", "", b"`of`"),
+            ("profile?of=slice", "", b"`view`"),
             ("sql", "-- nothing", b"no query"),
             ("snapshot", "", b"not a running program"),
         ):
@@ -225,7 +239,7 @@ class Command(Served):
         result = weft_test.weft("view", self.write("notes.txt", "not a trace"), "--no-open", status=1)
         self.assertEqual(result.stdout, "")
         self.assertIn("notes.txt", result.stderr)
-        for arguments in ("", "a.json --pid 1", "a.json --port 70000"):
+        for arguments in ("", "a.json --pid 1", "a.json --port 70000", "a.json --follow"):
             weft_test.weft("view", *arguments.split(), status=2)
         self.assertIn(str(os.getpid()), weft_test.weft("view", "--no-open", "--pid", os.getpid(), status=1).stderr)
 

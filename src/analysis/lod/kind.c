@@ -3,11 +3,12 @@
 
 #include "analysis/interval.h"
 
-extern const struct lod_kind lod_slice_kind, lod_counter_kind, lod_sched_kind, lod_thread_state_kind;
+extern const struct lod_kind lod_slice_kind, lod_counter_kind, lod_sched_kind, lod_thread_state_kind,
+    lod_sample_kind;
 
 /* Stores keep each kind's place in this list, so a new kind goes last. */
 static const struct lod_kind *const kinds[] = {&lod_slice_kind, &lod_counter_kind, &lod_sched_kind,
-                                               &lod_thread_state_kind};
+                                               &lod_thread_state_kind, &lod_sample_kind};
 
 const struct lod_kind *lod_kind_numbered(size_t number) {
     return number < COUNT_OF(kinds) ? kinds[number] : NULL;
@@ -43,6 +44,11 @@ static int64_t clamp(int64_t value, int64_t high) {
     return value < 0 ? 0 : MIN(value, high);
 }
 
+bool lod_row_is_unfinished(const struct store *store, const struct lod_kind *kind, uint32_t row) {
+    const struct column *durations = store_column(store, kind->columns.table, kind->columns.dur);
+    return durations->spec->role == HOLDS_DURATION && column_get(durations, row) == -1;
+}
+
 void lod_read_rows(const struct store *store, const struct lod_kind *kind, uint32_t first, uint32_t count,
                    struct lod_item *items) {
     const struct lod_columns columns = kind->columns;
@@ -55,9 +61,9 @@ void lod_read_rows(const struct store *store, const struct lod_kind *kind, uint3
         column_read(store_column(store, columns.table, columns.dur), first, count, durations);
     for (uint32_t i = 0; i < count; i++) {
         const int64_t begin = clamp((int64_t)((uint64_t)times[i] - start), length);
-        if (UNLIKELY(durations[i] < 0))
+        if (durations[i] < 0 && lod_row_is_unfinished(store, kind, first + i))
             durations[i] = time_between(times[i], store_unfinished_end_ts(store, columns.table, first + i));
-        const int64_t busy = MIN(durations[i], length - begin);
+        const int64_t busy = clamp(durations[i], length - begin);
         items[i] = (struct lod_item){.begin_ns = begin,
                                      .end_ns = begin + busy,
                                      .busy_ns = busy,

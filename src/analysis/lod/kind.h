@@ -6,6 +6,7 @@
 #include "store/store.h"
 
 #define LOD_BATCH_ROWS 256U
+#define LOD_MAX_STACK_DEPTH 512 /* Deeper frames are not drawn. */
 
 /* One row, or several of one depth. Times count from the trace's start. */
 struct lod_item {
@@ -38,8 +39,9 @@ struct lod_kind {
     uint32_t (*lanes)(const struct store *store, uint32_t id);
     /* The text that a key stands for. Without this, the page gets the key itself. */
     struct text (*name_of_key)(const struct store *store, int64_t key);
-    bool is_plot;     /* Each row has a value, which holds until the next row. */
-    bool in_overview; /* Its rows count in the strip that shows how busy the trace is. */
+    bool keys_are_stacks; /* They are call sites, and the page gets all their frames. */
+    bool is_plot;         /* Each row has a value, which holds until the next row. */
+    bool in_overview;     /* Its rows count in the strip that shows how busy the trace is. */
 };
 
 /* The registry. A kind's number is what stores and the first release's requests call it. Both give NULL if
@@ -59,8 +61,11 @@ struct rows lod_series_rows(const struct store *store, struct lod_series series)
 /* The first of the series' rows that begins at or after a timestamp, or the end of its rows. */
 uint32_t lod_series_row_from(const struct store *store, struct lod_series series, int64_t ts);
 
-/* Makes an item of each of `count` rows, which are at most LOD_BATCH_ROWS. Whatever the cells hold, an item
- * lies within the trace. */
+/* Whether the row never ended. */
+bool lod_row_is_unfinished(const struct store *store, const struct lod_kind *kind, uint32_t row);
+
+/* Makes an item of each of `count` rows of one series, which are at most LOD_BATCH_ROWS. Whatever the cells
+ * hold, an item lies within the trace. */
 void lod_read_rows(const struct store *store, const struct lod_kind *kind, uint32_t first, uint32_t count,
                    struct lod_item *items);
 

@@ -29,7 +29,8 @@ unsigned lod_shift(int64_t span_ns, uint32_t cells);
 bool lod_read(const struct store *store, struct lod_series series, struct lod_window window,
               lod_items *items);
 
-/* How many slices, counter values and context switches begin in each of these equal parts of the trace. */
+/* How many slices, samples, counter values and context switches begin in each of these equal parts of the
+ * trace. */
 #define LOD_OVERVIEW_PARTS 1024
 void lod_overview(const struct store *store, int64_t counts[static LOD_OVERVIEW_PARTS]);
 

@@ -1,0 +1,61 @@
+/* Looks at events from evenly spaced rows, and sets the earliest and the latest few of them aside. */
+#include "analysis/lod/busy.h"
+
+#include <stdlib.h>
+
+#include "analysis/lod/kind.h"
+
+#define PROBES 2048U
+#define LEAST_EVENTS 50
+#define STRAY_ONE_IN 50 /* On each side. */
+#define SHARE_ONE_IN 100
+
+struct probes {
+    int64_t begins[PROBES], ends[PROBES];
+    size_t count;
+};
+
+static void probe(const struct store *store, struct probes *probes) {
+    uint64_t rows = 0;
+    for (size_t number = 0; lod_kind_numbered(number); number++)
+        if (lod_kind_numbered(number)->in_overview)
+            rows += store_rows(store, lod_kind_numbered(number)->columns.table);
+    for (size_t number = 0; lod_kind_numbered(number); number++) {
+        const struct lod_kind *kind = lod_kind_numbered(number);
+        const uint32_t end = kind->in_overview ? store_rows(store, kind->columns.table) : 0;
+        for (uint64_t row = 0; row < end && probes->count < PROBES; row += rows / PROBES + 1) {
+            if (store_get(store, kind->columns.table, kind->columns.ts, (uint32_t)row) == CELL_NULL)
+                continue;
+            struct lod_item item;
+            lod_read_rows(store, kind, (uint32_t)row, 1, &item);
+            probes->begins[probes->count] = item.begin_ns;
+            probes->ends[probes->count++] = item.end_ns;
+        }
+    }
+}
+
+static int compare_times(const void *left, const void *right) {
+    return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool lod_find_busy_part(const struct store *store, struct interval *part) {
+    struct probes probes = {0};
+    probe(store, &probes);
+    if (probes.count < LEAST_EVENTS)
+        return false;
+    qsort(probes.begins, probes.count, sizeof(int64_t), compare_times);
+    qsort(probes.ends, probes.count, sizeof(int64_t), compare_times);
+    size_t first = probes.count / STRAY_ONE_IN, last = probes.count - 1 - first;
+    const int64_t span = probes.ends[last] - probes.begins[first];
+    if (span <= 0 || span > time_between(store_start_ts(store), store_end_ts(store)) / SHARE_ONE_IN)
+        return false;
+    /* Those that were set aside come back if they are near. */
+    const int64_t earliest = probes.begins[first] - span, latest = time_add(probes.ends[last], span);
+    while (first > 0 && probes.begins[first - 1] >= earliest)
+        first--;
+    while (last + 1 < probes.count && probes.ends[last + 1] <= latest)
+        last++;
+    *part = (struct interval){time_add(store_start_ts(store), probes.begins[first]),
+                              time_add(store_start_ts(store), probes.ends[last])};
+    return true;
+}

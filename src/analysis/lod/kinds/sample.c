@@ -1,0 +1,79 @@
+/* The samples of one thread and kind, but for those that have no time. The key is the call site.
+ *
+ * A sample is drawn for the time that it stands for: its weight if that is a time, and the usual gap between
+ * samples if it counts events such as cycles. One that weighs bytes is a moment. None reaches past the next.
+ */
+#include <stdlib.h>
+
+#include "analysis/interval.h"
+#include "analysis/lod/kind.h"
+
+#define PROBED_GAPS 15
+#define PROBED_STACKS 1024U
+
+static struct rows rows_with_times(const struct store *store, uint32_t series) {
+    struct rows rows = store_series_samples(store, series);
+    rows.first =
+        column_lower_bound(store_column(store, TABLE_SAMPLE, SAMPLE_TS), rows.first, rows.end, CELL_NULL + 1);
+    return rows;
+}
+
+static int64_t gap_after(const struct store *store, uint32_t sample) {
+    return time_between(store_get(store, TABLE_SAMPLE, SAMPLE_TS, sample),
+                        store_get(store, TABLE_SAMPLE, SAMPLE_TS, sample + 1));
+}
+
+static int compare_gaps(const void *left, const void *right) {
+    return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+/* The lower quartile of a few gaps, since the others may have sleep in them. */
+static int64_t usual_gap(const struct store *store, struct rows rows) {
+    if (rows.end - rows.first < 2)
+        return 0;
+    int64_t gaps[PROBED_GAPS];
+    for (uint64_t i = 0; i < PROBED_GAPS; i++)
+        gaps[i] = gap_after(store, rows.first + (uint32_t)(i * (rows.end - rows.first - 1) / PROBED_GAPS));
+    qsort(gaps, PROBED_GAPS, sizeof *gaps, compare_gaps);
+    return gaps[PROBED_GAPS / 4];
+}
+
+static void set_lengths(const struct store *store, struct lod_item *items, uint32_t count) {
+    const uint32_t series = store_get_row(store, TABLE_SAMPLE, SAMPLE_SERIES, items->row);
+    const struct text unit = store_text(store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_UNIT, series);
+    const struct rows rows = rows_with_times(store, series);
+    const bool is_time = text_equal(unit, TEXT("nanoseconds"));
+    const int64_t usual = is_time || text_equal(unit, TEXT("bytes")) ? 0 : usual_gap(store, rows);
+    const int64_t length = time_between(store_start_ts(store), store_end_ts(store));
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t room = length - items[i].begin_ns;
+        if (i + 1 < count)
+            room = time_between(items[i].begin_ns, items[i + 1].begin_ns);
+        else if (items[i].row + 1 < rows.end)
+            room = MIN(room, gap_after(store, items[i].row));
+        items[i].busy_ns = MIN(is_time ? items[i].busy_ns : usual, room);
+        items[i].end_ns = items[i].begin_ns + items[i].busy_ns;
+    }
+}
+
+/* Of a long series only some stacks are looked at. The page adds lanes when it meets a deeper one. */
+static uint32_t count_lanes(const struct store *store, uint32_t series) {
+    const struct rows rows = rows_with_times(store, series);
+    int64_t deepest = 0;
+    for (uint64_t row = rows.first; row < rows.end; row += (rows.end - rows.first) / PROBED_STACKS + 1) {
+        const uint32_t callsite = store_get_row(store, TABLE_SAMPLE, SAMPLE_CALLSITE_ID, (uint32_t)row);
+        deepest = MAX(deepest, store_get(store, TABLE_CALLSITE, CALLSITE_DEPTH, callsite));
+    }
+    return (uint32_t)MIN(deepest + 1, LOD_MAX_STACK_DEPTH);
+}
+
+const struct lod_kind lod_sample_kind = {
+    .name = "sample",
+    .owner = TABLE_SAMPLE_SERIES,
+    .rows = rows_with_times,
+    .columns = {TABLE_SAMPLE, .ts = SAMPLE_TS, .dur = SAMPLE_WEIGHT, .key = SAMPLE_CALLSITE_ID},
+    .complete = set_lengths,
+    .lanes = count_lanes,
+    .keys_are_stacks = true,
+    .in_overview = true,
+};
