@@ -2,12 +2,15 @@
 
 /**
  * @typedef {null | bigint | number | string} Cell An SQL value: an integer is a BigInt.
- * @typedef {{columns: string[], rows: Cell[][], more: boolean}} SqlResult
+ * @typedef {{columns: string[], links: (string | null)[], rows: Cell[][], more: boolean}} SqlResult `links` has the
+ *   table whose ids each column holds, or "ts" or "dur".
  * @typedef {Record<string, any>} SqlRecord A row, by its columns' names.
- * @typedef {{parameters?: Record<string, string | number | bigint>, body?: string, signal?: AbortSignal}} Ask
+ * @typedef {{parameters?: Record<string, string | number | bigint | undefined>, body?: string, signal?: AbortSignal}} Ask
  */
 
 let generation = 0;
+
+export class Unreachable extends Error {}
 
 /** Names the snapshot that later requests are about. @param {number} shown */
 export function setGeneration(shown) {
@@ -17,10 +20,13 @@ export function setGeneration(shown) {
 /** @param {string} name @param {Ask} [ask] */
 export async function request(name, { parameters = {}, body, signal } = {}) {
   const search = new URLSearchParams(generation ? { generation: String(generation) } : {});
-  for (const [key, value] of Object.entries(parameters)) search.set(key, String(value));
+  for (const [key, value] of Object.entries(parameters))
+    if (value !== undefined) search.set(key, String(value));
   const method = body === undefined ? "GET" : "POST";
   const response = await fetch(`api/${name}?${search}`, { method, body, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server does not answer. Is `weft view` still running?");
+    throw signal?.aborted
+      ? error
+      : new Unreachable("The server does not answer. Is `weft view` still running?");
   });
   if (!response.ok) throw new Error(await response.text());
   return response;
@@ -41,8 +47,8 @@ function decodeCell(sent) {
 
 /** @param {string} sql @param {AbortSignal} [signal] @returns {Promise<SqlResult>} */
 export async function runSql(sql, signal) {
-  const { columns, rows, more } = await requestJson("sql", { body: sql, signal });
-  return { columns, more, rows: rows.map((/** @type {any[]} */ row) => row.map(decodeCell)) };
+  const found = await requestJson("sql", { body: sql, signal });
+  return { ...found, rows: found.rows.map((/** @type {any[]} */ row) => row.map(decodeCell)) };
 }
 
 /**

@@ -61,12 +61,18 @@ export const theme = {
   name: "light",
   /** The style sheet's variables. */
   css: /** @type {Record<typeof VARIABLES[number], string>} */ ({}),
-  /** By hue, for CSS and for the pixels of an ImageData. */
+  /** By hue, for a canvas and for the pixels of an ImageData. */
   fills: /** @type {string[]} */ ([]),
   pixels: new Uint32Array(),
   /** Stronger colours, for instants and the lines of counters. */
   plots: /** @type {string[]} */ ([]),
 };
+
+/** For elements, which then follow the theme without being made anew. @param {number} hue */
+export const cssOfHue = (hue) => `var(--hue-${hue})`;
+
+/** The hue of time that a thread spent waiting, in a flame chart. */
+export const WAITING = OTHER;
 
 /** The hue of what a search or the critical path leaves aside. */
 export const FADED = OTHER + 1;
@@ -111,6 +117,7 @@ function applyTheme(name) {
   const named = shades.flatMap(([lightness, chroma]) => hueCircle(lightness, chroma));
   const colours = [...named, ...states, faded].map(toRgb);
   theme.fills = colours.map((rgb) => `rgb(${rgb.join(" ")})`);
+  theme.fills.forEach((colour, hue) => document.documentElement.style.setProperty(`--hue-${hue}`, colour));
   theme.plots = hueCircle(0.64, 0.13).map((colour) => `rgb(${toRgb(colour).join(" ")})`);
   theme.pixels = new Uint32Array(Uint8Array.from(colours.flatMap((rgb) => [...rgb, 255])).buffer);
   announce("theme");
@@ -147,10 +154,11 @@ export const hueOfName = (name) => hueOfText(name.slice(0, 100).replace(/[ #]\d+
 export const hueOfThread = (trace, utid) =>
   hueOfText(`${trace.threads[utid]?.name} ${trace.threads[utid]?.tid}`);
 
-/** @param {string} state */
+/** @param {string | null} state */
 export function hueOfState(state) {
+  if (!state) return OTHER;
   if (state === "Running") return RUNNING;
-  if (/^[SIXZx]$/.test(state)) return SLEEPING; // As in src/analysis/lod/source.c.
+  if (/^[SIXZx]$/.test(state)) return SLEEPING; // As in src/analysis/lod/kinds/thread_state.c.
   return state.startsWith("R") ? RUNNABLE : state.startsWith("D") ? BLOCKED : OTHER;
 }
 

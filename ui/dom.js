@@ -44,7 +44,10 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 /** @param {string} text */
 export const muted = (text) => element("span", { class: "muted" }, text);
 
-/** @param {string} text @param {() => unknown} onclick */
+/** @param {string} text */
+export const note = (text) => element("p", { class: "muted" }, text);
+
+/** @param {string} text @param {(event: MouseEvent) => unknown} onclick */
 export const link = (text, onclick) => element("button", { class: "link", onclick }, text);
 
 const ICONS = {
@@ -56,6 +59,7 @@ const ICONS = {
   search: "M11.5 7a4.5 4.5 0 11-9 0 4.5 4.5 0 019 0zM10.5 10.5l3 3",
   theme: "M13.5 9.5a5.8 5.8 0 11-7-7 4.7 4.7 0 007 7z",
   help: "M5.3 5.7a2.7 2.7 0 114 2.4c-.9.5-1.3 1-1.3 2.1M8 13.2v.1",
+  info: "M14 8A6 6 0 112 8a6 6 0 0112 0zM8 7.5V11M8 5v.1",
   warning: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.4v.1",
 };
 

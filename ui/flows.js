@@ -1,40 +1,30 @@
-// Finds the flow arrows to draw: the chains through the selected slice, or on request all those in view.
-import { Latest, query } from "./api.js";
+// Finds the flow arrows to draw: the chains through the selected slice, or on request those in view.
+import { Latest } from "./api.js";
 import { byId } from "./dom.js";
-import { SLICES, seriesKey } from "./rows.js";
+import { formatNumber } from "./format.js";
+import { source } from "./sources/source.js";
 import { announce, on, state } from "./state.js";
+import { seriesKey } from "./tracks/registry.js";
 
 const MAX_ARROWS = 1000;
 const SETTLE_MS = 120;
 const finding = new Latest();
 let timer = 0;
 
-/** @param {string} flows A table of them. @param {string} condition @param {AbortSignal} signal */
-async function findArrows(flows, condition, signal) {
-  const found = await query(
-    `select a.track_id as from_track, a.depth as from_depth, max(a.ts, min(a.end_ts, b.ts)) as from_ts,
-            b.track_id as to_track, b.depth as to_depth, b.ts as to_ts
-     from ${flows} f cross join slice a on a.id = f.slice_out cross join slice b on b.id = f.slice_in
-     where ${condition} limit ${MAX_ARROWS}`,
-    signal,
-  );
-  return found.map((flow) => ({
-    from: { series: seriesKey(SLICES, flow.from_track), depth: Number(flow.from_depth), time: flow.from_ts },
-    to: { series: seriesKey(SLICES, flow.to_track), depth: Number(flow.to_depth), time: flow.to_ts },
-  }));
-}
-
 async function update() {
-  const signal = finding.restart();
-  const { selection, view } = state;
-  const searches = [];
-  if (state.trace.flows && state.allFlows) {
-    searches.push(findArrows("flow", `a.ts <= ${view.finish} and b.ts >= ${view.begin}`, signal));
-  } else if (state.trace.flows && selection?.table === "slice") {
-    for (const way of ["following", "preceding"])
-      searches.push(findArrows(`${way}_flow(${selection.id})`, "1", signal));
-  }
-  state.flows = (await Promise.all(searches)).flat();
+  const effort = { limit: MAX_ARROWS + 1, signal: finding.restart() };
+  const { selection, view, allFlows } = state;
+  const of = allFlows
+    ? { begin: view.begin, end: view.finish }
+    : selection?.table === "slice" && selection.id;
+  const found = state.trace.flows && of !== false ? await source.flows(of, effort) : [];
+  state.flows = found.slice(0, MAX_ARROWS).map((flow) => ({
+    from: { series: seriesKey("slice", flow.from_track), depth: Number(flow.from_depth), time: flow.from_ts },
+    to: { series: seriesKey("slice", flow.to_track), depth: Number(flow.to_depth), time: flow.to_ts },
+  }));
+  const advice = allFlows ? "flows in view: zoom in for the rest" : "flows of this chain";
+  byId("flows-note").textContent =
+    found.length > MAX_ARROWS ? `Only ${formatNumber(MAX_ARROWS)} of the ${advice}` : "";
   announce("paint");
 }
 

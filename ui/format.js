@@ -66,6 +66,22 @@ export const formatNumber = (value) =>
 /** As in "1.25M". @param {number} value */
 export const formatCompact = (value) => compact.format(value).replace("B", "G");
 
+/** @param {number} bytes */
+function formatBytes(bytes) {
+  const power = Math.max(0, Math.min(4, Math.floor(Math.log10(Math.abs(Number(bytes.toPrecision(3)))) / 3)));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+/** A sample's weight. @param {number | bigint} weight @param {string} [unit] */
+export function formatWeight(weight, unit = "count") {
+  if (unit === "nanoseconds") return formatDuration(weight);
+  if (unit === "bytes") return formatBytes(Number(weight));
+  return unit === "count" ? formatNumber(weight) : `${formatNumber(weight)} ${unit}`;
+}
+
+/** @param {string} path */
+export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+
 /** @param {number | bigint} count @param {string} noun */
 export const formatCount = (count, noun) => `${formatNumber(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
 
@@ -91,5 +107,6 @@ const STATES = {
   P: "Parked",
 };
 
-/** A thread's state in words. @param {string} state */
-export const formatState = (state) => (Object.hasOwn(STATES, state) ? STATES[state] : state);
+/** A thread's state in words. @param {string | null} state */
+export const formatState = (state) =>
+  state && Object.hasOwn(STATES, state) ? STATES[state] : state || "Unknown";

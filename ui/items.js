@@ -1,32 +1,10 @@
 // Fetches and keeps what the visible series look like. One request is under way at a time; until it is
-// answered, the timeline draws what it has, stretched to fit. src/server/api_items.c writes the records.
-import { request } from "./api.js";
-import { hueOfName, hueOfState, hueOfThread } from "./colours.js";
-import { formatState } from "./format.js";
+// answered, the timeline draws what it has, stretched to fit.
 import { visibleLanes } from "./layout.js";
 import { showProblem } from "./notices.js";
-import { COUNTER, SCHED, STATES } from "./rows.js";
+import { source } from "./sources/source.js";
 import { announce, on, state } from "./state.js";
-import { threadName } from "./trace.js";
 
-/** A record has eight 32-bit words. These are their places for a span, whose first three are floats. */
-export const WORDS = 8,
-  BEGIN = 0,
-  END = 1,
-  BUSY = 2,
-  ROW = 3,
-  COUNT = 4,
-  DEPTH = 5,
-  FLAGS = 6,
-  KEY = 7;
-export const UNFINISHED = 1;
-/** A sample has BEGIN, SAMPLE_ROW, and then doubles, four to a record. */
-export const SAMPLE_ROW = 1,
-  LOW = 1,
-  HIGH = 2,
-  LAST = 3;
-
-const BLOCK_BYTES = 24;
 const MAX_CELLS = 8192;
 const SPARE = 0.2; // Of the view's span, fetched on each side.
 const LANE_BATCH = 16;
@@ -34,20 +12,11 @@ const KEPT_SERIES = 256;
 
 /**
  * @typedef {import("./layout.js").Band} Band
- * @typedef {{name: string, hue: number}} Look
- * @typedef {{begin: bigint, end: bigint, cellNs: number, cells: number}} Extent
- * @typedef {{series: import("./rows.js").Series, first: number, end: number}} Wish
- *
- * @typedef {object} Items
- * @property {Extent} extent The records' times count from its beginning.
- * @property {Wish} wish
- * @property {number} count
- * @property {Float32Array} floats
- * @property {Uint32Array} words
- * @property {Float64Array} doubles
- * @property {number} low A counter's range over the whole trace.
- * @property {number} high
- * @property {(key: number) => Look} lookOf
+ * @typedef {import("./records.js").Extent} Extent
+ * @typedef {import("./records.js").Wish} Wish
+ * @typedef {import("./tracks/registry.js").Look} Look
+ * @typedef {{extent: Extent, wish: Wish, search: string, lookOf: (key: number) => Look}} Circumstances
+ * @typedef {import("./records.js").Records & Circumstances} Items
  */
 
 /** @type {Map<string, Items>} Oldest first. */
@@ -56,9 +25,13 @@ let fetching = false;
 let failedFor = "";
 
 on(["trace"], () => (kept = new Map()));
+on(["trace", "reconnected"], () => (failedFor = ""));
 
 /** @param {Band} band */
 export const itemsOf = (band) => kept.get(band.series.key);
+
+/** Whether what is about to be drawn has been asked for, and nothing has come yet. */
+export const awaitsFirstItems = () => fetching && !kept.size;
 
 /** A record's time t lies at the x `offset + t * scale`. @param {Items} items */
 export const scaleOf = (items) => ({
@@ -76,72 +49,47 @@ function currentExtent() {
   return { begin, end: begin + BigInt(cells) * BigInt(cellNs), cellNs, cells };
 }
 
+/** @param {Band} band */
+function batchOfLanes(band) {
+  const { first, end } = visibleLanes(band);
+  return {
+    first: first - (first % LANE_BATCH),
+    end: Math.min(band.lanes, Math.ceil(end / LANE_BATCH) * LANE_BATCH),
+  };
+}
+
 /** @param {Band} band @param {Extent} extent @returns {Wish[]} Nothing, if what is kept will do. */
 function wishFor(band, extent) {
   const { series } = band;
-  const withSleep = series.kind === STATES && !band.place.row.children;
-  const { first, end } = withSleep ? { first: 0, end: 2 } : visibleLanes(band);
+  const { first, end } = series.kind.depths?.(band) ?? batchOfLanes(band);
   const items = kept.get(series.key);
-  const coversView = items && items.extent.begin <= state.view.begin && items.extent.end >= state.view.finish;
-  if (
-    coversView &&
+  const willDo =
+    items &&
+    items.extent.begin <= state.view.begin &&
+    items.extent.end >= state.view.finish &&
     items.extent.cellNs === extent.cellNs &&
     items.wish.first <= first &&
-    items.wish.end >= end
-  )
-    return [];
-  const batchEnd = Math.max(end, Math.min(band.lanes, Math.ceil(end / LANE_BATCH) * LANE_BATCH));
-  return [{ series, first: first - (first % LANE_BATCH), end: batchEnd }];
-}
-
-/** @param {number} kind @param {string[]} names */
-function makeLooks(kind, names) {
-  /** @type {Look[]} */
-  const looks = [];
-  /** @param {number} key */
-  const make = (key) => {
-    if (kind === SCHED) return { name: threadName(state.trace, key), hue: hueOfThread(state.trace, key) };
-    if (kind === STATES) return { name: formatState(names[key]), hue: hueOfState(names[key]) };
-    return { name: names[key], hue: hueOfName(names[key]) };
-  };
-  return (/** @type {number} */ key) => (looks[key] ??= make(key));
-}
-
-/** @param {ArrayBuffer} buffer @param {Wish[]} wishes @param {Extent} extent @returns {Items[]} */
-function decode(buffer, wishes, extent) {
-  let at = 0;
-  const blocks = wishes.map((wish) => {
-    const count = new Uint32Array(buffer, at, 1)[0];
-    const [, low, high] = new Float64Array(buffer, at, 3);
-    const first = at + BLOCK_BYTES;
-    at = first + count * WORDS * 4;
-    const floats = new Float32Array(buffer, first, count * WORDS);
-    const words = new Uint32Array(buffer, first, count * WORDS);
-    return {
-      extent,
-      wish,
-      count,
-      low,
-      high,
-      floats,
-      words,
-      doubles: new Float64Array(buffer, first, count * 4),
-    };
-  });
-  const names = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, at)));
-  const looks = [0, COUNTER, SCHED, STATES].map((kind) => makeLooks(kind, names));
-  return blocks.map((block) => ({ ...block, lookOf: looks[block.wish.series.kind] }));
+    items.wish.end >= end &&
+    items.search === state.highlight;
+  return willDo ? [] : [{ series, first, end }];
 }
 
 /** @param {Wish[]} wishes @param {Extent} extent */
 async function fetchItems(wishes, extent) {
-  const into = kept;
-  const body = wishes.map(({ series, first, end }) => `${series.key}:${first}:${end}`).join();
-  const parameters = { begin: extent.begin, end: extent.end, cells: extent.cells };
-  const buffer = await (await request("items", { parameters, body })).arrayBuffer();
-  for (const items of decode(buffer, wishes, extent)) {
-    into.delete(items.wish.series.key);
-    into.set(items.wish.series.key, items);
+  const [into, search] = [kept, state.highlight];
+  const asked = wishes.filter((wish) => !wish.series.kind.makeRecords);
+  const answers = (await source.items(asked, extent, search)).values();
+  for (const wish of wishes) {
+    const { key, kind } = wish.series;
+    const fetched = kind.makeRecords?.(wish, extent) ?? answers.next().value;
+    if (!fetched) continue;
+    const records = kind.expand?.(fetched, wish.series, extent) ?? fetched;
+    /** @type {Look[]} */
+    const looks = [];
+    const lookOf = (/** @type {number} */ of) =>
+      (looks[of] ??= kind.look?.(of, records.names, wish.series) ?? { name: "", hue: 0 });
+    into.delete(key);
+    into.set(key, { ...records, extent, wish, search, lookOf });
   }
 }
 
@@ -154,7 +102,7 @@ function forgetOldest(visible) {
 /** Fetches what these bands lack, and returns whether they have it all. @param {Band[]} bands */
 export function supply(bands) {
   const extent = currentExtent();
-  // A pinned series can be in a group's summary too: the pinned row comes first and wants more.
+  // A pinned series can be in a group's outline too: the pinned row comes first and wants more.
   const distinct = new Map(bands.toReversed().map((band) => [band.series.key, band]));
   const wishes = [...distinct.values()].flatMap((band) => wishFor(band, extent));
   const attempt = `${extent.begin} ${extent.end} ${wishes.map((wish) => wish.series.key)}`;

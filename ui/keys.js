@@ -2,15 +2,23 @@
 import { switchTheme } from "./colours.js";
 import { byId, element, fill, icon, inputById } from "./dom.js";
 import { toggleAllFlows } from "./flows.js";
-import { takeSnapshot } from "./loading.js";
-import { toggleDrawer } from "./panels/drawer.js";
+import { takeSnapshot, toggleFollowing } from "./live.js";
+import { setPanel, toggleDrawer } from "./panels/drawer.js";
 import { openSql } from "./panels/sql.js";
 import { toggleCriticalPath } from "./panels/why.js";
 import { stepSearch } from "./search.js";
-import { fitSelection, select, selectNeighbour, setSelection, toggleMark } from "./selection.js";
+import {
+  fitSelection,
+  followFirstFlow,
+  goBack,
+  select,
+  selectNeighbour,
+  setSelection,
+  toggleMark,
+} from "./selection.js";
 import { announce, state } from "./state.js";
-import { firstSliceInView } from "./timeline/hover.js";
 import { isMotionKey, pressMotionKey, releaseMotionKeys } from "./timeline/motion.js";
+import { firstSliceInView } from "./tracks/slice.js";
 
 const help = /** @type {HTMLDialogElement} */ (byId("help"));
 
@@ -43,21 +51,30 @@ const SECTIONS = {
     [".", "The first slice in view", selectFirst],
     ["← →", "Previous and next slice", () => selectNeighbour("previous"), () => selectNeighbour("next")],
     ["↑ ↓", "Parent and first child", () => selectNeighbour("parent"), () => selectNeighbour("child")],
-    ["[ ]", "Follow a flow back and on", () => selectNeighbour("flowIn"), () => selectNeighbour("flowOut")],
+    [
+      "[ ]",
+      "Follow a flow back and on",
+      () => followFirstFlow("slice_in"),
+      () => followFirstFlow("slice_out"),
+    ],
+    ["B", "Back to the selection before", goBack],
     ["M", "Mark or unmark the selection", toggleMark],
     ["Esc", "Clear the selection", () => setSelection(null)],
   ],
   Find: [
-    ["/", "Search: text, or key=value", () => inputById("search").select()],
+    ["/", "Search: a name, a thread, or key=value", () => inputById("search").select()],
     ["N Shift+N", "Next and previous match", () => stepSearch(1), () => stepSearch(-1)],
     ["\\", "Filter the tracks", () => inputById("filter").select()],
     [":", "Query with SQL; Ctrl+Enter runs it", openSql],
     ["C", "Critical path of the selected slice", toggleCriticalPath],
   ],
   Show: [
-    [">", "Every flow in view", toggleAllFlows],
+    ["P", "The profile of the whole trace", () => setPanel("profile")],
+    ["I", "The report's findings", () => setPanel("report")],
+    [">", "The flows in view", toggleAllFlows],
     ["Q", "The bottom panel", toggleDrawer],
-    ["R", "A new snapshot, with --pid", takeSnapshot],
+    ["R", "A new snapshot, with --pid", () => takeSnapshot()],
+    ["L", "Follow the newest events, or stop", toggleFollowing],
     ["T", "The light or the dark theme", switchTheme],
     ["?", "These keys", () => help.showModal()],
   ],
@@ -72,17 +89,41 @@ const ACTIONS = new Map(
 /** @type {Record<string, string>} */
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
 
+/** @type {Record<string, string>} What keys other than letters type on a US keyboard, without Shift and with it. */
+const US_KEYS = {
+  Digit0: "0)",
+  Period: ".>",
+  Slash: "/?",
+  Semicolon: ";:",
+  BracketLeft: "[{",
+  BracketRight: "]}",
+  Backslash: "\\|",
+};
+
+/**
+ * A key goes by what it types. If that is no letter or sign of ours, as in Russian, it goes by its place.
+ * @param {KeyboardEvent} event
+ */
+function nameOf({ key, code, shiftKey }) {
+  const typed = KEY_NAMES[key] ?? key.toUpperCase();
+  if (ACTIONS.has(typed) || isMotionKey(typed)) return typed;
+  const placed = /^Key(.)$/.exec(code)?.[1] ?? US_KEYS[code]?.[Number(shiftKey)] ?? "";
+  return /^[!-~]$/.test(key) && !isMotionKey(placed) ? typed : placed;
+}
+
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
+  const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
   if (isTyping && event.key === "Escape") byId("scroller").focus();
-  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  // Many layouts type brackets with AltGr, or on a Mac with Option.
+  const typesSign = event.getModifierState("AltGraph") || (event.altKey && /^[[\]\\]$/.test(event.key));
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !typesSign;
   if (isTyping || isShortcut || help.open || event.defaultPrevented) return;
-  if (isMotionKey(event.code)) return pressMotionKey(event.code);
+  const name = nameOf(event);
+  if (isMotionKey(name)) return pressMotionKey(name, event.code);
   // Arrows keep their usual work, unless they have a slice to move from.
   const inDrawer = byId("drawer").contains(/** @type {Node} */ (event.target));
   if (event.key.startsWith("Arrow") && (inDrawer || state.selection?.table !== "slice")) return;
-  const name = KEY_NAMES[event.key] ?? event.key.toUpperCase();
   const action = (event.shiftKey && ACTIONS.get(`Shift+${name}`)) || ACTIONS.get(name);
   if (!action) return;
   event.preventDefault();

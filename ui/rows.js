@@ -1,15 +1,19 @@
-// Arranges a trace's tracks as groups of rows. A row stacks the series that belong under one name: a thread's
-// states and slices, a track and those that it overflowed to, or async tracks that are called the same.
-
-/** The kinds of series, numbered as in src/analysis/lod/lod.h. */
-export const SLICES = 0,
-  COUNTER = 1,
-  SCHED = 2,
-  STATES = 3;
+// Arranges a trace's series as groups of rows. A row stacks the series that belong under one name: a thread's
+// states, slices and samples, a track and those that it overflowed to, or async tracks that are called the same.
+import { fileNote, isShortLived } from "./trace.js";
+import { kinds, seriesKey } from "./tracks/registry.js";
 
 /**
  * @typedef {import("./trace.js").Trace} Trace
- * @typedef {{key: string, kind: number, id: number, lanes: number, events: number, unit?: string}} Series
+ * @typedef {import("./tracks/registry.js").Kind} Kind
+ *
+ * @typedef {object} Series
+ * @property {string} key
+ * @property {Kind} kind
+ * @property {number} id
+ * @property {number} lanes
+ * @property {number} events
+ * @property {boolean} [overlays] It is drawn in the band of the series before it.
  *
  * @typedef {object} Row
  * @property {string} key Stays the same from one snapshot of a program to the next.
@@ -20,29 +24,35 @@ export const SLICES = 0,
  * @property {Row | null} group
  * @property {boolean} startsFolded
  * @property {number[]} rank Its place among its siblings, before the name.
+ * @property {number} [utid] Of a thread's own row.
+ * @property {number} [upid] Of a process's group.
+ * @property {Row} [folder] A row without series, which hides this one while it is folded.
+ * @property {boolean} [isCompact] A group that takes little room.
+ *
+ * @typedef {{key: string, name: string, detail?: string, rank: number[]}} Looks
  */
 
-const SUMMARY_SERIES = 5;
+/** The places of the groups, and of the rows within a process. */
+export const GROUP_RANKS = { cpus: 0, cpuTracks: 1, global: 2, lifetimes: 2.5, process: 3, other: 4 };
+export const ROW_RANKS = { thread: 0, track: 1, bareThread: 1.5, counter: 2, folder: 3 };
+
+const OUTLINE_SERIES = 5;
 const UNFOLDED_LANES = 90; // Groups start unfolded until they take about this many lanes.
-
-/** @param {number} kind @param {number | bigint} id */
-export const seriesKey = (kind, id) => `${kind}:${id}`;
-
-/** @param {Row} row */
-const eventsOf = (row) => row.series.reduce((sum, series) => sum + series.events, 0);
-
-/** @param {Row} row @param {number} kind */
-const has = (row, kind) => row.series.some((series) => series.kind === kind);
+const LANE_HEIGHT = 18;
+const MANY_PROCESSES = 6;
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @param {Row} a @param {Row} b */
 function compareRows(a, b) {
   const at = a.rank.findIndex((value, index) => value !== b.rank[index]);
-  return at >= 0 ? a.rank[at] - b.rank[at] : byName(a.name, b.name);
+  return (at >= 0 && a.rank[at] - b.rank[at]) || byName(a.name, b.name) || byName(a.detail, b.detail);
 }
 
-class Arranger {
+/** @param {Series[]} series */
+const eventsOf = (series) => series.reduce((sum, one) => sum + one.events, 0);
+
+export class Arranger {
   /** @type {Map<string, Row>} */
   #made = new Map();
   /** @type {Map<string, number>} */
@@ -53,26 +63,27 @@ class Arranger {
   /** @param {Trace} trace */
   constructor(trace) {
     this.trace = trace;
+    const short = trace.processes.filter((process) => isShortLived(trace, process));
+    /** As in a build or a shell script. */
+    this.hasManyShortProcesses = short.length >= MANY_PROCESSES;
   }
 
   /**
    * The row with this identity, made if there is none.
-   * @param {string} identity @param {Row | null} group
-   * @param {{key: string, name: string, detail?: string, rank: number[]}} looks
+   * @param {string} identity @param {Row | null} group @param {Looks} looks
    */
-  #row(identity, group, { key, name, detail = "", rank }) {
+  row(identity, group, { key, name, detail = "", rank }) {
     let row = this.#made.get(identity);
     if (row) return row;
     const path = group ? `${group.key}/${key}` : key;
     const uses = this.#keyUses.get(path) ?? 0;
     this.#keyUses.set(path, uses + 1);
-    const children = group ? null : [];
     row = {
       key: uses ? `${path}~${uses}` : path,
       name,
       detail,
       series: [],
-      children,
+      children: group ? null : [],
       group,
       startsFolded: false,
       rank,
@@ -82,42 +93,56 @@ class Arranger {
     return row;
   }
 
-  /** @param {string} name @param {number} place */
-  #namedGroup(name, place) {
-    return this.#row(name, null, { key: name, name, rank: [place] });
+  /** @param {Row} row @param {Kind} kind @param {import("./tracks/registry.js").SeriesEntry} entry */
+  add(row, kind, [id, events, lanes]) {
+    /** @type {Series} */
+    const series = { key: seriesKey(kind.name, id), kind, id, lanes, events };
+    row.series.push(series);
+    return series;
   }
 
-  /** @param {number | undefined} file */
-  #fileNote(file) {
-    return this.trace.files.length > 1 ? (this.trace.files[file ?? -1]?.name?.split("/").pop() ?? "") : "";
+  /** @param {string} name @param {number} rank */
+  namedGroup(name, rank) {
+    return this.row(name, null, { key: name, name, rank: [rank] });
   }
 
   /** @param {number | undefined} upid */
-  #processGroup(upid) {
-    if (upid === undefined) return this.#namedGroup("Other threads", 4);
-    const { pid = "", name, file } = this.trace.processes[upid];
-    const detail = `${pid} ${this.#fileNote(file)}`.trim();
-    return this.#row(`process ${upid}`, null, { key: pid, name: name || "Process", detail, rank: [3] });
+  processGroup(upid) {
+    if (upid === undefined) return this.namedGroup("Other threads", GROUP_RANKS.other);
+    const process = this.trace.processes[upid];
+    const { pid = "", name, file, start } = process;
+    const detail = `${pid} ${fileNote(this.trace, file)}`.trim();
+    // Short ones follow the others, in the order in which they began.
+    const isCompact = this.hasManyShortProcesses && isShortLived(this.trace, process);
+    const rank = [GROUP_RANKS.process, isCompact ? 1 + Number(BigInt(start ?? 0) - this.trace.start) : 0];
+    const group = this.row(`process ${upid}`, null, { key: pid, name: name || "Process", detail, rank });
+    return Object.assign(group, { upid, isCompact });
   }
 
   /** @param {number} utid */
-  #threadRow(utid) {
+  threadRow(utid) {
     const { tid = "", name, upid } = this.trace.threads[utid];
     const isMain = tid === this.trace.processes[upid ?? -1]?.pid;
-    const looks = {
-      key: tid,
-      name: name || "Thread",
-      detail: tid,
-      rank: [0, isMain ? 0 : 2, Number(tid), utid, 0],
-    };
-    return this.#row(`thread ${utid}`, this.#processGroup(upid), looks);
+    const rank = [ROW_RANKS.thread, isMain ? 0 : 2, Number(tid), utid, 0];
+    const looks = { key: tid, name: name || "Thread", detail: tid, rank };
+    return Object.assign(this.row(`thread ${utid}`, this.processGroup(upid), looks), { utid });
+  }
+
+  /**
+   * A row just below a thread's own.
+   * @param {string} identity @param {number} utid @param {string} name @param {number} rank
+   */
+  rowUnderThread(identity, utid, name, rank) {
+    const thread = this.threadRow(utid);
+    const looks = { key: `${thread.detail}/${name}`, name, detail: thread.name };
+    return this.row(identity, thread.group, { ...looks, rank: [...thread.rank.slice(0, -1), rank] });
   }
 
   /**
    * A track's name after those of its ancestors, and the nearest of them that has an owner.
    * @param {number} id
    */
-  #lineage(id) {
+  lineage(id) {
     const names = [];
     let owner;
     let track = this.trace.tracks[id];
@@ -128,86 +153,82 @@ class Arranger {
     return { name: names.join(" › "), owner };
   }
 
-  /** @param {number} id */
-  #trackRow(id) {
-    const track = this.trace.tracks[id];
-    const { name: ownName, owner } = this.#lineage(track.overflowOf ?? id);
-    const isCounter = track.kind === COUNTER;
-    const name = ownName || (isCounter ? "Counter" : "Events");
-    const identity = isCounter
-      ? `counter ${id}`
-      : `slices ${owner?.utid} ${owner?.upid} ${owner?.cpu} ${name}`;
-    if (owner?.utid !== undefined) {
-      const thread = this.#threadRow(owner.utid);
-      if (!isCounter && (!ownName || ownName === thread.name)) return thread;
-      const rank = [...thread.rank.slice(0, -1), 1 + track.kind];
-      return this.#row(identity, thread.group, {
-        key: `${thread.detail}/${name}`,
-        name,
-        detail: thread.name,
-        rank,
-      });
-    }
+  /**
+   * A row among those of a track's thread, CPU or process.
+   * @param {string} identity @param {import("./trace.js").Track | undefined} owner
+   * @param {{name: string, rank: number, unit?: string}} looks
+   */
+  ownedRow(identity, owner, { name, rank, unit }) {
+    if (owner?.utid !== undefined) return this.rowUnderThread(identity, owner.utid, name, rank);
     if (owner?.cpu !== undefined) {
-      const looks = { key: `${owner.cpu}/${name}`, name, detail: `CPU ${owner.cpu}`, rank: [track.kind] };
-      return this.#row(identity, this.#namedGroup("CPU tracks", 1), looks);
+      const detail = `CPU ${owner.cpu} ${fileNote(this.trace, owner.file)}`.trim();
+      const looks = { key: `${owner.cpu}/${name}`, name, detail, rank: [rank] };
+      return this.row(identity, this.namedGroup("CPU tracks", GROUP_RANKS.cpuTracks), looks);
     }
-    const group = owner ? this.#processGroup(owner.upid) : this.#namedGroup("Global", 2);
-    return this.#row(identity, group, { key: name, name, detail: track.unit, rank: [1 + track.kind] });
+    const group = owner ? this.processGroup(owner.upid) : this.namedGroup("Global", GROUP_RANKS.global);
+    return this.row(identity, group, { key: name, name, detail: unit, rank: [rank] });
   }
+}
 
-  addAll() {
-    /** @type {(row: Row, kind: number, id: number, events: number, lanes?: number, unit?: string) => void} */
-    const add = (row, kind, id, events, lanes = 1, unit = undefined) => {
-      row.series.push({ key: seriesKey(kind, id), kind, id, lanes, events, unit });
-    };
-    this.trace.cpus.forEach(({ cpu, file, rows }, ucpu) => {
-      const looks = { key: String(cpu), name: `CPU ${cpu}`, detail: this.#fileNote(file), rank: [file, cpu] };
-      if (rows) add(this.#row(`cpu ${ucpu}`, this.#namedGroup("CPUs", 0), looks), SCHED, ucpu, rows);
-    });
-    this.trace.threads.forEach(({ states }, utid) => {
-      if (states && utid > 0) add(this.#threadRow(utid), STATES, utid, states);
-    });
-    this.trace.tracks.forEach(({ kind, rows, maxDepth = 0, unit }, id) => {
-      if (rows) add(this.#trackRow(id), kind, id, rows, maxDepth + 1, unit);
-    });
+/** @param {Series[]} series */
+const topOutlineRank = (series) => series.reduce((top, one) => Math.max(top, one.kind.outlineRank ?? 0), 0);
+
+/**
+ * Orders a group's rows, with threads that show no more than their states last, and picks its outline.
+ * @param {Row} group
+ */
+function finishGroup(group) {
+  const folders = new Set(group.children?.map((row) => row.folder));
+  const rows = (group.children ?? []).filter((row) => row.series.length || folders.has(row));
+  for (const row of rows) {
+    const isBare = row.utid !== undefined && topOutlineRank(row.series) <= 1;
+    if (isBare && row.rank[1]) row.rank[0] = ROW_RANKS.bareThread;
+  }
+  group.children = rows.sort(compareRows);
+  const all = rows.flatMap((row) => row.series);
+  const top = topOutlineRank(all);
+  const outline = all.filter((series) => series.kind.outlineRank === top && !series.overlays);
+  group.series = outline.sort((a, b) => b.events - a.events).slice(0, group.isCompact ? 2 : OUTLINE_SERIES);
+  group.rank.push(-top, -eventsOf(outline), -eventsOf(all));
+}
+
+/** @param {Row} row */
+const lanesOf = (row) =>
+  row.series.reduce(
+    (sum, { kind, lanes, overlays }) =>
+      overlays || row.folder
+        ? sum
+        : sum + ((row.startsFolded ? 1 : lanes) * kind.laneHeight(row)) / LANE_HEIGHT,
+    0,
+  );
+
+/** @param {Row[]} groups */
+function chooseFolds(groups) {
+  let lanes = 0;
+  for (const group of groups) {
+    const own = (group.children ?? []).reduce((sum, row) => sum + lanesOf(row), 0);
+    // Many counters or global tracks would push the processes off the first screen.
+    const isAside = group.rank[0] === GROUP_RANKS.cpuTracks || group.rank[0] === GROUP_RANKS.global;
+    const inTheWay = isAside && own > 8 && group !== groups.at(-1);
+    group.startsFolded = inTheWay || lanes > UNFOLDED_LANES || Boolean(group.isCompact);
+    if (!group.startsFolded) lanes += own;
   }
 }
 
 /**
- * Orders a group's rows, with slices ahead of bare thread states, and picks the series of its summary.
- * @param {Row} group
+ * The groups: CPUs, global tracks, and then the processes, the busiest first.
+ * @param {Trace} trace
+ * @param {Row[]} earlier Those of the last snapshot, whose order and folds stay.
  */
-function finishGroup(group) {
-  const rows = (group.children ?? []).filter((row) => row.series.length);
-  for (const row of rows)
-    if (row.series.every((series) => series.kind === STATES) && row.rank[1]) row.rank[0] = 1.5;
-  group.children = rows.sort(compareRows);
-  const all = rows.flatMap((row) => row.series);
-  const slices = all.filter((series) => series.kind === SLICES);
-  const candidates = slices.length ? slices : all.filter((series) => series.kind !== COUNTER);
-  group.series = candidates.sort((a, b) => b.events - a.events).slice(0, SUMMARY_SERIES);
-  const sliceCount = slices.reduce((sum, series) => sum + series.events, 0);
-  group.rank.push(-sliceCount, -rows.reduce((sum, row) => sum + eventsOf(row), 0));
-}
-
-/** The groups: CPUs, global tracks, and then the processes, the busiest first. @param {Trace} trace */
-export function arrangeRows(trace) {
+export function arrangeRows(trace, earlier) {
   const arranger = new Arranger(trace);
-  arranger.addAll();
+  for (const kind of kinds) kind.arrange(arranger, trace.series[kind.name] ?? []);
   arranger.groups.forEach(finishGroup);
-  const groups = arranger.groups.sort(compareRows);
-  let lanes = 0;
-  for (const group of groups) {
-    const rows = group.children ?? [];
-    const own = rows
-      .flatMap((row) => row.series)
-      .reduce((sum, s) => sum + (s.kind === COUNTER ? 2 : s.lanes), 0);
-    // Many counters or global tracks would push the processes off the first screen.
-    const inTheWay =
-      group.rank[0] < 3 && own > 8 && group !== groups.at(-1) && !rows.some((row) => has(row, SCHED));
-    group.startsFolded = inTheWay || lanes > UNFOLDED_LANES;
-    if (!group.startsFolded) lanes += own;
-  }
-  return groups;
+  const groups = arranger.groups.filter((group) => group.children?.length).sort(compareRows);
+  chooseFolds(groups);
+  const before = new Map(earlier.map((group, index) => [group.key, index]));
+  for (const group of groups)
+    group.startsFolded = earlier[before.get(group.key) ?? -1]?.startsFolded ?? group.startsFolded;
+  const placeBefore = (/** @type {Row} */ group) => before.get(group.key) ?? earlier.length;
+  return groups.sort((a, b) => a.rank[0] - b.rank[0] || placeBefore(a) - placeBefore(b));
 }

@@ -6,20 +6,22 @@ import { Viewport } from "./viewport.js";
  * @typedef {{begin: bigint, end: bigint}} Range
  *
  * @typedef {object} Picked One row of a table.
- * @property {"slice" | "counter" | "sched" | "thread_state"} table
+ * @property {string} table
  * @property {number} id
  * @property {string} series The part of the timeline that it lies on.
- * @property {number} depth
+ * @property {number} depth Its lane there; -1 for the whole row.
  * @property {bigint} begin
  * @property {bigint} end
  * @property {import("./api.js").SqlRecord} record
  *
  * @typedef {Range & {table: null, rows: Row[]}} Area
+ * @typedef {Picked | Area | null} Selection
+ * @typedef {Range & {selection: Selection, scrollTop: number}} Visit An earlier selection, and the view of it.
  * @typedef {{series: string, depth: number, time: bigint}} FlowEnd
  * @typedef {{from: FlowEnd, to: FlowEnd}} Flow
  * @typedef {Range & {series: string, depth: number, waiting: boolean}} PathStep
  *
- * @typedef {"trace" | "view" | "layout" | "selection" | "paint" | "theme" | "address"} Topic
+ * @typedef {"trace" | "view" | "layout" | "selection" | "panel" | "paint" | "theme" | "address" | "reconnected"} Topic
  */
 
 export const state = {
@@ -29,14 +31,25 @@ export const state = {
   /** The keys of the rows that are folded otherwise than at first. */
   toggled: /** @type {Set<string>} */ (new Set()),
   pinned: /** @type {Set<string>} */ (new Set()),
+  /** The key of a row that is pinned until the selection changes. */
+  held: "",
   filter: "",
+  foldedInFilter: /** @type {Set<string>} */ (new Set()),
   scrollTop: 0,
-  selection: /** @type {Picked | Area | null} */ (null),
+  pinScrollTop: 0,
+  selection: /** @type {Selection} */ (null),
+  /** The way back from the selection, the latest last. */
+  trail: /** @type {Visit[]} */ ([]),
+  /** The drawer's tab, or "closed". */
+  panel: "closed",
+  /** 0 until the user sets it. */
+  panelHeight: 0,
+  isFollowing: false,
   /** The area that is being dragged out. */
-  draft: /** @type {Area | null} */ (null),
+  dragged: /** @type {Area | null} */ (null),
   marks: /** @type {Range[]} */ ([]),
   search: "",
-  /** Slices whose names lack this lower-case text are faded. */
+  /** Slices that do not match this search are faded. */
   highlight: "",
   allFlows: false,
   flows: /** @type {Flow[]} */ ([]),

@@ -23,6 +23,10 @@ export class Viewport {
     return Math.max(Number(this.end - this.start), MIN_SPAN_NS) / (1 - 2 * MARGIN);
   }
 
+  get showsAll() {
+    return this.spanNs >= this.maxSpanNs * 0.9999;
+  }
+
   get nsPerPixel() {
     return this.spanNs / this.width;
   }

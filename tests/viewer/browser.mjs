@@ -1,106 +1,33 @@
-// The viewer in Chromium, driven by clicks and keys and checked by its text and its pixels.
-// Usage: node browser.mjs BUILD_FOLDER
+// The viewer's main features.
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, afterEach, test } from "node:test";
-import { launchBrowser, settle, startProgram, startViewer } from "./driver.mjs";
+import { test } from "node:test";
+import { settle, startProgram } from "./driver.mjs";
+import {
+  addressHas,
+  build,
+  click,
+  colours,
+  drag,
+  extent,
+  fact,
+  header,
+  isColoured,
+  open,
+  page,
+  painted,
+  paintedNear,
+  panel,
+  point,
+  press,
+  running,
+  see,
+  viewText,
+} from "./page.mjs";
 import { IDLE_THREADS, MARKUP, START_NS, sampleFtrace, sampleJson } from "./sample.mjs";
 
-const build = process.argv[2];
-const browser = await launchBrowser();
-const folder = mkdtempSync(join(tmpdir(), "weft-test-"));
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-page.setDefaultTimeout(60_000);
-const problems = [];
-const running = [];
-page.on("pageerror", (error) => problems.push(error.message));
-page.on("dialog", (dialog) => problems.push(dialog.message()));
-page.on(
-  "console",
-  (message) => /Content Security|Trusted/.test(message.text()) && problems.push(message.text()),
-);
-
-async function view(...words) {
-  running.push(await startViewer(join(build, "weft"), ...words));
-  return running.at(-1).url;
-}
-
-function viewText(name, text) {
-  writeFileSync(join(folder, name), text);
-  return view(join(folder, name));
-}
-
 const json = await viewText("sample.json", sampleJson());
-
-afterEach(async () => {
-  assert.deepEqual(problems.splice(0), []);
-  assert.equal(await page.locator("#problem").textContent(), "");
-});
-
-after(async () => {
-  await browser.close();
-  await Promise.all(running.map((one) => one.stop()));
-  rmSync(folder, { recursive: true });
-});
-
-async function open(url) {
-  await page.goto("about:blank");
-  await page.goto(url);
-  await settle(page);
-}
-
-const header = (name) => page.locator(".header", { has: page.getByText(name, { exact: true }) }).first();
-const panel = page.locator("#selection-panel");
-const see = (where, text) => where.filter({ hasText: text }).first().waitFor();
-const fact = async (name) =>
-  (await panel.locator(`dt:text-is("${name}") + dd`).first().textContent()).replaceAll("\u202f", " ");
-const extent = async () => (await page.locator("#extent").textContent()).replace(" in view", "");
-const addressHas = (pattern) =>
-  page.waitForFunction((source) => new RegExp(source).test(location.hash), pattern.source);
-
-async function press(...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-  await settle(page);
-}
-
-/** The point on the page at a share of the whole trace, which has a margin of 1%, and so far down a row. */
-async function point(row, share, down = 11) {
-  const [canvas, box] = [await page.locator("#tracks").boundingBox(), await header(row).boundingBox()];
-  return [canvas.x + canvas.width * (0.01 + 0.98 * share), box.y + down];
-}
-
-/** The colours of the tracks' pixels, from a point to the right. */
-function colours([x, y], width = 1) {
-  return page.locator("#tracks").evaluate(
-    (canvas, at) => {
-      const { left, top } = canvas.getBoundingClientRect();
-      const { data } = canvas.getContext("2d").getImageData(at.x - left, at.y - top, at.width, 1);
-      return Array.from({ length: at.width }, (_, i) => [...data.slice(4 * i, 4 * i + 3)]);
-    },
-    { x, y, width },
-  );
-}
-
-const isColoured = (rgb) => Math.max(...rgb) - Math.min(...rgb) > 12;
-const painted = async (at, width) => (await colours(at, width)).map(isColoured);
-const paintedNear = async ([x, y], reach = 2) =>
-  (await painted([x - reach, y], 2 * reach + 1)).filter(Boolean).length;
-
-async function click(at, title) {
-  await page.mouse.click(...at);
-  await see(panel.locator("h2"), title);
-  await settle(page);
-}
-
-async function drag(from, to) {
-  await page.mouse.move(...from);
-  await page.mouse.down();
-  await page.mouse.move(...to, { steps: 2 });
-  await page.mouse.up();
-  await settle(page);
-}
 
 test("slices, instants, async tracks and counters are drawn where they belong", async () => {
   await open(json);
@@ -363,7 +290,7 @@ test("CPUs, thread states and the critical path", async () => {
   await click(await waiter(0.5, 20), "lock");
   assert.equal(await fact("Sleeping"), "50.0 ms · 63%");
   await panel.getByText("Critical path").click();
-  await see(panel.locator(".causes li"), /50.0 ms blocked.*holder.*compact/);
+  await see(panel.locator(".causes tr"), /50.0 ms blocked.*holder.*compact/);
   await settle(page);
   assert.deepEqual(
     [await paintedNear(await point("holder", 0.45, 20)), await paintedNear(await point("holder", 0.15, 20))],
@@ -382,21 +309,4 @@ test("the page shows progress while the trace is read", async () => {
   await see(page.locator("#loading"), /Reading standard input: [1-9]/);
   stdin.end(`${event}]`);
   await see(page.locator("#facts"), "01 slices");
-});
-
-test("--pid shows a running program, and R takes a new snapshot", async () => {
-  const env = { ...process.env, WEFT_OUTPUT: join(folder, "live.weft"), WEFT_RING: "1M" };
-  const live = await startProgram(join(build, "tests/viewer/live"), [], { env });
-  running.push(live);
-  live.child.stdin.write("one\n");
-  await live.firstLine;
-  await open(await view("--pid", String(live.child.pid)));
-  await see(page.locator("#facts"), "2 slices");
-  live.child.stdin.write("two\n");
-  await live.nextLine();
-  await press("r");
-  await see(page.locator("#facts"), "3 slices");
-  await page.locator("#search").fill("serve");
-  await page.locator("#search").press("Enter");
-  assert.match(await fact("Source"), /live\.c:\d+$/);
 });

@@ -1,4 +1,4 @@
-// Starts `weft view` and a headless Chromium, for the browser test and the benchmark.
+// Starts `weft view` and a headless browser, for the browser tests and the benchmark.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -14,19 +14,27 @@ const QUIET = [
   "--disable-sync",
 ];
 
-/** Ends the program as skipped if Chromium or playwright-core is missing. $CHROMIUM names another browser. */
-export async function launchBrowser() {
+const PROGRAMS = {
+  chromium: ["chromium", "chromium-browser", "google-chrome"],
+  firefox: ["firefox-esr", "firefox"],
+};
+
+/**
+ * Ends the program as skipped if the browser or playwright-core is missing. $CHROMIUM and $FIREFOX name other
+ * copies. Firefox is the system's own, driven through WebDriver BiDi.
+ */
+export async function launchBrowser(name = "chromium") {
   const folders = process.env.PATH.split(delimiter);
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
+  const candidates = PROGRAMS[name].flatMap((program) => folders.map((folder) => join(folder, program)));
+  const executablePath = process.env[name.toUpperCase()] ?? candidates.find(existsSync);
   const playwright = await import("playwright-core").catch(() => null);
   if (!executablePath || !playwright) {
-    console.log("skipped: this needs Chromium, and `npm ci`");
+    console.log(`skipped: this needs ${name}, and \`npm ci\``);
     process.exit(SKIPPED_STATUS);
   }
-  return playwright.chromium.launch({ executablePath, args: QUIET });
+  return name === "firefox"
+    ? playwright.firefox.launch({ executablePath, channel: "moz-firefox" })
+    : playwright.chromium.launch({ executablePath, args: QUIET });
 }
 
 /** Starts a program and waits for its first line. */

@@ -1,4 +1,7 @@
 find_program(WEFT_NODE node)
 if(WEFT_NODE AND NOT WEFT_SANITIZE)
-    weft_add_test(viewer/browser ${WEFT_NODE} ${CMAKE_CURRENT_LIST_DIR}/browser.mjs ${PROJECT_BINARY_DIR})
+    foreach(name browser answers navigation live)
+        weft_add_test(viewer/${name} ${WEFT_NODE} ${CMAKE_CURRENT_LIST_DIR}/${name}.mjs ${PROJECT_BINARY_DIR})
+        set_tests_properties(viewer/${name} PROPERTIES RESOURCE_LOCK browser)
+    endforeach()
 endif()

@@ -5,13 +5,13 @@ export const MARKUP = "<img src=x onerror=alert(1)>";
 export const IDLE_THREADS = 300;
 
 /** `at` is in microseconds from the start. */
-function event(ph, name, at, fields = {}) {
+export function event(ph, name, at, fields = {}) {
   const ns = String(START_NS + BigInt(Math.round(at * 1000)));
   const text = JSON.stringify({ ph, name, cat: "test", pid: 1, tid: 1, ...fields });
   return `${text.slice(0, -1)},"ts":${ns.slice(0, -3)}.${ns.slice(-3)}}`;
 }
 
-const naming = (kind, name, ids) => event("M", `${kind}_name`, 0, { ...ids, args: { name } });
+export const naming = (kind, name, ids) => event("M", `${kind}_name`, 0, { ...ids, args: { name } });
 
 export function sampleJson() {
   const events = [
@@ -48,7 +48,7 @@ export function sampleJson() {
 }
 
 /** Over 100 ms, `waiter` blocks inside "lock" until `holder`, inside "compact", wakes it. */
-export function sampleFtrace() {
+export function sampleFtrace(more = () => []) {
   const names = { 0: "<idle>", 10: "waiter", 11: "holder" };
   const line = (ms, tid, cpu, text) =>
     `${names[tid]}-${tid} (${tid ? 10 : 0}) [00${cpu}] ..... ${(5 + ms / 1000).toFixed(6)}: ${text}`;
@@ -73,6 +73,7 @@ export function sampleFtrace() {
     mark(90, 10, 0, "E|10"),
     change(100, 0, 10, "S", 0),
     change(100, 1, 11, "S", 0),
+    ...more(line),
     "",
   ].join("\n");
 }

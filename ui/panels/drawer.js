@@ -1,35 +1,67 @@
 // The panel below the timeline: its tabs, and its height.
 import { byId, followDrag } from "../dom.js";
+import { announce, on, state } from "../state.js";
 import { tabs } from "./parts.js";
 
-const TITLES = { selection: "Selection", sql: "SQL", stats: "Data quality" };
+/** @type {Record<string, string>} */
+const TITLES = {
+  selection: "Selection",
+  profile: "Profile",
+  report: "Report",
+  sql: "SQL",
+  stats: "Data quality",
+};
 const MIN_HEIGHT = 110;
 const drawer = byId("drawer");
+let lastOpen = "selection";
 
-const bar = tabs(Object.values(TITLES), (chosen) => {
-  for (const [panel, title] of Object.entries(TITLES)) byId(`${panel}-panel`).hidden = title !== chosen;
-});
+const bar = tabs(Object.values(TITLES), (chosen) =>
+  setPanel(Object.keys(TITLES)[Object.values(TITLES).indexOf(chosen)]),
+);
 
-/** @param {keyof typeof TITLES} panel */
-export function openDrawer(panel) {
-  drawer.hidden = false;
-  bar.show(TITLES[panel]);
+/** @param {string} panel A tab, or "closed". Without a timeline the drawer is all there is, and stays open. */
+export function setPanel(panel) {
+  const otherwise = document.body.classList.contains("timeless") ? "profile" : "closed";
+  state.panel = Object.hasOwn(TITLES, panel) ? panel : otherwise;
+  announce("panel");
 }
 
-export function toggleDrawer() {
-  if (drawer.contains(document.activeElement)) byId("scroller").focus();
-  drawer.hidden = !drawer.hidden;
+export const toggleDrawer = () => setPanel(state.panel === "closed" ? lastOpen : "closed");
+
+/** Has a tab filled when it is first shown, and again for each new snapshot. @param {string} panel @param {() => void} fillTab */
+export function fillWhenShown(panel, fillTab) {
+  /** @type {unknown} */
+  let filledFor = null;
+  on(["panel", "trace"], () => {
+    if (state.panel !== panel || filledFor === state.trace) return;
+    filledFor = state.trace;
+    fillTab();
+  });
+}
+
+function show() {
+  const { panel, panelHeight } = state;
+  if (panel === "closed" && drawer.contains(document.activeElement)) byId("scroller").focus();
+  drawer.hidden = panel === "closed";
+  drawer.style.height = panelHeight ? `${Math.max(panelHeight, MIN_HEIGHT)}px` : "";
+  if (drawer.hidden) return;
+  lastOpen = panel;
+  bar.mark(TITLES[panel]);
+  for (const name of Object.keys(TITLES)) byId(`${name}-panel`).hidden = name !== panel;
 }
 
 /** @param {number} height */
 function resize(height) {
-  drawer.style.height = `${Math.max(height, MIN_HEIGHT)}px`;
+  state.panelHeight = Math.round(Math.max(height, MIN_HEIGHT));
+  announce("panel");
 }
 
 export function startDrawer() {
   byId("drawer-tabs").append(bar.list);
-  bar.show(TITLES.selection);
+  on(["panel"], show);
   byId("close-drawer").addEventListener("click", toggleDrawer);
+  for (const panel of ["profile", "report"])
+    byId(`open-${panel}`).addEventListener("click", () => setPanel(panel));
   byId("grip").addEventListener("pointerdown", (press) =>
     followDrag(press, (event) => resize(innerHeight - event.clientY)),
   );

@@ -1,13 +1,13 @@
 // Where a slice stands among those of its name: a histogram whose bars each lead to their slowest slice.
-import { requestJson } from "../api.js";
 import { element, link, muted } from "../dom.js";
 import { formatCount, formatDuration, formatNumber } from "../format.js";
 import { jumpTo } from "../selection.js";
-import { section } from "./parts.js";
+import { source } from "../sources/source.js";
+import { inTwoSteps, section } from "./parts.js";
 
 /**
  * @typedef {{count: number, min: number, max: number, slowest: number}} Tally
- * @typedef {Tally & {shorter: number, longer: number, logarithmic: boolean, bar: number, bars: Tally[]}} Peers
+ * @typedef {Tally & {shorter: number, longer: number, logarithmic: boolean, bar: number, bars: Tally[], partial?: boolean}} Peers
  */
 
 /** Heights go by the square root, so that a lone outlier shows beside a crowd. @param {Peers} peers */
@@ -30,10 +30,8 @@ function histogram({ bars, bar: own }) {
   );
 }
 
-/** @param {import("../state.js").Picked} slice @param {AbortSignal} signal */
-export async function describePeers(slice, signal) {
-  /** @type {Peers} */
-  const peers = await requestJson("peers", { parameters: { slice: slice.id }, signal });
+/** @param {Peers} peers */
+function describe(peers) {
   const { count, min, max, shorter, longer } = peers;
   const title = `Among ${formatNumber(count)} of this name`;
   if (count === 1) return section("Others of this name", muted("There are none."));
@@ -50,3 +48,7 @@ export async function describePeers(slice, signal) {
     element("p", {}, standing, longer > 0 && link("Go to the slowest", () => jumpTo("slice", peers.slowest))),
   );
 }
+
+/** @param {import("../state.js").Picked} slice @param {AbortSignal} signal */
+export const describePeers = (slice, signal) =>
+  inTwoSteps((limit) => source.peers(slice.id, { limit, signal }), describe, "Comparing…");

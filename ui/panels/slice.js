@@ -1,15 +1,18 @@
 // The details of a slice. Each section is fetched by itself, so that a slow one holds up no other.
-import { query } from "../api.js";
-import { hueOfName, hueOfState, theme } from "../colours.js";
-import { element, link, muted } from "../dom.js";
+import { cssOfHue, hueOfName, hueOfState } from "../colours.js";
+import { element, link, muted, note } from "../dom.js";
 import { formatDuration, formatExact, formatShare, formatState, shorten, withId } from "../format.js";
 import { rowOfSeries } from "../layout.js";
-import { SLICES, seriesKey } from "../rows.js";
-import { jumpTo } from "../selection.js";
+import { followFlow, jumpTo } from "../selection.js";
+import { source } from "../sources/source.js";
 import { state } from "../state.js";
-import { facts, heading, later, section, swatch } from "./parts.js";
+import { seriesKey } from "../tracks/registry.js";
+import { openProfileOf } from "./area.js";
+import { describeHottest } from "./hottest.js";
+import { ownerFacts, timeFacts } from "./owners.js";
+import { columns, facts, heading, later, section, swatch } from "./parts.js";
 import { describePeers } from "./peers.js";
-import { timeFacts } from "./record.js";
+import { describeArguments, describeStack } from "./stack.js";
 import { criticalPathParts } from "./why.js";
 
 /** @typedef {import("../state.js").Picked} Picked */
@@ -22,7 +25,7 @@ function describeTimes(slice) {
   const dur = slice.end - slice.begin;
   const [duration, ...start] = timeFacts(slice);
   const share = (/** @type {bigint} */ part) => muted(` · ${formatShare(part, dur)}`);
-  const source = record.source_file && [record.source_file, record.source_line].filter(Boolean).join(":");
+  const place = record.source_file && [record.source_file, record.source_line].filter(Boolean).join(":");
   return facts([
     duration,
     ["Self time", dur > 0n && formatExact(record.self_dur), share(record.self_dur)],
@@ -33,7 +36,8 @@ function describeTimes(slice) {
     ],
     ...start,
     ["Category", record.category],
-    ["Source", source],
+    ["Source", place],
+    ...ownerFacts(state.trace.tracks[record.track_id]),
     [
       "Slice id",
       String(slice.id),
@@ -44,47 +48,14 @@ function describeTimes(slice) {
 }
 
 /** @param {Picked} slice @param {AbortSignal} signal */
-async function describeArguments({ record }, signal) {
-  if (record.arg_set_id === null) return null;
-  const found = await query(
-    `select key, display_value from args where arg_set_id = ${record.arg_set_id}`,
-    signal,
-  );
-  const list = facts(
-    found.map(({ key, display_value: value }) => [
-      key.replace(/^(args|debug)\./, ""),
-      value || muted(value === null ? "null" : "empty"),
-    ]),
-  );
-  return found.length ? section("Arguments", list) : null;
-}
-
-/**
- * SQL for how long each row of a table overlaps a range, and for whether it does.
- * @param {import("../state.js").Range} range
- */
-export function overlapSql({ begin, end }) {
-  const rowEnd = `iif(dur < 0, ${state.trace.end}, ts + dur)`;
-  return {
-    length: `min(${rowEnd}, ${end}) - max(ts, ${begin})`,
-    condition: `ts < ${end} and ${rowEnd} > ${begin}`,
-  };
-}
-
-/** @param {Picked} slice @param {AbortSignal} signal */
 async function describeStates(slice, signal) {
   const { utid = 0 } = state.trace.tracks[slice.record.track_id];
   if (!utid || !state.trace.threads[utid].states) return null;
-  const { length, condition } = overlapSql(slice);
-  const found = await query(
-    `select coalesce(state, 'Unknown') as state, sum(${length}) as total from thread_state
-     where utid = ${utid} and ${condition} group by 1 order by 2 desc`,
-    signal,
-  );
+  const found = await source.overlap("thread_state", [["utid", "=", utid]], slice, ["state"], signal);
   if (!found.length) return null;
   const bars = found.map((row) =>
     element("span", {
-      style: { flexGrow: String(row.total), background: theme.fills[hueOfState(row.state)] },
+      style: { flexGrow: String(row.total), background: cssOfHue(hueOfState(row.state)) },
     }),
   );
   const list = facts(
@@ -97,48 +68,65 @@ async function describeStates(slice, signal) {
   return section("Thread states", element("div", { class: "shares" }, ...bars), list);
 }
 
+/**
+ * @param {Picked} slice @param {"From" | "To"} way @param {AbortSignal} signal
+ * @returns {Promise<import("./parts.js").Fact[]>}
+ */
+async function flowFacts(slice, way, signal) {
+  const [own, other] = way === "From" ? ["slice_in", "slice_out"] : ["slice_out", "slice_in"];
+  const flows = await source.find("flow", [[own, "=", slice.id]], { limit: MAX_FLOWS + 1, signal });
+  const ids = flows.slice(0, MAX_FLOWS).map((flow) => Number(flow[other]));
+  const ends = ids.length ? await source.find("slice", [["id", "in", ids]], { signal }) : [];
+  return ends.map(({ id, name, ts, track_id: track }, index) => {
+    const gap =
+      ts < slice.begin
+        ? `${formatDuration(slice.begin - ts)} earlier`
+        : `${formatDuration(ts - slice.begin)} later`;
+    return [
+      way,
+      link(shorten(name || "(no name)", 60), () => followFlow(id)),
+      muted(` on ${rowOfSeries(seriesKey("slice", track))?.name}, ${gap}`),
+      flows.length > MAX_FLOWS && index === ends.length - 1 && note(`These are the first ${MAX_FLOWS}.`),
+    ];
+  });
+}
+
 /** @param {Picked} slice @param {AbortSignal} signal */
 async function describeFlows(slice, signal) {
   if (!state.trace.flows) return null;
-  const side = (/** @type {string} */ way, /** @type {string} */ own, /** @type {string} */ other) =>
-    `select '${way}' as way, s.id, s.name, s.ts, s.track_id from flow f cross join slice s on s.id = f.${other} where f.${own} = ${slice.id}`;
-  const found = await query(
-    `${side("From", "slice_in", "slice_out")} union all ${side("To", "slice_out", "slice_in")} limit ${MAX_FLOWS}`,
-    signal,
-  );
-  if (!found.length) return null;
-  return section(
-    "Flows",
-    facts(
-      found.map(({ way, id, name, ts, track_id: track }) => {
-        const gap =
-          ts < slice.begin
-            ? `${formatDuration(slice.begin - ts)} earlier`
-            : `${formatDuration(ts - slice.begin)} later`;
-        return [
-          way,
-          link(shorten(name || "(no name)", 60), () => jumpTo("slice", id)),
-          muted(` on ${rowOfSeries(seriesKey(SLICES, track))?.name}, ${gap}`),
-        ];
-      }),
-    ),
-  );
+  const found = (
+    await Promise.all([flowFacts(slice, "From", signal), flowFacts(slice, "To", signal)])
+  ).flat();
+  return found.length ? section("Flows", facts(found)) : null;
 }
 
 /** @param {Picked} slice @param {AbortSignal} signal */
 export function describeSlice(slice, signal) {
-  const name = slice.record.name ?? "";
+  const { record } = slice;
+  const name = record.name ?? "";
   const row = rowOfSeries(slice.series);
   const place = [row, row?.group].map((one) => withId(one?.name ?? "", one?.detail)).join(" in ");
-  const { button, result } = criticalPathParts(slice, signal);
-  const columns = [
-    [section("Slice", describeTimes(slice))],
-    [describeArguments, describeStates].map((describe) => later(describe(slice, signal))),
-    [later(describePeers(slice, signal), "Comparing…"), later(describeFlows(slice, signal))],
-  ];
+  const { utid } = state.trace.tracks[record.track_id];
+  const { buttons, result } = criticalPathParts(slice, signal);
+  const title = "Flame graphs of this slice's time";
+  const profile = row && element("button", { title, onclick: () => openProfileOf(slice, row) }, "Profile");
   return [
-    heading(swatch(hueOfName(name)), name || "(no name)", place, slice.end > slice.begin && button),
+    heading(
+      swatch(hueOfName(name)),
+      name || "(no name)",
+      place,
+      ...(slice.end > slice.begin ? [profile, ...buttons] : []),
+    ),
     result,
-    element("div", { class: "columns" }, ...columns.map((parts) => element("div", {}, ...parts))),
+    columns(
+      [section("Slice", describeTimes(slice))],
+      [
+        describeArguments(record, signal),
+        describeStates(slice, signal),
+        describeStack(record.origin_callsite_id, signal),
+      ].map((part) => later(part)),
+      [describePeers(slice, signal), later(describeFlows(slice, signal))],
+      describeHottest(utid, slice, signal),
+    ),
   ];
 }

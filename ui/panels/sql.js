@@ -1,11 +1,14 @@
-// The SQL panel. A row that names a slice or a time leads to it.
-import { Latest, query, request, runSql, wasCancelled } from "../api.js";
-import { byId, element, fill, muted } from "../dom.js";
+// The SQL panel. The server tells which table each column of ids belongs to, and those cells lead to the timeline.
+import { Latest, messageOf, request, requestJson, runSql, wasCancelled } from "../api.js";
+import { byId, element, fill, link, muted, note } from "../dom.js";
 import { formatCount, formatDuration } from "../format.js";
-import { TABLES, jumpTo, revealRange, setSelection } from "../selection.js";
+import { allRows } from "../layout.js";
+import { jumpTo, jumpToArea } from "../selection.js";
+import { source } from "../sources/source.js";
 import { announce, on, state } from "../state.js";
-import { openDrawer } from "./drawer.js";
-import { failure } from "./parts.js";
+import { selectables } from "../tracks/registry.js";
+import { fillWhenShown, setPanel } from "./drawer.js";
+import { facts, failure, later } from "./parts.js";
 import { sortableTable } from "./table.js";
 
 /** @typedef {import("../api.js").Cell} Cell */
@@ -19,48 +22,69 @@ const stopButton = element("button", { hidden: "", onclick: stop }, "Stop");
 const status = element("span", { class: "muted clipped", role: "status" });
 const result = element("div", { id: "sql-result" });
 
+/** @param {...import("../dom.js").Child} children */
+function showResult(...children) {
+  fill(result, ...children);
+  result.classList.remove("stale");
+  result.scrollTo(0, 0);
+}
+
 /**
- * Which table's row a result row is, if any. An `id` alone is taken for a slice's, unless the query names another
- * of the timeline's tables; a `ts` beside it has to agree.
- * @param {string} sql @param {Record<string, Cell>} row
+ * A row leads to its first event, or else to its time, or else to its first thread, process or track.
+ * @param {(string | null)[]} links @param {Cell[]} row
  */
-async function findTable(sql, { id, ts }) {
-  if (typeof id !== "bigint") return undefined;
-  const tables = /** @type {(keyof typeof TABLES)[]} */ (Object.keys(TABLES));
-  for (const table of tables.filter((name) => sql.toLowerCase().includes(name)).reverse()) {
-    const sameTime = typeof ts === "bigint" ? ` and ts = ${ts}` : "";
-    if ((await query(`select id from ${table} where id = ${id}${sameTime}`)).length) return table;
-  }
-  return undefined;
+function openRow(links, row) {
+  const found = links.flatMap((table, index) => {
+    const id = row[index];
+    return table && typeof id === "bigint" ? [{ table, id }] : [];
+  });
+  const [ts, dur = 0n] = ["ts", "dur"].map((role) => found.find(({ table }) => table === role)?.id);
+  const records = found.filter(({ table }) => selectables.has(table));
+  const record =
+    records.find(({ table }) => !selectables.get(table)?.recordOf) ?? (ts === undefined && records[0]);
+  if (record) return jumpTo(record.table, record.id);
+  if (ts !== undefined) jumpToArea({ begin: ts, end: dur > 0n ? ts + dur : ts }, allRows());
 }
 
-/** @param {string} sql @param {Record<string, Cell>} row */
-async function jump(sql, row) {
-  const { id, ts, dur } = row;
-  const slice = row.slice_id ?? row.slice_out ?? row.slice_in;
-  if (typeof slice === "bigint") return jumpTo("slice", slice);
-  const table = await findTable(sql, row);
-  if (table) return jumpTo(table, /** @type {bigint} */ (id));
-  if (typeof ts !== "bigint") return;
-  const range = { begin: ts, end: typeof dur === "bigint" && dur > 0n ? ts + dur : ts };
-  setSelection({ ...range, table: null, rows: state.groups.flatMap((group) => group.children ?? []) });
-  revealRange(range);
+/** @param {Cell} cell @param {string | null} table */
+function showCell(cell, table) {
+  if (cell === null) return [muted("NULL")];
+  if (!table || !selectables.has(table) || typeof cell !== "bigint") return String(cell);
+  const made = link(String(cell), (event) => (event.stopPropagation(), jumpTo(table, cell)));
+  return [Object.assign(made, { title: `Show this ${table.replace("_", " ")}` })];
 }
 
-/** @param {string} sql @param {import("../api.js").SqlResult} found */
-function resultTable(sql, { columns, rows }) {
-  const leadsSomewhere = columns.some((name) =>
-    ["id", "ts", "slice_id", "slice_out", "slice_in"].includes(name),
+/** @param {import("../api.js").SqlResult} found */
+function resultTable({ columns, links: origins, rows }) {
+  // A time that the query has worked out is known by its name alone.
+  const links = origins.map(
+    (table, index) => table ?? (["ts", "dur"].includes(columns[index]) ? columns[index] : null),
   );
-  const open = (/** @type {Cell[]} */ row) =>
-    jump(sql, Object.fromEntries(columns.map((name, index) => [name, row[index]])));
+  const leadsSomewhere = links.some((table) => table === "ts" || selectables.has(table ?? ""));
   const described = columns.map((title, index) => ({
     title,
     value: (/** @type {Cell[]} */ row) => row[index],
-    show: (/** @type {Cell} */ cell) => (cell === null ? [muted("NULL")] : String(cell)),
+    show: (/** @type {Cell} */ cell) => showCell(cell, links[index]),
     isNumber: rows.some((row) => row[index] !== null) && rows.every((row) => typeof row[index] !== "string"),
   }));
+  const open = (/** @type {Cell[]} */ row) => openRow(links, row);
   return sortableTable(described, rows, leadsSomewhere ? { open, hint: "Show on the timeline" } : {});
+}
+
+/** Selects the word that an error's "line 2, column 5" points at. @param {unknown} error */
+function pointAt(error) {
+  const [, line, column] = /^line (\d+), column (\d+)/.exec(messageOf(error))?.map(Number) ?? [];
+  if (!line) return;
+  const lines = editor.value.split("\n");
+  const before = [
+    ...lines.slice(0, line - 1),
+    [...(lines[line - 1] ?? "")].slice(0, column - 1).join(""),
+  ].join("\n");
+  editor.focus();
+  editor.setSelectionRange(
+    before.length,
+    before.length + (/^[\w.]+/.exec(editor.value.slice(before.length))?.[0].length ?? 1),
+  );
 }
 
 /**
@@ -76,7 +100,8 @@ async function perform(work) {
   } catch (error) {
     if (wasCancelled(error)) return;
     status.textContent = "";
-    fill(result, failure(error));
+    showResult(failure(error));
+    pointAt(error);
   }
   stopButton.hidden = true;
 }
@@ -85,16 +110,18 @@ function stop() {
   running.restart();
   status.textContent = "Stopped";
   stopButton.hidden = true;
+  if (result.classList.contains("stale")) showResult(note("The query was stopped before it gave any rows."));
 }
 
 function run() {
   const sql = (state.sql = editor.value);
   announce("address");
+  result.classList.add("stale");
   return perform(async (signal) => {
     const began = performance.now();
     const found = await runSql(sql, signal);
     const elapsed = formatDuration((performance.now() - began) * 1e6);
-    fill(result, resultTable(sql, found));
+    showResult(resultTable(found));
     return `${found.more ? "The first " : ""}${formatCount(found.rows.length, "row")} in ${elapsed}`;
   });
 }
@@ -108,31 +135,46 @@ function download() {
   });
 }
 
+function listTables() {
+  /** @param {{name: string, columns: string[]}[]} tables */
+  function describe(tables) {
+    const list = facts(tables.map(({ name, columns }) => [name, columns.join(", ")]));
+    list.classList.add("tables");
+    return list;
+  }
+  showResult(
+    note("Ctrl+Enter runs the query. Ids and times in its rows lead to the timeline."),
+    later(requestJson("tables").then(describe)),
+  );
+}
+
 export function openSql() {
-  openDrawer("sql");
+  setPanel("sql");
   editor.focus();
 }
 
 export function startSql() {
-  const save = element("button", { title: "Every row, up to 512 MB", onclick: download }, "Download CSV");
-  const actions = element("div", { class: "actions" }, runButton, stopButton, save, status);
-  fill(byId("sql-panel"), element("div", {}, editor, actions), result);
   byId("open-sql").addEventListener("click", openSql);
+  if (source.isSaved)
+    return fill(
+      byId("sql-panel"),
+      note("SQL needs Weft: open the trace itself with `weft view` or `weft query`."),
+    );
+  const save = element("button", { title: "Every row, up to 512 MB", onclick: download }, "Download CSV");
+  const tables = element("button", { onclick: listTables }, "Tables");
+  const actions = element("div", { class: "actions" }, runButton, stopButton, save, tables, status);
+  fill(byId("sql-panel"), element("div", {}, editor, actions), result);
+  editor.addEventListener("input", () => {
+    state.sql = editor.value;
+    announce("address");
+  });
   editor.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     void run();
   });
   // A query from the address is not run until the user asks: links come from others.
-  on(["trace"], () => {
-    editor.value = state.sql || editor.value || EXAMPLE;
-    fill(
-      result,
-      element(
-        "p",
-        { class: "muted" },
-        "Ctrl+Enter runs the query. A row with an id or a ts leads to the timeline.",
-      ),
-    );
-  });
+  on(["trace"], () => (editor.value = state.sql || EXAMPLE));
+  // The rows of an older snapshot go, since their ids would lead to other records.
+  fillWhenShown("sql", () => ((status.textContent = ""), listTables()));
 }

@@ -1,5 +1,7 @@
 // A table that sorts by any column, and shows its rows a page at a time.
 import { element, fill } from "../dom.js";
+import { formatDuration } from "../format.js";
+import { swatch } from "./parts.js";
 
 const PAGE_ROWS = 200;
 
@@ -11,6 +13,27 @@ const PAGE_ROWS = 200;
  * @property {(value: any, row: Row) => import("../dom.js").Child[] | string} [show]
  * @property {boolean} [isNumber]
  */
+
+/** @typedef {import("../api.js").SqlRecord} SqlRecord */
+
+/** @param {string} title @param {string} field @param {(value: any) => string} show @returns {Column<SqlRecord>} */
+export const numberColumn = (title, field, show = formatDuration) => ({
+  title,
+  value: (row) => row[field],
+  show: (value) => (value === null ? "" : show(value)),
+  isNumber: true,
+});
+
+/**
+ * @param {string} title @param {(row: SqlRecord) => string} value
+ * @param {(row: SqlRecord) => number} [hue] For a swatch before the text.
+ * @returns {Column<SqlRecord>}
+ */
+export const textColumn = (title, value, hue) => ({
+  title,
+  value,
+  show: (text, row) => [hue && swatch(hue(row)), text],
+});
 
 /**
  * As SQL orders them: NULL, numbers, text.
@@ -50,7 +73,8 @@ export function sortableTable(columns, rows, { sortedBy, open, hint } = {}) {
       if (!isNumber && (cell.textContent?.length ?? 0) > 60) cell.title = cell.textContent ?? "";
       return cell;
     });
-    const onkeydown = (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && open?.(row);
+    const onkeydown = (/** @type {KeyboardEvent} */ event) =>
+      event.key === "Enter" && event.target === event.currentTarget && open?.(row);
     return element(
       "tr",
       open ? { tabindex: 0, title: hint, onclick: () => open(row), onkeydown } : {},

@@ -1,23 +1,25 @@
-// The critical path of the selected slice: the button, the causes, and the steps for the timeline to highlight.
+// The critical path of the selected slice: the answer of `weft why`, and the steps for the timeline to highlight.
 import { requestJson } from "../api.js";
-import { element, fill, link } from "../dom.js";
-import { formatShare } from "../format.js";
-import { isFolded, rowOfSeries } from "../layout.js";
-import { SLICES, STATES, seriesKey } from "../rows.js";
-import { jumpTo, revealRange } from "../selection.js";
-import { announce, state, toggle } from "../state.js";
-import { later, section } from "./parts.js";
+import { element, fill, note } from "../dom.js";
+import { rowOfSeries, setFolded } from "../layout.js";
+import { revealRange } from "../selection.js";
+import { source } from "../sources/source.js";
+import { announce, state } from "../state.js";
+import { seriesKey } from "../tracks/registry.js";
+import { renderDocument } from "./document.js";
+import { setPanel } from "./drawer.js";
+import { later } from "./parts.js";
 
 /**
  * @typedef {{ts: string, dur: string, state: string, utid?: number, track?: number, depth?: number}} Step
- * @typedef {{text: string, dur: number, slice?: number}} Cause
- * @typedef {{dur: number, hasWakers: boolean, causes: Cause[], steps: Step[]}} Why
+ * @typedef {{document: import("./document.js").Block[], steps: Step[]}} Why
  */
 
 /** A step outside any slice lies on its thread's states. @param {Step} step */
 function placeStep({ ts, dur, state: doing, utid = 0, track, depth }) {
-  const onSlices = track !== undefined && (depth !== undefined || !rowOfSeries(seriesKey(STATES, utid)));
-  const series = onSlices ? seriesKey(SLICES, track) : seriesKey(STATES, utid);
+  const onSlices =
+    track !== undefined && (depth !== undefined || !rowOfSeries(seriesKey("thread_state", utid)));
+  const series = onSlices ? seriesKey("slice", track) : seriesKey("thread_state", utid);
   return {
     begin: BigInt(ts),
     end: BigInt(ts) + BigInt(dur),
@@ -32,40 +34,18 @@ function highlight(steps) {
   state.path = steps.map(placeStep);
   for (const { series } of state.path) {
     const group = rowOfSeries(series)?.group;
-    if (group && isFolded(group)) toggle(state.toggled, group.key);
+    if (group) setFolded(group, false);
   }
   announce("layout");
 }
 
-/** @param {Why} why */
-function describe({ dur, hasWakers, causes }) {
-  const items = causes.map(({ text, dur: part, slice }) =>
-    element(
-      "li",
-      {},
-      element("span", { class: "muted" }, formatShare(part, dur)),
-      element("span", { class: "meter", style: { width: `${(100 * part) / dur}%` } }),
-      element("span", {}, text, " ", slice !== undefined && link("Show", () => jumpTo("slice", slice))),
-    ),
-  );
-  const advice =
-    "The trace does not say who woke whom, so the path follows flows only. `weft record --system` records wake-ups.";
-  const found = section(
-    "Critical path",
-    element("ol", {}, ...items),
-    !hasWakers && element("p", { class: "muted" }, advice),
-  );
-  found.className = "causes";
-  return found;
-}
-
 /**
- * The button, and the element in which its answer appears.
+ * The buttons, and the element in which their answer appears.
  * @param {import("../state.js").Picked} slice
  * @param {AbortSignal} signal
  */
 export function criticalPathParts(slice, signal) {
-  const result = element("div");
+  const result = element("div", { class: "causes" });
   const title = "Highlight what this slice ran and waited for (C)";
   const button = element(
     "button",
@@ -75,12 +55,13 @@ export function criticalPathParts(slice, signal) {
   const isOn = () => button.getAttribute("aria-pressed") === "true";
 
   async function explain() {
+    if (source.isSaved) return note("The critical path needs Weft: open the trace with `weft view`.");
     /** @type {Why} */
     const why = await requestJson("why", { parameters: { slice: slice.id }, signal });
     if (!isOn()) return null;
     highlight(why.steps);
     revealRange(slice);
-    return describe(why);
+    return renderDocument(why.document);
   }
 
   function flip() {
@@ -90,10 +71,14 @@ export function criticalPathParts(slice, signal) {
     fill(result, isOn() && later(explain(), "Following the path…"));
   }
 
-  if (state.path) flip();
-  return { button, result };
+  return { buttons: [button], result };
 }
 
+/** If the answer is there but hidden behind another tab, this brings it to the front. */
 export function toggleCriticalPath() {
-  document.getElementById("critical-path")?.click();
+  const button = document.getElementById("critical-path");
+  if (!button) return;
+  const wasHidden = state.panel !== "selection";
+  setPanel("selection");
+  if (!wasHidden || button.getAttribute("aria-pressed") !== "true") button.click();
 }

@@ -1,7 +1,8 @@
 // The rows' names, with their fold and pin buttons. Only those in view are in the document; one that stays in
 // view keeps its element, and so the focus.
 import { byId, element, icon, inputById, muted } from "../dom.js";
-import { canFold, fixedHeight, isFixed, isFolded, placeY } from "../layout.js";
+import { withId } from "../format.js";
+import { canFold, isFolded, paneOf, placeY, setFolded, toggleFold } from "../layout.js";
 import { announce, on, state, toggle } from "../state.js";
 
 /** @typedef {import("../rows.js").Row} Row */
@@ -9,15 +10,16 @@ import { announce, on, state, toggle } from "../state.js";
 /** @type {Map<Row, HTMLElement>} */
 let shown = new Map();
 
-/** @param {Set<string>} keys @param {Row} row */
-function flip(keys, row) {
-  toggle(keys, row.key);
+/** @param {Row} row */
+function togglePin(row) {
+  if (state.held === row.key) state.held = "";
+  else toggle(state.pinned, row.key);
   announce("layout");
 }
 
 /** @param {Row} row */
 function makeHeader(row) {
-  const fold = () => flip(state.toggled, row);
+  const fold = () => toggleFold(row);
   const title = `${row.name} ${row.detail}`.trim();
   const foldButton = element("button", { class: "quiet fold", "aria-label": `Fold ${title}` }, icon("down"));
   const pinButton = element(
@@ -31,11 +33,20 @@ function makeHeader(row) {
     element("span", { class: "name clipped" }, row.name),
     muted(row.detail),
   );
-  const line = element("div", {}, foldButton, names, !row.children && pinButton);
+  const owner = element("span", { class: "owner clipped" });
+  const line = element(
+    "div",
+    {},
+    foldButton,
+    names,
+    owner,
+    !row.children && row.series.length > 0 && pinButton,
+  );
   const header = element("div", { class: row.children ? "header group" : "header", title }, line);
+  header.classList.toggle("compact", Boolean(row.isCompact));
   foldButton.disabled = !canFold(row);
-  (row.children ? header : foldButton).addEventListener("click", fold);
-  pinButton.addEventListener("click", () => flip(state.pinned, row));
+  (row.children || !row.series.length ? header : foldButton).addEventListener("click", fold);
+  pinButton.addEventListener("click", () => togglePin(row));
   return header;
 }
 
@@ -43,10 +54,18 @@ function makeHeader(row) {
 function placeHeader(header, place, isSelected) {
   const y = placeY(place);
   const line = /** @type {HTMLElement} */ (header.firstChild);
-  Object.assign(header.style, { top: `${y}px`, height: `${place.height}px` });
+  const pane = paneOf(place.pinned);
+  Object.assign(header.style, {
+    top: `${y}px`,
+    height: `${Math.min(place.height, place.pinned ? pane.to - y : Infinity)}px`,
+  });
   // The name of a tall row stays in view while its top scrolls away.
-  const hidden = isFixed(place) ? 0 : fixedHeight() - y;
+  const hidden = pane.from - y;
   line.style.top = `${place.row.children ? 0 : Math.max(0, Math.min(hidden, place.height - 24))}px`;
+  const { group } = place.row;
+  line
+    .querySelector(".owner")
+    ?.replaceChildren(place.pinned && group ? withId(group.name, group.detail) : "");
   header.classList.toggle("pinned", place.pinned);
   header.classList.toggle("selected", isSelected);
   header.querySelector(".fold")?.setAttribute("aria-expanded", String(!isFolded(place.row)));
@@ -56,7 +75,7 @@ function placeHeader(header, place, isSelected) {
 /** @param {import("../layout.js").Place[]} places */
 export function showHeaders(places) {
   const container = byId("headers");
-  const area = state.draft ?? state.selection;
+  const area = state.dragged ?? state.selection;
   const selected = new Set(area?.table === null ? area.rows : []);
   const next = new Map(places.map(({ row }) => [row, shown.get(row) ?? makeHeader(row)]));
   for (const [row, header] of shown) if (!next.has(row)) header.remove();
@@ -70,10 +89,7 @@ export function showHeaders(places) {
 
 function foldAll() {
   const fold = state.groups.some((group) => !isFolded(group));
-  for (const group of state.groups) {
-    if (group.startsFolded === fold) state.toggled.delete(group.key);
-    else state.toggled.add(group.key);
-  }
+  for (const group of state.groups) setFolded(group, fold);
   announce("layout");
 }
 
@@ -81,6 +97,7 @@ export function startHeaders() {
   const filter = inputById("filter");
   filter.addEventListener("input", () => {
     state.filter = filter.value.trim();
+    state.foldedInFilter.clear();
     state.scrollTop = 0;
     announce("layout");
   });

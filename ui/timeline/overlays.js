@@ -1,7 +1,8 @@
 // What lies over the tracks: the selection, marks, flow arrows and the critical path.
 import { theme } from "../colours.js";
-import { fixedHeight, isFixed, layout, locate, placeY } from "../layout.js";
+import { layout, locate, paneOf, placeY } from "../layout.js";
 import { state } from "../state.js";
+import { historyStartOf } from "../trace.js";
 import { fillBox, nearby, rule } from "./canvas.js";
 import { INSTANT_RADIUS } from "./spans.js";
 
@@ -11,17 +12,19 @@ import { INSTANT_RADIUS } from "./spans.js";
 const toX = (time) => nearby(state.view.toX(time), state.view.width);
 
 /**
- * Like locate, but a lane that has scrolled behind the pinned rows is null too.
+ * Like locate, but a lane that has scrolled past the edge of the pinned rows is null too.
  * @param {{series: string, depth: number}} where
  */
-function shownLane({ series, depth }) {
-  const lane = locate(series, depth);
-  return lane && (isFixed(lane.place) || !fixedHeight() || lane.y >= fixedHeight()) ? lane : null;
+function shownLane(where) {
+  const lane = locate(where);
+  if (!lane) return null;
+  const { from, to } = paneOf(lane.place.pinned);
+  return (lane.place.pinned ? lane.y >= to : from > 0 && lane.y + lane.height <= from) ? null : lane;
 }
 
 /** @param {Context} context @param {import("../layout.js").Place[]} places */
 export function drawArea(context, places) {
-  const area = state.draft ?? state.selection;
+  const area = state.dragged ?? state.selection;
   if (area?.table !== null) return;
   const rows = new Set(area.rows.flatMap((row) => [row, row.group]));
   const [left, right] = [toX(area.begin), toX(area.end)];
@@ -30,6 +33,37 @@ export function drawArea(context, places) {
     const height = Math.min(placeY(place) + place.height, layout.canvasHeight) - top;
     fillBox(context, theme.css.wash, left, top, right - left, height);
     for (const x of [left, right]) rule(context, theme.css.accent, x, top, height);
+  }
+}
+
+/**
+ * Hatches the time before a thread's history begins, which would otherwise pass for idleness.
+ * @param {Context} context @param {import("../layout.js").Place[]} places
+ */
+export function drawLostHistory(context, places) {
+  for (const place of places) {
+    const { row, height } = place;
+    const begins = place.bands.length ? historyStartOf(state.trace, row) : null;
+    const right = begins === null ? 0 : toX(begins);
+    if (right <= 0) continue;
+    const top = Math.max(placeY(place), 0);
+    const shown = Math.min(placeY(place) + height - 1, layout.canvasHeight) - top;
+    context.save();
+    context.beginPath();
+    context.rect(0, top, right, shown);
+    context.clip();
+    context.globalAlpha = 0.7;
+    fillBox(context, theme.css.sunken, 0, top, right, shown);
+    context.beginPath();
+    for (let x = right; x > -shown; x -= 10) {
+      context.moveTo(x, top + shown);
+      context.lineTo(x + shown, top);
+    }
+    Object.assign(context, { strokeStyle: theme.css.muted, lineWidth: 1, globalAlpha: 0.2 }).stroke();
+    Object.assign(context, { fillStyle: theme.css.muted, textAlign: "right", globalAlpha: 1 });
+    if (right > 90) context.fillText("overwritten", Math.min(right, state.view.width) - 6, top + shown - 9);
+    context.restore();
+    rule(context, theme.css.mark, right, top, shown);
   }
 }
 

@@ -1,37 +1,64 @@
 // The mouse and the trackpad on the tracks and the ruler, with Perfetto's gestures.
 import { byId, followDrag } from "../dom.js";
-import { allRows, placeAt, rowsBetween, topAt } from "../layout.js";
-import { fitSelection, select, setSelection, tableOfKind } from "../selection.js";
-import { announce, on, state, toggle } from "../state.js";
+import {
+  allRows,
+  fixedHeight,
+  layout,
+  placeAt,
+  rowsBetween,
+  scrollToLane,
+  toggleFold,
+  topAt,
+} from "../layout.js";
+import { fitSelection, select, setSelection } from "../selection.js";
+import { announce, on, state } from "../state.js";
 import { pointOn } from "./canvas.js";
 import { hitAt, showTooltip } from "./hover.js";
 
 const DRAG_THRESHOLD = 4;
 const LINE_PIXELS = 16;
 
-/** A finger pans too, so its tap has to select. @param {PointerEvent} press */
+let wasDragged = false;
+/** @type {import("../tracks/registry.js").Hit | null} What the last click anywhere selected. */
+let clicked = null;
+
+/** @param {PointerEvent} press */
 function dragToPan(press) {
   let last = press;
   const move = (/** @type {PointerEvent} */ event) => {
     state.view.pan(last.clientX - event.clientX);
     byId("scroller").scrollBy(0, last.clientY - event.clientY);
     last = event;
+    wasDragged ||= Math.hypot(last.clientX - press.clientX, last.clientY - press.clientY) >= DRAG_THRESHOLD;
     announce("view");
   };
-  followDrag(press, move, () => {
-    const stayed = Math.hypot(last.clientX - press.clientX, last.clientY - press.clientY) < DRAG_THRESHOLD;
-    if (stayed && press.pointerType === "touch") void click(pointOn(press, "tracks"));
-  });
+  followDrag(press, move);
 }
 
-/** @param {{x: number, y: number}} point */
-async function click(point) {
-  const hit = hitAt(point);
+/** @param {MouseEvent} event */
+async function onClick(event) {
+  if (wasDragged) return;
+  const point = pointOn(event, "tracks");
   const row = placeAt(point.y)?.row;
-  if (hit) return select(tableOfKind(hit.kind), hit.id);
-  if (!row?.children) return setSelection(null);
-  toggle(state.toggled, row.key);
-  announce("layout");
+  const hit = (clicked = hitAt(point));
+  if (!hit) return row && (row.children || !row.series.length) ? toggleFold(row) : setSelection(null);
+  const picked = await select(hit.table, hit.id, hit.spot);
+  if (picked) scrollToLane(picked); // The panel may have opened over it.
+}
+
+/**
+ * A first click opens the panel and can move the rows, so the second one of a double-click may land on anything.
+ * It is taken from there, and goes to what the first one hit.
+ * @param {MouseEvent} event
+ */
+function interceptDoubleClick(event) {
+  const hit = event.detail === 2 && !wasDragged ? clicked : null;
+  if (event.type === "click") clicked = null;
+  if (!hit) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (event.type === "click")
+    void select(hit.table, hit.id, hit.spot).then((picked) => picked && fitSelection());
 }
 
 /**
@@ -47,24 +74,25 @@ function dragToSelect(press, onRuler) {
   const [anchorTime, anchorTop] = [within(view.toTime(from.x)), topAt(from.y)];
   const move = (/** @type {PointerEvent} */ event) => {
     const to = pointOn(event, "tracks");
-    if (!state.draft && Math.hypot(to.x - from.x, to.y - from.y) < DRAG_THRESHOLD) return;
+    if (!state.dragged && Math.hypot(to.x - from.x, to.y - from.y) < DRAG_THRESHOLD) return;
     const [time, top] = [within(view.toTime(to.x)), topAt(Math.max(to.y, 0))];
     const [begin, end] = time < anchorTime ? [time, anchorTime] : [anchorTime, time];
     const rows = onRuler ? allRows() : rowsBetween(Math.min(top, anchorTop), Math.max(top, anchorTop));
-    state.draft = { table: null, begin, end, rows };
+    state.dragged = { table: null, begin, end, rows };
+    wasDragged = true;
     announce("paint");
   };
   followDrag(press, move, () => {
-    const area = state.draft;
-    state.draft = null;
+    const area = state.dragged;
+    state.dragged = null;
     if (area || onRuler) setSelection(area && area.begin < area.end && area.rows.length ? area : null);
-    else void click(from);
   });
 }
 
 /** @param {PointerEvent} press */
 function onPress(press) {
   showTooltip(null);
+  wasDragged = false;
   if (press.button === 1 || press.shiftKey || press.pointerType === "touch") dragToPan(press);
   else if (press.button === 0) dragToSelect(press, press.currentTarget === byId("ruler"));
 }
@@ -89,6 +117,7 @@ function onWheel(event) {
   if (event.shiftKey || Math.abs(sideways) > Math.abs(upright)) state.view.pan(sideways || upright);
   else if (event.ctrlKey || event.metaKey || y < 0)
     state.view.zoom(Math.exp(Math.min(Math.max(upright, -35), 35) / 100), Math.max(x, 0));
+  else if (y < fixedHeight() && layout.pinnedHeight > fixedHeight()) state.pinScrollTop += upright;
   else return;
   event.preventDefault();
   announce("view");
@@ -98,16 +127,15 @@ export function startPointer() {
   for (const canvas of [byId("tracks"), byId("ruler")]) {
     canvas.addEventListener("pointerdown", onPress);
     canvas.addEventListener("pointermove", onMove);
-    canvas.addEventListener("pointercancel", () => (state.draft = null));
+    canvas.addEventListener("pointercancel", () => (state.dragged = null));
     canvas.addEventListener("pointerleave", () => {
       state.pointerX = null;
       showTooltip(null);
     });
   }
-  byId("tracks").addEventListener("dblclick", async (event) => {
-    const hit = hitAt(pointOn(event, "tracks"));
-    if (hit && (await select(tableOfKind(hit.kind), hit.id))) fitSelection();
-  });
+  byId("tracks").addEventListener("click", onClick);
+  addEventListener("mousedown", interceptDoubleClick, { capture: true });
+  addEventListener("click", interceptDoubleClick, { capture: true });
   byId("timeline").addEventListener("wheel", onWheel, { passive: false });
   on(["view", "layout"], () => showTooltip(null));
 }

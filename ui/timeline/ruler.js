@@ -57,6 +57,6 @@ export function drawRuler() {
       context.fillText(label, Math.round(x) + 5, 13);
   }
   for (const mark of state.marks) drawRange(context, mark, theme.css.mark);
-  const area = state.draft ?? state.selection;
+  const area = state.dragged ?? state.selection;
   if (area?.table === null) drawRange(context, area, theme.css.accent);
 }

@@ -1,8 +1,21 @@
-// Draws slices, thread states and the threads on a CPU. Every item gets at least one pixel.
+// Draws spans of time, such as slices, and finds the one under the pointer. Every item gets at least one pixel.
 import { FADED, isSleep, theme } from "../colours.js";
-import { BEGIN, BUSY, COUNT, DEPTH, END, FLAGS, KEY, UNFINISHED, WORDS, itemsOf, scaleOf } from "../items.js";
+import { formatDuration, formatNumber } from "../format.js";
+import { itemsOf, scaleOf } from "../items.js";
 import { bandY, visibleLanes } from "../layout.js";
-import { SLICES, STATES } from "../rows.js";
+import {
+  BEGIN,
+  BUSY,
+  COUNT,
+  DEPTH,
+  END,
+  FLAGS,
+  KEY,
+  MATCHES_SEARCH,
+  ROW,
+  UNFINISHED,
+  WORDS,
+} from "../records.js";
 import { state } from "../state.js";
 import { Raster } from "./raster.js";
 
@@ -11,6 +24,11 @@ import { Raster } from "./raster.js";
  * @typedef {import("./canvas.js").Context} Context
  * @typedef {{left: number, right: number, y: number, height: number, name: string, hue: number}} Shape
  * @typedef {{labels: Shape[], instants: Shape[], unfinished: Shape[]}} Details What is drawn over the bars.
+ *
+ * @typedef {object} SpanStyle
+ * @property {(band: Band, depth: number) => number} [laneOf] The lane of a depth, or -1. Without it, they are equal.
+ * @property {boolean} [isBackdrop] Its spans leave no gaps, as a thread's states do, and never fade.
+ * @property {boolean} [nests] Runs of narrow spans are always pale, and a span without length is a diamond.
  */
 
 const MIN_LABEL_WIDTH = 22;
@@ -18,19 +36,15 @@ const MIN_LABEL_HEIGHT = 12;
 const LABEL_PADDING = 4;
 // A run of narrow bars is the paler the less of its time they fill. For slices it is always paler than a wide
 // bar, so as not to pass for one.
-const SLICE_RUN_OPACITY = [130, 195];
-const CPU_RUN_OPACITY = [80, 255];
+const NESTED_RUN_OPACITY = [130, 195];
+const FLAT_RUN_OPACITY = [80, 255];
 export const INSTANT_RADIUS = 4;
 
-/** @param {Band} band @param {import("../items.js").Look} look */
-function hueOf(band, { name, hue }) {
-  if (isSleep(hue)) return hue;
-  const isAside = state.path || (state.highlight && !name.toLowerCase().includes(state.highlight));
-  return isAside && band.series.kind !== STATES ? FADED : hue;
-}
+/** Whether a search or the critical path leaves a span aside. @param {import("../items.js").Items} items @param {number} at */
+const isAside = (items, at) => state.path || (items.search && !(items.words[at + FLAGS] & MATCHES_SEARCH));
 
-/** @param {Band} band @param {Raster} raster @param {Details} details */
-function addBand(band, raster, details) {
+/** @param {Band} band @param {SpanStyle} style @param {Raster} raster @param {Details} details */
+function addBand(band, { laneOf, isBackdrop, nests }, raster, details) {
   const items = itemsOf(band);
   if (!items) return;
   const { floats, words } = items;
@@ -43,22 +57,21 @@ function addBand(band, raster, details) {
   );
   const painted = starts.map(() => 0); // Each lane's pixels are taken up to here.
   const lastInstant = starts.map(() => -Infinity);
-  const isStates = band.series.kind === STATES;
-  const [faintest, strongest] = band.series.kind === SLICES ? SLICE_RUN_OPACITY : CPU_RUN_OPACITY;
+  const [faintest, strongest] = nests ? NESTED_RUN_OPACITY : FLAT_RUN_OPACITY;
 
   for (let at = 0; at < items.count * WORDS; at += WORDS) {
-    const isSleeping = isStates && words[at + DEPTH] === 1;
-    const lane = (isStates ? 0 : words[at + DEPTH]) - first;
+    const lane = (laneOf ? laneOf(band, words[at + DEPTH]) : words[at + DEPTH]) - first;
     const left = offset + floats[at + BEGIN] * scale;
     const right = offset + floats[at + END] * scale;
     if (lane < 0 || lane >= starts.length || right < 0 || left * ratio >= width) continue;
-    if (isSleeping && band.place.row.children) continue;
     const look = items.lookOf(words[at + KEY]);
-    const hue = hueOf(band, look);
+    const isSleeping = isSleep(look.hue);
+    if (isSleeping && band.place.row.children) continue;
+    const hue = !isBackdrop && isAside(items, at) ? FADED : look.hue;
 
     // A wide bar keeps clear of its neighbours.
     const isWide = right - left >= 4 && words[at + COUNT] === 1;
-    const gap = Number(!isStates);
+    const gap = Number(!isBackdrop);
     const taken = painted[lane] && painted[lane] + (isWide ? gap : 0);
     const from = Math.max(Math.floor(left * ratio), isWide || isSleeping ? taken : 0);
     const edge = isWide ? Math.floor(right * ratio) - gap : Math.ceil(right * ratio);
@@ -72,8 +85,7 @@ function addBand(band, raster, details) {
 
     if (height < MIN_LABEL_HEIGHT) continue;
     const isUnfinished = words[at + FLAGS] & UNFINISHED;
-    const isInstant =
-      band.series.kind === SLICES && floats[at + BUSY] === 0 && left > lastInstant[lane] + INSTANT_RADIUS;
+    const isInstant = nests && floats[at + BUSY] === 0 && left > lastInstant[lane] + INSTANT_RADIUS;
     if (!isInstant && !isUnfinished && right - left < MIN_LABEL_WIDTH) continue;
     const shape = { left, right, y: top + (first + lane) * band.laneHeight, height, name: look.name, hue };
     if (isUnfinished) details.unfinished.push(shape);
@@ -161,15 +173,55 @@ function drawUnfinished(context, { left, right, y, height }) {
   context.restore();
 }
 
-/** @param {Context} context @param {Band[]} bands */
-export function drawSpans(context, bands) {
+/** @param {Context} context @param {Band[]} bands @param {SpanStyle} style */
+export function drawSpans(context, bands, style) {
   const lanes = bands.map(visibleLanes).reduce((sum, { first, end }) => sum + end - first, 0);
   const raster = new Raster(context.canvas.width, lanes);
   /** @type {Details} */
   const details = { labels: [], instants: [], unfinished: [] };
-  for (const band of bands) addBand(band, raster, details);
+  for (const band of bands) addBand(band, style, raster, details);
   raster.paint(context);
   for (const shape of details.unfinished) drawUnfinished(context, shape);
   for (const shape of details.instants) drawInstant(context, shape);
   for (const shape of details.labels) drawLabel(context, shape);
 }
+
+/**
+ * The nearest span within a few pixels. Narrow ones win, as they are the harder to hit.
+ * @param {Band} band @param {number} x @param {number} lane @param {SpanStyle} style
+ * @returns {(import("../tracks/registry.js").Hit & {items: import("../items.js").Items, at: number}) | null}
+ */
+export function spanAt(band, x, lane, { laneOf }) {
+  const items = itemsOf(band);
+  if (!items) return null;
+  const { floats, words } = items;
+  const { offset, scale } = scaleOf(items);
+  let [found, best] = [-1, INSTANT_RADIUS];
+  for (let at = 0; at < items.count * WORDS; at += WORDS) {
+    if ((laneOf ? laneOf(band, words[at + DEPTH]) : words[at + DEPTH]) !== lane) continue;
+    const [left, right] = [offset + floats[at + BEGIN] * scale, offset + floats[at + END] * scale];
+    const distance = Math.max(left - x, x - right, 0) + (right - left > 4 ? 1.5 : 0);
+    if (distance <= best) [found, best] = [at, distance];
+  }
+  if (found < 0) return null;
+  const [count, busy] = [words[found + COUNT], floats[found + BUSY]];
+  const alone = busy ? formatDuration(busy) : "instant";
+  const length = count > 1 ? `and ${formatNumber(count - 1)} more, ${formatDuration(busy)} in all` : alone;
+  const { name, note } = items.lookOf(words[found + KEY]);
+  const notes = [length, words[found + FLAGS] & UNFINISHED && "did not end", note];
+  return {
+    table: band.series.kind.name,
+    id: words[found + ROW],
+    name: name || "(no name)",
+    note: notes.filter(Boolean).join(" · "),
+    items,
+    at: found,
+  };
+}
+
+/** The members of a kind that is drawn as spans. @param {SpanStyle} style */
+export const asSpans = (style) => ({
+  draw: (/** @type {Context} */ context, /** @type {Band[]} */ bands) => drawSpans(context, bands, style),
+  hitAt: (/** @type {Band} */ band, /** @type {number} */ x, /** @type {number} */ lane) =>
+    spanAt(band, x, lane, style),
+});

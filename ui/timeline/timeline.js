@@ -2,22 +2,48 @@
 import { theme } from "../colours.js";
 import { byId } from "../dom.js";
 import { formatCount, formatDuration } from "../format.js";
-import { supply } from "../items.js";
-import { fixedHeight, isFolded, layout, placeY, visibleBands, visiblePlaces } from "../layout.js";
-import { COUNTER } from "../rows.js";
+import { awaitsFirstItems, supply } from "../items.js";
+import {
+  fixedHeight,
+  isFolded,
+  layout,
+  limitScrolling,
+  placeY,
+  sheetHeight,
+  visibleBands,
+  visiblePlaces,
+} from "../layout.js";
 import { announce, on, state } from "../state.js";
-import { fillBox, prepareCanvas, rule } from "./canvas.js";
-import { drawCounter } from "./counters.js";
+import { lifetimeOf } from "../trace.js";
+import { kinds } from "../tracks/registry.js";
+import { fillBox, nearby, prepareCanvas, rule } from "./canvas.js";
 import { showHeaders, startHeaders } from "./headers.js";
 import { isMoving } from "./motion.js";
-import { drawArea, drawOverlays } from "./overlays.js";
+import { drawArea, drawLostHistory, drawOverlays } from "./overlays.js";
 import { drawOverview, startOverview } from "./overview.js";
 import { startPointer } from "./pointer.js";
 import { drawRuler, ticksInView } from "./ruler.js";
-import { drawSpans } from "./spans.js";
 
 const scroller = byId("scroller");
 let isScheduled = false;
+
+/**
+ * What a folded group has behind its outline: a short process's life, or a word if there is no outline.
+ * @param {import("./canvas.js").Context} context @param {import("../layout.js").Place} place
+ */
+function drawFoldedGroup(context, place) {
+  const { view, trace } = state;
+  const { isCompact, upid = -1, children } = place.row;
+  if (isCompact) {
+    const { begin, end } = lifetimeOf(trace, trace.processes[upid]);
+    const [left, right] = [begin, end].map((time) => nearby(view.toX(time), view.width));
+    fillBox(context, theme.css.line, left, placeY(place) + 3, Math.max(right - left, 1), place.height - 7);
+  } else if (!place.bands.length) {
+    context.fillStyle = theme.css.muted;
+    const tracks = children?.filter((row) => row.series.length).length ?? 0;
+    context.fillText(formatCount(tracks, "track"), 12, placeY(place) + place.height / 2);
+  }
+}
 
 /**
  * @param {import("./canvas.js").Context} context
@@ -26,6 +52,10 @@ let isScheduled = false;
  */
 function drawPlaces(context, places, height) {
   const { width } = state.view;
+  context.save();
+  context.beginPath();
+  context.rect(0, 0, width, height);
+  context.clip();
   fillBox(context, theme.css.ground, 0, 0, width, height);
   for (const { x } of ticksInView().ticks) rule(context, theme.css.grid, x, 0, height);
   for (const place of places) {
@@ -39,30 +69,25 @@ function drawPlaces(context, places, height) {
       width,
       1,
     );
-    if (!isGroup || place.bands.length || !isFolded(place.row)) continue;
-    // Only counters have no outline to stand for them.
-    context.fillStyle = theme.css.muted;
-    context.fillText(
-      formatCount(place.row.children?.length ?? 0, "counter"),
-      12,
-      placeY(place) + place.height / 2,
-    );
+    if (isGroup && isFolded(place.row)) drawFoldedGroup(context, place);
   }
+  drawLostHistory(context, places);
   const bands = visibleBands(places);
-  drawSpans(
-    context,
-    bands.filter((band) => band.series.kind !== COUNTER),
-  );
-  for (const band of bands) if (band.series.kind === COUNTER) drawCounter(context, band);
+  for (const kind of kinds)
+    kind.draw(
+      context,
+      bands.filter((band) => band.series.kind === kind),
+    );
   drawArea(context, places);
+  context.restore();
 }
 
 /** Fits the sheet and the scroll bar to the state. */
 function measure() {
   layout.canvasHeight = scroller.clientHeight;
   state.view.width = Math.max(1, scroller.clientWidth - byId("headers").offsetWidth);
-  state.scrollTop = Math.max(0, Math.min(state.scrollTop, layout.height - layout.canvasHeight));
-  byId("sheet").style.height = `${Math.max(layout.height, layout.canvasHeight)}px`;
+  limitScrolling();
+  byId("sheet").style.height = `${Math.max(sheetHeight(), layout.canvasHeight)}px`;
   byId("stage").style.height = `${layout.canvasHeight}px`;
   if (Math.abs(scroller.scrollTop - state.scrollTop) >= 1) scroller.scrollTop = state.scrollTop;
 }
@@ -73,6 +98,7 @@ export function draw() {
   measure();
   const { fixed, scrolling } = visiblePlaces();
   const isComplete = supply(visibleBands([...fixed, ...scrolling]));
+  if (awaitsFirstItems() && state.isFollowing) return; // The last snapshot's picture stays, or it would flicker.
   const context = prepareCanvas("tracks", state.view.width, layout.canvasHeight);
   drawPlaces(context, scrolling, layout.canvasHeight);
   if (fixed.length) {
@@ -103,9 +129,9 @@ export function startTimeline() {
   startHeaders();
   startOverview();
   startPointer();
-  on(["trace", "view", "layout", "selection", "paint", "theme"], schedule);
-  // The drawer may open for a selection, and whoever then scrolls to it needs the new height.
-  on(["selection"], () => queueMicrotask(() => (layout.canvasHeight = scroller.clientHeight)));
+  on(["trace", "view", "layout", "selection", "paint", "theme", "reconnected"], schedule);
+  // Whoever scrolls to a selection just after the drawer has opened needs the new height.
+  on(["panel"], () => (layout.canvasHeight = scroller.clientHeight));
   new ResizeObserver(schedule).observe(scroller);
   scroller.addEventListener("scroll", () => {
     state.scrollTop = Math.round(scroller.scrollTop);

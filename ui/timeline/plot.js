@@ -1,8 +1,9 @@
-// Draws a counter as steps. Its scale covers the whole trace and zero, so that it holds still while panning.
+// Draws values as steps. Its scale covers the whole trace and zero, so that it holds still while panning.
 import { hueOfName, theme } from "../colours.js";
 import { formatCompact } from "../format.js";
-import { BEGIN, HIGH, LAST, LOW, WORDS, itemsOf, scaleOf } from "../items.js";
+import { itemsOf, scaleOf } from "../items.js";
 import { bandY } from "../layout.js";
+import { BEGIN, HIGH, LAST, LOW, VALUE_ROW, WORDS } from "../records.js";
 import { state } from "../state.js";
 import { fillBox, nearby } from "./canvas.js";
 
@@ -19,12 +20,13 @@ function drawScale(context, text, y) {
 }
 
 /** @param {import("./canvas.js").Context} context @param {import("../layout.js").Band} band */
-export function drawCounter(context, band) {
+export function drawPlot(context, band) {
   const items = itemsOf(band);
-  if (!items?.count) return;
+  if (!items?.count || !items.plot) return;
+  const { plot } = items;
   const { width } = state.view;
   const { offset, scale } = scaleOf(items);
-  const [low, high] = [Math.min(items.low, 0), Math.max(items.high, 0)].map((end) =>
+  const [low, high] = [Math.min(plot.low, 0), Math.max(plot.high, 0)].map((end) =>
     Number.isFinite(end) ? end : 0,
   );
   const [top, height] = [bandY(band) + 1, band.laneHeight - 2];
@@ -32,10 +34,7 @@ export function drawCounter(context, band) {
     top + height * Math.min(1, Math.max(0, (high - value) / (high - low || 1) + Number(high === low)));
   const toX = (/** @type {number} */ i) =>
     Math.round(
-      nearby(
-        i < items.count ? offset + items.floats[i * WORDS + BEGIN] * scale : state.view.toX(state.trace.end),
-        width,
-      ),
+      nearby(offset + (i < items.count ? items.floats[i * WORDS + BEGIN] : plot.endNs) * scale, width),
     );
   const zero = toY(0);
 
@@ -61,4 +60,17 @@ export function drawCounter(context, band) {
     low < 0 ? `${formatCompact(low)} to ${formatCompact(high)}` : formatCompact(high),
     top - 2,
   );
+}
+
+/** The value that holds at x, and the range of those merged with it. @param {import("../layout.js").Band} band @param {number} x */
+export function valueAt(band, x) {
+  const items = itemsOf(band);
+  if (!items?.plot) return null;
+  const { offset, scale } = scaleOf(items);
+  let found = -1;
+  while (found + 1 < items.count && offset + items.floats[(found + 1) * WORDS + BEGIN] * scale <= x + 0.5)
+    found++;
+  if (found < 0 || x > offset + items.plot.endNs * scale + 2) return null;
+  const [low, high, last] = [LOW, HIGH, LAST].map((field) => items.doubles[4 * found + field]);
+  return { row: items.words[found * WORDS + VALUE_ROW], low, high, last };
 }
