@@ -150,6 +150,14 @@ static inline struct text message_text(const struct proto_message *message, uint
     return message_has(message, number) ? message->fields[number].bytes : (struct text){0};
 }
 
+/* The value of a field of type float. */
+static inline double proto_float(uint64_t bits) {
+    const uint32_t low = (uint32_t)bits;
+    float value;
+    memcpy(&value, &low, sizeof value);
+    return value;
+}
+
 /* ---- Writing ---- */
 
 static inline char *varint_put(char *at, uint64_t value) {

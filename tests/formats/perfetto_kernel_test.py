@@ -135,6 +135,14 @@ class BlockedReason(trace_case.Case):
         self.assertEqual(trace_case.rows(self.folder / "again.pftrace", sql), expected)
 
 
+class FunctionGraph(trace_case.Case):
+    def test_calls_are_slices_named_by_symbol_or_address(self):
+        calls = event(10, 7, 437, f1=0, f2=1), event(12, 7, 437, f1=1, f2=0xABC)
+        returns = event(15, 7, 438, f1=12, f2=1, f3=0xABC, f5=14), event(20, 7, 438, f1=10, f2=0, f3=1, f5=19)
+        self.load(packet(f12=message(f26=message(f1=1, f2="vfs_read"))), bundle(0, *calls, *returns))
+        self.check(SLICES, "10,9,vfs_read;12,2,0xabc")
+
+
 class Binder(trace_case.Case):
     @staticmethod
     def send(ts, tid, identity, reply=0, flags=0):

@@ -32,6 +32,7 @@ SEEDING_TESTS = {
     "tests/formats/perfetto_test.py": "protobuf",
     "tests/formats/fxt_test.py": "fxt",
     "tests/formats/perfetto_kernel_test.py": "protobuf",
+    "tests/formats/perfetto_android_test.py": "protobuf",
     "tests/formats/ftrace_text_test.py": "ftrace",
     "tests/formats/tracedat_test.py": "tracedat",
     "tests/kernel/wrappers_test.py": "compressed",

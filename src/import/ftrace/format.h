@@ -9,6 +9,8 @@
 #ifndef IMPORT_FTRACE_FORMAT_H
 #define IMPORT_FTRACE_FORMAT_H
 
+#include <endian.h>
+
 #include "base/text.h"
 
 enum format_shape {
@@ -39,8 +41,39 @@ bool format_read_header(struct text description, struct text *name, uint32_t *id
 bool format_next_field(struct text *description, struct text *name, struct format_field *field);
 
 /* `bytes` is 1, 2, 4 or 8. */
-uint64_t format_load(const char *at, size_t bytes, bool big_endian);
+static inline uint64_t format_load(const char *at, size_t bytes, bool big_endian) {
+    uint16_t half;
+    uint32_t word;
+    uint64_t whole;
+    switch (bytes) {
+    case sizeof half:
+        memcpy(&half, at, sizeof half);
+        return big_endian ? be16toh(half) : le16toh(half);
+    case sizeof word:
+        memcpy(&word, at, sizeof word);
+        return big_endian ? be32toh(word) : le32toh(word);
+    case sizeof whole:
+        memcpy(&whole, at, sizeof whole);
+        return big_endian ? be64toh(whole) : le64toh(whole);
+    default:
+        return (unsigned char)*at;
+    }
+}
+
 /* The field's bytes in a record. Their data is NULL if they do not lie inside it. */
-struct text format_field_bytes(const struct format_field *field, struct text record, bool big_endian);
+static inline struct text format_field_bytes(const struct format_field *field, struct text record,
+                                             bool big_endian) {
+    size_t offset = field->offset, size = field->size;
+    if (offset + size > record.length)
+        return (struct text){0};
+    if (field->place == PLACE_INLINE)
+        return (struct text){record.data + offset, size ? size : record.length - offset};
+    if (size != sizeof(uint32_t))
+        return (struct text){0};
+    const uint64_t place = format_load(record.data + offset, size, big_endian);
+    offset = (place & UINT16_MAX) + (field->place == PLACE_REL_LOC ? offset + size : 0);
+    size = place >> 16;
+    return offset + size <= record.length ? (struct text){record.data + offset, size} : (struct text){0};
+}
 
 #endif

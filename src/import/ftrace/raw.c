@@ -59,7 +59,8 @@ struct raw_events {
     bool big_endian;
     VEC(struct raw_kind) kinds;
     VEC(struct raw_field) fields;
-    struct map kind_ids, functions, element_keys;
+    uint32_t kind_numbers[UINT16_MAX + 1]; /* By common_type: an index into `kinds` plus one, or 0. */
+    struct map functions, element_keys;
     argument_list printed_arguments;
     struct buffer scratch;
 };
@@ -80,7 +81,6 @@ void raw_events_close(struct raw_events *raw) {
     vec_free(&raw->kinds);
     vec_free(&raw->fields);
     vec_free(&raw->printed_arguments);
-    map_free(&raw->kind_ids);
     map_free(&raw->functions);
     map_free(&raw->element_keys);
     buffer_free(&raw->scratch);
@@ -123,7 +123,7 @@ void raw_events_describe(struct raw_events *raw, struct text description) {
     struct model *model = raw->events.model;
     struct text name;
     uint32_t id;
-    if (!format_read_header(description, &name, &id))
+    if (!format_read_header(description, &name, &id) || id > UINT16_MAX)
         return; /* Its events will be counted. */
     struct raw_kind kind = {
         model_string(model, name), line_kind_of(name), (uint32_t)raw->fields.count, 0, {0}};
@@ -140,8 +140,8 @@ void raw_events_describe(struct raw_events *raw, struct text description) {
     if (!model_ok(model))
         return;
     fill_slots(raw, &kind);
-    model_require(model, vec_push(&raw->kinds, kind) &&
-                             map_put(&raw->kind_ids, id, 0, (uint32_t)raw->kinds.count - 1));
+    if (model_require(model, vec_push(&raw->kinds, kind)))
+        raw->kind_numbers[id] = (uint32_t)raw->kinds.count;
 }
 
 void raw_events_name_function(struct raw_events *raw, uint64_t address, struct text name) {
@@ -158,7 +158,7 @@ void raw_events_name_thread(struct raw_events *raw, int64_t tid, struct text com
 
 /* ---- Fields ---- */
 
-static int64_t number_in(const struct raw_events *raw, struct text bytes, bool is_signed) {
+ALWAYS_INLINE int64_t number_in(const struct raw_events *raw, struct text bytes, bool is_signed) {
     const unsigned unused_bits = 64 - 8 * (unsigned)bytes.length;
     const uint64_t value = format_load(bytes.data, bytes.length, raw->big_endian);
     return is_signed ? (int64_t)(value << unused_bits) >> unused_bits : (int64_t)value;
@@ -228,29 +228,41 @@ static bool read_arguments(struct raw_events *raw, const struct raw_kind *kind, 
     return whole;
 }
 
-static bool read_slots(const struct raw_events *raw, const struct raw_kind *kind, struct text record,
+/* These two leave the value alone if the event has no such field. They return false if it is cut off. */
+ALWAYS_INLINE bool read_number(const struct raw_events *raw, uint32_t index, struct text record,
+                               int64_t *value) {
+    if (index == NO_ROW)
+        return true;
+    const struct format_field *field = &raw->fields.items[index].format;
+    if ((size_t)field->offset + field->size > record.length)
+        return false;
+    *value = number_in(raw, (struct text){record.data + field->offset, field->size}, field->is_signed);
+    return true;
+}
+
+ALWAYS_INLINE bool read_text(const struct raw_events *raw, uint32_t index, struct text record,
+                             struct text *value) {
+    if (index == NO_ROW)
+        return true;
+    const struct text bytes = format_field_bytes(&raw->fields.items[index].format, record, raw->big_endian);
+    if (bytes.data)
+        *value = text_in(bytes);
+    return bytes.data != NULL;
+}
+
+static bool read_slots(const struct raw_events *raw, const uint32_t *slots, struct text record,
                        struct ftrace_line *line) {
+    if (line->kind == LINE_MARKER)
+        return read_text(raw, slots[SLOT_BODY], record, &line->body);
     int64_t state = 0;
-    int64_t *const numbers[SLOT_COUNT] = {[SLOT_FIRST_TID] = &line->first.tid,
-                                          [SLOT_SECOND_TID] = &line->second.tid,
-                                          [SLOT_VALUE] = &line->value,
-                                          [SLOT_STATE] = &state};
-    struct text *const texts[SLOT_COUNT] = {[SLOT_FIRST_COMM] = &line->first.comm,
-                                            [SLOT_SECOND_COMM] = &line->second.comm,
-                                            [SLOT_BODY] = &line->body};
     line->first.tid = line->writer.tid;
-    for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        if (kind->slots[slot] == NO_ROW)
-            continue;
-        const struct format_field *field = &raw->fields.items[kind->slots[slot]].format;
-        const struct text bytes = format_field_bytes(field, record, raw->big_endian);
-        if (!bytes.data)
-            return false;
-        if (texts[slot])
-            *texts[slot] = text_in(bytes);
-        else
-            *numbers[slot] = number_in(raw, bytes, field->is_signed);
-    }
+    if (!read_number(raw, slots[SLOT_FIRST_TID], record, &line->first.tid) ||
+        !read_text(raw, slots[SLOT_FIRST_COMM], record, &line->first.comm) ||
+        !read_number(raw, slots[SLOT_SECOND_TID], record, &line->second.tid) ||
+        !read_text(raw, slots[SLOT_SECOND_COMM], record, &line->second.comm) ||
+        !read_number(raw, slots[SLOT_VALUE], record, &line->value) ||
+        !read_number(raw, slots[SLOT_STATE], record, &state))
+        return false;
     line->state_bits = state < 0 || state > INT32_MAX ? -1 : (int32_t)state;
     if (line->kind == LINE_EXEC)
         line->first.comm = ftrace_program_name(line->first.comm);
@@ -282,11 +294,11 @@ static const struct raw_kind *kind_of(const struct raw_events *raw, const struct
         return NULL;
     }
     const uint32_t id = (uint32_t)format_load(event->bytes.data, COMMON_TYPE_BYTES, raw->big_endian);
-    const uint32_t index = map_get(&raw->kind_ids, id, 0);
-    if (index == MAP_ABSENT)
+    const uint32_t number = raw->kind_numbers[id];
+    if (!number)
         model_warn(model, STAT_kernel_bad_record, event->offset,
                    "the file does not describe kernel events of type %u", id);
-    return index == MAP_ABSENT ? NULL : &raw->kinds.items[index];
+    return number ? &raw->kinds.items[number - 1] : NULL;
 }
 
 void raw_events_add(struct raw_events *raw, const struct raw_event *event) {
@@ -306,7 +318,7 @@ void raw_events_add(struct raw_events *raw, const struct raw_event *event) {
     if (event->printed.data) {
         read_printed(raw, event->printed, &line);
     } else if (ftrace_line_is_event(&line)) {
-        if (line.kind != LINE_OTHER && !read_slots(raw, kind, event->bytes, &line))
+        if (line.kind != LINE_OTHER && !read_slots(raw, kind->slots, event->bytes, &line))
             line.kind = LINE_BAD_FIELDS;
         if (ftrace_line_has_arguments(&line) && !read_arguments(raw, kind, event->bytes))
             line.kind = LINE_BAD_FIELDS;

@@ -8,6 +8,10 @@ enum {
     INFO_UTSNAME = 1,
     INFO_ANDROID_BUILD,
     INFO_SERVICE_VERSION = 4,
+    INFO_SDK_VERSION,
+    INFO_CPUS = 8,
+    INFO_MANUFACTURER = 14,
+    INFO_RAM_BYTES = 16,
     UTSNAME_RELEASE = 3
 };
 enum {
@@ -33,6 +37,12 @@ static void add_text(struct perfetto_reader *reader, struct text name, const str
         model_metadata_text(reader->model, name, message_text(message, number));
 }
 
+static void add_int(struct perfetto_reader *reader, struct text name, const struct proto_message *message,
+                    uint32_t number) {
+    if (message_has(message, number))
+        model_metadata_int(reader->model, name, message_int(message, number));
+}
+
 static void read_system_info(struct perfetto_reader *reader, struct text bytes) {
     static const char *const utsname_keys[] = {"system_name", "system_version", "system_release",
                                                "system_machine"};
@@ -45,9 +55,14 @@ static void read_system_info(struct perfetto_reader *reader, struct text bytes) 
         add_text(reader, text_of(utsname_keys[i]), &utsname, i + 1);
     add_text(reader, TEXT("android_build_fingerprint"), &info, INFO_ANDROID_BUILD);
     add_text(reader, TEXT("tracing_service_version"), &info, INFO_SERVICE_VERSION);
+    add_text(reader, TEXT("android_device_manufacturer"), &info, INFO_MANUFACTURER);
+    add_int(reader, TEXT("android_sdk_version"), &info, INFO_SDK_VERSION);
+    add_int(reader, TEXT("system_num_cpus"), &info, INFO_CPUS);
+    add_int(reader, TEXT("system_ram_bytes"), &info, INFO_RAM_BYTES);
     reader_count_unread(reader, bytes,
                         FIELD_BIT(INFO_UTSNAME) | FIELD_BIT(INFO_ANDROID_BUILD) |
-                            FIELD_BIT(INFO_SERVICE_VERSION));
+                            FIELD_BIT(INFO_SERVICE_VERSION) | FIELD_BIT(INFO_MANUFACTURER) |
+                            FIELD_BIT(INFO_SDK_VERSION) | FIELD_BIT(INFO_CPUS) | FIELD_BIT(INFO_RAM_BYTES));
     if (message_text(&utsname, UTSNAME_RELEASE).length)
         kernel_set_release(reader->model, message_text(&utsname, UTSNAME_RELEASE));
 }

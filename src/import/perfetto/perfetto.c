@@ -3,10 +3,14 @@
 #include "import/perfetto/perfetto.h"
 
 #include "base/parallel.h"
+#include "import/perfetto/android_log.h"
 #include "import/perfetto/bundle.h"
+#include "import/perfetto/frame_timeline.h"
 #include "import/perfetto/ftrace_losses.h"
+#include "import/perfetto/generic_kernel.h"
 #include "import/perfetto/gpu.h"
 #include "import/perfetto/metadata.h"
+#include "import/perfetto/render_stages.h"
 #include "import/perfetto/sequence.h"
 #include "import/perfetto/system.h"
 #include "import/perfetto/track_event.h"
@@ -129,7 +133,9 @@ static void hold_more(struct perfetto_reader *reader, const struct perfetto_pack
 
 static bool needs_time(const struct perfetto_packet *packet) {
     return packet->kind == PB_PACKET_TRACK_EVENT || packet->kind == PB_PACKET_PROCESS_STATS ||
-           packet->kind == PB_PACKET_SYS_STATS || packet->kind == PB_PACKET_GPU_COUNTERS;
+           packet->kind == PB_PACKET_SYS_STATS || packet->kind == PB_PACKET_GPU_COUNTERS ||
+           packet->kind == PB_PACKET_RENDER_STAGE || packet->kind == PB_PACKET_FRAME_TIMELINE ||
+           packet->kind == PB_PACKET_TASK_STATE || packet->kind == PB_PACKET_CPU_FREQUENCY;
 }
 
 /* Every packet's time is worked out, since on an incremental clock it moves those after it. Returns false if
@@ -209,6 +215,21 @@ static void read_other_kind(struct perfetto_reader *reader, const struct perfett
         break;
     case PB_PACKET_SYS_STATS:
         system_read_stats(reader, packet->body, ts);
+        break;
+    case PB_PACKET_ANDROID_LOG:
+        android_log_read(reader, packet->body);
+        break;
+    case PB_PACKET_FRAME_TIMELINE:
+        frame_timeline_read(reader, packet->body, ts);
+        break;
+    case PB_PACKET_RENDER_STAGE:
+        render_stages_read(reader, packet->body, ts);
+        break;
+    case PB_PACKET_TASK_STATE:
+    case PB_PACKET_TASK_RENAME:
+    case PB_PACKET_TASK_TREE:
+    case PB_PACKET_CPU_FREQUENCY:
+        generic_kernel_read(reader, packet, ts);
         break;
     case PB_PACKET_GPU_COUNTERS:
         gpu_read_counters(reader, packet->body, ts);
@@ -291,6 +312,7 @@ void perfetto_close(struct perfetto_reader *reader) {
         release_held(reader);
     batch_flush(&reader->batch);
     gpu_finish(reader);
+    frame_timeline_finish(reader);
     if (reader->unfed.length)
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))
@@ -304,9 +326,9 @@ void perfetto_close(struct perfetto_reader *reader) {
     vec_free(&reader->args);
     vec_free(&reader->ftrace_cpus);
     proto_schema_free(&reader->schema);
-    struct map *maps[] = {&reader->sequence_ids,  &reader->descriptor_ids, &reader->described_owners,
-                          &reader->paths,         &reader->ftrace_names,   &reader->memory_owners,
-                          &reader->ftrace_cpu_ids};
+    struct map *maps[] = {&reader->sequence_ids,   &reader->descriptor_ids, &reader->described_owners,
+                          &reader->paths,          &reader->ftrace_names,   &reader->memory_owners,
+                          &reader->ftrace_cpu_ids, &reader->render_names};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buffer_free(&reader->scratch);

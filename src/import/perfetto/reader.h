@@ -4,6 +4,7 @@
  *
  *     perfetto.c                                     takes the packets in order
  *     track_event.c  bundle.c  system.c  gpu.c  metadata.c     one kind of packet each
+ *     android_log.c  frame_timeline.c  render_stages.c  generic_kernel.c
  *     legacy.c  ftrace_layouts.c  ftrace_losses.c
  *     event.c  annotations.c
  *     tracks.c  typed_args.c
@@ -53,6 +54,14 @@ struct perfetto_gpu_counter {
     uint32_t track;
     bool looks_forwards;
     int64_t last_ts; /* Of the sample whose value is yet to come, or CELL_NULL. */
+};
+
+/* A frame that was really drawn, kept until its flow can be drawn. */
+struct perfetto_frame {
+    uint64_t display_token;
+    int64_t ts;
+    uint32_t extra;
+    bool of_surface;
 };
 
 /* What is known of one CPU's stream of ftrace events. */
@@ -124,6 +133,9 @@ struct perfetto_reader {
     VEC(struct perfetto_ftrace_cpu) ftrace_cpus;
     struct map ftrace_cpu_ids;
     struct pid_namespaces namespaces;
+    VEC(struct perfetto_frame) frames;
+    struct map frame_ids;     /* frame_timeline.c has its keys. */
+    struct map render_names;  /* (list, index): the name of a GPU's queue or stage. */
     struct map memory_owners; /* An address space's id: the task that last used it. */
 
     /* Packets that wait for a snapshot with the clock that the first of them uses. */

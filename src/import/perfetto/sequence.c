@@ -68,13 +68,17 @@ static void intern(struct perfetto_reader *reader, uint32_t kind, struct text by
     if (!reader_decode(reader, &entry, bytes))
         return;
     uint32_t value = (uint32_t)sequence->locations.count;
-    if (kind != PB_INTERNED_SOURCE_LOCATIONS) {
+    if (kind == PB_INTERNED_GRAPHICS_CONTEXTS) {
+        value = (uint32_t)message_uint(&entry, PB_GRAPHICS_CONTEXT_PID);
+    } else if (kind != PB_INTERNED_SOURCE_LOCATIONS) {
         const struct text text = message_text(&entry, PB_INTERNED_TEXT);
         value = model_string(reader->model, text.data ? text : TEXT(""));
     } else if (!model_require(reader->model,
                               vec_push(&sequence->locations, location_decode(reader, &entry)))) {
         return;
     }
+    if (kind == PB_INTERNED_GRAPHICS_CONTEXTS || kind == PB_INTERNED_GPU_SPECIFICATIONS)
+        reader_count_unread(reader, bytes, FIELD_BIT(PB_INTERNED_IID) | FIELD_BIT(PB_INTERNED_TEXT));
     uint32_t *slot = map_slot(&sequence->interned, message_uint(&entry, PB_INTERNED_IID), kind);
     if (!model_require(reader->model, slot))
         return;
@@ -92,6 +96,8 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
         case PB_INTERNED_ANNOTATION_NAMES:
         case PB_INTERNED_SOURCE_LOCATIONS:
         case PB_INTERNED_LOG_BODIES:
+        case PB_INTERNED_GRAPHICS_CONTEXTS:
+        case PB_INTERNED_GPU_SPECIFICATIONS:
         case PB_INTERNED_KERNEL_SYMBOLS:
         case PB_INTERNED_TYPE_NAMES:
         case PB_INTERNED_STRING_VALUES:

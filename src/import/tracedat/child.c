@@ -38,13 +38,18 @@ LAZY_LIBRARY_DEFINE(libtracecmd, TRACECMD_FUNCTIONS, "libtracecmd.so.1");
 #define MAX_PAYLOAD_BYTES ((1 << 24) - 1)
 #define STUCK_CPU_SECONDS 10 /* So long without output means that the library is in a loop. */
 #define COMMON_BYTES 8
+#define RECENT_KEYS 4096
 #define MAX_FUNCTION_FIELDS 2
 
 /* The second half of a key in `sent`. */
 enum {
-    SENT_FUNCTION,
+    SENT_FUNCTION = 1,
     SENT_THREAD,
     SENT_CPU /* Plus the number of the buffer instance. */
+};
+
+struct sent_key {
+    uint64_t key, what;
 };
 
 struct event_type {
@@ -59,6 +64,7 @@ struct child {
     struct trace_seq printed;
     struct event_type *types; /* By their ids, which have 16 bits. */
     struct map sent;
+    struct sent_key recent[RECENT_KEYS]; /* Some of those in `sent`. */
     uint64_t instance;
 };
 
@@ -105,7 +111,11 @@ static void send_item(struct child *child, enum extracted_kind kind, int cpu, in
 }
 
 static bool is_new(struct child *child, uint64_t key, uint64_t what) {
-    if (LIKELY(map_get(&child->sent, key, what) != MAP_ABSENT))
+    struct sent_key *recent = &child->recent[(key + (what << 10)) % RECENT_KEYS];
+    if (LIKELY(recent->key == key && recent->what == what))
+        return false;
+    *recent = (struct sent_key){key, what};
+    if (map_get(&child->sent, key, what) != MAP_ABSENT)
         return false;
     require_memory(map_put(&child->sent, key, what, 0));
     return true;

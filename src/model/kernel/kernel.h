@@ -151,6 +151,9 @@ void kernel_counter(struct model *model, int64_t ts, uint32_t ref, enum track_ow
 void kernel_marker(struct model *model, struct kernel_site site, struct text text);
 /* A row of ftrace_event. name is a string id, and args a set whose keys are the fields' bare names. */
 void kernel_event(struct model *model, struct kernel_site site, uint32_t name, uint32_t args);
+/* A row of android_logs. tag and message are string ids. */
+void kernel_log(struct model *model, int64_t ts, uint32_t ref, int32_t priority, uint32_t tag,
+                uint32_t message);
 /* Whether a tracepoint's field of this name holds the address of a kernel function. */
 bool kernel_field_is_function(struct text name);
 /* A row of ftrace_event, and whatever else a tracepoint of this name stands for: binder's transactions, the

@@ -31,9 +31,11 @@ struct sched_thread {
 };
 
 struct sched_cpu *sched_cpu(struct sched *sched, uint32_t number) {
-    const uint32_t known = map_get(&sched->cpu_ids, number, 0);
-    if (LIKELY(known != MAP_ABSENT))
-        return &sched->cpus.items[known];
+    uint32_t *recent = &sched->recent_cpus[number % COUNT_OF(sched->recent_cpus)];
+    if (UNLIKELY(*recent >= sched->cpus.count || sched->cpus.items[*recent].number != number))
+        *recent = map_get(&sched->cpu_ids, number, 0);
+    if (LIKELY(*recent != MAP_ABSENT))
+        return &sched->cpus.items[*recent];
     const struct sched_cpu cpu = {
         .number = number, .utid = NO_ROW, .last_ts = CELL_NULL, .rows.arena = &sched->model->staging};
     const bool ok =

@@ -44,6 +44,7 @@ struct sched {
     uint32_t next_order;
     VEC(struct sched_cpu) cpus;
     struct map cpu_ids;
+    uint32_t recent_cpus[256]; /* Indexes into `cpus`, by the low bits of the number. They spare a look-up. */
     VEC(struct sched_thread) threads;
     VEC(struct sched_gap) gaps; /* In time order, and apart from each other. */
 };
