@@ -20,7 +20,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "capture": {"base", "wire", "ring", "formats", "symbols"},
     "schema": {"base"},
     "store": {"base", "schema"},
-    "model": {"base", "store"},
+    "model": {"base", "symbols", "store"},
     "import": {"base", "wire", "ring", "formats", "symbols", "model"},
     "export": {"analysis", "base", "formats", "store"},
     "analysis": {"base", "store"},

@@ -44,6 +44,7 @@ typedef struct weft_db_opts {
     const int64_t *offsets_ns;  /* For each path, a time to add to its timestamps. */
     weft_db_progress *progress; /* Is given progress_context. */
     void *progress_context;
+    const char *symbols_dir; /* Binaries and debug files, to name the frames of stripped ones. */
 } weft_db_opts;
 
 typedef enum weft_type {

@@ -79,6 +79,7 @@ static int load(const struct traces *traces, char *const *paths, int count, cons
                                .max_store_bytes = traces->memory_bytes,
                                .flags = traces->no_cache ? WEFT_DB_NO_CACHE : 0,
                                .offsets_ns = offsets_ns,
+                               .symbols_dir = traces->symbols_dir,
                                .progress = show_progress,
                                .progress_context = (void *)traces};
     weft_error err;

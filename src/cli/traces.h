@@ -10,6 +10,7 @@ struct traces {
     bool strict, no_cache;
     uint64_t memory_bytes;
     struct flag_list offsets;
+    const char *symbols_dir;
     weft_db_progress *progress; /* May be set, to be told of the progress too. */
     void *progress_context;
 };
@@ -20,6 +21,7 @@ struct traces {
     {"strict", 0, FLAG_SWITCH, &(traces)->strict, NULL, "fail if a trace is faulty or lost data"},           \
     {"offset", 0, FLAG_LIST, &(traces)->offsets, "[TRACE=]TIME",                                             \
      "shift that trace, or the next one named, by a time such as -1.5ms"},                                   \
+    {"symbols", 0, FLAG_TEXT, &(traces)->symbols_dir, "DIR", "where binaries and debug files lie"},          \
     {"memory", 0, FLAG_SIZE, &(traces)->memory_bytes, "SIZE", "memory to use before spilling to disk"},      \
     {"no-cache", 0, FLAG_SWITCH, &(traces)->no_cache, NULL, "do not use the cache of large traces"}
 /* clang-format on */

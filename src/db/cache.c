@@ -35,7 +35,7 @@ static struct store *use_entry(const struct cache_visit *visit) {
 }
 
 struct store *cache_look_up(struct cache_visit *visit) {
-    if (visit->opts->flags & WEFT_DB_NO_CACHE)
+    if (visit->opts->flags & WEFT_DB_NO_CACHE || visit->opts->symbols_dir)
         return NULL;
     weft_error problem;
     const weft_status found = cache_folder_find(&visit->folder, &problem);

@@ -6,6 +6,7 @@
 #include "db/container.h"
 #include "db/db.h"
 #include "import/import.h"
+#include "model/profile/naming.h"
 #include "store/file.h"
 #include "transform/copy.h"
 
@@ -53,12 +54,14 @@ static weft_status read_trace(void *context, struct input *input, weft_error *er
 }
 
 static bool has_model(struct loader *loader) {
-    return loader->model || (loader->model = model_create(loader->store));
+    if (!loader->model && (loader->model = model_create(loader->store)))
+        profile_set_symbol_folder(loader->model, loader->opts->symbols_dir);
+    return loader->model != NULL;
 }
 
 static weft_status read_file(struct loader *loader, struct input *input, bool alone, weft_error *err) {
     const struct text head = input_peek(input, IMPORT_HEAD_BYTES);
-    if (alone && loader->offset_ns == 0 && store_file_detect(head))
+    if (alone && loader->offset_ns == 0 && !loader->opts->symbols_dir && store_file_detect(head))
         return read_trace(loader, input, err);
     if (!has_model(loader))
         return error_nomem(err);
@@ -82,6 +85,9 @@ static weft_status read_path(struct loader *loader, bool alone, weft_error *err)
 }
 
 static weft_status read_all(struct loader *loader, const char *const *paths, size_t count, weft_error *err) {
+    const char *symbols_dir = loader->opts->symbols_dir;
+    if (symbols_dir && !folder_exists(symbols_dir))
+        return error_set(err, WEFT_ERR_IO, symbols_dir, -1, "there is no such folder of symbols");
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < count && status == WEFT_OK; i++) {
         loader->path = paths[i];

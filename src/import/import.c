@@ -6,6 +6,7 @@
 #include "import/json/json.h"
 #include "import/native/native.h"
 #include "import/ninja/ninja.h"
+#include "import/perf/perf.h"
 #include "import/perfetto/perfetto.h"
 #include "import/profiles/profiles.h"
 #include "import/spans/spans.h"
@@ -18,6 +19,7 @@ static const struct importer importers[] = {
     {"weft-ring", ring_detect, ring_read, NULL},
     {"fxt", fxt_detect, fxt_read, NULL},
     {"trace.dat", tracedat_detect, tracedat_read, NULL},
+    {"perf", perf_data_detect, perf_data_read, NULL},
     {"ninja", ninja_detect, ninja_read, NULL},
     {"otlp", otlp_protobuf_detect, otlp_protobuf_read, NULL},
     {"otlp", otlp_json_detect, span_json_read, NULL},
@@ -27,6 +29,7 @@ static const struct importer importers[] = {
     {"pprof", pprof_detect, pprof_read, NULL},
     {"perfetto", perfetto_detect, perfetto_read, NULL},
     {"json", json_detect, json_read, json_confirm},
+    {"perf-script", perf_script_detect, perf_script_read, NULL},
     {"ftrace", ftrace_detect, ftrace_read, ftrace_confirm},
     {"json", json_detect_within, json_read, json_confirm},
     {"folded", folded_detect, folded_read, folded_confirm},

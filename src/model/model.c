@@ -6,6 +6,7 @@
 
 #include "model/kernel/kernel.h"
 #include "model/trackers.h"
+#include "symbols/symbols.h"
 
 struct model *model_create(struct store *store) {
     struct model *model = mem_zeroed(1, sizeof *model);
@@ -75,6 +76,9 @@ void model_destroy(struct model *model) {
     map_free(&model->mapping_ids);
     map_free(&model->frame_ids);
     map_free(&model->callsite_ids);
+    symbols_destroy(model->naming.symbols);
+    map_free(&model->naming.binaries);
+    vec_free(&model->naming.joined);
     map_free(&model->task_labels);
     vec_free(&model->files);
     vec_free(&model->processes);

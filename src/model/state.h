@@ -43,6 +43,18 @@ struct clock_sync {
     int64_t reading_ns, ts;
 };
 
+struct joined_frame {
+    uint32_t outer, inner;
+};
+
+/* See profile/naming.h. */
+struct frame_naming {
+    const char *folder;
+    struct symbols *symbols;
+    struct map binaries; /* By mapping. */
+    VEC(struct joined_frame) joined;
+};
+
 struct model {
     weft_status status; /* First, for model_ok. */
     weft_error error;
@@ -60,6 +72,7 @@ struct model {
     VEC(struct extra) extras;
     struct map process_ids, thread_ids, track_ids; /* Of the current file. */
     struct map label_ids, stack_label_ids, mapping_ids, frame_ids, callsite_ids;
+    struct frame_naming naming;
     int64_t clock_delta_ns[TRACE_CLOCK_COUNT]; /* As a file's, for the trace as a whole. */
     VEC(struct clock_sync) clock_syncs;        /* Of the current file. */
     struct {

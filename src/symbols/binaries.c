@@ -166,7 +166,7 @@ static struct elf_image *image_from_elsewhere(const struct binary_search *search
         image = vdso_image(search);
     else if (search->pid)
         image = process_copy_image(search->pid, search->mapping);
-    if (!image && (search->build_id[0] || (!search->pid && !search->mapping->inode)))
+    if (!image && (search->build_id[0] || !search->pid))
         image = debug_file_find_binary(&places);
     return image;
 }

@@ -105,7 +105,8 @@ struct elf_image *debug_file_find_binary(const struct debug_search *search) {
     const char *home = getenv("HOME");
     if (search->folder)
         search_folder(&files, search->folder);
-    consider(&files, "%s", search->path);
+    if (search->build_id[0])
+        consider(&files, "%s", search->path);
     if (home)
         search_by_build_id(&files, home, "/.debug"); /* Where perf record keeps its copies. */
     search_by_build_id(&files, "", SYSTEM_FOLDER);

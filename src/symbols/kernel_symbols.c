@@ -1,6 +1,8 @@
 #include "symbols/kernel_symbols.h"
 
+#include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -29,4 +31,38 @@ void kernel_symbols_read(struct buffer *text, struct symbol_table *table) {
         (void)vec_push(&table->symbols, (struct symbol){start, start + MAX_FUNCTION_BYTES, name,
                                                         .is_local = type[1] == 't', .is_label = true});
     }
+}
+
+uint64_t kernel_symbols_find(const struct buffer *text, const char *name) {
+    for (size_t at = 0; at < text->length; at += strlen(text->data + at) + 1) {
+        char *type;
+        const uint64_t address = strtoull(text->data + at, &type, 16);
+        if (strlen(type) > 3 && strcmp(type + 3, name) == 0)
+            return address;
+    }
+    return 0;
+}
+
+bool kernel_has_build_id(struct text build_id) {
+    unsigned char notes[4096];
+    const int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
+    const ssize_t bytes = fd < 0 ? 0 : read(fd, notes, sizeof notes);
+    if (fd >= 0)
+        close(fd);
+    Elf64_Nhdr note;
+    for (size_t at = 0, end = (size_t)MAX(bytes, 0); at + sizeof note <= end;) {
+        memcpy(&note, notes + at, sizeof note);
+        const size_t name_at = at + sizeof note, id_at = name_at + ((size_t)note.n_namesz + 3) / 4 * 4;
+        at = id_at + ((size_t)note.n_descsz + 3) / 4 * 4;
+        bool same = at <= end && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+                    memcmp(notes + name_at, "GNU", 4) == 0 && build_id.length == 2 * (size_t)note.n_descsz;
+        for (size_t i = 0; same && i < note.n_descsz; i++) {
+            char digits[3];
+            snprintf(digits, sizeof digits, "%02x", notes[id_at + i]);
+            same = memcmp(digits, build_id.data + 2 * i, 2) == 0;
+        }
+        if (same)
+            return true;
+    }
+    return false;
 }

@@ -5,6 +5,7 @@
 
 #include "symbols/binaries.h"
 #include "symbols/demangle.h"
+#include "symbols/kernel_symbols.h"
 
 struct symbols *symbols_create(const char *folder) {
     struct symbols *symbols = mem_zeroed(1, sizeof *symbols);
@@ -41,6 +42,11 @@ const char *symbols_binary_build_id(const struct symbols *symbols, uint32_t bina
 
 struct code_address symbols_kernel_address(struct symbols *symbols, uint64_t address) {
     return (struct code_address){symbols->kernel->id, 0, address};
+}
+
+uint64_t symbols_kernel_symbol(struct symbols *symbols, const char *name) {
+    binary_function_at(symbols->kernel, 0);
+    return kernel_symbols_find(&symbols->kernel->contents->kernel_text, name);
 }
 
 uint32_t symbols_find_binary(struct symbols *symbols, const char *path, const char *build_id) {

@@ -57,6 +57,9 @@ size_t symbols_describe(struct symbols *symbols, struct code_address code,
 /* An address in the running kernel, in the binary "[kernel]". Its name comes from /proc/kallsyms. */
 struct code_address symbols_kernel_address(struct symbols *symbols, uint64_t address);
 
+/* Where a function of the running kernel begins, or 0. */
+uint64_t symbols_kernel_symbol(struct symbols *symbols, const char *name);
+
 /* For naming a profile later: the binary with this build id (in hexadecimal), or its debug file, from the
  * folder or at `path`. Returns BINARY_UNKNOWN if there is none. */
 uint32_t symbols_find_binary(struct symbols *symbols, const char *path, const char *build_id);

@@ -193,7 +193,9 @@ static bool step_without_rule(struct walk *walk) {
     if (walk->interrupted && !is_generated && (machine == MACHINE_X86_64 || !walk->binary) &&
         take_if_called(walk, frame_step_from_leaf(walk->stack, &caller), &caller))
         return true;
-    if (!walk->binary)
+    /* Code whose file is missing may have no frame pointer, and the chain would then pass over its callers.
+     */
+    if (!walk->binary || !(is_generated || walk->binary->contents->image))
         return false;
 
     caller = walk->registers;

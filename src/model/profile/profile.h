@@ -38,6 +38,7 @@ struct profile_frame {
     bool inlined;         /* Into its caller. */
 };
 
+/* The result is for profile_callsite alone: with --symbols it may stand for several rows. */
 uint32_t profile_frame(struct model *model, const struct profile_frame *frame);
 /* A frame of which only the name (a string id) is known. */
 uint32_t profile_frame_named(struct model *model, uint32_t name);

@@ -1,6 +1,10 @@
 /* Interns mappings, frames and call sites. A new one gets its row at once, so ids follow first use. */
-#include "model/profile/profile.h"
+#include "model/profile/stacks.h"
+
 #include "model/trackers.h"
+
+/* A frame with this bit is an index into the joined frames. */
+#define JOINED (1U << 31)
 
 /* The id of the row with this key. If there is none, it is `row`, which is added. */
 static uint32_t intern(struct model *model, enum table_id table, struct map *ids, struct hash128 key,
@@ -23,7 +27,7 @@ uint32_t profile_mapping(struct model *model, uint32_t name, uint32_t build_id) 
     return intern(model, TABLE_MAPPING, &model->mapping_ids, (struct hash128){name, build_id}, row);
 }
 
-uint32_t profile_frame(struct model *model, const struct profile_frame *frame) {
+uint32_t stacks_intern_frame(struct model *model, const struct profile_frame *frame) {
     const int64_t row[FRAME_STORED] = {
         [FRAME_NAME] = frame->name,
         [FRAME_MAPPING] = cell_of_row(frame->mapping),
@@ -35,14 +39,24 @@ uint32_t profile_frame(struct model *model, const struct profile_frame *frame) {
     return intern(model, TABLE_FRAME, &model->frame_ids, hash_bytes_wide(row, sizeof row), row);
 }
 
+uint32_t stacks_join_frames(struct model *model, uint32_t outer, uint32_t inner) {
+    if (!model_require(model, vec_push(&model->naming.joined, (struct joined_frame){outer, inner})))
+        return NO_ROW;
+    return JOINED | ((uint32_t)model->naming.joined.count - 1);
+}
+
 uint32_t profile_frame_named(struct model *model, uint32_t name) {
-    return profile_frame(model,
-                         &(struct profile_frame){.name = name, .mapping = NO_ROW, .rel_pc = CELL_NULL});
+    return stacks_intern_frame(model,
+                               &(struct profile_frame){.name = name, .mapping = NO_ROW, .rel_pc = CELL_NULL});
 }
 
 uint32_t profile_callsite(struct model *model, uint32_t parent, uint32_t frame) {
     if (frame == NO_ROW)
         return parent;
+    if (frame & JOINED) {
+        const struct joined_frame joined = model->naming.joined.items[frame & ~JOINED];
+        return profile_callsite(model, profile_callsite(model, parent, joined.outer), joined.inner);
+    }
     const uint32_t known = map_get(&model->callsite_ids, parent, frame);
     if (known != MAP_ABSENT)
         return known;

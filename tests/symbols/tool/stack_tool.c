@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -95,7 +96,9 @@ static int follow(char **command, bool stepping) {
 
 static struct address_space *space_with(const char *binary, uint64_t start, uint64_t file_offset) {
     struct address_space *space = address_space_create(symbols, 1, PROCESS_RECORDED);
-    address_space_map(space, &(struct code_mapping){start, start + (1U << 28), file_offset, .path = binary});
+    struct stat status;
+    address_space_map(space, &(struct code_mapping){start, start + (1U << 28), file_offset, binary,
+                                                    .inode = stat(binary, &status) == 0 ? status.st_ino : 0});
     return space;
 }
 
