@@ -12,7 +12,7 @@ static void print_flag(const struct flag *flag) {
     int width =
         flag->letter ? printf("  -%c, --%s", flag->letter, flag->name) : printf("      --%s", flag->name);
     if (flag->placeholder)
-        width += printf(" %s", flag->placeholder);
+        width += printf(flag->kind == FLAG_OPTIONAL ? "[=%s]" : " %s", flag->placeholder);
     if (width + 2 > HELP_COLUMN) {
         printf("\n");
         width = 0;
@@ -68,6 +68,9 @@ static const char *set_value(const struct flag *flag, const char *given, int ope
     case FLAG_TEXT:
         *(const char **)flag->value = given;
         return NULL;
+    case FLAG_OPTIONAL:
+        *(const char **)flag->value = given ? given : "";
+        return NULL;
     case FLAG_INT:
         return decimal_to_int(text, flag->value) ? NULL : "a whole number";
     case FLAG_REAL:
@@ -111,7 +114,7 @@ static int read_flag(const char *command, const struct flag *flags, char **argv,
     const struct flag *flag = find_flag(flags, argv[*at], &given);
     if (!flag)
         return cli_usage_error(command, "unknown option %s", argv[*at]);
-    if (flag->kind != FLAG_SWITCH && !given) {
+    if (flag->kind != FLAG_SWITCH && flag->kind != FLAG_OPTIONAL && !given) {
         given = argv[++*at];
         if (!given)
             return cli_usage_error(command, "--%s needs a value: %s", flag->name, flag->placeholder);

@@ -22,6 +22,7 @@
 enum flag_kind {
     FLAG_SWITCH,   /* bool */
     FLAG_TEXT,     /* const char * */
+    FLAG_OPTIONAL, /* const char *: what follows "=", or "" for the flag alone */
     FLAG_INT,      /* int64_t */
     FLAG_REAL,     /* double, finite; a "%" may follow it */
     FLAG_SIZE,     /* uint64_t bytes, from 16M and the like */
