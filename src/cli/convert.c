@@ -3,15 +3,13 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "analysis/interval.h"
 #include "base/output.h"
 #include "cli/answer.h"
-#include "cli/filter_flags.h"
+#include "cli/cutting.h"
 #include "cli/traces.h"
 #include "db/save.h"
 #include "export/export.h"
 #include "export/parquet/parquet.h"
-#include "transform/copy.h"
 
 #define TARGET_NAMES "json|perfetto|fxt|folded|weftdb|parquet"
 
@@ -41,8 +39,7 @@ struct options {
     const char *output;
     int target;
     struct flag_list tags;
-    struct cut cut;
-    struct window_flags window;
+    struct cutting cutting;
 };
 
 /* -1 if the path does not tell. */
@@ -88,7 +85,7 @@ static int check_usage(struct options *options, char **paths, int count) {
     if (to_stdout && options->target != EXPORT_JSON && options->target != EXPORT_FOLDED &&
         isatty(STDOUT_FILENO))
         return cli_usage_error(help.name, "this format is binary: redirect standard output, or name a file");
-    if (window_flags_check(help.name, &options->window) != EXIT_DONE)
+    if (window_flags_check(help.name, &options->cutting.window) != EXIT_DONE)
         return EXIT_USAGE;
     for (int i = 0; i < count; i++)
         if (answer_would_replace(options->output, paths[i]))
@@ -100,54 +97,16 @@ static int check_usage(struct options *options, char **paths, int count) {
     return check_tags(options);
 }
 
-static bool has_events(const struct store *store) {
-    for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (schema_table(table)->holds_events && store_rows(store, table))
-            return true;
-    return false;
-}
-
-static int refuse_late_start(const struct store *store) {
-    struct buffer length = {0};
-    buffer_add_duration(&length, time_between(store_start_ts(store), store_end_ts(store)));
-    cli_error("--start is after the end of the trace, which lasts %s from ts %" PRId64,
-              buffer_string(&length), store_start_ts(store));
-    buffer_free(&length);
-    return EXIT_FAILED;
-}
-
 /* Replaces *store with the part that the options keep. */
 static int cut_down(const struct options *options, struct store **store) {
-    struct cut cut = options->cut;
-    struct slice_filter *filter = &cut.filter;
-    if (window_flags_apply(help.name, &options->window, *store, filter) != EXIT_DONE)
-        return EXIT_USAGE;
+    struct cutting cutting = options->cutting;
     const bool one_file =
         options->target == EXPORT_JSON || options->target == EXPORT_PERFETTO || options->target == EXPORT_FXT;
     const uint32_t unfinished = one_file ? cut_count_ended_with_files(*store) : 0;
-    cut.end_with_files = unfinished > 0;
+    cutting.cut.end_with_files = unfinished > 0;
     if (unfinished)
         cli_note("note: unfinished slices that now end where their own trace did: %" PRIu32, unfinished);
-    if (!filter->has_window && !filter->processes && !filter->threads && !filter->categories && !unfinished)
-        return EXIT_DONE;
-    if (filter->start_ts > store_end_ts(*store))
-        return refuse_late_start(*store);
-    weft_error err;
-    struct store *part = store_create(options->traces.memory_bytes, NULL);
-    if (!part)
-        return cli_error("out of memory");
-    const weft_status status = cut_store(part, *store, &cut, &err);
-    const bool lost_all_slices = store_rows(*store, TABLE_SLICE) && !store_rows(part, TABLE_SLICE);
-    store_destroy(*store);
-    *store = part;
-    if (status != WEFT_OK)
-        return cli_fail(&err);
-    if (!has_events(part))
-        return cli_error("the cut keeps nothing: check its names, and that --start and --end count from the "
-                         "trace's start");
-    if (lost_all_slices)
-        cli_warn("the cut keeps no slices");
-    return EXIT_DONE;
+    return cutting_apply(help.name, &cutting, options->traces.memory_bytes, store);
 }
 
 static weft_status write_parquet(const struct options *options, const struct store *store, weft_error *err) {
@@ -202,11 +161,8 @@ int convert_command(int argc, char **argv) {
     const struct flag flags[] = {
         {"output", 'o', FLAG_TEXT, &options.output, "OUT", "the file to write, or - for standard output"},
         {"to", 0, FLAG_CHOICE, &options.target, TARGET_NAMES, "the format, whatever OUT's ending"},
-        WINDOW_FLAGS(&options.window),
-        {"clip", 0, FLAG_SWITCH, &options.cut.clip, NULL,
-         "trim slices to those times, rather than keep them whole"},
+        CUTTING_FLAGS(&options.cutting),
         {"tag", 0, FLAG_LIST, &options.tags, "KEY=VALUE", "for Parquet: a row of the dataset `tag`"},
-        FILTER_FLAGS(&options.cut.filter),
         TRACE_FLAGS(&options.traces),
         {0}};
     int status;
