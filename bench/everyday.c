@@ -92,6 +92,9 @@ int main(void) {
                 "for table in slice args thread track; do '%s' '%s' \"create table $table as from "
                 "'%s/$table/*/*.parquet'\" || exit; done",
                 duckdb, databases.duckdb_file, folder);
+    bench_command(1, (const char *[]){duckdb, databases.duckdb_file,
+                                      "create table thread_track as from track where type = 'thread_track'",
+                                      NULL});
     compare(databases);
     bench_command(1, clean_up);
     return bench_finish();

@@ -186,6 +186,25 @@ weft_status sql_status(struct sql_connection *connection, int code, weft_error *
                      sqlite3_errmsg(connection->sqlite));
 }
 
+int sql_begin_change(struct sql_connection *connection) {
+    return sqlite3_exec(connection->sqlite, "savepoint weft", NULL, NULL, NULL);
+}
+
+int sql_end_change(struct sql_connection *connection, int code) {
+    if (code == SQLITE_OK)
+        code = sqlite3_exec(connection->sqlite, "release weft", NULL, NULL, NULL);
+    if (code == SQLITE_OK)
+        return code;
+    weft_error cause;
+    const weft_status status = sql_status(connection, code, &cause);
+    /* An interrupt must not stop this. It fails if SQLite has already rolled back, as it does after one. */
+    sqlite3_progress_handler(connection->sqlite, 0, NULL, NULL);
+    sqlite3_exec(connection->sqlite, "rollback to weft; release weft", NULL, NULL, NULL);
+    sqlite3_progress_handler(connection->sqlite, STEPS_BETWEEN_POLLS, on_progress, connection);
+    connection->error = cause;
+    return sql_result(connection, status);
+}
+
 struct value sql_value(sqlite3_value *value) {
     switch (sqlite3_value_type(value)) {
     case SQLITE_NULL:

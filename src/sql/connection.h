@@ -62,6 +62,11 @@ int sql_give_up(struct sql_connection *connection);
 /* For a function, whose user data is the connection: makes the call fail. */
 void sql_fail_call(sqlite3_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* What runs between these two takes effect as a whole, or not at all unless `code` is SQLITE_OK. They return
+ * SQLite's code, and the second keeps the cause of a failure for sql_status. */
+int sql_begin_change(struct sql_connection *connection);
+int sql_end_change(struct sql_connection *connection, int code);
+
 /* Turns the code that a SQLite call returned into a status, and fills err. */
 weft_status sql_status(struct sql_connection *connection, int code, weft_error *err);
 

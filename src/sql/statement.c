@@ -1,5 +1,7 @@
 #include "sql/statement.h"
 
+#include "sql/executor/create_table.h"
+
 const char *statement_skip_blanks(const char *sql) {
     struct token token = token_scan(sql);
     while (token.kind == TOKEN_END && token.text.length)
@@ -44,7 +46,7 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
             token_range_has(whole, "left right full");
         statement->keeps_tables = token_is_any(whole.first, "select values explain include") ||
                                   (token_is(whole.first, "create") && !token_is(whole.first->after, "or"));
-        status = dialect_translate(whole, &is_script, &statement->script, err);
+        status = dialect_translate(connection, whole, &is_script, &statement->script, err);
     }
     vec_free(&tokens);
     if (status == WEFT_OK && !is_script)
@@ -72,7 +74,7 @@ static void choose_runner(struct sql_statement *statement, bool takes_listing) {
         else
             statement->answer = executor_answer(statement->connection, request, &statement->account);
     }
-    statement->state = statement->answer ? STATEMENT_ANSWERED : STATEMENT_STEPPING;
+    statement->state = statement->answer ? STATEMENT_ANSWERED : STATEMENT_CHOSEN;
 }
 
 struct exec_answer *statement_take_vectors(struct sql_statement *statement) {
@@ -83,11 +85,35 @@ struct exec_answer *statement_take_vectors(struct sql_statement *statement) {
     return statement->answer;
 }
 
+static int take_first_step(struct sql_statement *statement) {
+    struct sql_connection *connection = statement->connection;
+    const char *sql = sqlite3_sql(statement->prepared);
+    const struct token verb = token_scan(sql);
+    const struct token object = token_scan(verb.text.data + verb.text.length);
+    const struct token after_temp = token_scan(object.text.data + object.text.length);
+    const bool drops = token_is(&verb, "drop");
+    const bool makes_view = token_is(&verb, "create") &&
+                            token_is(token_is_any(&object, "temp temporary") ? &after_temp : &object, "view");
+    int code = SQLITE_OK;
+    if (token_is(&verb, "create") &&
+        executor_create_table(connection, sql, false, &statement->account, &code))
+        return code == SQLITE_OK ? SQLITE_DONE : code;
+    if (!drops && !makes_view && (code = executor_write_deferred(connection)) != SQLITE_OK)
+        return code;
+    statement->state = STATEMENT_STEPPING;
+    code = sqlite3_step(statement->prepared);
+    if (drops && code == SQLITE_DONE)
+        executor_forget_dropped(connection);
+    return code;
+}
+
 static int next_row(struct sql_statement *statement) {
     if (statement->state == STATEMENT_NEW)
         choose_runner(statement, false);
     if (sql_stopped(statement->connection))
         return SQLITE_INTERRUPT;
+    if (statement->state == STATEMENT_CHOSEN)
+        return take_first_step(statement);
     if (statement->state == STATEMENT_STEPPING)
         return sqlite3_step(statement->prepared);
     if (statement->is_echoed)
@@ -113,7 +139,7 @@ weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_
         status = sql_status(connection, code, err);
         *has_row = status == WEFT_OK && code == SQLITE_ROW;
     } else {
-        status = dialect_run(connection, &statement->script, err);
+        status = dialect_run(connection, &statement->script, &statement->account, err);
     }
     if (!statement->keeps_tables || status != WEFT_OK) /* A failure can roll a transaction back. */
         executor_forget_tables(connection);
@@ -185,6 +211,7 @@ sqlite3_value *statement_cell(struct sql_statement *statement, int column) {
 void statement_close(struct sql_statement *statement) {
     sqlite3_finalize(statement->prepared);
     buffer_free(&statement->script.sql);
+    buffer_free(&statement->script.creation);
     sqlite3_finalize(statement->echo);
     exec_answer_close(statement->answer);
     buffer_free(&statement->account);

@@ -13,6 +13,7 @@ struct sql_statement {
     bool keeps_tables; /* It changes no table that is already there. */
     enum {
         STATEMENT_NEW,
+        STATEMENT_CHOSEN, /* The executor gave no rows, and SQLite has not begun. */
         STATEMENT_STEPPING,
         STATEMENT_ANSWERED,
         STATEMENT_ENDED

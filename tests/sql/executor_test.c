@@ -310,11 +310,65 @@ static void changes_to_a_table_are_seen(void **state) {
     close_ways(&ways);
 }
 
+/* The executor keeps a new table's rows from SQLite for as long as it can. Whatever comes next must find
+ * them. */
+static void a_table_made_on_the_columns_is_whole(void **state) {
+    (void)state;
+    static const char *const sequels[] = {
+        "select count(*), sum(id), min(half), max(label) from t",
+        "select * from t where id < 9",
+        "select rowid, id, typeof(half), typeof(size) from t where random() is not null",
+        "select name, type from pragma_table_info('t')",
+        "select count(*) from t where size = '5' or label = 5",
+        "begin; delete from t; rollback; select count(*) from t where random() is not null",
+        "insert into t(id) values (-1); select count(*), min(id) from t",
+        "alter table t rename to u; select count(*) from u",
+        "drop table t; create table t(id); select count(*) from t",
+        "create or replace perfetto table t as select id from t where id % 2; select count(*), max(rowid) "
+        "from t",
+        "create temp table t as select id from slice where id % 3 = 0; drop table t; select max(rowid) from "
+        "t",
+        "create view v as select ts, dur from t where dur > 0; create view w as select 0 ts, 900 dur; create "
+        "virtual "
+        "table j using span_join(v, w); create or replace perfetto table t as select * from t where id % 2; "
+        "select "
+        "count(*) from j, thread",
+        "create index i on t(id); select label from t where id = 7",
+    };
+    for (size_t i = 0; i < COUNT_OF(sequels); i++) {
+        struct ways ways = open_ways(sample_store(27, 100, 0));
+        prepare_ways(
+            &ways, test_format("create %s table t as select id, ts, dur, s.dur, name label, dur / 2.0 half, "
+                               "cast(depth as real), extract_arg(arg_set_id, 'size') size from slice s",
+                               i % 2 ? "perfetto" : ""));
+        compare_ways(&ways, sequels[i]);
+        close_ways(&ways);
+    }
+}
+
+static void indexes_on_the_trace_are_accepted(void **state) {
+    weft_db *db = *state = sample_connect(sample_store(28, 100, 0), 0);
+    const char *rows = sample_rows(db, "select count(*) from slice where name = 'read'");
+    sample_rows(
+        db, "create index by_name on slice(name, ts desc); create unique index by_end on \"SLICE\"(end_ts) "
+            "where dur > 0; create index if not exists by_name on args(key); create index n on "
+            "slice_summary(name)");
+    assert_string_equal(sample_rows(db, "select count(*) from slice where name = 'read'"), rows);
+    assert_contains(sample_failure(db, "create index by_name on slice(ts)"), "already exists");
+    assert_contains(sample_failure(db, "create index other on slice(absent)"), "no such column: absent");
+    assert_contains(sample_failure(db, "create index other on absent(ts)"), "no such table");
+    sample_rows(db, "drop index by_name; create index by_name on sched(utid)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(queries_on_one_table_agree),      cmocka_unit_test(joins_and_subqueries_agree),
-        cmocka_unit_test(few_rows_joined_with_many_agree), cmocka_unit_test(several_threads_agree),
+        cmocka_unit_test(queries_on_one_table_agree),
+        cmocka_unit_test(joins_and_subqueries_agree),
+        cmocka_unit_test(few_rows_joined_with_many_agree),
+        cmocka_unit_test(several_threads_agree),
         cmocka_unit_test(changes_to_a_table_are_seen),
+        cmocka_unit_test(a_table_made_on_the_columns_is_whole),
+        cmocka_unit_test_teardown(indexes_on_the_trace_are_accepted, sample_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,8 @@
 #include "sql/dialect/dialect.h"
 
+#include "sql/dialect/indexes.h"
+#include "sql/executor/create_table.h"
+
 #define STAGED_TABLE "weft_replacement"
 #define VIEW "create temp view if not exists "
 #define SLICE_CONTEXT "id, ts, dur, category, name, track_id, track_name, "
@@ -30,7 +33,7 @@ static weft_status include_module(struct text name, struct dialect_script *scrip
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         if (text_equal(name, text_of(modules[i].name))) {
             buffer_add_string(&script->sql, modules[i].sql);
-            script->trusted = true;
+            script->trusted = script->needs_no_rows = true;
             return WEFT_OK;
         }
     }
@@ -41,7 +44,6 @@ static weft_status include_module(struct text name, struct dialect_script *scrip
 /* `kind` is TABLE or VIEW, followed by: name [(column type, ...)] AS select. The types are only comments. */
 static weft_status create(const struct token *kind, const struct token *end, bool replaces,
                           struct dialect_script *script, weft_error *err) {
-    struct buffer *sql = &script->sql;
     const struct token *name = kind->after;
     const struct token *columns = token_is(name->after, "(") ? name->after : NULL;
     const struct token *as = (columns ? columns : name)->after;
@@ -50,13 +52,8 @@ static weft_status create(const struct token *kind, const struct token *end, boo
     /* The query may read the table that it replaces, so that one stays until the new one is filled. */
     const bool is_staged = script->renames = replaces && token_is(kind, "table");
     const int length = (int)name->text.length;
-    if (replaces && !is_staged)
-        buffer_printf(sql, "drop view if exists %.*s;", length, name->text.data);
-    if (is_staged)
-        buffer_add_string(sql, "create table " STAGED_TABLE " as ");
-    else
-        buffer_printf(sql, "create %.*s %.*s as ", (int)kind->text.length, kind->text.data, length,
-                      name->text.data);
+    struct buffer select = {0};
+    struct buffer *sql = &select;
     const char *separator = "select ";
     struct token_range column;
     for (struct token_range list = token_range_inside(columns ? columns : as);
@@ -67,6 +64,20 @@ static weft_status create(const struct token *kind, const struct token *end, boo
     buffer_add_string(sql, columns ? " from (" : "");
     buffer_add_text(sql, token_range_text((struct token_range){as->after, end}));
     buffer_add_string(sql, columns ? ");" : ";");
+    if (token_is(kind, "table"))
+        buffer_printf(&script->creation, "create table %.*s as %s", length, name->text.data,
+                      buffer_string(&select));
+    script->needs_no_rows = token_is(kind, "view");
+    sql = &script->sql;
+    if (replaces && !is_staged)
+        buffer_printf(sql, "drop view if exists %.*s;", length, name->text.data);
+    if (is_staged)
+        buffer_printf(sql, "create table " STAGED_TABLE " as %s", buffer_string(&select));
+    else
+        buffer_printf(sql, "create %.*s %.*s as %s", (int)kind->text.length, kind->text.data, length,
+                      name->text.data, buffer_string(&select));
+    sql->failed |= select.failed;
+    buffer_free(&select);
     if (is_staged)
         buffer_printf(sql, "drop table if exists %.*s; alter table " STAGED_TABLE " rename to %.*s;", length,
                       name->text.data, length, name->text.data);
@@ -82,8 +93,8 @@ static const struct token *find_macro_call(struct token_range statement) {
     return NULL;
 }
 
-weft_status dialect_translate(struct token_range statement, bool *is_ours, struct dialect_script *script,
-                              weft_error *err) {
+weft_status dialect_translate(struct sql_connection *connection, struct token_range statement, bool *is_ours,
+                              struct dialect_script *script, weft_error *err) {
     const struct token *verb = statement.first;
     const bool replaces =
         token_is(verb, "create") && token_is(verb->after, "or") && token_is(verb->after->after, "replace");
@@ -91,8 +102,10 @@ weft_status dialect_translate(struct token_range statement, bool *is_ours, struc
     const struct token *kind = perfetto->after;
     const struct token *macro = find_macro_call(statement);
     *is_ours = macro || (token_is_any(verb, "include create drop") && token_is(perfetto, "perfetto"));
-    if (!*is_ours)
+    if (!*is_ours) {
+        *is_ours = script->needs_no_rows = indexes_translate(connection, statement, &script->sql);
         return WEFT_OK;
+    }
     if (macro)
         return refuse(err, "Weft does not have Perfetto's macros, such as ", macro->text, "!");
     if (token_is(verb, "include") && token_is(kind, "module"))
@@ -104,27 +117,28 @@ weft_status dialect_translate(struct token_range statement, bool *is_ours, struc
                   "; it has CREATE PERFETTO TABLE, CREATE PERFETTO VIEW and INCLUDE PERFETTO MODULE");
 }
 
-weft_status dialect_run(struct sql_connection *connection, struct dialect_script *script, weft_error *err) {
-    if (script->sql.failed)
-        return error_nomem(err);
+static int run_in_sqlite(struct sql_connection *connection, struct dialect_script *script) {
     sqlite3 *sqlite = connection->sqlite;
-    connection->trusted = script->trusted;
     /* Otherwise a rename fails while a view names the table that has just been dropped. */
     int was_legacy = 0;
     sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, -1, &was_legacy);
     sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy || script->renames, NULL);
-    weft_status status =
-        sql_status(connection, sqlite3_exec(sqlite, "savepoint weft", NULL, NULL, NULL), err);
-    if (status == WEFT_OK) {
-        status =
-            sql_status(connection, sqlite3_exec(sqlite, buffer_string(&script->sql), NULL, NULL, NULL), err);
-        /* The rollback fails if SQLite has already made it, as it does after an interrupt. */
-        const int code = sqlite3_exec(
-            sqlite, status == WEFT_OK ? "release weft" : "rollback to weft; release weft", NULL, NULL, NULL);
-        if (status == WEFT_OK)
-            status = sql_status(connection, code, err);
-    }
+    int code = script->needs_no_rows ? SQLITE_OK : executor_write_deferred(connection);
+    if (code == SQLITE_OK && (code = sql_begin_change(connection)) == SQLITE_OK)
+        code =
+            sql_end_change(connection, sqlite3_exec(sqlite, buffer_string(&script->sql), NULL, NULL, NULL));
     sqlite3_db_config(sqlite, SQLITE_DBCONFIG_LEGACY_ALTER_TABLE, was_legacy, NULL);
+    return code;
+}
+
+weft_status dialect_run(struct sql_connection *connection, struct dialect_script *script,
+                        struct buffer *account, weft_error *err) {
+    if (script->sql.failed || script->creation.failed)
+        return error_nomem(err);
+    connection->trusted = script->trusted;
+    int code;
+    if (!executor_create_table(connection, buffer_string(&script->creation), script->renames, account, &code))
+        code = run_in_sqlite(connection, script);
     connection->trusted = false;
-    return status;
+    return sql_status(connection, code, err);
 }

@@ -5,19 +5,10 @@
 #include "sql/executor/evaluate/evaluate.h"
 #include "sql/executor/run.h"
 #include "sql/executor/source_scan.h"
+#include "sql/executor/state.h"
 
 /* The copies are dropped with the pool once that has more texts than this, and than they have rows. */
 #define FEW_TEXTS (1U << 16)
-
-/* What lasts from one statement of a connection to the next. */
-struct executor {
-    struct exec_pool pool;
-    struct table_copies copies;
-    bool are_copies_stale;
-    int changes; /* SQLite's count of changed rows, when the copies were last known to be right. */
-    bool is_running;
-    int open_answers;
-};
 
 struct exec_answer {
     struct executor *executor;
@@ -37,7 +28,7 @@ struct exec_answer {
 
 static void destroy_executor(void *context) {
     struct executor *executor = context;
-    table_copies_clear(&executor->copies);
+    table_copies_free(&executor->copies);
     pool_clear(&executor->pool);
     mem_free(executor);
 }
@@ -54,18 +45,17 @@ void executor_forget_tables(struct sql_connection *connection) {
     connection->executor->are_copies_stale = true;
 }
 
-static void drop_what_is_stale(struct executor *executor, sqlite3 *sqlite) {
+static void drop_what_is_stale(struct executor *executor) {
     uint64_t cells = 0;
     for (size_t i = 0; i < executor->copies.tables.count; i++)
         cells += (uint64_t)executor->copies.tables.items[i].rows *
                  (uint64_t)executor->copies.tables.items[i].column_count;
-    if (executor->are_copies_stale || executor->changes != sqlite3_total_changes(sqlite) ||
-        atomic_load(&executor->pool.failed) || atomic_load(&executor->pool.count) > FEW_TEXTS + cells)
-        table_copies_clear(&executor->copies);
+    if (executor->are_copies_stale || atomic_load(&executor->pool.count) > FEW_TEXTS + cells)
+        table_copies_forget(&executor->copies);
     if (!executor->copies.tables.count && !executor->open_answers)
         pool_clear(&executor->pool);
     executor->are_copies_stale = false;
-    executor->changes = sqlite3_total_changes(sqlite);
+    atomic_store(&executor->pool.failed, false); /* Only the statement that failed had the wrong id. */
 }
 
 /* ---- What SQLite does as well or better ---- */
@@ -95,7 +85,8 @@ static bool table_does_all(struct exec_context *context, const struct exec_query
     return does_all;
 }
 
-static bool is_worth_running(struct exec_context *context, const struct exec_query *query) {
+static bool is_worth_running(struct exec_context *context, const struct exec_query *query,
+                             bool takes_listing) {
     const struct exec_source *only = NULL;
     int tables = 0;
     for (int i = 0; i < context->sources.count; i++)
@@ -103,8 +94,13 @@ static bool is_worth_running(struct exec_context *context, const struct exec_que
             only = context->sources.items[i];
     if (!tables)
         return exec_give_up(context, "it reads no table");
-    if (tables == 1 && only->kind == SOURCE_SQLITE &&
-        (only->table.is_virtual || only->table.has_index || is_listing(query)))
+    if (tables > 1 || only->kind == SOURCE_RELATION)
+        return true;
+    const struct table_copy *copy =
+        table_copies_find(&context->connection->executor->copies, only->table.schema, only->table.name.data);
+    const bool searches = only->table.has_index && query->where.count;
+    if (!(copy && copy->is_deferred) &&
+        (only->table.is_virtual || searches || (is_listing(query) && !takes_listing)))
         return exec_give_up(context, "it reads one table, which SQLite holds");
     return true;
 }
@@ -141,7 +137,7 @@ static bool run(struct exec_answer *answer, struct exec_request request) {
     const struct exec_query *query = answer->query = bind_statement(context, request.sql);
     if (query && query->outputs.count != request.columns)
         return exec_give_up(context, "its tables have changed");
-    return query && is_worth_running(context, query) &&
+    return query && is_worth_running(context, query, request.takes_listing) &&
            run_prepare(context, &answer->executor->copies, query) &&
            (request.takes_listing || has_work_for_columns(context, query)) &&
            run_rows(context, query, !request.takes_listing, &answer->rows) && hold_outputs(answer);
@@ -187,7 +183,7 @@ struct exec_answer *executor_answer(struct sql_connection *connection, struct ex
         buffer_add_string(account, "in SQLite");
         return NULL;
     }
-    drop_what_is_stale(executor, connection->sqlite);
+    drop_what_is_stale(executor);
     answer->executor = executor;
     answer->worker.context = &answer->context;
     exec_context_init(&answer->context, connection, &executor->pool);
@@ -238,6 +234,10 @@ int exec_answer_next(struct exec_answer *answer, uint32_t *count) {
                 exec_evaluate(&answer->worker, answer->query->outputs.items[i], &answer->batch);
     }
     return exec_goes_on(&answer->context) ? SQLITE_OK : sql_give_up(answer->context.connection);
+}
+
+uint32_t exec_answer_rows(const struct exec_answer *answer) {
+    return answer->rows.count;
 }
 
 const struct exec_vector *exec_answer_vector(const struct exec_answer *answer, int column) {

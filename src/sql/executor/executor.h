@@ -59,6 +59,7 @@ struct exec_answer *executor_answer(struct sql_connection *connection, struct ex
                                     struct buffer *account);
 void exec_answer_close(struct exec_answer *answer);
 
+uint32_t exec_answer_rows(const struct exec_answer *answer);
 /* Moves on to the next rows, at most VECTOR_ROWS, and sets *count to how many; to 0 after the last. Returns
  * SQLite's code. */
 int exec_answer_next(struct exec_answer *answer, uint32_t *count);
