@@ -98,3 +98,11 @@ int64_t filter_overlap(const struct slice_filter *filter, int64_t ts, int64_t en
         return -1;
     return time_between(MAX(ts, filter->start_ts), MIN(end_ts, filter->end_ts));
 }
+
+bool filter_matches_any(struct text text, const char *const *patterns, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (filter_pattern_matches(text_of(patterns[i]), text))
+            return true;
+    }
+    return false;
+}

@@ -45,5 +45,6 @@ int64_t filter_overlap(const struct slice_filter *filter, int64_t ts, int64_t en
 
 /* Whether the text fits a pattern with * and ?. */
 bool filter_pattern_matches(struct text pattern, struct text text);
+bool filter_matches_any(struct text text, const char *const *patterns, size_t count);
 
 #endif

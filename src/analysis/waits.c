@@ -54,14 +54,6 @@ uint32_t wait_site_owner(const struct store *store, uint32_t sample, const struc
     return NO_ROW;
 }
 
-static bool matches_any(struct text call, const char *const *patterns, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (filter_pattern_matches(text_of(patterns[i]), call))
-            return true;
-    }
-    return false;
-}
-
 enum wait_class wait_site_class(const struct wait_site *site) {
     static const char *const endings[] = {"wait4", "waitid", "*pthread_*join*", "std::thread::join*",
                                           "vfork", "clone*"};
@@ -78,8 +70,10 @@ enum wait_class wait_site_class(const struct wait_site *site) {
                                          "syscall",
                                          "restart_syscall",
                                          "std::condition_variable*"};
-    if (text_equal(site->object_kind, TEXT("thread")) || matches_any(site->call, endings, COUNT_OF(endings)))
+    if (text_equal(site->object_kind, TEXT("thread")) ||
+        filter_matches_any(site->call, endings, COUNT_OF(endings)))
         return WAIT_IDLE;
-    return site->owner_tid == CELL_NULL && matches_any(site->call, sleeps, COUNT_OF(sleeps)) ? WAIT_ASLEEP
-                                                                                             : WAIT_HELD_UP;
+    return site->owner_tid == CELL_NULL && filter_matches_any(site->call, sleeps, COUNT_OF(sleeps))
+               ? WAIT_ASLEEP
+               : WAIT_HELD_UP;
 }

@@ -45,6 +45,7 @@ struct process {
     int64_t start_ts, end_ts; /* CELL_NULL when unknown. */
     uint32_t name, parent_upid, file;
     uint32_t cmdline;    /* A string id: the arguments, with spaces between them. */
+    uint32_t labels;     /* A string id: what tells it from others of its name, such as "GPU 0". */
     int64_t exit_status; /* As a shell gives it: 128 + N after signal N. CELL_NULL when unknown. */
     int64_t uid;         /* CELL_NULL when unknown. */
 };

@@ -162,6 +162,7 @@ void threads_finish(struct model *model) {
             [PROCESS_END_TS] = time_cell(model, process->file, process->end_ts),
             [PROCESS_FILE_ID] = cell_of_row(process->file),
             [PROCESS_CMDLINE] = process->cmdline,
+            [PROCESS_LABELS] = process->labels,
             [PROCESS_EXIT_STATUS] = process->exit_status,
             [PROCESS_UID] = process->uid,
         };

@@ -120,30 +120,33 @@ struct phrase phrase_for_shell(struct text text) {
     return needs_quotes ? phrase_format("'%s'", inner.text) : plain;
 }
 
-/* A long C++ name first loses its lists. Paths differ at their ends, so what is still long loses its middle.
+struct phrase phrase_cut(struct text text, size_t head, size_t tail_bytes) {
+    struct buffer buffer = LOCAL_BUFFER;
+    if (text.length > head + 3 + tail_bytes) {
+        size_t tail = text.length - tail_bytes;
+        while (head && continues_character(text.data[head]))
+            head--;
+        while (tail < text.length && continues_character(text.data[tail]))
+            tail++;
+        buffer_add_printable(&buffer, (struct text){text.data, head});
+        buffer_add_string(&buffer, "...");
+        text = (struct text){text.data + tail, text.length - tail};
+    }
+    buffer_add_printable(&buffer, text);
+    return words_of_buffer(&buffer);
+}
+
+/* A long C++ name first loses its lists. What is still long loses its middle, and a path most of its start.
  */
 struct phrase phrase_name(struct text name) {
     if (!name.length)
         return phrase_format("(unnamed)");
-    struct buffer buffer = LOCAL_BUFFER;
     char shortened[CXX_NAME_BYTES];
     if (name.length > NAME_BYTES)
         name = cxx_name_shorten(name, NAME_BYTES, shortened);
-    if (name.length > NAME_BYTES) {
-        const bool is_path = memchr(name.data, '/', name.length) && !memchr(name.data, ' ', name.length);
-        const size_t tail_bytes = is_path ? PATH_TAIL_BYTES : NAME_TAIL_BYTES;
-        size_t head = NAME_BYTES - tail_bytes - 3;
-        size_t tail = name.length - tail_bytes;
-        while (head && continues_character(name.data[head]))
-            head--;
-        while (tail < name.length && continues_character(name.data[tail]))
-            tail++;
-        buffer_add_printable(&buffer, (struct text){name.data, head});
-        buffer_add_string(&buffer, "...");
-        name = (struct text){name.data + tail, name.length - tail};
-    }
-    buffer_add_printable(&buffer, name);
-    return words_of_buffer(&buffer);
+    const bool is_path = memchr(name.data, '/', name.length) && !memchr(name.data, ' ', name.length);
+    const size_t tail_bytes = is_path ? PATH_TAIL_BYTES : NAME_TAIL_BYTES;
+    return phrase_cut(name, NAME_BYTES - tail_bytes - 3, tail_bytes);
 }
 
 struct phrase phrase_label(const struct store *store, uint32_t label) {
@@ -216,6 +219,10 @@ struct phrase phrase_process(struct text name) {
 /* " of server", where there are several processes besides the idle one and the name says something new. */
 static struct phrase of_process(const struct store *store, uint32_t upid, struct text known_name) {
     const struct text name = store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
+    const struct text labels = store_text(store, TABLE_PROCESS, PROCESS_LABELS, upid);
+    if (text_starts_with(labels,
+                         TEXT("GPU"))) /* Such a process has the name of the program that uses the device. */
+        return phrase_format(" of %s", phrase_process(labels).text);
     if (upid == NO_ROW || store_rows(store, TABLE_PROCESS) <= 2 || !name.length ||
         (known_name.data && strstr(known_name.data, phrase_process(name).text)))
         return (struct phrase){""};

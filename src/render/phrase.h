@@ -25,6 +25,8 @@ struct phrase phrase_moment(const struct store *store, int64_t ts);
 struct phrase phrase_text(struct text text);
 /* The same, quoted if a shell needs that. */
 struct phrase phrase_for_shell(struct text text);
+/* The same, but if it is long only that many bytes of its start and of its end: at most 200 together. */
+struct phrase phrase_cut(struct text text, size_t head, size_t tail_bytes);
 /* The same, but short, and never empty. */
 struct phrase phrase_name(struct text name);
 struct phrase phrase_label(const struct store *store, uint32_t label);

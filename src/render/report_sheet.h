@@ -34,6 +34,11 @@ static inline struct phrase sheet_label(const struct sheet *sheet, uint32_t labe
 
 /* report_crash.c */
 void sheet_add_crashes(const struct sheet *sheet);
+/* report_build.c. `steps` is how many to list if the trace has nothing else. */
+void sheet_add_build(const struct sheet *sheet, size_t steps);
+/* report_gpus.c */
+void sheet_add_gpu_overview(const struct sheet *sheet);
+void sheet_add_gpus(const struct sheet *sheet);
 /* report_leads.c */
 void sheet_add_leads(const struct sheet *sheet);
 /* report_profile.c. `functions` is how many of those to list. */

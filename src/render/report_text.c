@@ -346,6 +346,7 @@ void report_add_headline(struct document *document, const struct store *store, c
     add_endings(&sheet);
     sheet_add_crashes(&sheet);
     add_overview(&sheet);
+    sheet_add_gpu_overview(&sheet);
     sheet_add_leads(&sheet);
     if (report->ended_badly)
         add_positions(&sheet);
@@ -355,7 +356,14 @@ void report_add_headline(struct document *document, const struct store *store, c
 void report_add_findings(struct document *document, const struct store *store, const struct report *report,
                          size_t names, size_t top) {
     const struct sheet sheet = {document, store, report, top};
-    sheet_add_profile(&sheet, names);
+    if (report->build.by_build_tool)
+        sheet_add_build(&sheet, names);
+    if (report->build.of_slices_alone && !report->options.split_key)
+        return;
+    sheet_add_gpus(&sheet);
+    sheet_add_profile(&sheet, report->build.by_build_tool && report->build.steps.count ? MAX(top, 4) : names);
+    if (!report->build.by_build_tool)
+        sheet_add_build(&sheet, names);
     sheet_add_names(&sheet, report->profile.samples ? top : names);
     add_tails(&sheet);
     add_outliers(&sheet);
@@ -370,6 +378,8 @@ void report_add_findings(struct document *document, const struct store *store, c
 static void add_next_step(struct document *document, const struct store *store, const struct report *report,
                           const char *trace) {
     const struct phrase path = phrase_for_shell(text_of(trace));
+    if (report->build.of_slices_alone)
+        return;
     if (report->leads.count) {
         document_heading(document, "Next: weft why %s %" PRIu32, path.text,
                          report->leads.items[0].why.subject.slice);

@@ -1,5 +1,6 @@
 /* The answer to why as JSON, in the shape that docs/guides/why.md gives. */
 #include "analysis/callsites.h"
+#include "analysis/gpu/gpu.h"
 #include "render/json_parts.h"
 #include "render/why.h"
 
@@ -60,6 +61,19 @@ static void put_functions(struct buffer *out, const struct store *store, const s
     json_put_close(out, ']');
 }
 
+static void put_launch(struct buffer *out, const struct store *store, const struct why_launch *launch) {
+    if (!json_open_if(out, "launch", launch->call != NO_ROW))
+        return;
+    json_put_slice(out, "call", store, launch->call);
+    json_put_int(out, "queued_dur", launch->queued_dur);
+    json_put_int(out, "behind_dur", launch->behind_dur);
+    json_put_slice(out, "behind", store, launch->behind);
+    json_put_int(out, "idle_dur", launch->idle_dur);
+    json_put_slice(out, "idle_in", store,
+                   launch->idle_cause < GPU_IDLE_UNKNOWN ? launch->idle_cause : NO_ROW);
+    json_put_close(out, '}');
+}
+
 static void put_path(struct buffer *out, const struct why *why) {
     json_put_open(out, "path", '[');
     for (size_t i = 0; i < why->steps.count; i++) {
@@ -107,6 +121,7 @@ void why_render_json(const struct store *store, const struct why *why, struct bu
     json_put_text(out, "advice", text_of(why_advice(why)));
     json_put_slice(out, "trigger", store, why->trigger);
     json_put_slice(out, "suspect", store, why->suspect);
+    put_launch(out, store, &why->launch);
     put_causes(out, store, why);
     put_functions(out, store, why);
     json_put_open(out, "children", '[');

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/interval.h"
+#include "analysis/gpu/gpu.h"
 
 #define SHOWN_FUNCTIONS 6
 #define SHOWN_CHILDREN 5
@@ -78,19 +78,25 @@ static void add_parts(struct document *document, const struct store *store, cons
         {"outside slices, running or waiting", "in slices, running or waiting"}};
     const bool is_stretch = why->origin.slice == NO_ROW;
     int64_t assumed[WHY_PARTS] = {0};
+    int64_t gpu_dur = 0;
     for (size_t i = 0; i < why->causes.list.count; i++) {
         const struct why_cause *cause = &why->causes.list.items[i];
         if (cause->step.assumed && cause->step.part <= WHY_PART_CHILDREN)
             assumed[cause->step.part] += cause->dur;
+        if (cause->step.wait != NO_ROW && cause->first_wait.link == WHY_LINK_GPU)
+            gpu_dur += cause->dur;
     }
     document_heading(document, "Where its time went");
     document_table(document, "rrl", "Share|Time|Part");
     for (int part = 0; part < WHY_PARTS; part++) {
-        if (why->parts[part] > assumed[part] || (!why->unscheduled_dur && !is_stretch))
-            add_part(document, why, why->parts[part] - assumed[part], titles[is_stretch][part]);
+        const int64_t dur = why->parts[part] - (part == WHY_PART_BLOCKED ? gpu_dur : assumed[part]);
+        if (dur || (!why->unscheduled_dur && !is_stretch && why->launch.call == NO_ROW))
+            add_part(document, why, dur, titles[is_stretch][part]);
         if (assumed[part])
             add_part(document, why, assumed[part], titles[2 + is_stretch][part]);
     }
+    if (gpu_dur)
+        add_part(document, why, gpu_dur, "waiting for the GPU");
     document_table_end(document);
     const int64_t clock_dur = store_get(store, TABLE_SLICE, SLICE_THREAD_DUR, why->origin.slice);
     if (why->unscheduled_dur && clock_dur >= 0)
@@ -152,6 +158,35 @@ static void add_stretch(struct document *document, const struct store *store, co
                   phrase_moment(store, why->ts).text);
 }
 
+static void add_launch(struct document *document, const struct store *store,
+                       const struct why_launch *launch) {
+    document_link(document, "slice", launch->call);
+    document_line(document, "%s launched it in %s (slice %" PRIu32 "), which returned %s.",
+                  phrase_thread(store, store_get_row(store, TABLE_SLICE, SLICE_UTID, launch->call)).text,
+                  phrase_stack(store, launch->call, NO_ROW, 3).text, launch->call,
+                  launch->queued_dur
+                      ? phrase_format("%s before it began", phrase_duration(launch->queued_dur).text).text
+                      : "after it began");
+    document_link(document, "slice", launch->behind);
+    if (launch->behind != NO_ROW)
+        document_line(document,
+                      "For %s of that its stream ran earlier work, most of all %s (slice %" PRIu32 ").",
+                      phrase_duration(launch->behind_dur).text,
+                      phrase_stack(store, launch->behind, NO_ROW, 1).text, launch->behind);
+    if (launch->idle_dur <= launch->queued_dur)
+        return;
+    const bool in_slice = launch->idle_cause < GPU_IDLE_UNKNOWN;
+    document_link(document, "slice", in_slice ? launch->idle_cause : NO_ROW);
+    document_line(document, "The launch came late: the GPU had been idle for %s%s.",
+                  phrase_duration(launch->idle_dur).text,
+                  in_slice ? phrase_format(", and the thread spent %s of that in %s (slice %" PRIu32 ")",
+                                           phrase_duration(launch->idle_cause_dur).text,
+                                           phrase_stack(store, launch->idle_cause, NO_ROW, 1).text,
+                                           launch->idle_cause)
+                                 .text
+                           : "");
+}
+
 static void add_slice(struct document *document, const struct store *store, const struct why *why) {
     const struct why_place subject = why->subject;
     const bool unfinished = store_get(store, TABLE_SLICE, SLICE_DUR, subject.slice) < 0;
@@ -171,7 +206,9 @@ static void add_slice(struct document *document, const struct store *store, cons
                       "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
                       phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
                       place_name(store, why->origin).text);
-    if (why->trigger != NO_ROW) {
+    if (why->launch.call != NO_ROW) {
+        add_launch(document, store, &why->launch);
+    } else if (why->trigger != NO_ROW) {
         const int64_t gap = time_between(slice_interval(store, why->trigger).end_ts, why->ts);
         document_line(document, "A flow led to it from %s (slice %" PRIu32 "), which %s.",
                       phrase_stack(store, why->trigger, NO_ROW, 1).text, why->trigger,

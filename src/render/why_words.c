@@ -43,6 +43,7 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
     static const char *const formats[] = {[WHY_LINK_WAKE] = "blocked%s, woken by %s",
                                           [WHY_LINK_FLOW] = "waiting%s for a flow from %s",
                                           [WHY_LINK_QUEUE] = "queued%s for %s",
+                                          [WHY_LINK_GPU] = "waiting%s for %s",
                                           [WHY_LINK_JOIN] = "blocked%s, until the end of %s",
                                           [WHY_LINK_LOCK] = "blocked%s; the mutex was held by %s"};
     const struct why_wait *first = &cause->first_wait;
@@ -64,6 +65,10 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
 static struct phrase name_other_step(const struct store *store, const struct why_cause *cause) {
     const struct why_step *step = &cause->step;
     const uint32_t slice = step->place.slice;
+    if (cause->last_wait.link == WHY_LINK_GPU && cause->last_wait.hops == 1)
+        return phrase_format("waiting%s for the GPU, which ran %s",
+                             in_slice(store, cause, cause->first_wait.waiter.slice).text,
+                             phrase_stack(store, slice, NO_ROW, 1).text);
     const struct phrase chain = name_chain(store, cause);
     const struct phrase where = slice == NO_ROW
                                     ? (struct phrase){""}
@@ -118,7 +123,7 @@ const char *why_advice(const struct why *why) {
         return why->waits.count
                    ? NULL
                    : "This slice is on no thread, so only its children and flows can explain it.";
-    if (why->unscheduled_dur == why->dur)
+    if (why->unscheduled_dur == why->dur && why->parts[WHY_PART_BLOCKED] < why->dur - why->dur / 10)
         return "Without scheduler data, the trace cannot tell running from waiting for a CPU. `weft record "
                "--sched` does, "
                "and --system (as root) also tells who woke the thread.";
@@ -126,6 +131,7 @@ const char *why_advice(const struct why *why) {
         return "The trace does not tell what the thread waited for. Record with --waits for the call, with "
                "--system (as root) "
                "for the waker, or mark handoffs with flows.";
-    return why->unscheduled_dur > why->dur / 100 ? "The thread's state is unknown for part of this time."
-                                                 : NULL;
+    return why->unscheduled_dur > why->dur / 100 && why->unscheduled_dur < why->dur
+               ? "The thread's state is unknown for part of this time."
+               : NULL;
 }

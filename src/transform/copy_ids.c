@@ -137,6 +137,7 @@ uint32_t copy_process(struct store_copy *copy, int64_t upid) {
         process->start_ts = own_time(copy, copy_cell(copy, TABLE_PROCESS, PROCESS_START_TS, row));
         process->end_ts = own_time(copy, copy_cell(copy, TABLE_PROCESS, PROCESS_END_TS, row));
         process->cmdline = string_in(copy, TABLE_PROCESS, PROCESS_CMDLINE, row);
+        process->labels = string_in(copy, TABLE_PROCESS, PROCESS_LABELS, row);
         process->exit_status = copy_cell(copy, TABLE_PROCESS, PROCESS_EXIT_STATUS, row);
         process->uid = copy_cell(copy, TABLE_PROCESS, PROCESS_UID, row);
     }

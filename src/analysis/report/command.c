@@ -50,6 +50,9 @@ static bool sees_whole_cores(const struct store *store) {
 bool report_find_command(const struct report_maker *maker) {
     const struct store *store = maker->store;
     struct report *report = maker->report;
+    report->command_upid = NO_ROW;
+    for (uint32_t upid = store_rows(store, TABLE_PROCESS); upid-- > 1;)
+        report->command_upid = is_command(maker, upid) ? upid : report->command_upid;
     report->cores_partly_seen = !sees_whole_cores(store);
     if (report->cores_partly_seen || !store_rows(store, TABLE_SCHED) || !report->endings.count)
         return true;

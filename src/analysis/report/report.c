@@ -121,7 +121,7 @@ static bool find_losses(const struct report_maker *maker) {
 }
 
 /* Beside a recorded command, the rest of the system is left out unless the filter asks for it. */
-static bool find_profile(const struct report_maker *maker) {
+static bool find_samples_and_build(const struct report_maker *maker) {
     struct report *report = maker->report;
     struct slice_filter filter = *maker->filter;
     if (!filter.threads && !filter.processes && report->of_command.count)
@@ -129,7 +129,8 @@ static bool find_profile(const struct report_maker *maker) {
     report->sample_filter = filter;
     return report_profile_make(maker->store, &filter, text_of(report->options.kind), maker->top,
                                &report->profile) &&
-           report_waits_make(maker->store, &filter, &report->waits);
+           report_waits_make(maker->store, &filter, &report->waits) &&
+           report_build_make(maker->store, &filter, report->command_upid, &report->build);
 }
 
 weft_status report_make(struct store *store, const struct report_options *options, struct report *out,
@@ -148,9 +149,10 @@ weft_status report_make(struct store *store, const struct report_options *option
         out->time.end_ts = MAX(out->time.ts, out->time.end_ts);
     }
     const bool ok = report_find_endings(&maker) && report_find_command(&maker) &&
-                    report_find_crashes(&maker) && find_profile(&maker) && report_find_positions(&maker) &&
-                    report_find_cpu_use(&maker) && find_slices(&maker) && report_find_tasks(&maker) &&
-                    report_find_growths(&maker) && find_losses(&maker);
+                    report_find_crashes(&maker) && find_samples_and_build(&maker) &&
+                    report_find_positions(&maker) && report_find_cpu_use(&maker) && find_slices(&maker) &&
+                    report_find_tasks(&maker) && report_find_growths(&maker) && find_losses(&maker) &&
+                    report_gpus_make(store, filter, &out->gpus);
     return analysis_status(store, ok, err);
 }
 
@@ -183,4 +185,6 @@ void report_free(struct report *report) {
     report_profile_free(&report->profile);
     vec_free(&report->waits.sites);
     vec_free(&report->crashes);
+    report_gpus_free(&report->gpus);
+    report_build_free(&report->build);
 }

@@ -5,6 +5,8 @@
 #define ANALYSIS_REPORT_REPORT_H
 
 #include "analysis/cpu_time.h"
+#include "analysis/report/build.h"
+#include "analysis/report/gpus.h"
 #include "analysis/report/profile.h"
 #include "analysis/why/tail.h"
 #include "store/args.h"
@@ -148,11 +150,14 @@ struct report {
     /* Where the trace shows other processes beside a recorded command: for each upid, whether it is the
      * command's. */
     VEC(bool) of_command;
+    uint32_t command_upid; /* The recorded command, or NO_ROW. */
     VEC(struct report_lead) leads;
     VEC(struct report_tail) tails;
     struct slice_filter sample_filter;
     struct report_profile profile;
     struct report_waits waits;
+    struct report_gpus gpus;
+    struct report_build build;
     VEC(struct report_crash) crashes;
     VEC(struct report_cpu_wait) cpu_waits;
     VEC(uint32_t) losses; /* Rows of stats. */

@@ -29,6 +29,10 @@ struct tracer {
     bool failed; /* Or stopped. */
 };
 
+const struct gpu_trace *why_lookups_gpu(struct why_lookups *lookups) {
+    return lookups->gpu.store || gpu_trace_read(lookups->store, &lookups->gpu) ? &lookups->gpu : NULL;
+}
+
 /* Asked before each piece of a leg. */
 static bool goes_on(struct tracer *tracer) {
     tracer->failed |= stop_ask_at(tracer->lookups->stop, ++tracer->pieces);
@@ -63,8 +67,8 @@ static struct why_step step_of(enum why_state state) {
     return (struct why_step){.state = state, .ucpu = NO_ROW, .sample = NO_ROW};
 }
 
-static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece piece,
-                     struct why_step step) {
+static void append_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece piece,
+                        struct why_step step) {
     struct why *why = tracer->why;
     step.ts = piece.time.ts;
     step.dur = interval_length(piece.time);
@@ -78,13 +82,6 @@ static void add_step(struct tracer *tracer, const struct leg *leg, struct timeli
         last->dur += step.dur;
     else if (step.dur && !vec_push(&why->steps, step))
         tracer->failed = true;
-}
-
-static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
-                      struct why_step step) {
-    struct timeline_slice_walk walk = timeline_walk_slices(tracer->store, leg->track, time);
-    for (struct timeline_piece piece; goes_on(tracer) && timeline_next_piece(&walk, &piece);)
-        add_step(tracer, leg, piece, step);
 }
 
 /* The sample that covers most of a thread's sleep, or NO_ROW. One that only touches it is of another sleep.
@@ -123,6 +120,47 @@ static void add_wait(struct tracer *tracer, const struct leg *leg, struct interv
     const struct leg next = {time, waker.utid, waker.track, (uint32_t)why->waits.count, true};
     if (!vec_push(&why->waits, wait) || !vec_push(&tracer->legs, next))
         tracer->failed = true;
+}
+
+/* The operation is one step, with a wait of its own: nothing holds up a kernel once it runs. */
+static void add_gpu_wait(struct tracer *tracer, const struct leg *leg, struct interval time,
+                         const struct gpu_op *op) {
+    add_wait(tracer, leg, time, why_place_of(tracer->store, op->slice), WHY_LINK_GPU);
+    if (tracer->failed)
+        return;
+    const struct leg on_device = tracer->legs.items[--tracer->legs.count];
+    append_step(tracer, &on_device, (struct timeline_piece){time, op->slice}, step_of(WHY_WORKING));
+}
+
+/* In a call that waits for a GPU, the time in which the awaited operations ran goes to them. A thread that
+ * spins there is not working. */
+static void add_step(struct tracer *tracer, const struct leg *leg, struct timeline_piece piece,
+                     struct why_step step) {
+    if (piece.slice != NO_ROW && step.state != WHY_RUNNABLE &&
+        gpu_call_may_wait(tracer->store, piece.slice)) {
+        const struct gpu_trace *gpu = why_lookups_gpu(tracer->lookups);
+        const struct gpu_awaited awaited = gpu ? gpu_find_awaited(gpu, piece.slice) : (struct gpu_awaited){0};
+        const struct rows rows =
+            awaited.device ? gpu_ops_around(gpu, awaited.device, piece.time) : (struct rows){0};
+        tracer->failed |= !gpu;
+        for (uint32_t row = rows.first; row < rows.end && goes_on(tracer); row++) {
+            const struct gpu_op *op = &gpu->ops.items[row];
+            const struct interval time = interval_intersect(op->time, piece.time);
+            if (!interval_length(time) || !gpu_op_is_awaited(gpu, op, awaited, piece.slice))
+                continue;
+            append_step(tracer, leg, (struct timeline_piece){{piece.time.ts, time.ts}, piece.slice}, step);
+            add_gpu_wait(tracer, leg, time, op);
+            piece.time.ts = time.end_ts;
+        }
+    }
+    append_step(tracer, leg, piece, step);
+}
+
+static void add_steps(struct tracer *tracer, const struct leg *leg, struct interval time,
+                      struct why_step step) {
+    struct timeline_slice_walk walk = timeline_walk_slices(tracer->store, leg->track, time);
+    for (struct timeline_piece piece; goes_on(tracer) && timeline_next_piece(&walk, &piece);)
+        add_step(tracer, leg, piece, step);
 }
 
 /* Hands a sleep, which ends at end_ts, over to another thread. Returns false if that would close a circle. */
@@ -270,6 +308,7 @@ static int compare_steps(const void *left, const void *right) {
 }
 
 void why_lookups_free(struct why_lookups *lookups) {
+    gpu_trace_free(&lookups->gpu);
     map_free(&lookups->tracks.of_thread);
     map_free(&lookups->samples.series_of_thread);
     map_free(&lookups->owners);
@@ -306,6 +345,11 @@ bool why_trace_subject(struct why_lookups *lookups, struct why *why) {
     why->origin = why->subject;
     if (!trace_path(lookups, why))
         return false;
+    if (why->subject.slice != NO_ROW && gpu_is_op(lookups->store, why->subject.slice)) {
+        why->unscheduled_dur = 0; /* An operation of a GPU runs for as long as it lasts. */
+        for (size_t i = 0; i < why->steps.count; i++)
+            why->steps.items[i].assumed = false;
+    }
     if (why->subject.utid != NO_ROW || why->steps.count != 1 || why->waits.count ||
         why->steps.items[0].part != WHY_PART_OWN)
         return true;

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_WHY_PATH_H
 #define ANALYSIS_WHY_PATH_H
 
+#include "analysis/gpu/gpu.h"
 #include "analysis/samples.h"
 #include "analysis/why/why.h"
 
@@ -11,6 +12,7 @@ struct why_lookups {
     struct stop *stop;
     struct timeline_tracks tracks;
     struct sample_finder samples;
+    struct gpu_trace gpu; /* Without a store until it is needed. */
     struct map owners; /* From a waiting thread and the tid of a mutex's owner to that owner's utid plus 1. */
 };
 
@@ -18,6 +20,8 @@ static inline struct why_lookups why_lookups_for(const struct store *store, stru
     return (struct why_lookups){.store = store, .stop = stop, .tracks.store = store, .samples.store = store};
 }
 
+/* NULL if memory runs out. */
+const struct gpu_trace *why_lookups_gpu(struct why_lookups *lookups);
 void why_lookups_free(struct why_lookups *lookups);
 
 /* Given the subject, ts and dur, fills the origin, the steps, the waits and unscheduled_dur anew. False if

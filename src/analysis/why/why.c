@@ -8,7 +8,7 @@
 #include "analysis/why/causes.h"
 #include "analysis/why/coincidence.h"
 #include "analysis/why/handoff.h"
-#include "analysis/why/path.h"
+#include "analysis/why/launch.h"
 
 #define SPELLS_SEARCHED 1000
 
@@ -108,7 +108,7 @@ static weft_status explain(struct store *store, struct why_place subject, struct
     out->dur = interval_length(time);
     out->trigger = subject.slice == NO_ROW ? NO_ROW : handoff_trigger(store, subject.slice);
     const bool ok = why_trace_subject(&lookups, out) && find_causes(&lookups, out) && find_threads(out) &&
-                    find_children(store, stop, out);
+                    find_children(store, stop, out) && why_find_launch(&lookups, subject.slice, &out->launch);
     why_lookups_free(&lookups);
     if (stop_fired(stop))
         return stop_error(err);
@@ -158,6 +158,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    static const char *const names[] = {"wake", "flow", "queue", "join", "lock"};
+    static const char *const names[] = {"wake", "flow", "queue", "gpu", "join", "lock"};
     return names[link];
 }

@@ -31,6 +31,7 @@ enum why_link {
     WHY_LINK_WAKE,
     WHY_LINK_FLOW,
     WHY_LINK_QUEUE, /* The waiter is a span that ends as a thread takes it up. */
+    WHY_LINK_GPU,   /* The waiter is in a call that waits for an operation of a GPU. */
     WHY_LINK_JOIN,  /* A sample of the wait names the thread or the child that it waits to end. */
     WHY_LINK_LOCK   /* A sample of the wait names the mutex's owner. */
 };
@@ -104,7 +105,19 @@ struct why_child {
     uint32_t longest; /* A slice. */
 };
 
+/* For an operation of a GPU: why it began no earlier. */
+struct why_launch {
+    uint32_t call;       /* That launched it, or NO_ROW; the rest is set only if there is one. */
+    int64_t queued_dur;  /* From that call's return until it began. */
+    int64_t behind_dur;  /* For how much of that its stream ran earlier operations. */
+    uint32_t behind;     /* The longest of those, or NO_ROW. */
+    int64_t idle_dur;    /* For how long the device had been idle when it began. */
+    uint32_t idle_cause; /* As gpu_find_gap_cause gives it. */
+    int64_t idle_cause_dur;
+};
+
 struct why {
+    struct why_launch launch;
     struct why_place subject; /* Without a slice for a stretch of a thread. */
     /* Where the path starts. That is the subject; or, for one on no thread that neither children nor flows
      * explain, a thread's slice that begins and ends with it, if there is one; or for an app's start, its
@@ -142,8 +155,7 @@ weft_status why_find_thread(const struct store *store, const struct slice_filter
 /* Builds the table that why_find_slowest uses, if that has not been done. */
 weft_status why_index_slowest(struct store *store, weft_error *err);
 
-/* "working", "runnable", "blocked"; "own", "children", "runnable", "blocked"; "wake", "flow", "queue",
- * "join", "lock". */
+/* As JSON and SQL have them: the end of each constant's name, in lower case. */
 const char *why_state_name(enum why_state state);
 const char *why_part_name(enum why_part part);
 const char *why_link_name(enum why_link link);

@@ -246,8 +246,8 @@ static const struct arg *find_argument(const struct event_in_hand *reading, stru
 }
 
 /* The string id of args.name, or STRING_NONE. */
-static uint32_t name_argument(const struct event_in_hand *reading) {
-    const struct arg *arg = find_argument(reading, TEXT("args.name"));
+static uint32_t name_argument(const struct event_in_hand *reading, struct text key) {
+    const struct arg *arg = find_argument(reading, key);
     if (!arg || arg->type != ARG_INT)
         return arg && arg->type == ARG_STRING ? resolve(reading, arg->bits) : STRING_NONE;
     struct buffer *number = &reading->events->name;
@@ -273,7 +273,10 @@ static bool read_thread_state(const struct event_in_hand *reading) {
 static void read_metadata(const struct event_in_hand *reading) {
     const bool of_thread = text_equal(name_of(reading), TEXT("thread_name"));
     const bool of_process = text_equal(name_of(reading), TEXT("process_name"));
-    const uint32_t name = of_thread || of_process ? name_argument(reading) : STRING_NONE;
+    const bool of_labels = text_equal(name_of(reading), TEXT("process_labels"));
+    const uint32_t name = of_thread || of_process || of_labels
+                              ? name_argument(reading, of_labels ? TEXT("args.labels") : TEXT("args.name"))
+                              : STRING_NONE;
     if (name == STRING_NONE) {
         model_count(reading->model, STAT_json_metadata_ignored, 1);
         return;
@@ -284,7 +287,8 @@ static void read_metadata(const struct event_in_hand *reading) {
         thread_at(reading->model, utid)->name = name;
     } else {
         const uint32_t upid = process_of(reading);
-        process_at(reading->model, upid)->name = name;
+        struct process *process = process_at(reading->model, upid);
+        *(of_labels ? &process->labels : &process->name) = name;
     }
 }
 
