@@ -32,6 +32,8 @@ typedef struct weft_query weft_query;
 #define WEFT_DB_NO_FAST_PATH 2U
 /* For SQL from others: it can read the trace, and cannot create, change or attach anything. */
 #define WEFT_DB_SANDBOX 4U
+/* The traces show one run, so equal pids and tids in them are one process and one thread. */
+#define WEFT_DB_SAME_RUN 8U
 
 /* Called on any one thread at a time while a file is read. total_bytes is 0 when it is unknown. */
 typedef void weft_db_progress(void *context, const char *path, uint64_t done_bytes, uint64_t total_bytes);

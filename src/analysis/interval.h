@@ -76,10 +76,6 @@ static inline struct interval process_life(const struct store *store, uint32_t u
                          store_get(store, TABLE_PROCESS, PROCESS_END_TS, upid));
 }
 
-static inline uint32_t slice_parent(const struct store *store, uint32_t slice) {
-    return store_slice_parent(store, slice);
-}
-
 /* Whether `outer` is `inner` or one of its ancestors. */
 static inline bool slice_encloses(const struct store *store, uint32_t outer, uint32_t inner) {
     while (inner != NO_ROW && inner > outer)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/decimal.h"
+#include "transform/same_run.h"
 
 /* The trace that "TRACE=TIME" names by its path or its file name, or -1. */
 static int find_trace(struct text name, char *const *paths, int count) {
@@ -77,7 +78,8 @@ static int load(const struct traces *traces, char *const *paths, int count, cons
                 struct store **out) {
     const weft_db_opts opts = {.size = sizeof opts,
                                .max_store_bytes = traces->memory_bytes,
-                               .flags = traces->no_cache ? WEFT_DB_NO_CACHE : 0,
+                               .flags = (traces->no_cache ? WEFT_DB_NO_CACHE : 0) |
+                                        (traces->same_run ? WEFT_DB_SAME_RUN : 0),
                                .offsets_ns = offsets_ns,
                                .symbols_dir = traces->symbols_dir,
                                .progress = show_progress,
@@ -91,6 +93,11 @@ static int load(const struct traces *traces, char *const *paths, int count, cons
     if (not_cached.cause[0])
         cli_note("note: not kept in the cache: %s", error_describe(&not_cached, text));
     const int warnings = print_warnings(*out);
+    const uint32_t twin = traces->same_run ? NO_ROW : same_run_evidence(*out);
+    if (twin != NO_ROW)
+        cli_note("note: thread %" PRId64
+                 " is in two traces at the same time; if they show one run, add --same-run",
+                 store_get(*out, TABLE_THREAD, THREAD_TID, twin));
     if (store_check(*out, &err) != WEFT_OK)
         return cli_fail(&err);
     return warnings && traces->strict ? cli_error("there are warnings, and --strict was given") : EXIT_DONE;

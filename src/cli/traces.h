@@ -7,7 +7,7 @@
 
 /* Start it zeroed. */
 struct traces {
-    bool strict, no_cache;
+    bool strict, no_cache, same_run;
     uint64_t memory_bytes;
     struct flag_list offsets;
     const char *symbols_dir;
@@ -22,6 +22,8 @@ struct traces {
     {"offset", 0, FLAG_LIST, &(traces)->offsets, "[TRACE=]TIME",                                             \
      "shift that trace, or the next one named, by a time such as -1.5ms"},                                   \
     {"symbols", 0, FLAG_TEXT, &(traces)->symbols_dir, "DIR", "where binaries and debug files lie"},          \
+    {"same-run", 0, FLAG_SWITCH, &(traces)->same_run, NULL,                                                  \
+     "the traces show one run: join their equal pids and tids"},                                             \
     {"memory", 0, FLAG_SIZE, &(traces)->memory_bytes, "SIZE", "memory to use before spilling to disk"},      \
     {"no-cache", 0, FLAG_SWITCH, &(traces)->no_cache, NULL, "do not use the cache of large traces"}
 /* clang-format on */

@@ -44,13 +44,13 @@ struct store *cache_look_up(struct cache_visit *visit) {
         visit->problem = problem;
     visit->eligible = found == WEFT_OK &&
                       visit->source_bytes > visit->folder.threshold_bytes / COMPRESSION_ALLOWANCE &&
-                      cache_key_make(&visit->key, visit->paths, visit->count, visit->opts->offsets_ns);
+                      cache_key_make(&visit->key, visit->paths, visit->count, visit->opts);
     return visit->eligible ? use_entry(visit) : NULL;
 }
 
 static bool sources_are_unchanged(const struct cache_visit *visit) {
     struct cache_key key = {0};
-    const bool same = cache_key_make(&key, visit->paths, visit->count, visit->opts->offsets_ns) &&
+    const bool same = cache_key_make(&key, visit->paths, visit->count, visit->opts) &&
                       strcmp(key.name, visit->key.name) == 0;
     cache_key_free(&key);
     return same;

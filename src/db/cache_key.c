@@ -97,11 +97,12 @@ static bool add_file(struct buffer *state, const char *path, int64_t offset_ns, 
     return await_next_tick(info.st_ctim);
 }
 
-bool cache_key_make(struct cache_key *key, const char *const *paths, size_t count,
-                    const int64_t *offsets_ns) {
+bool cache_key_make(struct cache_key *key, const char *const *paths, size_t count, const weft_db_opts *opts) {
+    const int64_t *offsets_ns = opts->offsets_ns;
     struct buffer state = {0};
     bool ok = true;
     dl_iterate_phdr(add_build, &state);
+    buffer_add_char(&state, (opts->flags & WEFT_DB_SAME_RUN) != 0);
     for (size_t i = 0; i < count && ok; i++) {
         char absolute[PATH_MAX];
         ok = realpath(paths[i], absolute) &&

@@ -2,6 +2,8 @@
 #ifndef DB_CACHE_KEY_H
 #define DB_CACHE_KEY_H
 
+#include <weft/db.h>
+
 #include "base/text.h"
 #include "db/cache_folder.h"
 
@@ -12,9 +14,9 @@ struct cache_key {
 
 /* The size of the traces together, or 0 unless all are regular files. */
 uint64_t cache_key_source_bytes(const char *const *paths, size_t count);
-/* offsets_ns may be NULL. Returns false if the traces could change without changing the key. The key must be
+/* Returns false if the traces could change without changing the key. The key must be
  * zeroed, and is to be freed either way. */
-bool cache_key_make(struct cache_key *key, const char *const *paths, size_t count, const int64_t *offsets_ns);
+bool cache_key_make(struct cache_key *key, const char *const *paths, size_t count, const weft_db_opts *opts);
 void cache_key_free(struct cache_key *key);
 
 #endif

@@ -5,7 +5,7 @@
 #include "sql/tables/computed.h"
 #include "sql/tables/relation.h"
 
-#define KNOWN_FLAGS (WEFT_DB_NO_CACHE | WEFT_DB_NO_FAST_PATH | WEFT_DB_SANDBOX)
+#define KNOWN_FLAGS (WEFT_DB_NO_CACHE | WEFT_DB_NO_FAST_PATH | WEFT_DB_SANDBOX | WEFT_DB_SAME_RUN)
 
 struct weft_db {
     struct sql_connection connection;

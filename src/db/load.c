@@ -101,6 +101,16 @@ static weft_status read_all(struct loader *loader, const char *const *paths, siz
     return status;
 }
 
+/* Which thread is whose twin is known only when all files have been read, so this takes a copy. */
+static weft_status join_files(struct loader *loader, weft_error *err) {
+    struct store *joined = store_create(loader->opts->max_store_bytes, NULL);
+    const weft_status status =
+        joined ? cut_store(joined, loader->store, &(struct cut){.same_run = true}, err) : error_nomem(err);
+    store_destroy(loader->store);
+    loader->store = joined;
+    return status;
+}
+
 weft_status db_load_noting(const char *const *paths, size_t count, const weft_db_opts *opts,
                            struct store **out, weft_error *not_cached, weft_error *err) {
     struct cache_visit visit = {.paths = paths, .count = count, .opts = opts};
@@ -109,6 +119,8 @@ weft_status db_load_noting(const char *const *paths, size_t count, const weft_db
     if (!loader.store) {
         loader.store = store_create(opts->max_store_bytes, NULL);
         status = loader.store ? read_all(&loader, paths, count, err) : error_nomem(err);
+        if (status == WEFT_OK && opts->flags & WEFT_DB_SAME_RUN && store_rows(loader.store, TABLE_FILE) > 1)
+            status = join_files(&loader, err);
         if (status == WEFT_OK && loader.repeatable)
             cache_keep(&visit, loader.read_bytes, &loader.store);
     }

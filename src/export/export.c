@@ -39,10 +39,9 @@ static int64_t last_event_ts(const struct store *store, uint32_t track) {
     if (track_is_counter(store, track))
         return store_get(store, TABLE_COUNTER, COUNTER_TS, rows.end - 1);
     int64_t last = INT64_MIN;
-    for (uint32_t row = rows.end - 1, parent; row != NO_ROW; row = parent < row ? parent : NO_ROW) {
+    for (uint32_t row = rows.end - 1; row != NO_ROW; row = slice_parent(store, row)) {
         const bool ended = store_get(store, TABLE_SLICE, SLICE_DUR, row) >= 0;
         last = MAX(last, store_get(store, TABLE_SLICE, ended ? SLICE_END_TS : SLICE_TS, row));
-        parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, row);
     }
     return last;
 }

@@ -12,18 +12,12 @@ static int64_t slice_cell(const struct store *store, int column, uint32_t slice)
     return store_get(store, TABLE_SLICE, column, slice);
 }
 
-/* NO_ROW for none, and for a parent that a damaged store puts after its child. */
-static uint32_t parent_of(const struct store *store, uint32_t slice) {
-    const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
-    return parent < slice ? parent : NO_ROW;
-}
-
 /* The innermost unfinished slice of a track, or NO_ROW. The others are its ancestors. */
 static uint32_t last_unfinished(const struct store *store, uint32_t track) {
     const struct rows rows = store_track_slices(store, track);
     uint32_t slice = rows.first < rows.end ? rows.end - 1 : NO_ROW;
     while (slice != NO_ROW && slice_cell(store, SLICE_DUR, slice) >= 0)
-        slice = parent_of(store, slice);
+        slice = slice_parent(store, slice);
     return slice;
 }
 
@@ -34,7 +28,7 @@ static bool pair_from(const struct pair_chooser *chooser, uint32_t slice) {
     for (; !pairs_have(chooser->pairs, slice); slice++) {
         if (slice_cell(store, SLICE_DUR, slice) > 0 && !map_put(&chooser->pairs->slices, slice, 0, 0))
             return false;
-        if (slice + 1 >= store_rows(store, TABLE_SLICE) || parent_of(store, slice + 1) != slice ||
+        if (slice + 1 >= store_rows(store, TABLE_SLICE) || slice_parent(store, slice + 1) != slice ||
             slice_cell(store, SLICE_TS, slice + 1) != ts || slice_cell(store, SLICE_DUR, slice + 1) <= 0)
             break;
     }
@@ -50,8 +44,8 @@ static bool pair_before_flow(const struct pair_chooser *chooser, uint32_t slice,
                      1;
     if (child == slice)
         return true;
-    while (child != NO_ROW && parent_of(store, child) != slice)
-        child = parent_of(store, child);
+    while (child != NO_ROW && slice_parent(store, child) != slice)
+        child = slice_parent(store, child);
     if (child != NO_ROW && !chooser->barred[track] && slice_cell(store, SLICE_DUR, child) > 0)
         return pair_from(chooser, child);
     job_lose(chooser->targets->numbers.job, LOSS_flow_binding, 1);
@@ -89,7 +83,7 @@ static bool pair_below_unfinished(const struct pair_chooser *chooser, uint32_t t
     if (!chooser->targets->tracks[track].on_thread || chooser->barred[track])
         return true;
     for (uint32_t slice = last_unfinished(chooser->store, track); slice != NO_ROW;
-         slice = parent_of(chooser->store, slice))
+         slice = slice_parent(chooser->store, slice))
         if (!pair_from(chooser, slice))
             return false;
     return true;

@@ -19,6 +19,8 @@
 #define STRING_MAX_BYTES ((size_t)16 << 20)
 #define EVENT_MAX_ARGS (1 << 20) /* Importers skip the rest, and count that in STAT_args_too_many. */
 #define MAX_TRACKS (1U << 24)    /* And as many threads, and processes. */
+/* Where made-up pids and tids begin: far above Linux's, yet within the 32 bits that other formats keep. */
+#define FIRST_MADE_UP_ID 2000000000
 #define LABEL_NONE 0
 #define ARGS_NONE 0
 #define EXTRA_NONE 0

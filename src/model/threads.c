@@ -2,8 +2,6 @@
 #include "model/trackers.h"
 
 #define IDLE 0
-/* Where made-up ids begin: far above Linux's, yet within the 32 bits that other formats keep. */
-#define FIRST_MADE_UP_ID 2000000000
 
 /* The second half of a key in process_ids and thread_ids: a upid, or one of these. */
 #define ANY_PROCESS ((uint64_t)1 << 32)

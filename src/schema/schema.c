@@ -4,6 +4,7 @@
 #include "schema/checked.h"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names and designators. */
 #define TABLE(id, prefix, name, ...) __VA_ARGS__
 #define COMPUTED(id, name, role, by, ...) extern const struct column_formula by;
 #include "schema/expand.h"
@@ -31,6 +32,7 @@ static const struct table_spec tables[TABLE_COUNT] = {
 #define ORDERED_BY(column) .is_ordered = true, .order_column = column,
 #include "schema/expand.h"
 };
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 const struct table_spec *schema_table(enum table_id id) {

@@ -226,6 +226,6 @@ uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time)
         return NO_ROW;
     uint32_t slice = after - 1;
     while (slice != NO_ROW && store_get(store, TABLE_SLICE, SLICE_END_TS, slice) < time)
-        slice = store_slice_parent(store, slice);
+        slice = slice_parent(store, slice);
     return slice;
 }

@@ -108,7 +108,7 @@ struct rows store_set_args(const struct store *store, int64_t arg_set_id);
 struct rows store_slice_descendants(const struct store *store, uint32_t slice);
 
 /* Always an earlier row, so that a walk to the root ends even in a damaged store; or NO_ROW. */
-static inline uint32_t store_slice_parent(const struct store *store, uint32_t slice) {
+static inline uint32_t slice_parent(const struct store *store, uint32_t slice) {
     const uint32_t parent = store_get_row(store, TABLE_SLICE, SLICE_PARENT_ID, slice);
     return parent < slice ? parent : NO_ROW;
 }

@@ -53,7 +53,7 @@ uint32_t cut_count_ended_with_files(const struct store *store) {
         const struct rows rows = store_track_slices(store, track);
         /* Whatever never ended is the last slice of its track, or around that one. */
         uint32_t row = rows.first < rows.end && ends_early(store, track) ? rows.end - 1 : NO_ROW;
-        for (; row != NO_ROW; row = store_slice_parent(store, row))
+        for (; row != NO_ROW; row = slice_parent(store, row))
             count += store_get(store, TABLE_SLICE, SLICE_DUR, row) < 0;
     }
     return count;

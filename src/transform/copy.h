@@ -13,6 +13,7 @@ struct cut {
     /* Gives an end to each slice that never ended and whose file ends before the trace does. It is for
      * formats that cannot tell one file from another. */
     bool end_with_files;
+    bool same_run; /* Makes one of the processes and threads that same_run.h finds to be twins. */
 };
 
 /* How many slices `end_with_files` would change. */

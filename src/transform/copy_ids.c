@@ -23,13 +23,14 @@ bool copy_ids_start(struct store_copy *copy) {
     copy->ids[TABLE_PROCESS][0] = copy->ids[TABLE_THREAD][0] = 1; /* Every store has the idle task. */
     if (thread_at(copy->model, 0)->name == STRING_NONE)
         thread_at(copy->model, 0)->name = copy_string(copy, copy_cell(copy, TABLE_THREAD, THREAD_NAME, 0));
-    return true;
+    return !copy->cut.same_run || same_run_find(copy->source, &copy->twins);
 }
 
 void copy_ids_free(struct store_copy *copy) {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (copy->ids[table])
             space_free(model_space(copy->model), copy->ids[table], ids_bytes(copy->source, table));
+    same_run_free(&copy->twins);
     vec_free(&copy->args);
     vec_free(&copy->callsites);
 }
@@ -127,38 +128,69 @@ uint32_t copy_arg_set(struct store_copy *copy, int64_t id) {
     return slot ? *slot - 1 : ARGS_NONE;
 }
 
+/* The leader's cell, or else the first that one of its twins has. */
+static int64_t joined_cell(const struct store_copy *copy, const twin_list *twins, enum table_id table,
+                           int column, uint32_t leader) {
+    int64_t cell = copy_cell(copy, table, column, leader);
+    for (uint32_t row = leader; cell == CELL_NULL && (row = twin_of(twins, row).next) != leader;)
+        cell = copy_cell(copy, table, column, row);
+    return cell;
+}
+
+static int64_t process_cell(const struct store_copy *copy, int column, uint32_t upid) {
+    return joined_cell(copy, &copy->twins.processes, TABLE_PROCESS, column, upid);
+}
+
+static int64_t thread_cell(const struct store_copy *copy, int column, uint32_t utid) {
+    return joined_cell(copy, &copy->twins.threads, TABLE_THREAD, column, utid);
+}
+
+/* Once files are joined, one may refer to a process or a thread of a later one. That is made at once, and
+ * described again when its own file's turn has come. */
+static bool is_due(const struct store_copy *copy, uint32_t file_in_model, int64_t own_file) {
+    return file_in_model != model_file_id(copy->model) && own_file == copy->file;
+}
+
 uint32_t copy_process(struct store_copy *copy, int64_t upid) {
-    uint32_t *slot = id_slot(copy, TABLE_PROCESS, upid);
-    if (slot && !*slot) {
-        const uint32_t row = (uint32_t)upid;
-        *slot = 1 + process_start(copy->model, copy_cell(copy, TABLE_PROCESS, PROCESS_PID, row));
-        struct process *process = process_at(copy->model, *slot - 1);
-        process->name = string_in(copy, TABLE_PROCESS, PROCESS_NAME, row);
-        process->start_ts = own_time(copy, copy_cell(copy, TABLE_PROCESS, PROCESS_START_TS, row));
-        process->end_ts = own_time(copy, copy_cell(copy, TABLE_PROCESS, PROCESS_END_TS, row));
-        process->cmdline = string_in(copy, TABLE_PROCESS, PROCESS_CMDLINE, row);
-        process->labels = string_in(copy, TABLE_PROCESS, PROCESS_LABELS, row);
-        process->exit_status = copy_cell(copy, TABLE_PROCESS, PROCESS_EXIT_STATUS, row);
-        process->uid = copy_cell(copy, TABLE_PROCESS, PROCESS_UID, row);
-    }
-    return slot ? *slot - 1 : NO_ROW;
+    const uint32_t row = twin_of(&copy->twins.processes, cell_to_row(upid)).leader;
+    uint32_t *slot = id_slot(copy, TABLE_PROCESS, row);
+    if (!slot)
+        return NO_ROW;
+    if (!*slot)
+        *slot = 1 + process_start(copy->model, process_cell(copy, PROCESS_PID, row));
+    else if (!is_due(copy, process_at(copy->model, *slot - 1)->file,
+                     copy_cell(copy, TABLE_PROCESS, PROCESS_FILE_ID, row)))
+        return *slot - 1;
+    struct process *process = process_at(copy->model, *slot - 1);
+    process->file = model_file_id(copy->model);
+    process->name = copy_string(copy, process_cell(copy, PROCESS_NAME, row));
+    process->start_ts = own_time(copy, process_cell(copy, PROCESS_START_TS, row));
+    process->end_ts = own_time(copy, process_cell(copy, PROCESS_END_TS, row));
+    process->cmdline = copy_string(copy, process_cell(copy, PROCESS_CMDLINE, row));
+    process->labels = copy_string(copy, process_cell(copy, PROCESS_LABELS, row));
+    process->exit_status = process_cell(copy, PROCESS_EXIT_STATUS, row);
+    process->uid = process_cell(copy, PROCESS_UID, row);
+    return *slot - 1;
 }
 
 uint32_t copy_thread(struct store_copy *copy, int64_t utid) {
-    uint32_t *slot = id_slot(copy, TABLE_THREAD, utid);
-    if (slot && !*slot) {
-        const uint32_t row = (uint32_t)utid;
-        const uint32_t upid = copy_process(copy, copy_cell(copy, TABLE_THREAD, THREAD_UPID, row));
-        *slot = 1 + thread_start(copy->model, copy_cell(copy, TABLE_THREAD, THREAD_TID, row));
-        struct thread *thread = thread_at(copy->model, *slot - 1);
-        thread->upid = upid;
-        thread->name = string_in(copy, TABLE_THREAD, THREAD_NAME, row);
-        thread->start_ts = own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_START_TS, row));
-        thread->end_ts = own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_END_TS, row));
-        thread->history_start_ts =
-            own_time(copy, copy_cell(copy, TABLE_THREAD, THREAD_HISTORY_START_TS, row));
-    }
-    return slot ? *slot - 1 : NO_ROW;
+    const uint32_t row = twin_of(&copy->twins.threads, cell_to_row(utid)).leader;
+    uint32_t *slot = id_slot(copy, TABLE_THREAD, row);
+    if (!slot)
+        return NO_ROW;
+    if (!*slot)
+        *slot = 1 + thread_start(copy->model, thread_cell(copy, THREAD_TID, row));
+    else if (!is_due(copy, thread_at(copy->model, *slot - 1)->file,
+                     copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, row)))
+        return *slot - 1;
+    struct thread *thread = thread_at(copy->model, *slot - 1);
+    thread->file = model_file_id(copy->model);
+    thread->upid = copy_process(copy, thread_cell(copy, THREAD_UPID, row));
+    thread->name = copy_string(copy, thread_cell(copy, THREAD_NAME, row));
+    thread->start_ts = own_time(copy, thread_cell(copy, THREAD_START_TS, row));
+    thread->end_ts = own_time(copy, thread_cell(copy, THREAD_END_TS, row));
+    thread->history_start_ts = own_time(copy, thread_cell(copy, THREAD_HISTORY_START_TS, row));
+    return *slot - 1;
 }
 
 static uint32_t create_track(struct store_copy *copy, uint32_t row) {
@@ -201,8 +233,9 @@ uint32_t copy_track(struct store_copy *copy, uint32_t track) {
 
 void copy_process_parents(struct store_copy *copy) {
     for (uint32_t upid = 0; upid < store_rows(copy->source, TABLE_PROCESS); upid++) {
+        const uint32_t parent_row = cell_to_row(process_cell(copy, PROCESS_PARENT_UPID, upid));
         const uint32_t *parent =
-            id_slot(copy, TABLE_PROCESS, copy_cell(copy, TABLE_PROCESS, PROCESS_PARENT_UPID, upid));
+            id_slot(copy, TABLE_PROCESS, twin_of(&copy->twins.processes, parent_row).leader);
         if (copy->ids[TABLE_PROCESS][upid] && parent && *parent)
             process_at(copy->model, copy->ids[TABLE_PROCESS][upid] - 1)->parent_upid = *parent - 1;
     }

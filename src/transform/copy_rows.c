@@ -147,17 +147,67 @@ static void copy_table(struct store_copy *copy, enum table_id table, int64_t mov
     }
 }
 
+/* Where the thread's states begin; INT64_MAX if it has none. */
+static int64_t first_state_ts(const struct store *source, uint32_t utid) {
+    const struct rows rows = store_thread_states(source, utid);
+    return rows.first < rows.end ? store_get(source, TABLE_THREAD_STATE, STATE_TS, rows.first) : INT64_MAX;
+}
+
+/* Of the leader and its twins, the next by the time of its first state and then by its row; or NO_ROW. */
+static uint32_t next_twin(const struct store_copy *copy, uint32_t leader, uint32_t after) {
+    const int64_t after_ts = after == NO_ROW ? CELL_NULL : first_state_ts(copy->source, after);
+    uint32_t best = NO_ROW, twin = leader;
+    int64_t best_ts = INT64_MAX;
+    do {
+        const int64_t ts = first_state_ts(copy->source, twin);
+        if ((ts > after_ts || (ts == after_ts && twin > after)) && ts != INT64_MAX &&
+            (ts < best_ts || (ts == best_ts && twin < best))) {
+            best = twin;
+            best_ts = ts;
+        }
+        twin = twin_of(&copy->twins.threads, twin).next;
+    } while (twin != leader);
+    return best;
+}
+
+/* A thread is in one state at a time, so of what two files tell for the same time the second is left out. */
+static void copy_states_of(struct copier *copier, uint32_t leader) {
+    struct store_copy *copy = copier->copy;
+    int64_t told_until = CELL_NULL;
+    for (uint32_t utid = NO_ROW; (utid = next_twin(copy, leader, utid)) != NO_ROW;) {
+        const struct rows rows = store_thread_states(copy->source, utid);
+        const int64_t from_ts = told_until;
+        for (uint32_t row = rows.first; row < rows.end; row++) {
+            if (!read_row(copier, row))
+                continue;
+            int64_t *ts = &copier->cells[STATE_TS], *dur = &copier->cells[STATE_DUR];
+            const int64_t end_ts = time_end(copy->source, *ts, *dur);
+            if (*ts < from_ts && end_ts <= from_ts) {
+                model_count(copy->model, STAT_states_told_twice, 1);
+                continue;
+            }
+            *ts = MAX(*ts, from_ts);
+            *dur = *dur < 0 ? -1 : time_between(*ts, end_ts);
+            told_until = end_ts;
+            write_row(copier, NO_ROW);
+        }
+    }
+}
+
 /* Threads head these groups, and the model writes the threads' rows. */
 static void copy_thread_states(struct store_copy *copy, int64_t move_ns) {
     struct copier copier = copier_of(copy, TABLE_THREAD_STATE, move_ns);
+    const struct table_writer *writer = model_writer(copy->model, TABLE_THREAD_STATE);
     for (uint32_t utid = 0; utid < store_rows(copy->source, TABLE_THREAD); utid++) {
-        if (copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, utid) != copy->file)
+        if (copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, utid) != copy->file ||
+            twin_of(&copy->twins.threads, utid).leader != utid)
             continue;
-        const struct rows rows = copy_group(&copier, utid, NO_ROW);
-        if (rows.first < rows.end) {
+        const uint32_t first = writer->rows;
+        copy_states_of(&copier, utid);
+        if (writer->rows > first) {
             struct thread *thread = thread_at(copy->model, copy_thread(copy, utid));
-            thread->first_state = rows.first;
-            thread->state_count = rows.end - rows.first;
+            thread->first_state = first;
+            thread->state_count = writer->rows - first;
         }
     }
 }

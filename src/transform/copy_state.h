@@ -5,6 +5,7 @@
 #include "analysis/interval.h"
 #include "model/state.h"
 #include "transform/copy.h"
+#include "transform/same_run.h"
 
 struct store_copy {
     struct model *model;
@@ -14,6 +15,7 @@ struct store_copy {
     int64_t shift_ns; /* That file's: the model is given times without it. */
     /* For some tables, by row of the source: the model's id plus one, or 0 while there is none. */
     uint32_t *ids[TABLE_COUNT];
+    struct same_run twins;
     struct map flow_slices; /* The slices that flows touch: their extra, or EXTRA_NONE while not copied. */
     VEC(struct arg) args;
     VEC(uint32_t) callsites;

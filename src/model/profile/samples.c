@@ -115,7 +115,7 @@ static uint32_t open_slice(const struct store *store, uint32_t track, int64_t ts
     uint32_t slice = store_slice_at(store, track, ts);
     while (slice != NO_ROW && store_get(store, TABLE_SLICE, SLICE_DUR, slice) >= 0 &&
            store_get(store, TABLE_SLICE, SLICE_END_TS, slice) <= ts)
-        slice = store_slice_parent(store, slice);
+        slice = slice_parent(store, slice);
     return slice;
 }
 
