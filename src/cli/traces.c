@@ -52,7 +52,8 @@ static int print_warnings(const struct store *store) {
         const char *description = stat_text(store, STATS_DESCRIPTION, row);
         if (count <= 0 || store_check(store, NULL) != WEFT_OK)
             continue;
-        if (strcmp(name, "kernel_field_skipped") == 0) /* Every trace of the scheduler has some. */
+        /* Every trace of the scheduler has some of the first, and every perf.data of the second. */
+        if (strcmp(name, "kernel_field_skipped") == 0 || strcmp(name, "perf_section_skipped") == 0)
             continue;
         if (strcmp(severity, "info") == 0) {
             buffer_printf(&notes, "%s%s = %" PRId64, notes.length ? ", " : "", name, count);

@@ -37,9 +37,11 @@ SEEDING_TESTS = {
     "tests/formats/tracedat_test.py": "tracedat",
     "tests/kernel/wrappers_test.py": "compressed",
 }
+# The fuzzer `elf` starts from a small program, built in each of these ways.
+ELF_FLAGS = [["-g"], ["-gdwarf-4", "-fno-asynchronous-unwind-tables"], ["-g", "-gz"], ["-s"]]
 # Every other target is one fuzzer, and has its seeds in targets/NAME.seeds, one a line.
 TEXT_SEEDS = {path.stem: path for path in sorted(SOURCE.glob("tests/fuzz/targets/*.seeds"))}
-FUZZERS = [*TRACE_ENDINGS, *TEXT_SEEDS]
+FUZZERS = [*TRACE_ENDINGS, *TEXT_SEEDS, "elf"]
 
 
 def target_of(fuzzer: str) -> str:
@@ -76,6 +78,8 @@ def write_seeds(folder: Path) -> None:
         if fuzzer in TEXT_SEEDS:
             for number, line in enumerate(TEXT_SEEDS[fuzzer].read_bytes().splitlines()):
                 (seeds / f"line-{number}").write_bytes(line)
+    for number, flags in enumerate(ELF_FLAGS):
+        run("cc", "-O2", *flags, SOURCE / "tests/symbols/subjects/shapes.c", "-o", folder / f"elf/program-{number}")
     shutil.rmtree(traces)
     drop_large_seeds(folder)
 

@@ -87,10 +87,12 @@ static void add_sample(struct perf_events *events, struct perf_counter *counter,
     if (is_read)
         raw_events_add(description->tracepoints, &(struct raw_event){origin.ts, origin.cpu, record->pid,
                                                                      record->sample.raw, .offset = offset});
-    const uint64_t kept = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ |
-                          PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
-                          PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                          PERF_SAMPLE_IDENTIFIER | (is_read ? PERF_SAMPLE_RAW : 0);
+    const uint64_t kept =
+        PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
+        PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_STREAM_ID |
+        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_IDENTIFIER |
+        (is_read ? PERF_SAMPLE_RAW : 0) |
+        (record->sample.address ? 0 : PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC); /* They are empty. */
     if (attributes->sample_type & ~kept)
         model_count(description->model, STAT_perf_field_skipped,
                     __builtin_popcountll(attributes->sample_type & ~kept));
