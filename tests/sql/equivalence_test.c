@@ -217,7 +217,7 @@ static void doubtful_queries_go_to_sqlite(void **state) {
         "with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) select count(*) from n, "
         "slice",
         "select id, name from slice where dur > 5 order by ts, id",
-        "create table keyed(k integer primary key); select count(*) from keyed",
+        "create table keyed(k integer primary key); select count(*) from keyed where k = 5",
     };
     struct ways ways = open_ways(sample_store(6, 2000, 1700000000000000000));
     for (size_t i = 0; i < COUNT_OF(queries); i++)

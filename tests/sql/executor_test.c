@@ -95,8 +95,8 @@ static void add_expr(struct query_generator *generator, int depth) {
         add_one_of(generator, forms, depth - 1);
 }
 
-/* The tables of these take the rows in one order, so even sums of reals and the ties of 5 and 5.0 must agree.
- */
+/* The tables of these take the rows in one order, so even sums of reals and the ties of 5 and 5.0 must
+ * agree. */
 static const char on_one_table[] =
     "select id, @, @ from ` where @ or id % 2 order by id;"
     "select id from ` where @ and @ and id + 0 >= 0 order by id;"
@@ -113,6 +113,7 @@ static const char on_one_table[] =
     "by 1;"
     "select $ g, group_concat(coalesce(@, '') || id, '/') from ` where id % 9 = 0 group by 1 order by 1;"
     "select $ g, id, max(id % 17 * 100000000 + id) from ` group by 1 order by 1;"
+    "select $ g, id, min(#), max(id % 13 * 100000000 + id) from ` group by 1 order by 1;"
     "select distinct $, typeof(@) from ` order by 1, 2;"
     "select count(*) from (select distinct @, $ from `);"
     "with c as (select id, @ x, @ y from ` where @ is not 0) select id, x < y, x = '5', y = 5 from c where x "
@@ -188,15 +189,20 @@ static void add_two_tables(struct query_generator *generator, const struct query
         buffer_printf(
             &generator->sql,
             "select count(*), count(b.id), sum(a.id * 7 %% 1000 * (b.id %% 1000)) from %s a %s %s b on ",
-            a->from, kind ? "join" : "left join", b->from);
+            a->from,
+            kind                  ? "join"
+            : below(generator, 3) ? "left join"
+                                  : "right join",
+            b->from);
     } else {
         add(generator, "select a.id, ");
         add_on(generator, b, "b.",
-               kind == 2 ? "exists (select 1;not exists (select #"
+               kind == 2 ? "exists (select 1;not exists (select #;a.id % 50 in (select #;nullif(a.id % 7, 0) "
+                           "not in (select #"
                : kind == 3
                    ? "(select b.id"
                    : "(select count(*);(select max(b.id);(select min(# + 0) * 1.0;(select max(# || '');"
-                     "(select sum(b.id) + count(#) + a.id");
+                     "(select sum(b.id) + count(#) + a.id;(select count(distinct $)");
         buffer_printf(&generator->sql, " from %s b where ", b->from);
     }
     add_links(generator, a, b);

@@ -124,6 +124,27 @@ static void random_joins_agree(void **state) {
     close_ways(&ways);
 }
 
+static void joins_by_name_agree(void **state) {
+    (void)state;
+    static const char *const kinds[] = {"", "left", "right", "full"};
+    static const char *const forms[] = {
+        "select utid, s.id, t.tid from (select * from sched where cpu != 0) s %s join thread t using (utid) "
+        "order by 1, 2",
+        "select * from thread_track %s join thread using (utid) where thread.name is not null or tid != 12 "
+        "order by 1, utid",
+        "select * from (select id, utid from sched where utid != 9) natural %s join (select utid, tid from "
+        "thread) "
+        "order by 1, 2",
+        "select count(*), count(s.id), count(n) from thread_slice s natural %s join (select 1 depth, 'read' "
+        "name, 5 n)",
+    };
+    struct ways ways = open_ways(sample_store(13, 200, 0));
+    for (size_t kind = 0; kind < (HAS_RIGHT_JOIN ? COUNT_OF(kinds) : 2); kind++)
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            compare_ways(&ways, test_format(forms[form], kinds[kind]));
+    close_ways(&ways);
+}
+
 /* Before version 3.54, SQLite offers these terms to the left table as if they stood in WHERE. */
 static void terms_of_on_keep_the_left_rows(void **state) {
     (void)state;
@@ -171,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(terms_of_on_keep_the_left_rows),
         cmocka_unit_test(a_join_that_is_planned_again_keeps_its_rows),
+        cmocka_unit_test(joins_by_name_agree),
         cmocka_unit_test(random_joins_agree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,9 +46,13 @@ void exec_batch_count_up(struct exec_batch *batch, int slot, uint32_t first, uin
 
 void exec_worker_free(struct exec_worker *worker) {
     for (int i = 0; worker->registers && i < worker->context->exprs.count; i++) {
-        if (worker->registers[i])
-            key_table_free(&worker->registers[i]->remembered);
-        mem_free(worker->registers[i]);
+        struct exec_register *kept = worker->registers[i];
+        if (!kept)
+            continue;
+        key_table_free(&kept->of_texts.table);
+        key_table_free(&kept->of_integers.table);
+        key_table_free(&kept->of_any.table);
+        mem_free(kept);
     }
     if (worker->inner)
         exec_worker_free(worker->inner);

@@ -30,10 +30,18 @@ void exec_batch_take(struct exec_context *context, struct exec_batch *to, const 
 /* Fills a slot with first, first + 1 and so on. */
 void exec_batch_count_up(struct exec_batch *batch, int slot, uint32_t first, uint32_t count);
 
+/* The results of a costly expression, by its operands: see evaluate/memo.h. */
+struct exec_memo {
+    struct key_table table;
+    unsigned types_seen; /* As in a column. */
+    uint64_t rows;       /* That it was asked for since it was last empty. */
+    unsigned pause;      /* The batches for which it is not to be used. */
+};
+
 /* What a worker keeps of one expression. */
 struct exec_register {
     struct exec_vector vector;
-    struct key_table remembered; /* The results of a costly expression, by its operands. */
+    struct exec_memo of_texts, of_integers, of_any;
 };
 
 struct exec_worker {

@@ -31,8 +31,8 @@ void exec_context_free(struct exec_context *context);
 /* Any thread may call these. The first two leave the statement to SQLite, and return false. */
 bool exec_give_up(struct exec_context *context, const char *reason);
 bool exec_out_of_memory(struct exec_context *context);
-/* Whether the executor has neither given up nor been stopped. Until this says so, no result can be trusted.
- */
+/* Whether the executor has neither given up nor been stopped. Until this says so, no result can be
+ * trusted. */
 bool exec_goes_on(struct exec_context *context);
 /* Passes `ok` on, and gives up for lack of memory if it is false. */
 static inline bool exec_had_memory(struct exec_context *context, bool ok) {

@@ -11,12 +11,12 @@
  *
  * 1. Parsing (sql/parser) makes a tree of the text.
  * 2. Binding (bind/) resolves its names. Each table in FROM becomes a source, here c and p. Views and
- * subqueries that only filter and join are merged into the query, and SQLite's rules for comparing types are
- * written into the tree.
+ *    subqueries that only filter and join are merged into the query, and SQLite's rules for comparing types
+ *    are written into the tree.
  * 3. Planning (join/plan.h) samples the sources, and chooses to scan c, since p can then be reached by its
- * id.
+ *    id.
  * 4. The scan (source_scan.h) turns `c.depth > 0` into a test of the packed column. It gives batches
- * (batch.h) of up to 1,024 rows. A batch holds row numbers, and no values:
+ *    (batch.h) of up to 1,024 rows. A batch holds row numbers, and no values:
  *
  *        c:  1  2  3  5
  *
@@ -27,15 +27,15 @@
  *
  * 6. Grouping (group/grouping.h) asks for its key and its operand. Each is worked out for the whole batch
  *    (evaluate/evaluate.h), as a vector (vector.h) of 64-bit cells. A text is its id (pool.h), so it is
- * grouped as an integer is:
+ *    grouped as an integer is:
  *
  *        p.name:        17  23  17  17
  *        c.dur / 1000:  40  12   9  31
  *
  *    Steps 4 to 6 run on all cores (feed.h), each thread with groups of its own, which are merged at the end.
  * 7. The groups are a list of rows (row_list.h), each a row of c, of p, and of the column of sums. That list
- * is cut to those that can be among the first five (collect.h), and sorted (sort.h). Only then are five names
- * looked up.
+ *    is cut to those that can be among the first five (collect.h), and sorted (sort.h). Only then are five
+ *    names looked up.
  *
  * run.h has the order of these steps for any query, with its subqueries and windows. */
 #ifndef SQL_EXECUTOR_EXECUTOR_H

@@ -1,11 +1,15 @@
-/* Open addressing with linear probing. Room for a whole vector is made first, so that the loops never grow
- * it. */
+/* While the keys are single words that lie close together, as ids and the ids of texts do, each has a slot of
+ * its own and is found without a hash. Otherwise it is open addressing with linear probing. Room for a whole
+ * vector is made first, so that the loops never grow the table. */
 #include "sql/executor/key_table.h"
 
 #define LEAST_SLOT_BITS 4
 /* Up to this size slots are cheap, and a sparse table spares the processor wrong guesses at collisions.
  * Beyond it they miss the cache, and are asked for ahead. */
 #define CACHED_SLOT_BITS 15
+/* Keys lie close together if they span no more than this, and so much more for each. */
+#define SMALL_SPAN 16384
+#define SPAN_FOR_A_KEY 16
 
 static inline uint64_t mix(uint64_t hash, int64_t word) {
     hash = (hash ^ (uint64_t)word) * 0x9e3779b97f4a7c15U;
@@ -36,23 +40,51 @@ void key_table_free(struct key_table *table) {
     vec_free(&table->records);
     table->slots = NULL;
     table->count = table->slot_bits = 0;
+    table->is_direct = false;
 }
 
-static bool make_room(struct key_table *table, uint32_t more) {
-    const size_t most = (size_t)table->count + more;
-    if (most >= NO_ROW / 2 || !vec_reserve(&table->records, most * table->record_words))
-        return false;
-    unsigned bits = MAX(table->slot_bits, LEAST_SLOT_BITS);
-    while (most * (bits < CACHED_SLOT_BITS ? 4 : 2) > (size_t)1 << bits)
+/* The least and the greatest of some keys, without NULL. */
+struct key_span {
+    int64_t low, high;
+};
+
+static struct key_span widen(struct key_span span, const int64_t *keys, size_t count, size_t stride) {
+    for (size_t i = 0; i < count; i++) {
+        const int64_t key = keys[i * stride];
+        span.low = MIN(span.low, key == CELL_NULL ? INT64_MAX : key);
+        span.high = MAX(span.high, key);
+    }
+    return span;
+}
+
+/* The first slot is NULL's, and the last stays empty, for every key that is out of range. */
+static inline size_t direct_slot(uint64_t base, size_t last, int64_t key) {
+    const uint64_t distance = (uint64_t)key - base;
+    return key == CELL_NULL ? 0 : distance < last - 1 ? distance + 1 : last;
+}
+
+/* Makes new slots, for the records and for keys to come. */
+static bool rebuild(struct key_table *table, const int64_t *keys, uint32_t count) {
+    const size_t most = (size_t)table->count + count;
+    struct key_span span = {INT64_MAX, INT64_MIN};
+    if (table->key_words == 1)
+        span = widen(widen(span, keys, count, 1), table->records.items, table->count, table->record_words);
+    const uint64_t length = span.low <= span.high ? (uint64_t)span.high - (uint64_t)span.low : 0;
+    const bool is_direct =
+        table->key_words == 1 && length <= MIN(SMALL_SPAN + most * SPAN_FOR_A_KEY, NO_ROW / 8);
+    unsigned bits = LEAST_SLOT_BITS;
+    while ((is_direct ? length + length / 2 + 4 : most * (bits < CACHED_SLOT_BITS ? 4 : 2)) > (size_t)1
+                                                                                                  << bits)
         bits++;
-    if (bits == table->slot_bits)
-        return true;
     uint32_t *slots = space_alloc(table->records.space, sizeof *slots << bits);
     if (!slots)
         return false;
     const size_t mask = ((size_t)1 << bits) - 1;
+    table->base = (uint64_t)span.low - (mask - 2 - length) / 4; /* Keys mostly rise. */
     for (uint32_t number = 0; number < table->count; number++) {
-        size_t at = key_table_hash(table, key_table_record(table, number)) >> (64 - bits);
+        const int64_t *record = key_table_record(table, number);
+        size_t at = is_direct ? direct_slot(table->base, mask, *record)
+                              : key_table_hash(table, record) >> (64 - bits);
         while (slots[at])
             at = (at + 1) & mask;
         slots[at] = number + 1;
@@ -60,7 +92,30 @@ static bool make_room(struct key_table *table, uint32_t more) {
     space_free(table->records.space, table->slots, sizeof *slots << table->slot_bits);
     table->slots = slots;
     table->slot_bits = bits;
+    table->is_direct = is_direct;
     return true;
+}
+
+/* Stops at a key that is out of range, and returns how many it has done. */
+static uint32_t add_directly(struct key_table *table, const int64_t *keys, uint32_t count,
+                             uint32_t *restrict numbers) {
+    uint32_t *restrict slots = table->slots;
+    const size_t last = ((size_t)1 << table->slot_bits) - 1;
+    const uint64_t base = table->base;
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t at = direct_slot(base, last, keys[i]);
+        if (UNLIKELY(!slots[at])) {
+            if (at == last)
+                return i;
+            int64_t *record = key_table_record(table, table->count);
+            record[0] = keys[i];
+            for (size_t k = 1; k < table->record_words; k++)
+                record[k] = 0;
+            slots[at] = ++table->count;
+        }
+        numbers[i] = slots[at] - 1;
+    }
+    return count;
 }
 
 /* Returns the new count of records. The callers give constants, so that each gets a loop of its own. */
@@ -112,16 +167,29 @@ ALWAYS_INLINE uint32_t look_up_any(const struct key_table *table, const int64_t 
 }
 
 bool key_table_add(struct key_table *table, const int64_t *const *keys, uint32_t count, uint32_t *numbers) {
-    if (!make_room(table, count))
+    const size_t most = (size_t)table->count + count;
+    if (most >= NO_ROW / 2 || !vec_reserve(&table->records, most * table->record_words))
         return false;
-    table->count = look_up_any(table, keys, true, count, numbers);
+    const int64_t *first_words = table->key_words ? keys[0] : NULL;
+    if (table->is_direct && add_directly(table, first_words, count, numbers) == count)
+        return true;
+    const bool is_full = most * (table->slot_bits < CACHED_SLOT_BITS ? 4 : 2) > (size_t)1 << table->slot_bits;
+    if ((table->is_direct || is_full || !table->slots) && !rebuild(table, first_words, count))
+        return false;
+    if (table->is_direct)
+        add_directly(table, first_words, count, numbers);
+    else
+        table->count = look_up_any(table, keys, true, count, numbers);
     return true;
 }
 
 void key_table_find(const struct key_table *table, const int64_t *const *keys, uint32_t count,
-                    uint32_t *numbers) {
-    if (table->count)
-        look_up_any(table, keys, false, count, numbers);
-    else
+                    uint32_t *restrict numbers) {
+    const size_t last = ((size_t)1 << table->slot_bits) - 1;
+    if (!table->count)
         memset(numbers, 0xff, count * sizeof *numbers);
+    else if (!table->is_direct)
+        look_up_any(table, keys, false, count, numbers);
+    for (uint32_t i = 0; table->count && table->is_direct && i < count; i++)
+        numbers[i] = table->slots[direct_slot(table->base, last, keys[0][i])] - 1;
 }

@@ -13,6 +13,8 @@ struct key_table {
     VEC(int64_t) records;
     uint32_t *slots; /* A record's number plus one, or 0. */
     unsigned slot_bits;
+    bool is_direct; /* A key's slot is its distance from */
+    uint64_t base;  /* this, and not its hash. */
 };
 
 void key_table_init(struct key_table *table, struct space *space, int key_words, int other_words);

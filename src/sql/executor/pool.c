@@ -156,8 +156,11 @@ const int64_t *pool_encode(struct exec_pool *pool, const struct exec_vector *vec
                            int64_t *room) {
     const int64_t *cells = vector->cells;
     if (vector->type == EXEC_TEXT) {
-        for (uint32_t i = 0; i < count; i++)
-            room[i] = cells[i] == CELL_NULL ? CELL_NULL : code_of_id(EXEC_TEXT, cells[i]);
+        for (uint32_t i = 0; i < count; i++) {
+            const uint64_t if_present = ((uint64_t)cells[i] >> 63) - 1;
+            room[i] =
+                (int64_t)((uint64_t)code_of_id(EXEC_TEXT, cells[i]) & (if_present | (uint64_t)CELL_NULL));
+        }
         return room;
     }
     bool is_plain = vector->type == EXEC_INT;

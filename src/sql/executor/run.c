@@ -1,12 +1,12 @@
 #include "sql/executor/run.h"
 
 #include "sql/executor/collect.h"
-#include "sql/executor/correlated.h"
 #include "sql/executor/evaluate/arguments.h"
 #include "sql/executor/evaluate/evaluate.h"
 #include "sql/executor/group/grouping.h"
 #include "sql/executor/join/join.h"
 #include "sql/executor/sort.h"
+#include "sql/executor/subquery/correlated.h"
 #include "sql/executor/window.h"
 
 #define NO_LIMIT UINT64_MAX

@@ -230,8 +230,8 @@ void source_scan_close(struct source_scan *scan) {
     vec_free(&scan->untaken);
 }
 
-/* One row from each of equal stretches of the candidates, placed so that no period in the trace can fool it.
- */
+/* One row from each of equal stretches of the candidates, placed so that no period in the trace can fool
+ * it. */
 void source_scan_sample(const struct source_scan *scan, uint32_t most, struct exec_batch *batch) {
     const uint32_t count = (uint32_t)MIN(most, scan->candidates);
     const struct rows whole = {0, scan->table_rows};

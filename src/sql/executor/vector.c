@@ -14,7 +14,7 @@ bool exec_integer_limit(struct exec_value value, bool is_upper, bool is_strict, 
     return value.type != EXEC_NULL && (is_upper ? nearest >= INT64_MIN : nearest <= INT64_MAX);
 }
 
-static enum exec_type type_of_bits(unsigned bits) {
+enum exec_type exec_type_of_bits(unsigned bits) {
     for (enum exec_type type = EXEC_INT; type <= EXEC_TEXT; type++)
         if (!(bits & ~EXEC_TYPE_BIT(type)))
             return type;
@@ -29,14 +29,14 @@ static unsigned bits_of_mixed(const struct exec_vector *vector, uint32_t count) 
 }
 
 void vector_settle(struct exec_vector *vector, uint32_t count) {
-    vector->type = type_of_bits(bits_of_mixed(vector, count));
+    vector->type = exec_type_of_bits(bits_of_mixed(vector, count));
 }
 
 void vector_fill(struct exec_vector *vector, uint32_t count, struct exec_value value) {
     for (uint32_t i = 0; i < count; i++)
         vector->cells[i] = value.cell;
     memset(vector->types, value.type, count);
-    vector->type = type_of_bits(exec_type_bits(value));
+    vector->type = exec_type_of_bits(exec_type_bits(value));
 }
 
 bool vector_is_numeric(const struct exec_vector *vector, uint32_t count) {
@@ -84,7 +84,7 @@ void exec_column_write(struct exec_column *column, size_t first, const struct ex
 }
 
 enum exec_type exec_column_type(const struct exec_column *column) {
-    return type_of_bits(atomic_load_explicit(&column->types_seen, memory_order_relaxed));
+    return exec_type_of_bits(atomic_load_explicit(&column->types_seen, memory_order_relaxed));
 }
 
 void exec_column_read(const struct exec_column *column, const uint32_t *rows, uint32_t count,

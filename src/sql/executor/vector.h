@@ -110,6 +110,9 @@ static inline unsigned exec_type_bits(struct exec_value value) {
     return EXEC_TYPE_BIT(value.type) | (value.cell == CELL_NULL ? EXEC_TYPE_BIT(EXEC_MIXED) : 0);
 }
 
+/* The type of a vector whose values have these bits. */
+enum exec_type exec_type_of_bits(unsigned bits);
+
 static inline void exec_column_note_types(struct exec_column *column, unsigned bits) {
     if (bits & ~atomic_load_explicit(&column->types_seen, memory_order_relaxed))
         atomic_fetch_or_explicit(&column->types_seen, bits, memory_order_relaxed);

@@ -68,8 +68,8 @@ static void take_row(struct window_pass *pass, uint32_t row) {
     }
 }
 
-/* Only sums that are exact can drop a value. What SQLite leaves of the others depends on its order of work.
- */
+/* Only sums that are exact can drop a value. What SQLite leaves of the others depends on its order of
+ * work. */
 static void drop_row(struct window_pass *pass, uint32_t row) {
     const struct exec_aggregate *aggregate = &pass->function->aggregate;
     const struct exec_value value = aggregate->operand ? exec_column_get(pass->operands, row) : exec_int(1);

@@ -93,7 +93,9 @@ struct ast_source {
     struct text schema, name, alias;
     struct text arguments;     /* Of a table function, with their parentheses. They are literals. */
     struct ast_select *select; /* In place of a name. */
-    bool is_outer;             /* It is on the right of a LEFT JOIN. */
+    bool is_outer; /* It is on the right of a LEFT JOIN; or on the left of a RIGHT JOIN, whose ON it then has.
+                    */
+    bool is_natural;
     struct ast_expr *on;
     ast_expr_list using_columns;
 };

@@ -390,8 +390,8 @@ static void parse_table(struct sql_parser *parser, struct ast_source *source) {
 }
 
 static void parse_from(struct sql_parser *parser, struct ast_arm *arm) {
-    for (bool is_outer = false, more = skip(parser, "from"); more;) {
-        struct ast_source source = {.is_outer = is_outer};
+    struct ast_source source = {0};
+    for (bool is_right = false, more = skip(parser, "from"); more;) {
         if (!skip(parser, "("))
             parse_table(parser, &source);
         else if (is_at_select(parser))
@@ -403,8 +403,17 @@ static void parse_from(struct sql_parser *parser, struct ast_arm *arm) {
             source.on = parse_expr(parser);
         else if (skip(parser, "using"))
             parse_names(parser, &source.using_columns);
+        if (is_right && (arm->sources.count > 1 || source.is_natural || source.using_columns.count))
+            ast_refuse(parser->context, "it has a RIGHT JOIN after another join, or without ON");
+        if (is_right) {
+            arm->sources.items[0].is_outer = true;
+            arm->sources.items[0].on = source.on;
+            source.on = NULL;
+        }
         ast_push(parser->context, &arm->sources, source);
-        is_outer = skip(parser, "left");
+        source = (struct ast_source){.is_natural = skip(parser, "natural")};
+        source.is_outer = skip(parser, "left");
+        is_right = !source.is_outer && skip(parser, "right");
         skip(parser, "outer inner cross");
         more = skip(parser, ", join");
     }

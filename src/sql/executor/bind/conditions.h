@@ -6,8 +6,8 @@
 
 /* Also to the subqueries in its FROM clause. */
 void conditions_add_implied(struct node_maker *maker, struct exec_query *query);
-/* Whether it reads a column of the query's sources other than through an expression that the query groups by.
- */
+/* Whether it reads a column of the query's sources other than through an expression that the query groups
+ * by. */
 bool conditions_reads_bare_column(struct node_maker *maker, const struct exec_query *query,
                                   struct exec_expr *expr);
 

@@ -177,14 +177,12 @@ exec_expr_list bind_outer_columns(struct exec_binder *binder, const struct exec_
 /* A correlated subquery runs for a batch of outer rows at once, with one state for each of them. */
 static void check_correlated(struct exec_binder *binder, const struct exec_query *query, bool tests_rows) {
     const struct exec_expr *limit = query->limit;
-    bool is_simple =
+    const bool is_simple =
         !query->group_by.count && !query->having.count && !query->windows.count && !query->offset &&
         !(query->is_grouped &&
           (tests_rows || query->has_bare_columns || query->outputs.items[0]->has_subquery)) &&
         query->order_by.count <= EXEC_MAX_OPERANDS &&
         (!limit || (limit->op == OP_CONSTANT && limit->constant.type == EXEC_INT && limit->constant.cell));
-    for (int i = 0; i < query->aggregates.count; i++)
-        is_simple &= query->aggregates.items[i].kind != AGGREGATE_COUNT_DISTINCT;
     if (!is_simple)
         ast_refuse(binder->tree, "a correlated subquery does more than take one row or aggregate");
 }
@@ -205,6 +203,38 @@ static struct exec_expr *bind_subquery(const struct bind_scope *scope, const str
                                         .query = query});
 }
 
+/* Whether the query has a row that meets a further condition. */
+static struct exec_expr *has_row_where(struct exec_binder *binder, struct exec_query *query,
+                                       struct exec_expr *condition) {
+    if (query->is_grouped || query->windows.count || query->limit)
+        ast_refuse(binder->tree, "the subquery of an IN is correlated, and does more than filter and join");
+    node_add_conditions(&binder->nodes, &query->where, condition);
+    return node_like(&binder->nodes, (struct exec_expr){.op = OP_EXISTS,
+                                                        .types = EXEC_TYPE_BIT(EXEC_INT),
+                                                        .operands = bind_outer_columns(binder, query),
+                                                        .query = query});
+}
+
+/* It is true if a row is equal, and otherwise NULL if there is a row where either side is. Each of those
+ * tests needs the subquery bound anew. */
+static struct exec_expr *bind_correlated_in(const struct bind_scope *scope, const struct ast_select *select,
+                                            struct exec_expr *subject, struct exec_query *query) {
+    struct exec_binder *binder = scope->binder;
+    struct node_maker *nodes = &binder->nodes;
+    struct exec_expr *null = node_constant(nodes, EXEC_NO_VALUE);
+    struct exec_expr *is_equal =
+        has_row_where(binder, query, node_comparison(nodes, OP_EQUAL, subject, query->outputs.items[0]));
+    query = binder->bind_subquery(binder, select, scope);
+    struct exec_expr *has_null =
+        has_row_where(binder, query, node_operator(nodes, OP_IS, query->outputs.items[0], null));
+    struct exec_expr *has_any = has_row_where(binder, binder->bind_subquery(binder, select, scope),
+                                              node_constant(nodes, exec_int(1)));
+    struct exec_expr *is_unknown =
+        node_if(nodes, node_operator(nodes, OP_IS, subject, null), has_any, has_null);
+    return node_operator(nodes, OP_OR, is_equal,
+                         node_operator(nodes, OP_AND, node_truth(nodes, is_unknown), null));
+}
+
 /* Constants make a set. Each other choice is compared on its own. */
 static struct exec_expr *bind_in(const struct bind_scope *scope, const struct ast_expr *expr) {
     struct exec_binder *binder = scope->binder;
@@ -216,7 +246,7 @@ static struct exec_expr *bind_in(const struct bind_scope *scope, const struct as
     if (expr->select) {
         in.query = binder->bind_subquery(binder, expr->select, scope);
         if (bind_outer_columns(binder, in.query).count)
-            ast_refuse(binder->tree, "the subquery of an IN is correlated");
+            return bind_correlated_in(scope, expr->select, subject, in.query);
         struct exec_expr **output = &in.query->outputs.items[0];
         struct exec_expr *const written = *output;
         node_convert_pair(nodes, &subject, output);

@@ -133,6 +133,21 @@ static struct exec_expr *using_condition(const struct bind_scope *scope, int tab
     return node_comparison(&scope->binder->nodes, OP_EQUAL, left->expr, right->expr);
 }
 
+/* Whether a NATURAL join of a table goes by this column of it. */
+static bool is_shared_column(const struct bind_scope *scope, int table, const struct scope_column *column) {
+    bool is_hidden_on_left = false;
+    for (int i = 0; !column->is_hidden && i < table; i++) {
+        const struct scope_column *left = scope_find_column(&scope->tables.items[i], column->name);
+        if (left &&
+            (is_hidden_on_left || scope_find_column(&scope->tables.items[table], column->name) != column))
+            ast_refuse(scope->binder->tree, "it joins by `%.*s`", NAME_IN_MESSAGE(column->name));
+        if (left && !left->is_hidden)
+            return true;
+        is_hidden_on_left |= left != NULL;
+    }
+    return false;
+}
+
 /* Where the conditions of the join of a table go. `ends` has for each table how many sources the query had
  * then. */
 static exec_expr_list *conditions_of_join(const struct bind_scope *scope, int table, const int *ends) {
@@ -153,6 +168,10 @@ static void bind_from(struct bind_scope *scope, int *ends) {
         for (int j = 0; j < from->using_columns.count; j++)
             node_add_conditions(&scope->binder->nodes, conditions_of_join(scope, i, ends),
                                 using_condition(scope, i, from->using_columns.items[j]->name));
+        for (int j = 0; from->is_natural && j < table.columns.count; j++)
+            if (is_shared_column(scope, i, &table.columns.items[j]))
+                node_add_conditions(&scope->binder->nodes, conditions_of_join(scope, i, ends),
+                                    using_condition(scope, i, table.columns.items[j].name));
     }
 }
 
@@ -163,7 +182,8 @@ static void bind_on_clauses(const struct bind_scope *scope, const int *ends) {
         if (!from->on)
             continue;
         struct exec_expr *on = bind_expr(scope, from->on);
-        for (int later = ends[i]; later < query->sources.count; later++)
+        /* The first table has an ON only from a RIGHT JOIN with the second. */
+        for (int later = ends[MAX(i, 1)]; later < query->sources.count; later++)
             if ((on->slots & SLOT_BIT(query->sources.items[later]->slot)) &&
                 (from->is_outer || query->sources.items[later]->is_outer))
                 ast_refuse(scope->binder->tree, "an ON clause reads a table to its right");

@@ -3,8 +3,8 @@
  *     select substr(c0, ?3, ?4) from weft_operands(?1)
  *
  * whose table never ends, and shows whichever operands are due. The statement is stepped once for each value
- * and never reset, so SQLite keeps what it has made of the constants, such as a compiled regular expression.
- */
+ * and never reset, so SQLite keeps what it has made of the constants, such as a compiled regular
+ * expression. */
 #include "sql/executor/evaluate/callout.h"
 
 #define POINTER_TYPE "weft_callout"

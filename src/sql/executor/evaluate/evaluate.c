@@ -1,13 +1,11 @@
 #include "sql/executor/evaluate/evaluate.h"
 
 #include "sql/executor/evaluate/arguments.h"
-#include "sql/executor/evaluate/callout.h"
 #include "sql/executor/evaluate/fields.h"
+#include "sql/executor/evaluate/memo.h"
 #include "sql/executor/evaluate/operators.h"
 
 #define STAMP_OF_CONSTANT UINT64_MAX
-#define MOST_REMEMBERED (1U << 17)
-#define TYPE_BITS 3
 
 /* What is returned after giving up. */
 static const struct exec_vector zeros = {.type = EXEC_INT};
@@ -25,70 +23,6 @@ static void read_column(struct exec_context *context, const struct exec_expr *ex
     else
         exec_column_read(&(source == batch->own_source ? batch->own_columns : source->columns)[expr->column],
                          batch->rows[source->slot], batch->count, out);
-}
-
-/* ---- Calls and subqueries, whose results are remembered ---- */
-
-/* The key is the cell of each operand that is no constant, and then a word with their types. Returns its
- * words. */
-static int key_of_operands(const struct exec_expr *expr, const struct exec_vector *const *operands,
-                           uint32_t count, int64_t *restrict types, const int64_t **keys) {
-    int words = 0;
-    memset(types, 0, count * sizeof *types);
-    for (int k = 0; k < expr->operands.count; k++) {
-        if (expr->operands.items[k]->op == OP_CONSTANT)
-            continue;
-        keys[words++] = operands[k]->cells;
-        for (uint32_t i = 0; i < count; i++)
-            types[i] = types[i] << TYPE_BITS | vector_get(operands[k], i).type;
-    }
-    keys[words] = types;
-    return words + 1;
-}
-
-static __attribute__((noinline)) void recall(struct exec_worker *worker, struct exec_expr *expr,
-                                             const struct exec_batch *batch,
-                                             const struct exec_vector *const *operands,
-                                             struct exec_register *kept) {
-    struct key_table *known = &kept->remembered;
-    struct exec_vector *out = &kept->vector;
-    int64_t types[VECTOR_ROWS];
-    const int64_t *keys[EXEC_MAX_OPERANDS + 1];
-    uint32_t numbers[VECTOR_ROWS];
-    uint32_t chosen[VECTOR_ROWS];
-    const int words = key_of_operands(expr, operands, batch->count, types, keys);
-    if (!known->key_words)
-        key_table_init(known, worker->context->space, words, 2);
-    /* The texts of a trace are few enough to keep them all, and other operands may never repeat. */
-    const bool is_of_text =
-        words == 2 &&
-        (operands[0]->type == EXEC_TEXT || operands[expr->operands.count - 1]->type == EXEC_TEXT) &&
-        known->count < worker->context->pool->first_id;
-    if (known->count > MOST_REMEMBERED && !is_of_text)
-        key_table_clear(known);
-    const uint32_t first_new = known->count;
-    if (!exec_had_memory(worker->context, key_table_add(known, keys, batch->count, numbers))) {
-        vector_fill(out, batch->count, EXEC_NO_VALUE);
-        return;
-    }
-    uint32_t new_count = 0;
-    for (uint32_t i = 0; first_new + new_count < known->count; i++)
-        if (numbers[i] == first_new + new_count)
-            chosen[new_count++] = i;
-    if (new_count && expr->answer)
-        expr->answer(worker, expr, batch, chosen, new_count, out);
-    else if (new_count)
-        callout_compute(worker->context, expr, operands, chosen, new_count, out);
-    for (uint32_t i = 0; i < new_count; i++) {
-        int64_t *result = key_table_record(known, first_new + i) + words;
-        result[0] = vector_get(out, i).type;
-        result[1] = out->cells[i];
-    }
-    for (uint32_t i = 0; i < batch->count; i++) {
-        const int64_t *result = key_table_record(known, numbers[i]) + words;
-        vector_set(out, i, (struct exec_value){(enum exec_type)result[0], result[1]});
-    }
-    vector_settle(out, batch->count);
 }
 
 /* ---- Operands that only some rows need ---- */
@@ -205,7 +139,7 @@ static void compute_from_all(struct exec_worker *worker, struct exec_expr *expr,
     if ((op >= OP_EQUAL && op <= OP_IS) || op == OP_LEAST || op == OP_GREATEST)
         operators_compare(worker->context->pool, op, operands[0], operands[1], batch->count, &kept->vector);
     else if (op > OP_TRUTH || !operators_compute(op, operands[0], operands[1], batch->count, &kept->vector))
-        recall(worker, expr, batch, operands, kept);
+        memo_recall(worker, expr, batch, operands, kept);
 }
 
 static void compute(struct exec_worker *worker, struct exec_expr *expr, const struct exec_batch *batch,

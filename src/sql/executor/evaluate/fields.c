@@ -4,6 +4,8 @@
 
 /* Unpacking this many stored cells with vector code costs as much as picking out one. */
 #define CELLS_FOR_A_PICK 8
+#define RECENT_TEXTS 8
+#define PREFETCH_ROWS 32
 #define MOST_CELLS_UNPACKED (4 * VECTOR_ROWS)
 
 static struct rows span_of(struct row_choice choice) {
@@ -16,6 +18,15 @@ static struct rows span_of(struct row_choice choice) {
         end = MAX(end, choice.rows[i] + 1);
     }
     return (struct rows){MIN(first, end), end};
+}
+
+static inline void prefetch_cell(const struct column *column, uint32_t row) {
+    if (!column->chunks || row >= column->rows)
+        return;
+    const struct chunk *chunk = column_chunk(column, row >> CHUNK_SHIFT);
+    if (chunk->width)
+        __builtin_prefetch((const char *)chunk_data(column, chunk) +
+                           (size_t)(row % CHUNK_ROWS) * chunk->width);
 }
 
 void fields_read_column(const struct column *column, struct row_choice choice, int64_t *cells) {
@@ -38,8 +49,11 @@ void fields_read_column(const struct column *column, struct row_choice choice, i
         for (uint32_t i = 0; i < choice.count; i++)
             cells[i] = all[MIN(rows[i] - span.first, length)];
     } else {
-        for (uint32_t i = 0; i < choice.count; i++)
+        for (uint32_t i = 0; i < choice.count; i++) {
+            if (i + PREFETCH_ROWS < choice.count)
+                prefetch_cell(column, rows[i + PREFETCH_ROWS]);
             cells[i] = column_get(column, rows[i]);
+        }
     }
 }
 
@@ -71,18 +85,20 @@ static void read_untold_values(struct exec_context *context, const struct sql_fi
     if (are_told)
         return;
     struct buffer scratch = {0};
-    int64_t last_cell = CELL_NULL;
-    struct exec_value last = EXEC_NO_VALUE;
+    struct recent_value {
+        int64_t cell;
+        struct exec_value value;
+    } recent[RECENT_TEXTS] = {0};
     for (uint32_t i = 0; i < choice.count; i++) {
         const int64_t cell = out->cells[i];
         if (choice.rows[i] == NO_ROW || cell_tells_value(field, cell)) {
             vector_set(out, i, vector_get(out, i));
             continue;
         }
-        if (field->type != COLUMN_TEXT || cell != last_cell)
-            last = read_slowly(context, field, choice.rows[i], &scratch);
-        last_cell = cell;
-        vector_set(out, i, last);
+        struct recent_value *known = &recent[(uint64_t)cell % RECENT_TEXTS];
+        if (field->type != COLUMN_TEXT || cell != known->cell || !cell)
+            *known = (struct recent_value){cell, read_slowly(context, field, choice.rows[i], &scratch)};
+        vector_set(out, i, known->value);
     }
     buffer_free(&scratch);
     vector_settle(out, choice.count);

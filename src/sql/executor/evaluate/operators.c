@@ -122,11 +122,50 @@ static inline bool compute_single(enum exec_op op, struct exec_value value, stru
     return true;
 }
 
+/* ---- Reals, with a NaN for NULL ---- */
+
+/* Whether one has reals, and the other reals or integers. */
+static bool are_for_reals(const struct exec_vector *left, const struct exec_vector *right) {
+    return left->type <= EXEC_REAL && right->type <= EXEC_REAL &&
+           (left->type == EXEC_REAL || right->type == EXEC_REAL);
+}
+
+static void read_reals(const struct exec_vector *vector, uint32_t count, double *restrict reals) {
+    const bool are_integers = vector->type == EXEC_INT;
+    for (uint32_t i = 0; i < count; i++) {
+        const int64_t cell = vector->cells[i];
+        reals[i] = cell == CELL_NULL ? NAN : are_integers ? (double)cell : cell_to_real(cell);
+    }
+}
+
+/* Returns false if a result is negative zero, which a cell cannot hold. */
+static bool compute_reals(enum exec_op op, const struct exec_vector *left, const struct exec_vector *right,
+                          uint32_t count, struct exec_vector *out) {
+    double a[VECTOR_ROWS];
+    double b[VECTOR_ROWS];
+    read_reals(left, count, a);
+    read_reals(right, count, b);
+    bool are_whole = true;
+    for (uint32_t i = 0; i < count; i++) {
+        const double result = op == OP_DIVIDE     ? (b[i] == 0 ? NAN : a[i] / b[i])
+                              : op == OP_MULTIPLY ? a[i] * b[i]
+                              : op == OP_ADD      ? a[i] + b[i]
+                                                  : a[i] - b[i];
+        const struct exec_value value = exec_real(result);
+        are_whole &= (value.cell != CELL_NULL) | (value.type == EXEC_NULL);
+        out->cells[i] = value.cell;
+    }
+    out->type = EXEC_REAL;
+    return are_whole;
+}
+
 bool operators_compute(enum exec_op op, const struct exec_vector *left, const struct exec_vector *right,
                        uint32_t count, struct exec_vector *out) {
     out->type = EXEC_INT;
     if (right && left->type == EXEC_INT && right->type == EXEC_INT &&
         compute_any_integers(op, left->cells, right->cells, count, out->cells))
+        return true;
+    if (right && op <= OP_DIVIDE && are_for_reals(left, right) && compute_reals(op, left, right, count, out))
         return true;
     if (!vector_is_numeric(left, count) || (right && !vector_is_numeric(right, count)))
         return false;
@@ -171,6 +210,26 @@ static void compare_any_cells(enum exec_op op, const int64_t *left, const int64_
         compare_cells(OP_IS, left, right, count, out);
 }
 
+/* Returns false if two are equal as doubles and so large that they may still differ. */
+static bool compare_reals(enum exec_op op, const struct exec_vector *left, const struct exec_vector *right,
+                          uint32_t count, int64_t *out) {
+    double a[VECTOR_ROWS];
+    double b[VECTOR_ROWS];
+    read_reals(left, count, a);
+    read_reals(right, count, b);
+    const bool if_less = holds(op, 0, 1);
+    const bool if_equal = holds(op, 0, 0);
+    const bool if_greater = holds(op, 1, 0);
+    bool is_exact = true;
+    for (uint32_t i = 0; i < count; i++) {
+        const int64_t truth =
+            (if_less & (a[i] < b[i])) | (if_equal & (a[i] == b[i])) | (if_greater & (a[i] > b[i]));
+        is_exact &= (a[i] != b[i]) | (fabs(a[i]) < WHOLE_REAL_LIMIT);
+        out[i] = isunordered(a[i], b[i]) ? CELL_NULL : truth;
+    }
+    return is_exact;
+}
+
 void operators_compare(const struct exec_pool *pool, enum exec_op op, const struct exec_vector *left,
                        const struct exec_vector *right, uint32_t count, struct exec_vector *out) {
     const bool chooses = op == OP_LEAST || op == OP_GREATEST;
@@ -181,6 +240,8 @@ void operators_compare(const struct exec_pool *pool, enum exec_op op, const stru
         compare_any_cells(op, left->cells, right->cells, count, out->cells);
         return;
     }
+    if (op < OP_IS && are_for_reals(left, right) && compare_reals(op, left, right, count, out->cells))
+        return;
     for (uint32_t i = 0; i < count; i++) {
         const struct exec_value a = vector_get(left, i);
         const struct exec_value b = vector_get(right, i);

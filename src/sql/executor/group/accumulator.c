@@ -30,9 +30,11 @@ static bool is_sum(enum exec_aggregate_kind kind) {
 }
 
 int accumulator_words(enum exec_aggregate_kind kind, bool is_in_order) {
+    _Static_assert(sizeof(struct ordered_sum) == ACCUMULATOR_MAX_WORDS * sizeof(int64_t),
+                   "the largest state");
     if (kind <= AGGREGATE_COUNT_DISTINCT)
         return 1;
-    return is_sum(kind) && is_in_order ? (int)(sizeof(struct ordered_sum) / sizeof(int64_t)) : 2;
+    return is_sum(kind) && is_in_order ? ACCUMULATOR_MAX_WORDS : 2;
 }
 
 void accumulator_free(struct accumulator *accumulator) {

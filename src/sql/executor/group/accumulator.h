@@ -21,6 +21,8 @@ struct accumulator {
     VEC(int64_t) scratch;
 };
 
+#define ACCUMULATOR_MAX_WORDS 5
+
 int accumulator_words(enum exec_aggregate_kind kind, bool is_in_order);
 void accumulator_free(struct accumulator *accumulator);
 

@@ -10,6 +10,7 @@
 #include "sql/executor/evaluate/evaluate.h"
 #include "sql/executor/group/accumulator.h"
 #include "sql/executor/group/partitions.h"
+#include "sql/executor/group/shortcut.h"
 
 /* So many records in all are merged by one thread, without partitions. */
 #define FEW_RECORDS (1U << 15)
@@ -23,6 +24,7 @@ struct grouping_share {
     struct accumulator *accumulators;
     int64_t *room; /* For the codes of a batch. */
     struct key_table merged;
+    struct group_shortcut shortcut;
 };
 
 struct grouping {
@@ -104,12 +106,18 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
     const int64_t *codes[KEY_TABLE_MAX_KEY_WORDS];
     uint32_t numbers[VECTOR_ROWS];
     uint32_t pair_numbers[VECTOR_ROWS];
-    exec_evaluate_codes(worker, request->keys, batch, share->room, codes);
-    const uint64_t records_before = groups->records_dealt + groups->table.count;
-    if (!add_keys(grouping, groups, codes, batch->count, numbers))
-        return;
-    keep_first_rows(grouping, &groups->table, (uint32_t)(records_before - groups->records_dealt), batch,
-                    numbers);
+    if (!group_shortcut_take(&share->shortcut, batch, numbers)) {
+        exec_evaluate_codes(worker, request->keys, batch, share->room, codes);
+        const uint64_t dealt_before = groups->records_dealt;
+        const uint32_t first_new = groups->table.count;
+        if (!add_keys(grouping, groups, codes, batch->count, numbers))
+            return;
+        const bool were_dealt = groups->records_dealt != dealt_before;
+        keep_first_rows(grouping, &groups->table, were_dealt ? 0 : first_new, batch, numbers);
+        if (were_dealt)
+            group_shortcut_forget(&share->shortcut);
+        group_shortcut_teach(&share->shortcut, numbers, batch->count);
+    }
     for (int i = 0; i < request->aggregate_count; i++) {
         const struct exec_aggregate aggregate = request->aggregates[i];
         const struct exec_vector *values =
@@ -335,14 +343,16 @@ static bool open_share(struct grouping *grouping, struct grouping_share *share) 
         return false;
     key_table_init(&share->tables->table, grouping->context->space, keys,
                    grouping->state_words[count] - keys);
+    bool needs_codes = false;
     for (size_t i = 0; i < count; i++) {
+        needs_codes |= request->aggregates[i].kind == AGGREGATE_COUNT_DISTINCT;
         key_table_init(&share->tables[1 + i].table, grouping->context->space, keys + 1, 0);
         share->accumulators[i] = (struct accumulator){.context = grouping->context,
                                                       .aggregate = request->aggregates[i],
                                                       .is_in_order = grouping->base.needs_order,
                                                       .lists = &grouping->arena};
     }
-    return true;
+    return needs_codes || group_shortcut_open(&share->shortcut, request->keys);
 }
 
 static void close_share(const struct grouping *grouping, struct grouping_share *share) {
@@ -352,6 +362,7 @@ static void close_share(const struct grouping *grouping, struct grouping_share *
         if (share->accumulators)
             accumulator_free(&share->accumulators[i]);
     }
+    group_shortcut_close(&share->shortcut);
     key_table_free(&share->merged);
     mem_free(share->tables);
     mem_free(share->accumulators);
@@ -367,12 +378,8 @@ static bool lay_out(struct grouping *grouping) {
     words[0] = request->keys.count + (__builtin_popcountll(grouping->slots) + 1) / 2;
     for (int i = 0; i < request->aggregate_count; i++) {
         words[i + 1] = words[i] + accumulator_words(request->aggregates[i].kind, grouping->base.needs_order);
-        if (!request->has_bare_columns || !aggregate_is_extreme(request->aggregates[i].kind))
-            continue;
-        if (grouping->chooser >= 0)
-            return exec_give_up(grouping->context,
-                                "it has a column that is not grouped by, and more than one min or max");
-        grouping->chooser = i;
+        if (request->has_bare_columns && aggregate_is_extreme(request->aggregates[i].kind))
+            grouping->chooser = i;
     }
     return true;
 }

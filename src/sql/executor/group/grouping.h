@@ -14,8 +14,8 @@ struct grouping_request {
 
 /* Gives a row for each group, in no order. It is the group's first row, from which its keys can be read, with
  * the slots of the results and of the feed's order added. As in SQLite, a query with bare columns and a min
- * or max gets instead the row that has that value. Free the list even after a failure. Returns exec_goes_on.
- */
+ * or max gets instead the row that has the value of the last of them. Free the list even after a failure.
+ * Returns exec_goes_on. */
 bool grouping_run(struct exec_context *context, const struct exec_feed *feed,
                   const struct grouping_request *request, struct row_list *groups);
 

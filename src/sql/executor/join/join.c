@@ -3,6 +3,7 @@
 #include "sql/executor/evaluate/evaluate.h"
 #include "sql/executor/join/matches.h"
 
+#define FEW_MATCHES 8
 #define FIRST_QUOTA 2
 #define QUOTA_GROWTH 4
 
@@ -23,7 +24,7 @@ struct step_run {
     bool tests_own, tests_bounds;
     struct exec_batch pairs;
     uint32_t pair_count;
-    uint32_t pair_inputs[VECTOR_ROWS];
+    uint32_t pair_inputs[VECTOR_ROWS + FEW_MATCHES];
     /* For a LEFT JOIN: the first input that may still get a match, and whether it has had one. */
     uint32_t open_input;
     bool open_input_has_match;
@@ -122,29 +123,6 @@ static bool pair_up(struct step_run *at, uint64_t quota) {
     return flush(at, at->inputs->count) && has_more;
 }
 
-/* Most steps give each input one match or none, which needs no loop. */
-static bool pair_singly(struct step_run *at) {
-    const struct join_way_matches *way = at->matches.ways;
-    const uint32_t inputs = at->inputs->count;
-    bool are_single = at->step->way_count == 1 && !at->step->ways->search.tree_bound.inner;
-    for (uint32_t input = 0; input < inputs; input++)
-        are_single &= way->places[input].end - way->places[input].at <= 1;
-    if (!are_single)
-        return false;
-    uint32_t *rows = at->pairs.rows[at->step->source->slot];
-    uint32_t count = 0;
-    for (uint32_t input = 0; input < inputs; input++) {
-        at->pair_inputs[count] = input;
-        rows[count] = way->places[input].at;
-        count += way->places[input].end - way->places[input].at;
-    }
-    for (uint32_t i = 0; way->index && i < count; i++)
-        rows[i] = way->index->rows.items[rows[i]];
-    at->pair_count = count;
-    flush(at, inputs);
-    return true;
-}
-
 /* Whether all that the last step finds are rows of the query, and only their number is wanted. */
 static bool can_count(const struct step_run *at) {
     const struct join_step *step = at->step;
@@ -155,6 +133,36 @@ static bool can_count(const struct step_run *at) {
          (step->own.count || (relation && (relation->required.steps || relation->selector.steps))));
     return at->run->shortcuts && at->run->shortcuts->counts && !has_tests && step->way_count == 1 &&
            !step->source->is_outer && step + 1 == at->run->plan->steps + at->run->plan->step_count;
+}
+
+/* Where inputs have few matches, a loop for each would mostly guess its end wrong. This writes FEW_MATCHES
+ * for each, and keeps as many as there are. */
+static bool pair_few(struct step_run *at) {
+    const struct join_way_matches *way = at->matches.ways;
+    const uint32_t inputs = at->inputs->count;
+    bool are_few = at->step->way_count == 1 && !at->step->ways->search.tree_bound.inner;
+    for (uint32_t input = 0; input < inputs; input++)
+        are_few &= way->places[input].end - way->places[input].at <= FEW_MATCHES;
+    uint32_t *rows = at->pairs.rows[at->step->source->slot];
+    uint32_t found[VECTOR_ROWS + FEW_MATCHES];
+    for (uint32_t input = 0; are_few && input < inputs;) {
+        uint32_t count = 0;
+        for (; input < inputs && count + (way->places[input].end - way->places[input].at) <= VECTOR_ROWS;
+             input++) {
+            const struct join_places places = way->places[input];
+            for (uint32_t i = 0; i < FEW_MATCHES; i++) {
+                at->pair_inputs[count + i] = input;
+                found[count + i] = places.at + i;
+            }
+            count += places.end - places.at;
+        }
+        for (uint32_t i = 0; i < count; i++)
+            rows[i] = way->index ? way->index->rows.items[found[i]] : found[i];
+        at->pair_count = count;
+        if (!flush(at, input))
+            break;
+    }
+    return are_few;
 }
 
 static void run_step(struct step_run *at) {
@@ -172,7 +180,7 @@ static void run_step(struct step_run *at) {
             shortcuts->counts[at->inputs->rows[POSITION_SLOT][input]] += places[input].end - places[input].at;
         return;
     }
-    if (pair_singly(at))
+    if (pair_few(at))
         return;
     /* Where the first few matches may settle a row, all rows get a few before any gets many. */
     const bool takes_turns =

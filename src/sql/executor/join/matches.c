@@ -2,6 +2,7 @@
 
 #include "sql/executor/collect.h"
 #include "sql/executor/evaluate/evaluate.h"
+#include "sql/executor/evaluate/fields.h"
 #include "sql/executor/source_scan.h"
 
 /* In rows scanned. */
@@ -22,6 +23,23 @@ static void read_row_numbers(const struct exec_vector *keys, uint32_t count, uin
     }
 }
 
+/* As store_group_rows, for owners that keep the rows of one table alone. */
+static void find_owned_rows(const struct relation *relation, struct row_choice owners,
+                            struct join_places *places) {
+    const struct column *columns =
+        store_column(relation->store, relation->clustering->owners, relation->table->spec->first_row_column);
+    const uint64_t table_rows = relation->table->rows;
+    int64_t firsts[VECTOR_ROWS];
+    int64_t counts[VECTOR_ROWS];
+    fields_read_column(&columns[0], owners, firsts);
+    fields_read_column(&columns[1], owners, counts);
+    for (uint32_t i = 0; i < owners.count; i++) {
+        const uint64_t first = MIN((uint64_t)firsts[i], table_rows);
+        const uint64_t count = (uint64_t)counts[i] <= table_rows - first ? (uint64_t)counts[i] : 0;
+        places[i] = (struct join_places){(uint32_t)first, (uint32_t)(first + count), 0};
+    }
+}
+
 static void find_directly(struct exec_worker *worker, const struct relation *relation,
                           const struct join_way *way, const struct exec_batch *batch,
                           struct join_places *places) {
@@ -31,6 +49,10 @@ static void find_directly(struct exec_worker *worker, const struct relation *rel
         const uint32_t table_rows = relation->table->rows;
         for (uint32_t i = 0; i < batch->count; i++)
             places[i] = (struct join_places){rows[i], rows[i] + (rows[i] < table_rows), 0};
+        return;
+    }
+    if (relation->clustering->owners != TABLE_TRACK) {
+        find_owned_rows(relation, (struct row_choice){rows, batch->count, false}, places);
         return;
     }
     struct rows found = {0, 0};

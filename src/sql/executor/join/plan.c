@@ -219,10 +219,12 @@ static double follow_order(struct planner *planner, const struct planned_source 
 
 static const struct planned_source *choose_first(struct planner *planner) {
     const struct planned_source *best = planner->sources;
-    double least = planner->count > 1 ? follow_order(planner, best, INFINITY, NULL) * WRITTEN_FIRST_SHARE : 0;
-    for (int i = 1; i < planner->count; i++) {
+    double least = INFINITY;
+    for (int i = 0; planner->count > 1 && i < planner->count; i++) {
         const struct planned_source *first = &planner->sources[i];
-        const double cost = first->source->is_outer ? INFINITY : follow_order(planner, first, least, NULL);
+        const double cost = first->source->is_outer
+                                ? INFINITY
+                                : follow_order(planner, first, least, NULL) * (i ? 1 : WRITTEN_FIRST_SHARE);
         if (cost < least) {
             least = cost;
             best = first;

@@ -50,8 +50,8 @@ struct join_start {
     const struct exec_sort_key *order; /* If set, matches are best found in this order. */
 };
 
-/* `start` is NULL for a query that reads no other. Free the plan even after a failure. Returns exec_goes_on.
- */
+/* `start` is NULL for a query that reads no other. Free the plan even after a failure. Returns
+ * exec_goes_on. */
 bool join_plan_make(struct exec_context *context, const struct exec_query *query,
                     const struct join_start *start, struct join_plan *plan);
 void join_plan_free(struct join_plan *plan);

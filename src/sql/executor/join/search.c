@@ -11,7 +11,7 @@ static bool read_comparison(const struct exec_expr *condition, struct join_sides
                                      .outer = condition->operands.items[!inner],
                                      .is_upper = inner == 0,
                                      .is_strict = op == OP_LESS};
-        if (bound->inner->slots == sides.inner && bound->outer->slots &&
+        if (bound->inner->slots && !(bound->inner->slots & ~sides.inner) && bound->outer->slots &&
             !(bound->outer->slots & ~sides.outer))
             return true;
     }

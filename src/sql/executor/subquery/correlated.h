@@ -1,7 +1,7 @@
 /* A subquery that reads the rows of an outer query. It is run as a join, for a whole batch of those rows at
  * once. */
-#ifndef SQL_EXECUTOR_CORRELATED_H
-#define SQL_EXECUTOR_CORRELATED_H
+#ifndef SQL_EXECUTOR_SUBQUERY_CORRELATED_H
+#define SQL_EXECUTOR_SUBQUERY_CORRELATED_H
 
 #include "sql/executor/context.h"
 

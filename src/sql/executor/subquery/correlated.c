@@ -1,13 +1,20 @@
 /* Each outer row is known by its position in the batch. It gets a state for each aggregate, or else keeps the
  * best of its matches so far. It is settled, and spared further matches, once none of those could change its
  * answer. */
-#include "sql/executor/correlated.h"
+#include "sql/executor/subquery/correlated.h"
 
 #include "sql/executor/evaluate/evaluate.h"
 #include "sql/executor/group/accumulator.h"
 #include "sql/executor/join/join.h"
+#include "sql/executor/subquery/grouped.h"
+
+/* For so few outer rows, searching for each costs less than grouping all inner ones. */
+#define FEW_OUTER_ROWS 16
 
 struct correlated_plan {
+    bool can_group, must_group;
+    struct grouped_subquery grouped;
+    atomic_ullong outer_rows; /* So far. Relaxed: only a tally. */
     struct join_plan joins;
     struct exec_sort_key order; /* In which the first matches settle a row. Its expression may be NULL. */
 };
@@ -30,8 +37,6 @@ struct correlated_run {
     uint32_t rows;
     struct arena lists;
 };
-
-#define STATE_WORDS ((size_t)accumulator_words(AGGREGATE_SUM, true))
 
 static bool is_in_order(const struct correlated_run *run) {
     const struct join_step *step = run->plan->joins.steps;
@@ -109,7 +114,7 @@ static void answer_with_best(struct correlated_run *run, struct exec_worker *wor
 static struct state_places places_of(const struct correlated_run *run, int aggregate,
                                      const uint32_t *positions) {
     const struct accumulator *accumulator = &run->accumulators[aggregate];
-    return (struct state_places){run->states + (size_t)aggregate * run->rows * STATE_WORDS,
+    return (struct state_places){run->states + (size_t)aggregate * run->rows * ACCUMULATOR_MAX_WORDS,
                                  (size_t)accumulator_words(accumulator->aggregate.kind, true), positions};
 }
 
@@ -156,7 +161,7 @@ static void answer_with_aggregates(struct correlated_run *run, struct exec_worke
     struct exec_batch outputs = {0};
     run->base.take = take_aggregated;
     run->accumulators = mem_zeroed(count, sizeof *run->accumulators);
-    run->states = mem_zeroed(count * run->rows * STATE_WORDS, sizeof *run->states);
+    run->states = mem_zeroed(count * run->rows * ACCUMULATOR_MAX_WORDS, sizeof *run->states);
     run->shortcuts.is_settled = run->plan->order.expr ? run->is_settled : NULL;
     run->shortcuts.counts =
         count == 1 && query->aggregates.items->kind == AGGREGATE_COUNT_ROWS ? run->states : NULL;
@@ -192,22 +197,34 @@ static void answer(struct exec_worker *worker, struct exec_expr *subquery, const
     struct exec_worker *inner = exec_worker_inner(worker);
     struct correlated_run run = {.subquery = subquery, .plan = subquery->state, .rows = count};
     struct exec_batch outer = {0};
-    if (inner && exec_batch_open(context, &outer, subquery->slots)) {
-        exec_batch_take(context, &outer, batch, chosen, count);
+    struct correlated_plan *plan = subquery->state;
+    const bool groups =
+        plan->must_group ||
+        (plan->can_group &&
+         atomic_fetch_add_explicit(&plan->outer_rows, count, memory_order_relaxed) + count > FEW_OUTER_ROWS);
+    if (!inner ||
+        !exec_batch_open(context, &outer,
+                         subquery->slots | (groups ? SLOT_BIT(subquery->query->results->slot) : 0))) {
+        vector_fill(out, count, EXEC_NO_VALUE);
+        return;
+    }
+    exec_batch_take(context, &outer, batch, chosen, count);
+    if (groups) {
+        grouped_subquery_answer(&plan->grouped, inner, &outer, out);
+    } else {
         uint32_t positions[VECTOR_ROWS];
         outer.slots |= SLOT_BIT(POSITION_SLOT);
         outer.rows[POSITION_SLOT] = positions;
         exec_batch_count_up(&outer, POSITION_SLOT, 0, count);
         (subquery->query->is_grouped ? answer_with_aggregates : answer_with_best)(&run, inner, &outer, out);
-        vector_settle(out, count);
-    } else {
-        vector_fill(out, count, EXEC_NO_VALUE);
     }
+    vector_settle(out, count);
     exec_batch_close(&outer);
 }
 
 static void release_plan(void *plan) {
     join_plan_free(&((struct correlated_plan *)plan)->joins);
+    grouped_subquery_free(&((struct correlated_plan *)plan)->grouped);
 }
 
 bool correlated_prepare(struct exec_context *context, struct exec_expr *subquery) {
@@ -223,7 +240,16 @@ bool correlated_prepare(struct exec_context *context, struct exec_expr *subquery
     }
     subquery->answer = answer;
     subquery->release = release_plan;
-    return join_plan_make(context, query,
-                          &(struct join_start){subquery->slots, plan->order.expr ? &plan->order : NULL},
-                          &plan->joins);
+    const struct join_start start = {subquery->slots, plan->order.expr ? &plan->order : NULL};
+    plan->can_group = grouped_subquery_init(&plan->grouped, context, subquery);
+    for (int i = 0; i < query->aggregates.count; i++)
+        plan->must_group |= query->aggregates.items[i].kind == AGGREGATE_COUNT_DISTINCT;
+    if (plan->must_group)
+        return plan->can_group ||
+               exec_give_up(context, "a correlated count(distinct) has more than equalities");
+    if (!join_plan_make(context, query, &start, &plan->joins))
+        return false;
+    /* Rows that are reached directly are found as fast for each outer row. */
+    plan->can_group = plan->can_group && plan->joins.steps->ways->kind == WAY_BY_INDEX;
+    return true;
 }
