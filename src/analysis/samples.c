@@ -81,6 +81,10 @@ bool samples_are_profile(const struct store *store, uint32_t series) {
 
 uint32_t samples_main_series(const struct store *store) {
     uint32_t best = samples_find_series(store, SAMPLE_KIND_CPU);
+    const struct text preferred = store_text(store, TABLE_METADATA, METADATA_STR_VALUE,
+                                             store_find_metadata(store, TEXT("default_sample_type")));
+    if (preferred.length && samples_find_series(store, preferred) != NO_ROW)
+        return samples_find_series(store, preferred);
     if (best != NO_ROW)
         return best;
     for (uint32_t series = 0; series < store_rows(store, TABLE_SAMPLE_SERIES); series++) {

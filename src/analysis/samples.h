@@ -35,8 +35,8 @@ bool samples_visit(const struct store *store, const struct sample_query *query, 
 uint32_t samples_find_series(const struct store *store, struct text kind);
 /* Whether the series is of a kind that is summed up, unlike a crash's or a snapshot's. */
 bool samples_are_profile(const struct store *store, uint32_t series);
-/* A series of the kind to show when none is asked for, or NO_ROW: "cpu", or else the first that is a time, or
- * else the first. */
+/* A series of the kind to show when none is asked for, or NO_ROW: the one that a pprof profile prefers, or
+ * else "cpu", or else the first that is a time, or else the first. */
 uint32_t samples_main_series(const struct store *store);
 /* Fails with WEFT_ERR_ARG, and lists the kinds that there are, if the trace has none of this kind. */
 weft_status samples_require_kind(const struct store *store, struct text kind, weft_error *err);

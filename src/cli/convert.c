@@ -11,11 +11,11 @@
 #include "export/export.h"
 #include "export/parquet/parquet.h"
 
-#define TARGET_NAMES "json|perfetto|fxt|folded|weftdb|parquet"
+#define TARGET_NAMES "json|perfetto|fxt|folded|pprof|weftdb|parquet"
 
 /* In the order of TARGET_NAMES. The first are those of enum export_format. */
 enum {
-    TO_WEFTDB = EXPORT_FOLDED + 1,
+    TO_WEFTDB = EXPORT_PPROF + 1,
     TO_PARQUET
 };
 
@@ -24,19 +24,20 @@ static const struct command_help help = {
     .synopsis = "TRACE... -o OUT [OPTION...]",
     .about = "Writes traces in another format, merged into one and, if you wish, cut down. OUT's ending "
              "picks the\n"
-             "format: .json, .pftrace, .fxt, .folded or .weftdb, followed by .gz or .zst to compress it.\n"
+             "format: .json, .pftrace, .fxt, .folded, .pprof or .weftdb, then .gz or .zst to compress it.\n"
              "For Parquet, OUT is a folder, to which each trace is added by itself.\n",
     .examples = "weft convert app.weft -o app.pftrace\n"
                 "weft convert client.json --offset 1.5ms server.fxt -o both.json.gz\n"
                 "weft convert big.pftrace --start 2s --end 2.5s --process 'render*' -o small.pftrace\n"
                 "weft convert big.json.gz -o big.weftdb\n"
                 "weft convert runs/*.weft --to parquet -o fleet --tag build=101\n"
+                "weft convert app.weft --kind wait -o waits.pprof\n"
                 "weft convert app.weft --to folded -o - | flamegraph.pl > app.svg\n",
 };
 
 struct options {
     struct traces traces;
-    const char *output;
+    const char *output, *kind;
     int target;
     struct flag_list tags;
     struct cutting cutting;
@@ -50,7 +51,7 @@ static int target_of_path(const char *path) {
     } endings[] = {
         {".json", EXPORT_JSON},         {".pftrace", EXPORT_PERFETTO}, {".perfetto-trace", EXPORT_PERFETTO},
         {".perfetto", EXPORT_PERFETTO}, {".pb", EXPORT_PERFETTO},      {".fxt", EXPORT_FXT},
-        {".folded", EXPORT_FOLDED},     {".weftdb", TO_WEFTDB}};
+        {".folded", EXPORT_FOLDED},     {".pprof", EXPORT_PPROF},      {".weftdb", TO_WEFTDB}};
     struct text stem;
     compression_of_path(path, &stem);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
@@ -79,6 +80,9 @@ static int check_usage(struct options *options, char **paths, int count) {
     if (options->target < 0 && (options->target = target_of_path(options->output)) < 0)
         return cli_usage_error(help.name, "the name '%s' does not tell the format: add --to " TARGET_NAMES,
                                options->output);
+    if (options->kind && options->target != EXPORT_FOLDED && options->target != EXPORT_PPROF &&
+        options->target != EXPORT_PERFETTO)
+        return cli_usage_error(help.name, "--kind is for --to folded, pprof and perfetto");
     const bool to_stdout = strcmp(options->output, "-") == 0;
     if (to_stdout && options->target == TO_PARQUET)
         return cli_usage_error(help.name, "Parquet needs a folder, not standard output");
@@ -129,7 +133,9 @@ static int write_store(const struct options *options, struct store *store) {
     } else if (options->target == TO_PARQUET) {
         status = write_parquet(options, store, &err);
     } else {
-        status = export_trace(store, (enum export_format)options->target, options->output, &losses, &err);
+        status = export_trace(
+            store, (struct export_options){(enum export_format)options->target, text_of(options->kind)},
+            options->output, &losses, &err);
     }
     if (status != WEFT_OK)
         return cli_fail(&err);
@@ -161,6 +167,7 @@ int convert_command(int argc, char **argv) {
     const struct flag flags[] = {
         {"output", 'o', FLAG_TEXT, &options.output, "OUT", "the file to write, or - for standard output"},
         {"to", 0, FLAG_CHOICE, &options.target, TARGET_NAMES, "the format, whatever OUT's ending"},
+        {"kind", 0, FLAG_TEXT, &options.kind, "KIND", "the samples to write: cpu, wait, alloc and so on"},
         CUTTING_FLAGS(&options.cutting),
         {"tag", 0, FLAG_LIST, &options.tags, "KEY=VALUE", "for Parquet: a row of the dataset `tag`"},
         TRACE_FLAGS(&options.traces),

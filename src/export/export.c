@@ -1,6 +1,7 @@
 /* Runs a writer, and counts the losses that several formats share. */
 #include "export/export.h"
 
+#include "analysis/samples.h"
 #include "export/job.h"
 
 const char *loss_description(enum export_loss loss) {
@@ -57,6 +58,7 @@ static void lose_trace_end(const struct export_job *job, uint64_t unfinished) {
 void job_lose_details(const struct export_job *job) {
     const struct store *store = job->store;
     job_lose_cells(job, LOSS_source, TABLE_LABEL, LABEL_SOURCE_FILE);
+    job_lose_cells(job, LOSS_origin_stack, TABLE_LABEL, LABEL_CALLSITE_ID);
     job_lose_cells(job, LOSS_track_parent, TABLE_TRACK, TRACK_PARENT_ID);
     job_lose_cells(job, LOSS_parent_process, TABLE_PROCESS, PROCESS_PARENT_UPID);
     job_lose(job, LOSS_clock, store_get(store, TABLE_FILE, FILE_CLOCK, 0) != CELL_NULL);
@@ -72,28 +74,37 @@ void job_free_rows(const struct export_job *job, enum table_id table, void *item
         space_free(job->store->space, items, ((size_t)store_rows(job->store, table) + 1) * item_bytes);
 }
 
-weft_status export_trace(const struct store *store, enum export_format format, const char *path,
+weft_status export_trace(const struct store *store, struct export_options options, const char *path,
                          struct export_losses *losses, weft_error *err) {
     static const struct {
         bool (*write)(struct export_job *job);
         enum table_export carries;
     } formats[] = {
-        [EXPORT_JSON] = {export_json, IN_JSON},
-        [EXPORT_PERFETTO] = {export_perfetto, IN_PERFETTO},
-        [EXPORT_FXT] = {export_fxt, IN_FXT},
-        [EXPORT_FOLDED] = {export_folded, IN_FOLDED},
+        [EXPORT_JSON] = {export_json, IN_JSON},    [EXPORT_PERFETTO] = {export_perfetto, IN_PERFETTO},
+        [EXPORT_FXT] = {export_fxt, IN_FXT},       [EXPORT_FOLDED] = {export_folded, IN_FOLDED},
+        [EXPORT_PPROF] = {export_pprof, IN_PPROF},
     };
+    const enum export_format format = options.format;
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         if (schema_table(table)->holds_events && !(schema_table(table)->exports & formats[format].carries))
             losses->rows[table] = store_rows(store, table);
-    struct export_job job = {.store = store, .losses = losses};
+    struct export_job job = {.store = store, .losses = losses, .kind = options.kind};
     if (formats[format].carries & IN_TIMELINES) {
         job_lose_cells(&job, LOSS_counter_args, TABLE_COUNTER, COUNTER_ARG_SET_ID);
         job_lose_cells(&job, LOSS_origin, TABLE_LABEL, LABEL_CALLSITE_ID);
     }
     weft_status status = store_check_all(store, err);
+    if (status == WEFT_OK && options.kind.data)
+        status = samples_require_kind(store, options.kind, err);
+    if (status == WEFT_OK && format == EXPORT_PPROF && !store_rows(store, TABLE_SAMPLE))
+        status =
+            error_set(err, WEFT_ERR_ARG, NULL, -1,
+                      "pprof holds only samples, and the trace has none; --to folded sums up its slices");
+    enum compression compression = compression_of_path(path, NULL);
+    if (format == EXPORT_PPROF && compression == COMPRESSION_NONE) /* The format asks for it. */
+        compression = COMPRESSION_GZIP;
     if (status == WEFT_OK)
-        status = output_open(path, &job.output, err);
+        status = output_open_as(path, compression, &job.output, err);
     if (status == WEFT_OK)
         status = formats[format].write(&job) ? store_check(store, err) : space_error(store->space, err);
     if (status == WEFT_OK)

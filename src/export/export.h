@@ -8,7 +8,15 @@ enum export_format {
     EXPORT_JSON,
     EXPORT_PERFETTO,
     EXPORT_FXT,
-    EXPORT_FOLDED
+    EXPORT_FOLDED,
+    EXPORT_PPROF
+};
+
+struct export_options {
+    enum export_format format;
+    /* The one kind of sample to write. Without data: all kinds; but for folded stacks the slices, or if there
+     * are none the main kind. */
+    struct text kind;
 };
 
 enum export_loss {
@@ -27,7 +35,7 @@ struct export_losses {
 const char *loss_description(enum export_loss loss);
 
 /* `path` is as output_open takes it, and appears whole or not at all. Start `losses` zeroed. */
-weft_status export_trace(const struct store *store, enum export_format format, const char *path,
+weft_status export_trace(const struct store *store, struct export_options options, const char *path,
                          struct export_losses *losses, weft_error *err);
 
 #endif

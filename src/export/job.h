@@ -10,6 +10,7 @@ struct export_job {
     const struct store *store;
     struct output *output;
     struct export_losses *losses;
+    struct text kind; /* As in export_options. */
     int64_t shift_ns; /* To add to every time. */
 };
 
@@ -18,10 +19,16 @@ bool export_json(struct export_job *job);
 bool export_perfetto(struct export_job *job);
 bool export_fxt(struct export_job *job);
 bool export_folded(struct export_job *job);
+bool export_pprof(struct export_job *job);
 
 static inline void job_lose(const struct export_job *job, enum export_loss loss, uint64_t count) {
     if (count) /* Relaxed: they are read only after all threads have been joined. */
         atomic_fetch_add_explicit(&job->losses->counts[loss], count, memory_order_relaxed);
+}
+
+static inline bool job_keeps_series(const struct export_job *job, uint32_t series) {
+    return !job->kind.data ||
+           text_equal(store_text(job->store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_KIND, series), job->kind);
 }
 
 /* For formats without negative times: sets shift_ns. */

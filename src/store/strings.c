@@ -70,3 +70,10 @@ weft_status strings_find(struct store *store, struct text text, int64_t *id, wef
     }
     return store_check(store, err);
 }
+
+uint32_t store_find_metadata(const struct store *store, struct text name) {
+    for (uint32_t row = 0; row < store_rows(store, TABLE_METADATA); row++)
+        if (text_equal(store_text(store, TABLE_METADATA, METADATA_NAME, row), name))
+            return row;
+    return NO_ROW;
+}

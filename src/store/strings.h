@@ -10,6 +10,8 @@
 struct text strings_get(const struct store *store, int64_t id);
 /* Sets *id to the string's id, or to CELL_NULL if the trace does not have it. */
 weft_status strings_find(struct store *store, struct text text, int64_t *id, weft_error *err);
+/* The first row of metadata with this name, or NO_ROW. */
+uint32_t store_find_metadata(const struct store *store, struct text name);
 /* Builds the table that strings_find uses, if that has not been done. */
 weft_status strings_index(struct store *store, weft_error *err);
 

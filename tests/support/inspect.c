@@ -100,11 +100,14 @@ static weft_status run_queries(struct store *store, struct inspection *result) {
 }
 
 static weft_status run_writers(struct store *store, struct inspection *result) {
-    static const enum export_format formats[] = {EXPORT_JSON, EXPORT_PERFETTO, EXPORT_FXT, EXPORT_FOLDED};
+    static const enum export_format formats[] = {EXPORT_JSON, EXPORT_PERFETTO, EXPORT_FXT, EXPORT_FOLDED,
+                                                 EXPORT_PPROF};
     weft_status status = WEFT_OK;
     for (size_t i = 0; i < COUNT_OF(formats) && status == WEFT_OK; i++) {
         struct export_losses losses = {0};
-        status = export_trace(store, formats[i], "/dev/null", &losses, &result->err);
+        if (formats[i] != EXPORT_PPROF || store_rows(store, TABLE_SAMPLE))
+            status = export_trace(store, (struct export_options){.format = formats[i]}, "/dev/null", &losses,
+                                  &result->err);
     }
     return status == WEFT_OK ? db_save(store, STORE_KEPT, "/dev/null", TEXT(""), &result->err) : status;
 }

@@ -1,5 +1,6 @@
 /* Folded stacks, for flame graphs: a line "outer;inner WEIGHT" for each node of a call tree that has a weight
  * of its own. Lines are put together on all cores, and written out in order. */
+#include "analysis/call_tree/samples.h"
 #include "analysis/call_tree/slices.h"
 #include "analysis/scratch.h"
 #include "base/parallel.h"
@@ -114,16 +115,54 @@ static bool write_tree(struct export_job *job, struct call_tree *tree) {
     return ok && !writer.failed;
 }
 
-bool export_folded(struct export_job *job) {
+/* Writes nothing, and leaves *wrote false, if the slices take no time and there are samples to turn to. */
+static bool write_slices(struct export_job *job, bool *wrote) {
     const struct store *store = job->store;
     struct call_tree tree = {0};
     struct track_sets sets;
     const struct track_set *work = NULL;
-    const bool ok = track_sets_init(&sets, store, &(struct slice_filter){0}) &&
-                    call_tree_of_work(&sets, 0, &tree, &work) && write_tree(job, &tree);
-    if (ok)
+    bool ok =
+        track_sets_init(&sets, store, &(struct slice_filter){0}) && call_tree_of_work(&sets, 0, &tree, &work);
+    *wrote = tree.total > 0 || !store_rows(store, TABLE_SAMPLE);
+    if (ok && *wrote) {
+        ok = write_tree(job, &tree);
         job_lose(job, LOSS_not_work, store_rows(store, TABLE_SLICE) - work->scan.rows);
+        job_lose(job, LOSS_other_samples, store_rows(store, TABLE_SAMPLE));
+    }
     track_sets_free(&sets);
     call_tree_free(&tree);
     return ok;
+}
+
+static void count_samples_left_out(const struct export_job *job, struct text kind) {
+    const struct store *store = job->store;
+    for (uint32_t series = 0; series < store_rows(store, TABLE_SAMPLE_SERIES); series++) {
+        const struct rows rows = store_series_samples(store, series);
+        if (!text_equal(store_text(store, TABLE_SAMPLE_SERIES, SAMPLE_SERIES_KIND, series), kind))
+            job_lose(job, LOSS_other_samples, job->kind.data ? 0 : rows.end - rows.first);
+        else
+            for (uint32_t row = rows.first; row < rows.end; row++)
+                job_lose(job, LOSS_negative_weight, store_get(store, TABLE_SAMPLE, SAMPLE_WEIGHT, row) < 0);
+    }
+}
+
+static bool write_samples(struct export_job *job) {
+    const struct store *store = job->store;
+    const uint32_t series = samples_main_series(store);
+    const struct sample_query query = {.filter = &(struct slice_filter){0},
+                                       .kind = job->kind.data ? job->kind
+                                                              : store_text(store, TABLE_SAMPLE_SERIES,
+                                                                           SAMPLE_SERIES_KIND,
+                                                                           series != NO_ROW ? series : 0)};
+    struct call_tree tree = {0};
+    const bool ok = call_tree_of_samples(store, &query, &tree) && write_tree(job, &tree);
+    count_samples_left_out(job, query.kind);
+    job->losses->rows[TABLE_SLICE] = job->kind.data ? 0 : store_rows(store, TABLE_SLICE);
+    call_tree_free(&tree);
+    return ok;
+}
+
+bool export_folded(struct export_job *job) {
+    bool wrote_slices = false;
+    return (job->kind.data || write_slices(job, &wrote_slices)) && (wrote_slices || write_samples(job));
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "export/perfetto/writer.h"
+#include "formats/perfetto_stacks.h"
 
 #define NULL_TYPE_IID 1
 
@@ -71,6 +72,9 @@ static void add_label(struct event_writer *events, uint32_t label) {
                AS_CATEGORY, PB_INTERNED_CATEGORIES);
     add_string(events, PB_EVENT_NAME_IID, store_get(store, TABLE_LABEL, LABEL_NAME, label), AS_NAME,
                PB_INTERNED_EVENT_NAMES);
+    const uint32_t callsite = job_reference(store, TABLE_LABEL, LABEL_CALLSITE_ID, label, TABLE_CALLSITE);
+    if (callsite != NO_ROW)
+        proto_add_varint(events->out, PB_EVENT_CALLSTACK_IID, (uint64_t)callsite + 1);
     if (store_get(store, TABLE_LABEL, LABEL_SOURCE_FILE, label) == CELL_NULL)
         return;
     if (!events->located_labels[label]) {

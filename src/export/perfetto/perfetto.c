@@ -1,5 +1,6 @@
 /* Perfetto's protobuf format. Events are grouped by track and not by time, since its readers sort them. */
 #include "export/perfetto/writer.h"
+#include "formats/perfetto_stacks.h"
 
 static const struct {
     const char *name;
@@ -106,6 +107,8 @@ static void write_attributes(const struct perfetto_writer *writer) {
                       (int64_t)written_time(writer, store_start_ts(store)));
         add_attribute(out, PB_END_ATTRIBUTE, none, none, (int64_t)written_time(writer, store_end_ts(store)));
     }
+    if (store_rows(store, TABLE_MAPPING))
+        add_attribute(out, PB_WHOLE_PATHS_ATTRIBUTE, none, none, 1);
     if (store_rows(store, TABLE_SCHED))
         add_attribute(out, PB_STATE_BITS_ATTRIBUTE, none, TEXT(PB_STATE_BITS_RELEASE), 0);
     for (uint32_t row = 0; row < store_rows(store, TABLE_METADATA); row++)
@@ -125,7 +128,10 @@ bool export_perfetto(struct export_job *job) {
     write_attributes(&writer);
     writer.uuids = job_alloc_rows(job, TABLE_TRACK, sizeof *writer.uuids);
     const bool ok = numbers_assign(&writer.numbers, job, rules) && writer.uuids &&
-                    descriptors_write(&writer) && track_events_write(&writer) && kernel_events_write(&writer);
+                    descriptors_write(&writer) && interned_stacks_write(&writer) &&
+                    track_events_write(&writer) && kernel_events_write(&writer);
+    if (ok)
+        stack_samples_write(&writer);
     job_free_rows(job, TABLE_TRACK, writer.uuids, sizeof *writer.uuids);
     numbers_free(&writer.numbers);
     return ok;

@@ -41,6 +41,10 @@ uint64_t descriptors_write_thread_clock(const struct perfetto_writer *writer, ui
 /* events.c: slices, with their arguments and flows, and counter samples. */
 bool track_events_write(const struct perfetto_writer *writer);
 
+/* samples.c. The stacks must come before the samples and the slices that have them. */
+bool interned_stacks_write(const struct perfetto_writer *writer);
+void stack_samples_write(const struct perfetto_writer *writer);
+
 /* kernel.c: the scheduler, the CPUs' frequencies and idle states, and ftrace_event. */
 bool kernel_events_write(const struct perfetto_writer *writer);
 /* The ftrace event that stands for this track's samples, or 0. */

@@ -159,10 +159,9 @@ void json_stacks_add_v8_event(struct json_stacks *stacks, struct text event, int
                               uint32_t utid, int64_t ts) {
     struct json_reader *reader = &stacks->reader;
     json_reader_reset(reader, event, offset);
+    /* Chrome ends some profiles with a chunk that has nothing in it. */
     if (find_member(reader, "args") && find_member(reader, "data"))
         v8_profiles_read(&stacks->v8, reader, id, thread_at(stacks->tree.model, utid)->upid, utid, ts);
-    else
-        model_warn(stacks->tree.model, STAT_json_bad_event, offset, "a profile's event has no \"args.data\"");
     report(stacks);
 }
 

@@ -50,6 +50,10 @@ struct details event_details(struct perfetto_reader *reader, const struct perfet
     if (named)
         details.label = model_label_at(reader->model, event->category, event->name, event->source.file,
                                        event->source.line);
+    if (named)
+        details.label = frame_tree_label(&reader->profile.tree, details.label, event->stack);
+    else
+        reader_skip_fields(reader, event->stack != NO_ROW);
     if (event->thread_ts != CELL_NULL)
         details.extra = model_thread_time(reader->model, event->thread_ts, thread_dur);
     attach_flows(reader, event, &details);

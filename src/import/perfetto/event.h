@@ -9,6 +9,7 @@ struct perfetto_event {
     int64_t ts, thread_ts; /* CELL_NULL when unknown. */
     uint32_t category, name;
     struct perfetto_location source;
+    uint32_t stack;             /* As stacks.h has them. */
     struct proto_field counter; /* Its number is 0 if there is none. */
     bool has_flows, has_extra_counters, has_typed_args;
     struct proto_message legacy;

@@ -1,6 +1,7 @@
 /* Packets about the trace itself: the machine, attributes, and what the recorder lost. */
 #include "import/perfetto/metadata.h"
 
+#include "formats/perfetto_stacks.h"
 #include "model/kernel/kernel.h"
 
 /* The fields of SystemInfo and Utsname, of TraceStats and BufferStats, and of ChromeEventBundle. */
@@ -97,6 +98,10 @@ static void read_attribute(struct perfetto_reader *reader, const struct proto_me
     reader->written_by_weft |= text_starts_with(key, TEXT(PB_OWN_PREFIX));
     if (text_equal(key, TEXT(PB_START_ATTRIBUTE)) || text_equal(key, TEXT(PB_END_ATTRIBUTE))) {
         model_reach(reader->model, message_int(attribute, PB_ATTRIBUTE_INT));
+        return;
+    }
+    if (text_equal(key, TEXT(PB_WHOLE_PATHS_ATTRIBUTE))) {
+        reader->profile.has_whole_paths = true;
         return;
     }
     if (text_equal(key, TEXT(PB_STATE_BITS_ATTRIBUTE))) {

@@ -9,9 +9,12 @@
 #include "import/perfetto/ftrace_losses.h"
 #include "import/perfetto/generic_kernel.h"
 #include "import/perfetto/gpu.h"
+#include "import/perfetto/heap_dumps.h"
 #include "import/perfetto/metadata.h"
 #include "import/perfetto/render_stages.h"
+#include "import/perfetto/samples.h"
 #include "import/perfetto/sequence.h"
+#include "import/perfetto/stacks.h"
 #include "import/perfetto/system.h"
 #include "import/perfetto/track_event.h"
 #include "import/perfetto/tracks.h"
@@ -132,7 +135,8 @@ static void hold_more(struct perfetto_reader *reader, const struct perfetto_pack
 /* ---- One packet ---- */
 
 static bool needs_time(const struct perfetto_packet *packet) {
-    return packet->kind == PB_PACKET_TRACK_EVENT || packet->kind == PB_PACKET_PROCESS_STATS ||
+    return packet->kind == PB_PACKET_PERF_SAMPLE || packet->kind == PB_PACKET_STACK_SAMPLE ||
+           packet->kind == PB_PACKET_TRACK_EVENT || packet->kind == PB_PACKET_PROCESS_STATS ||
            packet->kind == PB_PACKET_SYS_STATS || packet->kind == PB_PACKET_GPU_COUNTERS ||
            packet->kind == PB_PACKET_RENDER_STAGE || packet->kind == PB_PACKET_FRAME_TIMELINE ||
            packet->kind == PB_PACKET_TASK_STATE || packet->kind == PB_PACKET_CPU_FREQUENCY;
@@ -231,6 +235,21 @@ static void read_other_kind(struct perfetto_reader *reader, const struct perfett
     case PB_PACKET_CPU_FREQUENCY:
         generic_kernel_read(reader, packet, ts);
         break;
+    case PB_PACKET_PERF_SAMPLE:
+        samples_read_perf(reader, packet->body, ts);
+        break;
+    case PB_PACKET_STACK_SAMPLE:
+        samples_read_stack(reader, packet->body, packet->flags & PACKET_HAS_TIMESTAMP ? ts : CELL_NULL);
+        break;
+    case PB_PACKET_STREAMING_PROFILE:
+        samples_read_streaming(reader, packet->body);
+        break;
+    case PB_PACKET_HEAP_PROFILE:
+        heap_dumps_read(reader, packet->body, ts);
+        break;
+    case PB_PACKET_MODULE_SYMBOLS:
+        stacks_read_symbols(reader, packet->body);
+        break;
     case PB_PACKET_GPU_COUNTERS:
         gpu_read_counters(reader, packet->body, ts);
         break;
@@ -290,6 +309,7 @@ struct perfetto_reader *perfetto_open(struct model *model) {
     if (model_require(model, reader)) {
         reader->model = reader->batch.model = model;
         clocks_init(&reader->clocks, model);
+        stacks_init(reader);
     }
     return reader;
 }
@@ -313,6 +333,8 @@ void perfetto_close(struct perfetto_reader *reader) {
     batch_flush(&reader->batch);
     gpu_finish(reader);
     frame_timeline_finish(reader);
+    heap_dumps_finish(reader);
+    stacks_finish(reader);
     if (reader->unfed.length)
         READER_WARN(reader, bad_packet, "the last embedded packet is cut short");
     if (model_require(reader->model, !reader->scratch.failed) && model_ok(reader->model))

@@ -5,10 +5,12 @@
  *     perfetto.c                                     takes the packets in order
  *     track_event.c  bundle.c  system.c  gpu.c  metadata.c     one kind of packet each
  *     android_log.c  frame_timeline.c  render_stages.c  generic_kernel.c
+ *     samples.c  heap_dumps.c
  *     legacy.c  ftrace_layouts.c  ftrace_losses.c
  *     event.c  annotations.c
  *     tracks.c  typed_args.c
  *     sequence.c  event_args.c
+ *     stacks.c
  *     reader.c  packet.c  clocks.c  schema.c  namespaces.c */
 #ifndef IMPORT_PERFETTO_READER_H
 #define IMPORT_PERFETTO_READER_H
@@ -17,6 +19,7 @@
 #include "import/perfetto/clocks.h"
 #include "import/perfetto/namespaces.h"
 #include "import/perfetto/packet.h"
+#include "import/perfetto/profile_state.h"
 #include "import/perfetto/schema.h"
 
 #define MEMO_SLOTS 16384
@@ -82,6 +85,7 @@ struct perfetto_sequence {
     VEC(struct perfetto_location) locations;
     VEC(struct perfetto_counter_total) totals;
     struct buffer event_defaults;
+    struct buffer sample_defaults; /* The fields of TracePacketDefaults that are for samples. */
     uint64_t default_uuid;
     uint32_t default_clock_id;
     uint32_t last_clock_id, last_clock; /* These two pairs spare a look-up. */
@@ -123,6 +127,8 @@ struct perfetto_reader {
     struct perfetto_memo memos[MEMO_SLOTS];
     struct import_batch batch; /* Of common track events. */
     uint32_t common_track;     /* That of the last track event if it was a common one, or else NO_ROW. */
+
+    struct perfetto_profile_state profile;
 
     struct proto_schema schema;
     uint64_t event_type_id; /* Of TrackEvent, once there is a schema. */

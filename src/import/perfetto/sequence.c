@@ -3,11 +3,14 @@
 
 #include <inttypes.h>
 
+#include "import/perfetto/stacks.h"
+
 void sequence_free(struct perfetto_sequence *sequence) {
     map_free(&sequence->interned);
     vec_free(&sequence->locations);
     vec_free(&sequence->totals);
     buffer_free(&sequence->event_defaults);
+    buffer_free(&sequence->sample_defaults);
 }
 
 static bool select_sequence(struct perfetto_reader *reader, uint32_t id) {
@@ -39,7 +42,7 @@ static void read_defaults(struct perfetto_reader *reader, struct text defaults) 
     struct proto_reader proto = proto_open(defaults);
     sequence->default_uuid = 0;
     sequence->default_clock_id = 0;
-    sequence->event_defaults.length = 0;
+    sequence->event_defaults.length = sequence->sample_defaults.length = 0;
     for (struct proto_field field; proto_next(&proto, &field);) {
         struct proto_message event;
         if (field.number == PB_PACKET_CLOCK_ID) {
@@ -47,12 +50,14 @@ static void read_defaults(struct perfetto_reader *reader, struct text defaults) 
         } else if (field.number == PB_PACKET_TRACK_EVENT && reader_decode(reader, &event, field.bytes)) {
             sequence->default_uuid = message_uint(&event, PB_EVENT_TRACK_UUID);
             buffer_add_text(&sequence->event_defaults, field.bytes);
+        } else if (field.number == PB_DEFAULTS_PERF_SAMPLE || field.number == PB_DEFAULTS_STACK_SAMPLE) {
+            proto_add_text(&sequence->sample_defaults, field.number, field.bytes);
         } else {
             reader_skip_fields(reader, 1);
         }
     }
     reader_check(reader, &proto);
-    model_require(reader->model, !sequence->event_defaults.failed);
+    model_require(reader->model, !sequence->event_defaults.failed && !sequence->sample_defaults.failed);
 }
 
 struct perfetto_location location_decode(struct perfetto_reader *reader,
@@ -105,7 +110,7 @@ static void read_interned(struct perfetto_reader *reader, struct text interned) 
             intern(reader, field.number, field.bytes);
             break;
         default:
-            reader_skip_fields(reader, 1);
+            reader_skip_fields(reader, !stacks_intern(reader, field.number, field.bytes));
         }
     }
     reader_check(reader, &proto);

@@ -7,6 +7,7 @@
 #include "import/perfetto/event_args.h"
 #include "import/perfetto/legacy.h"
 #include "import/perfetto/sequence.h"
+#include "import/perfetto/stacks.h"
 #include "import/perfetto/typed_args.h"
 
 static uint32_t interned_name(struct perfetto_reader *reader, uint64_t iid) {
@@ -203,6 +204,12 @@ static void read_field(struct perfetto_reader *reader, struct perfetto_event *ev
     case PB_EVENT_CORRELATION_IID:
         add_correlation_id(reader, field);
         break;
+    case PB_EVENT_CALLSTACK:
+        event->stack = stacks_of_inline(reader, field->bytes);
+        break;
+    case PB_EVENT_CALLSTACK_IID:
+        event->stack = stacks_of_iid(reader, field->value);
+        break;
     case PB_EVENT_SOURCE_IID:
         set_source(reader, event, sequence_location(reader, field->value));
         break;
@@ -281,6 +288,7 @@ __attribute__((noinline)) static void read_any_event(struct perfetto_reader *rea
     event.packet = packet;
     event.ts = ts;
     event.thread_ts = CELL_NULL;
+    event.stack = NO_ROW;
     struct proto_reader proto = proto_open(packet->body);
     for (struct proto_field field; proto_next_inline(&proto, &field);)
         read_field(reader, &event, &field);

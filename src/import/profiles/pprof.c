@@ -5,10 +5,10 @@
 
 #include "formats/pprof.h"
 #include "formats/protobuf.h"
+#include "import/frame_name.h"
 #include "import/limits.h"
 #include "import/profiles/profiles.h"
 #include "model/profile/profile.h"
-#include "symbols/demangle.h"
 
 #define READ_BYTES ((size_t)256 << 10)
 #define HIGHEST_FIELD 31
@@ -33,6 +33,7 @@ struct pprof_reader {
     VEC(uint32_t) types, frames;
     VEC(uint64_t) locations; /* Of one sample. */
     VEC(struct arg) args;
+    uint32_t last_kind, preferred_kind;
     struct buffer name;
 };
 
@@ -162,37 +163,15 @@ static void decode_entry(struct pprof_reader *reader, struct proto_message *mess
 
 /* ---- Frames ---- */
 
-/* Names of other languages have dots and numbers that look like a C compiler's marks, so those are kept. */
-static uint32_t function_name(struct pprof_reader *reader, const struct proto_message *function) {
-    uint32_t name = string_in(reader, function, PPROF_FUNCTION_NAME);
-    if (name == STRING_NONE)
-        name = string_in(reader, function, PPROF_FUNCTION_SYSTEM_NAME);
-    const struct text text = model_string_text(reader->model, name);
-    if (!text_starts_with(text, TEXT("_Z")) && !text_starts_with(text, TEXT("_R")))
-        return name;
-    reader->name.length = 0;
-    demangle_symbol(text.data, &reader->name);
-    return model_string(reader->model, buffer_text(&reader->name));
-}
-
-static uint32_t address_name(struct pprof_reader *reader, uint32_t binary, int64_t rel_pc) {
-    const struct text path = model_string_text(reader->model, binary);
-    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
-    reader->name.length = 0;
-    if (path.length)
-        buffer_printf(&reader->name, "%s+", slash ? slash + 1 : path.data);
-    buffer_printf(&reader->name, "0x%" PRIx64, rel_pc == CELL_NULL ? 0 : (uint64_t)rel_pc);
-    return model_string(reader->model, buffer_text(&reader->name));
-}
-
 static void add_frame(struct pprof_reader *reader, struct profile_frame frame, uint32_t binary,
                       struct text line_bytes) {
     struct proto_message line, function;
     decode(reader, &line, line_bytes);
     decode_entry(reader, &function, PPROF_FUNCTION, message_uint(&line, PPROF_LINE_FUNCTION));
-    frame.name = function_name(reader, &function);
-    if (frame.name == STRING_NONE)
-        frame.name = address_name(reader, binary, frame.rel_pc);
+    uint32_t name = string_in(reader, &function, PPROF_FUNCTION_NAME);
+    if (name == STRING_NONE)
+        name = string_in(reader, &function, PPROF_FUNCTION_SYSTEM_NAME);
+    frame.name = import_frame_name(reader->model, name, binary, frame.rel_pc, &reader->name);
     frame.source_file = string_in(reader, &function, PPROF_FUNCTION_FILE);
     const uint64_t number = message_uint(&line, PPROF_LINE_NUMBER);
     frame.source_line = number <= INT32_MAX ? (uint32_t)number : 0;
@@ -306,6 +285,7 @@ static void read_type(struct pprof_reader *reader, struct text bytes) {
     uint32_t kind = string_in(reader, &type, PPROF_TYPE_NAME),
              unit = string_in(reader, &type, PPROF_TYPE_UNIT);
     kind = kind != STRING_NONE ? kind : model_string(model, TEXT("samples"));
+    reader->last_kind = kind;
     unit = unit != STRING_NONE ? unit : model_string(model, TEXT("count"));
     model_require(model, vec_push(&reader->types, profile_sample_type(model, kind, unit)));
 }
@@ -332,7 +312,7 @@ static void read_header_field(struct pprof_reader *reader, const struct proto_fi
         add_text(reader, TEXT("period_unit"), message_uint(&type, PPROF_TYPE_UNIT));
         break;
     case PPROF_DEFAULT_SAMPLE_TYPE:
-        add_text(reader, TEXT("default_sample_type"), field->value);
+        reader->preferred_kind = string_at(reader, field->value);
         break;
     case PPROF_COMMENT:
         add_text(reader, TEXT("comment"), field->value);
@@ -364,6 +344,10 @@ static weft_status read_profile(struct pprof_reader *reader, const char *name, w
     struct proto_reader proto = proto_open(file_of(reader));
     for (struct proto_field field; model_ok(reader->model) && proto_next(&proto, &field);)
         read_header_field(reader, &field);
+    const uint32_t preferred = reader->preferred_kind ? reader->preferred_kind : reader->last_kind;
+    if (preferred != STRING_NONE)
+        model_metadata_text(reader->model, TEXT("default_sample_type"),
+                            model_string_text(reader->model, preferred));
     proto = proto_open(file_of(reader));
     for (struct proto_field field; model_ok(reader->model) && proto_find(&proto, PPROF_SAMPLE, &field);)
         add_sample(reader, field.bytes);
@@ -376,7 +360,6 @@ weft_status pprof_read(struct input *input, struct model *model, weft_error *err
         reader.types.space = reader.frames.space = reader.locations.space = model_space(model);
     read_whole(&reader, input);
     const weft_status status = model_ok(model) ? read_profile(&reader, input_name(input), err) : WEFT_OK;
-    model_require(model, !reader.name.failed);
     vec_free(&reader.file);
     vec_free(&reader.strings);
     vec_free(&reader.entries);
