@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/diff/requests.h"
 #include "base/folder.h"
 #include "cli/answer.h"
 #include "cli/filter_flags.h"
@@ -33,14 +34,21 @@ struct options {
     int format, metric;
 };
 
-static int add_run(struct diff *diff, enum diff_side side, const struct options *options, char *path) {
+static int add_run(struct diff *diff, enum diff_side side, const struct options *options, char *path,
+                   bool is_alone) {
     struct store *store;
     int status = traces_open(help.name, &options->traces, &path, 1, &store);
     if (status != EXIT_DONE)
         return status;
     weft_error err;
     const size_t measurements = diff->names.measurements.count;
-    if (diff_add_run(diff, side, store, &options->filter, &err) != WEFT_OK)
+    const bool of_requests = diff_is_of_requests(store);
+    if (diff->run_totals.count && store_rows(store, TABLE_SLICE) &&
+        of_requests != (diff->requests[DIFF_BEFORE] > 0))
+        status = cli_error("%s: traces of requests can be compared only with others of requests", path);
+    else if ((of_requests ? diff_add_requests(diff, side, store, &options->filter,
+                                              is_alone ? DIFF_REQUEST_BATCHES : 1, &err)
+                          : diff_add_run(diff, side, store, &options->filter, &err)) != WEFT_OK)
         status = cli_fail(&err);
     else if (diff->names.measurements.count ==
              measurements) /* A broken recording must not pass as a fast one. */
@@ -55,7 +63,7 @@ static int is_visible(const struct dirent *entry) {
 
 static int add_side(struct diff *diff, enum diff_side side, const struct options *options, char *path) {
     if (!folder_exists(path))
-        return add_run(diff, side, options, path);
+        return add_run(diff, side, options, path, true);
     weft_error err;
     struct dirent **entries;
     const int count = scandir(path, &entries, is_visible, alphasort);
@@ -68,7 +76,8 @@ static int add_side(struct diff *diff, enum diff_side side, const struct options
         struct buffer file = {0};
         buffer_printf(&file, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entries[i]->d_name);
         if (status == EXIT_DONE && !folder_exists(buffer_string(&file)))
-            status = file.failed ? cli_error("out of memory") : add_run(diff, side, options, file.data);
+            status = file.failed ? cli_error("out of memory")
+                                 : add_run(diff, side, options, file.data, count == 1);
         buffer_free(&file);
         free(entries[i]);
     }

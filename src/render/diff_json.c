@@ -70,6 +70,8 @@ void diff_render_json(const struct diff *diff, size_t top, struct buffer *out) {
     json_put_bool(out, "failed", diff->failures != 0);
     json_put_int(out, "runs_before", (int64_t)diff->runs[DIFF_BEFORE]);
     json_put_int(out, "runs_after", (int64_t)diff->runs[DIFF_AFTER]);
+    json_put_int(out, "requests_before", diff->requests[DIFF_BEFORE]);
+    json_put_int(out, "requests_after", diff->requests[DIFF_AFTER]);
     json_put_bool(out, "noise_known", diff_knows_noise(diff));
     put_estimate(out, "wall", &diff->wall);
     put_estimate(out, "self", &diff->self);

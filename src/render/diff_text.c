@@ -53,9 +53,15 @@ static struct phrase stack_of(const struct diff *diff, const struct diff_entry *
 }
 
 static struct phrase title_of(const struct diff *diff, const struct diff_entry *entry) {
-    return phrase_format(
-        "%s%s", entry->of_name == NO_ROW ? phrase_name(entry->name).text : stack_of(diff, entry).text,
-        entry->is_span ? " (span)" : "");
+    const struct phrase name = entry->of_name == NO_ROW ? phrase_name(entry->name) : stack_of(diff, entry);
+    if (diff->requests[DIFF_BEFORE]) /* A span's category is its service. */
+        return phrase_format("%s of %s", name.text, phrase_name(entry->category).text);
+    return phrase_format("%s%s", name.text, entry->is_span ? " (span)" : "");
+}
+
+/* What the sums are for. */
+static const char *unit_of(const struct diff *diff) {
+    return diff->requests[DIFF_BEFORE] ? "request" : "run";
 }
 
 /* ", called from a > b" */
@@ -85,8 +91,9 @@ static void add_worst(struct document *document, const struct diff *diff, const 
     const enum diff_metric metric = diff->options.metric;
     const struct diff_change *count = &entry->metrics[DIFF_COUNT];
     if (diff_is_new(entry)) {
-        document_line(document, "%s is new%s: %s of self time a run.", title_of(diff, entry).text,
-                      called_from(diff, entry).text, amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text);
+        document_line(document, "%s is new%s: %s of self time a %s.", title_of(diff, entry).text,
+                      called_from(diff, entry).text, amount(DIFF_SELF, entry->metrics[DIFF_SELF].after).text,
+                      unit_of(diff));
         return;
     }
     document_line(document, "%s got worse%s: its %s went from %s.", title_of(diff, entry).text,
@@ -114,12 +121,21 @@ static void add_verdict(struct document *document, const struct diff *diff) {
                       100 * diff->options.fail_above, noise);
 
     if (diff->options.ignore_below > 0)
-        document_line(document, "What takes less than %s a run was passed over.",
-                      phrase_duration(diff->options.ignore_below).text);
-    document_heading(document, "%s before and %zu after",
-                     phrase_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text, diff->runs[DIFF_AFTER]);
-    document_item(document, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
-    document_item(document, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
+        document_line(document, "What takes less than %s a %s was passed over.",
+                      phrase_duration(diff->options.ignore_below).text, unit_of(diff));
+    if (diff->requests[DIFF_BEFORE]) {
+        document_heading(document, "%s before and %s after; sums are for one request, on average",
+                         phrase_counted(diff->requests[DIFF_BEFORE], "request").text,
+                         phrase_count(diff->requests[DIFF_AFTER]).text);
+        document_item(document, "Length of a request: %s", movement(DIFF_TOTAL, &diff->wall).text);
+        document_item(document, "All spans' self time: %s", movement(DIFF_SELF, &diff->self).text);
+    } else {
+        document_heading(document, "%s before and %zu after",
+                         phrase_counted((int64_t)diff->runs[DIFF_BEFORE], "run").text,
+                         diff->runs[DIFF_AFTER]);
+        document_item(document, "Length of a run: %s", movement(DIFF_TOTAL, &diff->wall).text);
+        document_item(document, "All threads' self time: %s", movement(DIFF_SELF, &diff->self).text);
+    }
     if (diff_knows_noise(diff))
         document_item(document, "Intervals are at 95%%, corrected for comparing %s and %s.",
                       phrase_counted((int64_t)diff->names.ranking.count, "name").text,

@@ -1,5 +1,6 @@
 /* Renders a tail. */
 #include "render/tail.h"
+#include "analysis/requests.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -95,7 +96,7 @@ static void add_functions(struct document *document, const struct store *store, 
         document_table_end(document);
 }
 
-static void add_parts(struct document *document, const struct why_tail *tail) {
+static void add_parts(struct document *document, const struct store *store, const struct why_tail *tail) {
     static const char *const titles[][WHY_PARTS] = {
         {"their own work", "their children's work", "waiting for a CPU", "blocked"},
         {"in the slices themselves, running or waiting", "in their children, running or waiting",
@@ -111,7 +112,7 @@ static void add_parts(struct document *document, const struct why_tail *tail) {
         document_cell(document, phrase_format("%s", titles[assumed][part]));
     }
     document_table_end(document);
-    if (assumed)
+    if (assumed && !request_is_span(store, tail->slowest))
         document_item(document,
                       "The trace does not tell when these threads ran. `weft record --sched` does.");
 }
@@ -139,7 +140,7 @@ void tail_add_answer(struct document *document, const struct store *store, const
         document_heading(document, "Arguments that set them apart");
     for (size_t i = 0; i < MIN(tail->arguments.count, top ? top : SHOWN_ARGUMENTS); i++)
         document_item(document, "%s", describe_argument(store, &tail->arguments.items[i]).text);
-    add_parts(document, tail);
+    add_parts(document, store, tail);
 }
 
 void tail_add_summary(struct document *document, const struct store *store, const struct why_tail *tail,

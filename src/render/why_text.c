@@ -59,8 +59,8 @@ static void add_threads(struct document *document, const struct store *store, co
         list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
                              place_name(store, why->threads.items[i].place).text,
                              phrase_share((double)why->threads.items[i].dur, (double)why->dur).text);
-    if (why->threads.count > 2)
-        document_item(document, "By thread: %s", list.text);
+    if (why->threads.count > (why->is_request ? 1 : 2))
+        document_item(document, "By %s: %s", why->is_request ? "service" : "thread", list.text);
 }
 
 static void add_part(struct document *document, const struct why *why, int64_t dur, const char *title) {

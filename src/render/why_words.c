@@ -85,7 +85,24 @@ static struct phrase name_other_step(const struct store *store, const struct why
     return phrase_format("%s, which was%s", chain.text, slice == NO_ROW ? " outside any slice" : where.text);
 }
 
+static struct phrase name_span(const struct store *store, struct why_place place) {
+    return phrase_format("%s of %s", phrase_stack(store, place.slice, NO_ROW, 1).text,
+                         place_name(store, place).text);
+}
+
+/* "in query of db, called by fetch of cart". */
+static struct phrase name_child_step(const struct store *store, const struct why_cause *cause) {
+    const struct why_place place = cause->step.place, caller = cause->last_wait.waiter;
+    const struct phrase span = name_span(store, place);
+    if (store_get(store, TABLE_THREAD, THREAD_UPID, place.utid) ==
+        store_get(store, TABLE_THREAD, THREAD_UPID, caller.utid))
+        return phrase_format("in %s", span.text);
+    return phrase_format("in %s, called by %s", span.text, name_span(store, caller).text);
+}
+
 struct phrase why_name_cause(const struct store *store, const struct why_cause *cause) {
+    if (cause->step.wait != NO_ROW && cause->last_wait.link == WHY_LINK_CHILD)
+        return name_child_step(store, cause);
     return cause->step.wait == NO_ROW ? name_own_step(store, cause) : name_other_step(store, cause);
 }
 
@@ -117,7 +134,7 @@ static bool has_unexplained_sleep(const struct why *why) {
 }
 
 const char *why_advice(const struct why *why) {
-    if (!why->dur)
+    if (!why->dur || why->is_request)
         return NULL;
     if (why->origin.utid == NO_ROW)
         return why->waits.count

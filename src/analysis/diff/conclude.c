@@ -37,6 +37,11 @@ static void find_least_variances(const struct diff *diff, const struct diff_entr
     }
 }
 
+/* What a sum over that run comes to for the comparison. */
+static double sum_in_run(const struct diff *diff, size_t run, int64_t sum) {
+    return (double)sum / (double)MAX(diff->run_totals.items[run].requests, 1);
+}
+
 static bool estimate_metric(const struct diff *diff, const struct diff_entries *family,
                             enum diff_metric metric, double tests) {
     const size_t count = family->entries.count;
@@ -50,7 +55,9 @@ static bool estimate_metric(const struct diff *diff, const struct diff_entries *
         values[i] = NAN;
     for (size_t i = 0; ok && i < family->measurements.count; i++) {
         const struct diff_measurement *measurement = &family->measurements.items[i];
-        values[measurement->entry * runs + measurement->run] = (double)measurement->values[metric];
+        values[measurement->entry * runs + measurement->run] =
+            metric < DIFF_MEDIAN ? sum_in_run(diff, measurement->run, measurement->values[metric])
+                                 : (double)measurement->values[metric];
     }
     if (ok && !diff_knows_noise(diff))
         find_least_variances(diff, family, metric, of_names, variances);
@@ -70,11 +77,11 @@ static bool estimate_totals(struct diff *diff) {
     double values[DIFF_MAX_RUNS];
     const struct diff_series table = {1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1};
     for (size_t run = 0; run < diff->run_totals.count; run++)
-        values[run] = (double)diff->run_totals.items[run].wall_dur;
+        values[run] = sum_in_run(diff, run, diff->run_totals.items[run].wall_dur);
     if (!diff_estimate_changes(&table, &diff->wall))
         return false;
     for (size_t run = 0; run < diff->run_totals.count; run++)
-        values[run] = (double)diff->run_totals.items[run].self_dur;
+        values[run] = sum_in_run(diff, run, diff->run_totals.items[run].self_dur);
     return diff_estimate_changes(&table, &diff->self);
 }
 

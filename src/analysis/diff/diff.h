@@ -68,11 +68,13 @@ struct diff_options {
 
 struct diff_totals {
     int64_t wall_dur, self_dur;
+    int64_t requests; /* For a run of requests: how many its sums are divided by. Otherwise 0. */
 };
 
 struct diff {
     struct arena text;
     size_t runs[2];
+    int64_t requests[2]; /* 0 unless the runs are of requests. */
     struct diff_entries names, stacks;
     VEC(struct diff_totals) run_totals;
     /* These are set by diff_conclude. */

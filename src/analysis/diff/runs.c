@@ -1,5 +1,6 @@
 /* Takes from each run what a comparison needs: the summaries by name and by stack, with their text. */
-#include "analysis/diff/diff.h"
+#include "analysis/diff/runs.h"
+
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
 #include "analysis/tally.h"
@@ -45,48 +46,54 @@ static uint64_t hash_text(struct text text) {
     return text.data ? hash_bytes(text.data, text.length, 0) : 0;
 }
 
-/* The entry of a label's name, made if there is none; NO_ROW when memory runs out. */
-static uint32_t name_entry(const struct reader *reader, uint32_t label) {
-    struct diff_entries *names = &reader->diff->names;
-    struct diff_entry entry = {.category = store_text(reader->store, TABLE_LABEL, LABEL_CATEGORY, label),
-                               .name = store_text(reader->store, TABLE_LABEL, LABEL_NAME, label),
-                               .is_span = reader->is_span,
+uint32_t diff_name_entry(struct diff *diff, const struct store *store, uint32_t label, bool is_span) {
+    struct diff_entries *names = &diff->names;
+    struct diff_entry entry = {.category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, label),
+                               .name = store_text(store, TABLE_LABEL, LABEL_NAME, label),
+                               .is_span = is_span,
                                .parent = NO_ROW,
                                .of_name = NO_ROW,
                                .blamed = NO_ROW};
     uint32_t *index =
         map_slot(&names->entry_of_key, hash_text(entry.name), hash_text(entry.category) + entry.is_span);
-    if (index && *index == MAP_ABSENT && keep_text(reader->diff, &entry.category) &&
-        keep_text(reader->diff, &entry.name) && vec_push(&names->entries, entry))
+    if (index && *index == MAP_ABSENT && keep_text(diff, &entry.category) && keep_text(diff, &entry.name) &&
+        vec_push(&names->entries, entry))
         *index = (uint32_t)names->entries.count - 1;
     return index ? *index : NO_ROW;
 }
 
+uint32_t diff_stack_entry(struct diff *diff, uint64_t stack_id, uint32_t parent, uint32_t name) {
+    struct diff_entry *named = &diff->names.entries.items[name];
+    const struct diff_entry entry = {.category = named->category,
+                                     .name = named->name,
+                                     .is_span = named->is_span,
+                                     .parent = parent,
+                                     .of_name = name,
+                                     .blamed = NO_ROW};
+    uint32_t *index = map_slot(&diff->stacks.entry_of_key, stack_id, named->is_span);
+    if (index && *index == MAP_ABSENT && vec_push(&diff->stacks.entries, entry)) {
+        *index = (uint32_t)diff->stacks.entries.count - 1;
+        named->stacks++;
+    }
+    return index ? *index : NO_ROW;
+}
+
+static uint32_t name_entry(const struct reader *reader, uint32_t label) {
+    return diff_name_entry(reader->diff, reader->store, label, reader->is_span);
+}
+
 static uint32_t stack_entry(const struct reader *reader, const struct call_tree *tree, uint32_t node) {
     const struct call_tree_node *row = &tree->nodes.items[node];
-    struct diff *diff = reader->diff;
-    struct map *entries = &diff->stacks.entry_of_key;
+    const struct map *entries = &reader->diff->stacks.entry_of_key;
     const uint32_t known = map_get(entries, (uint64_t)row->stack_id, reader->is_span);
     if (known != MAP_ABSENT)
         return known;
     const uint32_t name = name_entry(reader, call_tree_function_of(tree, node)->row);
-    if (name == NO_ROW)
-        return NO_ROW;
-    const struct diff_entry entry = {
-        .category = diff->names.entries.items[name].category,
-        .name = diff->names.entries.items[name].name,
-        .is_span = reader->is_span,
-        .parent = row->parent == NO_ROW
-                      ? NO_ROW
-                      : map_get(entries, (uint64_t)tree->nodes.items[row->parent].stack_id, reader->is_span),
-        .of_name = name,
-        .blamed = NO_ROW};
-    const uint32_t index = (uint32_t)diff->stacks.entries.count;
-    diff->names.entries.items[name].stacks++;
-    return vec_push(&diff->stacks.entries, entry) &&
-                   map_put(entries, (uint64_t)row->stack_id, reader->is_span, index)
-               ? index
-               : NO_ROW;
+    const uint32_t parent =
+        row->parent == NO_ROW
+            ? NO_ROW
+            : map_get(entries, (uint64_t)tree->nodes.items[row->parent].stack_id, reader->is_span);
+    return name != NO_ROW ? diff_stack_entry(reader->diff, (uint64_t)row->stack_id, parent, name) : NO_ROW;
 }
 
 static bool add_measurement(const struct reader *reader, struct diff_entries *family, uint32_t entry,

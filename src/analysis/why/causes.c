@@ -34,7 +34,10 @@ static struct hash128 key_of_step(const struct why_summer *summer, const struct 
     const struct why_wait *wait = step->wait == NO_ROW ? NULL : first_wait_of(path, step);
     if (wait)
         words[2] = key_of_sample(store, wait->sample) + 1;
-    if (!summer->many_paths) {
+    if (path->is_request) { /* A service's threads are made up, and its name is in the label. */
+        words[3] = (uint64_t)store_get(store, TABLE_SLICE, SLICE_LABEL, step->place.slice);
+        words[2] = 0;
+    } else if (!summer->many_paths) {
         words[3] = (uint64_t)store_get(store, TABLE_SLICE, SLICE_STACK_ID, step->place.slice);
         words[4] = why_thread_key(step->place);
     } else if (step->part != WHY_PART_RUNNABLE) {

@@ -4,11 +4,13 @@
  * it. */
 #include "analysis/why/path.h"
 
+#include "analysis/requests.h"
 #include "analysis/scratch.h"
 #include "analysis/timeline.h"
 #include "analysis/waits.h"
 #include "analysis/why/coincidence.h"
 #include "analysis/why/handoff.h"
+#include "analysis/why/request_path.h"
 
 #define MAX_HOPS 256
 
@@ -325,14 +327,18 @@ static bool trace_path(struct why_lookups *lookups, struct why *why) {
     why->steps.space = why->waits.space = store->space;
     why->steps.count = why->waits.count = 0;
     why->unscheduled_dur = 0;
-    start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
+    why->is_request = request_is_span(store, why->origin.slice);
+    if (why->is_request)
+        tracer.failed = !why_trace_request(store, lookups->stop, why);
+    else
+        start_path(&tracer, (struct leg){time, why->origin.utid, why->origin.track, NO_ROW, true});
     while (tracer.legs.count && !tracer.failed) {
         const struct leg leg = tracer.legs.items[--tracer.legs.count];
         struct timeline_state_walk walk = timeline_walk_states(store, leg.utid, leg.time);
         for (struct timeline_state spell; goes_on(&tracer) && timeline_next_state(&walk, &spell);)
             trace_spell(&tracer, &leg, &spell);
     }
-    if (why->waits.count && !tracer.failed)
+    if ((why->waits.count || why->is_request) && !tracer.failed)
         scratch_sort(&why->steps, compare_steps);
     const bool ok =
         !tracer.failed && !tracer.handoffs.failed && !lookups->tracks.failed && !lookups->samples.failed;

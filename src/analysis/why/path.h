@@ -28,11 +28,6 @@ void why_lookups_free(struct why_lookups *lookups);
  * memory runs out or it is stopped. */
 bool why_trace_subject(struct why_lookups *lookups, struct why *why);
 
-static inline struct why_place why_place_of(const struct store *store, uint32_t slice) {
-    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
-    return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
-}
-
 /* A number for the thread, or for a track that has none. */
 static inline uint64_t why_thread_key(struct why_place place) {
     return place.utid != NO_ROW ? place.utid : (uint64_t)1 << 32 | place.track;

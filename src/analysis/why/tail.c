@@ -141,8 +141,8 @@ static bool sum_side(struct why_lookups *lookups, struct tail_budget budget, str
     for (size_t i = 0; i < side->causes.list.count; i++) {
         const struct why_cause *cause = &side->causes.list.items[i];
         side->parts[cause->step.part] = time_add(side->parts[cause->step.part], cause->dur);
-        side->assumed_dur =
-            time_add(side->assumed_dur, cause->step.assumed && cause->step.wait == NO_ROW ? cause->dur : 0);
+        side->assumed_dur = time_add(
+            side->assumed_dur, cause->step.assumed && cause->step.part <= WHY_PART_CHILDREN ? cause->dur : 0);
     }
     return ok;
 }

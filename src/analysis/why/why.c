@@ -27,12 +27,17 @@ static int compare_threads(const void *left, const void *right) {
                             : ORDER_OF(why_thread_key(a->place), why_thread_key(b->place));
 }
 
-static bool find_threads(struct why *why) {
+/* In a request, the threads of a service count as one. */
+static bool find_threads(const struct store *store, struct why *why) {
     struct map indexes = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < why->causes.list.count; i++) {
         const struct why_place place = why->causes.list.items[i].step.place;
-        const uint32_t index = index_of_key(&indexes, why_thread_key(place), 0, why->threads.count);
+        const uint32_t index =
+            index_of_key(&indexes,
+                         why->is_request ? store_get_row(store, TABLE_THREAD, THREAD_UPID, place.utid)
+                                         : why_thread_key(place),
+                         0, why->threads.count);
         ok = index != NO_ROW &&
              (index < why->threads.count || vec_push(&why->threads, (struct why_thread){0, place}));
         if (ok)
@@ -107,8 +112,9 @@ static weft_status explain(struct store *store, struct why_place subject, struct
     out->ts = time.ts;
     out->dur = interval_length(time);
     out->trigger = subject.slice == NO_ROW ? NO_ROW : handoff_trigger(store, subject.slice);
-    const bool ok = why_trace_subject(&lookups, out) && find_causes(&lookups, out) && find_threads(out) &&
-                    find_children(store, stop, out) && why_find_launch(&lookups, subject.slice, &out->launch);
+    const bool ok = why_trace_subject(&lookups, out) && find_causes(&lookups, out) &&
+                    find_threads(store, out) && find_children(store, stop, out) &&
+                    why_find_launch(&lookups, subject.slice, &out->launch);
     why_lookups_free(&lookups);
     if (stop_fired(stop))
         return stop_error(err);
@@ -158,6 +164,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    static const char *const names[] = {"wake", "flow", "queue", "gpu", "join", "lock"};
+    static const char *const names[] = {"wake", "flow", "queue", "gpu", "join", "lock", "child"};
     return names[link];
 }

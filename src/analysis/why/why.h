@@ -33,7 +33,8 @@ enum why_link {
     WHY_LINK_QUEUE, /* The waiter is a span that ends as a thread takes it up. */
     WHY_LINK_GPU,   /* The waiter is in a call that waits for an operation of a GPU. */
     WHY_LINK_JOIN,  /* A sample of the wait names the thread or the child that it waits to end. */
-    WHY_LINK_LOCK   /* A sample of the wait names the mutex's owner. */
+    WHY_LINK_LOCK,  /* A sample of the wait names the mutex's owner. */
+    WHY_LINK_CHILD  /* The waker is a child of the waiter, in a request. */
 };
 
 /* Where a thread was. Any of these may be NO_ROW: a track need not have a thread, nor a thread slices. */
@@ -41,6 +42,11 @@ struct why_place {
     uint32_t utid, track;
     uint32_t slice; /* The innermost. */
 };
+
+static inline struct why_place why_place_of(const struct store *store, uint32_t slice) {
+    const uint32_t track = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, slice);
+    return (struct why_place){store_get_row(store, TABLE_TRACK, TRACK_UTID, track), track, slice};
+}
 
 /* A wait that another thread ended. */
 struct why_wait {
@@ -126,6 +132,7 @@ struct why {
     int64_t ts, dur;          /* To the trace's end if the slice never ended. */
     int64_t parts[WHY_PARTS]; /* They sum to dur. */
     int64_t unscheduled_dur;  /* For how long the trace does not give the state of the slice's thread. */
+    bool is_request;          /* The origin is a span, so the path runs through its children. */
     bool has_wakers;          /* Whether the trace tells who wakes whom. */
     uint32_t trigger;         /* The slice whose flow led to this one before it began, or NO_ROW. */
     uint32_t suspect; /* Without wakers: a slice that ended as the first cause's sleep did, or NO_ROW. */
