@@ -4,21 +4,25 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "capture/sources/source.h"
+#include "capture/profiling.h"
 
 #define WRITE_PERIOD_NS (10 * NS_PER_MS)
 
-static const struct source *const sources[] = {&tracefs_source, &perf_source};
+static const struct source *const sources[] = {&tracefs_source, &perf_source, &sleepers_source,
+                                               &clocks_source, &ptrace_source};
 
 struct collector {
     struct capture capture;
     void *states[COUNT_OF(sources)];
     struct collector_totals totals;
     int64_t next_write_ns;
+    struct profiling profiling;
+    sigset_t inherited_mask;
 
     pthread_t thread;
     sem_t opened; /* Posted once the next two are set. */
@@ -62,15 +66,17 @@ static void complete_batch(struct capture *capture, int64_t now_ns) {
 
 static void run_round(struct collector *collector, bool last) {
     struct capture *capture = &collector->capture;
-    const int64_t now_ns = system_now_ns();
+    const int64_t now_ns = capture->round_ns = system_now_ns();
     const bool writes = last || now_ns >= collector->next_write_ns;
     if (writes)
         collector->next_write_ns = now_ns + WRITE_PERIOD_NS;
-    capture->next_round_ns = collector->next_write_ns;
+    /* A profile's sources have rounds of their own, so the writing can mostly wait for one of those. */
+    capture->next_round_ns = collector->next_write_ns + (capture->followed ? WRITE_PERIOD_NS : 0);
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         if (collector->states[i])
             sources[i]->poll(collector->states[i], capture, last);
     if (writes) {
+        profiling_keep_up(&collector->profiling, capture);
         complete_batch(capture, now_ns);
         write_batch(collector);
     }
@@ -91,13 +97,16 @@ static bool await_round(struct capture *capture) {
 
 static weft_status open_sources(struct collector *collector, weft_error *err) {
     struct capture *capture = &collector->capture;
-    weft_status status = capture_watch(capture, collector->stop_fd) ? WEFT_OK : error_nomem(err);
+    weft_status status =
+        capture_watch(capture, collector->stop_fd) ? profiling_prepare(capture, err) : error_nomem(err);
     capture->known.use_procfs = true;
     for (size_t i = 0; i < COUNT_OF(sources) && status == WEFT_OK; i++)
         status = sources[i]->open(capture, &collector->states[i], err);
     if (capture->known.use_procfs)
         thread_table_follow(&capture->known, capture->target->pid);
-    return status;
+    collector->totals.has_switches =
+        capture->options.system || (capture->options.sched && !capture->perf_refusal.cause[0]);
+    return status == WEFT_OK ? profiling_begin(&collector->profiling, capture, err) : status;
 }
 
 static void *collect(void *context) {
@@ -114,6 +123,7 @@ static void *collect(void *context) {
     for (size_t i = COUNT_OF(sources); i-- > 0;)
         if (collector->states[i])
             sources[i]->close(collector->states[i]);
+    collector->totals.profile = profiling_end(&collector->capture);
     return NULL;
 }
 
@@ -132,7 +142,7 @@ static weft_status start_thread(struct collector *collector, weft_error *err) {
     return collector->status;
 }
 
-weft_status collector_start(const struct capture_options *options, const struct target *target,
+weft_status collector_start(const struct capture_options *options, struct target *target,
                             struct recorder *recorder, void (*warn)(const char *format, ...),
                             struct collector **out, weft_error *err) {
     struct collector *collector = mem_zeroed(1, sizeof *collector);
@@ -141,6 +151,12 @@ weft_status collector_start(const struct capture_options *options, const struct 
         return error_nomem(err);
     collector->capture =
         (struct capture){.options = *options, .target = target, .recorder = recorder, .warn = warn};
+    /* The ptrace source reads SIGCHLD from a descriptor, so no thread may take it. */
+    sigset_t taken;
+    sigemptyset(&taken);
+    if (capture_has_profile(options))
+        sigaddset(&taken, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &taken, &collector->inherited_mask);
     sem_init(&collector->opened, 0, 0);
     const weft_status status = start_thread(collector, err);
     if (status == WEFT_OK)
@@ -148,6 +164,10 @@ weft_status collector_start(const struct capture_options *options, const struct 
     else
         (void)collector_stop(collector);
     return status;
+}
+
+const char *collector_method(const struct collector *collector) {
+    return collector ? collector->profiling.method : "";
 }
 
 bool collector_halt(struct collector *collector) {
@@ -170,6 +190,7 @@ struct collector_totals collector_stop(struct collector *collector) {
     const struct collector_totals totals = collector->totals;
     if (collector->stop_fd >= 0)
         close(collector->stop_fd);
+    pthread_sigmask(SIG_SETMASK, &collector->inherited_mask, NULL);
     sem_destroy(&collector->opened);
     thread_table_free(&collector->capture.known);
     batch_free(&collector->capture.batch);

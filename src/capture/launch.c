@@ -92,6 +92,8 @@ static weft_status prepare_launch(struct launch *launch, weft_error *err) {
     if (status == WEFT_OK && capture_is_wanted(&options->capture))
         status = collector_start(&options->capture, &launch->target, launch->recorder, options->warn,
                                  &launch->collector, err);
+    if (*collector_method(launch->collector))
+        options->note("%s", collector_method(launch->collector));
     return status;
 }
 

@@ -11,6 +11,7 @@ struct launch_options {
     pid_t pid;            /* Instead of a command: a running process, whose end also ends the run. */
     bool follows_daemon;  /* The run lasts until all of the command's descendants have ended too. */
     int64_t duration_ns;  /* 0 for no limit. At the limit a command is sent SIGTERM. */
+    void (*note)(const char *format, ...) PRINTF_LIKE(1, 2);
     void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 };
 

@@ -127,10 +127,10 @@ weft_status target_attach(struct target *target, pid_t pid, weft_error *err) {
     return WEFT_OK;
 }
 
-/* It is not reaped yet, so that the sources can still read of it. */
-static bool command_has_ended(const struct target *target) {
+/* It only peeks, since a traced child's stops are for another thread to take. */
+static bool child_has_ended(pid_t pid) {
     siginfo_t info = {0};
-    if (waitid(P_PID, (id_t)target->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+    if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
         return errno != EINTR;
     return info.si_pid != 0 && info.si_code != CLD_TRAPPED;
 }
@@ -152,7 +152,9 @@ static bool tend_orphans(const struct target *target, int number) {
         if (pid == target->pid)
             continue;
         remain = true; /* One that is reaped now may have left orphans of its own. */
-        if (waitpid(pid, NULL, WNOHANG | __WNOTHREAD) == 0 && number)
+        if (child_has_ended(pid))
+            (void)waitpid(pid, NULL, WNOHANG | __WNOTHREAD);
+        else if (number)
             kill(pid, number);
     }
     return remain;
@@ -172,7 +174,7 @@ bool target_is_over(struct target *target, bool overdue) {
     if (target->kind != TARGET_LAUNCHED)
         return overdue || interrupted ||
                (target->kind == TARGET_ATTACHED && procfs_process_has_ended(target->process_fd));
-    if (command_has_ended(target))
+    if (child_has_ended(target->pid))
         return !target->adopts_orphans || orphans_are_gone(target, overdue);
     if (target->adopts_orphans)
         (void)tend_orphans(target, 0);
@@ -182,10 +184,9 @@ bool target_is_over(struct target *target, bool overdue) {
 }
 
 int target_reap(struct target *target) {
-    int status = 0;
     child_pid = 0;
     if (target->kind == TARGET_LAUNCHED && !target->reaped)
-        waitpid(target->pid, &status, 0);
+        waitpid(target->pid, &target->wait_status, 0);
     target->reaped = true;
-    return status;
+    return target->wait_status;
 }

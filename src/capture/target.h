@@ -20,6 +20,7 @@ struct target {
     const char *program;
     int gate, report; /* A command waits on one pipe, and says on the other why it could not exec. */
     int process_fd; /* An attached process's /proc/PID/stat, which a later one with its pid does not share. */
+    int wait_status;
     bool terminated, reaped;
     bool adopts_orphans, orphans_terminated;
 };
@@ -43,7 +44,8 @@ weft_status target_attach(struct target *target, pid_t pid, weft_error *err);
 /* Whether the recording is over. A command's lasts until it has ended, and once `overdue` it is sent SIGTERM.
  * Any other ends when it is overdue, at a signal, or with the process. */
 bool target_is_over(struct target *target, bool overdue);
-/* The wait status of a command that has ended; 0 for other targets. */
+/* The wait status of a command that has ended; 0 for other targets. The thread that traces the command may
+ * make the first call, if it has ended before the main thread makes another. */
 int target_reap(struct target *target);
 
 #endif

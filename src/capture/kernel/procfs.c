@@ -1,6 +1,8 @@
 /* Reads the files that proc(5) describes. */
 #include "capture/kernel/procfs.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -11,6 +13,8 @@
 
 /* The kernel gives its first pid namespace this inode number. */
 #define HOST_PID_NAMESPACE 0xeffffffcU
+/* PF_FORKNOEXEC, among a thread's flags. */
+#define FORKED_NO_EXEC 0x40U
 
 static bool read_of_task(int32_t tid, const char *name, char *text, size_t capacity) {
     char path[64];
@@ -23,12 +27,17 @@ static int32_t number_after(const char *text, const char *label) {
     return found ? (int32_t)strtol(found + strlen(label), NULL, 10) : 0;
 }
 
+bool procfs_thread_name(int32_t tid, char name[static COMM_BYTES]) {
+    if (!read_of_task(tid, "comm", name, COMM_BYTES))
+        return false;
+    name[strcspn(name, "\n")] = '\0';
+    return true;
+}
+
 bool procfs_status(int32_t tid, struct procfs_status *status) {
     char text[512];
-    if (!read_of_task(tid, "status", text, sizeof text) ||
-        !read_of_task(tid, "comm", status->comm, COMM_BYTES))
+    if (!read_of_task(tid, "status", text, sizeof text) || !procfs_thread_name(tid, status->comm))
         return false;
-    status->comm[strcspn(status->comm, "\n")] = '\0';
     status->pid = number_after(text, "\nTgid:");
     status->parent_pid = number_after(text, "\nPPid:");
     return status->pid > 0;
@@ -67,6 +76,113 @@ bool procfs_process_has_ended(int stat_fd) {
         return true;
     /* The main thread is a zombie as soon as it exits, though others may go on. */
     return *stat_field(stat, 3) == 'Z' && strtol(stat_field(stat, 20), NULL, 10) <= 1;
+}
+
+void procfs_list_threads(int32_t pid, struct id_list *list) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", (int)pid);
+    DIR *folder = opendir(path);
+    list->ids.count = 0;
+    for (const struct dirent *entry; folder && (entry = readdir(folder)) != NULL;)
+        if (entry->d_name[0] != '.')
+            (void)vec_push(&list->ids, (int32_t)strtol(entry->d_name, NULL, 10));
+    if (folder)
+        closedir(folder);
+}
+
+void procfs_list_children(int32_t pid, int32_t tid, struct id_list *list) {
+    char name[64], text[8192];
+    snprintf(name, sizeof name, "task/%d/children", (int)tid);
+    list->ids.count = 0;
+    if (!read_of_task(pid, name, text, sizeof text))
+        return;
+    char *at = text;
+    for (int32_t child; (child = (int32_t)strtol(at, &at, 10)) > 0 && *at == ' ';)
+        (void)vec_push(&list->ids, child);
+}
+
+bool procfs_has_thread(int32_t pid, int32_t tid) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", (int)pid, (int)tid);
+    return access(path, F_OK) == 0;
+}
+
+/* The thread's own stat, where /proc/TID/stat would sum up its whole process. */
+static bool read_thread_stat(int32_t tid, char *text, size_t capacity) {
+    char name[64];
+    snprintf(name, sizeof name, "task/%d/stat", (int)tid);
+    return read_of_task(tid, name, text, capacity);
+}
+
+char procfs_thread_state(int32_t tid) {
+    char stat[128] = "";
+    (void)read_thread_stat(tid, stat, sizeof stat);
+    return *stat_field(stat, 3);
+}
+
+bool procfs_is_traced(int32_t tid) {
+    char text[512];
+    return read_of_task(tid, "status", text, sizeof text) && number_after(text, "\nTracerPid:") != 0;
+}
+
+bool procfs_has_run_exec(int32_t pid) {
+    char stat[256];
+    return read_thread_stat(pid, stat, sizeof stat) &&
+           !(strtoul(stat_field(stat, 9), NULL, 10) & FORKED_NO_EXEC);
+}
+
+struct text procfs_command_line(int32_t pid, char *text, size_t capacity) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)pid);
+    size_t length = system_read_file(path, text, capacity);
+    while (length > 0 && (text[length - 1] == '\0' || text[length - 1] == ' '))
+        length--;
+    for (size_t i = 0; i < length; i++)
+        if (text[i] == '\0')
+            text[i] = ' ';
+    return (struct text){text, length};
+}
+
+bool procfs_signals(int32_t tid, struct procfs_signals *signals) {
+    char text[8192];
+    if (!read_of_task(tid, "status", text, sizeof text))
+        return false;
+    const char *ignored = strstr(text, "\nSigIgn:"), *caught = strstr(text, "\nSigCgt:");
+    if (ignored && caught)
+        *signals = (struct procfs_signals){strtoull(ignored + strlen("\nSigIgn:"), NULL, 16),
+                                           strtoull(caught + strlen("\nSigCgt:"), NULL, 16)};
+    return ignored && caught;
+}
+
+int procfs_keep_open(int *fd, int32_t pid, int32_t tid, const char *name) {
+    char path[64];
+    if (*fd < 0) {
+        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", (int)pid, (int)tid, name);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+    }
+    return *fd;
+}
+
+static bool read_numbers(int fd, int64_t *numbers, size_t count) {
+    char text[160] = "", *at = text;
+    if (fd < 0 || pread(fd, text, sizeof text - 1, 0) <= 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = strtoll(at, &at, 10);
+    return true;
+}
+
+bool procfs_schedstat(int schedstat_fd, struct procfs_schedstat *stat) {
+    int64_t numbers[3];
+    if (!read_numbers(schedstat_fd, numbers, COUNT_OF(numbers)))
+        return false;
+    *stat = (struct procfs_schedstat){numbers[0], numbers[1], numbers[2]};
+    return true;
+}
+
+int64_t procfs_code_pages(int statm_fd) {
+    int64_t pages[6]; /* All, resident, shared, text, an unused one, and data with the stack. */
+    return read_numbers(statm_fd, pages, COUNT_OF(pages)) ? pages[0] - pages[5] : 0;
 }
 
 bool procfs_has_host_pids(void) {

@@ -65,6 +65,12 @@ static struct thread_entry *mention(struct thread_table *known, int32_t tid, int
     return thread;
 }
 
+void thread_table_mention(struct thread_table *known, int32_t pid, int32_t tid, int64_t ts) {
+    struct thread_entry *thread = mention(known, tid, ts);
+    if (thread)
+        thread->pid = pid;
+}
+
 void thread_table_follow(struct thread_table *known, int32_t pid) {
     struct thread_entry *thread = thread_of(known, pid);
     if (thread && !thread->followed)

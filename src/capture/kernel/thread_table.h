@@ -24,6 +24,8 @@ struct thread_table {
 void thread_table_follow(struct thread_table *known, int32_t pid);
 /* Gives the name that a thread had at ts. */
 void thread_table_name(struct thread_table *known, int32_t tid, int64_t ts, struct text comm);
+/* Has a thread described with the next batch, though no record in that names it. */
+void thread_table_mention(struct thread_table *known, int32_t pid, int32_t tid, int64_t ts);
 /* Learns from a sorted batch, completes its forks, and adds descriptions and samples to it. */
 void thread_table_complete(struct thread_table *known, struct kernel_batch *batch);
 void thread_table_free(struct thread_table *known);

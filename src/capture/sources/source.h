@@ -1,4 +1,4 @@
-/* A source is one way of learning what the target does: perf events, tracefs or /proc.
+/* A source is one way of learning what the target does: perf events, tracefs, ptrace or /proc.
  *
  * The collector's thread opens every source, and then polls them in rounds, in the order of its list. It
  * makes all the calls, so sources need no locks. To add one, define its `struct source`, declare it here and
@@ -10,19 +10,24 @@
 
 #include "capture/kernel/thread_table.h"
 #include "capture/options.h"
+#include "capture/profile/followed.h"
 #include "capture/recorder.h"
 #include "capture/target.h"
 
 /* What the sources share. */
 struct capture {
     struct capture_options options;
-    const struct target *target;
+    struct target *target;
     struct recorder *recorder;
     void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 
     struct kernel_batch batch; /* The records that are yet to be written. */
     struct thread_table known;
+    struct followed *followed; /* NULL without --sample and --waits. */
+    weft_error perf_refusal;   /* Why perf events are not used; its cause is empty if they are. */
+    int ptrace_refusal;        /* The same, as an errno value; 0 also if ptrace was not tried. */
 
+    int64_t round_ns; /* When this round began. */
     /* The next round begins at this time, which a source may bring forward, or when one of these is ready. */
     int64_t next_round_ns;
     VEC(struct pollfd) watched;
@@ -37,7 +42,19 @@ struct source {
     void (*close)(void *state);
 };
 
-extern const struct source tracefs_source, perf_source;
+extern const struct source tracefs_source, perf_source, sleepers_source, clocks_source, ptrace_source;
+
+static inline void capture_plan_round(struct capture *capture, int64_t by_ns) {
+    capture->next_round_ns = MIN(capture->next_round_ns, by_ns);
+}
+
+/* Whether a descriptor that is watched was readable when this round began. */
+static inline bool capture_is_ready(const struct capture *capture, int fd) {
+    for (size_t i = capture->watched.count; i-- > 0;)
+        if (capture->watched.items[i].fd == fd)
+            return capture->watched.items[i].revents != 0;
+    return false;
+}
 
 /* Lets a descriptor begin a round by being readable, until it hangs up. False when memory runs out. */
 static inline bool capture_watch(struct capture *capture, int fd) {

@@ -1,0 +1,203 @@
+/* Blocks in known ways, for profiles and for `weft stacks`.
+ *
+ *   waits kinds FOLDER   one wait after another, each ended once it has lasted; prints their nanoseconds
+ *   waits short          many sleeps that are too short to be seen one by one; prints the two places' totals
+ *   waits deadlock       two threads take two mutexes in opposite orders, and three others sleep
+ *   waits crowd N        N threads sleep
+ *
+ * The last two print "ready", and end when their input does. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+#include <weft/trace.h>
+
+#define NOINLINE __attribute__((noinline, noclone))
+#define WAIT_US 150000
+
+pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, journal_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t barrier;
+static int pipe_fds[2], listener, held_file;
+static struct sockaddr_un address = {.sun_family = AF_UNIX};
+static char lock_path[4096];
+static volatile long sink;
+
+static int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void step_together(void) {
+    pthread_barrier_wait(&barrier);
+}
+
+static void *release_each(void *unused) {
+    pthread_setname_np(pthread_self(), "releaser");
+    pthread_mutex_lock(&ledger_lock);
+    step_together();
+    usleep(WAIT_US);
+    pthread_mutex_unlock(&ledger_lock);
+    usleep(WAIT_US);
+    sink = write(pipe_fds[1], "x", 1);
+    const int served = accept(listener, NULL, NULL);
+    usleep(WAIT_US);
+    close(served);
+    usleep(WAIT_US);
+    close(held_file);
+    usleep(WAIT_US);
+    return unused;
+}
+
+static pthread_t releaser;
+
+NOINLINE static void take_ledger(void) {
+    sink = pthread_mutex_lock(&ledger_lock);
+}
+
+NOINLINE static void read_pipe(void) {
+    char byte;
+    sink = read(pipe_fds[0], &byte, 1);
+}
+
+NOINLINE static void ask_server(void) {
+    char byte;
+    const int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    sink = connect(fd, (struct sockaddr *)&address, sizeof address);
+    sink = read(fd, &byte, 1);
+}
+
+NOINLINE static void lock_file(void) {
+    sink = flock(open(lock_path, O_RDONLY), LOCK_EX);
+}
+
+NOINLINE static void join_releaser(void) {
+    sink = pthread_join(releaser, NULL);
+}
+
+NOINLINE static void await_child(void) {
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(usleep(WAIT_US));
+    sink = waitpid(child, NULL, 0);
+}
+
+NOINLINE static void nap(void) {
+    WEFT_SCOPE("test", "napping");
+    sink = usleep(WAIT_US);
+}
+
+static int wait_in_kinds(const char *folder) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } kinds[] = {{"take_ledger", take_ledger},
+                 {"read_pipe", read_pipe},
+                 {"ask_server", ask_server},
+                 {"lock_file", lock_file},
+                 {"join_releaser", join_releaser},
+                 {"await_child", await_child},
+                 {"nap", nap}};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s/socket", folder);
+    snprintf(lock_path, sizeof lock_path, "%s/lock", folder);
+    unlink(address.sun_path);
+    listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    held_file = open(lock_path, O_RDWR | O_CREAT, 0600);
+    if (pipe(pipe_fds) != 0 || bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
+        listen(listener, 1) != 0 || flock(held_file, LOCK_EX) != 0)
+        return 1;
+    pthread_create(&releaser, NULL, release_each, NULL);
+    step_together();
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const int64_t start_ns = now_ns();
+        kinds[i].run();
+        printf("%s %lld\n", kinds[i].name, (long long)(now_ns() - start_ns));
+    }
+    return 0;
+}
+
+NOINLINE static void brief(void) {
+    sink = usleep(200);
+}
+
+NOINLINE static void longer(void) {
+    sink = usleep(1500);
+}
+
+static int wait_briefly(void) {
+    int64_t brief_ns = 0, longer_ns = 0;
+    for (int i = 0; i < 300; i++) {
+        const int64_t start_ns = now_ns();
+        for (int k = 0; k < 4; k++)
+            brief();
+        const int64_t middle_ns = now_ns();
+        longer();
+        brief_ns += middle_ns - start_ns;
+        longer_ns += now_ns() - middle_ns;
+    }
+    printf("brief %lld\nlonger %lld\n", (long long)brief_ns, (long long)longer_ns);
+    return 0;
+}
+
+NOINLINE static void take_both(pthread_mutex_t *first, pthread_mutex_t *second) {
+    WEFT_SCOPE("test", "transfer");
+    pthread_mutex_lock(first);
+    step_together();
+    sink = pthread_mutex_lock(second);
+}
+
+static void *deposit(void *unused) {
+    pthread_setname_np(pthread_self(), "deposit");
+    take_both(&ledger_lock, &journal_lock);
+    return unused;
+}
+
+static void *audit(void *unused) {
+    pthread_setname_np(pthread_self(), "audit");
+    take_both(&journal_lock, &ledger_lock);
+    return unused;
+}
+
+static void *doze(void *unused) {
+    pthread_setname_np(pthread_self(), "dozer");
+    sink = pause();
+    return unused;
+}
+
+static int wait_for_good(long dozers, int deadlocks) {
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    for (long i = 0; i < dozers; i++)
+        if (pthread_create(&thread, &small, doze, NULL) != 0)
+            return 1;
+    if (deadlocks) {
+        pthread_create(&thread, NULL, deposit, NULL);
+        pthread_create(&thread, NULL, audit, NULL);
+    }
+    puts("ready");
+    fflush(stdout);
+    while (getchar() != EOF)
+        continue;
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    pthread_barrier_init(&barrier, NULL, 2);
+    if (argc > 2 && strcmp(argv[1], "kinds") == 0)
+        return wait_in_kinds(argv[2]);
+    if (argc > 2 && strcmp(argv[1], "crowd") == 0)
+        return wait_for_good(strtol(argv[2], NULL, 10), 0);
+    if (argc > 1 && strcmp(argv[1], "short") == 0)
+        return wait_briefly();
+    return argc > 1 && strcmp(argv[1], "deadlock") == 0 ? wait_for_good(3, 1) : 2;
+}
