@@ -66,8 +66,12 @@ export class ItemMerger {
   /** @type {{at: number, cell: number, heaviest: number}[]} Each depth's latest item. */
   #lanes = [];
 
-  /** @param {number} cellNs With 0, nothing merges. */
-  constructor(cellNs) {
+  /**
+   * @param {number} cellNs With 0, nothing merges.
+   * @param {number} originNs The extent's time in the trace. Cells count from the trace's start, so that items hold still while panning.
+   */
+  constructor(cellNs, originNs = 0) {
+    this.originNs = originNs;
     this.cellNs = cellNs;
   }
 
@@ -85,7 +89,7 @@ export class ItemMerger {
    * @param {number} row @param {number} key
    */
   add(begin, end, depth, row, key, flags = 0) {
-    const cell = end - begin < this.cellNs ? Math.floor(begin / this.cellNs) : NaN;
+    const cell = end - begin < this.cellNs ? Math.floor((this.originNs + begin) / this.cellNs) : NaN;
     const lane = (this.#lanes[depth] ??= { at: 0, cell: NaN, heaviest: 0 });
     if (lane.cell !== cell) {
       lane.at = this.#append();
@@ -99,15 +103,22 @@ export class ItemMerger {
     floats[at + END] = end;
     floats[at + BUSY] += end - begin;
     words[at + COUNT]++;
-    words[at + FLAGS] |= flags;
+    words[at + FLAGS] |= flags & MATCHES_SEARCH;
     if (end - begin < lane.heaviest) return;
     lane.heaviest = end - begin;
+    words[at + FLAGS] = (words[at + FLAGS] & MATCHES_SEARCH) | flags;
     words[at + ROW] = row;
     words[at + KEY] = key;
   }
 
-  /** @param {KeyName[]} [names] @returns {Records} */
-  finish(names = []) {
+  /**
+   * @param {KeyName[]} [names]
+   * @param {(row: number) => number} [keyOf] Gives the items their keys now, where that is costly for each row.
+   * @returns {Records}
+   */
+  finish(names = [], keyOf) {
+    const { words } = this.#records;
+    for (let at = 0; keyOf && at < this.#count * WORDS; at += WORDS) words[at + KEY] = keyOf(words[at + ROW]);
     return { ...viewRecords(this.#records.words.buffer, 0, this.#count), names };
   }
 }

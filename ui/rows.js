@@ -110,8 +110,8 @@ export class Arranger {
   processGroup(upid) {
     if (upid === undefined) return this.namedGroup("Other threads", GROUP_RANKS.other);
     const process = this.trace.processes[upid];
-    const { pid = "", name, file, start } = process;
-    const detail = `${pid} ${fileNote(this.trace, file)}`.trim();
+    const { pid = "", name, file, start, labels = "" } = process;
+    const detail = [pid, labels, fileNote(this.trace, file)].filter(Boolean).join(" ");
     // Short ones follow the others, in the order in which they began.
     const isCompact = this.hasManyShortProcesses && isShortLived(this.trace, process);
     const rank = [GROUP_RANKS.process, isCompact ? 1 + Number(BigInt(start ?? 0) - this.trace.start) : 0];

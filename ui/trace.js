@@ -4,10 +4,11 @@ import { source } from "./sources/source.js";
 
 /**
  * @typedef {{name?: string, file?: number, start?: string, end?: string}} Life
- * @typedef {Life & {pid?: string, parent?: number, cmdline?: string, exitStatus?: number}} Process
+ * @typedef {Life & {pid?: string, parent?: number, labels?: string, cmdline?: string, exitStatus?: number}} Process
  * @typedef {Life & {tid?: string, upid?: number, states?: number, historyStart?: string}} Thread
+ * @typedef {import("./state.js").Range & {id: number, upid: number, cause: string}} GpuGap
  * @typedef {{cpu: number, file: number, rows: number}} Cpu
- * @typedef {{kind?: string, unit?: string, utid?: number, file?: number}} SampleSeries
+ * @typedef {{kind?: string, unit?: string, utid?: number, file?: number, first: number, rows: number}} SampleSeries
  * @typedef {{name: string, value: number, severity: string, description?: string, message?: string}} Stat
  *
  * @typedef {object} Track
@@ -36,14 +37,28 @@ import { source } from "./sources/source.js";
  * @property {Cpu[]} cpus
  * @property {Track[]} tracks
  * @property {SampleSeries[]} sampleSeries
+ * @property {GpuGap[]} gpuGaps
+ * @property {number} leastGpuGap Shorter ones are left out.
  * @property {Stat[]} stats
  */
 
 /** @param {number} generation @returns {Promise<Trace>} */
 export async function fetchTrace(generation) {
   const sent = await source.trace(generation);
-  const busy = sent.busy ? { begin: BigInt(sent.busy.begin), end: BigInt(sent.busy.end) } : null;
-  return { samples: 0, sampleSeries: [], ...sent, start: BigInt(sent.start), end: BigInt(sent.end), busy };
+  const withTimes = (/** @type {any} */ range, id = 0) => ({
+    ...range,
+    id,
+    begin: BigInt(range.begin),
+    end: BigInt(range.end),
+  });
+  const [start, end] = [BigInt(sent.start), BigInt(sent.end)];
+  return {
+    ...sent,
+    start,
+    end,
+    busy: sent.busy ? withTimes(sent.busy) : null,
+    gpuGaps: sent.gpuGaps.map(withTimes),
+  };
 }
 
 /**

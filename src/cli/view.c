@@ -1,4 +1,4 @@
-/* weft view: serves the timeline until it is interrupted. */
+/* weft view: serves the timeline until it is interrupted, or saves it as one file. */
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -7,8 +7,11 @@
 #include <unistd.h>
 
 #include "capture/rings.h"
+#include "cli/answer.h"
 #include "cli/browser.h"
+#include "cli/cutting.h"
 #include "cli/traces.h"
+#include "server/saved/page.h"
 #include "server/server.h"
 
 /* Once reading has taken this long, the page is opened early, to show the progress. */
@@ -20,15 +23,18 @@ static const struct command_help help = {
     .about =
         "Shows the timeline in a browser, and prints its address. The page is built into this program and\n"
         "is served on 127.0.0.1 alone, behind a random token. Press ? there for the keys, and Ctrl-C here\n"
-        "to stop.\n",
+        "to stop. With --save it writes one file instead, which opens without Weft.\n",
     .examples = "weft view app.weft\n"
                 "weft view client.json server.pftrace\n"
                 "weft view --pid 4711 --follow\n"
-                "weft view big.weftdb --port 8080 --no-open\n",
+                "weft view big.weftdb --port 8080 --no-open\n"
+                "weft view app.weft --start 2s --end 3s --save app.html\n",
 };
 
 struct view {
     struct traces traces;
+    struct cutting cutting;
+    const char *save_path;
     int64_t pid, port, started_ms;
     bool no_open, follow, announced;
     struct buffer title;
@@ -135,6 +141,46 @@ static void serve_until_interrupted(struct view *view) {
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
+static int save_page(struct view *view, char *const *paths, int count) {
+    struct store *store = NULL;
+    struct buffer page = {0};
+    weft_error err;
+    int status = !view->pid ? traces_open(help.name, &view->traces, paths, count, &store)
+                 : take_snapshot(view, &store, &err) == WEFT_OK ? EXIT_DONE
+                                                                : cli_fail(&err);
+    if (status == EXIT_DONE)
+        status = cutting_apply(help.name, &view->cutting, view->traces.memory_bytes, &store);
+    if (status == EXIT_DONE)
+        status = saved_page_write(store, buffer_string(&view->title), &page, &err) == WEFT_OK
+                     ? answer_write(&page, view->save_path)
+                     : cli_fail(&err);
+    buffer_free(&page);
+    store_destroy(store);
+    return status;
+}
+
+static int serve(struct view *view, char *const *paths, int count) {
+    weft_error err;
+    const int status =
+        start_server(view, &err) == WEFT_OK ? show_first_trace(view, paths, count) : cli_fail(&err);
+    if (status == EXIT_DONE)
+        serve_until_interrupted(view);
+    server_stop(view->server);
+    return status;
+}
+
+static int check_saving(const struct view *view, char *const *paths, int count) {
+    if (!view->save_path && (cutting_is_asked(&view->cutting) || view->cutting.cut.clip))
+        return cli_usage_error(
+            help.name, "the flags that cut a trace are for --save; the page itself can zoom and filter");
+    if (view->save_path && (view->follow || view->port))
+        return cli_usage_error(help.name, "--save starts no server, so it takes neither --follow nor --port");
+    for (int i = 0; i < count; i++)
+        if (answer_would_replace(view->save_path, paths[i]))
+            return cli_usage_error(help.name, "the page would replace the trace %s", paths[i]);
+    return window_flags_check(help.name, &view->cutting.window);
+}
+
 int view_command(int argc, char **argv) {
     struct view view = {.started_ms = cli_now_ms()};
     const struct flag flags[] = {
@@ -142,6 +188,8 @@ int view_command(int argc, char **argv) {
         {"follow", 0, FLAG_SWITCH, &view.follow, NULL, "with --pid: keep the newest events in view"},
         {"port", 0, FLAG_INT, &view.port, "N", "the port to listen on; by default, any that is free"},
         {"no-open", 0, FLAG_SWITCH, &view.no_open, NULL, "do not start a browser"},
+        {"save", 0, FLAG_TEXT, &view.save_path, "FILE", "write the page with the trace in it, and exit"},
+        CUTTING_FLAGS(&view.cutting),
         TRACE_FLAGS(&view.traces),
         {0}};
     int status;
@@ -155,13 +203,11 @@ int view_command(int argc, char **argv) {
         return cli_usage_error(help.name, "name either the traces to show, or a running program with --pid");
     if (view.follow && !view.pid)
         return cli_usage_error(help.name, "--follow is for a running program: name it with --pid");
+    if ((status = check_saving(&view, argv, argc)) != EXIT_DONE)
+        return status;
 
-    weft_error err;
     make_title(&view, argv, argc);
-    status = start_server(&view, &err) == WEFT_OK ? show_first_trace(&view, argv, argc) : cli_fail(&err);
-    if (status == EXIT_DONE)
-        serve_until_interrupted(&view);
-    server_stop(view.server);
+    status = (view.save_path ? save_page : serve)(&view, argv, argc);
     buffer_free(&view.title);
     return status;
 }

@@ -11,12 +11,19 @@
 #define SCAN_JOB_ROWS ((uint64_t)64 * CHUNK_ROWS)
 
 static const struct api_route routes[] = {
-    {"trace", JSON, api_trace},     {"items", "application/octet-stream", api_items},
-    {"search", JSON, api_search},   {"peers", JSON, api_peers},
-    {"names", JSON, api_names},     {"stacks", JSON, api_stacks},
-    {"profile", JSON, api_profile}, {"report", JSON, api_report},
-    {"tables", JSON, api_tables},   {"why", JSON, api_why},
-    {"sql", JSON, api_sql},         {"csv", "text/csv; charset=utf-8", api_csv},
+    {"trace", JSON, api_trace},
+    {"items", "application/octet-stream", api_items},
+    {"search", JSON, api_search},
+    {"peers", JSON, api_peers},
+    {"names", JSON, api_names},
+    {"stacks", JSON, api_stacks},
+    {"profile", JSON, api_profile},
+    {"report", JSON, api_report},
+    {"tables", JSON, api_tables},
+    {"why", JSON, api_why},
+    {"tail", JSON, api_tail},
+    {"sql", JSON, api_sql},
+    {"csv", "text/csv; charset=utf-8", api_csv},
 };
 
 const struct api_route *api_find(const char *name) {

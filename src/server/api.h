@@ -37,7 +37,7 @@ weft_status api_answer(const struct api_route *route, const struct api_request *
                        weft_error *err);
 
 api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_profile, api_report,
-    api_why, api_sql, api_csv, api_tables;
+    api_why, api_tail, api_sql, api_csv, api_tables;
 
 /* ---- For handlers ---- */
 

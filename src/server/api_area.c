@@ -66,12 +66,12 @@ static weft_status write_names(const struct area *area, struct buffer *out, weft
     struct name_summary names = {0};
     struct track_sets sets;
     bool ok = track_sets_init(&sets, store, &filter);
+    area_put_left_out(area, &sets, out);
     for (size_t i = 0; ok && i < sets.spans.tracks.count; i++)
         ok = vec_push(&sets.threads.tracks, sets.spans.tracks.items[i]);
     filter.track_count = sets.threads.tracks.count;
     filter.tracks = filter.track_count ? sets.threads.tracks.items : no_tracks;
     const weft_status status = ok ? summary_by_name(store, &filter, &names, err) : error_nomem(err);
-    json_put_int(out, "totalsLeftOut", sets.totals);
     if (status == WEFT_OK)
         add_names(store, &names, out);
     name_summary_free(&names);

@@ -91,7 +91,7 @@ static bool put_sums(struct profile *profile) {
     json_put_open(profile->out, "sums", '[');
     for (size_t i = 0; i < profile->sums.rows.count; i++) {
         const struct call_tree_sum *sum = &profile->sums.rows.items[i];
-        if (!matches(profile, sum->function) || count++ >= MAX_FUNCTIONS)
+        if (!sum->total || !matches(profile, sum->function) || count++ >= MAX_FUNCTIONS)
             continue;
         json_put_open(profile->out, NULL, '{');
         put_function(profile->out, &profile->tree.functions.items[sum->function]);
@@ -170,7 +170,7 @@ static bool put_focus(struct profile *profile) {
     if (function == NO_ROW && !call_tree_sum_functions(&profile->tree, &profile->sums))
         return false;
     for (size_t i = 0; function == NO_ROW && i < profile->sums.rows.count; i++)
-        if (matches(profile, profile->sums.rows.items[i].function))
+        if (profile->sums.rows.items[i].total && matches(profile, profile->sums.rows.items[i].function))
             function = profile->sums.rows.items[i].function;
     if (function == NO_ROW)
         return put_trees(profile, NULL, 0);
@@ -206,7 +206,8 @@ static bool build_of_slices(const struct area *area, struct profile *profile) {
     const bool ok = track_sets_init(&sets, area->request->store, &area->filter) &&
                     call_tree_of_work(&sets, prunes ? LEAST_SHARE : 0, &profile->tree, &work);
     json_put_int(profile->out, "spansLeftOut", work == &sets.threads ? sets.spans.scan.rows : 0);
-    json_put_int(profile->out, "totalsLeftOut", sets.totals);
+    json_put_text(profile->out, "categoriesLeftOut", text_of(sets.threads.scan.filter.categories_left_out));
+    area_put_left_out(area, &sets, profile->out);
     track_sets_free(&sets);
     return ok;
 }

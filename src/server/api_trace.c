@@ -3,6 +3,7 @@
 #include "analysis/lod/busy.h"
 #include "analysis/lod/lod.h"
 #include "server/api.h"
+#include "server/gpu_gaps.h"
 
 struct listed_column {
     const char *name;
@@ -18,6 +19,7 @@ static const struct listed_column process_fields[] = {{"pid", PROCESS_PID, true}
                                                       {"parent", PROCESS_PARENT_UPID, false},
                                                       {"start", PROCESS_START_TS, true},
                                                       {"end", PROCESS_END_TS, true},
+                                                      {"labels", PROCESS_LABELS, false},
                                                       {"cmdline", PROCESS_CMDLINE, false},
                                                       {"exitStatus", PROCESS_EXIT_STATUS, false},
                                                       {0}};
@@ -48,6 +50,8 @@ static const struct listed_column sample_series_fields[] = {{"kind", SAMPLE_SERI
                                                             {"unit", SAMPLE_SERIES_UNIT, false},
                                                             {"utid", SAMPLE_SERIES_UTID, false},
                                                             {"file", SAMPLE_SERIES_FILE_ID, false},
+                                                            {"first", SAMPLE_SERIES_FIRST_ROW, false},
+                                                            {"rows", SAMPLE_SERIES_ROW_COUNT, false},
                                                             {0}};
 static const struct listed_column stats_fields[] = {
     {"name", STATS_NAME, false},         {"value", STATS_VALUE, false},
@@ -140,6 +144,7 @@ weft_status api_trace(const struct api_request *request, struct buffer *out, wef
         json_put_close(out, '}');
     }
     add_history_start(store, out);
+    gpu_gaps_put(store, out);
     add_overview(store, out);
     add_series(store, out);
     add_table(store, "files", TABLE_FILE, file_fields, out);

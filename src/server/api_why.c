@@ -1,10 +1,14 @@
-/* api/why: a slice's critical path, to highlight, and the answer of `weft why` as a document. `causes` has
- * the largest few as the first release gave them. */
+/* api/tail: the answer of `weft why --tail` for a slice's name.
+ *
+ * api/why: the critical path of a `slice`, or of the thread `utid` from `begin` to `end`, to highlight, and
+ * the answer of `weft why` as a document. `causes` has the largest few as the first release gave them. */
+#include "render/tail.h"
 #include "render/why.h"
 #include "server/api.h"
 
 #define MAX_CAUSES 6
 #define MAX_STEPS 20000
+#define TAIL_PERCENTILE 99
 
 static void add_causes(const struct store *store, const struct why *why, struct buffer *out) {
     struct buffer sentence = {0};
@@ -46,13 +50,25 @@ static void add_steps(const struct store *store, const struct why *why, struct b
     json_put_close(out, ']');
 }
 
-weft_status api_why(const struct api_request *request, struct buffer *out, weft_error *err) {
-    uint32_t slice;
-    if (!request_slice(request, "slice", &slice, err))
-        return WEFT_ERR_ARG;
-    struct why why = {0};
+static weft_status explain(const struct api_request *request, struct why *why, weft_error *err) {
     struct stop stop = request_stop(request);
-    const weft_status status = why_explain(request->store, slice, &stop, &why, err);
+    uint32_t slice;
+    int64_t utid;
+    struct interval time;
+    if (!request_text(request, "utid"))
+        return request_slice(request, "slice", &slice, err)
+                   ? why_explain(request->store, slice, &stop, why, err)
+                   : WEFT_ERR_ARG;
+    if (!request_int(request, "utid", 0, (int64_t)store_rows(request->store, TABLE_THREAD) - 1, &utid, err) ||
+        !request_int(request, "begin", INT64_MIN + 1, INT64_MAX, &time.ts, err) ||
+        !request_int(request, "end", time.ts, INT64_MAX, &time.end_ts, err))
+        return WEFT_ERR_ARG;
+    return why_explain_stretch(request->store, (uint32_t)utid, time, &stop, why, err);
+}
+
+weft_status api_why(const struct api_request *request, struct buffer *out, weft_error *err) {
+    struct why why = {0};
+    const weft_status status = explain(request, &why, err);
     if (status == WEFT_OK) {
         json_put_open(out, NULL, '{');
         json_put_int(out, "dur", why.dur);
@@ -65,5 +81,25 @@ weft_status api_why(const struct api_request *request, struct buffer *out, weft_
         json_put_close(out, '}');
     }
     why_free(&why);
+    return status;
+}
+
+weft_status api_tail(const struct api_request *request, struct buffer *out, weft_error *err) {
+    uint32_t slice;
+    if (!request_slice(request, "slice", &slice, err))
+        return WEFT_ERR_ARG;
+    const struct text name = store_text(request->store, TABLE_SLICE, SLICE_NAME, slice);
+    struct stop stop = request_stop(request);
+    struct why_tail tail;
+    const weft_status status =
+        why_explain_tail(request->store, &(struct slice_filter){.stop = &stop}, name,
+                         (struct tail_threshold){.percentile = TAIL_PERCENTILE}, &tail, err);
+    if (status == WEFT_OK) {
+        json_put_open(out, NULL, '[');
+        tail_add_answer(&(struct document){.style = DOCUMENT_JSON, .out = out}, request->store, &tail, name,
+                        0);
+        json_put_close(out, ']');
+    }
+    why_tail_free(&tail);
     return status;
 }

@@ -97,6 +97,17 @@ weft_status area_answer(const struct api_request *request, const struct lod_kind
     return status;
 }
 
+void area_put_left_out(const struct area *area, const struct track_sets *sets, struct buffer *out) {
+    size_t with_slices = 0;
+    for (size_t i = 0; i < area->filter.track_count; i++) {
+        const struct rows rows =
+            lod_series_rows(area->request->store, (struct lod_series){area->kind, area->filter.tracks[i]});
+        with_slices += rows.first < rows.end;
+    }
+    json_put_int(out, "totalsLeftOut",
+                 (int64_t)(with_slices - sets->threads.tracks.count - sets->spans.tracks.count));
+}
+
 int64_t area_least_total(const struct call_tree *tree) {
     size_t by_bits[65] = {0}, left = tree->nodes.count;
     for (size_t i = 0; i < tree->nodes.count; i++) {

@@ -9,6 +9,7 @@
 #include "analysis/filter.h"
 #include "analysis/interval.h"
 #include "analysis/lod/kind.h"
+#include "analysis/track_sets.h"
 #include "server/api.h"
 
 struct area {
@@ -30,6 +31,10 @@ typedef weft_status area_writer(const struct area *area, struct buffer *out, wef
  * A sum uses all cores. So they take turns, and one whose client left while it waited is not begun. */
 weft_status area_answer(const struct api_request *request, const struct lod_kind *kind, area_writer *write,
                         struct buffer *out, weft_error *err);
+
+/* Adds `totalsLeftOut`: how many of the area's tracks are in neither set, since they only sum up other
+ * slices. */
+void area_put_left_out(const struct area *area, const struct track_sets *sets, struct buffer *out);
 
 #define AREA_MAX_STACKS 20000
 /* The least total that a node needs to be sent, for no more than AREA_MAX_STACKS to be. A node is no wider

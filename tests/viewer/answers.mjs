@@ -1,11 +1,9 @@
 // What the panels say is right, and leads to the right place.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 import { settle } from "./driver.mjs";
 import {
-  build,
   click,
   drag,
   fact,
@@ -26,6 +24,7 @@ import {
   tableRows,
   viewEvents,
   viewText,
+  weft,
 } from "./page.mjs";
 import { event, naming, sampleFtrace } from "./sample.mjs";
 
@@ -107,7 +106,7 @@ test("what a summary or a flame graph leaves out stays in its totals", async () 
   const [first] = await tableRows();
   assert.deepEqual([first[0], first[5]], ["big", "6.3%"]);
   await see(panel, "Other: 28,001 more names, with 28,001 slices and 224 ms of self time (88%).");
-  await see(panel, "Left out: 1 slice in which the trace's producer sums up");
+  await see(panel, "Left out, as in the report: 1 track");
   await panel.locator("tbody tr").first().click();
   await heading("big");
   await page.getByText("Back to the area").click();
@@ -199,9 +198,7 @@ test("the critical path is the answer of `weft why`, and C brings it to the fron
   await press("Escape", ":", "Escape", "c");
   await see(panel.locator(".causes"), "12 smaller causes");
   const words = (text) => text.split(/\s+/).filter(Boolean).join("");
-  const printed = execFileSync(join(build, "weft"), ["why", join(folder, "steps.json"), "0"], {
-    encoding: "utf8",
-  });
+  const printed = weft("why", join(folder, "steps.json"), "0");
   assert.equal(words(await panel.locator(".causes").textContent()), words(printed));
   await panel.locator(".causes").getByRole("button", { name: "stepc" }).first().click();
   await heading("stepc");

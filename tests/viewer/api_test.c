@@ -74,6 +74,7 @@ static void an_answer_is_right_or_says_that_memory_ran_out(void **state) {
                                               {"names", "0,1"},
                                               {"stacks", "0,1"},
                                               {"why", ""},
+                                              {"tail", ""},
                                               {"profile", "0,1"},
                                               {"report", ""},
                                               {"sql", "select name, dur from slice"},

@@ -5,6 +5,8 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 
+process.setMaxListeners(0);
+
 const SKIPPED_STATUS = 77;
 const QUIET = [
   "--disable-gpu",
@@ -41,6 +43,7 @@ export async function launchBrowser(name = "chromium") {
 export async function startProgram(command, words, options = {}) {
   const child = spawn(command, words, options);
   const ended = once(child, "exit");
+  process.on("exit", () => child.kill());
   let errors = "";
   child.stderr.on("data", (text) => (errors += text));
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();

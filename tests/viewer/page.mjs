@@ -1,6 +1,7 @@
 // One browser page for a file of tests, which drive it by clicks and keys and check its text and its pixels.
 // Each is run as: node FILE BUILD_FOLDER [firefox]
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -34,7 +35,7 @@ export function viewText(name, text) {
 
 afterEach(async () => {
   assert.deepEqual(problems.splice(0), []);
-  assert.equal(await page.locator("#problem").textContent(), "");
+  assert.equal((await page.locator("#problem").allTextContents()).join(), "");
 });
 
 after(async () => {
@@ -121,7 +122,8 @@ export const tableRows = (within = panel) =>
 /** Where the selection lies, from the page's own state. */
 export const selected = () =>
   page.evaluate(async () => {
-    const { selection } = (await import("./state.js")).state;
+    const { selection } = (await import(location.protocol === "file:" ? "weft/state.js" : "./state.js"))
+      .state;
     return selection && { table: selection.table, id: selection.id, begin: String(selection.begin) };
   });
 
@@ -156,3 +158,13 @@ export const isInView = (series, time) =>
     },
     { series, time: String(time) },
   );
+
+export const weft = (...words) =>
+  execFileSync(join(build, "weft"), words, { encoding: "utf8", stdio: "pipe" });
+
+/** The path of the store that tool/write_profile.c describes. */
+export function writeProfile() {
+  const path = join(folder, "profile.weftdb");
+  execFileSync(join(build, "tests/viewer/write_profile"), [path]);
+  return path;
+}

@@ -239,7 +239,7 @@ class Command(Served):
         result = weft_test.weft("view", self.write("notes.txt", "not a trace"), "--no-open", status=1)
         self.assertEqual(result.stdout, "")
         self.assertIn("notes.txt", result.stderr)
-        for arguments in ("", "a.json --pid 1", "a.json --port 70000", "a.json --follow"):
+        for arguments in ("", "a.json --pid 1", "a.json --port 70000", "a.json --follow", "a.json --end 1s"):
             weft_test.weft("view", *arguments.split(), status=2)
         self.assertIn(str(os.getpid()), weft_test.weft("view", "--no-open", "--pid", os.getpid(), status=1).stderr)
 

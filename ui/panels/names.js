@@ -20,7 +20,7 @@ import { numberColumn, sortableTable, textColumn } from "./table.js";
 /** @param {number} [count] */
 export const totalsNote = (count = 0) =>
   count > 0 &&
-  note(`Left out: ${formatCount(count, "slice")} in which the trace's producer sums up other slices.`);
+  note(`Left out, as in the report: ${formatCount(count, "track")} whose slices only sum up others.`);
 
 /** @param {Names} found */
 function nameTable({ names, nameCount, count, self, totalsLeftOut }) {

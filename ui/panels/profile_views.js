@@ -90,7 +90,7 @@ const VIEWS = [
 ];
 
 /** @param {Profile} profile @param {Measure} measure @param {() => HTMLElement} render */
-function withNotes({ total, matched, spansLeftOut, totalsLeftOut }, { unit, of }, render) {
+function withNotes({ total, matched, spansLeftOut, totalsLeftOut, categoriesLeftOut }, { unit, of }, render) {
   return element(
     "div",
     {},
@@ -105,6 +105,10 @@ function withNotes({ total, matched, spansLeftOut, totalsLeftOut }, { unit, of }
         `Left out: ${formatCount(spansLeftOut ?? 0, "slice")} on no thread, whose time is not a thread's work.`,
       ),
     totalsNote(totalsLeftOut),
+    categoriesLeftOut &&
+      note(
+        `Left out, as in the report: categories that repeat other slices (${categoriesLeftOut.replaceAll(",", ", ")}).`,
+      ),
   );
 }
 

@@ -13,7 +13,7 @@ import { ownerFacts, timeFacts } from "./owners.js";
 import { columns, facts, heading, later, section, swatch } from "./parts.js";
 import { describePeers } from "./peers.js";
 import { describeArguments, describeStack } from "./stack.js";
-import { criticalPathParts } from "./why.js";
+import { whyParts } from "./why.js";
 
 /** @typedef {import("../state.js").Picked} Picked */
 
@@ -107,7 +107,7 @@ export function describeSlice(slice, signal) {
   const row = rowOfSeries(slice.series);
   const place = [row, row?.group].map((one) => withId(one?.name ?? "", one?.detail)).join(" in ");
   const { utid } = state.trace.tracks[record.track_id];
-  const { buttons, result } = criticalPathParts(slice, signal);
+  const { buttons, result } = whyParts(slice, signal);
   const title = "Flame graphs of this slice's time";
   const profile = row && element("button", { title, onclick: () => openProfileOf(slice, row) }, "Profile");
   return [

@@ -1,5 +1,6 @@
-// The critical path of the selected slice: the answer of `weft why`, and the steps for the timeline to highlight.
-import { requestJson } from "../api.js";
+// The answers of `weft why`: for a slice, for the slow slices of its name, and for a stretch of a thread. The timeline
+// highlights the steps of a critical path.
+import { Latest, requestJson } from "../api.js";
 import { element, fill, note } from "../dom.js";
 import { rowOfSeries, setFolded } from "../layout.js";
 import { revealRange } from "../selection.js";
@@ -39,39 +40,63 @@ function highlight(steps) {
   announce("layout");
 }
 
+const needsWeft = () => note("This needs Weft: open the trace itself with `weft view`.");
+
 /**
- * The buttons, and the element in which their answer appears.
- * @param {import("../state.js").Picked} slice
+ * @param {import("../api.js").Ask["parameters"]} parameters A slice, or a thread and two times.
  * @param {AbortSignal} signal
  */
-export function criticalPathParts(slice, signal) {
+export async function explainPath(parameters, signal) {
+  if (source.isSaved) return needsWeft();
+  /** @type {Why} */
+  const why = await requestJson("why", { parameters, signal });
+  highlight(why.steps);
+  signal.addEventListener("abort", () => ((state.path = null), announce("paint")));
+  return renderDocument(why.document);
+}
+
+/** @param {import("../state.js").Picked} slice @param {AbortSignal} signal */
+const explainTail = async (slice, signal) =>
+  source.isSaved
+    ? needsWeft()
+    : renderDocument(await requestJson("tail", { parameters: { slice: slice.id }, signal }));
+
+/**
+ * Buttons, of which one at most is on, and the element in which its answer appears.
+ * @param {import("../state.js").Picked} slice
+ * @param {AbortSignal} outerSignal
+ */
+export function whyParts(slice, outerSignal) {
   const result = element("div", { class: "causes" });
-  const title = "Highlight what this slice ran and waited for (C)";
-  const button = element(
-    "button",
-    { id: "critical-path", "aria-pressed": false, title, onclick: flip },
-    "Critical path",
-  );
-  const isOn = () => button.getAttribute("aria-pressed") === "true";
+  const asking = new Latest();
+  outerSignal.addEventListener("abort", () => asking.restart());
 
-  async function explain() {
-    if (source.isSaved) return note("The critical path needs Weft: open the trace with `weft view`.");
-    /** @type {Why} */
-    const why = await requestJson("why", { parameters: { slice: slice.id }, signal });
-    if (!isOn()) return null;
-    highlight(why.steps);
-    revealRange(slice);
-    return renderDocument(why.document);
+  /** @param {string} id @param {string} text @param {string} title @param {(signal: AbortSignal) => Promise<Node>} explain */
+  function makeButton(id, text, title, explain) {
+    const button = element("button", { id, title, "aria-pressed": false }, text);
+    button.addEventListener("click", () => {
+      const [turnsOn, signal] = [button.getAttribute("aria-pressed") !== "true", asking.restart()];
+      for (const one of buttons) one.setAttribute("aria-pressed", String(turnsOn && one === button));
+      fill(result, turnsOn && later(explain(signal), "Looking…"));
+    });
+    return button;
   }
 
-  function flip() {
-    button.setAttribute("aria-pressed", String(!isOn()));
-    state.path = null;
-    announce("paint");
-    fill(result, isOn() && later(explain(), "Following the path…"));
-  }
-
-  return { buttons: [button], result };
+  const buttons = [
+    makeButton(
+      "tail",
+      "Slow ones",
+      "What the slowest slices of this name spend their time on, beside typical ones",
+      (signal) => explainTail(slice, signal),
+    ),
+    makeButton(
+      "critical-path",
+      "Critical path",
+      "Highlight what this slice ran and waited for (C)",
+      (signal) => (revealRange(slice), explainPath({ slice: slice.id }, signal)),
+    ),
+  ];
+  return { buttons, result };
 }
 
 /** If the answer is there but hidden behind another tab, this brings it to the front. */

@@ -34,13 +34,14 @@
  * @property {{file: string, line: number, self: number, total: number}[]} [lines] Of the function in focus.
  * @property {number} [spansLeftOut]
  * @property {number} [totalsLeftOut]
+ * @property {string | null} [categoriesLeftOut]
  * @property {boolean} [partial]
  *
  * @typedef {{signal?: AbortSignal, limit?: number}} Effort With a limit, an answer may cover only so many
  *   rows, and then has `partial` set.
  *
  * @typedef {object} Source
- * @property {boolean} isSaved
+ * @property {boolean} isSaved Such a source answers at once, and may ignore signals and limits.
  * @property {() => Promise<Status>} status
  * @property {(generation: number) => Promise<any>} trace Later answers are about that snapshot.
  * @property {(wishes: import("../records.js").Wish[], extent: import("../records.js").Extent, search: string)

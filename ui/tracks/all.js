@@ -1,5 +1,6 @@
 // Fills the registry. A row stacks its series in this order.
 import { counterKind } from "./counter.js";
+import { gpuIdleKind } from "./gpu_idle.js";
 import { processKind } from "./process.js";
 import { register } from "./registry.js";
 import { sampleKind } from "./sample.js";
@@ -11,7 +12,7 @@ import { trackDetails } from "./track.js";
 
 export function registerKinds() {
   register(
-    [schedKind, threadStateKind, sliceKind, sampleKind, counterKind, processKind],
+    [schedKind, threadStateKind, sliceKind, sampleKind, counterKind, processKind, gpuIdleKind],
     [threadDetails, trackDetails],
   );
 }

@@ -15,10 +15,10 @@ import { seriesKey } from "./registry.js";
 /** A counter is routine if so many processes have one of its name. */
 const ROUTINE_FROM = 4;
 /** The state of `cpuidle` for a CPU that does not idle, as in src/analysis/lod/kinds/counter.c. */
-const NOT_IDLE = 2 ** 32 - 1;
+export const NOT_IDLE = 2 ** 32 - 1;
 
 /** @param {number | bigint} track */
-const isIdleState = (track) => state.trace.tracks[Number(track)].name === "cpuidle";
+export const isIdleState = (track) => state.trace.tracks[Number(track)].name === "cpuidle";
 
 /** @param {number | bigint | null} value @param {number | bigint} track */
 function formatValue(value, track) {

@@ -86,7 +86,7 @@ export const processKind = {
   },
 
   makeRecords({ first, end: endLane }, extent) {
-    const merger = new ItemMerger(extent.cellNs);
+    const merger = new ItemMerger(extent.cellNs, Number(extent.begin - state.trace.start));
     for (const { upid, lane, begin, end } of lives) {
       if (end < extent.begin || begin > extent.end || lane < first || lane >= endLane) continue;
       const flags = state.trace.processes[upid].end === undefined ? UNFINISHED : 0;

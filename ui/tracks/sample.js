@@ -125,7 +125,7 @@ export const sampleKind = {
   look: (key, names, series) => ({
     name: names[key],
     hue: isWait(series) ? WAITING : hueOfName(names[key]),
-    note: titleOf(state.trace.sampleSeries[series.id].kind).toLowerCase(),
+    note: titleOf(state.trace.sampleSeries[series.id].kind),
   }),
 
   hitAt(band, x, lane) {
