@@ -26,7 +26,7 @@ endfunction()
 
 weft_install_targets(weft_static weft_shared)
 weft_install_pkg_config(weft "Trace points and a flight recorder" "-pthread -ldl")
-install(DIRECTORY include/weft TYPE INCLUDE PATTERN db.h EXCLUDE)
+install(DIRECTORY include/weft TYPE INCLUDE PATTERN db.h EXCLUDE PATTERN arrow.h EXCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
@@ -50,7 +50,7 @@ if(TARGET weft)
     # With Requires.private, even a dynamic link would need those libraries' development packages.
     list(JOIN READER_DEPS_STATIC_LDFLAGS " " reader_libs)
     weft_install_pkg_config(weft-db "Open traces and query them with SQL" "${reader_libs} -pthread -lm")
-    install(FILES include/weft/db.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
+    install(FILES include/weft/db.h include/weft/arrow.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft)
 endif()
 
 # The man page and the completions are made from the program's own --help.

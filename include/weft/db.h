@@ -25,6 +25,7 @@ extern "C" {
 
 typedef struct weft_db weft_db;
 typedef struct weft_query weft_query;
+typedef struct weft_result weft_result;
 
 /* Neither read nor write the cache of large traces. */
 #define WEFT_DB_NO_CACHE 1U
@@ -90,6 +91,46 @@ WEFT_API double weft_query_real(const weft_query *query, int column);
 /* NULL for a NULL cell. The text is followed by a NUL, may hold others, and lives until the next step.
  * `bytes` may be NULL. */
 WEFT_API const char *weft_query_text(const weft_query *query, int column, size_t *bytes);
+
+/* Parameters, such as ? and :name, count from 1. A name has its first character, and is NULL for a plain ?.
+ */
+WEFT_API int weft_query_parameters(const weft_query *query);
+WEFT_API const char *weft_query_parameter_name(const weft_query *query, int number);
+
+/* As the length of a text: it ends at its first NUL. */
+#define WEFT_UNTIL_NUL SIZE_MAX
+/* Bind before the first step; a parameter that is left out is NULL. Texts and blobs are copied, and a NULL
+ * pointer binds NULL. */
+WEFT_API weft_status weft_query_bind_null(weft_query *query, int number, weft_error *err);
+WEFT_API weft_status weft_query_bind_int(weft_query *query, int number, int64_t value, weft_error *err);
+WEFT_API weft_status weft_query_bind_real(weft_query *query, int number, double value, weft_error *err);
+WEFT_API weft_status weft_query_bind_text(weft_query *query, int number, const char *text, size_t bytes,
+                                          weft_error *err);
+WEFT_API weft_status weft_query_bind_blob(weft_query *query, int number, const void *data, size_t bytes,
+                                          weft_error *err);
+
+/* Runs the query to its end, and keeps the rows that have not been stepped over. That is far faster than
+ * stepping. The caller closes *out, which is NULL on failure. It outlives the query and the database, and any
+ * number of threads may read it. <weft/arrow.h> hands it to other libraries. */
+WEFT_API weft_status weft_query_collect(weft_query *query, weft_result **out, weft_error *err);
+/* Does nothing to NULL. */
+WEFT_API void weft_result_close(weft_result *result);
+
+/* Only the members of its type are set. `text` also holds a blob; a NUL follows it. */
+typedef struct weft_cell {
+    weft_type type;
+    int64_t integer;
+    double real;
+    const char *text;
+    size_t bytes;
+} weft_cell;
+
+/* Rows and columns count from 0, and one that is not there is NULL. Names and texts live as long as the
+ * result. */
+WEFT_API int64_t weft_result_rows(const weft_result *result);
+WEFT_API int weft_result_columns(const weft_result *result);
+WEFT_API const char *weft_result_name(const weft_result *result, int column);
+WEFT_API weft_cell weft_result_cell(const weft_result *result, int64_t row, int column);
 
 #ifdef __cplusplus
 }

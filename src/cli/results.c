@@ -120,6 +120,20 @@ static weft_status print_rows(weft_query *query, struct printer *printer, bool *
     return status;
 }
 
+static weft_status keep_rows(weft_query *query, struct printer *printer, weft_error *err) {
+    weft_result *result;
+    const weft_status status = weft_query_collect(query, &result, err);
+    if (status != WEFT_OK || !weft_result_columns(result)) {
+        weft_result_close(result);
+        return status;
+    }
+    if (printer->kept)
+        cli_warn("a Parquet file holds one result, so that of an earlier statement is left out");
+    weft_result_close(printer->kept);
+    printer->kept = result;
+    return WEFT_OK;
+}
+
 size_t results_line_at(const struct sql_text *sql, const char *place) {
     size_t line = 1;
     for (const char *at = sql->text; at < place; at++)
@@ -180,7 +194,8 @@ static int run_statements(weft_db *db, struct sql_text *sql, struct printer *pri
         if (atomic_load(&was_interrupted))
             status = WEFT_ERR_CANCELLED;
         if (status == WEFT_OK)
-            status = print_rows(query, printer, &written, &err);
+            status = printer->format == FORMAT_PARQUET ? keep_rows(query, printer, &err)
+                                                       : print_rows(query, printer, &written, &err);
         if (status == WEFT_OK && printer->timed)
             tell_time(now_ns() - start_ns, db_account(query));
         weft_query_close(query);

@@ -10,14 +10,16 @@
 enum result_format {
     FORMAT_TABLE,
     FORMAT_CSV,
-    FORMAT_JSON
+    FORMAT_JSON,
+    FORMAT_PARQUET /* It is not among RESULT_FORMATS, since a shell cannot switch to it. */
 };
 
 struct printer {
     int format; /* An enum result_format. */
     bool for_spreadsheet;
-    bool timed;   /* Tell how long each statement took. */
-    bool printed; /* A result has been printed, so the next needs a blank line. */
+    bool timed;        /* Tell how long each statement took. */
+    bool printed;      /* A result has been printed, so the next needs a blank line. */
+    weft_result *kept; /* For FORMAT_PARQUET: the latest result, which the caller writes and closes. */
 };
 
 struct sql_text {

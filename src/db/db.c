@@ -1,7 +1,7 @@
 /* The public face of the SQL layer. */
 #include "db/db.h"
 
-#include "sql/statement.h"
+#include "db/query.h"
 #include "sql/tables/computed.h"
 #include "sql/tables/relation.h"
 
@@ -10,10 +10,6 @@
 struct weft_db {
     struct sql_connection connection;
     bool owns_store;
-};
-
-struct weft_query {
-    struct sql_statement statement;
 };
 
 weft_status db_connect(struct store *store, size_t flags, weft_db **out, weft_error *err) {
@@ -153,12 +149,7 @@ static sqlite3_value *cell_at(const weft_query *query, int column) {
 }
 
 weft_type weft_query_type(const weft_query *query, int column) {
-    static const weft_type types[] = {[SQLITE_INTEGER] = WEFT_TYPE_INT,
-                                      [SQLITE_FLOAT] = WEFT_TYPE_REAL,
-                                      [SQLITE_TEXT] = WEFT_TYPE_TEXT,
-                                      [SQLITE_BLOB] = WEFT_TYPE_BLOB,
-                                      [SQLITE_NULL] = WEFT_TYPE_NULL};
-    return query ? types[statement_type(&query->statement, column)] : WEFT_TYPE_NULL;
+    return query ? query_type_of_sqlite(statement_type(&query->statement, column)) : WEFT_TYPE_NULL;
 }
 
 int64_t weft_query_int(const weft_query *query, int column) {

@@ -215,5 +215,9 @@ void statement_close(struct sql_statement *statement) {
     sqlite3_finalize(statement->echo);
     exec_answer_close(statement->answer);
     buffer_free(&statement->account);
+    for (size_t i = 0; i < statement->parameters.count; i++)
+        if (statement->parameters.items[i].type == VALUE_TEXT)
+            mem_free((void *)statement->parameters.items[i].text.data);
+    vec_free(&statement->parameters);
     statement->connection->open_statements--;
 }

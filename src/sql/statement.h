@@ -18,7 +18,10 @@ struct sql_statement {
         STATEMENT_ANSWERED,
         STATEMENT_ENDED
     } state;
-    struct buffer account; /* What ran where, once it has begun. */
+    /* Parameter n is items[n - 1], and the statement owns its text. It is empty until one is bound. */
+    VEC(struct value) parameters;
+    bool has_blob_parameter; /* One of those texts is a blob. */
+    struct buffer account;   /* What ran where, once it has begun. */
 
     /* If the executor gave the rows: */
     struct exec_answer *answer;

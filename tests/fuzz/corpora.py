@@ -12,7 +12,7 @@ import samples
 from weft_test import BUILD, SOURCE, run, weft
 
 FINDINGS = SOURCE / "tests/fuzz/findings"
-# Larger inputs slow a fuzzer down more than they teach it. No ring is that small.
+# Larger inputs slow a fuzzer down more than they teach it. No ring is that small, and no store.
 MAX_SEED_BYTES = 32 << 10
 
 # The fuzzers of the target `trace`, each with the endings of its seeds.
@@ -61,7 +61,7 @@ def gather_traces(folder: Path) -> None:
 
 def drop_large_seeds(folder: Path) -> None:
     for seed in folder.glob("*/*"):
-        if seed.stat().st_size > MAX_SEED_BYTES and seed.parent.name != "ring":
+        if seed.stat().st_size > MAX_SEED_BYTES and seed.parent.name not in ("ring", "store"):
             seed.unlink()
 
 

@@ -50,8 +50,10 @@ static void add_events(struct model *model, uint32_t ids[TABLE_COUNT]) {
     process->parent_upid = parent;
     process->name = thread_at(model, utid)->name = string(model, "app");
     process->cmdline = string(model, "app --fast");
+    process->labels = string(model, "a tab");
     process->exit_status = 3;
     process->uid = 1000;
+    thread_at(model, utid)->history_start_ts = START_TS + 1;
     process->start_ts = thread_at(model, utid)->start_ts = START_TS;
     process->end_ts = thread_at(model, utid)->end_ts = START_TS + 900;
 

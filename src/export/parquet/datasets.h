@@ -10,6 +10,7 @@
 struct datasets {
     size_t count;
     struct field_table tables[MAX_DATASETS];
+    struct parquet_field fields[MAX_DATASETS][TABLE_MAX_COLUMNS];
 };
 
 /* The fields read from the store and the options, which must outlive them. */

@@ -4,8 +4,6 @@
 
 #include "store/column.h"
 
-#define MAX_FIELDS TABLE_MAX_COLUMNS
-
 /* The numbers are Parquet's physical types. */
 enum field_type {
     FIELD_INT = 2,
@@ -21,13 +19,14 @@ struct parquet_field {
     void (*read)(const void *source, uint32_t first, uint32_t count, int64_t *cells);
     /* For FIELD_TEXT: what a cell stands for. The result may lie in `scratch`, which is given empty. */
     struct text (*text)(const void *source, int64_t cell, struct buffer *scratch);
+    bool is_binary; /* The text need not be UTF-8. */
 };
 
 struct field_table {
     const char *name;
     uint32_t rows;
     size_t field_count;
-    struct parquet_field fields[MAX_FIELDS];
+    const struct parquet_field *fields;
 };
 
 #endif

@@ -16,7 +16,7 @@ struct parquet_table_writer {
     uint32_t first, count; /* The rows of the current row group. */
     atomic_bool failed;
     struct page_encoder *encoders[PARALLEL_MAX_THREADS];
-    struct column_pages columns[MAX_FIELDS];
+    struct column_pages *columns; /* One for each field. */
     struct buffer footer;
     struct thrift thrift;
 };
@@ -73,7 +73,7 @@ static void describe_schema(const struct field_table *table, struct thrift *thri
         thrift_i32(thrift, 1, (int32_t)field->type);
         thrift_i32(thrift, 3, REPETITION_OPTIONAL);
         thrift_binary(thrift, 4, text_of(field->name));
-        if (field->type == FIELD_TEXT) {
+        if (field->type == FIELD_TEXT && !field->is_binary) {
             thrift_i32(thrift, 6, CONVERTED_TYPE_UTF8);
             add_first_choice(thrift, 10); /* logicalType: STRING */
         }
@@ -102,6 +102,8 @@ static void end_footer(const struct field_table *table, struct thrift *thrift) {
 
 bool parquet_write_table(const struct field_table *table, struct output *output) {
     struct parquet_table_writer writer = {.table = table, .thrift.out = &writer.footer};
+    if (!(writer.columns = mem_zeroed(table->field_count, sizeof *writer.columns)))
+        return false;
     output_write(output, MAGIC, strlen(MAGIC));
     begin_footer(table, &writer.thrift);
     while (writer.first < table->rows && !atomic_load(&writer.failed) && output_ok(output)) {
@@ -117,6 +119,7 @@ bool parquet_write_table(const struct field_table *table, struct output *output)
         page_encoder_destroy(writer.encoders[i]);
     for (size_t i = 0; i < table->field_count; i++)
         pages_free(&writer.columns[i]);
+    mem_free(writer.columns);
     buffer_free(&writer.footer);
     return ok;
 }
