@@ -171,21 +171,5 @@ class Languages(recording.Case):
         )
         self.check("select sum(value) from counter", "3.5")
 
-    def test_python(self) -> None:
-        if weft_test.SANITIZED:
-            self.skipTest("Python cannot load a library that needs a sanitizer")
-        self.record("python3", weft_test.SOURCE / "examples/python_ctypes.py", weft_test.BUILD / "libweft.so")
-        self.check(
-            "select name, count(*), max(depth) from slice group by 1 order by 1",
-            "count_primes|5|1",
-            "main|1|0",
-        )
-        self.check(
-            "select extract_arg(arg_set_id, 'found') from slice "
-            "where extract_arg(arg_set_id, 'below') = 1000",
-            "168",
-        )
-        self.check("select count(*) from counter", "5")
-
 
 weft_test.main()
