@@ -25,3 +25,8 @@ int answer_write(struct buffer *answer, const char *path) {
     buffer_free(answer);
     return status == WEFT_OK ? EXIT_DONE : cli_fail(&err);
 }
+
+bool answer_has_extension(const char *path, const char *extension) {
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, extension) == 0;
+}

@@ -39,10 +39,9 @@ struct options {
 };
 
 static int format_of_path(const char *path) {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0))
+    if (answer_has_extension(path, ".html") || answer_has_extension(path, ".htm"))
         return FORMAT_HTML;
-    return extension && strcasecmp(extension, ".json") == 0 ? FORMAT_JSON : FORMAT_TEXT;
+    return answer_has_extension(path, ".json") ? FORMAT_JSON : FORMAT_TEXT;
 }
 
 static weft_status render(struct store *store, const struct options *options, struct buffer *out,

@@ -1,4 +1,4 @@
-/* A concluded diff as text, Markdown or JSON. `top` limits each list. */
+/* A concluded diff as text, Markdown, HTML or JSON. `top` limits each list. */
 #ifndef RENDER_DIFF_H
 #define RENDER_DIFF_H
 

@@ -6,7 +6,7 @@
 
 #define STACK_NAMES 1000
 
-static const char *const metric_names[DIFF_METRICS] = {"self", "total", "count", "median", "p99"};
+static const char *const metric_names[DIFF_METRICS] = {"self", "total", "count", "median", "p99", "cpu"};
 
 static double rounded(double value) {
     return round(value * 1000) / 1000;
@@ -52,7 +52,9 @@ static void put_family(struct buffer *out, const char *name, const struct diff *
                   family == &diff->names ? entry->blamed : (uint32_t)(entry - family->entries.items));
         json_put_bool(out, "span", entry->is_span);
         json_put_text(out, "status", text_of(status_of(entry)));
+        json_put_bool(out, "function", entry->is_function);
         json_put_bool(out, "fails", entry->fails);
+        json_put_bool(out, "unsure", entry->unsure);
         json_put_int(out, "runs_before", entry->runs[DIFF_BEFORE]);
         json_put_int(out, "runs_after", entry->runs[DIFF_AFTER]);
         for (int metric = 0; metric < DIFF_METRICS; metric++)
@@ -68,6 +70,10 @@ void diff_render_json(const struct diff *diff, size_t top, struct buffer *out) {
     json_put_text(out, "metric", text_of(metric_names[diff->options.metric]));
     json_put_real(out, "fail_above", rounded(100 * diff->options.fail_above));
     json_put_bool(out, "failed", diff->failures != 0);
+    json_put_bool(out, "inconclusive", diff->unsure);
+    json_put_int(out, "more_runs",
+                 diff->unsure && diff->doubt.more_runs < DIFF_MAX_RUNS ? (int64_t)diff->doubt.more_runs
+                                                                       : CELL_NULL);
     json_put_int(out, "runs_before", (int64_t)diff->runs[DIFF_BEFORE]);
     json_put_int(out, "runs_after", (int64_t)diff->runs[DIFF_AFTER]);
     json_put_int(out, "requests_before", diff->requests[DIFF_BEFORE]);
@@ -75,6 +81,10 @@ void diff_render_json(const struct diff *diff, size_t top, struct buffer *out) {
     json_put_bool(out, "noise_known", diff_knows_noise(diff));
     put_estimate(out, "wall", &diff->wall);
     put_estimate(out, "self", &diff->self);
+    put_estimate(out, "cpu", &diff->cpu);
+    json_put_text(out, "cpu_source", text_of(cpu_source_name(diff->cpu_source)));
+    put_estimate(out, "sampled", &diff->sampled);
+    json_put_text(out, "sampled_unit", diff->has_functions ? diff->unit : (struct text){0});
     put_family(out, "names", diff, &diff->names, top);
     put_family(out, "stacks", diff, &diff->stacks, top);
     json_put_close(out, '}');

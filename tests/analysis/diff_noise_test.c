@@ -124,7 +124,7 @@ static bool intervals_hold(size_t series, size_t runs, double pace, uint64_t *ra
             values[i * 2 * runs + run] = 1000 * level * exp(0.01 * (double)(1 + i % 4) * normal(random));
     }
     assert_true(diff_estimate_changes(
-        &(struct diff_series){series, {runs, runs}, values, NULL, (double)series}, estimates));
+        &(struct diff_series){series, {runs, runs}, values, NULL, (double)series, 1}, estimates));
     bool hold = true;
     for (size_t i = 0; i < series; i++)
         hold &= estimates[i].low <= 0.03 && estimates[i].high >= 0.03;

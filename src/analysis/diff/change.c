@@ -71,7 +71,9 @@ static double quantile(struct change_estimator *estimator, enum quantile_kind ki
     const unsigned whole = (unsigned)fmin(freedom, MAX_FREEDOM);
     double *known = &estimator->quantiles[kind][whole];
     if (*known == 0)
-        *known = student_quantile(-expm1(log1p(-tails[kind]) / fmax(estimator->table->tests, 1)), whole);
+        *known = student_quantile(-expm1(log1p(-tails[kind]) / (fmax(estimator->table->tests, 1) *
+                                                                MAX(estimator->table->looks, 1))),
+                                  whole);
     return *known;
 }
 
@@ -169,7 +171,8 @@ static void find_paces(struct change_estimator *estimator) {
     sides_init(&sides, estimator->table, estimator->paces);
     drop_disturbed(&sides, 0);
     estimator->pace = fit_sides(&sides);
-    estimator->pace_margin = student_quantile(PACE_TAIL, MIN(estimator->pace.freedom, MAX_FREEDOM)) *
+    estimator->pace_margin = student_quantile(PACE_TAIL / MAX(estimator->table->looks, 1),
+                                              MIN(estimator->pace.freedom, MAX_FREEDOM)) *
                              sqrt(estimator->pace.variance * estimator->pace.weight);
 }
 

@@ -15,7 +15,8 @@ struct diff_series {
     const double *values;
     /* With one run a side: the least variance that each series' log ratio can have. NULL stands for 0. */
     const double *least_variances;
-    double tests; /* The number of comparisons to correct for. */
+    double tests;   /* The number of comparisons to correct for. */
+    unsigned looks; /* And how often they are all made, as runs come in. 0 stands for once. */
 };
 
 struct diff_change {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/diff/diff.h"
+#include "analysis/diff/doubt.h"
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
 
@@ -10,10 +11,16 @@
 #define P99_VARIANCE 13.9
 /* With one run a side, a sum that moves by less than this much of all self time may be one interruption. */
 #define LONE_RUN_FLOOR 0.01
+/* A function is compared if it has this share of some run, and can fail if its rise is this share of one. */
+#define LEAST_FUNCTION_SHARE 0.005
+#define LEAST_FAILING_SHARE 0.01
+/* A function's change must exceed this many standard errors of sampling, whatever the runs show. */
+#define SAMPLING_ERRORS 3.5
 
 /* The squared coefficient of variation of one slice. */
 static double relative_variance(const struct diff_measurement *measurement, enum diff_metric metric) {
     const double count = (double)measurement->values[DIFF_COUNT];
+    metric = metric == DIFF_CPU ? DIFF_SELF : metric;
     const double sum = (double)measurement->values[metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
     const double squares = metric == DIFF_SELF ? measurement->squares.self_dur : measurement->squares.dur;
     return count > 1 && sum > 0 ? fmax(squares * count / (sum * sum) - 1, 0) * count / (count - 1) : 0;
@@ -23,7 +30,7 @@ static double relative_variance(const struct diff_measurement *measurement, enum
  * slices are taken to vary as those of its name do. */
 static void find_least_variances(const struct diff *diff, const struct diff_entries *family,
                                  enum diff_metric metric, double *of_names, double *variances) {
-    static const double factors[DIFF_METRICS] = {1, 1, 0, MEDIAN_VARIANCE, P99_VARIANCE};
+    static const double factors[DIFF_METRICS] = {1, 1, 0, MEDIAN_VARIANCE, P99_VARIANCE, 1};
     for (size_t i = 0; i < diff->names.measurements.count; i++) {
         const struct diff_measurement *measurement = &diff->names.measurements.items[i];
         of_names[measurement->entry * 2 + measurement->run] = relative_variance(measurement, metric);
@@ -32,14 +39,28 @@ static void find_least_variances(const struct diff *diff, const struct diff_entr
         const struct diff_measurement *measurement = &family->measurements.items[i];
         const size_t name =
             family == &diff->names ? measurement->entry : family->entries.items[measurement->entry].of_name;
-        variances[measurement->entry] +=
-            factors[metric] * of_names[name * 2 + measurement->run] / (double)measurement->values[DIFF_COUNT];
+        if (!family->entries.items[measurement->entry].is_function)
+            variances[measurement->entry] += factors[metric] * of_names[name * 2 + measurement->run] /
+                                             (double)measurement->values[DIFF_COUNT];
     }
 }
 
 /* What a sum over that run comes to for the comparison. */
 static double sum_in_run(const struct diff *diff, size_t run, int64_t sum) {
     return (double)sum / (double)MAX(diff->run_totals.items[run].requests, 1);
+}
+
+/* Runs may have come in any order. A table of series has those before, and then those after. */
+static void find_columns(const struct diff *diff, size_t *columns) {
+    size_t next[2] = {0, diff->runs[DIFF_BEFORE]};
+    for (size_t run = 0; run < diff->run_totals.count; run++)
+        columns[run] = next[diff->run_totals.items[run].side]++;
+}
+
+static bool is_measured(const struct diff *diff, const struct diff_entry *entry, enum diff_metric metric) {
+    if (metric == DIFF_CPU)
+        return diff->reads_cpu && !entry->is_span;
+    return !entry->is_function || !diff_is_percentile(metric);
 }
 
 static bool estimate_metric(const struct diff *diff, const struct diff_entries *family,
@@ -51,18 +72,24 @@ static bool estimate_metric(const struct diff *diff, const struct diff_entries *
     double *of_names = mem_zeroed(diff->names.entries.count * 2 + 1, sizeof *of_names);
     struct diff_change *estimates = mem_zeroed(count + 1, sizeof *estimates);
     bool ok = values && variances && of_names && estimates;
-    for (size_t i = 0; ok && metric >= DIFF_MEDIAN && i < count * runs; i++)
-        values[i] = NAN;
+    size_t columns[DIFF_MAX_RUNS];
+    find_columns(diff, columns);
+    for (size_t i = 0; ok && i < count * runs; i++)
+        values[i] = diff_is_percentile(metric) || !is_measured(diff, &family->entries.items[i / runs], metric)
+                        ? NAN
+                        : 0;
     for (size_t i = 0; ok && i < family->measurements.count; i++) {
         const struct diff_measurement *measurement = &family->measurements.items[i];
-        values[measurement->entry * runs + measurement->run] =
-            metric < DIFF_MEDIAN ? sum_in_run(diff, measurement->run, measurement->values[metric])
-                                 : (double)measurement->values[metric];
+        if (is_measured(diff, &family->entries.items[measurement->entry], metric))
+            values[measurement->entry * runs + columns[measurement->run]] =
+                diff_is_percentile(metric) ? (double)measurement->values[metric]
+                                           : sum_in_run(diff, measurement->run, measurement->values[metric]);
     }
     if (ok && !diff_knows_noise(diff))
         find_least_variances(diff, family, metric, of_names, variances);
-    const struct diff_series table = {
-        count, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, variances, tests};
+    const struct diff_series table = {count,  {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]},
+                                      values, variances,
+                                      tests,  diff->options.looks};
     ok = ok && diff_estimate_changes(&table, estimates);
     for (size_t i = 0; ok && i < count; i++)
         family->entries.items[i].metrics[metric] = estimates[i];
@@ -74,39 +101,67 @@ static bool estimate_metric(const struct diff *diff, const struct diff_entries *
 }
 
 static bool estimate_totals(struct diff *diff) {
+    struct diff_change *const changes[] = {&diff->wall, &diff->self, &diff->cpu, &diff->sampled};
+    const bool known[] = {true, diff->has_slices || !diff->has_functions, diff->reads_cpu,
+                          diff->has_functions};
     double values[DIFF_MAX_RUNS];
-    const struct diff_series table = {1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1};
-    for (size_t run = 0; run < diff->run_totals.count; run++)
-        values[run] = sum_in_run(diff, run, diff->run_totals.items[run].wall_dur);
-    if (!diff_estimate_changes(&table, &diff->wall))
-        return false;
-    for (size_t run = 0; run < diff->run_totals.count; run++)
-        values[run] = sum_in_run(diff, run, diff->run_totals.items[run].self_dur);
-    return diff_estimate_changes(&table, &diff->self);
+    size_t columns[DIFF_MAX_RUNS];
+    find_columns(diff, columns);
+    const struct diff_series table = {
+        1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1, diff->options.looks};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        for (size_t run = 0; run < diff->run_totals.count; run++) {
+            const struct diff_totals *totals = &diff->run_totals.items[run];
+            const int64_t sums[] = {totals->wall_dur, totals->self_dur, totals->cpu_dur,
+                                    totals->sampled_weight};
+            values[columns[run]] = known[i] ? sum_in_run(diff, run, sums[i]) : NAN;
+        }
+        if (!diff_estimate_changes(&table, changes[i]))
+            return false;
+    }
+    return true;
 }
 
-/* An entry that only one stack leads to is compared once, as a name. */
+/* An entry that only one stack leads to is compared once, as a name. Stacks of functions are too many to
+ * compare. */
 static bool is_compared(const struct diff *diff, const struct diff_entry *entry) {
+    if (entry->is_function)
+        return entry->of_name == NO_ROW &&
+               entry->shares[diff->options.metric == DIFF_TOTAL] >= LEAST_FUNCTION_SHARE;
     return entry->runs[DIFF_BEFORE] + entry->runs[DIFF_AFTER] > 0 &&
            (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].stacks > 1);
+}
+
+/* The number of samples in a function varies by its square root, even between equal runs. */
+static bool is_within_sampling_error(const struct diff *diff, const struct diff_change *weight) {
+    const struct diff_totals *first = &diff->run_totals.items[0];
+    const double period = (double)first->sampled_weight / (double)MAX(first->samples, 1);
+    const double variance = period * (weight->before / (double)diff->runs[DIFF_BEFORE] +
+                                      weight->after / (double)diff->runs[DIFF_AFTER]);
+    return fabs(weight->after - weight->before) <= SAMPLING_ERRORS * sqrt(variance);
 }
 
 static bool fails(const struct diff *diff, const struct diff_entry *entry) {
     const struct diff_change *estimate = &entry->metrics[diff->options.metric];
     if (entry->direction <= 0 || isnan(diff->options.fail_above))
         return false;
+    if (entry->is_function && entry->shift < LEAST_FAILING_SHARE * diff->sampled.before)
+        return false;
     if (estimate->before > 0)
         return estimate->change > diff->options.fail_above;
     /* What rose from nothing is weighed against the whole run. A new stack may be only a moved call, and if
      * it is more than that, its name shows it. */
     return entry->of_name == NO_ROW &&
-           entry->metrics[DIFF_SELF].after > diff->options.fail_above * diff->self.before;
+           entry->metrics[DIFF_SELF].after >
+               diff->options.fail_above * (entry->is_function ? diff->sampled.before : diff->self.before);
 }
 
 static void judge(struct diff *diff, struct diff_entry *entry) {
     const struct diff_change *estimate = &entry->metrics[diff->options.metric];
     const struct diff_change *time =
-        &entry->metrics[diff->options.metric == DIFF_SELF ? DIFF_SELF : DIFF_TOTAL];
+        &entry->metrics[diff->options.metric == DIFF_SELF || diff->options.metric == DIFF_CPU
+                            ? diff->options.metric
+                            : DIFF_TOTAL];
     const bool one_sided = diff_is_new(entry) || diff_has_vanished(entry);
     entry->shift =
         (isnan(estimate->after) ? 0 : estimate->after) - (isnan(estimate->before) ? 0 : estimate->before);
@@ -115,7 +170,10 @@ static void judge(struct diff *diff, struct diff_entry *entry) {
         entry->direction = entry->metrics[DIFF_COUNT].direction;
     if (fmax(time->before, time->after) < (double)diff->options.ignore_below)
         entry->direction = 0;
-    if (!diff_knows_noise(diff) && diff->options.metric <= DIFF_TOTAL &&
+    if (entry->is_function && is_within_sampling_error(diff, time))
+        entry->direction = 0;
+    if (!diff_knows_noise(diff) && !entry->is_function &&
+        (diff->options.metric <= DIFF_TOTAL || diff->options.metric == DIFF_CPU) &&
         fabs(entry->shift) < LONE_RUN_FLOOR * diff->self.before)
         entry->direction = 0;
     entry->fails = is_compared(diff, entry) && fails(diff, entry);
@@ -168,9 +226,19 @@ static void blame_stacks(const struct diff *diff) {
 
 weft_status diff_conclude(struct diff *diff, const struct diff_options *options, weft_error *err) {
     diff->options = *options;
+    diff->names.ranking.count = diff->stacks.ranking.count = diff->failures = 0;
+    if (diff->has_functions && !diff->has_slices && options->metric != DIFF_CPU &&
+        options->metric > DIFF_TOTAL)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1, "functions can be compared only by self, total or cpu");
     if (!estimate_totals(diff) || !rank_family(diff, &diff->names) || !rank_family(diff, &diff->stacks) ||
         !conclude_family(diff, &diff->names) || !conclude_family(diff, &diff->stacks))
         return error_nomem(err);
     blame_stacks(diff);
+    struct diff_change *whole = diff->options.metric == DIFF_CPU ? &diff->cpu : &diff->sampled;
+    if (!diff_knows_noise(diff) && diff->has_functions && is_within_sampling_error(diff, whole))
+        whole->direction = 0;
+    diff->whole_fails = diff_whole(diff) && whole->direction > 0 && whole->change > options->fail_above;
+    diff->failures += diff->whole_fails;
+    diff_find_doubt(diff);
     return WEFT_OK;
 }

@@ -2,7 +2,7 @@
  * batches in order of time: every batch then has the same mix, and a drift in speed shows as noise. */
 #include "analysis/diff/requests.h"
 
-#include "analysis/diff/runs.h"
+#include "analysis/diff/entries.h"
 #include "analysis/percentile.h"
 #include "analysis/requests.h"
 #include "analysis/scratch.h"
@@ -198,7 +198,7 @@ static bool measure_family(struct request_reader *reader, bool of_stacks) {
 }
 
 static bool add_batch(struct request_reader *reader, uint32_t batch) {
-    struct diff_totals totals = {0};
+    struct diff_totals totals = {.side = reader->side};
     reader->spans.count = 0;
     for (size_t i = 0; i < reader->roots.count; i++) {
         const uint32_t root = reader->roots.items[i].slice;
@@ -214,6 +214,7 @@ static bool add_batch(struct request_reader *reader, uint32_t batch) {
     if (!vec_reserve(&reader->durs, reader->spans.count) || !measure_family(reader, false) ||
         !measure_family(reader, true) || !vec_push(&reader->diff->run_totals, totals))
         return false;
+    reader->diff->has_slices = true;
     reader->diff->runs[reader->side]++;
     reader->diff->requests[reader->side] += totals.requests;
     return true;

@@ -1,11 +1,11 @@
 /* Takes from each run what a comparison needs: the summaries by name and by stack, with their text. */
-#include "analysis/diff/runs.h"
+#include "analysis/diff/entries.h"
 
+#include "analysis/diff/functions.h"
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
 #include "analysis/tally.h"
 #include "analysis/track_sets.h"
-#include "base/hash.h"
 
 struct reader {
     struct diff *diff;
@@ -14,69 +14,10 @@ struct reader {
     bool is_span;
     struct diff_totals totals;
     const struct tally_name_grouping *names;
+    VEC(int64_t) cpu_of_group, cpu_of_node; /* Empty unless the diff reads CPU time. */
+    const struct call_tree *tree;
     struct diff_squares *squares; /* For each group of names, and for what is left out. */
 };
-
-void diff_init(struct diff *diff) {
-    *diff = (struct diff){0};
-    arena_init(&diff->text, NULL);
-}
-
-static void family_free(struct diff_entries *family) {
-    vec_free(&family->entries);
-    vec_free(&family->measurements);
-    vec_free(&family->ranking);
-    map_free(&family->entry_of_key);
-}
-
-void diff_free(struct diff *diff) {
-    family_free(&diff->names);
-    family_free(&diff->stacks);
-    vec_free(&diff->run_totals);
-    arena_clear(&diff->text);
-}
-
-static bool keep_text(struct diff *diff, struct text *text) {
-    if (text->data)
-        text->data = arena_copy(&diff->text, text->data, text->length + 1);
-    return text->data || !text->length;
-}
-
-static uint64_t hash_text(struct text text) {
-    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
-}
-
-uint32_t diff_name_entry(struct diff *diff, const struct store *store, uint32_t label, bool is_span) {
-    struct diff_entries *names = &diff->names;
-    struct diff_entry entry = {.category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, label),
-                               .name = store_text(store, TABLE_LABEL, LABEL_NAME, label),
-                               .is_span = is_span,
-                               .parent = NO_ROW,
-                               .of_name = NO_ROW,
-                               .blamed = NO_ROW};
-    uint32_t *index =
-        map_slot(&names->entry_of_key, hash_text(entry.name), hash_text(entry.category) + entry.is_span);
-    if (index && *index == MAP_ABSENT && keep_text(diff, &entry.category) && keep_text(diff, &entry.name) &&
-        vec_push(&names->entries, entry))
-        *index = (uint32_t)names->entries.count - 1;
-    return index ? *index : NO_ROW;
-}
-
-uint32_t diff_stack_entry(struct diff *diff, uint64_t stack_id, uint32_t parent, uint32_t name) {
-    struct diff_entry *named = &diff->names.entries.items[name];
-    const struct diff_entry entry = {.category = named->category,
-                                     .name = named->name,
-                                     .is_span = named->is_span,
-                                     .parent = parent,
-                                     .of_name = name,
-                                     .blamed = NO_ROW};
-    uint32_t *index = map_slot(&diff->stacks.entry_of_key, stack_id, named->is_span);
-    if (index && *index == MAP_ABSENT && vec_push(&diff->stacks.entries, entry)) {
-        *index = (uint32_t)diff->stacks.entries.count - 1;
-        named->stacks++;
-    }
-    return index ? *index : NO_ROW;
-}
 
 static uint32_t name_entry(const struct reader *reader, uint32_t label) {
     return diff_name_entry(reader->diff, reader->store, label, reader->is_span);
@@ -97,7 +38,7 @@ static uint32_t stack_entry(const struct reader *reader, const struct call_tree 
 }
 
 static bool add_measurement(const struct reader *reader, struct diff_entries *family, uint32_t entry,
-                            const struct summary_row *row, struct diff_squares squares) {
+                            const struct summary_row *row, struct diff_squares squares, int64_t cpu_dur) {
     if (entry == NO_ROW || !row->count)
         return entry != NO_ROW;
     family->entries.items[entry].runs[reader->side]++;
@@ -109,7 +50,8 @@ static bool add_measurement(const struct reader *reader, struct diff_entries *fa
                                                          [DIFF_TOTAL] = row->total_dur,
                                                          [DIFF_COUNT] = row->count,
                                                          [DIFF_MEDIAN] = row->p50_dur,
-                                                         [DIFF_P99] = row->p99_dur}});
+                                                         [DIFF_P99] = row->p99_dur,
+                                                         [DIFF_CPU] = MAX(cpu_dur, 0)}});
 }
 
 struct squarer {
@@ -138,7 +80,8 @@ static bool add_name(struct reader *reader, const struct summary_row *row) {
     const uint32_t group = reader->names->group_of_label.items[row->label];
     if (!reader->is_span)
         reader->totals.self_dur = time_add(reader->totals.self_dur, row->self_dur);
-    return add_measurement(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group]);
+    return add_measurement(reader, &diff->names, name_entry(reader, row->label), row, reader->squares[group],
+                           group < reader->cpu_of_group.count ? reader->cpu_of_group.items[group] : 0);
 }
 
 static bool add_names(struct reader *reader, const struct slice_scan *scan) {
@@ -155,15 +98,56 @@ static bool add_names(struct reader *reader, const struct slice_scan *scan) {
     return ok;
 }
 
+static bool add_cpu_time(void *context, uint32_t slice, int64_t dur) {
+    struct reader *reader = context;
+    const uint32_t label = store_get_row(reader->store, TABLE_SLICE, SLICE_LABEL, slice);
+    const uint32_t group =
+        label < reader->names->group_of_label.count ? reader->names->group_of_label.items[label] : NO_ROW;
+    const uint32_t node =
+        call_tree_find(reader->tree, store_get(reader->store, TABLE_SLICE, SLICE_STACK_ID, slice));
+    if (group < reader->cpu_of_group.count && node != NO_ROW) {
+        reader->cpu_of_group.items[group] = time_add_signed(reader->cpu_of_group.items[group], dur);
+        reader->cpu_of_node.items[node] = time_add_signed(reader->cpu_of_node.items[node], dur);
+    }
+    return true;
+}
+
+static bool sum_cpu_time(struct reader *reader, const struct slice_scan *scan, const struct call_tree *tree) {
+    reader->tree = tree;
+    return !reader->diff->reads_cpu || reader->is_span ||
+           (scratch_make(&reader->cpu_of_group, reader->store, reader->names->grouping.count) &&
+            scratch_make(&reader->cpu_of_node, reader->store, tree->nodes.count) &&
+            cpu_time_visit(scan, reader->diff->cpu_source, 0, add_cpu_time, reader));
+}
+
+/* All runs must be measured in the same way. */
+static weft_status read_cpu_total(struct reader *reader, const struct slice_filter *filter, weft_error *err) {
+    struct diff *diff = reader->diff;
+    const enum cpu_source source = cpu_time_source(reader->store);
+    if (source == CPU_UNKNOWN)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1,
+                         "the trace does not tell time on a CPU: record it with --sched or --sample");
+    if (diff->run_totals.count && source != diff->cpu_source)
+        return error_set(err, WEFT_ERR_ARG, NULL, -1,
+                         "its time on a CPU comes from %s, and that of the first run from %s",
+                         cpu_source_name(source), cpu_source_name(diff->cpu_source));
+    diff->cpu_source = source;
+    reader->totals.cpu_dur = cpu_time_total(reader->store, filter, source);
+    return analysis_status(reader->store, reader->totals.cpu_dur >= 0, err);
+}
+
 static weft_status add_tracks(struct reader *reader, const struct slice_scan *scan, weft_error *err) {
-    if (!scan->rows)
+    if (!scan->rows || reader->diff->kind)
         return WEFT_OK;
     struct stack_summary summary;
     const weft_status status = summary_by_stack(reader->store, &scan->filter, &summary, err);
-    bool ok = status == WEFT_OK && add_names(reader, scan);
+    bool ok = status == WEFT_OK && sum_cpu_time(reader, scan, &summary.tree) && add_names(reader, scan);
     for (uint32_t i = 0; ok && i < summary.rows.count; i++)
         ok = add_measurement(reader, &reader->diff->stacks, stack_entry(reader, &summary.tree, i),
-                             &summary.rows.items[i], (struct diff_squares){0});
+                             &summary.rows.items[i], (struct diff_squares){0},
+                             i < reader->cpu_of_node.count ? reader->cpu_of_node.items[i] : 0);
+    vec_free(&reader->cpu_of_group);
+    vec_free(&reader->cpu_of_node);
     stack_summary_free(&summary);
     return status != WEFT_OK ? status : analysis_status(reader->store, ok, err);
 }
@@ -173,12 +157,18 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
     if (diff->run_totals.count == DIFF_MAX_RUNS)
         return error_set(err, WEFT_ERR_LIMIT, NULL, -1, "at most %d runs can be compared", DIFF_MAX_RUNS);
     struct tally_name_grouping names = {0};
-    struct reader reader = {.diff = diff, .store = store, .side = side, .names = &names};
+    struct reader reader = {.diff = diff, .store = store, .side = side, .totals.side = side, .names = &names};
     struct track_sets sets;
     const bool ok =
         track_sets_init(&sets, store, filter) && tally_name_grouping_init(&names, &sets.threads.scan, NULL);
 
     weft_status status = analysis_status(store, ok, err);
+    if (!diff->run_totals.count)
+        diff->has_slices = !diff->kind && (sets.threads.scan.rows || sets.spans.scan.rows);
+    if (ok && status == WEFT_OK && diff->reads_cpu)
+        status = read_cpu_total(&reader, filter, err);
+    if (ok && status == WEFT_OK)
+        status = diff_add_functions(diff, store, filter, &reader.totals, err);
     if (ok && status == WEFT_OK)
         status = add_tracks(&reader, &sets.threads.scan, err);
     reader.is_span = true;

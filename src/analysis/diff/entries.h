@@ -1,6 +1,6 @@
 /* What the readers of runs share. */
-#ifndef ANALYSIS_DIFF_RUNS_H
-#define ANALYSIS_DIFF_RUNS_H
+#ifndef ANALYSIS_DIFF_ENTRIES_H
+#define ANALYSIS_DIFF_ENTRIES_H
 
 #include "analysis/diff/diff.h"
 
@@ -8,5 +8,7 @@
 uint32_t diff_name_entry(struct diff *diff, const struct store *store, uint32_t label, bool is_span);
 /* The same for a stack, which has this id and ends in that entry of the names. */
 uint32_t diff_stack_entry(struct diff *diff, uint64_t stack_id, uint32_t parent, uint32_t name);
+/* The entry of a sampled function. */
+uint32_t diff_function_entry(struct diff *diff, struct text name, struct text binary);
 
 #endif
