@@ -57,7 +57,7 @@ static enum frame_kind kind_of(struct frame_judge *judge, uint32_t callsite) {
     if (mapping != judge->mapping)
         *judge = (struct frame_judge){store, mapping, kind_of_binary(frame_binary(store, frame))};
     const struct text name = store_text(store, TABLE_FRAME, FRAME_NAME, frame);
-    if (text_starts_with(name, TEXT("py::")) || text_starts_with(name, TEXT("JS:")))
+    if (frame_name_is_of_script(name))
         return FRAME_OF_SCRIPT;
     if (!name.length || name.data[0] == '[')
         return FRAME_OF_SYSTEM;
@@ -100,4 +100,24 @@ uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
             entry = callsite;
     }
     return NO_ROW;
+}
+
+bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_kind kind, bool in_script) {
+    if (in_script || kind < FRAME_OF_LIBRARY)
+        return kind == FRAME_OF_SCRIPT;
+    const struct text name = callsite_name(store, callsite);
+    return frame_name_without_address(name).length == name.length;
+}
+
+uint32_t callsite_telling(const struct store *store, uint32_t callsite) {
+    struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
+    uint32_t found = NO_ROW;
+    for (uint32_t at = callsite; at != NO_ROW; at = store_callsite_parent(store, at)) {
+        const enum frame_kind kind = kind_of(&judge, at);
+        if (kind == FRAME_OF_SCRIPT)
+            return at;
+        if (found == NO_ROW && callsite_is_telling(store, at, kind, false))
+            found = at;
+    }
+    return found == NO_ROW ? callsite : found;
 }

@@ -1,8 +1,12 @@
 /* Reading the stacks of samples.
  *
  * The innermost frame is often not what a programmer can change: it is `memcpy`, a system call or an
- * interpreter's loop. So answers also name the stack's "own" frame, which is the innermost of the most
- * telling kind that the stack has. */
+ * interpreter's loop. So answers name a second frame too. Which one depends on the question.
+ *
+ *   - For time on a CPU it is the innermost "telling" frame. In a stack with a script's functions, those are
+ * the telling ones. In any other, they are the named functions outside the kernel and the runtime.
+ *   - For a wait it is the "own" frame: the innermost of the highest kind that the stack has. That passes
+ * over libraries, and names the function of the program that made the request. */
 #ifndef ANALYSIS_CALLSITES_H
 #define ANALYSIS_CALLSITES_H
 
@@ -45,10 +49,19 @@ static inline struct text path_last_part(struct text path) {
     return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
 }
 
+/* By the prefixes that Python and V8 give. */
+static inline bool frame_name_is_of_script(struct text name) {
+    return text_starts_with(name, TEXT("py::")) || text_starts_with(name, TEXT("JS:"));
+}
+
 /* For a name such as "libfoo.so+0x1234", which stands for code without a symbol: the part before the plus.
  * Any other name is returned whole. */
 struct text frame_name_without_address(struct text name);
 
+/* `in_script` says whether the stack has a script's function, at this call site or above it. */
+bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_kind kind, bool in_script);
+/* The stack's innermost telling frame; without one, this call site. */
+uint32_t callsite_telling(const struct store *store, uint32_t callsite);
 /* The call site of the stack's own frame: this one or one of its callers. NO_ROW gives NO_ROW. */
 uint32_t callsite_own(const struct store *store, uint32_t callsite);
 /* If the stack ends in the runtime: the function of it that was called from outside. Otherwise NO_ROW. */

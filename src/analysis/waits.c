@@ -27,6 +27,8 @@ struct wait_site wait_site_of(const struct store *store, uint32_t sample) {
         const struct text entry = callsite_name(store, callsite_library_entry(store, callsite));
         if (entry.length && frame_name_without_address(entry).length == entry.length)
             site.call = public_name(entry);
+        if (!text_starts_with(site.call, TEXT("futex")) && text_equal(site.object_kind, TEXT("futex")))
+            site.object = (struct text){0}; /* An address within a condition variable helps nobody. */
     }
     return site;
 }

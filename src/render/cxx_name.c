@@ -54,7 +54,7 @@ static struct text drop_lists(struct text rest, char *room) {
             length += taken;
         } else if (text_starts_with(rest, ANONYMOUS)) {
             taken = ANONYMOUS.length;
-        } else if ((c == '<' || c == '(') && after_name) {
+        } else if ((c == '<' || c == '(') && (after_name || ends_with(room, length, TEXT("< ")))) {
             taken = list_length(rest);
             room[length++] = c;
             room[length++] = c == '<' ? '>' : ')';

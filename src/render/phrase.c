@@ -283,11 +283,11 @@ struct phrase phrase_function(const struct store *store, uint32_t callsite) {
 }
 
 struct phrase phrase_function_in_context(const struct store *store, uint32_t callsite) {
-    const uint32_t own = callsite_own(store, callsite);
-    if (callsite_function(store, own) == callsite_function(store, callsite))
+    const uint32_t telling = callsite_telling(store, callsite);
+    if (callsite_function(store, telling) == callsite_function(store, callsite))
         return phrase_function(store, callsite);
     return phrase_format("%s, called from %s", phrase_function(store, callsite).text,
-                         phrase_function(store, own).text);
+                         phrase_function(store, telling).text);
 }
 
 struct phrase phrase_source_line(const struct store *store, uint32_t frame) {
@@ -301,7 +301,9 @@ struct phrase phrase_source_line(const struct store *store, uint32_t frame) {
 
 struct phrase phrase_wait_site(const struct store *store, const struct wait_site *site,
                                const char *after_object) {
-    const bool has_caller = site->caller != NO_ROW && callsite_kind(store, site->caller) != FRAME_OF_SYSTEM;
+    const bool has_caller =
+        site->caller != NO_ROW &&
+        callsite_kind(store, site->caller) > (site->call.length ? FRAME_OF_RUNTIME : FRAME_OF_SYSTEM);
     if (!site->call.length)
         return has_caller ? phrase_function(store, site->caller) : phrase_format("a call that was not seen");
     struct phrase words = phrase_name(site->call);

@@ -51,7 +51,7 @@ struct phrase phrase_rivals(const struct store *store, const struct rivals *riva
 /* The thread, or without one the track. */
 struct phrase phrase_place(const struct store *store, uint32_t utid, uint32_t track, bool fully);
 
-/* A call site's function; and the same with its own frame: "memcpy, called from parse". */
+/* A call site's function; and the same with its telling frame: "memcpy, called from parse". */
 struct phrase phrase_function(const struct store *store, uint32_t callsite);
 struct phrase phrase_function_in_context(const struct store *store, uint32_t callsite);
 /* "parse.c:120", or nothing. */

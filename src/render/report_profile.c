@@ -9,6 +9,10 @@
 #define PATH_BYTES 100
 /* After a list's first row, those with less than this fraction of the whole are only noise. */
 #define LEAST_DIVISOR 200
+#define HOT_DIVISOR 40
+#define LONGEST_CYCLE 64
+/* With fewer samples than this, shares say next to nothing. */
+#define FEW_SAMPLES 25
 
 static bool is_cpu(const struct report_profile *profile) {
     return text_equal(profile->kind, SAMPLE_KIND_CPU) && text_equal(profile->unit, TEXT("nanoseconds"));
@@ -54,13 +58,13 @@ void sheet_add_profile_overview(const struct sheet *sheet) {
         document_line(sheet->document, "The profile has%s.", words.text + 1);
 }
 
-/* ", called from parse", for a function that is not the program's own. */
+/* ", called from parse", for a function that is not telling itself. */
 static struct phrase called_from(const struct sheet *sheet, const struct call_tree_sum *sum) {
-    const struct ranking_row *own = report_profile_own_frame(&sheet->report->profile, sum->function);
-    if (!own || own->key == own->subkey || own->weight < sum->self / 2)
+    const struct ranking_row *telling = report_profile_telling_frame(&sheet->report->profile, sum->function);
+    if (!telling || telling->key == telling->subkey || telling->weight < sum->self / 2)
         return (struct phrase){""};
-    return phrase_format(", %s from %s", own->weight >= sum->self - sum->self / 10 ? "called" : "mostly",
-                         phrase_function(sheet->store, own->example).text);
+    return phrase_format(", %s from %s", telling->weight >= sum->self - sum->self / 10 ? "called" : "mostly",
+                         phrase_function(sheet->store, telling->example).text);
 }
 
 static void add_owners(const struct sheet *sheet) {
@@ -144,14 +148,24 @@ static void add_callers(const struct sheet *sheet) {
         document_table_end(sheet->document);
 }
 
-/* As many of the innermost functions as fit. A function that calls itself stands once. */
-static struct phrase path_of(const struct call_tree *tree, uint32_t node) {
-    struct phrase words = phrase_name(call_tree_function_of(tree, node)->name);
-    for (uint32_t parent; (parent = tree->nodes.items[node].parent) != NO_ROW; node = parent) {
-        if (tree->nodes.items[parent].function == tree->nodes.items[node].function)
+static bool is_on_path(const struct call_tree *tree, uint32_t leaf, uint32_t node) {
+    for (int steps = 0; leaf != node && steps < LONGEST_CYCLE;
+         leaf = tree->nodes.items[leaf].parent, steps++) {
+        if (tree->nodes.items[leaf].function == tree->nodes.items[node].function)
+            return true;
+    }
+    return false;
+}
+
+/* As many of the innermost functions as fit. In a recursion, each function stands once. */
+static struct phrase path_of(const struct call_tree *tree, uint32_t leaf) {
+    struct phrase words = phrase_name(call_tree_function_of(tree, leaf)->name);
+    for (uint32_t node = tree->nodes.items[leaf].parent; node != NO_ROW;
+         node = tree->nodes.items[node].parent) {
+        if (is_on_path(tree, leaf, node))
             continue;
         const struct phrase longer =
-            phrase_format("%s > %s", phrase_name(call_tree_function_of(tree, parent)->name).text, words.text);
+            phrase_format("%s > %s", phrase_name(call_tree_function_of(tree, node)->name).text, words.text);
         if (strlen(longer.text) > PATH_BYTES)
             return phrase_format("... > %s", words.text);
         words = longer;
@@ -159,11 +173,16 @@ static struct phrase path_of(const struct call_tree *tree, uint32_t node) {
     return words;
 }
 
+/* In a flat profile no path or line stands out, and listing some would only mislead. */
+static bool stands_out(const struct sheet *sheet, int64_t weight) {
+    return weight && (sheet->top > REPORT_USUAL_TOP || weight >= sheet->report->profile.weight / HOT_DIVISOR);
+}
+
 static void add_paths(const struct sheet *sheet) {
     const struct report_profile *profile = &sheet->report->profile;
     for (size_t i = 0; i < MIN(profile->paths.count, MAX(third_of_top(sheet), 2)); i++) {
         const int64_t weight = profile->outline.nodes.items[profile->paths.items[i]].self;
-        if (is_noise(sheet, i, weight, profile->weight))
+        if (!stands_out(sheet, weight))
             break;
         if (!i)
             document_heading(sheet->document, "Hottest paths");
@@ -176,7 +195,7 @@ static void add_lines(const struct sheet *sheet) {
     const struct report_profile *profile = &sheet->report->profile;
     for (size_t i = 0; i < MIN(profile->lines.rows.count, MAX(third_of_top(sheet), 2)); i++) {
         const struct ranking_row *line = &profile->lines.rows.items[i];
-        if (is_noise(sheet, i + 1, line->weight, profile->weight))
+        if (!stands_out(sheet, line->weight))
             break;
         if (!i)
             document_heading(sheet->document, "Hottest source lines");
@@ -198,11 +217,41 @@ static void add_other_kinds(const struct sheet *sheet) {
         document_item(sheet->document, "Other kinds of samples, for --kind: %s", list.text);
 }
 
+/* Says how to get a script's own functions, if most of the time is under an interpreter that did not name
+ * them. */
+static void add_interpreter_hint(const struct sheet *sheet) {
+    static const struct {
+        const char *entry, *hint;
+    } interpreters[] = {
+        {"_PyEval_EvalFrameDefault", "For Python's own functions, run Python 3.12 or later with -X perf."},
+        {"Builtins_JSEntry", "For JavaScript's own functions, run node with --perf-basic-prof."}};
+    const struct report_profile *profile = &sheet->report->profile;
+    const char *hint = NULL;
+    for (size_t i = 0; i < profile->functions.rows.count; i++) {
+        const struct call_tree_sum *sum = &profile->functions.rows.items[i];
+        const struct text name = profile->tree.functions.items[sum->function].name;
+        if (frame_name_is_of_script(name))
+            return;
+        for (size_t at = 0; at < COUNT_OF(interpreters) && sum->total > profile->weight / 2; at++)
+            hint = text_equal(name, text_of(interpreters[at].entry)) ? interpreters[at].hint : hint;
+    }
+    if (hint)
+        document_item(sheet->document, "%s", hint);
+}
+
 static void add_work(const struct sheet *sheet, size_t functions) {
-    if (!sheet->report->profile.weight)
+    const struct report_profile *profile = &sheet->report->profile;
+    if (!profile->weight)
         return;
-    add_functions(sheet, functions);
+    const bool is_thin = profile->samples < FEW_SAMPLES && is_cpu(profile) &&
+                         interval_length(sheet->report->time) && sheet->top <= REPORT_USUAL_TOP;
+    add_functions(sheet, is_thin ? MIN(functions, 3) : functions);
     add_other_kinds(sheet);
+    add_interpreter_hint(sheet);
+    if (is_thin) {
+        document_item(sheet->document, "So few samples give only a rough idea.");
+        return;
+    }
     add_callers(sheet);
     add_paths(sheet);
     add_lines(sheet);

@@ -288,7 +288,9 @@ static void add_cpu_threads(const struct sheet *sheet, size_t top) {
 static void add_cpu_use(const struct sheet *sheet) {
     const struct report *report = sheet->report;
     /* A trace with nothing else has the room for more. A profile has said who ran. */
-    const size_t top = report->self_dur || report->profile.samples ? third_of_top(sheet) : sheet->top;
+    const size_t top = report->self_dur || report->profile.samples || report->build.steps.count
+                           ? third_of_top(sheet)
+                           : sheet->top;
     if (report->cpu_threads.count && !(report->profile.samples && report->cores_partly_seen)) {
         add_cores(sheet);
         add_cpu_threads(sheet, top);
@@ -297,7 +299,7 @@ static void add_cpu_use(const struct sheet *sheet) {
         (report->profile.samples && report->runnable_dur < report->profile.weight / 10))
         return;
     document_heading(sheet->document, "Worst waits for a CPU");
-    for (size_t i = 0; i < MIN(report->cpu_waits.count, top); i++) {
+    for (size_t i = 0; i < MIN(report->cpu_waits.count, report->profile.samples ? (top + 3) / 4 : top); i++) {
         const struct report_cpu_wait *wait = &report->cpu_waits.items[i];
         document_link_time(sheet->document, wait->ts, wait->dur);
         document_link(sheet->document, "thread", wait->utid);

@@ -53,8 +53,8 @@ static void put_functions(struct buffer *out, const struct store *store, const s
         json_put_int(out, "dur", function->dur);
         json_put_int(out, "samples", function->samples);
         json_put_frame(out, "frame", store, callsite_frame(store, function->callsite));
-        json_put_frame(out, "own_frame", store,
-                       callsite_frame(store, callsite_own(store, function->callsite)));
+        json_put_frame(out, "telling_frame", store,
+                       callsite_frame(store, callsite_telling(store, function->callsite)));
         json_put_int(out, "cause", function->cause);
         json_put_close(out, '}');
     }

@@ -14,42 +14,72 @@ static struct phrase place_name(const struct store *store, struct why_place plac
     return phrase_place(store, place.utid, place.track, false);
 }
 
+static void add_row(struct document *document, const struct why *why, int64_t dur, uint32_t slice,
+                    struct phrase words) {
+    document_link(document, "slice", slice);
+    document_cell(document, phrase_share((double)dur, (double)why->dur));
+    document_cell(document, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
+    document_cell(document, phrase_format("%s %s", phrase_duration(dur).text, words.text));
+}
+
+static void add_cause(struct document *document, const struct store *store, const struct why *why,
+                      const struct why_cause *cause) {
+    const uint32_t slice = cause->step.place.slice;
+    struct phrase details = why_detail_cause(store, cause, 1);
+    const bool ends_with_slice = cause->step.state == WHY_WORKING && slice != NO_ROW && !details.text[0];
+    if (ends_with_slice && cause->slices > 1)
+        details = phrase_format(" (%s)", phrase_counted(cause->slices, "slice").text);
+    else if (ends_with_slice && slice != why->subject.slice)
+        details = phrase_arguments(store, slice, 1);
+    document_link(document, "sample", cause->step.sample);
+    add_row(document, why, cause->dur, slice,
+            phrase_format("%s%s", why_name_cause(store, cause).text, details.text));
+}
+
+/* A thread that is starved waits in whatever slice it happens to be in. Those causes are then shown as one.
+ * Gives how many they are, or 0 if one of them has most of that time. */
+static int64_t count_scattered_waits(const struct why *why) {
+    int64_t count = 0;
+    for (size_t i = 0; i < why->causes.list.count; i++) {
+        const struct why_cause *cause = &why->causes.list.items[i];
+        if (cause->step.part == WHY_PART_RUNNABLE &&
+            cause->dur >= why->parts[WHY_PART_RUNNABLE] - why->parts[WHY_PART_RUNNABLE] / 5)
+            return 0;
+        count += cause->step.part == WHY_PART_RUNNABLE;
+    }
+    return count;
+}
+
 static void add_causes(struct document *document, const struct store *store, const struct why *why,
                        size_t top) {
     document_heading(document, "What held it up");
     document_table(document, "rrl", "Share|Slice|Along the critical path");
-    int64_t rest = why->dur;
-    size_t shown = 0;
-    for (; shown < MIN(top ? top : USUAL_CAUSES, why->causes.list.count); shown++) {
-        const struct why_cause *cause = &why->causes.list.items[shown];
-        if (shown >= ALWAYS_SHOWN_CAUSES && cause->dur < why->dur / 200 && !top)
+    const int64_t scattered = count_scattered_waits(why);
+    int64_t runnable_dur = scattered ? why->parts[WHY_PART_RUNNABLE] : 0; /* Until it has been shown. */
+    int64_t rest_dur = why->dur;
+    int64_t rest = (int64_t)why->causes.list.count;
+    for (size_t next = 0, shown = 0; rest && shown < (top ? top : USUAL_CAUSES); shown++) {
+        while (scattered && next < why->causes.list.count &&
+               why->causes.list.items[next].step.part == WHY_PART_RUNNABLE)
+            next++;
+        const int64_t next_dur = next < why->causes.list.count ? why->causes.list.items[next].dur : 0;
+        if (shown >= ALWAYS_SHOWN_CAUSES && MAX(next_dur, runnable_dur) < why->dur / 200 && !top)
             break;
-        const uint32_t slice = cause->step.place.slice;
-        struct buffer sentence = {0};
-        why_describe_cause(store, why, shown, &sentence);
-        const bool ends_with_slice =
-            cause->step.state == WHY_WORKING && slice != NO_ROW && !why_detail_cause(store, cause, 1).text[0];
-        if (ends_with_slice && cause->slices > 1)
-            buffer_printf(&sentence, " (%s)", phrase_counted(cause->slices, "slice").text);
-        else if (ends_with_slice && slice != why->subject.slice)
-            buffer_add_string(&sentence, phrase_arguments(store, slice, 1).text);
-        document_link(document, "slice", slice);
-        document_link(document, "sample", cause->step.sample);
-        document_cell(document, phrase_share((double)cause->dur, (double)why->dur));
-        document_cell(document, slice == NO_ROW ? phrase_format("-") : phrase_format("%" PRIu32, slice));
-        document_cell(document, phrase_format("%s", buffer_string(&sentence)));
-        document->out->failed |= sentence.failed;
-        buffer_free(&sentence);
-        rest -= cause->dur;
+        rest_dur -= MAX(next_dur, runnable_dur);
+        if (runnable_dur > next_dur) {
+            add_row(document, why, runnable_dur, NO_ROW,
+                    phrase_format("waiting for a CPU in %s%s", phrase_counted(scattered, "place").text,
+                                  phrase_rivals(store, &why->causes.rivals, runnable_dur, 1).text));
+            rest -= scattered;
+            runnable_dur = 0;
+        } else {
+            add_cause(document, store, why, &why->causes.list.items[next++]);
+            rest--;
+        }
     }
-    if (shown < why->causes.list.count) {
-        document_cell(document, phrase_share((double)rest, (double)why->dur));
-        document_cell(document, phrase_format("-"));
-        document_cell(
-            document,
-            phrase_format("%s in %s", phrase_duration(rest).text,
-                          phrase_counted((int64_t)(why->causes.list.count - shown), "smaller cause").text));
-    }
+    if (rest)
+        add_row(document, why, rest_dur, NO_ROW,
+                phrase_format("in %s", phrase_counted(rest, "smaller cause").text));
     document_table_end(document);
 }
 
@@ -71,11 +101,15 @@ static void add_part(struct document *document, const struct why *why, int64_t d
 
 /* Time is called work only where the scheduler shows the thread on a CPU. */
 static void add_parts(struct document *document, const struct store *store, const struct why *why) {
-    static const char *const titles[][WHY_PARTS] = {
-        {"its own work", "its children's work", "waiting for a CPU", "blocked"},
-        {"running outside slices", "running in slices", "waiting for a CPU", "blocked"},
-        {"in the slice itself, running or waiting", "in its children, running or waiting"},
-        {"outside slices, running or waiting", "in slices, running or waiting"}};
+    /* For a slice, a stretch of a thread with slices, and one of a thread without: what is known, and what is
+     * not. */
+    static const char *const titles[][2][WHY_PARTS] = {
+        {{"its own work", "its children's work", "waiting for a CPU", "blocked"},
+         {"in the slice itself, running or waiting", "in its children, running or waiting"}},
+        {{"running outside slices", "running in slices", "waiting for a CPU", "blocked"},
+         {"outside slices, running or waiting", "in slices, running or waiting"}},
+        {{"running", "", "waiting for a CPU", "blocked"}, {"running or waiting"}}};
+    const size_t wording = why->origin.slice != NO_ROW ? 0 : why->origin.track != NO_ROW ? 1 : 2;
     const bool is_stretch = why->origin.slice == NO_ROW;
     int64_t assumed[WHY_PARTS] = {0};
     int64_t gpu_dur = 0;
@@ -91,9 +125,9 @@ static void add_parts(struct document *document, const struct store *store, cons
     for (int part = 0; part < WHY_PARTS; part++) {
         const int64_t dur = why->parts[part] - (part == WHY_PART_BLOCKED ? gpu_dur : assumed[part]);
         if (dur || (!why->unscheduled_dur && !is_stretch && why->launch.call == NO_ROW))
-            add_part(document, why, dur, titles[is_stretch][part]);
+            add_part(document, why, dur, titles[wording][0][part]);
         if (assumed[part])
-            add_part(document, why, assumed[part], titles[2 + is_stretch][part]);
+            add_part(document, why, assumed[part], titles[wording][1][part]);
     }
     if (gpu_dur)
         add_part(document, why, gpu_dur, "waiting for the GPU");

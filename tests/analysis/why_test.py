@@ -70,6 +70,19 @@ class Why(weft_test.Case):
         self.assertEqual((cause["description"], cause["cause"]), (expected, "waiting for a CPU"))
         self.assertEqual(cause["cpu_went_to"]["thread_dur"], 40_000_000)
 
+    def test_scattered_waits_for_a_cpu_are_shown_as_one(self) -> None:
+        k = Kernel("main", "hog")
+        k.switch(0, 0, "main", "R")
+        k.begin(0, 0, "request")
+        for i, name in enumerate(["a", "b", "c"]):
+            k.begin(i * 1000, 0, name)
+            k.switch(i * 1000 + 100, 0, "hog", "R")
+            k.switch(i * 1000 + 900, 0, "main", "R")
+            k.end(i * 1000 + 1000, 0)
+        k.end(3000, 0)
+        text = weft("why", self.write("trace", k.text), "--slowest", "request").stdout
+        self.assertRegex(text, r"path\n.* 2.40 ms waiting for a CPU in 3 places, while hog ran\n(.* 200 us in .\n){3}\n")
+
     def test_sql(self) -> None:
         trace = self.write("trace", convoy())
         of_request = "slice s, {}(s.id) w where s.name = 'request'"

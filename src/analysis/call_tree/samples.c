@@ -92,9 +92,9 @@ bool callsite_weights_by_line(const struct callsite_weights *weights, struct ran
 
 /* What a call site's stack is like, worked out from its parent's. */
 struct stack_outline {
-    uint32_t own;  /* As callsite_own gives it. */
-    uint32_t node; /* Of its last telling frame, or NO_ROW. */
-    enum frame_kind kind, own_kind;
+    uint32_t telling; /* Its innermost telling frame, or NO_ROW. */
+    uint32_t node;    /* Of that frame, or NO_ROW. */
+    bool in_script;
 };
 
 typedef VEC(struct stack_outline) outline_list;
@@ -110,19 +110,15 @@ static bool outline_stacks(const struct store *store, outline_list *out) {
             *known = (uint8_t)(callsite_kind(store, callsite) + 1);
         const enum frame_kind kind = *known - 1;
         const uint32_t parent = store_callsite_parent(store, callsite);
-        const bool is_own = parent == NO_ROW || kind >= out->items[parent].own_kind;
-        out->items[callsite] = (struct stack_outline){is_own ? callsite : out->items[parent].own, NO_ROW,
-                                                      kind, is_own ? kind : out->items[parent].own_kind};
+        const struct stack_outline above =
+            parent == NO_ROW ? (struct stack_outline){NO_ROW, NO_ROW, false} : out->items[parent];
+        const bool in_script = above.in_script || kind == FRAME_OF_SCRIPT;
+        out->items[callsite] = (struct stack_outline){
+            callsite_is_telling(store, callsite, kind, in_script) ? callsite : above.telling, NO_ROW,
+            in_script};
     }
     vec_free(&kinds);
     return ok;
-}
-
-static bool is_telling(const struct store *store, uint32_t callsite, const struct stack_outline *outline) {
-    if (outline->own_kind == FRAME_OF_SCRIPT)
-        return outline->kind == FRAME_OF_SCRIPT;
-    const struct text name = callsite_name(store, callsite);
-    return outline->kind >= FRAME_OF_LIBRARY && frame_name_without_address(name).length == name.length;
 }
 
 bool call_tree_of_telling_frames(const struct callsite_weights *weights, struct call_tree *out) {
@@ -133,10 +129,9 @@ bool call_tree_of_telling_frames(const struct callsite_weights *weights, struct 
     for (uint32_t callsite = 0; ok && callsite < outlines.count; callsite++) {
         struct stack_outline *outline = &outlines.items[callsite];
         const uint32_t parent = store_callsite_parent(store, callsite);
-        const bool starts_script = outline->kind == FRAME_OF_SCRIPT && parent != NO_ROW &&
-                                   outlines.items[parent].own_kind != FRAME_OF_SCRIPT;
-        outline->node = parent == NO_ROW || starts_script ? NO_ROW : outlines.items[parent].node;
-        const bool tells = is_telling(store, callsite, outline);
+        const bool is_root = parent == NO_ROW || outline->in_script != outlines.items[parent].in_script;
+        outline->node = is_root ? NO_ROW : outlines.items[parent].node;
+        const bool tells = outline->telling == callsite;
         if (!tells && !weights->rows.items[callsite].count)
             continue;
         const uint32_t frame = callsite_frame(store, callsite);
@@ -153,15 +148,16 @@ bool call_tree_of_telling_frames(const struct callsite_weights *weights, struct 
     return ok;
 }
 
-bool callsite_weights_by_own_frame(const struct callsite_weights *weights, struct ranking *out) {
+bool callsite_weights_by_telling_frame(const struct callsite_weights *weights, struct ranking *out) {
     const struct store *store = weights->store;
     outline_list outlines = {0};
     const bool ok = outline_stacks(store, &outlines);
     for (uint32_t callsite = 0; ok && callsite < outlines.count; callsite++) {
-        const uint32_t own = outlines.items[callsite].own;
+        const uint32_t telling =
+            outlines.items[callsite].telling == NO_ROW ? callsite : outlines.items[callsite].telling;
         if (weights->rows.items[callsite].weight)
-            ranking_add(out, callsite_function(store, callsite), callsite_function(store, own),
-                        weights->rows.items[callsite].weight, own);
+            ranking_add(out, callsite_function(store, callsite), callsite_function(store, telling),
+                        weights->rows.items[callsite].weight, telling);
     }
     vec_free(&outlines);
     return ok && ranking_sort(out);

@@ -27,13 +27,12 @@ bool call_tree_of_callsites(const struct callsite_weights *weights, struct call_
 /* Both steps. Also gives false once the filter's stop has fired. */
 bool call_tree_of_samples(const struct store *store, const struct sample_query *query, struct call_tree *out);
 
-/* The same tree without the frames that say little (see callsites.h): a stack keeps its scripts' functions if
- * it has any, and otherwise all named functions outside the runtime. Its innermost frame always stays. */
+/* The same tree with only the telling frames (see callsites.h), and each stack's innermost. */
 bool call_tree_of_telling_frames(const struct callsite_weights *weights, struct call_tree *out);
 
-/* Self weight by the name of the function (the key) and that of the stack's own function (the subkey),
- * sorted. A row's example is the own frame's call site. */
-bool callsite_weights_by_own_frame(const struct callsite_weights *weights, struct ranking *out);
+/* Self weight by the name of the function (the key) and that of the stack's innermost telling frame (the
+ * subkey), sorted. A row's example is the latter's call site. */
+bool callsite_weights_by_telling_frame(const struct callsite_weights *weights, struct ranking *out);
 /* Self weight by source line, sorted. A row's example is a frame, which has the file, the line and the
  * function.
  */

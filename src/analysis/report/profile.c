@@ -149,7 +149,7 @@ bool report_profile_make(const struct store *store, const struct slice_filter *f
     const bool ok = callsite_weights_sum(store, &query, &weights) &&
                     call_tree_of_callsites(&weights, &out->tree) && call_tree_sort(&out->tree, NULL) &&
                     call_tree_sum_functions(&out->tree, &out->functions) &&
-                    callsite_weights_by_own_frame(&weights, &out->own_frames) &&
+                    callsite_weights_by_telling_frame(&weights, &out->telling_frames) &&
                     callsite_weights_by_line(&weights, &out->lines) &&
                     call_tree_of_telling_frames(&weights, &out->outline) &&
                     call_tree_sort(&out->outline, NULL) && find_paths(out, top) && find_callers(out) &&
@@ -160,12 +160,13 @@ bool report_profile_make(const struct store *store, const struct slice_filter *f
     return ok;
 }
 
-const struct ranking_row *report_profile_own_frame(const struct report_profile *profile, uint32_t function) {
+const struct ranking_row *report_profile_telling_frame(const struct report_profile *profile,
+                                                       uint32_t function) {
     const uint32_t name = store_get_row(profile->tree.store, TABLE_FRAME, FRAME_NAME,
                                         profile->tree.functions.items[function].row);
-    for (size_t i = 0; i < profile->own_frames.rows.count; i++) {
-        if (profile->own_frames.rows.items[i].key == name)
-            return &profile->own_frames.rows.items[i];
+    for (size_t i = 0; i < profile->telling_frames.rows.count; i++) {
+        if (profile->telling_frames.rows.items[i].key == name)
+            return &profile->telling_frames.rows.items[i];
     }
     return NULL;
 }
@@ -174,7 +175,7 @@ void report_profile_free(struct report_profile *profile) {
     call_tree_free(&profile->tree);
     call_tree_free(&profile->outline);
     vec_free(&profile->functions.rows);
-    ranking_free(&profile->own_frames);
+    ranking_free(&profile->telling_frames);
     ranking_free(&profile->lines);
     vec_free(&profile->paths);
     vec_free(&profile->callers);

@@ -12,7 +12,7 @@ struct report_profile {
     int64_t weight, samples;
     struct call_tree tree;           /* Sorted. */
     struct call_tree_sums functions; /* Of that tree. */
-    struct ranking own_frames;       /* See callsite_weights_by_own_frame. */
+    struct ranking telling_frames;   /* See callsite_weights_by_telling_frame. */
     struct ranking lines;            /* See callsite_weights_by_line. */
     struct call_tree outline;        /* Sorted: the tree of telling frames. */
     VEC(uint32_t) paths;             /* Its nodes with the most self weight. */
@@ -54,7 +54,8 @@ void report_profile_free(struct report_profile *profile);
 bool report_waits_make(const struct store *store, const struct slice_filter *filter,
                        struct report_waits *out);
 
-/* The row of own_frames that has most of a function's self weight, or NULL. */
-const struct ranking_row *report_profile_own_frame(const struct report_profile *profile, uint32_t function);
+/* The row of telling_frames that has most of a function's self weight, or NULL. */
+const struct ranking_row *report_profile_telling_frame(const struct report_profile *profile,
+                                                       uint32_t function);
 
 #endif

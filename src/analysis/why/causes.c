@@ -66,9 +66,9 @@ static void add_samples(struct why_summer *summer, uint32_t cause, const struct 
     for (uint32_t row = rows.first; row < rows.end; row++) {
         const int64_t weight = MAX(store_get(store, TABLE_SAMPLE, SAMPLE_WEIGHT, row), 0);
         const uint32_t callsite = sample_callsite(store, row);
-        const uint32_t own = callsite_own(store, callsite);
-        const uint64_t function = callsite_function(store, own);
-        ranking_add(&summer->own_functions, cause, function, weight, own);
+        const uint32_t telling = callsite_telling(store, callsite);
+        const uint64_t function = callsite_function(store, telling);
+        ranking_add(&summer->telling_functions, cause, function, weight, telling);
         ranking_add(&summer->functions, cause, function << 32 | callsite_function(store, callsite), weight,
                     callsite);
     }
@@ -157,11 +157,31 @@ static struct rivals *rivals_of_cause(void *causes, uint64_t index) {
     return &((struct why_cause *)causes)[index].rivals;
 }
 
+static struct rivals *rivals_of_all(void *rivals, uint64_t key) {
+    (void)key;
+    return rivals;
+}
+
+static bool sum_all_rivals(struct why_summer *summer) {
+    struct ranking runners = {0};
+    for (size_t i = 0; i < summer->runners.rows.count; i++) {
+        const struct ranking_row *row = &summer->runners.rows.items[i];
+        if (summer->out->list.items[row->key].step.part == WHY_PART_RUNNABLE)
+            ranking_add(&runners, 0, row->subkey, row->weight, row->example);
+    }
+    summer->out->rivals = RIVALS_NONE;
+    rivals_sum(summer->lookups->store, &runners, rivals_of_all, &summer->out->rivals);
+    const bool ok = !runners.failed;
+    ranking_free(&runners);
+    return ok;
+}
+
 bool why_summer_finish(struct why_summer *summer) {
+    summer->runners.failed |= !sum_all_rivals(summer);
     struct why_cause *causes = summer->out->list.items;
     rivals_sum(summer->lookups->store, &summer->runners, rivals_of_cause, causes);
-    for (size_t i = 0; i < summer->own_functions.rows.count; i++) {
-        const struct ranking_row *row = &summer->own_functions.rows.items[i];
+    for (size_t i = 0; i < summer->telling_functions.rows.count; i++) {
+        const struct ranking_row *row = &summer->telling_functions.rows.items[i];
         struct why_cause *cause = &causes[row->key];
         cause->sampled_dur = time_add(cause->sampled_dur, row->weight);
         if (row->weight > cause->callsite_dur) {
@@ -170,12 +190,12 @@ bool why_summer_finish(struct why_summer *summer) {
         }
     }
     scratch_sort(&summer->out->list, compare_causes);
-    const bool ok = !summer->runners.failed && !summer->own_functions.failed && !summer->functions.failed &&
-                    !summer->lookups->samples.failed && list_functions(summer);
+    const bool ok = !summer->runners.failed && !summer->telling_functions.failed &&
+                    !summer->functions.failed && !summer->lookups->samples.failed && list_functions(summer);
     map_free(&summer->cause_of_key);
     vec_free(&summer->sightings);
     ranking_free(&summer->runners);
-    ranking_free(&summer->own_functions);
+    ranking_free(&summer->telling_functions);
     ranking_free(&summer->functions);
     return ok;
 }

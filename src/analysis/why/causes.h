@@ -23,7 +23,7 @@ struct why_summer {
     VEC(struct why_sighting) sightings; /* For each cause. */
     uint32_t paths, leader;             /* The latter is the largest cause of the latest path. */
     /* The key of each row is a cause. */
-    struct ranking runners, own_functions, functions;
+    struct ranking runners, telling_functions, functions;
 };
 
 /* Both give false if memory runs out or it is stopped. Finishing sorts the causes and frees the summer, so it

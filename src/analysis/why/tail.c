@@ -173,12 +173,13 @@ static bool compare_causes(struct why_tail *tail) {
     return ok;
 }
 
-/* By the own function of each stack. A row's count is that of its samples. */
+/* By the innermost telling function of each stack. A row's count is that of its samples. */
 static void sum_functions(const struct store *store, const struct tail_side *side, struct ranking *out) {
     for (size_t i = 0; i < side->causes.functions.count; i++) {
         const struct why_function *function = &side->causes.functions.items[i];
-        const uint32_t own = callsite_own(store, function->callsite);
-        struct ranking_row *row = ranking_add(out, callsite_function(store, own), 0, function->dur, own);
+        const uint32_t telling = callsite_telling(store, function->callsite);
+        struct ranking_row *row =
+            ranking_add(out, callsite_function(store, telling), 0, function->dur, telling);
         if (row)
             row->count += function->samples - 1;
     }

@@ -82,12 +82,13 @@ struct why_cause {
     struct why_wait first_wait, last_wait;
     bool several_threads; /* The steps are not all on that step's thread. */
     struct rivals rivals;
-    /* Of the CPU samples in the steps: their weight, and the own frame (see callsites.h) with most of it. */
+    /* Of the CPU samples in the steps: their weight, and the telling frame (see callsites.h) with most of it.
+     */
     int64_t sampled_dur, callsite_dur;
     uint32_t callsite;
 };
 
-/* The CPU samples of one cause that have the same innermost function and the same own function. */
+/* The CPU samples of one cause that have the same innermost function and the same telling function. */
 struct why_function {
     int64_t dur, samples;
     uint32_t callsite; /* One of them. */
@@ -95,6 +96,7 @@ struct why_function {
 };
 
 struct why_causes {
+    struct rivals rivals;               /* Of all causes in the part WHY_PART_RUNNABLE together. */
     VEC(struct why_cause) list;         /* Longest first. */
     VEC(struct why_function) functions; /* Longest first. */
 };
