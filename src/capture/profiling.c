@@ -3,9 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "capture/kernel/procfs.h"
 
@@ -43,9 +41,6 @@ weft_status profiling_prepare(struct capture *capture, weft_error *err) {
 }
 
 static const char *why_no_ptrace(const struct capture *capture) {
-    char scope[16] = "";
-    (void)system_read_file("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
-    const bool is_attached = capture->target->kind == TARGET_ATTACHED;
     if (capture->options.ptrace == PTRACE_NEVER)
         return "--ptrace never was given";
     if (capture->ptrace_refusal == 0)
@@ -54,11 +49,7 @@ static const char *why_no_ptrace(const struct capture *capture) {
         return "the program may need it for itself; --ptrace always takes it anyway";
     if (procfs_is_traced(capture->target->pid))
         return "another tracer has the process";
-    if (strtol(scope, NULL, 10) > (is_attached ? 0 : 1))
-        return is_attached ? "allow it with `sudo sysctl kernel.yama.ptrace_scope=0`"
-                           : "allow it with `sudo sysctl kernel.yama.ptrace_scope=1`";
-    return is_attached ? "run Weft as the process's user or as root (Docker: --cap-add SYS_PTRACE)"
-                       : "the seccomp profile must allow the call (Docker: --cap-add SYS_PTRACE)";
+    return procfs_how_to_allow_ptrace(capture->target->kind == TARGET_LAUNCHED);
 }
 
 static void describe_method(struct buffer *line, const struct capture *capture, bool is_traced,

@@ -6,11 +6,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mem.h"
 #include "capture/compressor.h"
+#include "capture/stacks/moment.h"
 
 size_t rings_folders(const char *folders[static RING_MAX_FOLDERS]) {
     static char chosen[PATH_MAX];
@@ -114,9 +116,63 @@ static bool find_among_mappings(pid_t pid, struct ring *ring, int *reason) {
     return found;
 }
 
-static weft_status save_and_close(struct ring *ring, const char *output, struct snapshot_totals *totals,
-                                  weft_error *err) {
-    struct snapshot_options options = {.live = ring_is_live(ring)};
+/* A program without trace points does not open the ring that it is profiled into, but is told of it. */
+static bool find_in_environment(pid_t pid, struct ring *ring, int *reason) {
+    char path[64], *entry = NULL;
+    size_t capacity = 0;
+    snprintf(path, sizeof path, "/proc/%d/environ", (int)pid);
+    FILE *environment = fopen(path, "re");
+    bool found = false;
+    while (environment && !found && getdelim(&entry, &capacity, '\0', environment) > 0)
+        found = text_starts_with(text_of(entry), TEXT(RING_VARIABLE "=")) && strchr(entry, '/') &&
+                try_ring_at(strchr(entry, '/'), ring, reason);
+    free(entry);
+    if (environment)
+        fclose(environment);
+    return found;
+}
+
+static bool find_ring(pid_t pid, struct ring *ring, int *reason) {
+    return find_among_descriptors(pid, ring, reason) || find_among_mappings(pid, ring, reason) ||
+           find_in_environment(pid, ring, reason);
+}
+
+int rings_copy_of_process(pid_t pid) {
+    struct ring ring = {0};
+    int reason = 0, fd = find_ring(pid, &ring, &reason) ? memfd_create("weft-snapshot", MFD_CLOEXEC) : -1;
+    if (fd >= 0 &&
+        snapshot_write(&ring, (struct snapshot_options){.live = true},
+                       (struct encoder_output){.write = encoder_write_fd, .context = &fd}, NULL) != 0) {
+        close(fd);
+        fd = -1;
+    }
+    ring_close(&ring);
+    return fd;
+}
+
+/* Of a launcher, it is its command's that are wanted. */
+static void add_stacks(const struct ring *ring, pid_t pid, struct buffer *definitions) {
+    struct id_list children = {0};
+    struct process_moment moment;
+    if (ring->header->launched && (pid_t)(LOAD_RELAXED(&ring->header->drain_thread) >> 32) == pid) {
+        procfs_list_children(pid, pid, &children);
+        pid = children.ids.count ? children.ids.items[0] : 0;
+    }
+    if (moment_take(pid, &moment, NULL) == WEFT_OK)
+        moment_write(&moment, definitions);
+    moment_free(&moment);
+    vec_free(&children.ids);
+}
+
+/* `pid` is the process whose stacks are added, or 0. */
+static weft_status save_and_close(struct ring *ring, pid_t pid, const char *output,
+                                  struct snapshot_totals *totals, weft_error *err) {
+    struct buffer stacks = {0};
+    if (pid)
+        add_stacks(ring, pid, &stacks);
+    struct snapshot_options options = {.live = ring_is_live(ring),
+                                       .more_definitions = (const void *)stacks.data,
+                                       .more_words = stacks.failed ? 0 : stacks.length / 4};
     struct stat own, other;
     int fd = STDOUT_FILENO, error = compressor_create(&options.compressor) ? 0 : ENOMEM;
     const bool replaces_ring = options.live && fstat(ring->fd, &own) == 0 && stat(output, &other) == 0 &&
@@ -126,6 +182,7 @@ static weft_status save_and_close(struct ring *ring, const char *output, struct 
                                (struct encoder_output){encoder_write_fd, &fd, options.compressor}, totals);
     else if (!error && !replaces_ring)
         error = snapshot_save(ring, options, output, totals);
+    buffer_free(&stacks);
     compressor_destroy(&options.compressor);
     ring_close(ring);
     if (replaces_ring)
@@ -138,8 +195,8 @@ weft_status rings_snapshot_process(pid_t pid, const char *output, struct snapsho
                                    weft_error *err) {
     struct ring ring = {0};
     int reason = 0;
-    if (find_among_descriptors(pid, &ring, &reason) || find_among_mappings(pid, &ring, &reason))
-        return save_and_close(&ring, output, totals, err);
+    if (find_ring(pid, &ring, &reason))
+        return save_and_close(&ring, pid, output, totals, err);
     if (reason == ENOENT)
         return error_set(err, WEFT_ERR_ARG, NULL, -1, "there is no process %d", (int)pid);
     if (reason == EPROTO)
@@ -162,5 +219,5 @@ weft_status rings_snapshot_file(const char *path, const char *output, struct sna
         return error_set(err, WEFT_ERR_FORMAT, path, -1, "%s",
                          errno == EINVAL ? "not a ring, or one that is cut short"
                                          : "a ring of another version of Weft");
-    return errno ? error_errno(err, path, "open the ring") : save_and_close(&ring, output, totals, err);
+    return errno ? error_errno(err, path, "open the ring") : save_and_close(&ring, 0, output, totals, err);
 }

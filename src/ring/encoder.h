@@ -86,7 +86,9 @@ LOCAL enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pi
 struct snapshot_options {
     bool live;           /* Writers may be running: the snapshot ends now, and on this machine's clock. */
     const char *trigger; /* The scope that asked for it, or NULL. */
-    struct compressor compressor; /* For snapshot_save. */
+    struct compressor compressor;     /* For snapshot_save. */
+    const uint32_t *more_definitions; /* Whole entries, to be written after the ring's own. */
+    size_t more_words;
 };
 
 struct snapshot_totals {

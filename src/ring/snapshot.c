@@ -100,15 +100,18 @@ static bool is_crash(const struct snapshot *snapshot) {
     return summary->policy == POLICY_RING && summary->ending == ENDING_SIGNAL && !asked;
 }
 
-static void encode_snapshot(struct snapshot *snapshot, bool live) {
+static void encode_snapshot(struct snapshot *snapshot, struct snapshot_options options) {
     struct encoder *encoder = &snapshot->encoder;
     encoder_start_file(encoder, is_crash(snapshot) ? RECORDING_OF_CRASH : 0);
-    add_clock_pairs(snapshot, live);
+    add_clock_pairs(snapshot, options.live);
     for (uint32_t at = 0, head; (head = ring_definition_head(snapshot->ring, at)) != 0;
          at += definition_words(head)) {
         if (head & DEFINITION_READY)
             encoder_add_definition(encoder, snapshot->ring, at, head);
     }
+    for (size_t at = 0; at < options.more_words; at += definition_words(options.more_definitions[at]))
+        encoder_add(encoder, CHUNK_DEFINITIONS, options.more_definitions + at,
+                    (size_t)4 * definition_words(options.more_definitions[at]));
     for (uint32_t i = 0; i < snapshot->count && !encoder->error; i++) {
         if (snapshot->ends[i] != 0)
             encoder_add_run(encoder, snapshot->ring, copy_of_block(snapshot, i), 0, snapshot->ends[i],
@@ -162,7 +165,7 @@ int snapshot_write(const struct ring *ring, struct snapshot_options options, str
         memset(snapshot->copies, 0,
                (size_t)4 * ring->block_words * ring_list_blocks(ring, snapshot->states, true));
     capture_ring(snapshot, options);
-    encode_snapshot(snapshot, options.live);
+    encode_snapshot(snapshot, options);
     if (totals)
         *totals = (struct snapshot_totals){snapshot->encoder.written_bytes, snapshot->encoder.events};
     const int error = snapshot->encoder.error;

@@ -28,7 +28,8 @@ enum profile_entry {
     PROFILE_EXIT = 9,      /* time, pid, its exit status as a shell gives it */
     PROFILE_COUNT = 10,    /* a profile_counter, how many more */
     PROFILE_KEY = 11,      /* a number by which other records refer to a stack, CALLSITE */
-    PROFILE_METADATA = 12  /* one argument, as in PROFILE_ARGS */
+    PROFILE_METADATA = 12, /* one argument, as in PROFILE_ARGS */
+    PROFILE_THREAD = 13,   /* time, tid, pid, NAME: for a thread that no other record describes. */
 };
 
 enum profile_sample_kind {

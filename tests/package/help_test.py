@@ -7,7 +7,7 @@ import unittest
 import weft_test
 from weft_test import BUILD, run, weft
 
-COMMANDS = ["profile", "record", "snapshot", "query", "report", "convert", "view", "diff", "why", "cache"]
+COMMANDS = ["profile", "record", "snapshot", "stacks", "query", "report", "convert", "view", "diff", "why", "cache"]
 HELP = BUILD / "help"
 
 

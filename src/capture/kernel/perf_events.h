@@ -7,6 +7,10 @@
 #include "base/vec.h"
 #include "formats/perf/records.h"
 
+/* Nearly the most of a stack that a record holds, with room for the kernel's frames. Only as much as the
+ * thread has is copied. */
+#define PERF_EVENTS_STACK_BYTES (62U << 10)
+
 struct perf_buffer {
     int fd; /* Readable when the buffer is half full. */
     uint32_t cpu;

@@ -185,6 +185,16 @@ int64_t procfs_code_pages(int statm_fd) {
     return read_numbers(statm_fd, pages, COUNT_OF(pages)) ? pages[0] - pages[5] : 0;
 }
 
+const char *procfs_how_to_allow_ptrace(bool is_descendant) {
+    char scope[16] = "";
+    (void)system_read_file("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    if (strtol(scope, NULL, 10) > (is_descendant ? 1 : 0))
+        return is_descendant ? "allow it with `sudo sysctl kernel.yama.ptrace_scope=1`"
+                             : "run Weft as root, or allow it with `sudo sysctl kernel.yama.ptrace_scope=0`";
+    return is_descendant ? "the seccomp profile must allow ptrace (Docker: --cap-add SYS_PTRACE)"
+                         : "run Weft as the process's user or as root (Docker: --cap-add SYS_PTRACE)";
+}
+
 bool procfs_has_host_pids(void) {
     struct stat info;
     return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == HOST_PID_NAMESPACE;

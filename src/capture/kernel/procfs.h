@@ -54,6 +54,8 @@ bool procfs_schedstat(int schedstat_fd, struct procfs_schedstat *stat);
 /* The pages that are mapped other than for data, which change when code is loaded; 0 after a failure. */
 int64_t procfs_code_pages(int statm_fd);
 
+/* What to change if ptrace, or a file that takes the same right, is refused. */
+const char *procfs_how_to_allow_ptrace(bool is_descendant);
 /* Whether this process sees the pids that tracefs reports: it does not in most containers. */
 bool procfs_has_host_pids(void);
 

@@ -242,3 +242,16 @@ void wait_cause_name_address(struct wait_cause *cause, struct address_space *spa
     set_object(cause, cause->object_kind, "%s %s", cause->object_kind, buffer_string(&name));
     buffer_free(&name);
 }
+
+size_t wait_cause_args(const struct wait_cause *cause, struct profile_arg args[static WAIT_CAUSE_MAX_ARGS]) {
+    size_t count = 0;
+    args[count++] = (struct profile_arg){"syscall", PROFILE_ARG_STRING, .string = cause->syscall};
+    if (cause->object_kind) {
+        args[count++] = (struct profile_arg){"object", PROFILE_ARG_STRING, .string = cause->object};
+        args[count++] = (struct profile_arg){"object_kind", PROFILE_ARG_STRING, .string = cause->object_kind};
+    }
+    if (cause->owner_tid)
+        args[count++] =
+            (struct profile_arg){"owner_tid", PROFILE_ARG_INT, .number = (uint64_t)cause->owner_tid};
+    return count;
+}

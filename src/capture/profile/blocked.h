@@ -2,6 +2,7 @@
 #ifndef CAPTURE_PROFILE_BLOCKED_H
 #define CAPTURE_PROFILE_BLOCKED_H
 
+#include "capture/profile/writer.h"
 #include "symbols/address_space.h"
 #include "symbols/machine.h"
 
@@ -34,5 +35,10 @@ struct wait_cause blocked_read_cause(int32_t pid, int32_t tid, const struct bloc
 /* Completes the object of a lock or a futex: with its name if it is a global variable, or else its address.
  */
 void wait_cause_name_address(struct wait_cause *cause, struct address_space *space);
+
+#define WAIT_CAUSE_MAX_ARGS 4
+
+/* Gives the arguments of a sample with this cause, which point into it, and returns their number. */
+size_t wait_cause_args(const struct wait_cause *cause, struct profile_arg args[static WAIT_CAUSE_MAX_ARGS]);
 
 #endif

@@ -11,6 +11,17 @@ struct stack_copy stack_copy_of_thread(int32_t tid, struct registers registers, 
                                .memory = {memory, process_read_memory(tid, sp, memory, capacity)}};
 }
 
+struct stack_copy stack_copy_of_sample(const struct perf_sample *sample) {
+    struct stack_copy copy = {.has_registers = sample->registers.count > 0, .kernel = sample->callchain};
+    if (copy.has_registers)
+        copy.registers =
+            registers_of_perf(MACHINE_NATIVE, registers_perf_mask(MACHINE_NATIVE), sample->registers.data);
+    if (sample->registers_abi ==
+        PERF_SAMPLE_REGS_ABI_64) /* A 32-bit program keeps only its innermost frame. */
+        copy.memory = sample->stack;
+    return copy;
+}
+
 static size_t add_kernel_frames(struct code_address *frames, struct perf_words chain,
                                 struct symbols *symbols) {
     size_t count = 0;

@@ -26,6 +26,8 @@ struct unwound_stack {
 /* Copies up to `capacity` bytes of the stack of a thread that is stopped or blocked. */
 struct stack_copy stack_copy_of_thread(int32_t tid, struct registers registers, void *memory,
                                        size_t capacity);
+/* Of a sample with the registers of registers_perf_mask. It points into the sample's record. */
+struct stack_copy stack_copy_of_sample(const struct perf_sample *sample);
 /* `space` may be NULL. */
 void stack_unwind(struct unwound_stack *stack, const struct stack_copy *copy, struct symbols *symbols,
                   struct address_space *space);

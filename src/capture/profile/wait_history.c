@@ -15,16 +15,10 @@ static int class_of(struct sleep sleep) {
     return 63 - __builtin_clzll((uint64_t)MAX(sleep.length_ns, SHORTEST_CLASS_NS));
 }
 
-uint32_t wait_cause_write(const struct wait_cause *cause, struct profile_writer *writer, bool estimated) {
-    struct profile_arg args[5] = {{"syscall", PROFILE_ARG_STRING, .string = cause->syscall}};
-    size_t count = 1;
-    if (cause->object_kind) {
-        args[count++] = (struct profile_arg){"object", PROFILE_ARG_STRING, .string = cause->object};
-        args[count++] = (struct profile_arg){"object_kind", PROFILE_ARG_STRING, .string = cause->object_kind};
-    }
-    if (cause->owner_tid && !estimated)
-        args[count++] =
-            (struct profile_arg){"owner_tid", PROFILE_ARG_INT, .number = (uint64_t)cause->owner_tid};
+static uint32_t write_cause(struct wait_cause cause, struct profile_writer *writer, bool estimated) {
+    struct profile_arg args[WAIT_CAUSE_MAX_ARGS + 1];
+    cause.owner_tid = estimated ? 0 : cause.owner_tid; /* Another may have held the lock that time. */
+    size_t count = wait_cause_args(&cause, args);
     if (estimated)
         args[count++] = (struct profile_arg){"estimated", PROFILE_ARG_INT, .number = 1};
     return profile_writer_args(writer, args, count);
@@ -35,7 +29,7 @@ static void write_sleep(const struct wait_history *history, struct profile_write
                         struct seen_sleep *seen, enum wait_sighting sighting) {
     const bool estimated = sighting == WAIT_UNSEEN || sighting == WAIT_ESTIMATED;
     if (seen && (!seen->args[estimated] || !profile_writer_has(writer, seen->args[estimated])))
-        seen->args[estimated] = wait_cause_write(&seen->cause, writer, estimated);
+        seen->args[estimated] = write_cause(seen->cause, writer, estimated);
     const struct written_sample sample = {.kind = sighting == WAIT_OPEN ? PROFILE_OPEN_WAIT : PROFILE_WAIT,
                                           .pid = history->pid,
                                           .tid = history->tid,

@@ -49,6 +49,4 @@ void wait_history_add(struct wait_history *history, struct profile_writer *write
 void wait_history_settle(struct wait_history *history, struct profile_writer *writer, int64_t until_ts);
 void wait_history_free(struct wait_history *history);
 
-uint32_t wait_cause_write(const struct wait_cause *cause, struct profile_writer *writer, bool estimated);
-
 #endif

@@ -22,7 +22,8 @@ struct block {
 };
 
 struct profile_writer {
-    struct kernel_writer *blocks;
+    struct kernel_writer *blocks; /* NULL if all goes to `apart`. */
+    struct buffer *apart;
     struct symbols *symbols;
     uint32_t number, next_id;
     struct map texts; /* Strings and sets of arguments, by their hashes. */
@@ -37,11 +38,18 @@ struct profile_writer {
 
 /* ---- Blocks ---- */
 
-static bool keep_block(const struct ring *ring, const struct block *block) {
-    uint32_t words[PROFILE_BLOCK_MAX_BYTES / 4 + 2];
-    struct field_writer fields = {words, 0, COUNT_OF(words)};
-    return field_put_text(&fields, field_head(ROLE_VALUE, ENCODING_TEXT, 0), block->data, block->used) &&
-           ring_define(ring, RECORD_PROFILE, &fields, SHARE_DYNAMIC) != 0;
+/* Writes the block as a definition. False if the ring has no room for that. */
+static bool keep_block(const struct profile_writer *writer, const struct block *block) {
+    uint32_t words[DEFINITION_HEAD_WORDS + PROFILE_BLOCK_MAX_BYTES / 4 + 2] = {0};
+    struct field_writer fields = {words + DEFINITION_HEAD_WORDS, 0, COUNT_OF(words) - DEFINITION_HEAD_WORDS};
+    if (!field_put_text(&fields, field_head(ROLE_VALUE, ENCODING_TEXT, 0), block->data, block->used))
+        return false;
+    if (writer->blocks)
+        return ring_define(writer->blocks->ring, RECORD_PROFILE, &fields, SHARE_DYNAMIC) != 0;
+    const uint32_t count = DEFINITION_HEAD_WORDS + fields.count;
+    words[0] = count << 10 | RECORD_PROFILE << 4 | DEFINITION_READY;
+    buffer_add(writer->apart, words, count * sizeof *words);
+    return true;
 }
 
 static void write_block(struct profile_writer *writer, struct block *block) {
@@ -51,7 +59,7 @@ static void write_block(struct profile_writer *writer, struct block *block) {
 }
 
 static void write_blocks(struct profile_writer *writer) {
-    if (writer->kept.used && keep_block(writer->blocks->ring, &writer->kept)) {
+    if (writer->kept.used && keep_block(writer, &writer->kept)) {
         writer->kept.used = 0;
         writer->first_unkept = writer->next_id;
     }
@@ -81,7 +89,7 @@ static void put_text(struct block *block, struct text text) {
 
 static struct block *block_for(struct profile_writer *writer, enum profile_entry kind) {
     const bool lasts = kind <= PROFILE_ARGS || kind >= PROFILE_KEY;
-    return lasts && writer->keeps ? &writer->kept : &writer->events;
+    return (lasts || writer->apart) && writer->keeps ? &writer->kept : &writer->events;
 }
 
 /* Makes room for an entry with so many numbers and bytes of text, and writes its kind. */
@@ -292,6 +300,16 @@ void profile_writer_exit(struct profile_writer *writer, int64_t ts, int32_t pid,
     put(begin_process_entry(writer, PROFILE_EXIT, ts, pid), exit_status);
 }
 
+void profile_writer_thread(struct profile_writer *writer, int64_t ts, int32_t pid, int32_t tid,
+                           struct text name) {
+    const uint32_t string = profile_writer_string(writer, name);
+    struct block *block = begin_entry(writer, PROFILE_THREAD, 4, 0);
+    put_difference(block, ts, &block->ts);
+    put_difference(block, tid, &block->tid);
+    put_difference(block, pid, &block->pid);
+    put_reference(block, string);
+}
+
 void profile_writer_count(struct profile_writer *writer, enum profile_counter counter, uint64_t count) {
     writer->counts[counter] += count;
 }
@@ -326,6 +344,8 @@ void profile_writer_flush(struct profile_writer *writer) {
         writer->counts[i] = 0;
     }
     write_blocks(writer);
+    if (!writer->blocks)
+        return;
     const struct ring *ring = writer->blocks->ring;
     const uint64_t hand = LOAD_RELAXED(&ring->header->hand);
     if (hand < writer->recent_hand ||
@@ -347,6 +367,18 @@ struct profile_writer *profile_writer_create(struct kernel_writer *blocks, struc
     writer->number = ADD_RELAXED(&blocks->ring->header->writers, 1);
     writer->next_id = writer->first_unkept = writer->first_recent = 1;
     writer->keeps = keeps || blocks->ring->policy == POLICY_RING;
+    return writer;
+}
+
+struct profile_writer *profile_writer_create_apart(struct buffer *definitions, struct symbols *symbols) {
+    struct profile_writer *writer = mem_zeroed(1, sizeof *writer);
+    if (!writer)
+        return NULL;
+    writer->apart = definitions;
+    writer->symbols = symbols;
+    writer->number = UINT32_MAX; /* No writer of the ring has that. */
+    writer->next_id = writer->first_unkept = writer->first_recent = 1;
+    writer->keeps = true;
     return writer;
 }
 

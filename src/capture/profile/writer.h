@@ -20,6 +20,8 @@ struct profile_writer;
  * event. Returns NULL when memory runs out. `blocks` and `symbols` must outlive the writer. */
 struct profile_writer *profile_writer_create(struct kernel_writer *blocks, struct symbols *symbols,
                                              bool keeps);
+/* One without a ring, for a snapshot: all goes to `definitions`, laid out as a recording's are. */
+struct profile_writer *profile_writer_create_apart(struct buffer *definitions, struct symbols *symbols);
 /* Accepts NULL. Flush first. */
 void profile_writer_destroy(struct profile_writer *writer);
 void profile_writer_flush(struct profile_writer *writer);
@@ -55,6 +57,8 @@ void profile_writer_sample(struct profile_writer *writer, const struct written_s
 /* `command_line` is empty if it is not known. */
 void profile_writer_command(struct profile_writer *writer, int64_t ts, int32_t pid, struct text command_line);
 void profile_writer_exit(struct profile_writer *writer, int64_t ts, int32_t pid, uint32_t exit_status);
+void profile_writer_thread(struct profile_writer *writer, int64_t ts, int32_t pid, int32_t tid,
+                           struct text name);
 void profile_writer_count(struct profile_writer *writer, enum profile_counter counter, uint64_t count);
 /* Lets other records refer to a stack by a number of their own: see profile_records_callsite. */
 void profile_writer_key(struct profile_writer *writer, uint64_t key, uint32_t callsite);

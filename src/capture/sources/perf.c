@@ -11,10 +11,6 @@
 #include "capture/profile/switch_times.h"
 #include "capture/sources/source.h"
 
-/* Nearly the most that a record holds, with room for the kernel's frames. Only what the thread has is copied.
- */
-#define STACK_COPY_BYTES (62U << 10)
-
 /* ---- The kernel's records ---- */
 
 static void add_comm(const struct capture *capture, struct kernel_batch *batch, struct kernel_head head,
@@ -65,7 +61,6 @@ static void add_to_batch(struct capture *capture, const struct perf_record *reco
 
 static void on_sample(struct capture *capture, const struct perf_record *record) {
     struct followed *followed = capture->followed;
-    const struct perf_sample *sample = &record->sample;
     struct followed_thread *thread = followed_thread(followed, record->tid);
     if (thread && thread->activity != ACTIVITY_RUNNING && capture->options.sched && !capture->options.system)
         add_to_batch(capture,
@@ -76,17 +71,11 @@ static void on_sample(struct capture *capture, const struct perf_record *record)
                                            .time = record->time});
     const int64_t weight_ns =
         thread ? switch_times_sample(followed, thread, record->time, record->cpu) : followed->period_ns;
-    struct stack_copy stack = {.has_registers = sample->registers.count > 0, .kernel = sample->callchain};
-    if (stack.has_registers) {
-        stack.registers =
-            registers_of_perf(MACHINE_NATIVE, registers_perf_mask(MACHINE_NATIVE), sample->registers.data);
-        if (sample->registers_abi == PERF_SAMPLE_REGS_ABI_64) /* Others keep only their innermost frame. */
-            stack.memory = sample->stack;
-        if (stack.memory.length || !stack.kernel.count)
-            followed_update_mappings(followed, record->pid, record->tid, record->time);
-        else /* It is past its program: in its exit, perhaps after the record of that. */
-            stack.has_registers = false;
-    }
+    struct stack_copy stack = stack_copy_of_sample(&record->sample);
+    /* A thread in its exit has no program any more, and the record of that exit may have come already. */
+    stack.has_registers &= stack.memory.length > 0 || stack.kernel.count == 0;
+    if (stack.has_registers)
+        followed_update_mappings(followed, record->pid, record->tid, record->time);
     if (!thread)
         thread_table_mention(&capture->known, record->pid, record->tid, record->time);
     if (!thread || !followed_process(followed, thread->pid)->is_waiting)
@@ -232,7 +221,7 @@ static struct perf_event_attr attributes_for(const struct capture *capture, bool
         attributes.sample_type |=
             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | (with_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
         attributes.sample_regs_user = registers_perf_mask(MACHINE_NATIVE);
-        attributes.sample_stack_user = STACK_COPY_BYTES;
+        attributes.sample_stack_user = PERF_EVENTS_STACK_BYTES;
         attributes.exclude_callchain_user = 1;
         attributes.exclude_idle = 1;
     }

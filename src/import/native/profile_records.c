@@ -213,6 +213,15 @@ static void read_process(struct block_reader *reader, enum profile_entry kind) {
         kernel_exit_status(reader->model, ts, ref, value);
 }
 
+static void read_thread(struct block_reader *reader) {
+    const int64_t ts = take_difference(reader, &reader->ts), tid = take_difference(reader, &reader->tid);
+    const int64_t pid = take_difference(reader, &reader->pid);
+    const uint32_t name = take_string(reader);
+    if (!reader->damaged)
+        kernel_describe(reader->model, ts, kernel_ref_guessed(reader->model, tid, pid, name), STRING_NONE,
+                        PID_UNKNOWN);
+}
+
 static void read_count(struct block_reader *reader) {
     static const enum stat_id stats[PROFILE_COUNTERS] = {STAT_samples_lost, STAT_stacks_truncated};
     const uint64_t counter = take(reader), count = take(reader);
@@ -267,6 +276,9 @@ static void read_entry(struct block_reader *reader) {
     case PROFILE_COMMAND:
     case PROFILE_EXIT:
         read_process(reader, (enum profile_entry)kind);
+        break;
+    case PROFILE_THREAD:
+        read_thread(reader);
         break;
     case PROFILE_COUNT:
         read_count(reader);

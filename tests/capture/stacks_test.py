@@ -1,0 +1,59 @@
+"""`weft stacks`, and the same stacks in a snapshot."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import profiled
+import weft_test
+from profiled import PROGRAMS, UNPRIVILEGED, WITHOUT_PERF, await_true
+from weft_test import WEFT, query, run
+
+
+class Stacks(profiled.Case):
+    def stacks(self, pid, *words, prefix=()):
+        result = run(*UNPRIVILEGED, *prefix, WEFT, "stacks", pid, *words, status=None)
+        if "ptrace_scope" in result.stderr:
+            self.skipTest(result.stderr)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def test_a_deadlock_with_its_scopes(self):
+        with self.running(WEFT, "record", "--ring", "1M", "-o", "ring.weft", "--", PROGRAMS / "waits",
+                          "deadlock") as launcher:
+            pid = int(Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text())
+            await_true(lambda: "Deadlock" in self.stacks(pid) and profiled.all_blocked(pid), "the deadlock")
+            text, answer = self.stacks(pid), json.loads(self.stacks(pid, "--format", "json"))
+            self.weft("snapshot", pid, "-o", self.trace)
+            self.assertEqual(len(os.listdir(f"/proc/{pid}/task")), 6)  # No pause() has returned.
+        self.assertRegex(text, r"deposit \[\d+\] waits for mutex journal_lock, held by audit")
+        self.assertRegex(text, r"audit \[\d+\] waits for mutex ledger_lock, held by deposit")
+        self.assertIn("\n3 threads: dozer", text)
+        first, second, _, dozers = answer["stacks"]
+        self.assertEqual(answer["deadlocks"], [[first["threads"][0]["tid"], second["threads"][0]["tid"]]])
+        self.assertEqual([scope["name"] for scope in first["threads"][0]["scopes"]], ["transfer"])
+        self.assertIn("take_both", [frame["function"] for frame in first["frames"]])
+        self.assertEqual(len(dozers["threads"]), 3)
+        self.assertEqual(query(self.trace, """select name, extract_arg(arg_set_id, 'object') from sample
+            join thread using (utid) where kind = 'stack' and extract_arg(arg_set_id, 'deadlock') = 1
+            and callsite_stack(callsite_id) like '%;take_both;%' order by 1"""),
+                         [["audit", "mutex ledger_lock"], ["deposit", "mutex journal_lock"]])
+
+    def test_a_running_thread(self):
+        with subprocess.Popen([*UNPRIVILEGED, PROGRAMS / "shares", "60000"]) as process:
+            try:
+                await_true(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "shares\n", "the program")
+                for prefix in ((), (WITHOUT_PERF,)):
+                    await_true(lambda prefix=prefix: "    main  at shares.c" in self.stacks(process.pid, prefix=prefix),
+                               "a stack")
+                self.assertNotIn("Deadlock", self.stacks(process.pid))
+            finally:
+                process.kill()
+
+    def test_no_process(self):
+        self.assertIn("there is no process", self.weft("stacks", 2**31 - 1, status=1).stderr)
+        self.weft("stacks", "redis", status=2)
+
+
+weft_test.main()
