@@ -24,6 +24,13 @@ class Examples(recording.Case):
         self.check("select count(*) from flow", "3000")
         self.check("select name from stats where value > 0")
 
+    def test_mailing(self) -> None:
+        result = weft_test.weft("profile", "-o", self.trace, "--", EXAMPLES / "mailing", status=None)
+        if "saved" not in result.stderr:
+            self.skipTest("this machine allows no profiling")
+        self.assertRegex(result.stdout, r"(?s)On the CPU.*was_sent")
+        self.assertRegex(result.stdout, r"sleep.*called from back_off")
+
     def test_crash(self) -> None:
         if weft_test.SANITIZED:
             self.skipTest("a sanitizer stops the program before it crashes")
