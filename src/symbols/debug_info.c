@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "symbols/debug_sections.h"
 
 #define MAX_NESTING 128
 
@@ -36,23 +37,8 @@ struct debug_info {
     struct map own_copies; /* From an inline function's entry to its copy among `functions`. */
 };
 
-/* libdw decompresses every debug section as it opens a file, and these are about a third of the bytes. */
-static void hide_unused_sections(struct elf_image *image) {
-    static const char *const unused[] = {".debug_loc", ".debug_mac", ".debug_pub", ".debug_aranges"};
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-        const struct text name = text_of(elf_image_section_name(image, section, &header));
-        for (size_t i = 0; i < COUNT_OF(unused); i++) {
-            if (text_starts_with(name, text_of(unused[i]))) {
-                header.sh_type = SHT_NOBITS;
-                gelf_update_shdr(section, &header);
-            }
-        }
-    }
-}
-
 struct debug_info *debug_info_open(struct elf_image *image) {
-    hide_unused_sections(image);
+    debug_sections_prepare(image);
     Dwarf *dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     struct debug_info *info = dwarf ? mem_zeroed(1, sizeof *info) : NULL;
     if (info)

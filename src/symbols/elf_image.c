@@ -38,7 +38,7 @@ static bool read_headers(struct elf_image *image) {
     return true;
 }
 
-/* The view is private, and writable since libelf changes a section's header when it decompresses it. */
+/* The view is private, and writable since a section's header changes when it is decompressed. */
 static bool map_file(struct elf_image *image, int fd) {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size < (off_t)sizeof(Elf32_Ehdr) ||
@@ -87,6 +87,9 @@ void elf_image_close(struct elf_image *image) {
         mapped_file_close(&image->file);
     else
         mem_free(image->data);
+    for (size_t i = 0; i < image->unpacked.count; i++)
+        mem_free(image->unpacked.items[i]);
+    vec_free(&image->unpacked);
     vec_free(&image->segments);
     mem_free(image);
 }

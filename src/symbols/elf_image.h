@@ -21,6 +21,7 @@ struct elf_image {
     struct text build_id_bytes;                /* Within `data`. */
     /* Of an image that was copied from a process: what the loader added to the addresses in it. */
     uint64_t load_bias;
+    VEC(char *) unpacked;    /* The contents of compressed sections, on the heap. */
     struct mapped_file file; /* Zeroed for a copy. */
     atomic_bool lost;
 };

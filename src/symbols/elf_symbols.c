@@ -1,6 +1,6 @@
-/* Symbols come from .symtab and .dynsym. An image without sections, as one copied from a process, still has
- * its dynamic symbols. The stubs through which a binary calls its libraries have no symbols, and are named
- * after the relocation of the slot that each jumps through. */
+/* Symbols come from .symtab, or in a stripped file from .dynsym. An image without sections, as one copied
+ * from a process, still has its dynamic symbols. The stubs through which a binary calls its libraries have no
+ * symbols, and are named after the relocation of the slot that each jumps through. */
 #include "symbols/elf_symbols.h"
 
 #include "base/map.h"
@@ -156,11 +156,11 @@ static void read_stubs(const struct symbol_reader *reader) {
 
 void elf_symbols_read(const struct elf_image *image, enum symbol_class wanted, struct symbol_table *table) {
     const struct symbol_reader reader = {image, wanted, table};
+    const uint32_t type = elf_image_has_section(image, ".symtab") ? SHT_SYMTAB : SHT_DYNSYM;
     bool has_table = false;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-        if (gelf_getshdr(section, &header) &&
-            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)) {
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
             read_section(&reader, section, &header);
             has_table = true;
         }

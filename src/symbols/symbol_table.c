@@ -1,23 +1,46 @@
 #include "symbols/symbol_table.h"
 
-#include <stdlib.h>
+#define DIGIT_BITS 11
+#define DIGIT_VALUES (1U << DIGIT_BITS)
 
 /* Less is better. */
 static size_t alias_rank(const struct symbol *symbol) {
-    const size_t underscores = MIN(strspn(symbol->name, "_"), 7);
-    const bool is_old_version = strchr(symbol->name, '@') && !strstr(symbol->name, "@@");
+    size_t underscores = 0;
+    while (underscores < 7 && symbol->name[underscores] == '_')
+        underscores++;
+    const char *version = strchrnul(symbol->name, '@');
+    const bool is_old_version = version[0] && version[1] != '@';
     return (size_t)symbol->is_label << 24 | underscores << 20 | (size_t)is_old_version << 19 |
-           (size_t)symbol->is_local << 18 | MIN(strcspn(symbol->name, "@"), 0xffff);
-}
-
-static int compare_starts(const void *left, const void *right) {
-    const struct symbol *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+           (size_t)symbol->is_local << 18 | MIN((size_t)(version - symbol->name), 0xffff);
 }
 
 static bool is_better_alias(const struct symbol *a, const struct symbol *b) {
     const size_t rank_a = alias_rank(a), rank_b = alias_rank(b);
     return rank_a != rank_b ? rank_a < rank_b : strcmp(a->name, b->name) < 0;
+}
+
+/* A radix sort, over the bits in which the addresses differ. With qsort this was most of the time that a
+ * short profile of a large program cost. */
+static bool sort_by_start(struct symbol *symbols, size_t count) {
+    struct symbol *scratch = mem_resize(NULL, count, sizeof *symbols), *from = symbols, *to = scratch;
+    uint64_t differing = 0;
+    for (size_t i = 0; i < count; i++)
+        differing |= symbols[i].start ^ symbols[0].start;
+    for (unsigned shift = 0; scratch && shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+        size_t places[DIGIT_VALUES + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            places[(from[i].start >> shift) % DIGIT_VALUES + 1]++;
+        for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
+        to = from;
+        from = from == symbols ? scratch : symbols;
+    }
+    if (from != symbols)
+        memcpy(symbols, from, count * sizeof *symbols);
+    mem_free(scratch);
+    return scratch != NULL;
 }
 
 /* A label or a second entry in the middle of a function must not cut that function short. */
@@ -27,9 +50,10 @@ static bool lies_within(const struct symbol *inner, const struct symbol *outer) 
 
 void symbol_table_finish(struct symbol_table *table) {
     struct symbol *symbols = table->symbols.items;
-    if (table->symbols.count == 0)
+    if (table->symbols.count == 0 || !sort_by_start(symbols, table->symbols.count)) {
+        table->symbols.count = 0;
         return;
-    qsort(symbols, table->symbols.count, sizeof *symbols, compare_starts);
+    }
     size_t kept = 1;
     for (size_t i = 1; i < table->symbols.count; i++) {
         struct symbol *last = &symbols[kept - 1];

@@ -33,7 +33,8 @@ class Names(subjects.Case):
 
     def test_inlined_functions_and_lines(self):
         for compiler, *flags in (["cc", "-gdwarf-4"], ["cc", "-gdwarf-5", "-gz"], ["cc", "-g", "-flto"],
-                                 ["cc", "-g", "-gsplit-dwarf"], ["clang", "-g"]):
+                                 ["cc", "-g", "-gsplit-dwarf"], ["cc", "-g", "-Wl,--compress-debug-sections=zstd"],
+                                 ["clang", "-g"]):
             if shutil.which(compiler):
                 with self.subTest(compiler=compiler, flags=flags):
                     self.assert_lines(self.build("shapes.c", "-O2", *flags, compiler=compiler))
