@@ -146,11 +146,15 @@ static weft_site *find_site(PyObject *category, PyObject *name, bool may_create)
     return site;
 }
 
-static struct point point_of(PyObject *category, PyObject *name) {
-    struct recent_site *recent =
-        &recent_sites[((uintptr_t)category * 31 + (uintptr_t)name) / 16 % RECENT_SITES];
-    if (recent->category == category && recent->name == name)
-        return recent->point;
+static struct recent_site *recent_site_of(const PyObject *category, const PyObject *name) {
+    return &recent_sites[((uintptr_t)category * 31 + (uintptr_t)name) / 16 % RECENT_SITES];
+}
+
+/* It has no site, and none is made, while nothing is being recorded. */
+static struct point look_up_point(PyObject *category, PyObject *name) {
+    if (!weft_tracing_enabled())
+        return (struct point){0};
+    struct recent_site *recent = recent_site_of(category, name);
     struct point point = {find_site(category, name, PyDict_GET_SIZE(site_of_key) < MAX_NAMED_SITES), true};
     if (!point.site)
         point = (struct point){find_site(category, Py_None, true), false};
@@ -161,9 +165,17 @@ static struct point point_of(PyObject *category, PyObject *name) {
     return point;
 }
 
+static inline struct point point_of(PyObject *category, PyObject *name) {
+    const struct recent_site *recent = recent_site_of(category, name);
+    return recent->category == category && recent->name == name ? recent->point
+                                                                : look_up_point(category, name);
+}
+
+static PyObject *modules; /* sys.modules */
+
 /* A module that the program has imported, or NULL. It is borrowed. */
 static PyObject *loaded_module(PyObject *name) {
-    return PyDict_GetItem(PyImport_GetModuleDict(), name);
+    return PyDict_GetItemWithError(modules, name);
 }
 
 static PyObject *threading_name, *asyncio_name;
@@ -193,9 +205,8 @@ static void name_thread(void) {
 }
 
 /* Starts an event's list. Returns false, with nothing to free, if no session wants the event. */
-static bool begin_event(PyObject *category, PyObject *name, struct point *point, struct arg_list *list) {
-    if (!weft_tracing_enabled())
-        return false;
+static inline bool begin_event(PyObject *category, PyObject *name, struct point *point,
+                               struct arg_list *list) {
     *point = point_of(category, name);
     if (!point->site || !weft_site_enabled(point->site))
         return false;
@@ -449,6 +460,94 @@ static PyTypeObject scope_type = {
                                   {0}},
 };
 
+/* ---- Quick bound methods ----
+ *
+ * A `with` statement binds __enter__ and __exit__ to its object each time. Python's own bound methods are
+ * watched by the garbage collector, and making those two cost as much as a whole empty context manager. These
+ * are plain, and reused. */
+
+struct bound {
+    PyObject head;
+    vectorcallfunc call;
+    PyObject *scope;
+};
+
+#define MAX_SPARE_BOUNDS 64
+
+static struct bound *spare_bounds[MAX_SPARE_BOUNDS];
+static int spare_bound_count;
+
+static void bound_dealloc(PyObject *object) {
+    PyObject *scope = ((struct bound *)object)->scope;
+    if (spare_bound_count < MAX_SPARE_BOUNDS)
+        spare_bounds[spare_bound_count++] = (struct bound *)object;
+    else
+        PyObject_Free(object);
+    Py_DECREF(scope);
+}
+
+static PyTypeObject bound_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "weft._record.BoundMethod",
+    .tp_basicsize = sizeof(struct bound),
+    .tp_dealloc = bound_dealloc,
+    .tp_flags = Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_vectorcall_offset = offsetof(struct bound, call),
+    .tp_call = PyVectorcall_Call,
+};
+
+static PyObject *call_enter(PyObject *bound, PyObject *const *arguments, size_t count, PyObject *keys) {
+    (void)arguments, (void)count, (void)keys;
+    return scope_enter(((struct bound *)bound)->scope, NULL);
+}
+
+static PyObject *call_exit(PyObject *bound, PyObject *const *arguments, size_t count, PyObject *keys) {
+    (void)count, (void)keys;
+    return scope_exit(((struct bound *)bound)->scope, arguments, 0);
+}
+
+/* It stands in the class for an ordinary method, which is what the class itself still gives. */
+struct binder {
+    PyObject head;
+    vectorcallfunc call;
+    PyObject *method;
+};
+
+static PyObject *binder_get(PyObject *object, PyObject *scope, PyObject *type) {
+    (void)type;
+    const struct binder *binder = (struct binder *)object;
+    if (!scope || !Py_IS_TYPE(scope, &scope_type))
+        return Py_NewRef(binder->method);
+    struct bound *bound =
+        spare_bound_count
+            ? (struct bound *)PyObject_Init(&spare_bounds[--spare_bound_count]->head, &bound_type)
+            : PyObject_New(struct bound, &bound_type);
+    if (bound) {
+        bound->call = binder->call;
+        bound->scope = Py_NewRef(scope);
+    }
+    return (PyObject *)bound;
+}
+
+static PyTypeObject binder_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "weft._record.Binder",
+    .tp_basicsize = sizeof(struct binder),
+    .tp_descr_get = binder_get,
+};
+
+static bool bind_quickly(const char *name, vectorcallfunc call) {
+    struct binder *binder = PyObject_New(struct binder, &binder_type);
+    if (!binder)
+        return false;
+    binder->call = call;
+    binder->method = Py_XNewRef(PyDict_GetItemString(scope_type.tp_dict, name));
+    const bool ok = binder->method && PyDict_SetItemString(scope_type.tp_dict, name, &binder->head) == 0;
+    PyType_Modified(&scope_type);
+    Py_DECREF(binder);
+    return ok;
+}
+
 /* ---- The other calls ---- */
 
 static PyObject *instant(PyObject *module, PyObject *const *arguments, Py_ssize_t count, PyObject *keys) {
@@ -522,11 +621,14 @@ PyMODINIT_FUNC PyInit__record(void);
 PyMODINIT_FUNC PyInit__record(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "weft._record", .m_size = -1,
                                      .m_methods = functions};
+    modules = Py_NewRef(PyImport_GetModuleDict());
     const bool ok = (site_of_key = PyDict_New()) && (lane_of_owner = PyDict_New()) &&
                     (threading_name = PyUnicode_InternFromString("threading")) &&
                     (asyncio_name = PyUnicode_InternFromString("asyncio"));
     PyObject *module = ok ? PyModule_Create(&definition) : NULL;
-    if (module && PyModule_AddType(module, &scope_type) < 0)
+    if (module && (PyModule_AddType(module, &scope_type) < 0 || PyType_Ready(&binder_type) < 0 ||
+                   PyType_Ready(&bound_type) < 0 || !bind_quickly("__enter__", call_enter) ||
+                   !bind_quickly("__exit__", call_exit)))
         Py_CLEAR(module);
     return module;
 }

@@ -3,9 +3,10 @@
 import importlib
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _db
+if TYPE_CHECKING:
+    from . import _db
 
 
 class Row(tuple[Any, ...]):
@@ -38,7 +39,7 @@ def _row_type(columns: list[str]) -> type[Row]:
 class Result:
     """All rows of a query. It outlives its trace, and can be read any number of times."""
 
-    def __init__(self, rows: _db.Rows) -> None:
+    def __init__(self, rows: "_db.Rows") -> None:
         self._rows = rows
         self.columns: list[str] = rows.names()
         self._row_type = _row_type(self.columns)

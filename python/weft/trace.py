@@ -1,14 +1,14 @@
-"""Opening traces, querying them, and asking the `weft` command about them."""
+"""Opening traces, querying them, and asking the `weft` command about them.
+
+What only reading needs is imported where it is used, to spare a program that only records.
+"""
 
 import functools
-import json
 import os
-import subprocess
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from . import _db
 from .errors import Error, SqlError
 from .result import Result
 
@@ -55,6 +55,11 @@ def _flags(options: Mapping[str, object]) -> list[str]:
 
 def _ask(command: str, flags: Iterable[str], operands: Iterable[str]) -> dict[str, Any]:
     """A verdict, such as diff's, comes with a status that is not 0, and is an answer all the same."""
+    import json
+    import subprocess
+
+    from . import _db
+
     result = subprocess.run(
         [_db.PROGRAM, command, "--format=json", *flags, "--", *operands], stdin=subprocess.DEVNULL, capture_output=True
     )
@@ -79,6 +84,8 @@ class Trace:
         cache: bool = True,
         memory_bytes: int = 0,
     ) -> None:
+        from . import _db
+
         offsets = list(offsets_ns) if offsets_ns is not None else [0] * len(paths)
         if len(offsets) != len(paths):
             raise ValueError("offsets_ns needs one offset for each path")
@@ -95,6 +102,8 @@ class Trace:
     def query(self, sql: str, parameters: Sequence[Parameter] | Mapping[str, Parameter] = ()) -> Result:
         """Runs each statement, and returns the rows of the last that has columns. A sequence fills the parameters
         in their order, and a mapping fills those written :name."""
+        from . import _db
+
         if isinstance(parameters, (str, bytes)):
             raise TypeError("the parameters are a sequence or a mapping, even if there is only one")
         values: dict[str, Parameter] | tuple[Parameter, ...]

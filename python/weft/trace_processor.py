@@ -1,9 +1,9 @@
 """The classes of Perfetto's Python package that load a trace and query it, so that its scripts need only another
 import line: `from weft.trace_processor import TraceProcessor`."""
 
+import functools
 import importlib
 import os
-import tempfile
 import types
 from collections.abc import Iterable
 from typing import Any, BinaryIO
@@ -67,9 +67,11 @@ class TraceProcessor:
         if isinstance(trace, (str, os.PathLike)):
             self._trace = Trace([trace])
             return
+        import tempfile  # Slow to import, and seldom needed.
+
         with tempfile.NamedTemporaryFile(prefix="weft-") as copy:
             read: Any = getattr(trace, "read", None)
-            copy.writelines(iter(lambda: read(1 << 20), b"") if read else trace)
+            copy.writelines(iter(functools.partial(read, 1 << 20), b"") if read else trace)
             copy.flush()
             self._trace = Trace([copy.name], cache=False)
 

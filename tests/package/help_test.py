@@ -37,7 +37,7 @@ class Help(unittest.TestCase):
                 self.assertIn(option, offered)
 
     def test_bash_completes_commands_and_values(self) -> None:
-        self.assertEqual(complete("re"), ["profile", "record", "report"])
+        self.assertEqual(complete("re"), ["record", "report"])
         self.assertEqual(complete("query", "a.weft", "--format", "c"), ["csv"])
         self.assertEqual(complete("query", "a"), [])  # Left to the shell, which offers files.
 

@@ -107,7 +107,7 @@ class Recording(weft_test.Case):
 
     def test_scopes_instants_and_counters(self):
         self.record("""
-            import pathlib, sys
+            import contextlib, pathlib, sys
             @weft.scope("math", "factorial")
             def factorial(n):
                 "Its doc."
@@ -119,13 +119,16 @@ class Recording(weft_test.Case):
                     raise KeyError
             except KeyError:
                 weft.instant("io", "failed", code=5)
+            with contextlib.ExitStack() as stack:
+                stack.enter_context(weft.scope("io", "stacked"))
             weft.counter("io", "queue", 3)
             weft.counter("io", "load", 0.5, unit="%")
             assert "weft._db" not in sys.modules
         """)
         self.assertEqual(
             self.rows("select category, name, depth, dur > 0 from thread_slice order by ts, depth"),
-            [("io", "load", 0, 1), *[("math", "factorial", depth, 1) for depth in (1, 2, 3)], ("io", "failed", 0, 0)],
+            [("io", "load", 0, 1), *[("math", "factorial", depth, 1) for depth in (1, 2, 3)]]
+            + [("io", "failed", 0, 0), ("io", "stacked", 0, 1)],
         )
         self.assertEqual(
             dict(self.rows("select replace(key, 'args.', ''), display_value from args")),
