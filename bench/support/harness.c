@@ -19,7 +19,8 @@
 
 enum {
     MAX_ARGUMENTS = 64,
-    REPORT_DESCRIPTOR = 3
+    REPORT_DESCRIPTOR = 3,
+    WATCH_INTERVAL_US = 5000
 };
 
 struct kept_path {
@@ -269,4 +270,43 @@ void bench_fail(const char *format, ...) {
 
 int bench_finish(void) {
     return missed_targets > 0;
+}
+
+static double anonymous_bytes(pid_t process) {
+    static const char field[] = "RssAnon:";
+    char line[256];
+    double bytes = 0;
+    snprintf(line, sizeof line, "/proc/%d/status", process);
+    FILE *status = fopen(line, "re");
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, field, strlen(field)) == 0)
+            bytes = strtod(line + strlen(field), NULL) * 1024;
+    if (status)
+        fclose(status);
+    return bytes;
+}
+
+double bench_watch_anonymous_bytes(pid_t child) {
+    double peak = 0;
+    int status = 0;
+    for (; waitpid(child, &status, WNOHANG) == 0; usleep(WATCH_INTERVAL_US)) {
+        const double bytes = anonymous_bytes(child);
+        peak = bytes > peak ? bytes : peak;
+    }
+    if (status != 0)
+        bench_fail("the command whose memory was watched failed");
+    return peak;
+}
+
+double bench_peak_anonymous_bytes(const char *const argv[]) {
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        if (freopen("/dev/null", "w", stdout) && freopen("/dev/null", "w", stderr))
+            execv(argv[0], (char *const *)argv);
+        _exit(1);
+    }
+    if (child < 0)
+        bench_fail("cannot start a process");
+    return bench_watch_anonymous_bytes(child);
 }

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,6 +45,11 @@ const char *bench_output(void);
 
 /* Times the whole of `weft query`, uncached, and fails unless it finds that many rows in the table. */
 struct bench_sample bench_import(int runs, const char *trace, const char *table, uint64_t rows);
+
+/* The most memory that a command, or a child until it ends, was seen to hold that no file backs. That is what
+ * --memory limits: the resident size also counts pages of the spill, which the kernel may drop. */
+double bench_peak_anonymous_bytes(const char *const argv[]);
+double bench_watch_anonymous_bytes(pid_t child);
 
 bool bench_have_program(const char *name);
 
