@@ -3,6 +3,8 @@
 
 #include "base/hash.h"
 
+#define FIRST_CAPACITY 16
+
 static size_t home_of(const struct map *map, uint64_t key, uint64_t subkey) {
     return hash_pair(key, subkey) & (map->capacity - 1);
 }
@@ -16,8 +18,8 @@ static struct map_entry *probe(const struct map *map, uint64_t key, uint64_t sub
     }
 }
 
-static bool grow(struct map *map) {
-    struct map grown = {.count = map->count, .capacity = MAX(map->capacity * 2, 16), .space = map->space};
+static bool grow(struct map *map, size_t capacity) {
+    struct map grown = {.count = map->count, .capacity = capacity, .space = map->space};
     grown.entries = space_alloc(map->space, grown.capacity * sizeof *grown.entries);
     if (!grown.entries)
         return false;
@@ -37,7 +39,7 @@ uint32_t map_get(const struct map *map, uint64_t key, uint64_t subkey) {
 }
 
 uint32_t *map_slot(struct map *map, uint64_t key, uint64_t subkey) {
-    if (map->count >= map->capacity / 4 * 3 && !grow(map))
+    if (map->count >= map->capacity / 4 * 3 && !grow(map, MAX(map->capacity * 2, FIRST_CAPACITY)))
         return NULL;
     struct map_entry *entry = probe(map, key, subkey);
     if (!entry->used) {
@@ -52,6 +54,18 @@ bool map_put(struct map *map, uint64_t key, uint64_t subkey, uint32_t value) {
     if (slot)
         *slot = value;
     return slot != NULL;
+}
+
+bool map_reserve(struct map *map, size_t count) {
+    size_t capacity = FIRST_CAPACITY;
+    while (count >= capacity / 4 * 3)
+        capacity *= 2;
+    return capacity <= map->capacity || grow(map, capacity);
+}
+
+void map_prefetch(const struct map *map, uint64_t key, uint64_t subkey) {
+    if (map->capacity)
+        __builtin_prefetch(&map->entries[home_of(map, key, subkey)], 1);
 }
 
 void map_remove(struct map *map, uint64_t key, uint64_t subkey) {

@@ -25,6 +25,10 @@ uint32_t map_get(const struct map *map, uint64_t key, uint64_t subkey);
  * Returns NULL when memory runs out. */
 uint32_t *map_slot(struct map *map, uint64_t key, uint64_t subkey);
 bool map_put(struct map *map, uint64_t key, uint64_t subkey, uint32_t value);
+/* Makes room for so many keys in all, which saves growing step by step. */
+bool map_reserve(struct map *map, size_t count);
+/* For a large map: call it some keys ahead of the one in hand. */
+void map_prefetch(const struct map *map, uint64_t key, uint64_t subkey);
 void map_remove(struct map *map, uint64_t key, uint64_t subkey);
 /* Leaves the map empty and usable. */
 void map_free(struct map *map);

@@ -108,6 +108,32 @@ void space_free(struct space *space, void *block, size_t bytes) {
         free(block);
 }
 
+/* Moves the block's pages to a larger range. A copy would have to touch as many fresh pages as it fills. */
+static void *grow_by_moving(struct space *space, void *block, size_t bytes, size_t new_bytes) {
+    const size_t used = atomic_load_explicit(&space->anonymous_bytes, memory_order_relaxed);
+    if (bytes < HUGE_PAGE_BYTES || spill_holds(&space->spill, block) || new_bytes > SIZE_MAX / 2 ||
+        used + (new_bytes - bytes) > space->budget_bytes)
+        return NULL;
+    const size_t length = round_up(new_bytes, HUGE_PAGE_BYTES);
+    void *range = huge_alloc(new_bytes);
+    if (!range || mremap(block, round_up(bytes, HUGE_PAGE_BYTES), length, MREMAP_MAYMOVE | MREMAP_FIXED,
+                         range) == MAP_FAILED)
+        return NULL; /* The range may be unmapped by now, and then be another thread's. It holds no memory. */
+    atomic_fetch_add_explicit(&space->anonymous_bytes, new_bytes - bytes, memory_order_relaxed);
+    return range;
+}
+
+void *space_grow(struct space *space, void *block, size_t bytes, size_t new_bytes) {
+    if (!space)
+        return mem_resize(block, new_bytes, 1);
+    void *grown = grow_by_moving(space, block, bytes, new_bytes);
+    if (!grown && (grown = space_alloc(space, new_bytes)) && block) {
+        memcpy(grown, block, bytes);
+        space_free(space, block, bytes);
+    }
+    return grown;
+}
+
 weft_status space_error(struct space *space, weft_error *err) {
     const int code = space ? spill_failure(&space->spill) : 0;
     if (code == 0 || code == ENOMEM)

@@ -16,6 +16,9 @@ struct space *space_create(size_t budget_bytes, const char *spill_dir);
 void space_destroy(struct space *space);
 /* Returns zeroed memory, or NULL. A NULL space stands for the heap. */
 void *space_alloc(struct space *space, size_t bytes);
+/* Makes a block larger, as realloc does. The rest is not zeroed. Returns NULL, and keeps the block, on
+ * failure. */
+void *space_grow(struct space *space, void *block, size_t bytes, size_t new_bytes);
 /* bytes is what the block was allocated with. */
 void space_free(struct space *space, void *block, size_t bytes);
 /* Explains why an allocation failed: the heap, or the disk that takes the spill. */

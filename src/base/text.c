@@ -46,7 +46,7 @@ static size_t utf8_decode(struct text text, size_t at, uint32_t *code_point) {
 bool text_is_utf8(struct text text) {
     uint32_t code;
     for (size_t at = 0, length; at < text.length; at += length)
-        if ((length = utf8_decode(text, at, &code)) == 0)
+        if ((length = (unsigned char)text.data[at] < 0x80 ? 1 : utf8_decode(text, at, &code)) == 0)
             return false;
     return true;
 }

@@ -9,13 +9,9 @@ bool vec_grow(struct space *space, void *items_pointer, size_t *capacity, size_t
         return false;
     void *old;
     memcpy(&old, items_pointer, sizeof old);
-    void *grown = space ? space_alloc(space, wanted * item_bytes) : mem_resize(old, wanted, item_bytes);
+    void *grown = space_grow(space, old, *capacity * item_bytes, wanted * item_bytes);
     if (!grown)
         return false;
-    if (space && old) {
-        memcpy(grown, old, *capacity * item_bytes);
-        space_free(space, old, *capacity * item_bytes);
-    }
     memcpy(items_pointer, &grown, sizeof grown);
     *capacity = wanted;
     return true;

@@ -3,6 +3,8 @@
 
 #define FIRST_SLOTS 8192U
 #define TIDY_ABOVE_ATOMS 32768
+#define FRESH_ABOVE_ATOMS 1024
+#define FRESH_RUNS 256
 #define TIDY_ABOVE_BYTES ((size_t)4 << 20)
 
 static void place(struct atoms *atoms, uint32_t id) {
@@ -24,13 +26,34 @@ static bool resize_slots(struct atoms *atoms, uint32_t count) {
     return true;
 }
 
+/* Whether the last run added as many atoms as the average one, so that keeping the earlier ones saved
+ * nothing. */
+static bool is_useless(const struct atoms *atoms) {
+    return atoms->runs > 1 &&
+           (atoms->all.count - atoms->count_before_run) * atoms->runs * 8 >= atoms->all.count * 7;
+}
+
 bool atoms_tidy(struct atoms *atoms) {
-    if (atoms->slots && atoms->all.count <= TIDY_ABOVE_ATOMS && atoms->text.length <= TIDY_ABOVE_BYTES)
+    const bool is_full = atoms->all.count > TIDY_ABOVE_ATOMS || atoms->text.length > TIDY_ABOVE_BYTES;
+    const bool stays_small = atoms->fresh_runs_left > 0;
+    if (atoms->slots && !is_full && !(stays_small && atoms->all.count > FRESH_ABOVE_ATOMS)) {
+        atoms->runs += atoms->all.count != atoms->count_before_run;
+        atoms->count_before_run = (uint32_t)atoms->all.count;
         return !atoms->failed;
-    atoms->all.count = atoms->text.length = 0;
+    }
+    /* Where every name is new, a small table that stays in the processor's cache is faster. */
+    if (stays_small)
+        atoms->fresh_runs_left--;
+    else if (is_useless(atoms))
+        atoms->fresh_runs_left = FRESH_RUNS;
+    const uint32_t slots =
+        atoms->fresh_runs_left == FRESH_RUNS ? FIRST_SLOTS : MAX(atoms->slot_mask + 1, FIRST_SLOTS);
+    atoms->runs = 1;
+    atoms->count_before_run = 1;
+    atoms->all.count = atoms->text.length = atoms->prefetched = 0;
     /* ATOM_NONE resolves to 0, which is the model's "none" too. */
     if (!vec_push(&atoms->all, (struct atom){0}) || !buffer_reserve(&atoms->text, 0) ||
-        !resize_slots(atoms, MAX(atoms->slot_mask + 1, FIRST_SLOTS)))
+        !resize_slots(atoms, slots))
         atoms->failed = true;
     return !atoms->failed;
 }
@@ -83,6 +106,12 @@ struct text atoms_path(struct atoms *atoms, uint32_t id) {
     add_path(atoms, id);
     atoms->failed |= atoms->path.failed;
     return buffer_text(&atoms->path);
+}
+
+void atoms_prefetch(struct atoms *atoms, const struct model *model) {
+    for (uint32_t id = MAX(atoms->prefetched, 1); id < atoms->all.count; id++)
+        model_prefetch_string(model, atoms_text(atoms, id));
+    atoms->prefetched = (uint32_t)atoms->all.count;
 }
 
 uint32_t atoms_resolve_anew(struct atoms *atoms, struct model *model, uint32_t id) {

@@ -33,6 +33,9 @@ struct atoms {
     VEC(struct atom) all;
     uint32_t *slots; /* Linear probing; at most a quarter in use. */
     uint32_t slot_mask;
+    uint32_t runs, count_before_run; /* Since it last started afresh. */
+    uint32_t fresh_runs_left;        /* So many more runs each start afresh. */
+    uint32_t prefetched;             /* The atoms before this one have been through atoms_prefetch. */
     struct buffer text, path;
     bool failed; /* Memory ran out, and some atoms came back as ATOM_NONE. */
 };
@@ -70,6 +73,8 @@ ALWAYS_INLINE uint32_t atoms_intern(struct atoms *atoms, uint32_t tag, struct te
 struct text atoms_text(const struct atoms *atoms, uint32_t id);
 /* A key's or an index's whole path, valid until the next call. */
 struct text atoms_path(struct atoms *atoms, uint32_t id);
+/* Readies the model for the atoms that are new, so that the cache misses of resolving them overlap. */
+void atoms_prefetch(struct atoms *atoms, const struct model *model);
 uint32_t atoms_resolve_anew(struct atoms *atoms, struct model *model, uint32_t id);
 
 /* The model's id for it: a string, a label or an argument's key, by its kind. */

@@ -7,7 +7,7 @@ void counter_add(struct model *model, uint32_t track, int64_t ts, int64_t bits, 
         return;
     const struct event staged = {
         .ts = ts, .value = bits, .order = model_next_order_inline(model), .label = is_int, .args = args};
-    model_require(model, sorter_add(&model->tracks.items[track].items, staged));
+    model_require(model, sorter_add(&track_events_of(model, track)->items, staged));
 }
 
 void counter_add_int(struct model *model, uint32_t track, int64_t ts, int64_t value) {
@@ -47,7 +47,7 @@ void counters_finish(struct model *model) {
         struct value_sink sink = {model_writer(model, TABLE_COUNTER), id,
                                   model->files.items[track->file].shift_ns};
         track->first_row = sink.writer->rows;
-        track->row_count = (uint32_t)track->items.count;
-        model_require(model, sorter_drain(&track->items, write_values, &sink));
+        track->row_count = (uint32_t)track_events_of(model, id)->items.count;
+        model_require(model, sorter_drain(&track_events_of(model, id)->items, write_values, &sink));
     }
 }

@@ -18,6 +18,7 @@ struct model *model_create(struct store *store) {
     model->first_ts = INT64_MAX;
     model->last_ts = INT64_MIN;
     model->processes.space = model->threads.space = model->tracks.space = space;
+    model->staged.space = model->placed.space = space;
     model->labels.space = model->extras.space = model->clock_syncs.space = space;
     model->process_ids.space = model->thread_ids.space = model->track_ids.space = space;
     model->label_ids.space = model->stack_label_ids.space = space;
@@ -58,10 +59,10 @@ void model_destroy(struct model *model) {
         table_writer_close(&model->writers[table]);
         vec_free(&model->plain_cells[table]);
     }
-    for (size_t i = 0; i < model->tracks.count; i++) {
-        sorter_free(&model->tracks.items[i].items);
-        sorter_free(&model->tracks.items[i].marks);
-        vec_free(&model->tracks.items[i].open);
+    for (size_t i = 0; i < model->staged.count; i++) {
+        sorter_free(&model->staged.items[i].items);
+        sorter_free(&model->staged.items[i].marks);
+        vec_free(&model->staged.items[i].open);
     }
     kernel_destroy(model);
     sample_tracker_destroy(model->samples);
@@ -84,6 +85,8 @@ void model_destroy(struct model *model) {
     vec_free(&model->processes);
     vec_free(&model->threads);
     vec_free(&model->tracks);
+    vec_free(&model->staged);
+    vec_free(&model->placed);
     vec_free(&model->labels);
     vec_free(&model->extras);
     vec_free(&model->clock_syncs);

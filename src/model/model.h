@@ -161,6 +161,8 @@ void model_add_row(struct model *model, enum table_id table, const int64_t *cell
 
 /* Copies the text, mending invalid UTF-8. Text whose data is NULL gives STRING_NONE. */
 uint32_t model_string(struct model *model, struct text text);
+/* For text that is likely new: call it some time before model_string, whose search is then no cache miss. */
+void model_prefetch_string(const struct model *model, struct text text);
 struct text model_string_text(const struct model *model, uint32_t id);
 /* These take string ids. source_line is 0 when unknown. */
 uint32_t model_label(struct model *model, uint32_t category, uint32_t name);

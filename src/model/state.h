@@ -6,10 +6,19 @@
 #include "model/model.h"
 #include "store/writer.h"
 
+/* A trace may have a track for each of millions of requests, so this is kept small. */
 struct track {
     struct track_info info;
     uint32_t file, overflow_of;
     uint32_t first_row, row_count, max_depth;
+    /* An index into the model's `staged`. It is NO_ROW for a track that got all its slices at once and in
+     * order: until they become rows, those are the `row_count` of the model's `placed` from `first_row` on.
+     */
+    uint32_t staged;
+};
+
+/* The events of a track that takes them one by one, in any order. */
+struct track_events {
     struct sorter items; /* Whole slices, or a counter's values. */
     struct sorter marks; /* Begins and ends that wait to be paired. */
     /* For slices/early_pairing.h. */
@@ -68,6 +77,8 @@ struct model {
     VEC(struct process) processes;
     VEC(struct thread) threads;
     VEC(struct track) tracks;
+    VEC(struct track_events) staged;
+    VEC(struct event) placed;
     VEC(struct label) labels;
     VEC(struct extra) extras;
     struct map process_ids, thread_ids, track_ids; /* Of the current file. */
@@ -112,6 +123,12 @@ static inline uint32_t model_next_order_inline(struct model *model) {
         return model->next_order;
     }
     return model->next_order++;
+}
+
+/* NULL for a track that takes no events. It lasts until the next track is made. */
+static inline struct track_events *track_events_of(const struct model *model, uint32_t track) {
+    const uint32_t staged = model->tracks.items[track].staged;
+    return staged == NO_ROW ? NULL : &model->staged.items[staged];
 }
 
 /* The writer of a table, which stays open until model_finish. */

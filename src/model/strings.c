@@ -6,6 +6,8 @@
 struct string_entry {
     const char *data;
     uint32_t length, page;
+    uint32_t
+        label; /* The first with this name, or LABEL_NONE. Most names have no other, and so need no map. */
 };
 
 struct string_slot {
@@ -77,6 +79,12 @@ static struct string_slot *probe(const struct model *model, struct text text, ui
     }
 }
 
+void model_prefetch_string(const struct model *model, struct text text) {
+    const struct string_pool *pool = model->strings;
+    __builtin_prefetch(&pool->slots[(uint32_t)hash_bytes(text.data, text.length, 0) & (pool->slot_count - 1)],
+                       1);
+}
+
 static bool add_entry(struct model *model, struct text text) {
     struct string_pool *pool = model->strings;
     const size_t bytes = text.length + 1;
@@ -88,7 +96,8 @@ static bool add_entry(struct model *model, struct text text) {
         pool->cursor = page;
         pool->room = page_bytes;
     }
-    const struct string_entry entry = {pool->cursor, (uint32_t)text.length, (uint32_t)pool->pages.count - 1};
+    const struct string_entry entry = {pool->cursor, (uint32_t)text.length, (uint32_t)pool->pages.count - 1,
+                                       LABEL_NONE};
     if (!vec_push(&pool->entries, entry))
         return false;
     memcpy(pool->cursor, text.data, text.length);
@@ -148,11 +157,15 @@ uint32_t model_label_at(struct model *model, uint32_t category, uint32_t name, u
                         uint32_t source_line) {
     if ((category | name | source_file | source_line) == 0)
         return LABEL_NONE;
-    uint32_t *slot = map_slot(&model->label_ids, (uint64_t)category << 32 | name,
-                              (uint64_t)source_file << 32 | source_line);
+    uint32_t *slot = &model->strings->entries.items[name].label;
+    const struct label *first = &model->labels.items[*slot];
+    if (*slot != LABEL_NONE && (first->category != category || first->source_file != source_file ||
+                                first->source_line != source_line))
+        slot = map_slot(&model->label_ids, (uint64_t)category << 32 | name,
+                        (uint64_t)source_file << 32 | source_line);
     if (!model_require(model, slot != NULL))
         return LABEL_NONE;
-    if (*slot == MAP_ABSENT) {
+    if (*slot == MAP_ABSENT || *slot == LABEL_NONE) {
         const struct label label = {category,
                                     name,
                                     source_file,
@@ -185,7 +198,7 @@ void string_pool_finish(struct model *model) {
             [LABEL_SOURCE_LINE] = label->source_line ? (int64_t)label->source_line : CELL_NULL,
             [LABEL_CALLSITE_ID] = cell_of_row(label->callsite),
         };
-        table_writer_add(writer, row);
+        table_writer_add_cells(writer, row, LABEL_STORED);
     }
 
     struct string_pool *pool = model->strings;
@@ -198,7 +211,7 @@ void string_pool_finish(struct model *model) {
             [STRING_OFFSET] = (int64_t)((uintptr_t)entry->data - pool->pages.items[entry->page].offset),
             [STRING_LENGTH] = entry->length,
         };
-        table_writer_add(writer, row);
+        table_writer_add_cells(writer, row, STRING_STORED);
     }
     struct store *store = model->store;
     store->text.chunks = pool->pages.items;

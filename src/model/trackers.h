@@ -39,6 +39,8 @@ void clocks_align_file(struct model *model);
 
 void threads_add_idle(struct model *model);
 void threads_finish(struct model *model);
+/* A track that takes no events: the caller gives it its rows. */
+uint32_t track_create_bare(struct model *model, struct track_info info);
 void tracks_finish(struct model *model);
 
 /* Makes a begin into the whole slice that `end` closes, all but for the end's arguments. */

@@ -5,20 +5,27 @@ struct track_info *track_at(struct model *model, uint32_t track) {
     return &model->tracks.items[track].info;
 }
 
-uint32_t track_create(struct model *model, struct track_info info) {
-    struct space *space = model->store->space;
+uint32_t track_create_bare(struct model *model, struct track_info info) {
     const struct track track = {
-        .info = info,
-        .file = model_file_id(model),
-        .overflow_of = NO_ROW,
-        .open.space = space,
-        .items = {.arena = &model->staging, .longest_first = info.kind == TRACK_SLICES, .open.space = space},
-        .marks = {.arena = &model->staging, .open.space = space},
-    };
+        .info = info, .file = model_file_id(model), .overflow_of = NO_ROW, .staged = NO_ROW};
     if (!model_has_room(model, model->tracks.count, "tracks") ||
         !model_require(model, vec_push(&model->tracks, track)))
         return NO_ROW;
     return (uint32_t)model->tracks.count - 1;
+}
+
+uint32_t track_create(struct model *model, struct track_info info) {
+    struct space *space = model->store->space;
+    const struct track_events events = {
+        .open.space = space,
+        .items = {.arena = &model->staging, .longest_first = info.kind == TRACK_SLICES, .open.space = space},
+        .marks = {.arena = &model->staging, .open.space = space},
+    };
+    const uint32_t track =
+        model_require(model, vec_push(&model->staged, events)) ? track_create_bare(model, info) : NO_ROW;
+    if (track != NO_ROW)
+        model->tracks.items[track].staged = (uint32_t)model->staged.count - 1;
+    return track;
 }
 
 uint32_t track_of_thread(struct model *model, uint32_t utid) {
@@ -55,12 +62,16 @@ void tracks_finish(struct model *model) {
         {"counter_track", "process_counter_track", "thread_counter_track", "cpu_counter_track"},
     };
     struct table_writer *writer = model_writer(model, TABLE_TRACK);
+    uint32_t type_ids[2][4] = {{STRING_NONE}};
     for (size_t id = 0; id < model->tracks.count; id++) {
         const struct track *track = &model->tracks.items[id];
         const struct track_info *info = &track->info;
+        uint32_t *type = &type_ids[info->kind][info->owner];
+        if (*type == STRING_NONE)
+            *type = model_string(model, text_of(types[info->kind][info->owner]));
         const int64_t row[TRACK_STORED] = {
             [TRACK_NAME] = info->name,
-            [TRACK_TYPE] = model_string(model, text_of(types[info->kind][info->owner])),
+            [TRACK_TYPE] = *type,
             [TRACK_PARENT_ID] = cell_of_row(info->parent),
             [TRACK_KIND] = info->kind,
             [TRACK_UTID] = owner_cell(info, OWNER_THREAD),
@@ -73,7 +84,7 @@ void tracks_finish(struct model *model) {
             [TRACK_ROW_COUNT] = track->row_count,
             [TRACK_MAX_DEPTH] = track->max_depth,
         };
-        table_writer_add(writer, row);
+        table_writer_add_cells(writer, row, TRACK_STORED);
     }
     model_require(model, table_writer_close(writer));
 }

@@ -222,9 +222,10 @@ uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time)
         return NO_ROW;
     const uint32_t after =
         column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), rows.first, rows.end, time + 1);
-    if (after == rows.first)
-        return NO_ROW;
-    uint32_t slice = after - 1;
+    return after == rows.first ? NO_ROW : store_slice_still_open(store, after - 1, time);
+}
+
+uint32_t store_slice_still_open(const struct store *store, uint32_t slice, int64_t time) {
     while (slice != NO_ROW && store_get(store, TABLE_SLICE, SLICE_END_TS, slice) < time)
         slice = slice_parent(store, slice);
     return slice;

@@ -122,5 +122,7 @@ static inline uint32_t store_callsite_parent(const struct store *store, uint32_t
 /* The deepest slice of the track with ts <= time <= end_ts, or NO_ROW. One that begins at that time is
  * preferred to one that ends there. */
 uint32_t store_slice_at(const struct store *store, uint32_t track, int64_t time);
+/* The same, given the track's last slice that begins by that time. */
+uint32_t store_slice_still_open(const struct store *store, uint32_t slice, int64_t time);
 
 #endif

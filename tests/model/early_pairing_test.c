@@ -36,7 +36,7 @@ static struct store *build(const struct event *events, size_t count, enum way wa
     model_label(model, STRING_NONE, model_string(model, TEXT("one")));
     model_label(model, STRING_NONE, model_string(model, TEXT("two")));
     const uint32_t track = track_of_thread(model, thread_of_tid(model, 1));
-    model->tracks.items[track].pairs_late = way == LATE;
+    track_events_of(model, track)->pairs_late = way == LATE;
     for (size_t i = 0; way == ONE_BY_ONE && i < count; i++) {
         const struct details details = {.label = events[i].label};
         if (events[i].value == EVENT_BEGIN)

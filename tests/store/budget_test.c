@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/vec.h"
 #include "bench/support/generator.h"
 #include "db/db.h"
 #include "db/save.h"
@@ -91,6 +92,47 @@ static void the_default_budget_fits_a_hard_limit(void **state) {
     assert_true(spilled_bytes(trace, 64 << 20) > 0);
 }
 
+/* Each request has a track of its own. The limit would not hold them, were any part kept on the heap. */
+static void a_name_for_each_async_slice(void **state) {
+    (void)state;
+    const char *sanitizers = getenv("WEFT_SANITIZE");
+    if (sanitizers && *sanitizers)
+        skip();
+    const int requests = 500000;
+    const char *path = test_path("requests.json");
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    for (int i = 0; i < 2 * requests; i++)
+        fprintf(file, "%c{\"ph\":\"%c\",\"name\":\"GET /u/%d\",\"id\":%d,\"ts\":%d}", i ? ',' : '[',
+                "be"[i % 2], i / 2, i / 2, i);
+    fputc(']', file);
+    assert_int_equal(fclose(file), 0);
+    const struct test_result result = test_shell(
+        "ulimit -s 8192; ulimit -d 49152; WEFT_THREADS=2 weft query --no-cache --memory 8M --format csv %s "
+        "'select count(*) as tracks from track'",
+        test_quote(path));
+    assert_string_equal(result.out, test_format("tracks\n%d\n", requests));
+}
+
+/* The middle steps move huge pages, and the last goes to the spill. */
+static void a_vector_keeps_its_items_as_it_grows(void **state) {
+    (void)state;
+    struct space *space = space_create(20 << 20, NULL);
+    VEC(uint64_t) numbers = {.space = space};
+    for (uint64_t i = 0; i < 2500000; i++) {
+        assert_true(vec_push(&numbers, i));
+        if (i == 2000000)
+            assert_false(space_has_spilled(space));
+    }
+    assert_true(space_has_spilled(space));
+    size_t kept = 0;
+    for (size_t i = 0; i < numbers.count; i++)
+        kept += numbers.items[i] == i;
+    assert_int_equal(kept, numbers.count);
+    vec_free(&numbers);
+    space_destroy(space);
+}
+
 static void a_spill_that_fails_says_what_to_do(void **state) {
     (void)state;
     const char *trace = test_quote(write_trace((struct generator_options){.slices = SLICES}));
@@ -111,6 +153,8 @@ int main(void) {
         cmocka_unit_test(shuffled_input_with_distinct_names),
         cmocka_unit_test(many_threads),
         cmocka_unit_test(the_default_budget_fits_a_hard_limit),
+        cmocka_unit_test(a_name_for_each_async_slice),
+        cmocka_unit_test(a_vector_keeps_its_items_as_it_grows),
         cmocka_unit_test(a_spill_that_fails_says_what_to_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,6 @@
 #include "import/json/events.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/decimal.h"
 #include "import/instants.h"
@@ -45,8 +44,12 @@ ALWAYS_INLINE uint32_t label_of(const struct event_in_hand *reading) {
 
 static uint32_t process_of(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
-    return event->flags & PID_IS_NAME ? process_of_name(reading->model, resolve(reading, event->pid))
-                                      : process_of_pid(reading->model, event->pid);
+    struct json_recent_process *recent = &reading->events->process;
+    if (event->flags & PID_IS_NAME)
+        return process_of_name(reading->model, resolve(reading, event->pid));
+    if (!recent->known || recent->pid != event->pid)
+        *recent = (struct json_recent_process){event->pid, process_of_pid(reading->model, event->pid), true};
+    return recent->upid;
 }
 
 static uint32_t thread_of(const struct event_in_hand *reading) {
@@ -68,21 +71,6 @@ ALWAYS_INLINE uint32_t thread_track_of(const struct event_in_hand *reading) {
     return recent->track;
 }
 
-/* 16, "16" and "0x10" are one id. Any other text stands for itself. */
-static uint64_t id_value(struct text text) {
-    char digits[17];
-    uint64_t number;
-    if (text.length > 2 && text.length <= 18 && text.data[0] == '0' && (text.data[1] | 0x20) == 'x') {
-        memcpy(digits, text.data + 2, text.length - 2);
-        digits[text.length - 2] = '\0';
-        if (strspn(digits, "0123456789abcdefABCDEF") == text.length - 2)
-            return strtoull(digits, NULL, 16);
-    }
-    if (text.length && (text.data[0] != '0' || text.length == 1) && decimal_to_uint(text, &number))
-        return number;
-    return hash_bytes(text.data, text.length, 0);
-}
-
 /* Ids are told apart by category and scope, for some phases by name, and if local by process. */
 static uint64_t scoped_id(const struct event_in_hand *reading, uint32_t label, bool by_name) {
     const struct json_event *event = reading->event;
@@ -90,7 +78,7 @@ static uint64_t scoped_id(const struct event_in_hand *reading, uint32_t label, b
     const uint64_t names = (uint64_t)named->category << 32 | (by_name ? named->name : NO_ROW);
     const uint64_t place = (uint64_t)resolve(reading, event->scope) << 32 |
                            (event->flags & ID_IS_LOCAL ? process_of(reading) : NO_ROW);
-    return hash_pair(hash_pair(names, place), id_value(text_of_atom(reading, event->id)));
+    return hash_pair(hash_pair(names, place), event->id);
 }
 
 static bool reject(const struct event_in_hand *reading, const char *cause) {
@@ -120,7 +108,7 @@ static void add_rare_details(const struct event_in_hand *reading, struct details
                     !(flags & FLOWS_IN) ? FLOW_BEGIN
                     : flags & FLOWS_OUT ? FLOW_STEP
                                         : FLOW_BRANCH,
-                    id_value(text_of_atom(reading, event->bind_id)), event->ts, details);
+                    event->bind_id, event->ts, details);
     json_warn_of_skipped(reading->model, flags, offset_of(reading));
     if (flags & HAS_STACK)
         details->label = json_stacks_label(reading->events->stacks, text_from_event(reading),
@@ -183,14 +171,14 @@ static bool read_flow(const struct event_in_hand *reading, enum flow_phase phase
 }
 
 /* Named as in Perfetto: "NAME SERIES", or "NAME id: ID SERIES". */
-static uint32_t counter_track_of(const struct event_in_hand *reading, uint32_t key) {
+static uint32_t find_counter_track(const struct event_in_hand *reading, uint32_t key) {
     struct buffer *name = &reading->events->name;
     const struct text series = arg_bare_key(atoms_path(&reading->parser->atoms, key));
     name->length = 0;
     buffer_add_text(name, name_of(reading));
     if (reading->event->flags & HAS_ID) {
         buffer_add_string(name, " id: ");
-        buffer_add_text(name, text_of_atom(reading, reading->event->id));
+        buffer_add_text(name, text_of_atom(reading, (int64_t)reading->event->id));
     }
     if (name->length && series.length)
         buffer_add_char(name, ' ');
@@ -199,6 +187,21 @@ static uint32_t counter_track_of(const struct event_in_hand *reading, uint32_t k
     const uint32_t upid = process_of(reading);
     return track_named(reading->model, TRACK_COUNTER, OWNER_PROCESS, upid,
                        model_string(reading->model, buffer_text(name)));
+}
+
+static uint32_t counter_track_of(const struct event_in_hand *reading, uint32_t key) {
+    const struct json_event *event = reading->event;
+    if (event->flags & PID_IS_NAME)
+        return find_counter_track(reading, key);
+    const uint64_t names = (uint64_t)event->label << 32 | key,
+                   id = event->flags & HAS_ID ? event->id : ATOM_NONE;
+    struct json_recent_counter *recent =
+        &reading->events->counters[hash_pair(names + (id << 16), (uint64_t)event->pid) % RECENT_COUNTERS];
+    if (UNLIKELY(recent->run != reading->events->runs || recent->names != names || recent->id != id ||
+                 recent->pid != event->pid))
+        *recent = (struct json_recent_counter){reading->events->runs, names, id, event->pid,
+                                               find_counter_track(reading, key)};
+    return recent->track;
 }
 
 /* Makes it an ARG_INT or an ARG_REAL, if it can. */
@@ -296,7 +299,7 @@ static void read_metadata(const struct event_in_hand *reading) {
 static void read_v8_event(const struct event_in_hand *reading) {
     const struct json_event *event = reading->event;
     const uint64_t id = event->phase != 'P'     ? hash_pair(0, (uint64_t)offset_of(reading))
-                        : event->flags & HAS_ID ? id_value(text_of_atom(reading, event->id))
+                        : event->flags & HAS_ID ? event->id
                                                 : 0;
     json_stacks_add_v8_event(reading->events->stacks, text_from_event(reading), offset_of(reading), id,
                              thread_of(reading), event->ts);
@@ -433,8 +436,10 @@ static bool prepare_args(struct json_events *events, struct json_parser *parser)
 }
 
 void json_events_apply(struct json_events *events, struct json_parser *parser, int64_t offset) {
+    atoms_prefetch(&parser->atoms, events->model);
     if (!model_require(events->model, !parser->failed && prepare_args(events, parser)))
         return;
+    events->runs++;
     struct event_in_hand reading = {events, parser, events->model, NULL, events->digests.items, offset};
     for (size_t i = 0; i < parser->events.count; i++) {
         reading.event = &parser->events.items[i];

@@ -6,6 +6,7 @@
 #include "import/json/stacks.h"
 
 #define RECENT_THREADS 256
+#define RECENT_COUNTERS 512
 
 /* Start it zeroed, with a model and the stacks. */
 struct json_events {
@@ -19,6 +20,17 @@ struct json_events {
         uint32_t track;
         bool known;
     } recent[RECENT_THREADS];
+    struct json_recent_process {
+        int64_t pid;
+        uint32_t upid;
+        bool known;
+    } process;
+    uint64_t runs; /* Counts them, since an atom means something only within its run. */
+    struct json_recent_counter {
+        uint64_t run, names, id;
+        int64_t pid;
+        uint32_t track;
+    } counters[RECENT_COUNTERS];
     VEC(struct hash128) digests;
     struct buffer name;
 };

@@ -97,10 +97,33 @@ static void set_identity(struct json_parser *parser, struct json_event *event, i
     }
 }
 
+static bool parse_hex_digits(struct text digits, uint64_t *number) {
+    bool valid = true;
+    *number = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        const unsigned c = (unsigned char)digits.data[i];
+        valid &= (c - '0' < 10) | ((c | 0x20) - 'a' < 6);
+        *number = *number << 4 | ((c + (c >> 6) * 9) & 15);
+    }
+    return valid;
+}
+
+/* 16, "16" and "0x10" are one id. Any other text stands for itself. It must be padded. */
+static uint64_t number_of_id(struct text text) {
+    uint64_t number;
+    if (text.length > 2 && text.length <= 18 && text.data[0] == '0' && (text.data[1] | 0x20) == 'x' &&
+        parse_hex_digits((struct text){text.data + 2, text.length - 2}, &number))
+        return number;
+    if (text.length && (text.data[0] != '0' || text.length == 1) &&
+        (scan_digits(text.data, &number) == text.data + text.length || decimal_to_uint(text, &number)))
+        return number;
+    return hash_bytes(text.data, text.length, 0);
+}
+
 static void set_id(struct json_parser *parser, struct json_event *event, uint32_t flags, struct text text) {
     if (!text.data)
         return;
-    event->id = intern_string(parser, text);
+    parser->id = text;
     event->flags = (event->flags & ~(uint32_t)(ID_IS_LOCAL | ID_IS_GLOBAL)) | HAS_ID | flags;
 }
 
@@ -170,7 +193,7 @@ static void set_member(struct json_parser *parser, struct partial_event *partial
         set_flag(event, BINDS_ENCLOSING, text_equal(text, TEXT("e")));
         break;
     case MEMBER_BIND_ID:
-        event->bind_id = intern_string(parser, text);
+        event->bind_id = number_of_id(text);
         set_flag(event, HAS_BIND_ID, text.data != NULL);
         break;
     case MEMBER_FLOW_IN:
@@ -228,6 +251,16 @@ ALWAYS_INLINE const char *plain_time(const char *at, struct json_event *event, i
     return at;
 }
 
+ALWAYS_INLINE const char *plain_id(struct json_parser *parser, const char *at, struct json_event *event,
+                                   enum simd simd) {
+    struct text id = {at, 0};
+    int64_t unused;
+    const char *after = *at == '"' ? plain_string(at, &id, simd) : scan_plain_integer(at, &unused);
+    if (after)
+        set_id(parser, event, 0, *at == '"' ? id : (struct text){at, (size_t)(after - at)});
+    return after;
+}
+
 /* Returns NULL for a member that parse_member must read, and leaves error_at set only if it is faulty. */
 ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const char *at,
                                              struct partial_event *partial, enum simd simd) {
@@ -252,6 +285,12 @@ ALWAYS_INLINE const char *parse_usual_member(struct json_parser *parser, const c
         return plain_time(value, event, &event->dur, HAS_DUR);
     if (MEMBER_IS("args"))
         return *value == '{' ? parse_object(parser, value, parser->args_path, 0, simd) : NULL;
+    if (MEMBER_IS("id"))
+        return plain_id(parser, value, event, simd);
+    if (MEMBER_IS("bp") && memcmp(value, "\"e\"", 3) == 0) {
+        event->flags |= BINDS_ENCLOSING;
+        return value + 3;
+    }
     if (MEMBER_IS("tts"))
         return plain_time(value, event, &event->thread_ts, HAS_THREAD_TS);
     if (MEMBER_IS("tdur"))
@@ -291,6 +330,8 @@ ALWAYS_INLINE const char *parse_event(struct json_parser *parser, const char *at
         event->label = atoms_intern(&parser->atoms, atom_tag(ATOM_LABEL, event->label), partial.name);
         event->flags |= HAS_NAME;
     }
+    if (event->flags & HAS_ID)
+        event->id = event->phase == 'C' ? intern_string(parser, parser->id) : number_of_id(parser->id);
     event->arg_count = (uint32_t)parser->args.count - event->first_arg;
     event->flags |= parser->skipped;
     return at + 1;

@@ -32,10 +32,12 @@ enum {
 struct json_event {
     int64_t ts, dur, thread_ts, thread_dur;
     int64_t pid, tid;
+    /* Ids are nearly all different, so they are kept as numbers: see number_of_id. Only a counter's id, which
+     * is part of its name, is an atom. */
+    uint64_t id, bind_id;
     uint32_t flags;
-    uint32_t label;       /* An atom: the label; or without HAS_NAME, the category. */
-    uint32_t id, bind_id; /* Atoms, like the next. */
-    uint32_t scope;       /* Of the id. */
+    uint32_t label; /* An atom: the label; or without HAS_NAME, the category. */
+    uint32_t scope; /* Of the id: an atom. */
     uint32_t first_arg, arg_count;
     uint32_t offset;           /* In the run's text. */
     char phase, instant_scope; /* 0 when absent. */
@@ -55,6 +57,7 @@ struct json_parser {
     uint32_t args_path;      /* The atom of "args". */
     uint32_t room;           /* How many more members and elements the event's arguments may have. */
     uint32_t skipped;        /* ARGS_TOO_DEEP and ARGS_TOO_MANY, for the event or the value being read. */
+    struct text id;          /* Of the event being read, if it has one. */
     bool probing;
     enum simd simd;
     struct buffer unescaped;

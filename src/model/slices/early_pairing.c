@@ -6,7 +6,7 @@
  * events. The end of any other came before every begin of its moment that is still to be paired, so its order
  * is 0. */
 static bool take_apart(void *context, const struct event *slices, size_t count) {
-    struct track *track = context;
+    struct track_events *track = context;
     for (const struct event *slice = slices; slice < slices + count; slice++) {
         struct event begin = *slice;
         begin.value = EVENT_BEGIN;
@@ -19,14 +19,14 @@ static bool take_apart(void *context, const struct event *slices, size_t count) 
     return true;
 }
 
-void early_pairing_end(struct model *model, struct track *track) {
+void early_pairing_end(struct model *model, struct track_events *track) {
     for (size_t i = 0; i < track->open.count; i++)
         model_require(model, sorter_add(&track->marks, track->open.items[i]));
     vec_free(&track->open);
     track->pairs_late = true;
 }
 
-void early_pairing_undo(struct model *model, struct track *track) {
+void early_pairing_undo(struct model *model, struct track_events *track) {
     if (track->has_marks) {
         struct sorter paired = track->items;
         track->items = (struct sorter){.arena = paired.arena,
@@ -39,7 +39,7 @@ void early_pairing_undo(struct model *model, struct track *track) {
 }
 
 /* How many events at the start are begins, instants and bare ends, in time order and plainly in range. */
-static size_t plain_marks(const struct track *track, const struct event *events, size_t count) {
+static size_t plain_marks(const struct track_events *track, const struct event *events, size_t count) {
     int64_t latest = track->has_marks ? MAX(track->latest_mark_ts, 0) : 0;
     for (size_t i = 0; i < count; latest = events[i++].ts) {
         const struct event *event = &events[i];
@@ -74,7 +74,7 @@ static size_t pair_within(const struct event *restrict events, size_t count, uin
     return put;
 }
 
-size_t early_pairing_take_run(struct model *model, struct track *track, const struct event *events,
+size_t early_pairing_take_run(struct model *model, struct track_events *track, const struct event *events,
                               size_t count) {
     count = plain_marks(track, events, MIN(MIN(count, RUN_EVENTS), NO_ROW - 1 - model->next_order));
     if (count == 0)

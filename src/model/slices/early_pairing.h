@@ -7,16 +7,16 @@
 #include "model/state.h"
 
 /* From here on the track's begins and ends wait in `marks`, and so do those that it has had. */
-void early_pairing_undo(struct model *model, struct track *track);
+void early_pairing_undo(struct model *model, struct track_events *track);
 /* For a track that has had all its events: only the begins that are still open go to `marks`. */
-void early_pairing_end(struct model *model, struct track *track);
+void early_pairing_end(struct model *model, struct track_events *track);
 
 /* Takes as many of the events as it quickly can, and returns that number. */
-size_t early_pairing_take_run(struct model *model, struct track *track, const struct event *events,
+size_t early_pairing_take_run(struct model *model, struct track_events *track, const struct event *events,
                               size_t count);
 
 /* Closes the innermost open slice. Returns false when memory runs out. */
-ALWAYS_INLINE bool early_pairing_close(struct track *track, int64_t ts) {
+ALWAYS_INLINE bool early_pairing_close(struct track_events *track, int64_t ts) {
     const struct event *begin = &track->open.items[--track->open.count];
     if (!sorter_add(&track->items, *begin))
         return false;
@@ -26,7 +26,8 @@ ALWAYS_INLINE bool early_pairing_close(struct track *track, int64_t ts) {
 
 /* Takes a begin or an end that is in range. Returns false if it is for the caller to stage. Events are copied
  * whole and changed in place: changing one and then copying it would stall the processor. */
-ALWAYS_INLINE bool early_pairing_take(struct model *model, struct track *track, const struct event *mark) {
+ALWAYS_INLINE bool early_pairing_take(struct model *model, struct track_events *track,
+                                      const struct event *mark) {
     if (LIKELY(mark->ts >= track->latest_mark_ts || !track->has_marks)) {
         track->latest_mark_ts = mark->ts;
         track->has_marks = true;

@@ -10,7 +10,7 @@ uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t threa
     return (uint32_t)model->extras.count - 1;
 }
 
-ALWAYS_INLINE void stage(struct model *model, struct track *track, const struct event *given) {
+ALWAYS_INLINE void stage(struct model *model, struct track_events *track, const struct event *given) {
     int64_t end;
     if (given->value >= 0 && (__builtin_add_overflow(given->ts, given->value, &end) || end > TIME_LIMIT_NS)) {
         model_count(model, STAT_time_out_of_range, 1);
@@ -34,8 +34,8 @@ ALWAYS_INLINE void stage(struct model *model, struct track *track, const struct 
         event->value = DUR_UNFINISHED;
 }
 
-static struct track *slice_track(struct model *model, uint32_t track) {
-    return track != NO_ROW && track_at(model, track)->kind == TRACK_SLICES ? &model->tracks.items[track]
+static struct track_events *slice_track(struct model *model, uint32_t track) {
+    return track != NO_ROW && track_at(model, track)->kind == TRACK_SLICES ? track_events_of(model, track)
                                                                            : NULL;
 }
 
@@ -65,7 +65,7 @@ static size_t stage_plain(struct model *model, struct sorter *items, const struc
 }
 
 void slice_add_all(struct model *model, uint32_t track, const struct event *events, size_t count) {
-    struct track *target = slice_track(model, track);
+    struct track_events *target = slice_track(model, track);
     for (size_t done = 0; target && done < count;) {
         done += target->pairs_late ? stage_plain(model, &target->items, events + done, count - done)
                                    : early_pairing_take_run(model, target, events + done, count - done);
@@ -76,7 +76,7 @@ void slice_add_all(struct model *model, uint32_t track, const struct event *even
 
 void slice_add(struct model *model, uint32_t track, int64_t ts, int64_t value, uint32_t label, uint32_t args,
                uint32_t extra) {
-    struct track *target = slice_track(model, track);
+    struct track_events *target = slice_track(model, track);
     if (target)
         stage(model, target, &(struct event){ts, value, 0, label, args, extra});
 }

@@ -9,6 +9,7 @@
 
 /* An extra track takes only what overlaps its own, so a search of them can stop after a few. */
 #define EXTRA_TRACKS_SEARCHED 64
+#define PREFETCH_EVENTS 8
 
 /* Where and when a flow last was. */
 struct reached {
@@ -21,6 +22,8 @@ struct flow_tracker {
     struct sorter events;
     struct map open_flows; /* From (id, file) to an item of `reached`. */
     VEC(struct reached) reached;
+    size_t begins, branches; /* How many events have these phases. A flow that branches stays open. */
+    VEC(uint32_t) passed;    /* By track: how many of its slices lay before the time last asked of it. */
     struct map extra_tracks; /* From a track to the first of its extra ones, which are adjacent. */
 };
 
@@ -28,8 +31,8 @@ struct flow_tracker *flow_tracker_create(struct model *model) {
     struct flow_tracker *tracker = mem_zeroed(1, sizeof *tracker);
     if (tracker) {
         tracker->events.arena = &model->staging;
-        tracker->open_flows.space = tracker->reached.space = tracker->extra_tracks.space =
-            model->store->space;
+        tracker->open_flows.space = tracker->passed.space = tracker->reached.space =
+            tracker->extra_tracks.space = model->store->space;
     }
     return tracker;
 }
@@ -40,6 +43,7 @@ void flow_tracker_destroy(struct flow_tracker *tracker) {
     sorter_free(&tracker->events);
     map_free(&tracker->open_flows);
     vec_free(&tracker->reached);
+    vec_free(&tracker->passed);
     map_free(&tracker->extra_tracks);
     mem_free(tracker);
 }
@@ -50,6 +54,8 @@ static void stage(struct model *model, uint32_t flags, uint64_t id, uint32_t lab
         return;
     const struct event event = {ts,    (int64_t)id, model_next_order_inline(model),
                                 label, anchor,      flags | model_file_id(model) << FILE_SHIFT};
+    model->flows->begins += (flags & PHASE_MASK) == FLOW_BEGIN;
+    model->flows->branches += (flags & PHASE_MASK) == FLOW_BRANCH;
     model_require(model, sorter_add(&model->flows->events, event));
 }
 
@@ -75,23 +81,39 @@ static int64_t begin_of(const struct store *store, uint32_t slice) {
     return store_get(store, TABLE_SLICE, SLICE_TS, slice);
 }
 
-static uint32_t next_slice(const struct store *store, uint32_t track, int64_t ts) {
-    const struct rows rows = store_track_slices(store, track);
-    const uint32_t slice =
-        column_lower_bound(store_column(store, TABLE_SLICE, SLICE_TS), rows.first, rows.end, ts);
-    return slice < rows.end ? slice : NO_ROW;
+/* The track's first slice that begins at ts or later, or the end of its slices. Events come in time order, so
+ * the search goes on from where the last one on this track ended, in steps that double. */
+static uint32_t first_from(struct model *model, uint32_t id, int64_t ts) {
+    const struct track *track = &model->tracks.items[id];
+    const struct column *begins = store_column(model->store, TABLE_SLICE, SLICE_TS);
+    const uint32_t end = track->first_row + track->row_count;
+    uint32_t *passed = &model->flows->passed.items[id], low = track->first_row + *passed, step = 1;
+    if (*passed && column_get(begins, low - 1) >= ts)
+        low = track->first_row;
+    for (; step <= end - low && column_get(begins, low + step - 1) < ts; step *= 2)
+        low += step;
+    low = column_lower_bound(begins, low, low + MIN(step - 1, end - low), ts);
+    *passed = low - track->first_row;
+    return low;
+}
+
+static uint32_t find_on_track(struct model *model, uint32_t id, int64_t ts, bool next) {
+    const struct track *track = &model->tracks.items[id];
+    const uint32_t row = first_from(model, id, next ? ts : ts + 1);
+    if (next)
+        return row < track->first_row + track->row_count ? row : NO_ROW;
+    return row > track->first_row ? store_slice_still_open(model->store, row - 1, ts) : NO_ROW;
 }
 
 /* Of the track and its extra ones: the enclosing slice that began last, or the first to begin next. */
 static uint32_t slice_by_time(struct model *model, uint32_t track, int64_t ts, bool next) {
     const struct store *store = model->store;
-    uint32_t (*const find)(const struct store *, uint32_t, int64_t) = next ? next_slice : store_slice_at;
-    uint32_t best = find(store, track, ts);
+    uint32_t best = find_on_track(model, track, ts, next);
     uint32_t extra = map_get(&model->flows->extra_tracks, track, 0);
     for (int i = 0; i < EXTRA_TRACKS_SEARCHED && extra < model->tracks.count &&
                     model->tracks.items[extra].overflow_of == track;
          i++, extra++) {
-        const uint32_t other = find(store, extra, ts);
+        const uint32_t other = find_on_track(model, extra, ts, next);
         if (other != NO_ROW && (best == NO_ROW || (next ? begin_of(store, other) < begin_of(store, best)
                                                         : begin_of(store, other) > begin_of(store, best))))
             best = other;
@@ -141,14 +163,23 @@ static bool follow(struct model *model, const struct event *event) {
 }
 
 static bool follow_all(void *context, const struct event *events, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!follow(context, &events[i]))
+    struct model *model = context;
+    for (size_t i = 0; i < count; i++) {
+        const struct event *ahead = &events[MIN(i + PREFETCH_EVENTS, count - 1)];
+        map_prefetch(&model->flows->open_flows, (uint64_t)ahead->value, ahead->extra >> FILE_SHIFT);
+        if (!follow(model, &events[i]))
             return false;
+    }
     return true;
 }
 
 void flows_finish(struct model *model) {
     struct flow_tracker *tracker = model->flows;
+    if (!tracker->events.count ||
+        !model_require(model, vec_reserve(&tracker->passed, model->tracks.count) &&
+                                  map_reserve(&tracker->open_flows, MIN(tracker->begins, tracker->branches))))
+        return;
+    memset(tracker->passed.items, 0, model->tracks.count * sizeof *tracker->passed.items);
     for (size_t id = model->tracks.count; id-- > 0 && model->tracks.items[id].overflow_of != NO_ROW;)
         model_require(model,
                       map_put(&tracker->extra_tracks, model->tracks.items[id].overflow_of, 0, (uint32_t)id));

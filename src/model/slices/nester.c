@@ -172,7 +172,7 @@ static bool nest(void *context, const struct event *slices, size_t count) {
     return true;
 }
 
-bool nester_add_track(struct nester *nester, struct sorter *slices, const struct source_file *file,
+bool nester_add_track(struct nester *nester, struct nester_input input, const struct source_file *file,
                       struct sorter *misfits) {
     int64_t unused_self_dur = 0;
     nester->stack.space = nester->model->store->space;
@@ -183,7 +183,8 @@ bool nester_add_track(struct nester *nester, struct sorter *slices, const struct
     nester->file_end_ts = file->end_ts;
     nester->misfits = misfits;
     nester->max_depth = 0;
-    const bool ok = sorter_drain(slices, nest, nester);
+    const bool ok =
+        input.sorter ? sorter_drain(input.sorter, nest, nester) : nest(nester, input.slices, input.count);
     return release_above(nester, nester->stack.items) && ok;
 }
 

@@ -42,9 +42,16 @@ struct nester {
     int64_t shift_ns, file_end_ts;
 };
 
-/* Empties `slices` into the next rows. Those that overlap another without nesting go to `misfits` instead.
+/* The slices of one track: those of a sorter, or else an array that is in order. */
+struct nester_input {
+    struct sorter *sorter;
+    const struct event *slices;
+    size_t count;
+};
+
+/* Moves the slices into the next rows. Those that overlap another without nesting go to `misfits` instead.
  * Returns false when memory runs out. */
-bool nester_add_track(struct nester *nester, struct sorter *slices, const struct source_file *file,
+bool nester_add_track(struct nester *nester, struct nester_input input, const struct source_file *file,
                       struct sorter *misfits);
 void nester_free(struct nester *nester);
 bool nester_seal_shared(struct model *model, uint32_t index, const struct slice_cells *cells);

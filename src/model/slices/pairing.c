@@ -12,7 +12,7 @@ struct unmerged {
 
 struct pairing {
     struct model *model;
-    struct track *track;
+    struct track_events *track;
     VEC(struct event) open;
     VEC(struct unmerged) unmerged;
     int64_t stray_ends, renamed_ends;
@@ -94,8 +94,12 @@ void slices_pair_file(struct model *model) {
     struct space *space = model->store->space;
     VEC(struct pairing) jobs = {.space = space};
     for (size_t id = vec_last(&model->files)->first_track; id < model->tracks.count; id++) {
-        const struct pairing job = {
-            .model = model, .track = &model->tracks.items[id], .open.space = space, .unmerged.space = space};
+        if (!track_events_of(model, (uint32_t)id))
+            continue;
+        const struct pairing job = {.model = model,
+                                    .track = track_events_of(model, (uint32_t)id),
+                                    .open.space = space,
+                                    .unmerged.space = space};
         early_pairing_end(model, job.track);
         if (job.track->marks.count)
             model_require(model, vec_push(&jobs, job));

@@ -18,6 +18,7 @@ struct job {
     struct nester nester;
     uint32_t first_track, end_track;
     VEC(struct row_range) stretches;
+    struct sorter misfits_of_track; /* Empty between tracks. */
     int64_t misfits;
     bool ok;
 };
@@ -58,7 +59,7 @@ static bool relieve(void *context, const struct event *misfits, size_t count) {
     return true;
 }
 
-static bool add_stretch(struct job *job, uint32_t track, bool extra, struct sorter *slices,
+static bool add_stretch(struct job *job, uint32_t track, bool extra, struct nester_input slices,
                         struct sorter *misfits) {
     struct nester *nester = &job->nester;
     const struct model *model = nester->model;
@@ -68,27 +69,40 @@ static bool add_stretch(struct job *job, uint32_t track, bool extra, struct sort
                                                         nester->max_depth});
 }
 
-static bool lay_out_track(struct job *job, uint32_t id) {
+/* Gives the track's misfits extra tracks. */
+static bool lay_out_misfits(struct job *job, uint32_t id) {
     struct model *model = job->nester.model;
     struct space *space = model->store->space;
-    struct sorter misfits = {.arena = &model->staging, .longest_first = true};
     struct relief relief = {.arena = &model->staging, .lanes.heap.space = space, .slices.space = space};
-    bool ok = add_stretch(job, id, false, &model->tracks.items[id].items, &misfits);
-    job->misfits += (int64_t)misfits.count;
-    ok = ok && sorter_drain(&misfits, relieve, &relief);
+    job->misfits += (int64_t)job->misfits_of_track.count;
+    bool ok = sorter_drain(&job->misfits_of_track, relieve, &relief);
     for (size_t lane = 0; lane < relief.slices.count; lane++) {
-        ok = ok && add_stretch(job, id, true, &relief.slices.items[lane], NULL);
+        ok = ok &&
+             add_stretch(job, id, true, (struct nester_input){.sorter = &relief.slices.items[lane]}, NULL);
         sorter_free(&relief.slices.items[lane]);
     }
-    sorter_free(&misfits);
     lanes_free(&relief.lanes);
     vec_free(&relief.slices);
     vec_free(&relief.open_ends);
     return ok;
 }
 
+static bool lay_out_track(struct job *job, uint32_t id) {
+    const struct model *model = job->nester.model;
+    const struct track *track = &model->tracks.items[id];
+    struct track_events *events = track_events_of(model, id);
+    const struct nester_input slices =
+        events ? (struct nester_input){.sorter = &events->items}
+               : (struct nester_input){NULL, model->placed.items + track->first_row, track->row_count};
+    return add_stretch(job, id, false, slices, &job->misfits_of_track) &&
+           (!job->misfits_of_track.count || lay_out_misfits(job, id));
+}
+
 static size_t slice_count(const struct model *model, size_t track) {
-    return model->tracks.items[track].info.kind == TRACK_SLICES ? model->tracks.items[track].items.count : 0;
+    const struct track_events *events = track_events_of(model, (uint32_t)track);
+    if (model->tracks.items[track].info.kind != TRACK_SLICES)
+        return 0;
+    return events ? events->items.count : model->tracks.items[track].row_count;
 }
 
 static void run_job(void *context, size_t index, unsigned worker) {
@@ -99,6 +113,7 @@ static void run_job(void *context, size_t index, unsigned worker) {
     for (uint32_t track = job->first_track; track < job->end_track && job->ok; track++)
         if (slice_count(layout->model, track))
             job->ok = lay_out_track(job, track);
+    sorter_free(&job->misfits_of_track);
     nester_free(&job->nester);
 }
 
@@ -110,6 +125,7 @@ static bool plan_jobs(struct layout *layout, uint32_t rows) {
     for (uint32_t track = 0, row = 0; row < rows;) {
         struct job job = {.nester = {.model = model, .next_row = row, .shared_first = shared},
                           .first_track = track,
+                          .misfits_of_track = {.arena = &model->staging, .longest_first = true},
                           .stretches.space = model->store->space};
         while (row < rows && row - job.nester.next_row < share)
             row += (uint32_t)slice_count(model, track++);
@@ -126,7 +142,7 @@ static bool plan_jobs(struct layout *layout, uint32_t rows) {
 static void place_track(struct model *model, struct row_range *stretch) {
     if (stretch->extra) {
         const uint32_t relieved = stretch->track;
-        if ((stretch->track = track_create(model, *track_at(model, relieved))) == NO_ROW)
+        if ((stretch->track = track_create_bare(model, *track_at(model, relieved))) == NO_ROW)
             return;
         model->tracks.items[stretch->track].overflow_of = relieved;
         model->tracks.items[stretch->track].file = model->tracks.items[relieved].file;
@@ -186,4 +202,5 @@ void slices_finish(struct model *model) {
     for (size_t i = 0; i < layout.jobs.count; i++)
         vec_free(&layout.jobs.items[i].stretches);
     vec_free(&layout.jobs);
+    vec_free(&model->placed);
 }
