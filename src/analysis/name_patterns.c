@@ -87,7 +87,7 @@ static uint32_t count_name(struct pattern_finder *finder, struct text name) {
     return index;
 }
 
-bool name_patterns_find(const struct store *store, struct name_patterns *out) {
+bool name_patterns_find(const struct store *store, uint32_t least_names, struct name_patterns *out) {
     *out = (struct name_patterns){.patterns.space = store->space};
     struct pattern_finder finder = {.out = out, .pattern_of_hash.space = store->space};
     const uint32_t labels = store_rows(store, TABLE_LABEL);
@@ -104,7 +104,7 @@ bool name_patterns_find(const struct store *store, struct name_patterns *out) {
     bool any = false;
     for (uint32_t label = 0; ok && label < labels; label++) {
         const struct name_pattern *pattern = name_patterns_of(out, label);
-        if (pattern && pattern->names < NAME_PATTERN_MIN_NAMES)
+        if (pattern && pattern->names < least_names)
             out->of_label.items[label] = NO_ROW;
         any |= out->of_label.items[label] != NO_ROW;
     }

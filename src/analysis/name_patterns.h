@@ -23,8 +23,8 @@ struct name_patterns {
     struct buffer text;
 };
 
-/* Free the result even after a failure. */
-bool name_patterns_find(const struct store *store, struct name_patterns *out);
+/* Keeps the patterns that have at least that many names. Free the result even after a failure. */
+bool name_patterns_find(const struct store *store, uint32_t least_names, struct name_patterns *out);
 void name_patterns_free(struct name_patterns *patterns);
 
 /* In these three, `patterns` may be NULL, and every name then stands alone. */

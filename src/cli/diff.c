@@ -45,7 +45,7 @@ struct options {
     int64_t ignore_below, top;
     int64_t max_runs, budget_ns;
     int format, metric;
-    bool runs, fail_unsure;
+    bool runs, fail_unsure, exact_names;
     const char *kind, *output;
 };
 
@@ -110,7 +110,7 @@ static int add_side(struct diff *diff, enum diff_side side, const struct options
 static int conclude(struct diff *diff, const struct options *options, unsigned looks) {
     weft_error err;
     const struct diff_options chosen = {(enum diff_metric)options->metric, options->fail_above / 100,
-                                        options->ignore_below, looks};
+                                        options->ignore_below, looks, options->runs};
     return diff_conclude(diff, &chosen, &err) == WEFT_OK ? EXIT_DONE : cli_fail(&err);
 }
 
@@ -229,6 +229,8 @@ int diff_command(int argc, char **argv) {
         {"kind", 0, FLAG_TEXT, &options.kind, "KIND", "compare this kind of samples alone, such as wait"},
         {"ignore-below", 0, FLAG_DURATION, &options.ignore_below, "TIME",
          "pass over names with less time in a run"},
+        {"exact-names", 0, FLAG_SWITCH, &options.exact_names, NULL,
+         "do not group names that differ only in an id"},
         {"run", 0, FLAG_SWITCH, &options.runs, NULL,
          "record two commands in turns; by default judge cpu, above 5%"},
         {"max-runs", 0, FLAG_INT, &options.max_runs, "N", "with --run: stop after this many a side (100)"},
@@ -250,6 +252,7 @@ int diff_command(int argc, char **argv) {
     diff_init(&diff);
     diff.reads_cpu = options.metric == DIFF_CPU;
     diff.kind = options.kind;
+    diff.groups_names = !options.exact_names;
     status = options.runs ? compare_commands(&diff, &options, argv) : compare_traces(&diff, &options, argv);
     if (status == EXIT_DONE)
         status = write_answer(&diff, &options);

@@ -41,10 +41,13 @@ static const char *status_of(const struct diff_entry *entry) {
 }
 
 static void put_family(struct buffer *out, const char *name, const struct diff *diff,
-                       const struct diff_entries *family, size_t top) {
+                       const struct diff_entries *family, bool groups, size_t top) {
     json_put_open(out, name, '[');
-    for (size_t i = 0; i < MIN(family->ranking.count, top); i++) {
+    for (size_t i = 0, shown = 0; i < family->ranking.count && shown < top; i++) {
         const struct diff_entry *entry = family->ranking.items[i];
+        if (diff_is_group(entry) != groups)
+            continue;
+        shown++;
         json_put_open(out, NULL, '{');
         json_put_text(out, "category", entry->category);
         json_put_text(out, "name", entry->name);
@@ -85,8 +88,9 @@ void diff_render_json(const struct diff *diff, size_t top, struct buffer *out) {
     json_put_text(out, "cpu_source", text_of(cpu_source_name(diff->cpu_source)));
     put_estimate(out, "sampled", &diff->sampled);
     json_put_text(out, "sampled_unit", diff->has_functions ? diff->unit : (struct text){0});
-    put_family(out, "names", diff, &diff->names, top);
-    put_family(out, "stacks", diff, &diff->stacks, top);
+    put_family(out, "names", diff, &diff->names, false, top);
+    put_family(out, "name_groups", diff, &diff->names, true, top);
+    put_family(out, "stacks", diff, &diff->stacks, false, top);
     json_put_close(out, '}');
     buffer_add_char(out, '\n');
 }

@@ -85,14 +85,22 @@ static struct phrase called_from(const struct diff *diff, const struct diff_entr
                          stack_of(diff, &diff->stacks.entries.items[caller]).text);
 }
 
+/* A name with an id is left to its pattern, unless it fails by itself. */
+static bool is_shown(const struct diff *diff, const struct diff_entry *entry) {
+    return entry->fails || !diff_is_grouped(diff, entry);
+}
+
 /* The entry to speak of first, or NULL if nothing rose. */
 static const struct diff_entry *worst_entry(const struct diff *diff) {
     const struct diff_entry *worst = NULL;
     for (size_t i = 0; !worst && i < diff->names.ranking.count; i++)
-        worst = diff->names.ranking.items[i]->direction > 0 ? diff->names.ranking.items[i] : NULL;
+        worst = diff->names.ranking.items[i]->direction > 0 && is_shown(diff, diff->names.ranking.items[i])
+                    ? diff->names.ranking.items[i]
+                    : NULL;
     for (size_t i = 0; i < diff->stacks.ranking.count; i++) {
         const struct diff_entry *stack = diff->stacks.ranking.items[i];
-        if (stack->direction > 0 && !diff_is_new(stack) && (!worst || (stack->fails && !worst->fails)))
+        if (stack->direction > 0 && is_shown(diff, stack) && !diff_is_new(stack) &&
+            (!worst || (stack->fails && !worst->fails)))
             return stack;
     }
     return worst;
@@ -174,6 +182,18 @@ static void add_gate(struct document *document, const struct diff *diff, const c
                       metric_phrase(diff), limit, noise, 100 * DIFF_DOUBT_LEAST_SHARE);
 }
 
+static void add_grouping_note(struct document *document, const struct diff *diff) {
+    for (size_t i = 0; i < diff->names.ranking.count; i++) {
+        if (diff_is_group(diff->names.ranking.items[i])) {
+            document_item(
+                document,
+                "Names that differ only in an id are grouped, as in %s. --exact-names compares each alone.",
+                phrase_name(diff->names.ranking.items[i]->name).text);
+            return;
+        }
+    }
+}
+
 static void add_verdict(struct document *document, const struct diff *diff) {
     const struct diff_entry *worst = worst_entry(diff);
     const char *metric = metric_phrase(diff);
@@ -212,6 +232,7 @@ static void add_verdict(struct document *document, const struct diff *diff) {
             document_item(document, "All samples: %s",
                           movement(weight_unit(diff), DIFF_SELF, &diff->sampled).text);
     }
+    add_grouping_note(document, diff);
     if (diff_knows_noise(diff))
         document_item(document, "Intervals are at 95%%, corrected for comparing %s and %s%s.",
                       phrase_counted((int64_t)diff->names.ranking.count, "name").text,
@@ -281,7 +302,7 @@ static void add_changes(struct document *document, const struct diff *diff, cons
     size_t shown = 0;
     for (size_t i = 0; i < family->ranking.count; i++) {
         const struct diff_entry *entry = family->ranking.items[i];
-        if (diff_is_new(entry) || diff_has_vanished(entry) || entry->shift == 0 ||
+        if (!is_shown(diff, entry) || diff_is_new(entry) || diff_has_vanished(entry) || entry->shift == 0 ||
             isnan(entry->metrics[diff->options.metric].change))
             continue;
         beyond_noise += entry->direction != 0;
@@ -305,7 +326,7 @@ static void add_changes(struct document *document, const struct diff *diff, cons
 
 /* Whether it has slices on that side alone. For a stack, its name must not say as much already. */
 static bool is_only_on(const struct diff *diff, const struct diff_entry *entry, enum diff_side side) {
-    return entry->runs[!side] == 0 &&
+    return entry->runs[!side] == 0 && is_shown(diff, entry) &&
            (entry->of_name == NO_ROW || diff->names.entries.items[entry->of_name].runs[!side]);
 }
 

@@ -25,7 +25,7 @@ static inline void put_list(const struct report_writer *writer, const char *name
     json_put_close(writer->out, ']');
 }
 
-/* The members profile, waits and crashes. */
+/* The members profile, waits, stacks and crashes. */
 void report_put_samples(const struct report_writer *writer, size_t top);
 /* The members gpus, gpu_idle and gpu_operators; and build. */
 void report_put_gpus(const struct report_writer *writer, size_t top);

@@ -55,6 +55,25 @@ static void put_wait(const struct report_writer *writer, size_t index) {
     json_put_int(writer->out, "threads", wait->threads);
 }
 
+static void put_frames(const struct report_writer *writer, uint32_t sample) {
+    json_put_open(writer->out, "stack", '[');
+    for (uint32_t callsite = sample_callsite(writer->store, sample); callsite != NO_ROW;
+         callsite = store_callsite_parent(writer->store, callsite))
+        json_put_frame(writer->out, NULL, writer->store, callsite_frame(writer->store, callsite));
+    json_put_close(writer->out, ']');
+}
+
+static void put_stack(const struct report_writer *writer, size_t index) {
+    const struct report_stack *stack = &writer->report->stacks.items[index];
+    const bool is_blocked = sample_text(writer->store, stack->sample, TEXT("syscall")).length;
+    json_put_thread(writer->out, "thread", writer->store,
+                    store_get_row(writer->store, TABLE_SAMPLE, SAMPLE_UTID, stack->sample));
+    json_put_int(writer->out, "threads", stack->threads);
+    json_put_int(writer->out, "deadlock", stack->deadlock);
+    json_put_wait_site(writer->out, "blocked_in", writer->store, is_blocked ? stack->sample : NO_ROW);
+    put_frames(writer, stack->sample);
+}
+
 static void put_crash(const struct report_writer *writer, size_t index) {
     const struct report_crash *crash = &writer->report->crashes.items[index];
     json_put_int(writer->out, "ts", store_get(writer->store, TABLE_SAMPLE, SAMPLE_TS, crash->sample));
@@ -67,11 +86,7 @@ static void put_crash(const struct report_writer *writer, size_t index) {
                       : text_of(phrase_format("0x%llx", (unsigned long long)crash->address).text));
     json_put_int(writer->out, "sender_pid", crash->sender_pid);
     json_put_bool(writer->out, "ended_run", crash->ended_run);
-    json_put_open(writer->out, "stack", '[');
-    for (uint32_t callsite = sample_callsite(writer->store, crash->sample); callsite != NO_ROW;
-         callsite = store_callsite_parent(writer->store, callsite))
-        json_put_frame(writer->out, NULL, writer->store, callsite_frame(writer->store, callsite));
-    json_put_close(writer->out, ']');
+    put_frames(writer, crash->sample);
 }
 
 void report_put_samples(const struct report_writer *writer, size_t top) {
@@ -89,5 +104,6 @@ void report_put_samples(const struct report_writer *writer, size_t top) {
         json_put_close(writer->out, '}');
     }
     put_list(writer, "waits", MIN(report->waits.sites.count, top), put_wait);
+    put_list(writer, "stacks", report->stacks.count, put_stack);
     put_list(writer, "crashes", report->crashes.count, put_crash);
 }

@@ -350,6 +350,7 @@ void report_add_headline(struct document *document, const struct store *store, c
     add_overview(&sheet);
     sheet_add_gpu_overview(&sheet);
     sheet_add_leads(&sheet);
+    sheet_add_stacks(&sheet);
     if (report->ended_badly)
         add_positions(&sheet);
     add_losses(&sheet);

@@ -124,7 +124,7 @@ static bool intervals_hold(size_t series, size_t runs, double pace, uint64_t *ra
             values[i * 2 * runs + run] = 1000 * level * exp(0.01 * (double)(1 + i % 4) * normal(random));
     }
     assert_true(diff_estimate_changes(
-        &(struct diff_series){series, {runs, runs}, values, NULL, (double)series, 1}, estimates));
+        &(struct diff_series){series, {runs, runs}, values, NULL, (double)series, false, 1}, estimates));
     bool hold = true;
     for (size_t i = 0; i < series; i++)
         hold &= estimates[i].low <= 0.03 && estimates[i].high >= 0.03;
@@ -144,9 +144,48 @@ static void intervals_hold_for_all_names_together(void **state) {
     }
 }
 
+/* One experiment of pairs on a machine whose speed wanders, in which the truth is a rise of 3%. Gives whether
+ * the interval held that at every look, and the last interval's width. */
+static bool pairs_hold(uint64_t *random, double *width) {
+    static const size_t looks[] = {5, 8, 12, 18, 27};
+    double runs[2][27];
+    double speed = 0;
+    for (size_t pair = 0; pair < 27; pair++) {
+        speed += 0.05 * normal(random);
+        for (int side = 0; side < 2; side++)
+            runs[side][pair] = 1000 * exp(speed + 0.02 * normal(random)) * (side ? 1.03 : 1);
+    }
+    bool hold = true;
+    for (size_t look = 0; look < COUNT_OF(looks); look++) {
+        double values[2 * 27];
+        struct diff_change change;
+        memcpy(values, runs[0], looks[look] * sizeof *values);
+        memcpy(values + looks[look], runs[1], looks[look] * sizeof *values);
+        assert_true(diff_estimate_changes(
+            &(struct diff_series){1, {looks[look], looks[look]}, values, NULL, 1, true, COUNT_OF(looks)},
+            &change));
+        hold &= change.low <= 0.03 && change.high >= 0.03;
+        *width = change.high - change.low;
+    }
+    return hold;
+}
+
+static void pairs_see_through_drift_at_every_look(void **state) {
+    (void)state;
+    uint64_t random = 5;
+    int held = 0;
+    for (int i = 0; i < 1000; i++) {
+        double width;
+        held += pairs_hold(&random, &width);
+        assert_true(width < 0.06);
+    }
+    assert_in_range(held, 940, 990);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(quantiles_are_those_of_the_tables),
                                        cmocka_unit_test(intervals_hold_for_all_names_together),
+                                       cmocka_unit_test(pairs_see_through_drift_at_every_look),
                                        cmocka_unit_test(equal_programs_seldom_fail),
                                        cmocka_unit_test(a_regression_of_a_tenth_is_caught)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,6 +42,19 @@ class Gate(weft_test.Case):
         sides = self.noisy("c", enough, 0.05), self.noisy("d", enough, 0.05)
         self.assertIn("\nPassed", weft("diff", *sides, "--fail-above", 5, "--fail-unsure").stdout)
 
+    def test_names_with_ids_are_compared_by_their_pattern(self) -> None:
+        def jobs(first: int, dur: float) -> str:
+            return chrome([span(f"job {first + i}", i * 1000, dur + first % 7) for i in range(50)])
+
+        before = self.side("a", [jobs(run * 100, 500) for run in range(5)])
+        after = self.side("b", [jobs(1000 + run * 100, 600) for run in range(5)])
+        text = weft("diff", before, after, "--fail-above", 5, status=1).stdout
+        self.assertRegex(text, r"^job \* got worse")
+        self.assertNotRegex(text, r"job \d")
+        diff = answer(before, after)
+        self.assertEqual(([row["name"] for row in diff["name_groups"]], len(diff["names"])), (["job *"], 500))
+        self.assertEqual(answer(before, after, "--exact-names")["name_groups"], [])
+
     def test_one_run_a_side_never_passes(self) -> None:
         run = self.write("run", chrome([span("work", 0, 100)]))
         self.assertIn(

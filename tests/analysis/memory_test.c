@@ -59,6 +59,7 @@ static weft_status answer_why(struct store *store, struct buffer *out) {
 static weft_status answer_diff(struct store *store, struct buffer *out) {
     struct diff diff;
     diff_init(&diff);
+    diff.groups_names = true;
     weft_status status =
         diff_add_run(&diff, DIFF_BEFORE, store, &(struct slice_filter){.threads = "1"}, NULL);
     if (status == WEFT_OK)

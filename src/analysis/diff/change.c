@@ -6,6 +6,8 @@
  *  - A few runs estimate a variance badly, so each series' is raised towards what the others show, as far as
  *    they agree (empirical Bayes, by the moments of log variances). It is never lowered.
  *  - Disturbances only add time, so one run in five may be set aside if it is far slower than the rest.
+ *  - Where runs come in pairs, only the differences within pairs count, so a drift in the machine's speed is
+ * no noise.
  *
  * A change is beyond the noise if its interval excludes zero, or if the series moved against the pace of its
  * own runs by more than its own noise allows. */
@@ -81,10 +83,12 @@ static double quantile(struct change_estimator *estimator, enum quantile_kind ki
 struct sides {
     double values[DIFF_MAX_RUNS];
     size_t first[2], count[2];
+    bool paired; /* Each pair has been moved to the same mean. */
 };
 
 static void sides_init(struct sides *sides, const struct diff_series *table, const double *values) {
     size_t kept = 0;
+    sides->paired = false;
     for (int side = 0; side < 2; side++) {
         sides->first[side] = kept;
         for (size_t run = 0; run < table->runs[side]; run++, values++) {
@@ -94,6 +98,22 @@ static void sides_init(struct sides *sides, const struct diff_series *table, con
         sides->count[side] = kept - sides->first[side];
         qsort(sides->values + sides->first[side], sides->count[side], sizeof *values, compare_reals);
     }
+}
+
+/* The same for logarithms, of which none is missing. */
+static void sides_init_logs(struct sides *sides, const struct diff_series *table, const double *logs) {
+    const size_t pairs =
+        table->paired && table->runs[0] == table->runs[1] && table->runs[0] > 1 ? table->runs[0] : 0;
+    double steady[DIFF_MAX_RUNS] = {0};
+    double mean = 0;
+    for (size_t run = 0; run < 2 * pairs; run++)
+        mean += logs[run] / (double)(2 * pairs);
+    for (size_t pair = 0; pair < pairs; pair++) {
+        steady[pair] = mean + (logs[pair] - logs[pairs + pair]) / 2;
+        steady[pairs + pair] = 2 * mean - steady[pair];
+    }
+    sides_init(sides, table, pairs ? steady : logs);
+    sides->paired = pairs;
 }
 
 /* A standard deviation that a few wild values do not move. */
@@ -112,6 +132,8 @@ static double robust_deviation(struct sides *sides) {
 }
 
 static void drop_disturbed(struct sides *sides, double least_deviation) {
+    if (sides->paired) /* Half a pair cannot be set aside. */
+        return;
     const double limit = DISTURBED_DEVIATIONS * fmax(robust_deviation(sides), least_deviation);
     for (int side = 0; side < 2; side++) {
         double *values = sides->values + sides->first[side];
@@ -139,6 +161,8 @@ static struct fit fit_sides(const struct sides *sides) {
     }
     if (sides->count[0] && sides->count[1])
         fit.freedom = (unsigned)(sides->count[0] + sides->count[1] - 2);
+    if (sides->paired) /* The two sides then mirror each other. */
+        fit.freedom /= 2;
     fit.variance = fit.freedom ? fit.variance / fit.freedom : 0;
     return fit;
 }
@@ -168,7 +192,7 @@ static void find_paces(struct change_estimator *estimator) {
         estimator->paces[run] = median_of(estimator->scratch, count);
     }
     struct sides sides;
-    sides_init(&sides, estimator->table, estimator->paces);
+    sides_init_logs(&sides, estimator->table, estimator->paces);
     drop_disturbed(&sides, 0);
     estimator->pace = fit_sides(&sides);
     estimator->pace_margin = student_quantile(PACE_TAIL / MAX(estimator->table->looks, 1),
@@ -180,7 +204,7 @@ static void read_residuals(const struct change_estimator *estimator, size_t seri
     double residuals[DIFF_MAX_RUNS] = {0};
     for (size_t run = 0; run < estimator->runs; run++)
         residuals[run] = log(values_of(estimator, series)[run]) - estimator->paces[run];
-    sides_init(sides, estimator->table, residuals);
+    sides_init_logs(sides, estimator->table, residuals);
 }
 
 static void fit_residuals(struct change_estimator *estimator) {

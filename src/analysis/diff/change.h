@@ -16,6 +16,7 @@ struct diff_series {
     /* With one run a side: the least variance that each series' log ratio can have. NULL stands for 0. */
     const double *least_variances;
     double tests;   /* The number of comparisons to correct for. */
+    bool paired;    /* The nth runs of the two sides were made one after the other. */
     unsigned looks; /* And how often they are all made, as runs come in. 0 stands for once. */
 };
 

@@ -87,9 +87,13 @@ static bool estimate_metric(const struct diff *diff, const struct diff_entries *
     }
     if (ok && !diff_knows_noise(diff))
         find_least_variances(diff, family, metric, of_names, variances);
-    const struct diff_series table = {count,  {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]},
-                                      values, variances,
-                                      tests,  diff->options.looks};
+    const struct diff_series table = {count,
+                                      {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]},
+                                      values,
+                                      variances,
+                                      tests,
+                                      diff->options.paired,
+                                      diff->options.looks};
     ok = ok && diff_estimate_changes(&table, estimates);
     for (size_t i = 0; ok && i < count; i++)
         family->entries.items[i].metrics[metric] = estimates[i];
@@ -107,8 +111,13 @@ static bool estimate_totals(struct diff *diff) {
     double values[DIFF_MAX_RUNS];
     size_t columns[DIFF_MAX_RUNS];
     find_columns(diff, columns);
-    const struct diff_series table = {
-        1, {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]}, values, NULL, 1, diff->options.looks};
+    const struct diff_series table = {1,
+                                      {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]},
+                                      values,
+                                      NULL,
+                                      1,
+                                      diff->options.paired,
+                                      diff->options.looks};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         for (size_t run = 0; run < diff->run_totals.count; run++) {
             const struct diff_totals *totals = &diff->run_totals.items[run];
@@ -125,6 +134,8 @@ static bool estimate_totals(struct diff *diff) {
 /* An entry that only one stack leads to is compared once, as a name. Stacks of functions are too many to
  * compare. */
 static bool is_compared(const struct diff *diff, const struct diff_entry *entry) {
+    if (entry->pattern_names)
+        return diff_is_group(entry);
     if (entry->is_function)
         return entry->of_name == NO_ROW &&
                entry->shares[diff->options.metric == DIFF_TOTAL] >= LEAST_FUNCTION_SHARE;

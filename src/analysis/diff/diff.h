@@ -7,6 +7,7 @@
 #include "analysis/cpu_time.h"
 #include "analysis/diff/change.h"
 #include "analysis/filter.h"
+#include "analysis/name_patterns.h"
 #include "base/map.h"
 #include "base/vec.h"
 
@@ -34,7 +35,10 @@ enum diff_side {
 /* A name, or a stack. */
 struct diff_entry {
     struct text category, name;
-    bool is_span;     /* Its slices are on no thread. */
+    bool is_span; /* Its slices are on no thread. */
+    /* For a pattern of names that differ only in an id: the most names that it had in a run. Otherwise 0. */
+    uint32_t pattern_names;
+    uint32_t pattern; /* For a name: the entry of its pattern, or NO_ROW. */
     bool is_function; /* It comes from samples, and its category is a binary. */
     double shares[2]; /* For a function: its largest share of a run, by self and by total weight. */
     uint32_t parent;  /* For a stack: an earlier stack, or NO_ROW. */
@@ -77,6 +81,7 @@ struct diff_options {
     /* How often the caller may conclude as runs come in, and stop at a clear answer. Intervals are widened to
      * hold for all those times together. 0 stands for once. */
     unsigned looks;
+    bool paired; /* As in struct diff_series. */
 };
 
 struct diff_totals {
@@ -94,9 +99,10 @@ struct diff_doubt {
 };
 
 struct diff {
-    /* The caller may set these two before the first run. */
-    bool reads_cpu;   /* For DIFF_CPU. */
-    const char *kind; /* Of the samples to compare. */
+    /* The caller may set these three before the first run. */
+    bool groups_names; /* Compares patterns of names too. */
+    bool reads_cpu;    /* For DIFF_CPU. */
+    const char *kind;  /* Of the samples to compare. */
     /* The first run sets these. */
     bool has_slices, has_functions;
     struct text unit; /* Of the functions' weights. */
@@ -135,6 +141,18 @@ static inline const struct diff_change *diff_whole(const struct diff *diff) {
 /* Whether a side has repeated runs. */
 static inline bool diff_knows_noise(const struct diff *diff) {
     return diff->run_totals.count > 2;
+}
+
+/* Whether the entry is a pattern that stands for enough names to be compared. */
+static inline bool diff_is_group(const struct diff_entry *entry) {
+    return entry->pattern_names >= NAME_PATTERN_MIN_NAMES;
+}
+
+/* Whether it is a name, or a stack that ends in one, for which such a pattern speaks. */
+static inline bool diff_is_grouped(const struct diff *diff, const struct diff_entry *entry) {
+    const struct diff_entry *names = diff->names.entries.items;
+    const uint32_t pattern = entry->of_name == NO_ROW ? entry->pattern : names[entry->of_name].pattern;
+    return pattern != NO_ROW && diff_is_group(&names[pattern]);
 }
 
 static inline bool diff_is_new(const struct diff_entry *entry) {

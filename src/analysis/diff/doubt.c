@@ -11,7 +11,7 @@
 
 /* An interval's half width with that many runs a side, in units of one run's noise. */
 static double width_with(const struct diff *diff, double tests, size_t runs) {
-    const size_t freedom = MIN(MAX(2 * runs - 2, 1), MAX_FREEDOM);
+    const size_t freedom = MIN(MAX((diff->options.paired ? 1 : 2) * (runs - 1), 1), MAX_FREEDOM);
     return student_quantile(TAIL / tests / MAX(diff->options.looks, 1), (unsigned)freedom) /
            sqrt((double)runs);
 }
@@ -42,13 +42,15 @@ static bool consider(struct diff *diff, const struct diff_entry *entry, const st
     return true;
 }
 
-/* A function is not held against the gate on its own: the whole run stands for it. */
+/* A function is not held against the gate on its own: the whole run stands for it, as a pattern does for its
+ * names. */
 static bool matters(const struct diff *diff, const struct diff_entry *entry) {
     const enum diff_metric metric = diff->options.metric;
     const struct diff_change *time =
         &entry->metrics[metric == DIFF_SELF || metric == DIFF_CPU ? metric : DIFF_TOTAL];
     const double whole = metric == DIFF_CPU ? diff->cpu.before : diff->self.before;
-    return !entry->is_function && !diff_has_vanished(entry) &&
+    return !entry->is_function && !diff_has_vanished(entry) && !diff_is_grouped(diff, entry) &&
+           (!entry->pattern_names || diff_is_group(entry)) &&
            fmax(time->before, time->after) >=
                fmax(DIFF_DOUBT_LEAST_SHARE * whole, (double)diff->options.ignore_below);
 }

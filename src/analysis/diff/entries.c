@@ -34,7 +34,7 @@ static uint64_t hash_text(struct text text) {
 
 static uint32_t find_or_add_name(struct diff *diff, struct diff_entry entry, uint64_t subkey) {
     struct diff_entries *names = &diff->names;
-    entry.parent = entry.of_name = entry.blamed = NO_ROW;
+    entry.parent = entry.pattern = entry.of_name = entry.blamed = NO_ROW;
     uint32_t *index = map_slot(&names->entry_of_key, hash_text(entry.name), subkey);
     if (index && *index == MAP_ABSENT && keep_text(diff, &entry.category) && keep_text(diff, &entry.name) &&
         vec_push(&names->entries, entry))
@@ -47,6 +47,12 @@ uint32_t diff_name_entry(struct diff *diff, const struct store *store, uint32_t 
                                      .name = store_text(store, TABLE_LABEL, LABEL_NAME, label),
                                      .is_span = is_span};
     return find_or_add_name(diff, entry, hash_text(entry.category) + is_span);
+}
+
+uint32_t diff_pattern_entry(struct diff *diff, struct text category, struct text pattern, bool is_span) {
+    return find_or_add_name(diff,
+                            (struct diff_entry){.category = category, .name = pattern, .is_span = is_span},
+                            hash_text(category) + 2 + is_span);
 }
 
 uint32_t diff_function_entry(struct diff *diff, struct text name, struct text binary) {
@@ -62,6 +68,7 @@ uint32_t diff_stack_entry(struct diff *diff, uint64_t stack_id, uint32_t parent,
                                      .is_function = named->is_function,
                                      .parent = parent,
                                      .of_name = name,
+                                     .pattern = NO_ROW,
                                      .blamed = NO_ROW};
     uint32_t *index = map_slot(&diff->stacks.entry_of_key, stack_id, named->is_span);
     if (index && *index == MAP_ABSENT && vec_push(&diff->stacks.entries, entry)) {

@@ -8,6 +8,8 @@
 uint32_t diff_name_entry(struct diff *diff, const struct store *store, uint32_t label, bool is_span);
 /* The same for a stack, which has this id and ends in that entry of the names. */
 uint32_t diff_stack_entry(struct diff *diff, uint64_t stack_id, uint32_t parent, uint32_t name);
+/* The entry of a pattern of names. */
+uint32_t diff_pattern_entry(struct diff *diff, struct text category, struct text pattern, bool is_span);
 /* The entry of a sampled function. */
 uint32_t diff_function_entry(struct diff *diff, struct text name, struct text binary);
 

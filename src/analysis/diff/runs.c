@@ -16,6 +16,7 @@ struct reader {
     const struct tally_name_grouping *names;
     VEC(int64_t) cpu_of_group, cpu_of_node; /* Empty unless the diff reads CPU time. */
     const struct call_tree *tree;
+    struct name_patterns patterns;
     struct diff_squares *squares; /* For each group of names, and for what is left out. */
 };
 
@@ -84,6 +85,59 @@ static bool add_name(struct reader *reader, const struct summary_row *row) {
                            group < reader->cpu_of_group.count ? reader->cpu_of_group.items[group] : 0);
 }
 
+static uint32_t pattern_entry(const struct reader *reader, uint32_t label) {
+    const uint32_t entry =
+        diff_pattern_entry(reader->diff, store_text(reader->store, TABLE_LABEL, LABEL_CATEGORY, label),
+                           name_patterns_text(&reader->patterns, reader->store, label), reader->is_span);
+    uint32_t *most = entry == NO_ROW ? NULL : &reader->diff->names.entries.items[entry].pattern_names;
+    if (most)
+        *most = MAX(*most, name_patterns_of(&reader->patterns, label)->names);
+    return entry;
+}
+
+/* Ties each name that has slices to its pattern, and sums the patterns' time on a CPU. */
+static bool tie_names(struct reader *reader, const struct tally_name_grouping *groups,
+                      const struct name_summary *names, int64_t *cpu_durs) {
+    for (size_t i = 0; i < names->rows.count; i++) {
+        const uint32_t label = names->rows.items[i].label;
+        if (!name_patterns_of(&reader->patterns, label))
+            continue;
+        const uint32_t name = name_entry(reader, label);
+        const uint32_t pattern = pattern_entry(reader, label);
+        if (name == NO_ROW || pattern == NO_ROW)
+            return false;
+        reader->diff->names.entries.items[name].pattern = pattern;
+        const uint32_t group = reader->names->group_of_label.items[label];
+        if (group < reader->cpu_of_group.count)
+            cpu_durs[groups->group_of_label.items[label]] = time_add_signed(
+                cpu_durs[groups->group_of_label.items[label]], reader->cpu_of_group.items[group]);
+    }
+    return true;
+}
+
+/* Ids change from run to run, so only their patterns can be compared. */
+static bool add_patterns(struct reader *reader, const struct slice_scan *scan,
+                         const struct name_summary *names) {
+    struct tally_name_grouping groups;
+    struct name_summary summary = {0};
+    VEC(int64_t) cpu_durs = {0};
+    bool ok = tally_name_grouping_init(&groups, scan, &reader->patterns) &&
+              tally_names(scan, &groups, &summary) &&
+              scratch_make(&cpu_durs, reader->store, groups.grouping.count) &&
+              tie_names(reader, &groups, names, cpu_durs.items);
+    for (size_t i = 0; ok && i < summary.rows.count; i++) {
+        const struct summary_row *row = &summary.rows.items[i];
+        if (name_patterns_of(&reader->patterns, row->label))
+            ok = add_measurement(reader, &reader->diff->names, pattern_entry(reader, row->label), row,
+                                 (struct diff_squares){0},
+                                 cpu_durs.items[groups.group_of_label.items[row->label]]);
+    }
+    tally_name_grouping_free(&groups);
+    name_summary_free(&summary);
+    vec_free(&cpu_durs);
+    return ok;
+}
+
 static bool add_names(struct reader *reader, const struct slice_scan *scan) {
     const struct diff *diff = reader->diff;
     struct name_summary summary = {0};
@@ -93,6 +147,7 @@ static bool add_names(struct reader *reader, const struct slice_scan *scan) {
         slice_scan_visit(scan, 1, square_block, &(struct squarer){reader, scan});
     for (size_t i = 0; ok && i < summary.rows.count; i++)
         ok = add_name(reader, &summary.rows.items[i]);
+    ok = ok && (!reader->patterns.of_label.count || add_patterns(reader, scan, &summary));
     name_summary_free(&summary);
     mem_free(reader->squares);
     return ok;
@@ -159,8 +214,9 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
     struct tally_name_grouping names = {0};
     struct reader reader = {.diff = diff, .store = store, .side = side, .totals.side = side, .names = &names};
     struct track_sets sets;
-    const bool ok =
-        track_sets_init(&sets, store, filter) && tally_name_grouping_init(&names, &sets.threads.scan, NULL);
+    const bool ok = track_sets_init(&sets, store, filter) &&
+                    tally_name_grouping_init(&names, &sets.threads.scan, NULL) &&
+                    (!diff->groups_names || name_patterns_find(store, 1, &reader.patterns));
 
     weft_status status = analysis_status(store, ok, err);
     if (!diff->run_totals.count)
@@ -179,6 +235,7 @@ weft_status diff_add_run(struct diff *diff, enum diff_side side, const struct st
         status = error_nomem(err);
     diff->runs[side] += status == WEFT_OK;
     tally_name_grouping_free(&names);
+    name_patterns_free(&reader.patterns);
     track_sets_free(&sets);
     return status;
 }

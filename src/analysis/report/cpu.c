@@ -107,12 +107,36 @@ static int compare_uses(const void *left, const void *right) {
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->id, b->id);
 }
 
+/* A profile without the scheduler's events counts each thread's waits for a CPU in a counter, in nanoseconds
+ * so far. */
+static void sum_runnable_counters(const struct report_maker *maker) {
+    const struct store *store = maker->store;
+    struct report *report = maker->report;
+    const struct column *times = store_column(store, TABLE_COUNTER, COUNTER_TS);
+    for (uint32_t track = 0; report->profile.samples && track < store_rows(store, TABLE_TRACK); track++) {
+        if (!text_equal(store_text(store, TABLE_TRACK, TRACK_NAME, track), TEXT("cpu.runnable")) ||
+            !filter_keeps_owner(store, maker->filter, track))
+            continue;
+        const struct rows rows = store_track_counter_rows(store, track);
+        const uint32_t first = column_lower_bound(times, rows.first, rows.end, report->time.ts);
+        const uint32_t end = column_lower_bound(times, first, rows.end, time_add(report->time.end_ts, 1));
+        const int64_t before =
+            first > rows.first ? store_get(store, TABLE_COUNTER, COUNTER_INT_VALUE, first - 1) : 0;
+        if (first < end)
+            report->runnable_dur = time_add(
+                report->runnable_dur,
+                time_between(MAX(before, 0), store_get(store, TABLE_COUNTER, COUNTER_INT_VALUE, end - 1)));
+    }
+}
+
 bool report_find_cpu_use(const struct report_maker *maker) {
     const struct store *store = maker->store;
     struct report *report = maker->report;
     const uint32_t threads = store_rows(store, TABLE_THREAD);
-    if (!store_rows(store, TABLE_SCHED))
+    if (!store_rows(store, TABLE_SCHED)) {
+        sum_runnable_counters(maker);
         return true;
+    }
     if (!scratch_make(&report->cpu_threads, store, threads))
         return false;
     for (uint32_t utid = 0; utid < threads; utid++) {

@@ -23,6 +23,8 @@ bool report_find_cpu_use(const struct report_maker *maker);
 bool report_find_command(const struct report_maker *maker);
 bool report_find_crashes(const struct report_maker *maker);
 
+bool report_find_stacks(const struct report_maker *maker);
+
 /* These come after the CPU use, the names and the threads. */
 bool report_find_cpu_names(const struct report_maker *maker, const struct slice_scan *scan,
                            const struct tally_name_grouping *names);

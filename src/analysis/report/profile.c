@@ -107,15 +107,23 @@ static bool find_callers(struct report_profile *profile) {
     bool ok = call_tree_sum_functions(tree, &sums) &&
               scratch_make(&passed, tree->store, tree->functions.count) &&
               find_passed_weights(tree, &sums, passed.items);
+    /* An interpreter's functions are in the outline only where no script ran, so their totals there are not
+     * theirs. */
+    struct ranking totals = {0};
+    for (const struct call_tree_sum *sum = profile->functions.rows.items;
+         sum < profile->functions.rows.items + profile->functions.rows.count; sum++)
+        ok = ok && ranking_add(&totals, profile->tree.functions.items[sum->function].hash, 0, sum->total, 0);
     for (size_t i = 0; ok && i < sums.rows.count; i++) {
         const struct call_tree_sum *sum = &sums.rows.items[i];
         const int64_t nearly_all = sum->total - sum->total / KEPT_DIVISOR;
-        if (sum->self < nearly_all && passed.items[sum->function] < nearly_all)
+        if (sum->self < nearly_all && passed.items[sum->function] < nearly_all &&
+            sum->total == ranking_weight(&totals, tree->functions.items[sum->function].hash, 0))
             ok = vec_push(&profile->callers, *sum);
     }
     scratch_sort(&profile->callers, compare_totals);
     vec_free(&sums.rows);
     vec_free(&passed);
+    ranking_free(&totals);
     return ok;
 }
 

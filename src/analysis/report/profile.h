@@ -47,6 +47,14 @@ struct report_crash {
     bool ended_run; /* It is the recorded command itself. */
 };
 
+/* The threads that had the same stack, and waited for the same thing, when a snapshot was taken. */
+struct report_stack {
+    uint32_t sample; /* Of the first of them. */
+    int64_t threads;
+    int64_t deadlock;      /* The number of the cycle of mutex owners that it is in, or CELL_NULL. */
+    enum wait_class class; /* WAIT_HELD_UP for one that was running, too. */
+};
+
 /* These give false when memory runs out. Free the results even then. `kind` may be without data. */
 bool report_profile_make(const struct store *store, const struct slice_filter *filter, struct text kind,
                          size_t top, struct report_profile *out);

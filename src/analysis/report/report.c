@@ -95,7 +95,7 @@ static bool find_slices(const struct report_maker *maker) {
     struct tally_name_grouping names = {0};
     const bool ok = track_sets_init(&sets, maker->store, maker->filter) &&
                     (maker->report->options.grouping == REPORT_EXACT_NAMES ||
-                     name_patterns_find(maker->store, &maker->report->patterns)) &&
+                     name_patterns_find(maker->store, NAME_PATTERN_MIN_NAMES, &maker->report->patterns)) &&
                     tally_name_grouping_init(&names, &sets.threads.scan, report_patterns(maker->report)) &&
                     summarise(maker, &sets, &names) && sum_categories(maker) &&
                     report_find_leads(maker, &sets.threads.scan) &&
@@ -148,11 +148,11 @@ weft_status report_make(struct store *store, const struct report_options *option
         out->time = interval_intersect(out->time, (struct interval){filter->start_ts, filter->end_ts});
         out->time.end_ts = MAX(out->time.ts, out->time.end_ts);
     }
-    const bool ok = report_find_endings(&maker) && report_find_command(&maker) &&
-                    report_find_crashes(&maker) && find_samples_and_build(&maker) &&
-                    report_find_positions(&maker) && report_find_cpu_use(&maker) && find_slices(&maker) &&
-                    report_find_tasks(&maker) && report_find_growths(&maker) && find_losses(&maker) &&
-                    report_gpus_make(store, filter, &out->gpus);
+    const bool ok =
+        report_find_endings(&maker) && report_find_command(&maker) && report_find_crashes(&maker) &&
+        report_find_stacks(&maker) && find_samples_and_build(&maker) && report_find_positions(&maker) &&
+        report_find_cpu_use(&maker) && find_slices(&maker) && report_find_tasks(&maker) &&
+        report_find_growths(&maker) && find_losses(&maker) && report_gpus_make(store, filter, &out->gpus);
     return analysis_status(store, ok, err);
 }
 
@@ -185,6 +185,7 @@ void report_free(struct report *report) {
     report_profile_free(&report->profile);
     vec_free(&report->waits.sites);
     vec_free(&report->crashes);
+    vec_free(&report->stacks);
     report_gpus_free(&report->gpus);
     report_build_free(&report->build);
 }

@@ -159,6 +159,7 @@ struct report {
     struct report_gpus gpus;
     struct report_build build;
     VEC(struct report_crash) crashes;
+    VEC(struct report_stack) stacks; /* Deadlocks first, and idle threads last. */
     VEC(struct report_cpu_wait) cpu_waits;
     VEC(uint32_t) losses; /* Rows of stats. */
 };
