@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/mem.h"
 #include "bench/support/generator.h"
 #include "bench/support/harness.h"
 #include "bench/support/random.h"
@@ -116,7 +117,6 @@ static const struct shape {
     {"async-ids", "an async id for each request", write_async_id, 1200000, "slice", 1, 0.5},
     {"async-names", "an async name for each request", write_async_name, 1200000, "slice", 1, 0.3},
 };
-#define SHAPE_COUNT (sizeof SHAPES / sizeof *SHAPES)
 
 static const char *write_trace(const struct shape *shape, uint64_t units) {
     const char *path = bench_data_path("shape-%s-%" PRIu64 ".json", shape->file, units);
@@ -139,9 +139,10 @@ static double megabytes_a_cpu_second(const char *trace, struct bench_sample samp
 
 static void measure_budget(const struct shape *shape) {
     const uint64_t names = bench_scaled(3000000);
+    const char *weft = BENCH_WEFT;
     char budget[16];
     snprintf(budget, sizeof budget, "%dM", BUDGET_MIB);
-    const char *const command[] = {BENCH_WEFT,
+    const char *const command[] = {weft,
                                    "query",
                                    "--no-cache",
                                    "--memory",
@@ -156,25 +157,26 @@ static void measure_budget(const struct shape *shape) {
 
 int main(void) {
     const struct generator_options options = {.slices = bench_scaled(2000000)};
-    const char *usual_trace = generator_json_file(&options), *traces[SHAPE_COUNT];
-    for (size_t i = 0; i < SHAPE_COUNT; i++)
+    const char *usual_trace = generator_json_file(&options), *traces[COUNT_OF(SHAPES)];
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
         traces[i] = write_trace(&SHAPES[i], bench_scaled(SHAPES[i].units));
-    struct bench_sample usual = {0}, samples[SHAPE_COUNT] = {0};
+    struct bench_sample usual = {0}, samples[COUNT_OF(SHAPES)] = {0};
     for (int run = bench_runs(7); run > 0; run--) {
         bench_keep_best(&usual, bench_import(1, usual_trace, "slice", options.slices));
-        for (size_t i = 0; i < SHAPE_COUNT; i++)
+        for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
             bench_keep_best(&samples[i], bench_import(1, traces[i], SHAPES[i].table,
                                                       bench_scaled(SHAPES[i].units) * SHAPES[i].rows_a_unit));
     }
     const double usual_rate = megabytes_a_cpu_second(usual_trace, usual);
     bench_title("JSON import by shape, in bytes for a CPU second");
     bench_figure("the benchmarks' trace", usual_rate, "MB");
-    for (size_t i = 0; i < SHAPE_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
         bench_at_least(SHAPES[i].label, megabytes_a_cpu_second(traces[i], samples[i]) / usual_rate,
                        SHAPES[i].target, "times that");
-    const struct shape *names = &SHAPES[SHAPE_COUNT - 1];
+    const struct shape *names = &SHAPES[COUNT_OF(SHAPES) - 1];
+    const uint64_t peak_bytes = samples[COUNT_OF(SHAPES) - 1].peak_bytes;
     bench_figure("peak memory, a name for each request",
-                 (double)samples[SHAPE_COUNT - 1].peak_bytes / (double)bench_scaled(names->units),
+                 (double)peak_bytes / (double)bench_scaled(names->units),
                  "bytes a slice");
     measure_budget(names);
     return bench_finish();

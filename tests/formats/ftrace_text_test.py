@@ -51,7 +51,8 @@ class Overwritten(trace_case.Case):
 
 class Events(trace_case.Case):
     def test_the_interrupt_flag_in_every_layout(self):
-        for flags, expected in (("d.h2", 1), ("dNs2.", 1), ("d..h2..", 1), ("dNLs21.", 1), ("d.L.2..", 0), ("d..2.", 0)):
+        layouts = {"d.h2": 1, "dNs2.": 1, "d..h2..": 1, "dNLs21.": 1, "d.L.2..": 0, "d..2.": 0}
+        for flags, expected in layouts.items():
             waking = line(30, 8, "sched_waking: comm=t7 pid=7 prio=120 target_cpu=000", flags=flags)
             self.load(switch(20, 7, 8), waking, switch(40, 8, 7))
             self.check("select irq_context from thread_state where state = 'R'", str(expected))
@@ -159,7 +160,7 @@ class FunctionGraph(trace_case.Case):
     def test_trace_cmds_three_forms(self):
         for bodies in (
             ("                  |  a() {", "     0.400 us   |    b();", None, "   + 12.000 us  |  }"),
-            ("--> a (0)", "--> b (1)", "<-- b (1) (start: 10  end: 1a0) over: 0", "<-- a (0) (start: 0  end: 2ee0) over: 0"),
+            ("--> a (0)", "--> b (1)", "<-- b (1) (start: 10  end: 1a0) over: 0", "<-- a (0) (start: 0  end: 2ee0)"),
             (
                 *("func=a depth=0", "func=b depth=1", "func=b depth=1 overrun=0 calltime=10 rettime=1a0"),
                 "func=a depth=0 overrun=0 calltime=0x0 rettime=0x2ee0",

@@ -44,7 +44,8 @@ class FrameTimeline(trace_case.Case):
                 "3,,90,,Late Present,0,SurfaceFlinger CPU Deadline Missed,Full,Self Jank",
             )
             self.check(
-                "select a.name, b.name from flow join slice a on a.id = slice_out join slice b on b.id = slice_in order by 1",
+                "select a.name, b.name from flow join slice a on a.id = slice_out"
+                " join slice b on b.id = slice_in order by 1",
                 "50,90;51,90",
             )
 
@@ -58,7 +59,8 @@ class Logs(trace_case.Case):
 
     def test_entries_move_to_the_traces_clock_and_into_order(self):
         values = [message(f1="n", f2=-3), message(f1="s", f4="<b>"), message(f1="f") + float_field(3, 0.5)]
-        entries = [message(f2=7, f3=8, f5=5020, f6="Tag", f7=6, f8="failed"), message(f2=7, f3=7, f5=5010, f6="am", f9=values)]
+        entries = [message(f2=7, f3=8, f5=5020, f6="Tag", f7=6, f8="failed")]
+        entries.append(message(f2=7, f3=7, f5=5010, f6="am", f9=values))
         self.load(self.CLOCKS, packet(f39=message(f1=entries)))
         self.check(self.ROWS + " order by android_logs.id", '110,7,7,4,am,n=-3 s="<b>" f=0.5;120,8,7,6,Tag,failed')
 
@@ -113,7 +115,8 @@ class GenericKernel(trace_case.Case):
             "select ts, dur, state from thread_state join thread using (utid) where tid = 7 order by ts",
             "10,10,Created;20,10,R;30,10,Running;40,20,S;60,-1,Running",
         )
-        self.check("select t.name, p.name, cmdline from thread t join process p using (upid) where tid = 7", "renamed,pump,pump --fast")
+        names = "select t.name, p.name, cmdline from thread t join process p using (upid) where tid = 7"
+        self.check(names, "renamed,pump,pump --fast")
         self.check("select cpu, value = 2000000 from counter join cpu_counter_track t on t.id = track_id", "1,1")
 
     def test_an_unknown_state_is_counted(self):

@@ -162,7 +162,8 @@ class Binder(trace_case.Case):
             bundle(0, self.send(10, 7, 1), sizes, self.receive(50, 7, 2)),
         )
         self.check_slices("7,10,40,binder transaction;8,20,20,binder reply")
-        self.check("select a.ts, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in", "10,20")
+        flows = "select a.ts, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
+        self.check(flows, "10,20")
         self.check(
             "select extract_arg(arg_set_id, 'destination thread'), extract_arg(arg_set_id, 'data size')"
             " from slice where ts = 10",

@@ -38,14 +38,16 @@ class Reading(trace_case.Case):
         old = self.write("old.dat", tracedat.sample().finish())
         for compression in ("none", "zstd"):
             new = self.folder / f"{compression}.dat"
-            weft_test.run("trace-cmd", "convert", "-i", old, "-o", new, "--file-version", 7, "--compression", compression)
+            flags = "--file-version", 7, "--compression", compression
+            weft_test.run("trace-cmd", "convert", "-i", old, "-o", new, *flags)
             self.assertEqual(new.read_bytes()[10:11], b"7")
             self.load(new.read_bytes())
             self.check_sample()
 
     def test_it_merges_by_its_clock(self):
         events = '[{"ph": "i", "name": "json", "ts": 1.6, "pid": 1, "tid": 1}]'
-        other = self.write("a.json", '{"metadata": {"clock-domain": "LINUX_CLOCK_MONOTONIC"}, "traceEvents": %s}' % events)
+        metadata = '{"clock-domain": "LINUX_CLOCK_MONOTONIC"}'
+        other = self.write("a.json", f'{{"metadata": {metadata}, "traceEvents": {events}}}')
         sql = "select value from stats where name = 'files_not_aligned'"
         result = weft_test.weft("query", other, self.write("b.dat", tracedat.sample().finish()), sql, "--format", "csv")
         self.assertEqual(result.stdout, "value\n0\n")

@@ -52,8 +52,8 @@ class File:
             self.new_page(cpu, ts)
         delta = ts - self.last_ts[cpu]
         assert 0 <= delta < 1 << 27 and len(data) <= 112
-        self.pages[cpu][-1] += self.pack("I", delta << 5 | len(data) // 4 if self.order == "<" else len(data) // 4 << 27 | delta)
-        self.pages[cpu][-1] += data
+        words = len(data) // 4
+        self.pages[cpu][-1] += self.pack("I", delta << 5 | words if self.order == "<" else words << 27 | delta) + data
         self.last_ts[cpu] = ts
 
     def add(self, ts: int, cpu: int, tid: int, name: str, *values: object, tail: bytes = b"", flags: int = 0) -> None:
@@ -61,7 +61,8 @@ class File:
         self.add_bytes(ts, cpu, self.pack(codes, IDS[name], flags, 0, tid, *values) + tail)
 
     def switch(self, ts: int, cpu: int, leaver: int, taker: int, state: int = 1) -> None:
-        self.add(ts, cpu, leaver, "sched_switch", b"t%d" % leaver, leaver, 120, state if leaver else 0, b"t%d" % taker, taker, 120)
+        leaving = b"t%d" % leaver, leaver, 120, state if leaver else 0
+        self.add(ts, cpu, leaver, "sched_switch", *leaving, b"t%d" % taker, taker, 120)
 
     def marker(self, ts: int, cpu: int, tid: int, text: bytes) -> None:
         self.add(ts, cpu, tid, "print", 0, b"", tail=text + b"\n\0")

@@ -82,7 +82,7 @@ ALWAYS_INLINE void ftrace_line_set_flags(struct ftrace_line *line, struct text f
 
 /* What follows the path's last slash. */
 static inline struct text ftrace_program_name(struct text path) {
-    const char *slash = memrchr(path.data, '/', path.length);
+    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
     return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
 }
 

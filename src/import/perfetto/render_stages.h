@@ -5,6 +5,6 @@
 #include "import/perfetto/reader.h"
 
 /* Takes a GpuRenderStageEvent. */
-void render_stages_read(struct perfetto_reader *reader, struct text event, int64_t ts);
+void render_stages_read(struct perfetto_reader *reader, struct text bytes, int64_t ts);
 
 #endif
