@@ -176,8 +176,7 @@ int main(void) {
     const struct shape *names = &SHAPES[COUNT_OF(SHAPES) - 1];
     const uint64_t peak_bytes = samples[COUNT_OF(SHAPES) - 1].peak_bytes;
     bench_figure("peak memory, a name for each request",
-                 (double)peak_bytes / (double)bench_scaled(names->units),
-                 "bytes a slice");
+                 (double)peak_bytes / (double)bench_scaled(names->units), "bytes a slice");
     measure_budget(names);
     return bench_finish();
 }

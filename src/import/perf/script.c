@@ -35,7 +35,8 @@ static bool is_comment(struct text line) {
 bool perf_script_detect(struct text head) {
     struct text line = TEXT(""), next = TEXT("");
     while ((!line.length || is_comment(line)) && lines_take(&head, &line))
-        continue;
+        if (text_starts_with(line, TEXT("# tracer: ")))
+            return false;
     lines_take(&head, &next);
     struct script_heading heading;
     struct script_frame frame;
