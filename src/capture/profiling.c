@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "capture/kernel/procfs.h"
 
 /* With many threads, writing all again may itself turn a small ring. */
 #define MIN_TURN_NS (200 * NS_PER_MS)
+#define SHORT_TURN_NS 200000
 
 /* Each thread takes a descriptor or more. The command has been forked, so it keeps the limit that it had. */
 static void allow_many_descriptors(void) {
@@ -32,6 +35,7 @@ weft_status profiling_prepare(struct capture *capture, weft_error *err) {
     followed->known = &capture->known;
     followed->period_ns = options->sample_hz ? NS_PER_S / options->sample_hz : 0;
     followed->waits = options->waits;
+    followed->writes_wakes = options->sched && !options->system;
     followed->random = (uint64_t)system_now_ns();
     if (target->kind != TARGET_NONE && !followed_add(followed, target->pid, target->pid, system_now_ns()))
         return error_nomem(err);
@@ -77,6 +81,23 @@ static void describe_method(struct buffer *line, const struct capture *capture, 
                       followed->waits && !can_look ? "the stacks of waits, " : "", why_no_ptrace(capture));
 }
 
+/* Stopped threads wait for this one, which works in short bursts. Since Linux 6.12 a thread may ask for a
+ * short turn, and then gets it sooner on a busy machine. The layout is sched_setattr(2)'s. */
+static void ask_for_short_turns(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t turn_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.turn_ns = SHORT_TURN_NS;
+    (void)syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void add_metadata(struct followed *followed, const char *name, const char *text, int64_t number) {
     profiler_add(followed->profiler,
                  &(struct observation){
@@ -95,6 +116,7 @@ weft_status profiling_begin(struct profiling *profiling, struct capture *capture
     if (target->kind == TARGET_ATTACHED && !followed->sees_switches && !is_traced && !can_look)
         return error_set(err, WEFT_ERR_IO, NULL, -1, "cannot look into process %d: %s", (int)target->pid,
                          why_no_ptrace(capture));
+    ask_for_short_turns();
     struct buffer line = {0};
     describe_method(&line, capture, is_traced, can_look);
     snprintf(profiling->method, sizeof profiling->method, "%s", buffer_string(&line));

@@ -10,6 +10,8 @@
 
 #define USUAL_SAMPLE_HZ 997 /* A prime, so that it keeps in step with no timer of the program's. */
 #define MAX_SAMPLE_HZ 20000
+/* Samples need little room, and to reserve the usual buffer takes as long as to handle a thousand of them. */
+#define PROFILE_BUFFER_BYTES ((size_t)8 << 20)
 
 static const struct command_help record_help = {
     .name = "record",
@@ -217,7 +219,7 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
         {"trigger", 0, FLAG_TEXT, &given.triggers, "NAME:DURATION",
          "save a snapshot when that scope takes longer"},
         {"buffer", 0, FLAG_SIZE, &given.buffer_bytes, "SIZE",
-         "memory for events on their way to the file (32M)"},
+         "memory for events on their way to the file (32M; 8M for a profile)"},
         {"when-full", 0, FLAG_CHOICE, &given.when_full, "wait|drop|stop",
          "what trace points do when it is full"},
         {"sched", 0, FLAG_SWITCH, &options.capture.sched, NULL, "also record when the command's threads ran"},
@@ -239,9 +241,10 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
     options.pid = given.pid == INT64_MIN ? 0 : (pid_t)given.pid;
     const bool is_ring = given.ring_bytes != UINT64_MAX;
     options.recorder.policy = is_ring ? POLICY_RING : policies[given.when_full];
-    options.recorder.bytes = is_ring                            ? given.ring_bytes
-                             : given.buffer_bytes != UINT64_MAX ? given.buffer_bytes
-                                                                : 0;
+    options.recorder.bytes = is_ring                                 ? given.ring_bytes
+                             : given.buffer_bytes != UINT64_MAX      ? given.buffer_bytes
+                             : capture_has_profile(&options.capture) ? PROFILE_BUFFER_BYTES
+                                                                     : 0;
     if (given.triggers && !pass_triggers_on(given.triggers, options.recorder.output))
         return cli_error("out of memory");
 

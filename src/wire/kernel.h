@@ -34,7 +34,8 @@ enum {
     KERNEL_FLAG_PREEMPTED = 1,    /* Of a switch out. */
     KERNEL_FLAG_IN_INTERRUPT = 2, /* Of a wake-up. */
     KERNEL_FLAG_CUT = 4,          /* The text did not fit. */
-    KERNEL_FLAG_MARKERS_ONLY = 8  /* Of a loss: it left no gap in the schedule. */
+    KERNEL_FLAG_MARKERS_ONLY = 8, /* Of a loss: it left no gap in the schedule. */
+    KERNEL_FLAG_NO_WAKER = 16,    /* Of a wake-up: only its time is known. */
 };
 
 struct kernel_head {

@@ -103,6 +103,8 @@ void followed_free(struct followed *followed) {
     id_table_free(&followed->threads);
     id_table_free(&followed->processes);
     vec_free(&followed->to_sample);
+    vec_free(&followed->ended);
+    vec_free(&followed->holds);
 }
 
 void followed_describe(struct followed *followed, int32_t pid, int64_t ts) {

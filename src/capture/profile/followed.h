@@ -24,6 +24,23 @@ struct switch_times {
     bool was_tried;  /* In this sleep. */
     int64_t seen_ns; /* When the reading of this sleep's stack was over, or 0. */
     int64_t longest_seen_ns;
+
+    /* For wake_times.h. */
+    bool knows_delay;           /* The next is up to date. */
+    int64_t explained_delay_ns; /* How much of its time waiting for a CPU is accounted for. */
+    bool is_settling;           /* The next two are set. */
+    int64_t unexplained_delay_ns, room_ns;
+};
+
+struct ended_sleep {
+    int32_t tid;
+    int64_t start_ns, seen_ns, end_ns; /* seen_ns is 0 if it was not. */
+    bool is_held;                      /* It was a stop for the tracer. */
+};
+
+struct tracer_hold {
+    int32_t tid;
+    int64_t ts;
 };
 
 /* Of a thread whose clocks are polled: see polled_times.h. */
@@ -67,8 +84,11 @@ struct followed {
     struct thread_table *known;
     struct id_table threads, processes;
     VEC(int32_t) to_sample; /* Threads that the ptrace source is to stop. */
-    int64_t period_ns;      /* Between samples on the CPU; 0 for none. */
+    VEC(struct ended_sleep) ended;
+    VEC(struct tracer_hold) holds;
+    int64_t period_ns; /* Between samples on the CPU; 0 for none. */
     bool waits;
+    bool writes_wakes;  /* The recording has switches, and no wake-ups from elsewhere. */
     bool sees_switches; /* Perf events report them, and the lives and mappings too. */
     bool sees_kernel;   /* The samples include time in the kernel. */
     uint64_t random;

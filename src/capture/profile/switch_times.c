@@ -2,6 +2,8 @@
  * So a little unsampled time is normal, and only what exceeds that is taken to be the kernel's. */
 #include "capture/profile/switch_times.h"
 
+#include "capture/profile/wake_times.h"
+
 #define USUAL_UNSAMPLED_PERIODS 2
 
 static void charge(struct followed *followed, struct followed_thread *thread, int64_t ts, int64_t weight_ns,
@@ -31,20 +33,14 @@ static void advance(struct followed *followed, struct followed_thread *thread, i
                followed->sees_kernel ? "[not sampled]" : "[kernel]");
 }
 
-static void end_sleep(struct followed *followed, struct followed_thread *thread, int64_t ts) {
-    struct switch_times *times = &thread->switches;
-    const bool was_seen = times->seen_ns && times->seen_ns <= ts; /* Otherwise it woke during the look. */
-    if (was_seen)
-        times->longest_seen_ns = MAX(times->longest_seen_ns, ts - thread->since_ns);
-    followed_observe_wait(followed, thread, ts, was_seen ? WAIT_SEEN : WAIT_UNSEEN);
-}
-
 void switch_times_change(struct followed *followed, struct followed_thread *thread, int64_t ts, uint32_t cpu,
                          enum activity activity) {
     struct switch_times *times = &thread->switches;
     /* A thread that leaves a CPU was not asleep: it was assumed to be, or its switch in was lost. */
     if (thread->activity == ACTIVITY_BLOCKED && (activity == ACTIVITY_RUNNING || thread->is_announced))
-        end_sleep(followed, thread, ts);
+        wake_times_add(followed, thread, ts);
+    if (thread->activity == ACTIVITY_RUNNABLE)
+        times->explained_delay_ns += ts - thread->since_ns;
     if (activity != ACTIVITY_RUNNING)
         advance(followed, thread, ts);
     thread->activity = activity;
@@ -58,6 +54,7 @@ void switch_times_assume(struct followed_thread *thread, int64_t ts) {
     thread->activity = ACTIVITY_BLOCKED;
     thread->since_ns = ts;
     thread->switches.is_assumed = true;
+    thread->switches.knows_delay = false;
     thread->switches.was_tried = false;
 }
 
@@ -82,10 +79,11 @@ void switch_times_end(struct followed *followed, struct followed_thread *thread,
     if (thread->switches.unsampled_ns > 0)
         charge(followed, thread, MIN(ts - 1, thread->since_ns), thread->switches.unsampled_ns,
                "[not sampled]");
+    wake_times_settle(followed, thread->tid);
     if (thread->activity != ACTIVITY_BLOCKED || (thread->switches.is_assumed && !thread->switches.was_tried))
         return;
     if (exited || !thread->switches.seen_ns)
-        end_sleep(followed, thread, ts);
+        followed_observe_wait(followed, thread, ts, thread->switches.seen_ns ? WAIT_SEEN : WAIT_UNSEEN);
     else if (!thread->is_announced)
         followed_observe_wait(followed, thread, ts, WAIT_OPEN);
 }

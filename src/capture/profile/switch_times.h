@@ -2,7 +2,8 @@
  *
  * Time on a CPU goes to the thread's samples, a period to each. Without privilege the kernel takes no sample
  * while it runs on the thread's behalf, so time is left over, and that goes to a frame named "[kernel]".
- * A sleep lasts from a switch out that was no preemption to the next switch in. */
+ * A sleep lasts from a switch out that was no preemption to the next switch in, less what wake_times.h
+ * takes off. */
 #ifndef CAPTURE_PROFILE_SWITCH_TIMES_H
 #define CAPTURE_PROFILE_SWITCH_TIMES_H
 

@@ -9,7 +9,7 @@
 /* Looking at a thread takes tens of microseconds, so shorter sleeps than that are one class. */
 #define SHORTEST_CLASS_NS ((int64_t)1 << 16)
 /* Without an example in its own class, a sleep borrows from one at most so many classes away. */
-#define MAX_CLASS_DISTANCE 2
+#define MAX_CLASS_DISTANCE 1
 
 static int class_of(struct sleep sleep) {
     return 63 - __builtin_clzll((uint64_t)MAX(sleep.length_ns, SHORTEST_CLASS_NS));

@@ -12,6 +12,7 @@
 #define MAX_REMEMBERED 200000
 /* Samples in the oldest such part of a ring may have lost their definitions. */
 #define RING_PARTS 16
+#define RECENT_STACK_FRAMES 512
 #define LABEL_BINARY UINT32_MAX
 
 struct block {
@@ -34,6 +35,13 @@ struct profile_writer {
     uint64_t recent_hand;  /* The ring's hand when that one was given out. */
     uint64_t counts[PROFILE_COUNTERS];
     struct block kept, events;
+
+    /* The last stack, from its root. The next mostly begins as it does, and then needs no lookups for that.
+     */
+    struct {
+        struct code_address code;
+        uint32_t parent, callsite;
+    } recent[RECENT_STACK_FRAMES];
 };
 
 /* ---- Blocks ---- */
@@ -191,13 +199,13 @@ static uint32_t location_of(struct profile_writer *writer, struct code_address c
     return define_location(writer, code, mapping, frames, symbols_describe(writer->symbols, code, frames));
 }
 
-/* The locations are given outermost first. */
-static uint32_t callsite_of(struct profile_writer *writer, uint32_t parent, const uint32_t *locations,
+/* Takes locations, outermost first, and replaces each by its call site. Returns the last. */
+static uint32_t callsite_of(struct profile_writer *writer, uint32_t parent, uint32_t *locations,
                             size_t count) {
     size_t known = 0;
     for (uint32_t id;
          known < count && (id = recall(writer, &writer->callsites, parent, locations[known])) != 0; known++)
-        parent = id;
+        parent = locations[known] = id;
     if (known == count)
         return parent;
     struct block *block = begin_entry(writer, PROFILE_CALLSITES, 2 + count - known, 0);
@@ -206,18 +214,30 @@ static uint32_t callsite_of(struct profile_writer *writer, uint32_t parent, cons
     for (size_t i = known; i < count; i++)
         put_reference(block, locations[i]);
     for (size_t i = known; i < count; i++)
-        parent = remember(writer, block, &writer->callsites, parent, locations[i]);
+        parent = locations[i] = remember(writer, block, &writer->callsites, parent, locations[i]);
     return parent;
 }
 
 uint32_t profile_writer_callsite(struct profile_writer *writer, uint32_t parent,
                                  const struct code_address *frames, size_t count) {
-    while (count > 0) {
-        uint32_t locations[CHAIN_MAX_CALLSITES];
-        size_t taken = 0;
-        while (taken < CHAIN_MAX_CALLSITES && count > 0)
-            locations[taken++] = location_of(writer, frames[--count]);
-        parent = callsite_of(writer, parent, locations, taken);
+    size_t depth = 0;
+    while (depth < MIN(count, RECENT_STACK_FRAMES) && writer->recent[depth].parent == parent &&
+           writer->recent[depth].callsite && profile_writer_has(writer, writer->recent[depth].callsite) &&
+           memcmp(&writer->recent[depth].code, &frames[count - 1 - depth], sizeof *frames) == 0)
+        parent = writer->recent[depth++].callsite;
+    while (depth < count) {
+        uint32_t ids[CHAIN_MAX_CALLSITES];
+        const size_t taken = MIN(count - depth, CHAIN_MAX_CALLSITES);
+        for (size_t i = 0; i < taken; i++)
+            ids[i] = location_of(writer, frames[count - 1 - depth - i]);
+        (void)callsite_of(writer, parent, ids, taken);
+        for (size_t i = 0; i < taken; parent = ids[i++], depth++) {
+            if (depth >= RECENT_STACK_FRAMES)
+                continue;
+            writer->recent[depth].code = frames[count - 1 - depth];
+            writer->recent[depth].parent = parent;
+            writer->recent[depth].callsite = ids[i];
+        }
     }
     return parent;
 }

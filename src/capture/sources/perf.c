@@ -9,6 +9,7 @@
 #include "capture/kernel/perf_events.h"
 #include "capture/kernel/procfs.h"
 #include "capture/profile/switch_times.h"
+#include "capture/profile/wake_times.h"
 #include "capture/sources/source.h"
 
 /* ---- The kernel's records ---- */
@@ -111,6 +112,7 @@ static void describe_untraced(struct followed *followed, int32_t pid, int64_t ts
 static void on_exec(struct followed *followed, const struct perf_record *record) {
     const struct followed_process *process = followed_process(followed, record->pid);
     const bool begins = process && process->is_waiting;
+    wake_times_settle(followed, record->pid);
     followed_exec(followed, record->pid, record->time);
     struct followed_thread *thread = followed_thread(followed, record->pid);
     if (thread && (begins || thread->activity != ACTIVITY_RUNNING)) {
@@ -184,6 +186,8 @@ static void take_record(void *context, const struct perf_record *record) {
 static void poll_perf(void *events, struct capture *capture, bool last) {
     if (!last) {
         perf_events_read(events, capture->round_ns, take_record, capture);
+        if (capture->followed)
+            wake_times_settle(capture->followed, 0);
         return;
     }
     perf_events_read_last(events, take_record, capture);

@@ -15,6 +15,7 @@
 
 #include "capture/kernel/procfs.h"
 #include "capture/profile/polled_times.h"
+#include "capture/profile/wake_times.h"
 #include "capture/ptrace/broken_call.h"
 #include "capture/ptrace/signals.h"
 #include "capture/ptrace/untraceable.h"
@@ -225,6 +226,7 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
         tracee->call.is_broken_again = false;
     if (tracer->is_leaving && signal == SYSCALL_STOP && tracee->call.stage != MENDING_INSIDE)
         broken_call_abandon(&tracee->call, tid);
+    wake_times_note_hold(tracer->followed, tid);
     (void)ptrace(tracee->call.stage == MENDING_NONE ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL,
                  (long)(event == 0 && signal != SYSCALL_STOP ? signal : 0));
 }

@@ -2,6 +2,7 @@
  *
  * It looks at random moments, and reads each sleep's stack once. A reading costs some tens of microseconds,
  * so their number is rationed; wait_history.h says what becomes of the sleeps that are not seen. */
+#include "capture/profile/wake_times.h"
 #include "capture/sources/source.h"
 
 #define BUSY_LOOK_PERIOD_NS (2 * NS_PER_MS)
@@ -38,6 +39,7 @@ static void read_sleeper(struct sleepers *sleepers, struct followed *followed,
     if (look != LOOK_BLOCKED)
         return;
     followed_observe_blocked(followed, thread, &call);
+    wake_times_restart(thread);
     const int64_t now_ns = thread->switches.seen_ns = system_now_ns();
     sleepers->spent_until_ns =
         MIN(MAX(sleepers->spent_until_ns, now_ns - MAX_SAVED_READINGS * NS_PER_READING), now_ns) +

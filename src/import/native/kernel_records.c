@@ -60,7 +60,8 @@ static void add_record(struct model *model, const struct record *record) {
         break;
     case KERNEL_WAKE:
         kernel_wake(model, site,
-                    WAKE_WAKING | (head->flags & KERNEL_FLAG_IN_INTERRUPT ? WAKE_IN_INTERRUPT : 0),
+                    (head->flags & KERNEL_FLAG_NO_WAKER ? WAKE_NO_WAKER : WAKE_WAKING) |
+                        (head->flags & KERNEL_FLAG_IN_INTERRUPT ? WAKE_IN_INTERRUPT : 0),
                     nameless_ref(model, body->other, 0));
         break;
     case KERNEL_FORK:
