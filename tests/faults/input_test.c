@@ -23,10 +23,32 @@ static const struct sample {
     /* Queries and writers allocate alike for every format, so only some samples go on to them. */
     enum inspect_reach allocation_reach;
 } samples[] = {
-    {"json", 0, INSPECT_TABLES},         {"json.gz", 0, INSPECT_TABLES}, {"json.zst", 0, INSPECT_TABLES},
-    {"pftrace", 10, INSPECT_EVERYTHING}, {"fxt", 10, INSPECT_TABLES},    {"txt", 30, INSPECT_TABLES},
-    {"weft", 0, INSPECT_TABLES},         {"stream", 0, INSPECT_TABLES},  {"ring", 0, INSPECT_TABLES},
-    {"weftdb", 0, INSPECT_EVERYTHING},   {"dat", 0, INSPECT_TABLES},
+    {"json", 0, INSPECT_TABLES},
+    {"json.gz", 0, INSPECT_TABLES},
+    {"json.zst", 0, INSPECT_TABLES},
+    {"pftrace", 10, INSPECT_EVERYTHING},
+    {"fxt", 10, INSPECT_TABLES},
+    {"txt", 30, INSPECT_TABLES},
+    {"weft", 0, INSPECT_TABLES},
+    {"stream", 0, INSPECT_TABLES},
+    {"ring", 0, INSPECT_TABLES},
+    {"weftdb", 0, INSPECT_EVERYTHING},
+    {"dat", 0, INSPECT_TABLES},
+    {"perf", 0, INSPECT_TABLES},
+    {"perf-pipe", 10, INSPECT_TABLES},
+    {"perf-script", 90, INSPECT_TABLES},
+    {"otlp-json", 0, INSPECT_EVERYTHING},
+    {"otlp", 2, INSPECT_TABLES},
+    {"jaeger", 0, INSPECT_TABLES},
+    {"pprof", 0, INSPECT_EVERYTHING},
+    {"cpuprofile", 0, INSPECT_TABLES},
+    {"speedscope", 0, INSPECT_TABLES},
+    {"folded", 30, INSPECT_TABLES},
+    {"samples.json", 0, INSPECT_TABLES},
+    {"samples.pftrace", 10, INSPECT_TABLES},
+    {"ninja", 30, INSPECT_TABLES},
+    {"zip", 0, INSPECT_TABLES},
+    {"tar", 0, INSPECT_TABLES},
 };
 
 struct loaded {
@@ -40,7 +62,7 @@ static struct loaded load(const struct sample *sample, enum inspect_reach reach)
     struct loaded file = {.sample = sample};
     file.bytes = test_read_file(test_path(test_format("sample.%s", sample->ending)), &file.length);
     file.whole = inspect_trace(file.bytes, file.length, reach);
-    if (file.whole.status != WEFT_OK || file.whole.broken || file.whole.slices == 0 ||
+    if (file.whole.status != WEFT_OK || file.whole.broken || file.whole.slices + file.whole.samples == 0 ||
         file.whole.reports_loss)
         fail_msg("the %s sample does not read cleanly: %s", sample->ending, file.whole.err.cause);
     return file;

@@ -14,7 +14,7 @@ from typing import Any
 
 import weft_test
 from example_traces import AWKWARD_EVENTS, EVENTS, FTRACE, RACING_WAKE_UP
-from samples import write_samples
+from samples import other_tools_samples, write_samples
 
 TRACE_PROCESSOR = os.environ.get("TRACE_PROCESSOR", "")
 FORMATS = ("pftrace", "json", "fxt")
@@ -184,7 +184,8 @@ class Agreement(weft_test.Case):
 
     def test_samples(self) -> None:
         write_samples(self.folder / "samples")
-        self.check_each_readable((self.folder / "samples").iterdir())
+        others = {f"sample.{ending}" for ending in other_tools_samples()}
+        self.check_each_readable(path for path in (self.folder / "samples").iterdir() if path.name not in others)
 
     def test_recordings(self) -> None:
         trace = self.folder / "in.weft"

@@ -20,6 +20,7 @@ static const char *const queries[] = {
     "select w.* from (select id from slice limit 4) s, why(s.id) w",
     "select * from slice_state",
     "select * from args",
+    "select * from function_summary",
     "select * from task",
     "select c.*, t.name from counter c join counter_track t on t.id = c.track_id",
     "select state, count(*) from thread_state join thread using (utid) group by state",
@@ -48,6 +49,7 @@ static void read_tables(const struct store *store, struct inspection *result) {
             for (uint32_t row = 0; row < table->rows; row++)
                 mix_value(&result->digest, column_value(&table->columns[column], row));
     }
+    result->samples = store_rows(store, TABLE_SAMPLE);
     result->slices = store_rows(store, TABLE_SLICE);
     for (uint32_t row = 0; row < store_rows(store, TABLE_STATS); row++)
         result->reports_loss |=

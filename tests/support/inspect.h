@@ -14,8 +14,9 @@ enum inspect_reach {
 struct inspection {
     weft_status status;
     weft_error err;
-    uint64_t digest;    /* Of all rows but the stats: equal for equal results. */
-    uint32_t slices;    /* How many there are. */
+    uint64_t digest; /* Of all rows but the stats: equal for equal results. */
+    uint32_t slices; /* How many there are. */
+    uint32_t samples;
     bool reports_loss;  /* Whether the stats say that something is missing or faulty. */
     const char *broken; /* The promise that Weft did not keep, whatever the input was; or NULL. */
 };

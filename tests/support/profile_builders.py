@@ -46,6 +46,16 @@ SPEEDSCOPE = {
     "shared": {"frames": [{"name": "main", "file": "a.py", "line": 1}, {"name": "work", "file": "a.py", "line": 8}]},
 }
 
+CHROME_SAMPLES = {
+    "samples": [{"tid": 2, "ts": 5, "sf": 7, "weight": 4}],
+    "traceEvents": [
+        {"ph": "X", "name": "slice", "pid": 1, "tid": 2, "ts": 1, "dur": 9, "sf": 7},
+        {"ph": "P", "name": "tick", "pid": 1, "tid": 3, "ts": 6, "stack": ["0x1"]},
+        {"ph": "P", "name": "ProfileChunk", "id": 1, "ts": 300, "args": {"data": {"cpuProfile": CPUPROFILE}}},
+    ],
+    "stackFrames": {"7": {"name": "work", "parent": "1"}, "1": {"name": "main"}},
+}
+
 FOLDED = b"main;parse 3\nmain;parse;read 12\nmain 1\n"
 
 # Perfetto's stacks 1 (main) and 2 (main, and an address without a name), interned after what refers to them.
