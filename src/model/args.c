@@ -148,11 +148,10 @@ uint32_t model_find_arg_set(const struct model *model, struct hash128 digest) {
     return find_in(bucket_of(&model->args->table, digest.low), digest);
 }
 
-ALWAYS_INLINE uint32_t add_set(struct model *model, struct hash128 digest, const struct arg *args,
-                               size_t count) {
+ALWAYS_INLINE uint32_t write_set(struct model *model, const struct arg *args, size_t count) {
     struct arg_tracker *tracker = model->args;
     struct table_writer *rows = model_writer(model, TABLE_ARG), *sets = model_writer(model, TABLE_ARG_SET);
-    if (UNLIKELY(count == 0 || !model_ok(model) || !model_require(model, make_room(tracker, digest.low))))
+    if (UNLIKELY(count == 0 || !model_ok(model)))
         return ARGS_NONE;
     const uint32_t set = sets->rows, first_row = rows->rows;
     if (UNLIKELY(count >= NO_ROW - 1 - first_row)) {
@@ -172,8 +171,20 @@ ALWAYS_INLINE uint32_t add_set(struct model *model, struct hash128 digest, const
     }
     table_writer_add_cells(sets, (int64_t[ARG_SET_STORED]){first_row, rows->rows - first_row},
                            ARG_SET_STORED);
-    put(&tracker->table, digest.low, (uint32_t)digest.high, set);
     return set;
+}
+
+ALWAYS_INLINE uint32_t add_set(struct model *model, struct hash128 digest, const struct arg *args,
+                               size_t count) {
+    const uint32_t set =
+        model_require(model, make_room(model->args, digest.low)) ? write_set(model, args, count) : ARGS_NONE;
+    if (LIKELY(set != ARGS_NONE))
+        put(&model->args->table, digest.low, (uint32_t)digest.high, set);
+    return set;
+}
+
+uint32_t model_unique_arg_set(struct model *model, const struct arg *args, size_t count) {
+    return write_set(model, args, count);
 }
 
 uint32_t model_arg_set_by(struct model *model, struct hash128 digest, const struct arg *args, size_t count) {

@@ -177,6 +177,8 @@ const struct label *label_at(const struct model *model, uint32_t label);
 uint32_t model_arg_key(struct model *model, uint32_t path);
 /* Returns a set with these arguments, or ARGS_NONE for none. Of those with one key, the last counts. */
 uint32_t model_arg_set(struct model *model, const struct arg *args, size_t count);
+/* The same for arguments that no other event has, such as an id. It spares the search for an equal set. */
+uint32_t model_unique_arg_set(struct model *model, const struct arg *args, size_t count);
 /* A set with the arguments of both; the second wins where they share a key. */
 uint32_t arg_sets_merge(struct model *model, uint32_t first, uint32_t second);
 /* model_arg_set in steps, for importers that work in batches. `digest` is any 128-bit hash that only equal

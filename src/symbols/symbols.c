@@ -128,3 +128,7 @@ size_t symbols_describe(struct symbols *symbols, struct code_address code,
     }
     return count;
 }
+
+bool symbols_described_whole(const struct symbols *symbols) {
+    return !symbols->text.failed;
+}

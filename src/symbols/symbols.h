@@ -53,6 +53,8 @@ const char *symbols_binary_build_id(const struct symbols *symbols, uint32_t bina
  * or soon after: only the last few that no process uses are kept open. */
 size_t symbols_describe(struct symbols *symbols, struct code_address code,
                         struct source_frame frames[static SOURCE_FRAMES_MAX]);
+/* False if memory ran out in the last symbols_describe, so that its texts are cut short. */
+bool symbols_described_whole(const struct symbols *symbols);
 
 /* An address in the running kernel, in the binary "[kernel]". Its name comes from /proc/kallsyms. */
 struct code_address symbols_kernel_address(struct symbols *symbols, uint64_t address);

@@ -66,6 +66,7 @@ class Reading(trace_case.Case):
             "resources and keys last": json.dumps(reversed_members(otlp_document(CHECKOUT))),
             "snake case": re.sub(r'"\w+":', lambda key: re.sub("[A-Z]", lambda c: "_" + c[0].lower(), key[0]), text),
             "base64 ids": re.sub(r'Id": "(\w+)"', in_base64, text),
+            "capital ids": re.sub(r'(?<=parentSpanId": )"\w+"', lambda id: id[0].upper(), text.replace('0001"', '000a"')),
             "bare numbers": re.sub(r'"(\d{19})"', r"\1", text),
             "named kinds": text.replace('"kind": 4', '"kind": "SPAN_KIND_PRODUCER"'),
             "Tempo": text.replace("resourceSpans", "batches"),

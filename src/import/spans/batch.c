@@ -1,6 +1,8 @@
 /* Atoms for paths and ids. */
 #include "import/spans/batch.h"
 
+#include <ctype.h>
+
 #define ID_MAX_BYTES 32
 
 bool span_batch_reset(struct span_batch *batch) {
@@ -95,17 +97,28 @@ uint32_t span_batch_hex_of_base64(struct span_batch *batch, struct text text) {
     return atom;
 }
 
+/* Digits and small letters all have this bit. Capitals, which base64 and some writers' hexadecimal have, lack
+ * it. */
+static bool lacks_capitals(struct text text) {
+    const uint64_t bits = 0x2020202020202020U;
+    uint64_t common = bits;
+    for (size_t at = 0; at + sizeof bits <= text.length; at += sizeof bits)
+        common &= load_word(text.data + at);
+    return common == bits && text.length % sizeof bits == 0;
+}
+
 uint32_t span_batch_id_of_text(struct span_batch *batch, struct text text) {
-    char plain[ID_MAX_BYTES + ATOM_HEAD_BYTES] = {0};
     if (holds_only(text, '0'))
         return ATOM_NONE;
-    if (text.length > ID_MAX_BYTES)
+    /* In base64, 8 bytes and 16 bytes both end so. */
+    const bool is_base64 = text.data[text.length - 1] == '=';
+    if (LIKELY(!is_base64 && lacks_capitals(text)) || text.length > ID_MAX_BYTES)
         return atoms_intern(&batch->atoms, ATOM_STRING, text);
-    if (text.data[text.length - 1] == '=') /* In base64, 8 bytes and 16 bytes both end so. */
+    char plain[ID_MAX_BYTES + ATOM_HEAD_BYTES] = {0};
+    if (is_base64)
         return span_batch_id_of_bytes(batch, decode_base64(text, plain));
-    memcpy(plain, text.data, ID_MAX_BYTES);
-    for (size_t i = 0; i < ID_MAX_BYTES; i++)
-        plain[i] = (char)(plain[i] | ((unsigned char)(plain[i] - 'A') < 26 ? 0x20 : 0));
+    for (size_t i = 0; i < text.length; i++)
+        plain[i] = (char)tolower((unsigned char)text.data[i]);
     return atoms_intern(&batch->atoms, ATOM_STRING, (struct text){plain, text.length});
 }
 

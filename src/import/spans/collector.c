@@ -157,10 +157,11 @@ static void add_own_arg(struct span_collector *collector, enum span_key key, enu
                       vec_push(&collector->args, (struct arg){collector->keys[key], type, bits}));
 }
 
+/* Every set has the id of its span. */
 static uint32_t take_arg_set(struct span_collector *collector) {
     const size_t count = collector->args.count;
     collector->args.count = 0;
-    return model_arg_set(collector->model, collector->args.items, count);
+    return model_unique_arg_set(collector->model, collector->args.items, count);
 }
 
 static uint32_t args_of_span(struct span_collector *collector, const struct span_item *span,
@@ -322,7 +323,8 @@ static void count_skips(struct span_collector *collector, const struct span_skip
 
 void span_collector_add(struct span_collector *collector, struct span_batch *batch, int64_t offset) {
     struct model *model = collector->model;
-    model_require(model, !batch->failed && !batch->atoms.failed);
+    if (model_require(model, !batch->failed && !batch->atoms.failed))
+        atoms_prefetch(&batch->atoms, model);
     for (size_t i = 0; i < batch->items.count && model_ok(model); i++) {
         struct span_item *item = &batch->items.items[i];
         if (item->type == ITEM_SPAN)

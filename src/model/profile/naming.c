@@ -19,6 +19,7 @@ struct symbols *profile_symbols(struct model *model) {
 static uint32_t describe(struct model *model, struct code_address code, uint32_t mapping, bool always) {
     struct source_frame sources[SOURCE_FRAMES_MAX];
     const size_t count = symbols_describe(model->naming.symbols, code, sources);
+    model_require(model, symbols_described_whole(model->naming.symbols));
     uint32_t joined = NO_ROW;
     for (size_t i = 0; i < count && (always || sources[0].has_symbol); i++) {
         const struct profile_frame frame = {
