@@ -108,5 +108,7 @@ def add_rare_seeds(folder: Path) -> None:
         path.unlink(missing_ok=True)
         run(features, env={**os.environ, "WEFT_OUTPUT": str(path), **settings})
     # Not every machine lets a user record the scheduler.
+    weft("record", "--sample", "--waits", "-o", folder / "recording/profile", "--", "sh", "-c", "sleep 0.1; kill $$",
+         status=None)
     weft("record", "--sched", "-o", folder / "recording/sched", "--", BUILD / "tests/kernel/rally", 3, status=None)
     drop_large_seeds(folder)
