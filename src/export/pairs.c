@@ -54,25 +54,26 @@ static bool pair_before_flow(const struct pair_chooser *chooser, uint32_t slice,
 
 static bool pair_before_flows(const struct pair_chooser *chooser) {
     const struct store *store = chooser->store;
-    struct flow_times times;
-    for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++)
-        if (track_targets_time_flow(chooser->targets, flow, &times) &&
+    for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++) {
+        const struct flow_times times = chooser->targets->flows[flow];
+        if (times.in &&
             !(pair_before_flow(chooser, store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT, flow),
                                times.out_ts) &&
               pair_before_flow(chooser, store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow), times.in_ts)))
             return false;
+    }
     return true;
 }
 
 /* An end comes before the flow events of its time. */
 static void count_flows_at_ends(const struct pair_chooser *chooser) {
     const struct store *store = chooser->store;
-    struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++) {
         const uint32_t out = store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT, flow);
         const uint32_t in = store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow);
         const bool out_paired = pairs_have(chooser->pairs, out), in_paired = pairs_have(chooser->pairs, in);
-        if ((out_paired || in_paired) && track_targets_time_flow(chooser->targets, flow, &times))
+        const struct flow_times times = chooser->targets->flows[flow];
+        if ((out_paired || in_paired) && times.in)
             job_lose(chooser->targets->numbers.job, LOSS_flow_binding,
                      (uint64_t)(out_paired && times.out_ts == slice_cell(store, SLICE_END_TS, out)) +
                          (in_paired && times.in_ts == slice_cell(store, SLICE_END_TS, in)));

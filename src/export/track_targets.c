@@ -141,42 +141,6 @@ static bool count_confused_threads(const struct track_targets *targets) {
     return ok;
 }
 
-bool track_targets_assign(struct track_targets *targets, const struct export_job *job,
-                          struct track_target_rules rules) {
-    const struct store *store = job->store;
-    *targets = (struct track_targets){.rules = rules,
-                                      .tracks = job_alloc_rows(job, TABLE_TRACK, sizeof *targets->tracks),
-                                      .global_pid = CELL_NULL};
-    bool *seated = job_alloc_rows(job, TABLE_THREAD, sizeof *seated);
-    int64_t *first_tids = job_alloc_rows(job, TABLE_PROCESS, sizeof *first_tids);
-    const bool ok =
-        numbers_assign(&targets->numbers, job, rules.numbers) && targets->tracks && seated && first_tids;
-    if (ok) {
-        find_first_tids(&targets->numbers, first_tids);
-        mark_flow_tracks(targets);
-    }
-    for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
-        const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
-        const uint32_t utid = job_reference(store, TABLE_TRACK, TRACK_UTID, track, TABLE_THREAD);
-        if (base < track && targets->tracks[base].on_thread) {
-            place_extra(targets, &targets->tracks[track], &targets->tracks[base]);
-        } else if (!is_empty(track_rows(store, track))) {
-            if (utid != NO_ROW)
-                place_on_thread(targets, track, utid, seated);
-            else
-                place_in_process(targets, track, first_tids);
-        }
-    }
-    job_free_rows(job, TABLE_THREAD, seated, sizeof *seated);
-    job_free_rows(job, TABLE_PROCESS, first_tids, sizeof *first_tids);
-    return ok && !targets->numbers.failed && count_confused_threads(targets);
-}
-
-void track_targets_free(struct track_targets *targets) {
-    job_free_rows(targets->numbers.job, TABLE_TRACK, targets->tracks, sizeof *targets->tracks);
-    numbers_free(&targets->numbers);
-}
-
 struct text track_targets_thread_name(const struct store *store, uint32_t track) {
     const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, track);
     return name.data ? name
@@ -224,9 +188,50 @@ static bool time_flow_from(const struct track_targets *targets, uint32_t flow, i
 }
 
 /* The flow's own times are best; failing those, the earliest that will do. */
-bool track_targets_time_flow(const struct track_targets *targets, uint32_t flow, struct flow_times *times) {
+static void time_flows(struct track_targets *targets) {
     const struct store *store = targets->numbers.job->store;
-    return time_flow_from(targets, flow, store_get(store, TABLE_FLOW, FLOW_OUT_TS, flow),
-                          store_get(store, TABLE_FLOW, FLOW_IN_TS, flow), times) ||
-           time_flow_from(targets, flow, INT64_MIN, INT64_MIN, times);
+    for (uint32_t flow = 0; flow < store_rows(store, TABLE_FLOW); flow++)
+        if (!time_flow_from(targets, flow, store_get(store, TABLE_FLOW, FLOW_OUT_TS, flow),
+                            store_get(store, TABLE_FLOW, FLOW_IN_TS, flow), &targets->flows[flow]))
+            time_flow_from(targets, flow, INT64_MIN, INT64_MIN, &targets->flows[flow]);
+}
+
+bool track_targets_assign(struct track_targets *targets, const struct export_job *job,
+                          struct track_target_rules rules) {
+    const struct store *store = job->store;
+    *targets = (struct track_targets){.rules = rules,
+                                      .tracks = job_alloc_rows(job, TABLE_TRACK, sizeof *targets->tracks),
+                                      .flows = job_alloc_rows(job, TABLE_FLOW, sizeof *targets->flows),
+                                      .global_pid = CELL_NULL};
+    bool *seated = job_alloc_rows(job, TABLE_THREAD, sizeof *seated);
+    int64_t *first_tids = job_alloc_rows(job, TABLE_PROCESS, sizeof *first_tids);
+    const bool ok = numbers_assign(&targets->numbers, job, rules.numbers) && targets->tracks &&
+                    targets->flows && seated && first_tids;
+    if (ok) {
+        find_first_tids(&targets->numbers, first_tids);
+        mark_flow_tracks(targets);
+    }
+    for (uint32_t track = 0; ok && track < store_rows(store, TABLE_TRACK); track++) {
+        const uint32_t base = store_get_row(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track);
+        const uint32_t utid = job_reference(store, TABLE_TRACK, TRACK_UTID, track, TABLE_THREAD);
+        if (base < track && targets->tracks[base].on_thread) {
+            place_extra(targets, &targets->tracks[track], &targets->tracks[base]);
+        } else if (!is_empty(track_rows(store, track))) {
+            if (utid != NO_ROW)
+                place_on_thread(targets, track, utid, seated);
+            else
+                place_in_process(targets, track, first_tids);
+        }
+    }
+    if (ok)
+        time_flows(targets);
+    job_free_rows(job, TABLE_THREAD, seated, sizeof *seated);
+    job_free_rows(job, TABLE_PROCESS, first_tids, sizeof *first_tids);
+    return ok && !targets->numbers.failed && count_confused_threads(targets);
+}
+
+void track_targets_free(struct track_targets *targets) {
+    job_free_rows(targets->numbers.job, TABLE_TRACK, targets->tracks, sizeof *targets->tracks);
+    job_free_rows(targets->numbers.job, TABLE_FLOW, targets->flows, sizeof *targets->flows);
+    numbers_free(&targets->numbers);
 }

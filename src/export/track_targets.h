@@ -24,10 +24,18 @@ struct track_target_rules {
     bool nests_by_category; /* Async slices nest only inside those of their own category. */
 };
 
+/* A flow event binds to the deepest slice of its thread at its time. These times are in order, and bind to
+ * the flow's two slices. `in` is NULL if there are no such times. */
+struct flow_times {
+    const struct track_target *out, *in;
+    int64_t out_ts, in_ts;
+};
+
 struct track_targets {
     struct track_target_rules rules;
     struct export_numbers numbers;
     struct track_target *tracks;
+    struct flow_times *flows;
     int64_t global_pid; /* The made-up process of the tracks that have none; CELL_NULL if there are none. */
 };
 
@@ -38,13 +46,5 @@ void track_targets_free(struct track_targets *targets);
 
 /* The name for a track that became a thread. */
 struct text track_targets_thread_name(const struct store *store, uint32_t track);
-
-/* A flow event binds to the deepest slice of its thread at its time. Finds times, in order, that bind to the
- * flow's two slices, or returns false. */
-struct flow_times {
-    const struct track_target *out, *in;
-    int64_t out_ts, in_ts;
-};
-bool track_targets_time_flow(const struct track_targets *targets, uint32_t flow, struct flow_times *times);
 
 #endif

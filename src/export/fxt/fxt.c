@@ -237,10 +237,10 @@ static void write_flow_event(const struct fxt_writer *writer, uint32_t flow,
 }
 
 static void write_flows(const struct fxt_writer *writer) {
-    struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW) && output_ok(writer->job->output);
          flow++) {
-        if (track_targets_time_flow(&writer->targets, flow, &times)) {
+        const struct flow_times times = writer->targets.flows[flow];
+        if (times.in) {
             write_flow_event(writer, flow, times.out, times.out_ts, FXT_FLOW_BEGIN);
             write_flow_event(writer, flow, times.in, times.in_ts, FXT_FLOW_END);
         } else {

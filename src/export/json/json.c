@@ -276,9 +276,8 @@ static bool bind_flow(struct json_writer *writer, uint32_t flow) {
 }
 
 static bool bind_untimed_flows(struct json_writer *writer) {
-    struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW); flow++)
-        if (!track_targets_time_flow(&writer->targets, flow, &times) && !bind_flow(writer, flow))
+        if (!writer->targets.flows[flow].in && !bind_flow(writer, flow))
             return false;
     return true;
 }
@@ -296,10 +295,10 @@ static void write_flow_event(const struct json_writer *writer, uint32_t flow,
 }
 
 static void write_timed_flows(const struct json_writer *writer) {
-    struct flow_times times;
     for (uint32_t flow = 0; flow < store_rows(writer->store, TABLE_FLOW) && output_ok(writer->job->output);
          flow++) {
-        if (track_targets_time_flow(&writer->targets, flow, &times)) {
+        const struct flow_times times = writer->targets.flows[flow];
+        if (times.in) {
             write_flow_event(writer, flow, times.out, times.out_ts, ",\"ph\":\"s\"");
             write_flow_event(writer, flow, times.in, times.in_ts, ",\"ph\":\"f\",\"bp\":\"e\"");
         }
