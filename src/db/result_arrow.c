@@ -16,7 +16,7 @@
 /* ---- The schema ---- */
 
 static void release_schema(struct ArrowSchema *schema) {
-    for (int64_t i = 0; i < schema->n_children; i++) {
+    for (int64_t i = 0; schema->children && i < schema->n_children; i++) {
         if (schema->children[i]->release)
             schema->children[i]->release(schema->children[i]);
         mem_free(schema->children[i]);

@@ -147,8 +147,9 @@ static int64_t thread_cell(const struct store_copy *copy, int column, uint32_t u
 
 /* Once files are joined, one may refer to a process or a thread of a later one. That is made at once, and
  * described again when its own file's turn has come. */
-static bool is_due(const struct store_copy *copy, uint32_t file_in_model, int64_t own_file) {
-    return file_in_model != model_file_id(copy->model) && own_file == copy->file;
+static bool is_due(const struct store_copy *copy, uint32_t file_in_model, enum table_id table, uint32_t row) {
+    return file_in_model + 1 != copy->model->files.count && file_in_model != NO_ROW &&
+           store_file_of_row(copy->source, table, row) == copy->file;
 }
 
 uint32_t copy_process(struct store_copy *copy, int64_t upid) {
@@ -158,8 +159,7 @@ uint32_t copy_process(struct store_copy *copy, int64_t upid) {
         return NO_ROW;
     if (!*slot)
         *slot = 1 + process_start(copy->model, process_cell(copy, PROCESS_PID, row));
-    else if (!is_due(copy, process_at(copy->model, *slot - 1)->file,
-                     copy_cell(copy, TABLE_PROCESS, PROCESS_FILE_ID, row)))
+    else if (!is_due(copy, process_at(copy->model, *slot - 1)->file, TABLE_PROCESS, row))
         return *slot - 1;
     struct process *process = process_at(copy->model, *slot - 1);
     process->file = model_file_id(copy->model);
@@ -180,8 +180,7 @@ uint32_t copy_thread(struct store_copy *copy, int64_t utid) {
         return NO_ROW;
     if (!*slot)
         *slot = 1 + thread_start(copy->model, thread_cell(copy, THREAD_TID, row));
-    else if (!is_due(copy, thread_at(copy->model, *slot - 1)->file,
-                     copy_cell(copy, TABLE_THREAD, THREAD_FILE_ID, row)))
+    else if (!is_due(copy, thread_at(copy->model, *slot - 1)->file, TABLE_THREAD, row))
         return *slot - 1;
     struct thread *thread = thread_at(copy->model, *slot - 1);
     thread->file = model_file_id(copy->model);

@@ -3,6 +3,8 @@
 
 #include "transform/copy_ids.h"
 
+#define ROWS_AHEAD 64U
+
 struct copier {
     struct store_copy *copy;
     int64_t move_ns;
@@ -13,12 +15,14 @@ struct copier {
     uint32_t last_owner; /* Rows often have the owner of the one before, and filters are slow. */
     bool keeps_last_owner;
     int64_t cells[TABLE_MAX_COLUMNS];
+    struct rows ahead; /* The rows whose cells have been read ahead, which is much faster than one by one. */
+    int64_t cells_ahead[TABLE_MAX_COLUMNS][ROWS_AHEAD];
 };
 
 static bool keeps_owner(const struct copier *copier, uint32_t owner) {
     const struct store *source = copier->copy->source;
     const struct slice_filter *filter = &copier->copy->cut.filter;
-    if (copier->owner_column == NO_COLUMN)
+    if (copier->owner_column == NO_COLUMN || (!filter->threads && !filter->processes))
         return true;
     switch (copier->spec->columns[copier->owner_column].target) {
     case TABLE_THREAD:
@@ -45,6 +49,8 @@ static struct copier copier_of(struct store_copy *copy, enum table_id table, int
 
 /* A row of no file, such as the idle thread's, goes with the first. */
 static bool is_of_file(const struct copier *copier, uint32_t row) {
+    if (store_rows(copier->copy->source, TABLE_FILE) == 1)
+        return true;
     const uint32_t file = store_file_of_row(copier->copy->source, copier->table, row);
     return (file == NO_ROW ? 0 : file) == copier->copy->file;
 }
@@ -74,8 +80,14 @@ static bool keeps_times(struct copier *copier) {
 
 /* Reads a row into `cells`, and tells whether the cut keeps it. */
 static bool read_row(struct copier *copier, uint32_t row) {
+    const struct table *table = &copier->copy->source->tables[copier->table];
+    if (row < copier->ahead.first || row >= copier->ahead.end) {
+        copier->ahead = (struct rows){row, row + MIN(ROWS_AHEAD, table->rows - row)};
+        for (int column = 0; column < copier->spec->stored_count; column++)
+            column_read(&table->columns[column], row, copier->ahead.end - row, copier->cells_ahead[column]);
+    }
     for (int column = 0; column < copier->spec->stored_count; column++)
-        copier->cells[column] = copy_cell(copier->copy, copier->table, column, row);
+        copier->cells[column] = copier->cells_ahead[column][row - copier->ahead.first];
     const uint32_t owner =
         copier->owner_column == NO_COLUMN ? NO_ROW : cell_to_row(copier->cells[copier->owner_column]);
     if (owner != copier->last_owner) {
@@ -106,7 +118,7 @@ static void write_row(struct copier *copier, uint32_t group) {
             *cell = group;
         else if (spec->columns[column].role == HOLDS_TIME && *cell != CELL_NULL)
             *cell = time_add(*cell, copier->move_ns);
-        else
+        else if (spec->columns[column].role != HOLDS_VALUE && *cell != CELL_NULL)
             *cell = copy_reference(copier->copy, &spec->columns[column], *cell);
     }
     stretch_file(copier);

@@ -1,6 +1,8 @@
 /* See inspect.h. Nothing here allocates through base/mem.h, so every injected failure falls in Weft. */
 #include "support/inspect.h"
 
+#include <weft/arrow.h>
+
 #include "db/db.h"
 #include "db/save.h"
 #include "export/export.h"
@@ -22,6 +24,8 @@ static const char *const queries[] = {
     "select * from args",
     "select * from function_summary",
     "select * from task",
+    "select *, callsite_stack(callsite_id) from perf_sample",
+    "select * from function_summary",
     "select c.*, t.name from counter c join counter_track t on t.id = c.track_id",
     "select state, count(*) from thread_state join thread using (utid) group by state",
 };
@@ -92,11 +96,36 @@ static weft_status run_query(weft_db *db, const char *sql, struct inspection *re
     return status;
 }
 
+static weft_status read_as_arrow(weft_db *db, struct inspection *result) {
+    weft_query *query = NULL;
+    struct ArrowArrayStream stream = {0};
+    weft_status status =
+        weft_db_query(db, "select key, int_value, coalesce(string_value, real_value) from args", NULL, &query,
+                      &result->err);
+    if (status == WEFT_OK)
+        status = weft_query_arrow(query, &stream, &result->err);
+    weft_query_close(query);
+    struct ArrowSchema schema = {0};
+    struct ArrowArray batch = {0};
+    if (status == WEFT_OK &&
+        (stream.get_schema(&stream, &schema) != 0 || stream.get_next(&stream, &batch) != 0))
+        status = error_nomem(&result->err);
+    if (schema.release)
+        schema.release(&schema);
+    if (batch.release)
+        batch.release(&batch);
+    if (stream.release)
+        stream.release(&stream);
+    return status;
+}
+
 static weft_status run_queries(struct store *store, struct inspection *result) {
     weft_db *db = NULL;
     weft_status status = db_connect(store, 0, &db, &result->err);
     for (size_t i = 0; i < COUNT_OF(queries) && status == WEFT_OK; i++)
         status = run_query(db, queries[i], result);
+    if (status == WEFT_OK)
+        status = read_as_arrow(db, result);
     weft_db_close(db);
     return status;
 }

@@ -10,8 +10,10 @@
 static uint32_t intern(struct model *model, enum table_id table, struct map *ids, struct hash128 key,
                        const int64_t *row) {
     uint32_t *slot = model_ok(model) ? map_slot(ids, key.low, key.high) : NULL;
-    if (!model_require(model, slot != NULL))
+    if (!slot) {
+        model_fail_space(model);
         return NO_ROW;
+    }
     if (*slot == MAP_ABSENT) {
         struct table_writer *writer = model_writer(model, table);
         table_writer_add(writer, row);
