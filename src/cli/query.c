@@ -22,6 +22,7 @@ struct query_options {
     struct traces traces;
     struct printer printer;
     const char *file, *output;
+    struct flag_list sql_paths;
     bool no_fast_path;
 };
 
@@ -90,7 +91,10 @@ static int query_traces(struct query_options *options, char **paths, int count, 
     const bool to_parquet = options->printer.format == FORMAT_PARQUET;
     weft_db *db;
     weft_error err;
-    if (db_connect(store, options->no_fast_path ? WEFT_DB_NO_FAST_PATH : 0, &db, &err) != WEFT_OK)
+    weft_status opened = db_connect(store, options->no_fast_path ? WEFT_DB_NO_FAST_PATH : 0, &db, &err);
+    for (int i = 0; opened == WEFT_OK && i < options->sql_paths.count; i++)
+        opened = db_add_sql_path(db, options->sql_paths.items[i].text, &err);
+    if (opened != WEFT_OK)
         status = cli_fail(&err);
     else if (!sql)
         status = shell_run(db, &options->printer);
@@ -117,6 +121,8 @@ int query_command(int argc, char **argv) {
          "print CSV in which no text can be taken for a formula"},
         {"timer", 0, FLAG_SWITCH, &options.printer.timed, NULL,
          "tell how long each statement took, and what ran it"},
+        {"sql-path", 0, FLAG_LIST, &options.sql_paths, "DIR",
+         "a folder of your own modules, for INCLUDE PERFETTO MODULE"},
         {"no-fast-path", 0, FLAG_SWITCH, &options.no_fast_path, NULL,
          "leave every query to SQLite, row by row"},
         TRACE_FLAGS(&options.traces),

@@ -2,6 +2,7 @@
 #include "db/db.h"
 
 #include "db/query.h"
+#include "sql/dialect/modules.h"
 #include "sql/tables/computed.h"
 #include "sql/tables/relation.h"
 
@@ -84,6 +85,10 @@ struct store *db_store(const weft_db *db) {
     return db->connection.store;
 }
 
+weft_status db_add_sql_path(weft_db *db, const char *folder, weft_error *err) {
+    return modules_add_folder(&db->connection.definitions, folder, err);
+}
+
 void db_watch(weft_db *db, bool (*should_stop)(void *context), void *context) {
     db->connection.should_stop = should_stop;
     db->connection.stop_context = context;
@@ -94,7 +99,7 @@ const char *db_table_name(size_t index) {
 }
 
 const char *db_skip_blanks(const char *sql) {
-    return statement_skip_blanks(sql);
+    return dialect_skip_blanks(sql);
 }
 
 weft_status weft_db_query(weft_db *db, const char *sql, const char **rest, weft_query **out,
@@ -113,9 +118,9 @@ weft_status weft_db_query(weft_db *db, const char *sql, const char **rest, weft_
         mem_free(query);
         return status;
     }
-    if (!rest && *statement_skip_blanks(after)) {
+    if (!rest && *dialect_skip_blanks(after)) {
         weft_query_close(query);
-        return error_set(err, WEFT_ERR_SQL, NULL, statement_skip_blanks(after) - sql,
+        return error_set(err, WEFT_ERR_SQL, NULL, dialect_skip_blanks(after) - sql,
                          "only one statement can be run here");
     }
     *out = query;

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "sql/parser/newer_syntax.h"
+
 #define STEPS_BETWEEN_POLLS 2000
 #define POLLS_BETWEEN_WATCHES 64
 #define SANDBOX_MAX_VALUE_BYTES (64 << 20)
@@ -65,7 +67,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     connection->may_have_outer_join |= view && connection->has_views;
     if (!connection->options.sandbox || connection->trusted || sandbox_allows(action, first, second))
         return SQLITE_OK;
-    (void)sql_fail(connection, "not authorized: here SQL can only read the trace");
+    (void)sql_fail(connection, SANDBOX_REFUSAL);
     return SQLITE_DENY;
 }
 
@@ -79,10 +81,11 @@ static int enter_sandbox(sqlite3 *sqlite) {
 
 weft_status sql_open(struct sql_connection *connection, struct store *store, struct sql_options options,
                      weft_error *err) {
-    static int (*const parts[])(struct sql_connection *) = {tables_register,    computed_register,
-                                                            functions_register, text_functions_register,
-                                                            span_join_register, executor_register};
+    static int (*const parts[])(struct sql_connection *) = {
+        tables_register,    computed_register, functions_register,       text_functions_register,
+        span_join_register, executor_register, newer_functions_register, window_table_register};
     *connection = (struct sql_connection){.store = store, .options = options};
+    arena_init(&connection->definitions.arena, NULL);
     connection->relations = mem_zeroed(catalog_count(), sizeof(struct relation *));
     if (!connection->relations)
         return error_nomem(err);
@@ -122,7 +125,9 @@ bool sql_has_pure_function(const struct sql_connection *connection, struct text 
 }
 
 void sql_close(struct sql_connection *connection) {
+    definitions_finalize(&connection->definitions);
     sqlite3_close(connection->sqlite);
+    definitions_free(&connection->definitions);
     for (size_t i = 0; connection->relations && i < catalog_count(); i++)
         relation_destroy(connection->relations[i]);
     mem_free(connection->relations);
@@ -203,6 +208,46 @@ int sql_end_change(struct sql_connection *connection, int code) {
     sqlite3_progress_handler(connection->sqlite, STEPS_BETWEEN_POLLS, on_progress, connection);
     connection->error = cause;
     return sql_result(connection, status);
+}
+
+weft_status sql_prepare(struct sql_connection *connection, const char *sql, sqlite3_stmt **statement,
+                        const char **rest, weft_error *err) {
+    const weft_status status =
+        sql_status(connection, sqlite3_prepare_v2(connection->sqlite, sql, -1, statement, rest), err);
+    if (status == WEFT_ERR_SQL && err) {
+#if SQLITE_VERSION_NUMBER >= 3038000
+        err->offset = sqlite3_error_offset(connection->sqlite);
+#endif
+        newer_syntax_explain(sql, err);
+    }
+    return status;
+}
+
+static int find_equality(const sqlite3_index_info *info, int column, bool usable) {
+    for (int i = 0; i < info->nConstraint; i++)
+        if (info->aConstraint[i].iColumn == column && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
+            info->aConstraint[i].usable == usable)
+            return i;
+    return -1;
+}
+
+int sql_take_arguments(sqlite3_index_info *info, int first, int count) {
+    for (int i = 0; i < count; i++) {
+        const int found = find_equality(info, first + i, true);
+        if (found < 0 && find_equality(info, first + i, false) >= 0)
+            return SQLITE_CONSTRAINT;
+        if (found < 0) {
+            info->idxNum = SQL_MISSING_ARGUMENT;
+            info->estimatedCost = 1e30;
+            break;
+        }
+        info->aConstraintUsage[found] = (struct sqlite3_index_constraint_usage){i + 1, true};
+    }
+    return SQLITE_OK;
+}
+
+int sql_fail_arguments(struct sql_connection *connection, const char *name, int count) {
+    return sql_fail(connection, "%s takes %d argument%s in parentheses", name, count, count > 1 ? "s" : "");
 }
 
 struct value sql_value(sqlite3_value *value) {

@@ -4,7 +4,10 @@
 
 #include <sqlite3.h>
 
+#include "sql/definitions.h"
 #include "sql/tables/relation.h"
+
+#define SANDBOX_REFUSAL "not authorized: here SQL can only read the trace"
 
 struct sql_options {
     bool sandbox;
@@ -34,6 +37,7 @@ struct sql_connection {
     bool has_views;           /* Or triggers, or attached databases, which may have either. */
     bool may_have_outer_join; /* The statement that is being planned has one, or reads a view. */
     struct executor *executor;
+    struct sql_definitions definitions;
     VEC(const char *) pure_functions; /* The names that sql_add_functions was given. */
 
     /* Why a callback failed, since SQLite passes on only a code. */
@@ -70,6 +74,17 @@ int sql_end_change(struct sql_connection *connection, int code);
 /* Turns the code that a SQLite call returned into a status, and fills err. */
 weft_status sql_status(struct sql_connection *connection, int code, weft_error *err);
 
+/* sqlite3_prepare_v2, with the place of a mistake if that is known. `rest` may be NULL. */
+weft_status sql_prepare(struct sql_connection *connection, const char *sql, sqlite3_stmt **statement,
+                        const char **rest, weft_error *err);
+
+/* For the xBestIndex of a table function, whose arguments are so many hidden columns from `first` on. If one
+ * is missing it sets idxNum to SQL_MISSING_ARGUMENT, for which xFilter returns what sql_fail_arguments
+ * does. */
+#define SQL_MISSING_ARGUMENT 1
+int sql_take_arguments(sqlite3_index_info *info, int first, int count);
+int sql_fail_arguments(struct sql_connection *connection, const char *name, int count);
+
 /* A blob becomes text. The text lives as long as the SQLite value. */
 struct value sql_value(sqlite3_value *value);
 /* SQLite copies the text only if `copy` is set. */
@@ -100,6 +115,8 @@ int computed_register(struct sql_connection *connection);
 int functions_register(struct sql_connection *connection);
 int text_functions_register(struct sql_connection *connection);
 int span_join_register(struct sql_connection *connection);
+int newer_functions_register(struct sql_connection *connection);
+int window_table_register(struct sql_connection *connection);
 int executor_register(struct sql_connection *connection);
 
 #endif

@@ -1,29 +1,8 @@
 #include "sql/statement.h"
 
-#include "sql/executor/create_table.h"
-
-const char *statement_skip_blanks(const char *sql) {
-    struct token token = token_scan(sql);
-    while (token.kind == TOKEN_END && token.text.length)
-        token = token_scan(token.text.data + 1);
-    return token.text.data;
-}
-
-static weft_status prepare_with_sqlite(struct sql_statement *statement, const char *sql, const char **rest,
-                                       weft_error *err) {
-    struct sql_connection *connection = statement->connection;
-    const int code = sqlite3_prepare_v2(connection->sqlite, sql, -1, &statement->prepared, rest);
-    const weft_status status = sql_status(connection, code, err);
-#if SQLITE_VERSION_NUMBER >= 3038000
-    if (status == WEFT_ERR_SQL && err)
-        err->offset = sqlite3_error_offset(connection->sqlite);
-#endif
-    return status;
-}
-
 weft_status statement_prepare(struct sql_statement *statement, struct sql_connection *connection,
                               const char *sql, const char **rest, bool *found, weft_error *err) {
-    const char *start = statement_skip_blanks(sql);
+    const char *start = dialect_skip_blanks(sql);
     *rest = start;
     *found = false;
     if (!*start)
@@ -35,22 +14,8 @@ weft_status statement_prepare(struct sql_statement *statement, struct sql_connec
     connection->arg_queries = 0;
     connection->thread = pthread_self();
 
-    token_list tokens = {0};
-    bool is_script = false;
-    weft_status status = tokens_read(start, &tokens) ? WEFT_OK : error_nomem(err);
-    if (status == WEFT_OK) {
-        const struct token_range whole = {tokens.items, vec_last(&tokens)};
-        *rest = whole.end->text.data + whole.end->text.length;
-        connection->saw_collate |= token_range_has(whole, "collate");
-        connection->may_have_outer_join = statement->has_outer_join =
-            token_range_has(whole, "left right full");
-        statement->keeps_tables = token_is_any(whole.first, "select values explain include") ||
-                                  (token_is(whole.first, "create") && !token_is(whole.first->after, "or"));
-        status = dialect_translate(connection, whole, &is_script, &statement->script, err);
-    }
-    vec_free(&tokens);
-    if (status == WEFT_OK && !is_script)
-        status = prepare_with_sqlite(statement, start, rest, err);
+    const weft_status status = dialect_prepare(connection, start, rest, &statement->plain, err);
+    statement->prepared = statement->plain.prepared;
     if (status == WEFT_ERR_SQL && err && err->offset >= 0)
         err->offset += start - sql;
     *found = status == WEFT_OK;
@@ -65,10 +30,15 @@ static bool is_query(const struct sql_statement *statement) {
 }
 
 static void choose_runner(struct sql_statement *statement, bool takes_listing) {
-    const struct exec_request request = {sqlite3_sql(statement->prepared),
-                                         sqlite3_column_count(statement->prepared), takes_listing};
+    const struct exec_request request = {.sql = sqlite3_sql(statement->prepared),
+                                         .columns = sqlite3_column_count(statement->prepared),
+                                         .takes_listing = takes_listing,
+                                         .prepared =
+                                             statement->has_blob_parameter ? NULL : statement->prepared,
+                                         .parameters = statement->parameters.items,
+                                         .parameter_count = statement->parameters.count};
     if (is_query(statement)) {
-        statement->keeps_tables = true;
+        statement->plain.keeps_tables = true;
         if (statement->connection->options.no_fast_path)
             buffer_add_string(&statement->account, "in SQLite, as asked");
         else
@@ -85,35 +55,15 @@ struct exec_answer *statement_take_vectors(struct sql_statement *statement) {
     return statement->answer;
 }
 
-static int take_first_step(struct sql_statement *statement) {
-    struct sql_connection *connection = statement->connection;
-    const char *sql = sqlite3_sql(statement->prepared);
-    const struct token verb = token_scan(sql);
-    const struct token object = token_scan(verb.text.data + verb.text.length);
-    const struct token after_temp = token_scan(object.text.data + object.text.length);
-    const bool drops = token_is(&verb, "drop");
-    const bool makes_view = token_is(&verb, "create") &&
-                            token_is(token_is_any(&object, "temp temporary") ? &after_temp : &object, "view");
-    int code = SQLITE_OK;
-    if (token_is(&verb, "create") &&
-        executor_create_table(connection, sql, false, &statement->account, &code))
-        return code == SQLITE_OK ? SQLITE_DONE : code;
-    if (!drops && !makes_view && (code = executor_write_deferred(connection)) != SQLITE_OK)
-        return code;
-    statement->state = STATEMENT_STEPPING;
-    code = sqlite3_step(statement->prepared);
-    if (drops && code == SQLITE_DONE)
-        executor_forget_dropped(connection);
-    return code;
-}
-
 static int next_row(struct sql_statement *statement) {
     if (statement->state == STATEMENT_NEW)
         choose_runner(statement, false);
     if (sql_stopped(statement->connection))
         return SQLITE_INTERRUPT;
-    if (statement->state == STATEMENT_CHOSEN)
-        return take_first_step(statement);
+    if (statement->state == STATEMENT_CHOSEN) {
+        statement->state = STATEMENT_STEPPING;
+        return dialect_begin(statement->connection, statement->prepared, &statement->account);
+    }
     if (statement->state == STATEMENT_STEPPING)
         return sqlite3_step(statement->prepared);
     if (statement->is_echoed)
@@ -132,16 +82,18 @@ weft_status statement_step(struct sql_statement *statement, bool *has_row, weft_
     if (statement->state == STATEMENT_ENDED)
         return WEFT_OK;
     connection->thread = pthread_self();
-    connection->may_have_outer_join = statement->has_outer_join; /* A step can plan the statement again. */
+    connection->may_have_outer_join =
+        statement->plain.has_outer_join; /* A step can plan the statement again. */
     weft_status status;
     if (statement->prepared) {
         const int code = next_row(statement);
         status = sql_status(connection, code, err);
         *has_row = status == WEFT_OK && code == SQLITE_ROW;
     } else {
-        status = dialect_run(connection, &statement->script, &statement->account, err);
+        status = sql_status(connection,
+                            dialect_run(connection, &statement->plain.script, &statement->account), err);
     }
-    if (!statement->keeps_tables || status != WEFT_OK) /* A failure can roll a transaction back. */
+    if (!statement->plain.keeps_tables || status != WEFT_OK) /* A failure can roll a transaction back. */
         executor_forget_tables(connection);
     if (!*has_row)
         statement->state = STATEMENT_ENDED;
@@ -209,9 +161,7 @@ sqlite3_value *statement_cell(struct sql_statement *statement, int column) {
 }
 
 void statement_close(struct sql_statement *statement) {
-    sqlite3_finalize(statement->prepared);
-    buffer_free(&statement->script.sql);
-    buffer_free(&statement->script.creation);
+    dialect_close(&statement->plain);
     sqlite3_finalize(statement->echo);
     exec_answer_close(statement->answer);
     buffer_free(&statement->account);

@@ -7,10 +7,8 @@
 
 struct sql_statement {
     struct sql_connection *connection;
-    sqlite3_stmt *prepared; /* NULL for a script. */
-    struct dialect_script script;
-    bool has_outer_join;
-    bool keeps_tables; /* It changes no table that is already there. */
+    struct dialect_statement plain; /* What it is without Perfetto's additions. */
+    sqlite3_stmt *prepared;         /* That one's; NULL for a script. */
     enum {
         STATEMENT_NEW,
         STATEMENT_CHOSEN, /* The executor gave no rows, and SQLite has not begun. */
@@ -48,8 +46,5 @@ int statement_type(const struct sql_statement *statement, int column);
 struct value statement_value(const struct sql_statement *statement, int column);
 sqlite3_value *statement_cell(struct sql_statement *statement, int column);
 void statement_close(struct sql_statement *statement);
-
-/* The text from its first statement on, past comments and semicolons. */
-const char *statement_skip_blanks(const char *sql);
 
 #endif

@@ -352,6 +352,29 @@ static void a_table_made_on_the_columns_is_whole(void **state) {
     }
 }
 
+static void parameters_run_on_the_columns(void **state) {
+    weft_db *db = *state = sample_connect(sample_store(29, 300, 0), 0);
+    static const char *const queries[] = {
+        "select count(*) from slice where depth = ? and name = ? and ? is null",
+        "select count(*) from slice where name = ?2 and depth = ?1 and ?3 is null",
+        "select count(*) from slice where depth = :depth and name = $name and depth <= :depth and @none is "
+        "null",
+        "select count(*) from slice where depth = :depth and name = ?",
+    };
+    const char *expected = sample_rows(db, "select count(*) from slice where depth = 1 and name = 'read'");
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        weft_query *query;
+        bool has_row;
+        assert_int_equal(weft_db_query(db, queries[i], NULL, &query, NULL), WEFT_OK);
+        assert_int_equal(weft_query_bind_int(query, 1, 1, NULL), WEFT_OK);
+        assert_int_equal(weft_query_bind_text(query, 2, "read", 4, NULL), WEFT_OK);
+        assert_int_equal(weft_query_step(query, &has_row, NULL), WEFT_OK);
+        assert_string_equal(weft_query_text(query, 0, NULL), expected);
+        assert_int_equal(db_ran_natively(query), i + 1 < COUNT_OF(queries));
+        weft_query_close(query);
+    }
+}
+
 static void indexes_on_the_trace_are_accepted(void **state) {
     weft_db *db = *state = sample_connect(sample_store(28, 100, 0), 0);
     const char *rows = sample_rows(db, "select count(*) from slice where name = 'read'");
@@ -374,6 +397,7 @@ int main(void) {
         cmocka_unit_test(several_threads_agree),
         cmocka_unit_test(changes_to_a_table_are_seen),
         cmocka_unit_test(a_table_made_on_the_columns_is_whole),
+        cmocka_unit_test_teardown(parameters_run_on_the_columns, sample_close),
         cmocka_unit_test_teardown(indexes_on_the_trace_are_accepted, sample_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@ if [[ ! -e $libraries/libsqlite3.so.0 ]]; then
     exit 77
 fi
 export LD_LIBRARY_PATH=$libraries
-for test in "$build"/tests/sql/{equivalence,executor,outer_join}_test; do
+for test in "$build"/tests/sql/{dialect,equivalence,executor,outer_join}_test; do
     [[ $(ldd "$test") == *"$libraries/libsqlite3.so.0"* ]] || {
         echo "$test does not load the newest SQLite."
         exit 1

@@ -194,25 +194,12 @@ static void perfetto_tables_and_views_work(void **state) {
     assert_string_equal(sample_rows(*state, "select * from v"), "11,';'");
 }
 
-static void other_perfetto_syntax_is_refused_by_name(void **state) {
-    assert_contains(sample_failure(*state, "include perfetto module android.startup.startups"),
-                    "module \"android.startup.startups\"");
-    assert_contains(sample_failure(*state, "CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT 1"),
-                    "not have CREATE PERFETTO FUNCTION");
-    assert_contains(sample_failure(*state, "create or replace perfetto index i on t(a)"),
-                    "not have create or replace perfetto index");
-    assert_contains(sample_failure(*state, "select cast_int!(dur) from slice"), "cast_int!");
-    assert_contains(sample_failure(*state, "create perfetto table"),
-                    "expected CREATE PERFETTO table name AS");
-    assert_contains(sample_failure(*state, "create perfetto"), "Weft does not have");
-}
-
 static bool is_spent(void *looks_left) {
     return --*(int *)looks_left <= 0;
 }
 
-/* The watch is looked at once in so many of SQLite's steps, which makes it a budget that load cannot change.
- */
+/* The watch is looked at once in so many of SQLite's steps, which makes it a budget that load cannot
+ * change. */
 static void lookups_are_not_quadratic(void **state) {
     (void)state;
     weft_db *db = sample_connect(sample_store(5, 20000, 0), 0);
@@ -337,7 +324,6 @@ int main(void) {
         cmocka_unit_test(texts_are_split_and_hashed),
         cmocka_unit_test(perfetto_spellings_are_known),
         cmocka_unit_test(perfetto_tables_and_views_work),
-        cmocka_unit_test(other_perfetto_syntax_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, connect_sample, sample_close);
 }

@@ -36,7 +36,9 @@ bool exec_out_of_memory(struct exec_context *context);
 bool exec_goes_on(struct exec_context *context);
 /* Passes `ok` on, and gives up for lack of memory if it is false. */
 static inline bool exec_had_memory(struct exec_context *context, bool ok) {
-    return LIKELY(ok) || exec_out_of_memory(context);
+    if (UNLIKELY(!ok))
+        exec_out_of_memory(context);
+    return ok;
 }
 
 /* Zeroed memory that lasts as long as the context; or NULL, having given up. */

@@ -105,8 +105,11 @@ bool executor_create_table(struct sql_connection *connection, const char *sql, b
     sqlite3_stmt *names = NULL;
     struct exec_answer *answer = NULL;
     if (wrapped && sqlite3_prepare_v2(connection->sqlite, wrapped, -1, &names, NULL) == SQLITE_OK)
-        answer = executor_answer(connection, (struct exec_request){select, sqlite3_column_count(names), true},
-                                 account);
+        answer =
+            executor_answer(connection,
+                            (struct exec_request){
+                                .sql = select, .columns = sqlite3_column_count(names), .takes_listing = true},
+                            account);
     connection->failure = WEFT_OK;
     const bool ok = answer && create_from(connection, &creation, replaces, names, answer, code);
     if (answer && !ok) {

@@ -134,7 +134,7 @@ static bool hold_outputs(struct exec_answer *answer) {
 
 static bool run(struct exec_answer *answer, struct exec_request request) {
     struct exec_context *context = &answer->context;
-    const struct exec_query *query = answer->query = bind_statement(context, request.sql);
+    const struct exec_query *query = answer->query = bind_statement(context, &request);
     if (query && query->outputs.count != request.columns)
         return exec_give_up(context, "its tables have changed");
     return query && is_worth_running(context, query, request.takes_listing) &&
@@ -253,6 +253,10 @@ int exec_answer_bind_row(const struct exec_answer *answer, uint32_t row, sqlite3
     for (int i = 0; code == SQLITE_OK && i < answer->held.count; i++)
         code = pool_bind(answer->context.pool, statement, i + 1, vector_get(answer->outputs[i], row));
     return code;
+}
+
+void exec_answer_return(const struct exec_answer *answer, uint32_t row, int column, sqlite3_context *call) {
+    pool_return(answer->context.pool, call, vector_get(answer->outputs[column], row), true);
 }
 
 const char *exec_answer_declared_type(const struct exec_answer *answer, int column) {

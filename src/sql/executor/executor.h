@@ -41,17 +41,11 @@
 #ifndef SQL_EXECUTOR_EXECUTOR_H
 #define SQL_EXECUTOR_EXECUTOR_H
 
-#include "sql/connection.h"
+#include "sql/executor/request.h"
 #include "sql/executor/vector.h"
 
 /* The rows of a statement. */
 struct exec_answer;
-
-struct exec_request {
-    const char *sql;
-    int columns;        /* That SQLite found it to have. */
-    bool takes_listing; /* Run it even if it only lists a table's rows, which SQLite can stream. */
-};
 
 /* Returns NULL to leave the statement to SQLite. Either way `account` is given, for people, what ran where
  * and why. */
@@ -69,6 +63,8 @@ const struct exec_vector *exec_answer_vector(const struct exec_answer *answer, i
 struct text exec_answer_text(const struct exec_answer *answer, int64_t cell);
 /* Binds the columns of one of those rows to the first parameters of a statement. Returns SQLite's code. */
 int exec_answer_bind_row(const struct exec_answer *answer, uint32_t row, sqlite3_stmt *statement);
+/* Makes a cell of one of those rows the result of a call. */
+void exec_answer_return(const struct exec_answer *answer, uint32_t row, int column, sqlite3_context *call);
 /* The type that CREATE TABLE ... AS would declare for a column, or NULL if that is in doubt. */
 const char *exec_answer_declared_type(const struct exec_answer *answer, int column);
 

@@ -75,6 +75,14 @@ struct text pool_text(const struct exec_pool *pool, int64_t id) {
     return text.data ? text : TEXT("");
 }
 
+struct exec_value pool_import_value(struct exec_pool *pool, struct value value) {
+    if (value.type == VALUE_TEXT)
+        return (struct exec_value){EXEC_TEXT, pool_intern(pool, value.text)};
+    return value.type == VALUE_NULL  ? EXEC_NO_VALUE
+           : value.type == VALUE_INT ? exec_int(value.integer)
+                                     : exec_real(value.real);
+}
+
 struct exec_value pool_import(struct exec_pool *pool, sqlite3_value *value) {
     const int type = sqlite3_value_type(value);
     if (type == SQLITE_NULL)
@@ -91,16 +99,18 @@ struct exec_value pool_import(struct exec_pool *pool, sqlite3_value *value) {
     return (struct exec_value){type == SQLITE_TEXT ? EXEC_TEXT : EXEC_BLOB, pool_intern(pool, text)};
 }
 
-void pool_return(const struct exec_pool *pool, sqlite3_context *call, struct exec_value value) {
+void pool_return(const struct exec_pool *pool, sqlite3_context *call, struct exec_value value, bool copy) {
+    const sqlite3_destructor_type keeping =
+        copy ? SQLITE_TRANSIENT : SQLITE_STATIC; /* NOLINT(performance-no-int-to-ptr) */
     const struct text text = value.type >= EXEC_TEXT ? pool_text(pool, value.cell) : TEXT("");
     if (value.type == EXEC_INT)
         sqlite3_result_int64(call, value.cell);
     else if (value.type == EXEC_REAL)
         sqlite3_result_double(call, cell_to_real(value.cell));
     else if (value.type == EXEC_TEXT)
-        sqlite3_result_text(call, text.data, (int)text.length, SQLITE_STATIC);
+        sqlite3_result_text(call, text.data, (int)text.length, keeping);
     else if (value.type == EXEC_BLOB)
-        sqlite3_result_blob(call, text.data, (int)text.length, SQLITE_STATIC);
+        sqlite3_result_blob(call, text.data, (int)text.length, keeping);
 }
 
 int pool_bind(const struct exec_pool *pool, sqlite3_stmt *statement, int parameter, struct exec_value value) {

@@ -31,8 +31,10 @@ int64_t pool_intern(struct exec_pool *pool, struct text text);
 /* A NUL follows the text. */
 struct text pool_text(const struct exec_pool *pool, int64_t id);
 
+struct exec_value pool_import_value(struct exec_pool *pool, struct value value);
 struct exec_value pool_import(struct exec_pool *pool, sqlite3_value *value);
-void pool_return(const struct exec_pool *pool, sqlite3_context *call, struct exec_value value);
+/* SQLite copies a text only if `copy` is set. */
+void pool_return(const struct exec_pool *pool, sqlite3_context *call, struct exec_value value, bool copy);
 /* Returns SQLite's code. */
 int pool_bind(const struct exec_pool *pool, sqlite3_stmt *statement, int parameter, struct exec_value value);
 

@@ -41,13 +41,14 @@ void ast_make_room(struct ast_context *context, void *items_pointer, int count, 
  * IN is the NOT of an IN, and `CASE a WHEN b` is `CASE WHEN a = b`. */
 enum ast_kind {
     AST_NULL,
-    AST_LITERAL,  /* `name` is a number or a blob, as it was written. */
-    AST_STRING,   /* `name` is its text. */
-    AST_COLUMN,   /* `table`.`name`; without data in `table` if it has no qualifier. */
-    AST_STAR,     /* `table`.*, or a bare one. */
-    AST_OPERATOR, /* `name` is "+", "and", "is" and so on, with one or two operands. */
-    AST_CASE,     /* Pairs of a condition and a result, and then the ELSE. */
-    AST_CAST,     /* To the type `name`. */
+    AST_LITERAL,   /* `name` is a number or a blob, as it was written. */
+    AST_STRING,    /* `name` is its text. */
+    AST_PARAMETER, /* `name` is "?", "?2", ":x" or "@x". One such as "$x" is taken for a column. */
+    AST_COLUMN,    /* `table`.`name`; without data in `table` if it has no qualifier. */
+    AST_STAR,      /* `table`.*, or a bare one. */
+    AST_OPERATOR,  /* `name` is "+", "and", "is" and so on, with one or two operands. */
+    AST_CASE,      /* Pairs of a condition and a result, and then the ELSE. */
+    AST_CAST,      /* To the type `name`. */
     AST_CALL,
     AST_IN, /* The first operand is among the others, or in `select`. */
     AST_EXISTS,
@@ -59,6 +60,7 @@ typedef AST_LIST(struct ast_expr *) ast_expr_list;
 struct ast_expr {
     enum ast_kind kind;
     struct text name, table;
+    int count;      /* For a bare "?": which of those it is, from 1. */
     bool is_quoted; /* The column's name. */
     ast_expr_list operands;
     struct ast_select *select;
@@ -91,7 +93,9 @@ struct ast_window {
 
 struct ast_source {
     struct text schema, name, alias;
-    struct text arguments;     /* Of a table function, with their parentheses. They are literals. */
+    struct text arguments;  /* Of a table function, as they are written, with their parentheses, */
+    ast_expr_list operands; /* and parsed. */
+    bool has_only_literals;
     struct ast_select *select; /* In place of a name. */
     bool is_outer; /* It is on the right of a LEFT JOIN; or on the left of a RIGHT JOIN, whose ON it then has.
                     */

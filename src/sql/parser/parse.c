@@ -28,6 +28,7 @@ struct sql_parser {
     struct token token;
     const char *taken_end; /* Of the token before it. */
     int depth;
+    int bare_parameters;
 };
 
 static struct ast_expr *parse_above(struct sql_parser *parser, enum precedence level);
@@ -262,7 +263,21 @@ static struct ast_expr *parse_named(struct sql_parser *parser) {
     return column;
 }
 
+static struct ast_expr *parse_parameter(struct sql_parser *parser) {
+    const char *start = take(parser).text.data;
+    const bool has_name =
+        parser->token.text.data == start + 1 &&
+        (parser->token.kind == TOKEN_LITERAL || (*start != '?' && parser->token.kind == TOKEN_WORD));
+    if (has_name)
+        take(parser);
+    struct ast_expr *parameter = node(parser, AST_PARAMETER, taken_since(parser, start));
+    parameter->count = has_name ? 0 : ++parser->bare_parameters;
+    return parameter;
+}
+
 static struct ast_expr *parse_operand(struct sql_parser *parser) {
+    if (is_at(parser, "? : @"))
+        return parse_parameter(parser);
     if (parser->token.kind == TOKEN_LITERAL)
         return node(parser, AST_LITERAL, take(parser).text);
     if (parser->token.kind == TOKEN_STRING)
@@ -380,12 +395,12 @@ static void parse_table(struct sql_parser *parser, struct ast_source *source) {
     const char *start = parser->token.text.data;
     if (!skip(parser, "("))
         return;
-    while (parser->token.kind == TOKEN_LITERAL || parser->token.kind == TOKEN_STRING ||
-           is_at(parser, ", - null"))
-        take(parser);
-    if (!skip(parser, ")"))
-        ast_refuse(parser->context, "the argument of %.*s is not a literal",
-                   (int)MIN(source->name.length, 60), source->name.data);
+    if (!is_at(parser, ")"))
+        parse_list(parser, &source->operands);
+    expect(parser, ")");
+    source->has_only_literals = true;
+    for (int i = 0; i < source->operands.count; i++)
+        source->has_only_literals &= source->operands.items[i]->kind <= AST_STRING;
     source->arguments = taken_since(parser, start);
 }
 

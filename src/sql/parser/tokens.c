@@ -156,15 +156,6 @@ struct token_range token_range_inside(const struct token *open) {
     return (struct token_range){open + 1, MAX(open + 1, open->after - 1)};
 }
 
-bool phrases_equal(struct token_range a, struct token_range b) {
-    if (a.end - a.first != b.end - b.first)
-        return false;
-    for (; a.first < a.end; a.first++, b.first++)
-        if (!(a.first->kind == TOKEN_WORD ? names_equal : text_equal)(a.first->text, b.first->text))
-            return false;
-    return true;
-}
-
 struct text token_range_text(struct token_range range) {
     if (range.first >= range.end)
         return TEXT("");

@@ -54,7 +54,6 @@ bool token_range_has(struct token_range range, const char *words);
 bool token_range_next_item(struct token_range *list, struct token_range *item);
 /* What lies inside the parentheses that `open` begins. */
 struct token_range token_range_inside(const struct token *open);
-bool phrases_equal(struct token_range a, struct token_range b);
 struct text token_range_text(struct token_range range);
 
 #endif

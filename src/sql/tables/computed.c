@@ -2,9 +2,8 @@
  * cursor. */
 #include "sql/tables/computed.h"
 
+#include "sql/parser/tokens.h"
 #include "sql/tables/lookup.h"
-
-#define MISSING_ARGUMENT 1
 
 static const struct computed_table *const definitions[] = {
 #define COMPUTED_TABLE(variable) &(variable),
@@ -66,29 +65,12 @@ static int disconnect_table(sqlite3_vtab *base) {
     return SQLITE_OK;
 }
 
-static int find_equality(const sqlite3_index_info *info, int column, bool usable) {
-    for (int i = 0; i < info->nConstraint; i++)
-        if (info->aConstraint[i].iColumn == column && info->aConstraint[i].op == SQLITE_INDEX_CONSTRAINT_EQ &&
-            info->aConstraint[i].usable == usable)
-            return i;
-    return -1;
-}
-
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info) {
     const struct computed_handle *table = (struct computed_handle *)base;
     info->estimatedRows = table->arguments ? 16 : 1000;
     info->estimatedCost = 1000;
-    for (int i = 0; i < table->arguments; i++) {
-        const int found = find_equality(info, table->columns + i, true);
-        if (found < 0 && find_equality(info, table->columns + i, false) >= 0)
-            return SQLITE_CONSTRAINT;
-        if (found < 0) {
-            info->idxNum = MISSING_ARGUMENT;
-            info->estimatedCost = 1e30;
-            break;
-        }
-        info->aConstraintUsage[found] = (struct sqlite3_index_constraint_usage){i + 1, true};
-    }
+    if (sql_take_arguments(info, table->columns, table->arguments) != SQLITE_OK)
+        return SQLITE_CONSTRAINT;
     sqlite3_str *plan = sqlite3_str_new(NULL);
     if (!table->arguments && lookup_plan(table->connection, info, plan)) {
         info->estimatedRows = 2;
@@ -172,9 +154,8 @@ static int filter(sqlite3_vtab_cursor *base, int number, const char *plan, int c
     (void)count;
     struct computed_cursor *cursor = (struct computed_cursor *)base;
     struct computed_handle *table = (struct computed_handle *)base->pVtab;
-    if (number == MISSING_ARGUMENT)
-        return sql_fail(table->connection, "%s takes %d argument%s in parentheses", table->definition->name,
-                        table->arguments, table->arguments > 1 ? "s" : "");
+    if (number == SQL_MISSING_ARGUMENT)
+        return sql_fail_arguments(table->connection, table->definition->name, table->arguments);
     int code = SQLITE_OK;
     cursor->rows = &table->rows;
     if (table->arguments)
@@ -199,6 +180,13 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 
 const char *computed_table_name(size_t index) {
     return definitions[index] ? definitions[index]->name : NULL;
+}
+
+bool computed_table_exists(struct text name) {
+    const struct computed_table *const *found = definitions;
+    while (*found && !names_equal(text_of((*found)->name), name))
+        found++;
+    return *found;
 }
 
 int computed_register(struct sql_connection *connection) {

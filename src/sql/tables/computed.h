@@ -12,18 +12,20 @@
 
 struct computed_table {
     const char *name;
-    /* As in CREATE TABLE. Arguments come last, as HIDDEN columns: "part TEXT, dur INT, of_slice INT HIDDEN".
-     */
+    /* As in CREATE TABLE. Arguments come last, as HIDDEN columns: "part TEXT, dur INT, of_slice INT
+     * HIDDEN". */
     const char *columns;
     /* Adds each row's cells in turn, without the arguments. It is not called if an argument is NULL. A table
-     * without arguments is filled once for each connection. What is added after `stop` has fired is dropped.
-     */
+     * without arguments is filled once for each connection. What is added after `stop` has fired is
+     * dropped. */
     weft_status (*fill)(struct store *store, const struct value *arguments, struct stop *stop,
                         struct sql_rows *rows, weft_error *err);
 };
 
 /* The name of each in turn, and then NULL. */
 const char *computed_table_name(size_t index);
+/* Case is ignored. */
+bool computed_table_exists(struct text name);
 
 #define COMPUTED_TABLE(variable) extern const struct computed_table variable;
 #include "sql/tables/computed.def"

@@ -29,7 +29,8 @@ static unsigned types_of_builtin(struct text name) {
     if (name_is_any(name, "abs acos asin atan atan2 ceil ceiling cos exp floor ln log log10 log2 mod pi pow "
                           "power round sin sqrt tan trunc"))
         return EXEC_NUMBERS;
-    return name_is_any(name, "json_array_length json_extract json_type json_valid replace substr substring")
+    return name_is_any(name,
+                       "json_array_length json_extract json_type json_valid replace substr substring unhex")
                ? EXEC_ANY_TYPE
                : 0;
 }
@@ -58,8 +59,13 @@ static struct exec_expr *bind_scalar(const struct bind_scope *scope, const struc
             result = node_operator(nodes, op, result, operands[i]);
         return result;
     }
-    if (name_is_any(name, "iif") && call->operands.count == 3)
-        return node_if(nodes, operands[0], operands[1], operands[2]);
+    if (name_is_any(name, "if iif") && call->operands.count > 1) {
+        const int count = call->operands.count;
+        struct exec_expr *result = count % 2 ? operands[count - 1] : node_constant(nodes, EXEC_NO_VALUE);
+        for (int i = count / 2 - 1; i >= 0; i--)
+            result = node_if(nodes, operands[2 * (size_t)i], operands[2 * (size_t)i + 1], result);
+        return result;
+    }
     if (name_is_any(name, "nullif"))
         return node_if(nodes, node_operator(nodes, OP_EQUAL, operands[0], operands[1]),
                        node_constant(nodes, EXEC_NO_VALUE), operands[0]);

@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "sql/executor/bind/calls.h"
+#include "sql/executor/bind/defined.h"
 
 #define MAX_STEPS 200000
 
@@ -61,10 +62,31 @@ static bool is_truth_word(const struct bind_scope *scope, const struct ast_expr 
     return true;
 }
 
+/* A bare "?" has the number after the greatest so far, which is its count only if the statement has no other
+ * kind. */
+static struct exec_expr *bind_parameter(struct exec_binder *binder, const struct ast_expr *parameter) {
+    const struct exec_request *request = binder->request;
+    const struct text name = ast_copy(binder->tree, parameter->name);
+    int number = !request->prepared ? 0
+                 : parameter->count ? parameter->count
+                                    : sqlite3_bind_parameter_index(request->prepared, name.data);
+    for (int i = 1; parameter->count && i <= sqlite3_bind_parameter_count(request->prepared); i++)
+        number = sqlite3_bind_parameter_name(request->prepared, i) ? 0 : number;
+    if (!number)
+        ast_refuse(binder->tree, "it has `%.*s`", NAME_IN_MESSAGE(name));
+    const struct value given = (size_t)number <= request->parameter_count
+                                   ? request->parameters[number - 1]
+                                   : (struct value){.type = VALUE_NULL};
+    return node_constant(&binder->nodes, pool_import_value(binder->nodes.context->pool, given));
+}
+
 static struct exec_expr *bind_column(const struct bind_scope *scope, const struct ast_expr *name) {
     if (is_truth_word(scope, name))
         return node_constant(&scope->binder->nodes, exec_int(name_is_any(name->name, "true")));
     const struct scope_column *column = find_column(scope, name);
+    if (!name->is_quoted && text_starts_with(name->name, TEXT("$")) && scope->binder->request->prepared &&
+        !column)
+        return bind_parameter(scope->binder, name);
     if (!column || !column->expr ||
         (!name->is_quoted && name_is_any(name->name, "current_date current_time current_timestamp")))
         ast_refuse(scope->binder->tree, "it reads `%.*s`", NAME_IN_MESSAGE(name->name));
@@ -187,11 +209,11 @@ static void check_correlated(struct exec_binder *binder, const struct exec_query
         ast_refuse(binder->tree, "a correlated subquery does more than take one row or aggregate");
 }
 
-static struct exec_expr *bind_subquery(const struct bind_scope *scope, const struct ast_expr *expr) {
-    struct exec_binder *binder = scope->binder;
-    struct exec_query *query = binder->bind_subquery(binder, expr->select, scope);
-    const bool tests_rows = expr->kind == AST_EXISTS;
-    const struct exec_expr *output = query->outputs.items[0];
+static struct exec_expr *node_of_subquery(struct exec_binder *binder, struct exec_query *query,
+                                          bool tests_rows) {
+    struct exec_expr *output = query->outputs.items[0];
+    if (!tests_rows && !query->sources.count && !query->where.count && query_is_plain(query))
+        return output;
     const exec_expr_list outer_columns = bind_outer_columns(binder, query);
     if (outer_columns.count)
         check_correlated(binder, query, tests_rows);
@@ -270,6 +292,15 @@ static struct exec_expr *bind_in(const struct bind_scope *scope, const struct as
     return others ? node_operator(nodes, OP_OR, others, node_like(nodes, in)) : node_like(nodes, in);
 }
 
+static struct exec_expr *bind_any_call(const struct bind_scope *scope, const struct ast_expr *expr) {
+    struct exec_binder *binder = scope->binder;
+    const struct sql_definition *function = defined_find(binder, expr->name, DEFINED_SCALAR);
+    if (!function)
+        return bind_call_parts(scope, expr);
+    struct exec_query *body = defined_bind_body(binder, function, bind_list(scope, expr->operands));
+    return node_with_affinity(&binder->nodes, node_of_subquery(binder, body, false), AFFINITY_NONE);
+}
+
 static struct exec_expr *bind_kind(const struct bind_scope *scope, const struct ast_expr *expr) {
     struct node_maker *nodes = &scope->binder->nodes;
     switch (expr->kind) {
@@ -280,6 +311,8 @@ static struct exec_expr *bind_kind(const struct bind_scope *scope, const struct 
     case AST_STRING:
         return node_constant(nodes,
                              (struct exec_value){EXEC_TEXT, pool_intern(nodes->context->pool, expr->name)});
+    case AST_PARAMETER:
+        return bind_parameter(scope->binder, expr);
     case AST_OPERATOR:
         return bind_operator(scope, expr);
     case AST_CASE:
@@ -288,12 +321,14 @@ static struct exec_expr *bind_kind(const struct bind_scope *scope, const struct 
         return node_cast(nodes, bind_expr(scope, expr->operands.items[0]),
                          expr->name.length ? affinity_of_type(expr->name) : AFFINITY_NUMERIC);
     case AST_CALL:
-        return bind_call_parts(scope, expr);
+        return bind_any_call(scope, expr);
     case AST_IN:
         return bind_in(scope, expr);
     case AST_EXISTS:
     case AST_SUBQUERY:
-        return bind_subquery(scope, expr);
+        return node_of_subquery(scope->binder,
+                                scope->binder->bind_subquery(scope->binder, expr->select, scope),
+                                expr->kind == AST_EXISTS);
     default:
         return bind_column(scope, expr);
     }

@@ -3,6 +3,7 @@
 #define SQL_EXECUTOR_BIND_SCOPE_H
 
 #include "sql/executor/bind/nodes.h"
+#include "sql/executor/request.h"
 
 struct scope_column {
     struct text name;
@@ -28,6 +29,7 @@ struct bind_scope;
 struct exec_binder {
     struct node_maker nodes;
     struct ast_context *tree;
+    const struct exec_request *request;
     int depth, steps;
     /* A subquery in an expression, with `outer` around it. */
     struct exec_query *(*bind_subquery)(struct exec_binder *binder, const struct ast_select *select,

@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "sql/executor/bind/conditions.h"
+#include "sql/executor/bind/defined.h"
 #include "sql/executor/bind/exprs.h"
 #include "sql/executor/bind/tables.h"
 
@@ -28,7 +29,7 @@ static enum exec_affinity affinity_of_arms(struct exec_binder *binder, const str
         are_harmless &= output->affinity <= AFFINITY_BLOB || output->affinity == harmless ||
                         (output->affinity == AFFINITY_UNSURE && output->types == types);
     }
-    if (!are_equal && !are_harmless)
+    if (!are_equal && !are_harmless && types)
         ast_refuse(binder->tree, "the arms of a UNION give one column different types");
     return are_equal ? first : AFFINITY_UNSURE;
 }
@@ -106,15 +107,39 @@ static struct scope_table add_named(struct bind_scope *scope, const struct ast_n
 
 /* ---- FROM ---- */
 
+/* Its columns have no declared type. */
+static struct scope_table add_function(struct bind_scope *scope, const struct ast_source *from,
+                                       const struct sql_definition *function) {
+    struct exec_binder *binder = scope->binder;
+    exec_expr_list arguments = {0};
+    for (int i = 0; i < from->operands.count; i++) {
+        struct exec_expr *argument = bind_expr(scope, from->operands.items[i]);
+        if (argument->slots)
+            ast_refuse(binder->tree, "an argument of %s differs from row to row", function->name.data);
+        ast_push(binder->tree, &arguments, argument);
+    }
+    struct scope_table table =
+        add_subquery(scope, defined_bind_body(binder, function, arguments), from->is_outer);
+    for (int i = 0; i < table.columns.count; i++)
+        table.columns.items[i].expr =
+            node_with_affinity(&binder->nodes, table.columns.items[i].expr, AFFINITY_BLOB);
+    return table;
+}
+
 static struct scope_table add_table(struct bind_scope *scope, const struct ast_source *from) {
     if (from->select)
         return add_subquery(scope, bind_select(scope->binder, from->select, scope->with, scope->outer),
                             from->is_outer);
+    const struct sql_definition *function = defined_find(scope->binder, from->name, DEFINED_TABLE);
+    if (function && from->arguments.data)
+        return add_function(scope, from, function);
+    if (from->arguments.data && !from->has_only_literals)
+        ast_refuse(scope->binder->tree, "the argument of %.*s is not a literal", NAME_IN_MESSAGE(from->name));
     for (const struct scope_with *with = scope->with; with && !from->schema.data; with = with->outer)
         for (int i = 0; with->select && i < with->select->with.count; i++)
             if (names_equal(with->select->with.items[i].name, from->name))
                 return add_named(scope, &with->select->with.items[i], with, scope->outer, from->is_outer);
-    const struct bound_table bound = bind_table(scope->binder, from, scope->with->only_main);
+    const struct bound_table bound = bind_table(scope->binder, from, scope->with && scope->with->only_main);
     if (!bound.source)
         return add_named(scope, &bound.view, &(struct scope_with){.only_main = !bound.view_is_temporary},
                          NULL, from->is_outer);
@@ -356,10 +381,17 @@ static struct exec_query *bind_whole(struct exec_binder *binder, const struct as
     return query;
 }
 
-struct exec_query *bind_statement(struct exec_context *context, const char *sql) {
+struct exec_query *bind_statement(struct exec_context *context, const struct exec_request *request) {
     if (setjmp(context->tree.refused))
         return NULL;
     struct exec_binder binder = {
-        .nodes.context = context, .tree = &context->tree, .bind_subquery = bind_whole};
-    return bind_whole(&binder, ast_parse_select(&context->tree, sql), NULL);
+        .nodes.context = context, .tree = &context->tree, .request = request, .bind_subquery = bind_whole};
+    const struct sql_definition *function = request->function;
+    if (!function)
+        return bind_whole(&binder, ast_parse_select(&context->tree, request->sql), NULL);
+    exec_expr_list values = {0};
+    for (int i = 0; i < function->parameter_count; i++)
+        ast_push(&context->tree, &values,
+                 node_constant(&binder.nodes, pool_import(context->pool, request->arguments[i])));
+    return defined_bind_body(&binder, function, values);
 }

@@ -4,9 +4,10 @@
 #define SQL_EXECUTOR_BIND_SELECT_H
 
 #include "sql/executor/context.h"
+#include "sql/executor/request.h"
 
 /* Parses and binds a statement that SQLite has accepted. Returns NULL, with the reason in the context, if the
  * executor does not understand all of it. */
-struct exec_query *bind_statement(struct exec_context *context, const char *sql);
+struct exec_query *bind_statement(struct exec_context *context, const struct exec_request *request);
 
 #endif

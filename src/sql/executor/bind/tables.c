@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "sql/executor/state.h"
 #include "sql/tables/computed.h"
 
 typedef AST_LIST(struct text) text_list;
@@ -66,6 +67,16 @@ static struct bound_table bind_relation(struct exec_binder *binder, size_t entry
     return bound;
 }
 
+/* Those of a column that has been read out are known. */
+static unsigned types_of_column(const struct exec_binder *binder, const struct exec_table_name *table,
+                                int column) {
+    const struct table_copy *copy = table_copies_find(&binder->nodes.context->connection->executor->copies,
+                                                      table->schema, table->name.data);
+    return copy && column < copy->column_count && copy->is_read[column]
+               ? atomic_load(&copy->columns[column].types_seen) & EXEC_ANY_TYPE
+               : EXEC_ANY_TYPE;
+}
+
 static struct bound_table bind_sqlite_table(struct exec_binder *binder, struct exec_table_name table) {
     struct bound_table bound = {.source = node_source(&binder->nodes, SOURCE_SQLITE)};
     bound.source->table = table;
@@ -83,8 +94,8 @@ static struct bound_table bind_sqlite_table(struct exec_binder *binder, struct e
             ast_refuse(binder->tree, "%.*s has a column of the type ANY", NAME_IN_MESSAGE(table.name));
         struct scope_column column = {.name = row[NAME], .is_hidden = text_equal(row[HIDDEN], TEXT("1"))};
         if (!column.is_hidden)
-            column.expr =
-                node_column(&binder->nodes, bound.source, i, affinity_of_type(row[TYPE]), EXEC_ANY_TYPE);
+            column.expr = node_column(&binder->nodes, bound.source, i, affinity_of_type(row[TYPE]),
+                                      types_of_column(binder, &table, i));
         ast_push(binder->tree, &bound.columns.columns, column);
         ast_push(binder->tree, &bound.source->column_names, column.name);
     }
@@ -114,13 +125,6 @@ static struct bound_table bind_users_own(struct exec_binder *binder, struct exec
     return bind_sqlite_table(binder, table);
 }
 
-static bool is_computed_table(struct text name) {
-    size_t i = 0;
-    while (computed_table_name(i) && !names_equal(text_of(computed_table_name(i)), name))
-        i++;
-    return computed_table_name(i) != NULL;
-}
-
 struct bound_table bind_table(struct exec_binder *binder, const struct ast_source *source, bool only_main) {
     static const char *const schemas[] = {"temp", "main"};
     struct exec_table_name table = {.name = ast_copy(binder->tree, source->name),
@@ -142,7 +146,7 @@ struct bound_table bind_table(struct exec_binder *binder, const struct ast_sourc
     const size_t entry = catalog_find(source->name);
     if (entry < catalog_count() && !catalog_at(entry)->walk)
         return bind_relation(binder, entry);
-    if (entry == catalog_count() && !is_computed_table(source->name))
+    if (entry == catalog_count() && !computed_table_exists(source->name))
         ast_refuse(binder->tree, "it reads %.*s", NAME_IN_MESSAGE(source->name));
     table.schema = NULL;
     table.is_virtual = true;

@@ -77,7 +77,7 @@ static int is_at_end(sqlite3_vtab_cursor *cursor) {
 
 static int read_column(sqlite3_vtab_cursor *cursor, sqlite3_context *call, int column) {
     const struct callout *callout = ((struct operand_cursor *)cursor)->callout;
-    pool_return(callout->pool, call, vector_get(callout->operands[column], callout->row));
+    pool_return(callout->pool, call, vector_get(callout->operands[column], callout->row), false);
     return SQLITE_OK;
 }
 

@@ -62,11 +62,8 @@ static struct exec_value read_slowly(struct exec_context *context, const struct 
                                      uint32_t row, struct buffer *scratch) {
     scratch->length = 0;
     const struct value value = field_value(field, row, scratch);
-    if (value.type == VALUE_NULL || !exec_had_memory(context, !scratch->failed))
-        return EXEC_NO_VALUE;
-    if (value.type == VALUE_TEXT)
-        return (struct exec_value){EXEC_TEXT, pool_intern(context->pool, value.text)};
-    return value.type == VALUE_INT ? exec_int(value.integer) : exec_real(value.real);
+    return exec_had_memory(context, !scratch->failed) ? pool_import_value(context->pool, value)
+                                                      : EXEC_NO_VALUE;
 }
 
 static bool cell_tells_value(const struct sql_field *field, int64_t cell) {

@@ -1,0 +1,11 @@
+# A script that writes the files of the folder MODULES into the C file OUTPUT, as dialect/modules.h declares them.
+file(GLOB_RECURSE paths RELATIVE ${MODULES} ${MODULES}/*.sql)
+set(code "#include \"sql/dialect/modules.h\"\nconst struct builtin_module builtin_modules[] = {\n")
+foreach(path IN LISTS paths)
+    cmake_path(REMOVE_EXTENSION path OUTPUT_VARIABLE name)
+    string(REPLACE "/" "." name "${name}")
+    file(READ ${MODULES}/${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND code "    {\"${name}\", \"${bytes}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}    {0}};\n")
