@@ -54,7 +54,7 @@ uint32_t frame_tree_callsite(struct frame_tree *tree, uint32_t node) {
         if (next == known)
             model_warn(tree->model, STAT_profile_damaged, -1, "a frame is among its own callers");
         if (!nodes[next].defined)
-            model_warn(tree->model, STAT_profile_unkntelling_frame, -1, "a frame is used and never defined");
+            model_warn(tree->model, STAT_profile_unknown_frame, -1, "a frame is used and never defined");
         callsite = nodes[next].callsite = profile_callsite(tree->model, callsite, nodes[next].frame);
     }
     return callsite;

@@ -146,7 +146,7 @@ static struct pprof_entry *entry_of(struct pprof_reader *reader, uint32_t table,
     const uint32_t index = map_get(&reader->entry_ids, table, id);
     if (index != MAP_ABSENT)
         return &reader->entries.items[index];
-    model_warn(reader->model, STAT_profile_unkntelling_frame, -1, "there is no %s with the id %" PRIu64,
+    model_warn(reader->model, STAT_profile_unknown_frame, -1, "there is no %s with the id %" PRIu64,
                table == PPROF_MAPPING    ? "mapping"
                : table == PPROF_LOCATION ? "location"
                                          : "function",

@@ -208,7 +208,7 @@ static void read_file(struct speedscope_reader *reader) {
 static const struct profile_frame *frame_at(const struct speedscope_reader *reader, int64_t index) {
     if (index >= 0 && (uint64_t)index < reader->frames.count)
         return &reader->frames.items[index];
-    model_warn(reader->model, STAT_profile_unkntelling_frame, -1, "there is no frame %" PRId64, index);
+    model_warn(reader->model, STAT_profile_unknown_frame, -1, "there is no frame %" PRId64, index);
     return NULL;
 }
 
