@@ -258,5 +258,6 @@ int main(void) {
     for (size_t i = 0; i < COUNT_OF(exports); i++)
         bench_figure(exports[i], exported[i].wall_s, "s");
     bench_at_most("JSON export / JSON import", exported[0].wall_s / imported[0].wall_s, 1, "times");
+    bench_at_most("folded export / JSON export", exported[3].wall_s / exported[0].wall_s, 1, "times");
     return bench_finish();
 }

@@ -1,12 +1,56 @@
 /* Every allocation of report, why and diff fails in turn: the answer is then an error, or else unchanged. */
 #include "analysis/builder.h"
 #include "analysis/report/charts.h"
+#include "model/profile/profile.h"
 #include "render/diff.h"
 #include "render/report.h"
+#include "render/tail.h"
 #include "render/why.h"
 #include "support/support.h"
 
 typedef weft_status answerer(struct store *store, struct buffer *out);
+
+static uint32_t string(struct model *model, const char *text) {
+    return model_string(model, text_of(text));
+}
+
+static void add_sample(struct model *model, const char *kind, uint32_t utid, int64_t ts,
+                       const char *function) {
+    const uint32_t root = profile_callsite(model, NO_ROW, profile_frame_named(model, string(model, "main")));
+    profile_add_sample(
+        model, &(struct profile_sample){
+                   ts, 3000, profile_sample_type(model, string(model, kind), string(model, "nanoseconds")),
+                   profile_callsite(model, root, profile_frame_named(model, string(model, function))), utid,
+                   NO_ROW, ARGS_NONE});
+}
+
+/* Jobs with ids and a tail, with samples; each launches a kernel and waits for it, and is a step of a build.
+ */
+static void add_jobs(const struct builder *builder) {
+    struct model *model = builder->model;
+    const uint32_t host = builder_track(builder, 3);
+    const uint32_t stream = builder_track(builder, 4);
+    const uint32_t utid = thread_of_pair(model, process_of_pid(model, 1), 3);
+    for (int i = 0; i < 100; i++) {
+        const int64_t ts = i * 50000;
+        const struct arg args[] = {{model_arg_key(model, string(model, "args.correlation")), ARG_INT, i},
+                                   {model_arg_key(model, string(model, "args.stream")), ARG_INT, 4}};
+        slice_complete(model, host, ts, i % 40 ? 5000 : 40000,
+                       (struct details){.label = builder_label(builder, "action processing",
+                                                               test_format("job %d", i % 3))});
+        slice_complete(model, host, ts + 100, 1000,
+                       (struct details){builder_label(builder, "cuda_runtime", "cudaMemcpy"),
+                                        model_arg_set(model, args, 1), 0});
+        slice_complete(
+            model, stream, ts + 200, 500,
+            (struct details){builder_label(builder, "gpu_memcpy", "copy"), model_arg_set(model, args, 2), 0});
+        add_sample(model, "cpu", utid, ts + 2000, i % 40 ? "quick" : "slow");
+        if (i % 40 == 0)
+            add_sample(model, "wait", utid, ts + 9000, "flush");
+    }
+    add_sample(model, "crash", utid, 5000000, "slow");
+    add_sample(model, "stack", utid, 5000000, "slow");
+}
 
 /* Requests that each wait for a stage on another thread; the last is an outlier. */
 static struct store *make_store(void) {
@@ -26,6 +70,7 @@ static struct store *make_store(void) {
         flow_add(model, FLOW_BEGIN, 1, LABEL_NONE, tracks[1], ts + 21, BIND_ENCLOSING);
         flow_add(model, FLOW_END, 1, LABEL_NONE, tracks[0], ts + dur - 50, BIND_ENCLOSING);
     }
+    add_jobs(&builder);
     return builder_finish(&builder);
 }
 
@@ -56,12 +101,39 @@ static weft_status answer_why(struct store *store, struct buffer *out) {
     return status;
 }
 
+static weft_status answer_tail(struct store *store, struct buffer *out) {
+    struct why_tail tail;
+    const weft_status status = why_explain_tail(store, &(struct slice_filter){0}, TEXT("job *"),
+                                                (struct tail_threshold){.percentile = 98.5}, &tail, NULL);
+    if (status == WEFT_OK)
+        tail_add_answer(&(struct document){.style = DOCUMENT_TEXT, .out = out}, store, &tail, TEXT("job *"),
+                        0);
+    why_tail_free(&tail);
+    return status;
+}
+
+static weft_status answer_profile_diff(struct store *store, struct buffer *out) {
+    struct diff diff;
+    diff_init(&diff);
+    diff.kind = "cpu";
+    weft_status status = diff_add_run(&diff, DIFF_BEFORE, store,
+                                      &(struct slice_filter){.has_window = true, .end_ts = 500000}, NULL);
+    if (status == WEFT_OK)
+        status = diff_add_run(&diff, DIFF_AFTER, store, &(struct slice_filter){0}, NULL);
+    if (status == WEFT_OK)
+        status = diff_conclude(&diff, &(struct diff_options){0}, NULL);
+    if (status == WEFT_OK)
+        diff_render_document(&diff, DOCUMENT_HTML, 5, out);
+    diff_free(&diff);
+    return status;
+}
+
 static weft_status answer_diff(struct store *store, struct buffer *out) {
     struct diff diff;
     diff_init(&diff);
     diff.groups_names = true;
     weft_status status =
-        diff_add_run(&diff, DIFF_BEFORE, store, &(struct slice_filter){.threads = "1"}, NULL);
+        diff_add_run(&diff, DIFF_BEFORE, store, &(struct slice_filter){.threads = "1,3,4"}, NULL);
     if (status == WEFT_OK)
         status = diff_add_run(&diff, DIFF_AFTER, store, &(struct slice_filter){0}, NULL);
     if (status == WEFT_OK)
@@ -104,11 +176,13 @@ static void report_survives(void **state) {
 static void why_survives(void **state) {
     (void)state;
     check_every_fault(answer_why, "waiting for a flow from thread-2, which was in stage");
+    check_every_fault(answer_tail, "3 of 100 took");
 }
 
 static void diff_survives(void **state) {
     (void)state;
     check_every_fault(answer_diff, "stage got worse");
+    check_every_fault(answer_profile_diff, "quick got worse");
 }
 
 int main(void) {

@@ -72,7 +72,7 @@ static bool estimate_metric(const struct diff *diff, const struct diff_entries *
     double *of_names = mem_zeroed(diff->names.entries.count * 2 + 1, sizeof *of_names);
     struct diff_change *estimates = mem_zeroed(count + 1, sizeof *estimates);
     bool ok = values && variances && of_names && estimates;
-    size_t columns[DIFF_MAX_RUNS];
+    size_t columns[DIFF_MAX_RUNS] = {0};
     find_columns(diff, columns);
     for (size_t i = 0; ok && i < count * runs; i++)
         values[i] = diff_is_percentile(metric) || !is_measured(diff, &family->entries.items[i / runs], metric)
@@ -109,7 +109,7 @@ static bool estimate_totals(struct diff *diff) {
     const bool known[] = {true, diff->has_slices || !diff->has_functions, diff->reads_cpu,
                           diff->has_functions};
     double values[DIFF_MAX_RUNS];
-    size_t columns[DIFF_MAX_RUNS];
+    size_t columns[DIFF_MAX_RUNS] = {0};
     find_columns(diff, columns);
     const struct diff_series table = {1,
                                       {diff->runs[DIFF_BEFORE], diff->runs[DIFF_AFTER]},

@@ -169,10 +169,12 @@ static bool add_cpu_time(void *context, uint32_t slice, int64_t dur) {
 
 static bool sum_cpu_time(struct reader *reader, const struct slice_scan *scan, const struct call_tree *tree) {
     reader->tree = tree;
-    return !reader->diff->reads_cpu || reader->is_span ||
-           (scratch_make(&reader->cpu_of_group, reader->store, reader->names->grouping.count) &&
-            scratch_make(&reader->cpu_of_node, reader->store, tree->nodes.count) &&
-            cpu_time_visit(scan, reader->diff->cpu_source, 0, add_cpu_time, reader));
+    const bool ok = !reader->diff->reads_cpu || reader->is_span ||
+                    (scratch_make(&reader->cpu_of_group, reader->store, reader->names->grouping.count) &&
+                     scratch_make(&reader->cpu_of_node, reader->store, tree->nodes.count) &&
+                     cpu_time_visit(scan, reader->diff->cpu_source, 0, add_cpu_time, reader));
+    reader->tree = NULL;
+    return ok;
 }
 
 /* All runs must be measured in the same way. */

@@ -121,7 +121,7 @@ static struct text take_word(struct text *rest) {
 static struct text name_of_command(struct text command) {
     static const char *const sources[] = {"*.c",  "*.cc", "*.cpp", "*.cxx", "*.C",  "*.m",
                                           "*.mm", "*.cu", "*.S",   "*.rs",  "*.f90"};
-    struct text source = {0};
+    struct text source = TEXT("");
     struct text target = {0};
     size_t source_count = 0;
     for (struct text rest = command, last = {0}; rest.length;) {
