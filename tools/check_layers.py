@@ -14,6 +14,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),
     "ring": {"wire"},
     "sdk": {"wire", "ring", "formats"},
+    "preload": {"wire", "ring", "sdk"},
     "base": set(),
     "formats": {"base"},
     "symbols": {"base"},

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "capture/preload/library.h"
 
 struct launch {
     const struct launch_options *options;
@@ -74,6 +75,16 @@ static weft_status prepare_target(struct launch *launch, weft_error *err) {
         return WEFT_OK;
     if (setenv(RING_VARIABLE, recorder_address(launch->recorder), 1) != 0)
         return error_errno(err, NULL, "start the command");
+    if (options->recorder.preload.settings.parts) {
+        const weft_status status = library_preload(err);
+        const char *obstacle = library_obstacle(options->command[0]);
+        if (status != WEFT_OK)
+            return status;
+        if (obstacle)
+            options->warn("%s %s, so --calls, --heap and --functions cannot see into it; %s",
+                          options->command[0], obstacle,
+                          "--sched still works, as do those flags for the ordinary programs that it starts");
+    }
     if (options->follows_daemon && target_adopt_orphans(&launch->target) != 0)
         return error_errno(err, NULL, "follow the command's descendants");
     return target_fork(&launch->target, options->command, err);

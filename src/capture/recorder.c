@@ -23,7 +23,7 @@ struct recorder {
     struct ring ring;
     struct drain *drain;
     struct compressor compressor;
-    struct kernel_writer kernel;
+    struct kernel_writer kernel, names; /* The second is the namer's. */
     struct requests requests;
     uint32_t requests_seen;
     int absence_fd; /* Where descendants say that they cannot join. */
@@ -134,6 +134,12 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
         status = prepare_output(recorder, options->policy, err);
     if (status == WEFT_OK)
         status = create_ring(recorder, options, err);
+    recorder->names.ring = &recorder->ring;
+    if (status == WEFT_OK && options->preload.settings.parts) {
+        recorder->ring.header->preload = options->preload.settings;
+        recorder->requests.namer = namer_create(&recorder->names, options->preload.functions);
+        status = recorder->requests.namer ? WEFT_OK : error_nomem(err);
+    }
     if (status != WEFT_OK) {
         recorder_destroy(recorder);
         *out = NULL;
@@ -160,6 +166,7 @@ void recorder_destroy(struct recorder *recorder) {
         close(recorder->fd);
     if (recorder->absence_fd >= 0)
         close(recorder->absence_fd);
+    namer_destroy(recorder->requests.namer);
     drain_destroy(recorder->drain);
     ring_close(&recorder->ring);
     compressor_destroy(&recorder->compressor);
@@ -218,8 +225,8 @@ static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_
     if (!recorder->drain)
         return fail_recording(recorder, ENOMEM, "write the recording", err);
     drain_set_only_one(recorder->drain);
-    drain_set_preparation(recorder->drain, requests_answer, &recorder->requests);
-    recorder->kernel.drain = recorder->drain;
+    drain_set_preparation(recorder->drain, requests_answer_urgent, &recorder->requests);
+    recorder->kernel.drain = recorder->names.drain = recorder->drain;
     const int error = drain_run(recorder->drain, DRAIN_EVENTS);
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
 }
@@ -291,17 +298,21 @@ static weft_status finish_ring(struct recorder *recorder, struct recorder_totals
 weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, int status,
                             struct recorder_totals *totals, weft_error *err) {
     const struct ring *ring = &recorder->ring;
+    const int64_t end_ns = system_now_ns();
+    requests_answer(&recorder->requests); /* This may take a while, which is no part of the run. */
     ring_cut(ring);
     descendants_count_absent(ring, recorder->absence_fd);
     ring_set_ending(ring, ending, status);
+    if (!ring_file_is_live(ring->fd))
+        STORE_RELAXED(&ring->header->end_ns, end_ns);
     STORE_RELAXED(&ring->header->closed, 1);
-    requests_answer(&recorder->requests);
     const struct recording_summary summary = ring_summary(ring);
     *totals = (struct recorder_totals){.dropped_events = summary.losses[LOSS_BUFFER_FULL] +
                                                          summary.losses[LOSS_NO_BLOCK] +
                                                          summary.losses[LOSS_REENTERED],
                                        .overwritten_events = summary.losses[LOSS_OVERWRITTEN_EVENTS],
                                        .absent_processes = summary.losses[LOSS_PROCESS_NOT_JOINED],
+                                       .heaps_not_seen = summary.losses[LOSS_HEAP_NOT_SEEN],
                                        .failed_triggers = summary.losses[LOSS_TRIGGER_FAILED],
                                        .processes = LOAD_RELAXED(&ring->header->processes),
                                        .still_running = ring_file_is_live(ring->fd)};

@@ -4,6 +4,7 @@
 #define CAPTURE_RECORDER_H
 
 #include "base/error.h"
+#include "capture/preload/options.h"
 #include "ring/encoder.h"
 
 struct recorder;
@@ -13,11 +14,12 @@ struct recorder_options {
     const char *categories; /* May be NULL. */
     size_t bytes;           /* Of the ring; 0 for the default. */
     enum ring_policy policy;
+    struct preload_options preload;
 };
 
 struct recorder_totals {
     uint64_t bytes, events, dropped_events, overwritten_events;
-    uint64_t absent_processes, failed_triggers;
+    uint64_t absent_processes, failed_triggers, heaps_not_seen;
     uint32_t processes; /* That have libweft in them. */
     bool still_running; /* Some of those have not ended. */
 };

@@ -7,6 +7,7 @@
 
 #include "base/decimal.h"
 #include "capture/launch.h"
+#include "cli/preload_flags.h"
 
 #define USUAL_SAMPLE_HZ 997 /* A prime, so that it keeps in step with no timer of the program's. */
 #define MAX_SAMPLE_HZ 20000
@@ -34,6 +35,7 @@ struct record_flags {
     const char *sample;
     int64_t pid;
     int ptrace;
+    struct preload_flags preload;
 };
 
 static bool are_triggers(const char *text) {
@@ -74,6 +76,8 @@ static const char *fault_in_flags(const struct launch_options *options, const st
         return "--pid needs --sample, --waits or --sched; for trace points in a ring, use weft snapshot";
     if (options->capture.sample_hz < 0)
         return "--sample takes between 1 and 20000 samples a second";
+    if (!options->command[0] && options->recorder.preload.settings.parts)
+        return "--calls, --heap and --functions need a command to start";
     if (strcmp(options->recorder.output, "-") == 0)
         return "standard output is the command's; give -o a file or a named pipe";
     if (flags->ring_bytes != UINT64_MAX && (flags->buffer_bytes != UINT64_MAX || flags->when_full))
@@ -105,6 +109,11 @@ static bool pass_triggers_on(const char *triggers, const char *output) {
 static void explain_no_events(const struct launch_options *options, const struct recorder_totals *totals) {
     if (totals->absent_processes)
         cli_note("no other process recorded an event, so %s is empty", options->recorder.output);
+    else if (options->recorder.preload.settings.parts)
+        cli_note("%s %s, so %s is empty", options->command[0],
+                 totals->processes ? preload_flags_explain_silence(&options->recorder.preload)
+                                   : "did not load Weft's library",
+                 options->recorder.output);
     else if (totals->processes == 0)
         cli_note("%s has no trace points (it does not use libweft), so %s is empty; to see into any program, "
                  "run: weft profile -- %s",
@@ -165,9 +174,11 @@ static void print_outcome(const struct launch_options *options, const struct lau
         cli_warn("some of the command's children are still running, and are no longer recorded; --daemon "
                  "waits for them");
     if (totals->absent_processes)
-        cli_warn("%" PRIu64 " process%s with trace points could not join the recording, as happens under "
+        cli_warn("%" PRIu64 " process%s could not join the recording, as happens under "
                  "another user; run weft record as that user",
                  totals->absent_processes, totals->absent_processes == 1 ? "" : "es");
+    if (totals->heaps_not_seen)
+        cli_warn("--heap cannot see the allocations of a program that has its own malloc linked into it");
     if (totals->failed_triggers)
         cli_warn("the snapshots of %" PRIu64 " slow scope%s could not be saved; set WEFT_TRIGGER_PREFIX to a "
                  "place where the program may write",
@@ -203,7 +214,8 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
     struct record_flags given = {.ring_bytes = UINT64_MAX,
                                  .buffer_bytes = UINT64_MAX,
                                  .sample = profiles ? "" : NULL,
-                                 .pid = INT64_MIN};
+                                 .pid = INT64_MIN,
+                                 .preload = PRELOAD_FLAGS_UNSET};
     const struct flag flags[] = {
         {"output", 'o', FLAG_TEXT, &options.recorder.output, "FILE", "where to save it (trace.weft)"},
         {"pid", 'p', FLAG_INT, &given.pid, "PID", "watch a running process, until it ends or Ctrl-C"},
@@ -225,6 +237,7 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
         {"sched", 0, FLAG_SWITCH, &options.capture.sched, NULL, "also record when the command's threads ran"},
         {"system", 0, FLAG_SWITCH, &options.capture.system, NULL,
          "also record the whole machine's scheduler (root)"},
+        PRELOAD_FLAGS(&given.preload),
         {"daemon", 0, FLAG_SWITCH, &options.follows_daemon, NULL,
          "go on until the command's descendants have ended too"},
         {"duration", 0, FLAG_DURATION, &options.duration_ns, "TIME",
@@ -235,7 +248,8 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
         return status;
     options.capture.sample_hz = parse_sample_rate(given.sample);
     options.capture.ptrace = (enum ptrace_use)given.ptrace;
-    const char *fault = fault_in_flags(&options, &given);
+    const char *fault = preload_flags_read(&given.preload, &options.recorder.preload);
+    fault = fault ? fault : fault_in_flags(&options, &given);
     if (fault)
         return cli_usage_error(help->name, "%s", fault);
     options.pid = given.pid == INT64_MIN ? 0 : (pid_t)given.pid;

@@ -56,8 +56,7 @@ void encoder_add(struct encoder *encoder, enum chunk_type type, const void *data
 void encoder_add_definition(struct encoder *encoder, const struct ring *ring, uint32_t at, uint32_t head) {
     unsigned char *out = room_in_chunk(encoder, CHUNK_DEFINITIONS);
     for (uint32_t i = 0; i < definition_words(head); i++) {
-        const uint32_t word =
-            i ? LOAD_RELAXED(&ring->definitions[at + i]) : head & ~(DEFINITION_DRAINED | DEFINITION_ANSWERED);
+        const uint32_t word = i ? LOAD_RELAXED(&ring->definitions[at + i]) : (head & ~15U) | DEFINITION_READY;
         memcpy(out + (size_t)4 * i, &word, 4);
     }
     encoder->used += (size_t)4 * definition_words(head);

@@ -142,7 +142,7 @@ int ring_open(struct ring *ring, int fd, bool writable) {
     if (error)
         return error;
     void *memory = mmap(NULL, (size_t)header.bytes, writable ? PROT_READ | PROT_WRITE : PROT_READ,
-                        MAP_SHARED | MAP_POPULATE, fd, 0);
+                        MAP_SHARED | (WEFT_PRELOADED ? 0 : MAP_POPULATE), fd, 0);
     if (memory == MAP_FAILED)
         return errno;
     adopt_ring(ring, memory, &header, fd);

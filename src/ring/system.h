@@ -17,6 +17,12 @@
 #define LOCAL_EXTERN extern
 #endif
 
+/* The preloaded library has a copy of the recorder too. It is in every process of a tree, most of which
+ * record little, and which did not ask for it. */
+#ifndef WEFT_PRELOADED
+#define WEFT_PRELOADED 0
+#endif
+
 /* Relaxed is enough for counters and hints, and for words that a labelled access orders. */
 #define LOAD_RELAXED(pointer) __atomic_load_n(pointer, __ATOMIC_RELAXED)
 #define STORE_RELAXED(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELAXED)

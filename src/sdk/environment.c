@@ -62,7 +62,7 @@ static int map_inherited_ring(weft_session *session, int fd, const struct ring_a
         ring_close(&session->ring);
         error = ENOENT;
     }
-    if (error)
+    if (error || WEFT_PRELOADED) /* The mapping alone keeps the file's lock. */
         held_file_close(&session->ring_file);
     return error;
 }
@@ -74,7 +74,7 @@ static void adopt_session(weft_session *session, bool per_process) {
     if (this_process.inherited)
         return;
     this_process.inherited = session;
-    if (read_variable("WEFT_TRIGGER"))
+    if (!WEFT_PRELOADED && read_variable("WEFT_TRIGGER"))
         triggers_add_from_text(session, read_variable("WEFT_TRIGGER"));
 }
 
@@ -256,6 +256,8 @@ void environment_start_sessions(void) {
     if (!joined_launcher)
         join_launcher();
     joined_launcher = true;
+    if (WEFT_PRELOADED)
+        return;
     const char *pattern = read_variable("WEFT_OUTPUT");
     if (pattern) {
         anchor_output_variable(pattern);

@@ -69,8 +69,8 @@ static struct ring_writer *create_writer(weft_session *session) {
     }
     ADD_RELAXED(&session->references, 1);
     writer->session = session;
-    writer->thread = &this_thread;
-    this_thread.tid = system_tid();
+    writer->tid = this_thread.tid = system_tid();
+    writer->thread_is_named = this_thread.named;
     writer->id = ADD_RELAXED(&session->ring.header->writers, 1);
     writer->starts_thread = this_thread.exit_rounds == 0;
     if (this_thread.turn_base == 0)
@@ -145,7 +145,11 @@ void weft_thread_set_name(const char *name) {
         return;
     char next[THREAD_NAME_BYTES];
     copy_text(next, sizeof next, name);
-    STORE_RELAXED(&this_thread.named, name != NULL);
+    this_thread.named = name != NULL;
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        if (this_thread.writers[slot])
+            STORE_RELAXED(&this_thread.writers[slot]->thread_is_named, this_thread.named);
+    }
     if (name && strcmp(next, this_thread.name) != 0) {
         memcpy(this_thread.name, next, sizeof next);
         announce_name(0, NULL);
@@ -171,6 +175,18 @@ static void stop_helper_threads(void) {
     control_unlock();
 }
 
+void thread_close_writers(void) {
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        struct ring_writer *writer = this_thread.writers[slot];
+        if (!writer)
+            continue;
+        if (writer->sequence && !writer->retry_ticks && session_is_active(writer->session))
+            writer_add(writer, tag_make(RECORD_THREAD_EXIT, SITE_INLINE), writer_ticks(writer), NULL);
+        writer_release_blocks(writer);
+        close_writer(slot);
+    }
+}
+
 /* Sits out the first round of destructors, so that the host's own can still end their scopes. */
 static void finish_thread(void *unused) {
     (void)unused;
@@ -182,15 +198,7 @@ static void finish_thread(void *unused) {
         stop_helper_threads();
     (void)weft_enter_();
     thread_refresh_name(0, NULL);
-    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-        struct ring_writer *writer = this_thread.writers[slot];
-        if (!writer)
-            continue;
-        if (writer->sequence && !writer->retry_ticks && session_is_active(writer->session))
-            writer_add(writer, tag_make(RECORD_THREAD_EXIT, SITE_INLINE), writer_ticks(writer), NULL);
-        writer_release_blocks(writer);
-        close_writer(slot);
-    }
+    thread_close_writers();
     weft_leave_();
 }
 
@@ -199,14 +207,13 @@ void threads_start(void) {
     watch_for_exit();
 }
 
-/* Threads that outlive the process's exit never look at their own names again. A writer leaves the list
- * before its thread ends. */
+/* Threads that outlive the process's exit never look at their own names again. */
 static void describe_other_threads(void) {
     registry_lock();
     for (const struct ring_writer *writer = this_process.writers; writer; writer = writer->next) {
-        const struct thread_state *thread = writer->thread;
-        if (thread != &this_thread && !LOAD_RELAXED(&thread->named) && session_is_active(writer->session))
-            descriptors_name_thread(&writer->session->ring, thread->tid);
+        if (writer->tid != this_thread.tid && !LOAD_RELAXED(&writer->thread_is_named) &&
+            session_is_active(writer->session))
+            descriptors_name_thread(&writer->session->ring, writer->tid);
     }
     registry_unlock();
 }

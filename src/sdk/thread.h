@@ -25,6 +25,8 @@ LOCAL void threads_finish(void);
 LOCAL void thread_count_reentry(uint32_t slots);
 LOCAL void thread_after_fork(void);
 LOCAL struct ring_writer *thread_open_writer(uint32_t slot);
+/* Says that the thread has exited, and gives its writers up. */
+LOCAL void thread_close_writers(void);
 LOCAL void thread_close_stopped_writers(void);
 /* Notices a change of the kernel's name for the thread, and tells each of its writers. */
 LOCAL void thread_refresh_name(uint64_t ticks, const struct ring_writer *current);

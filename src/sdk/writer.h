@@ -43,7 +43,8 @@ struct ring_writer {
     uint32_t key;       /* The session's, when the literals were last forgotten. */
     uint32_t quick_key; /* The same, unless the session has a sink or reads no counter: then 0. */
     struct trigger_watch watches[WEFT_MAX_TRIGGERS];
-    const struct thread_state *thread;
+    uint32_t tid;
+    bool thread_is_named;             /* These two are for other threads to read. */
     struct ring_writer *next, **link; /* In the list of all writers, under the registry lock. */
 
     uint32_t id, sequence;

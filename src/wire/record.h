@@ -24,6 +24,8 @@ enum record_kind {
     RECORD_FLOW_END,
     RECORD_METADATA,
     RECORD_TASK,
+    RECORD_ALLOC = 22, /* These two: see wire/preload.h. */
+    RECORD_FREE,
     RECORD_TRACK_BEGIN = 24, /* These two are paired by time, on the track that they name. */
     RECORD_TRACK_END,
     RECORD_THREAD_NAME,
@@ -34,10 +36,16 @@ enum record_kind {
     RECORD_KERNEL,
     RECORD_SITE, /* These two are only ever definitions. */
     RECORD_STRING,
-    RECORD_PROFILE,   /* The launcher's, or a definition: see wire/profile.h. */
-    RECORD_WHO = 48,  /* A request: which pid and tid has this thread, as the launcher sees them? */
-    RECORD_OUTER_IDS, /* Its answer. */
-    RECORD_TIME = 63  /* Only in a block: [tag, whose site is where the previous one is][ticks, low][high]. */
+    RECORD_PROFILE,       /* The launcher's, or a definition: see wire/profile.h. */
+    RECORD_WHO = 48,      /* A request: which pid and tid has this thread, as the launcher sees them? */
+    RECORD_OUTER_IDS,     /* Its answer. */
+    RECORD_MODULE,        /* A program or a library. */
+    RECORD_CODE,          /* Three requests to name an address in one: a place on a stack, */
+    RECORD_FUNCTION,      /* a function, whose id then serves as a site's, */
+    RECORD_VARIABLE,      /* and a variable, whose id serves as a string's. */
+    RECORD_VARIABLE_NAME, /* The answer to the last. The others get a PROFILE_KEY. */
+    RECORD_HEAP_TALLY,
+    RECORD_TIME = 63 /* Only in a block: [tag, whose site is where the previous one is][ticks, low][high]. */
 };
 
 /* In a block, an odd word is a whole end: its ticks since the base, doubled, plus one. Any other record is
@@ -81,12 +89,20 @@ enum field_role {
     ROLE_NAME,
     ROLE_CATEGORY,
     ROLE_UNIT,
-    ROLE_FLOW, /* The key is 1 where the flow ends. */
+    ROLE_FLOW, /* The key is a flow_part. */
     ROLE_FILE,
     ROLE_LINE,
     ROLE_PARENT,
     ROLE_PID,
+    ROLE_STACK, /* See wire/preload.h. */
     ROLE_COUNT
+};
+
+enum flow_part {
+    FLOW_PART_JOINS,
+    FLOW_PART_ENDS,
+    FLOW_PART_BEGINS,  /* It may have several ends, */
+    FLOW_PART_BRANCHES /* and this is one of them. */
 };
 
 enum field_encoding {
@@ -105,12 +121,13 @@ enum field_encoding {
     ENCODING_TEXT /* [bytes][the text, padded with zeros to a whole word] */
 };
 
-/* Numbered as weft_clock. */
+/* Numbered as weft_clock, which lacks the ticks. */
 enum wire_clock {
     WIRE_CLOCK_TRACE,
     WIRE_CLOCK_MONOTONIC,
     WIRE_CLOCK_BOOTTIME,
     WIRE_CLOCK_REALTIME,
+    WIRE_CLOCK_TICKS, /* Only for the start of a complete event, which ends at the record's own time. */
     WIRE_CLOCK_USER = 16
 };
 

@@ -44,6 +44,7 @@ struct chunk_header {
 #define DEFINITION_READY 1U
 #define DEFINITION_DRAINED 2U
 #define DEFINITION_ANSWERED 4U /* The launcher has dealt with this request. */
+#define DEFINITION_REFUSED 8U  /* And does not want this function recorded. */
 #define DEFINITION_HEAD_WORDS 2U
 #define DEFINITION_MAX_WORDS 1024U
 
@@ -113,6 +114,7 @@ enum ring_loss {
     LOSS_OUT_OF_TURN,
     LOSS_TRIGGER_FAILED,
     LOSS_PROCESS_NOT_JOINED,
+    LOSS_HEAP_NOT_SEEN,
     LOSS_COUNT = 16
 };
 

@@ -3,6 +3,7 @@
 #ifndef WIRE_RING_H
 #define WIRE_RING_H
 
+#include "wire/preload.h"
 #include "wire/recording.h"
 
 #define RING_MAGIC "\x89WEFTRNG"
@@ -79,6 +80,7 @@ struct ring_header {
     uint32_t leader_session;   /* The leader's session id. */
     uint64_t death_kept_until; /* The hand at which the last block of a process that died will be reused. */
     uint32_t answers; /* Grows whenever the launcher has answered requests; 0 if nobody answers them. */
+    struct preload_settings preload;
 };
 
 /* A block's state is its ticket << 3 | one of these. Ticket 0 has never been used. */

@@ -89,7 +89,7 @@ class Descendants(recording.Case):
         program = shutil.copy(CUT_OFF, self.folder)
         for command in ([program, "bare-nobody"], ["setpriv", "--reuid", "65534", program, "work", "red"]):
             errors = self.record(*command).stderr
-            self.assertIn("1 process with trace points could not join", errors)
+            self.assertIn("1 process could not join", errors)
             self.assertNotIn("has no trace points", errors)
             self.assertEqual(self.stat("process_not_joined"), 1)
 

@@ -61,9 +61,52 @@ void definitions_describe(struct native *native, enum record_kind kind, struct f
             description.clock,
             {(int64_t)bits[ROLE_TIME], (int64_t)bits[ROLE_VALUE]}};
         model_require(native->model, vec_push(&native->user_syncs, sync));
+    } else if (kind == RECORD_VARIABLE_NAME) {
+        if (bits[ROLE_ID] < native->definitions.count)
+            native->definitions.items[bits[ROLE_ID]].string = description.text[ROLE_NAME];
     } else if (kind != RECORD_WHO) {
         native_damaged(native, "a record is of an unknown kind");
     }
+}
+
+static void define_tally(struct native *native, uint32_t id, struct field_reader fields) {
+    struct heap_sum *sum = heap_define_tally(&native->heap, &native->code, native->model, id, fields);
+    if (sum)
+        sum->utid = identity_thread_of_track(native, sum->tally.thread);
+    else
+        native_damaged(native, "a heap's tally is damaged");
+}
+
+static struct native_definition read_definition(struct native *native, enum record_kind kind, uint32_t id,
+                                                struct field_reader fields) {
+    struct model *model = native->model;
+    struct native_definition definition = {0};
+    if (kind == RECORD_MODULE) {
+        code_define_module(&native->code, model, id, fields);
+    } else if (kind == RECORD_CODE) {
+        code_define_place(&native->code, model, id, fields);
+    } else if (kind == RECORD_FUNCTION) {
+        definition.label = code_define_function(&native->code, model, id, fields);
+    } else if (kind == RECORD_VARIABLE) {
+        definition.string = code_define_variable(&native->code, model, fields);
+    } else if (kind == RECORD_HEAP_TALLY) {
+        define_tally(native, id, fields);
+    } else {
+        const struct description description = read_description(native, fields);
+        const uint32_t *text = description.text;
+        if (kind == RECORD_STRING)
+            definition.string = text[ROLE_NAME];
+        else
+            definition.label = model_label_at(model, text[ROLE_CATEGORY], text[ROLE_NAME], text[ROLE_FILE],
+                                              (uint32_t)description.numbers.of[ROLE_LINE]);
+    }
+    return definition;
+}
+
+/* Whether records refer to it by its id. */
+static bool has_id(enum record_kind kind) {
+    return kind == RECORD_SITE || kind == RECORD_STRING || kind == RECORD_HEAP_TALLY ||
+           (kind >= RECORD_MODULE && kind <= RECORD_VARIABLE);
 }
 
 static void define(struct native *native, enum record_kind kind, uint32_t id, struct field_reader fields) {
@@ -75,14 +118,7 @@ static void define(struct native *native, enum record_kind kind, uint32_t id, st
         return;
     while (native->definitions.count <= id)
         native->definitions.items[native->definitions.count++] = (struct native_definition){0};
-    const struct description description = read_description(native, fields);
-    const uint32_t *text = description.text;
-    native->definitions.items[id] =
-        kind == RECORD_STRING
-            ? (struct native_definition){.string = text[ROLE_NAME]}
-            : (struct native_definition){
-                  .label = model_label_at(native->model, text[ROLE_CATEGORY], text[ROLE_NAME],
-                                          text[ROLE_FILE], (uint32_t)description.numbers.of[ROLE_LINE])};
+    native->definitions.items[id] = read_definition(native, kind, id, fields);
 }
 
 void definitions_import(struct native *native, const unsigned char *data, size_t bytes) {
@@ -95,7 +131,7 @@ void definitions_import(struct native *native, const unsigned char *data, size_t
         }
         const struct field_reader fields = {data + at + (size_t)DEFINITION_HEAD_WORDS * 4, data + at + size};
         const enum record_kind kind = definition_kind(head);
-        if (kind == RECORD_SITE || kind == RECORD_STRING)
+        if (has_id(kind))
             define(native, kind, wire_word(data + at + 4), fields);
         else
             definitions_describe(native, kind, fields);

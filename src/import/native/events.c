@@ -12,7 +12,8 @@
 /* Keeps the ids of different uses apart. */
 enum id_space {
     SPACE_ATTACHED_FLOW = 1,
-    SPACE_ASYNC
+    SPACE_ASYNC,
+    SPACE_RELEASE
 };
 
 static uint32_t track_of_event(struct native *native, const struct native_event *event) {
@@ -97,12 +98,21 @@ static bool makes_slice(enum record_kind kind) {
            (kind < RECORD_FLOW_BEGIN || kind > RECORD_FLOW_END);
 }
 
+/* A release's flow has its label, and so its stack. */
+static void attach_flow(struct model *model, const struct native_flow *flow, struct native_event *event) {
+    static const enum flow_phase phases[] = {FLOW_JOIN, FLOW_END, FLOW_BEGIN, FLOW_BRANCH};
+    if (event->details.extra == EXTRA_NONE)
+        event->details.extra = model_thread_time(model, CELL_NULL, CELL_NULL);
+    flow_add_to_extra(
+        model, phases[flow->part],
+        hash_pair(flow->part >= FLOW_PART_BEGINS ? SPACE_RELEASE : SPACE_ATTACHED_FLOW, flow->id),
+        flow->part == FLOW_PART_BEGINS ? event->details.label : LABEL_NONE, event->details.extra, event->ts);
+}
+
 static void deliver(struct native *native, struct native_event *event) {
     struct model *model = native->model;
     for (size_t i = 0; i < event->flow_count && makes_slice(event->kind); i++) {
-        const struct native_flow *flow = &native->flows.items[event->first_flow + i];
-        flow_attach(model, flow->ends ? FLOW_END : FLOW_JOIN, hash_pair(SPACE_ATTACHED_FLOW, flow->id),
-                    event->ts, &event->details);
+        attach_flow(model, &native->flows.items[event->first_flow + i], event);
     }
     switch (event->kind) {
     case RECORD_TRACK_BEGIN:
@@ -141,7 +151,11 @@ static void deliver(struct native *native, struct native_event *event) {
 }
 
 void events_add(struct native *native, struct native_event *event) {
-    if (event->clock > WIRE_CLOCK_MONOTONIC && event->kind != RECORD_TASK) {
+    if (event->clock == WIRE_CLOCK_TICKS) {
+        event->ts = MIN(timebase_convert(native->clock, &(struct timebase_segment){0}, event->ts),
+                        event->recorded_ts);
+        event->dur = (int64_t)((uint64_t)event->recorded_ts - (uint64_t)event->ts);
+    } else if (event->clock > WIRE_CLOCK_MONOTONIC && event->kind != RECORD_TASK) {
         model_require(native->model, vec_push(&native->deferred, *event));
         return;
     }

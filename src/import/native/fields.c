@@ -155,7 +155,7 @@ static void read_option(struct native *native, const struct wire_field *field, s
         break;
     case ROLE_FLOW:
         event->flow_count += model_require(
-            native->model, vec_push(&native->flows, (struct native_flow){field->bits, field->key != 0}));
+            native->model, vec_push(&native->flows, (struct native_flow){field->bits, field->key & 3}));
         break;
     default: /* A later version may add roles. */
         break;
@@ -172,6 +172,7 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     struct label label = *label_at(model, event->details.label);
     const struct field_reader all_fields = fields;
     bool relabelled = false, only_args = true;
+    uint32_t stack = NO_STACK;
     struct arg_reader reader;
     start_args(&reader, native);
     for (struct wire_field field; fields.at < fields.end;) {
@@ -182,6 +183,8 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
         only_args &= field.role <= ROLE_KEYED_ARG;
         if (field.role <= ROLE_KEYED_ARG)
             read_argument(&reader, &field);
+        else if (field.role == ROLE_STACK && field.text)
+            stack = code_stack(&native->code, model, (struct text){field.text, field.text_bytes});
         else if (read_label_part(native, &field, &label))
             relabelled = true;
         else
@@ -190,6 +193,7 @@ void fields_read_event(struct native *native, uint32_t site, struct field_reader
     if (relabelled)
         event->details.label =
             model_label_at(model, label.category, label.name, label.source_file, label.source_line);
+    event->details.label = code_label_with_stack(&native->code, model, event->details.label, stack);
     if (!only_args || native->args.count == 0) {
         event->details.args = model_arg_set(model, native->args.items, native->args.count);
         return;

@@ -83,14 +83,16 @@ void identity_add_outer_ids(struct native *native, const struct field_numbers *f
     remember(native, OUTER_TID, upid, (uint32_t)fields->of[ROLE_TRACK], (uint32_t)outer);
 }
 
-/* A tid that is used again is a new thread. So is one that an exec took out of its scopes. */
-void identity_of_stream(struct native *native, struct native_stream *stream, const struct run_header *run) {
+/* A tid that is used again is a new thread. So is one that an exec took out of its scopes. But a writer that
+ * began before the other exited belongs to a second copy of the library in the same thread. */
+void identity_of_stream(struct native *native, struct native_stream *stream, const struct run_header *run,
+                        int64_t first_ts) {
     struct model *model = native->model;
     stream->upid = identity_process(native, run->pid, run->birth);
     const uint32_t earlier = recall(native, STREAM_OF_THREAD, stream->upid, run->tid);
     const struct native_stream before =
         earlier < native->streams.count ? native->streams.items[earlier] : (struct native_stream){0};
-    if ((before.exited && run->flags & RUN_STARTS_THREAD) ||
+    if ((before.exited && before.last_ts <= first_ts && run->flags & RUN_STARTS_THREAD) ||
         (before.image != run->image && before.open.count > 0)) {
         stream->utid = thread_start(model, shown_tid(native, stream->upid, run->tid));
         thread_set_process(model, stream->utid, stream->upid);

@@ -18,6 +18,7 @@ uint32_t identity_add_process(struct native *native, const struct field_numbers 
 /* Takes those of a RECORD_OUTER_IDS. */
 void identity_add_outer_ids(struct native *native, const struct field_numbers *fields);
 /* Finds the process, the thread and the track of a new writer, which is to be the next stream. */
-void identity_of_stream(struct native *native, struct native_stream *stream, const struct run_header *run);
+void identity_of_stream(struct native *native, struct native_stream *stream, const struct run_header *run,
+                        int64_t first_ts);
 
 #endif

@@ -165,6 +165,7 @@ static bool commit_piece(void *context, unsigned worker) {
     struct native *native = &reader->native;
     struct chunk_job *piece = reader->pieces[worker];
     native->offset = piece->offset;
+    native->clock = piece->clock;
     warn_of_skipped(native, piece->skipped_at);
     if (!model_require(native->model, !piece->out_of_memory))
         return false;
@@ -200,8 +201,9 @@ static void import_summary(struct model *model, const struct recording_summary *
                                          STAT_recording_damaged,
                                          STAT_scope_out_of_turn,
                                          STAT_trigger_failed,
-                                         STAT_process_not_joined};
-    _Static_assert(COUNT_OF(stats) == LOSS_PROCESS_NOT_JOINED + 1, "each loss has its stat");
+                                         STAT_process_not_joined,
+                                         STAT_heap_not_seen};
+    _Static_assert(COUNT_OF(stats) == LOSS_HEAP_NOT_SEEN + 1, "each loss has its stat");
     for (size_t loss = 0; loss < COUNT_OF(stats); loss++)
         model_count(model, stats[loss], (int64_t)(summary->losses[loss] & INT64_MAX >> 1));
     const enum run_ending ending = summary->ending < ENDING_COUNT ? summary->ending : ENDING_UNKNOWN;
@@ -238,6 +240,8 @@ static void finish_reading(struct recording_reader *reader) {
     profile_records_finish(&native->profile, model, reader->summary.end_ns,
                            reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0);
     events_finish(native);
+    code_finish(&native->code, model, &native->profile);
+    heap_finish(&native->heap, &native->code, model, reader->summary.losses[LOSS_OVERWRITTEN_BLOCKS] > 0);
     tracks_place_all(native);
     import_summary(model, &reader->summary);
     model_set_clock(model, TRACE_CLOCK_MONOTONIC);
@@ -261,6 +265,8 @@ static void free_reader(struct recording_reader *reader) {
     arena_clear(&reader->arrays);
     for (size_t i = 0; i < native->streams.count; i++)
         vec_free(&native->streams.items[i].open);
+    code_free(&native->code);
+    heap_records_free(&native->heap);
     profile_records_free(&native->profile);
     vec_free(&native->definitions);
     vec_free(&native->streams);

@@ -2,12 +2,12 @@
  * A failure to allocate is left in the model, as the model's own are.
  *
  * Each file calls only those after it in this list: ring, recording, streams, plain_args, events,
- * definitions, tracks, fields, identity. */
+ * definitions, tracks, fields, identity, heap, code. */
 #ifndef IMPORT_NATIVE_STATE_H
 #define IMPORT_NATIVE_STATE_H
 
 #include "import/native/decode.h"
-#include "import/native/profile_records.h"
+#include "import/native/heap.h"
 
 /* A site or a string. */
 struct native_definition {
@@ -49,7 +49,7 @@ struct native_event {
 
 struct native_flow {
     uint64_t id;
-    bool ends;
+    enum flow_part part;
 };
 
 struct native_track {
@@ -75,7 +75,8 @@ struct native_track_mark {
 
 struct native {
     struct model *model;
-    int64_t offset; /* Of the chunk being committed. */
+    int64_t offset;        /* Of the chunk being committed. */
+    struct timebase clock; /* The same. */
     VEC(struct native_definition) definitions;
     VEC(struct native_stream) streams;
     struct map stream_of_writer;
@@ -90,6 +91,8 @@ struct native {
     VEC(struct native_track_mark) track_marks;
 
     struct profile_records profile;
+    struct code_index code;
+    struct heap_records heap;
 
     VEC(struct clock_pair) pairs;
     VEC(struct native_clock_sync) user_syncs;

@@ -19,7 +19,8 @@ void streams_claim_threads(struct native *native) {
 }
 
 /* NULL when memory runs out. */
-static struct native_stream *stream_of_run(struct native *native, const struct run_header *run) {
+static struct native_stream *stream_of_run(struct native *native, const struct run_header *run,
+                                           int64_t first_ts) {
     const uint64_t thread = (uint64_t)run->pid << 32 | run->tid;
     const uint32_t known = map_get(&native->stream_of_writer, run->writer, thread);
     if (known != MAP_ABSENT)
@@ -28,7 +29,7 @@ static struct native_stream *stream_of_run(struct native *native, const struct r
     struct native_stream stream = {
         .pid = run->pid, .image = run->image, .track = NO_ROW, .last_ts = INT64_MIN};
     if (!(run->flags & RUN_NO_THREAD))
-        identity_of_stream(native, &stream, run);
+        identity_of_stream(native, &stream, run, first_ts);
     const bool added =
         vec_push(&native->streams, stream) && map_put(&native->stream_of_writer, run->writer, thread, index);
     return model_require(native->model, added) ? vec_last(&native->streams) : NULL;
@@ -142,6 +143,9 @@ static void add_record(struct native *native, struct native_stream *stream, cons
         stream->exited = true;
         if (model_reach(model, record->ts))
             thread_at(model, stream->utid)->end_ts = record->ts;
+    } else if (kind == RECORD_ALLOC || kind == RECORD_FREE) {
+        if (!heap_add_change(&native->heap, &native->code, model, kind, fields, record->ts, stream->utid))
+            native_damaged(native, "an allocation's record is damaged");
     } else if (kind == RECORD_METADATA || kind > RECORD_TRACK_END) {
         definitions_describe(native, kind, fields);
     } else {
@@ -190,7 +194,7 @@ void streams_commit_run(struct native *native, const struct decoded_chunk *decod
                         const struct decoded_run *run, const unsigned char *chunk) {
     struct event *events = decoded->events.items + run->first;
     const struct run_header *header = &run->header;
-    struct native_stream *stream = stream_of_run(native, header);
+    struct native_stream *stream = stream_of_run(native, header, run->count ? events[0].ts : run->last_ts);
     /* A process that took over the drain may have written again what a dying one had just written. */
     if (!stream || !model_ok(native->model) || header->ends <= stream->position)
         return;

@@ -46,6 +46,9 @@ uint32_t profile_frame_named(struct model *model, uint32_t name);
 /* The stack of `parent` (NO_ROW at the root) with one more frame. Without a frame it is `parent`. */
 uint32_t profile_callsite(struct model *model, uint32_t parent, uint32_t frame);
 
+/* The stack of `parent` with all the frames of another call site on top. That may have up to 64. */
+uint32_t profile_callsite_on_top(struct model *model, uint32_t parent, uint32_t callsite);
+
 /* What a sample measures. Takes string ids: a kind such as "cpu", "wait" or "alloc", and a unit such as
  * "nanoseconds", "bytes" or "count". */
 uint32_t profile_sample_type(struct model *model, uint32_t kind, uint32_t unit);
@@ -67,5 +70,7 @@ uint32_t profile_label_with_callsite(struct model *model, uint32_t label, uint32
 /* The same in two steps, for formats whose stacks come after the events that have them. */
 uint32_t profile_copy_label(struct model *model, uint32_t label);
 void profile_set_label_callsite(struct model *model, uint32_t copy, uint32_t callsite);
+/* Gives a copy the name and the source line of the outermost frame of a call site. */
+void profile_name_label(struct model *model, uint32_t copy, uint32_t callsite);
 
 #endif

@@ -6,6 +6,8 @@
 /* A frame with this bit is an index into the joined frames. */
 #define JOINED (1U << 31)
 
+#define SHORT_STACK_FRAMES 64
+
 /* The id of the row with this key. If there is none, it is `row`, which is added. */
 static uint32_t intern(struct model *model, enum table_id table, struct map *ids, struct hash128 key,
                        const int64_t *row) {
@@ -71,6 +73,38 @@ uint32_t profile_callsite(struct model *model, uint32_t parent, uint32_t frame) 
         [CALLSITE_FRAME_ID] = frame,
     };
     return intern(model, TABLE_CALLSITE, &model->callsite_ids, (struct hash128){parent, frame}, row);
+}
+
+/* Fills `frames` innermost first, and returns their number. */
+static size_t frames_of(struct model *model, uint32_t callsite, uint32_t frames[static SHORT_STACK_FRAMES]) {
+    struct table_writer *callsites = model_writer(model, TABLE_CALLSITE);
+    size_t count = 0;
+    for (; callsite != NO_ROW && count < SHORT_STACK_FRAMES && model_ok(model); count++) {
+        frames[count] = (uint32_t)table_writer_get(callsites, CALLSITE_FRAME_ID, callsite);
+        const int64_t parent = table_writer_get(callsites, CALLSITE_PARENT_ID, callsite);
+        callsite = parent == CELL_NULL ? NO_ROW : (uint32_t)parent;
+    }
+    return count;
+}
+
+uint32_t profile_callsite_on_top(struct model *model, uint32_t parent, uint32_t callsite) {
+    uint32_t frames[SHORT_STACK_FRAMES];
+    for (size_t count = frames_of(model, callsite, frames); count > 0; count--)
+        parent = profile_callsite(model, parent, frames[count - 1]);
+    return parent;
+}
+
+void profile_name_label(struct model *model, uint32_t copy, uint32_t callsite) {
+    uint32_t frames[SHORT_STACK_FRAMES];
+    const size_t count = frames_of(model, callsite, frames);
+    if (count == 0)
+        return;
+    struct table_writer *rows = model_writer(model, TABLE_FRAME);
+    const int64_t line = table_writer_get(rows, FRAME_SOURCE_LINE, frames[count - 1]);
+    struct label *label = &model->labels.items[copy];
+    label->name = (uint32_t)table_writer_get(rows, FRAME_NAME, frames[count - 1]);
+    label->source_file = (uint32_t)table_writer_get(rows, FRAME_SOURCE_FILE, frames[count - 1]);
+    label->source_line = line == CELL_NULL ? 0 : (uint32_t)line;
 }
 
 uint32_t profile_copy_label(struct model *model, uint32_t label) {

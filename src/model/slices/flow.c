@@ -14,6 +14,7 @@
 /* Where and when a flow last was. */
 struct reached {
     uint32_t slice;
+    uint32_t label;    /* For the arrows whose ends have none. */
     bool has_branched; /* It has had an end, so its id may begin again. */
     int64_t ts;
 };
@@ -145,7 +146,9 @@ static bool follow(struct model *model, const struct event *event) {
         table_writer_add(model_writer(model, TABLE_FLOW),
                          (int64_t[FLOW_STORED]){[FLOW_SLICE_OUT] = tracker->reached.items[from].slice,
                                                 [FLOW_SLICE_IN] = to,
-                                                [FLOW_LABEL] = event->label,
+                                                [FLOW_LABEL] = event->label != LABEL_NONE
+                                                                   ? event->label
+                                                                   : tracker->reached.items[from].label,
                                                 [FLOW_OUT_TS] = tracker->reached.items[from].ts,
                                                 [FLOW_IN_TS] = ts});
     if (phase == FLOW_BRANCH) {
@@ -158,8 +161,9 @@ static bool follow(struct model *model, const struct event *event) {
         map_remove(&tracker->open_flows, id, file);
         return true;
     }
-    return to == NO_ROW || (vec_push(&tracker->reached, (struct reached){.slice = to, .ts = ts}) &&
-                            map_put(&tracker->open_flows, id, file, (uint32_t)tracker->reached.count - 1));
+    return to == NO_ROW ||
+           (vec_push(&tracker->reached, (struct reached){.slice = to, .label = event->label, .ts = ts}) &&
+            map_put(&tracker->open_flows, id, file, (uint32_t)tracker->reached.count - 1));
 }
 
 static bool follow_all(void *context, const struct event *events, size_t count) {
