@@ -252,6 +252,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     put_list(&writer, "tails", report->tails.count, put_tail);
     put_list(&writer, "leads", report->leads.count, put_lead);
     report_put_samples(&writer, top);
+    report_put_calls(&writer, top);
     report_put_gpus(&writer, top);
     report_put_build(&writer, top);
     json_put_close(out, '}');

@@ -36,6 +36,9 @@ static inline struct phrase sheet_label(const struct sheet *sheet, uint32_t labe
 void sheet_add_crashes(const struct sheet *sheet);
 /* report_build.c. `steps` is how many to list if the trace has nothing else. */
 void sheet_add_build(const struct sheet *sheet, size_t steps);
+/* report_calls.c */
+void sheet_add_calls(const struct sheet *sheet);
+void sheet_add_heap(const struct sheet *sheet);
 /* report_gpus.c */
 void sheet_add_gpu_overview(const struct sheet *sheet);
 void sheet_add_gpus(const struct sheet *sheet);

@@ -364,6 +364,8 @@ void report_add_findings(struct document *document, const struct store *store, c
     if (report->build.of_slices_alone && !report->options.split_key)
         return;
     sheet_add_gpus(&sheet);
+    sheet_add_heap(&sheet);
+    sheet_add_calls(&sheet);
     sheet_add_profile(&sheet, report->build.by_build_tool && report->build.steps.count ? MAX(top, 4) : names);
     if (!report->build.by_build_tool)
         sheet_add_build(&sheet, names);

@@ -1,6 +1,8 @@
 /* The sentences for causes. */
 #include "render/why.h"
 
+#include "render/calls.h"
+
 #define STACK_NAMES 3
 
 static struct phrase place_name(const struct store *store, struct why_place place) {
@@ -39,6 +41,13 @@ static struct phrase name_own_step(const struct store *store, const struct why_c
     return phrase_format("%s", where.text + 1);
 }
 
+static struct phrase name_release(const struct store *store, const struct why_cause *cause) {
+    const struct why_wait *wait = &cause->first_wait;
+    return phrase_format("blocked%s%s %s", in_slice(store, cause, wait->waiter.slice).text,
+                         phrase_release(store, wait->waiter.slice, wait->waker.slice).text,
+                         place_name(store, wait->waker).text);
+}
+
 static struct phrase name_chain(const struct store *store, const struct why_cause *cause) {
     static const char *const formats[] = {[WHY_LINK_WAKE] = "blocked%s, woken by %s",
                                           [WHY_LINK_FLOW] = "waiting%s for a flow from %s",
@@ -49,9 +58,12 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
     const struct why_wait *first = &cause->first_wait;
     const struct why_wait *last = &cause->last_wait;
     struct phrase words =
-        phrase_format(formats[first->link],
-                      in_wait_site(store, first->sample, in_slice(store, cause, first->waiter.slice)).text,
-                      place_name(store, first->waker).text);
+        first->link == WHY_LINK_RELEASE
+            ? name_release(store, cause)
+            : phrase_format(
+                  formats[first->link],
+                  in_wait_site(store, first->sample, in_slice(store, cause, first->waiter.slice)).text,
+                  place_name(store, first->waker).text);
     if (last->hops > 2)
         words = phrase_format("%s, which waited, through %s,", words.text,
                               phrase_counted(last->hops - 2, "other thread").text);

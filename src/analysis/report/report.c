@@ -130,6 +130,8 @@ static bool find_samples_and_build(const struct report_maker *maker) {
     return report_profile_make(maker->store, &filter, text_of(report->options.kind), maker->top,
                                &report->profile) &&
            report_waits_make(maker->store, &filter, &report->waits) &&
+           report_calls_make(maker->store, &filter, &report->calls) &&
+           report_heap_make(maker->store, &filter, &report->heap) &&
            report_build_make(maker->store, &filter, report->command_upid, &report->build);
 }
 
@@ -186,6 +188,8 @@ void report_free(struct report *report) {
     vec_free(&report->waits.sites);
     vec_free(&report->crashes);
     vec_free(&report->stacks);
+    report_calls_free(&report->calls);
+    vec_free(&report->heap.sites);
     report_gpus_free(&report->gpus);
     report_build_free(&report->build);
 }

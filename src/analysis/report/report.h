@@ -6,7 +6,9 @@
 
 #include "analysis/cpu_time.h"
 #include "analysis/report/build.h"
+#include "analysis/report/calls.h"
 #include "analysis/report/gpus.h"
+#include "analysis/report/heap.h"
 #include "analysis/report/profile.h"
 #include "analysis/why/tail.h"
 #include "store/args.h"
@@ -156,6 +158,8 @@ struct report {
     struct slice_filter sample_filter;
     struct report_profile profile;
     struct report_waits waits;
+    struct report_calls calls;
+    struct report_heap heap;
     struct report_gpus gpus;
     struct report_build build;
     VEC(struct report_crash) crashes;

@@ -200,9 +200,34 @@ static bool follow_owner(struct tracer *tracer, const struct leg *leg, struct in
                               wait_site_class(&site) == WAIT_IDLE ? WHY_LINK_JOIN : WHY_LINK_LOCK);
 }
 
+/* For a part of a wait that --calls locks recorded: hands each turn over to the thread that held the waiter
+ * up. Returns what is left. */
+static struct interval follow_releases(struct tracer *tracer, const struct leg *leg, uint32_t wait,
+                                       struct interval part) {
+    while (interval_length(part) && may_go_deeper(tracer->why, leg) && goes_on(tracer)) {
+        const struct lock_turn turn = lock_turn_at(&tracer->lookups->locks, wait, part.ts);
+        const struct why_place holder = {turn.utid, timeline_track_of(&tracer->lookups->tracks, turn.utid),
+                                         turn.release};
+        const struct interval time = {part.ts, MIN(turn.end_ts, part.end_ts)};
+        if (turn.utid == NO_ROW || turn.utid == leg->utid || !interval_length(time) ||
+            wait_on_path(tracer->why, leg, holder) != NO_ROW)
+            break;
+        add_wait(tracer, leg, time, holder, WHY_LINK_RELEASE);
+        part.ts = time.end_ts;
+    }
+    tracer->failed |= tracer->lookups->locks.failed;
+    return part;
+}
+
+static bool is_recorded_wait(const struct tracer *tracer, uint32_t slice) {
+    return slice != NO_ROW && call_is_wait(call_kind_of(tracer->store, slice));
+}
+
 /* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
 static struct interval follow_flow(struct tracer *tracer, const struct leg *leg, struct timeline_piece whole,
                                    struct interval part, bool asleep) {
+    if (is_recorded_wait(tracer, whole.slice))
+        return follow_releases(tracer, leg, whole.slice, part);
     const struct handoff *handoff =
         may_go_deeper(tracer->why, leg)
             ? handoff_find(&tracer->handoffs, leg->track, whole.time, asleep, whole.slice)
@@ -230,9 +255,10 @@ static void trace_sleep(struct tracer *tracer, const struct leg *leg, struct int
                         struct interval sleep) {
     struct why_step step = step_of(WHY_BLOCKED);
     step.sample = sample_of_sleep(tracer, leg->utid, sleep);
-    if (step.sample != NO_ROW && follow_owner(tracer, leg, time, sleep.end_ts, step.sample))
-        return;
     const struct timeline_piece whole = {sleep, timeline_slice_at(tracer->store, leg->track, time.ts)};
+    if (step.sample != NO_ROW && !is_recorded_wait(tracer, whole.slice) &&
+        follow_owner(tracer, leg, time, sleep.end_ts, step.sample))
+        return;
     add_steps(tracer, leg, follow_flow(tracer, leg, whole, time, true), step);
 }
 
@@ -314,6 +340,7 @@ void why_lookups_free(struct why_lookups *lookups) {
     map_free(&lookups->tracks.of_thread);
     map_free(&lookups->samples.series_of_thread);
     map_free(&lookups->owners);
+    vec_free(&lookups->locks.releases);
 }
 
 static bool trace_path(struct why_lookups *lookups, struct why *why) {

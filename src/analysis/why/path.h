@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_WHY_PATH_H
 #define ANALYSIS_WHY_PATH_H
 
+#include "analysis/calls.h"
 #include "analysis/gpu/gpu.h"
 #include "analysis/samples.h"
 #include "analysis/why/why.h"
@@ -12,12 +13,14 @@ struct why_lookups {
     struct stop *stop;
     struct timeline_tracks tracks;
     struct sample_finder samples;
+    struct lock_history locks;
     struct gpu_trace gpu; /* Without a store until it is needed. */
     struct map owners; /* From a waiting thread and the tid of a mutex's owner to that owner's utid plus 1. */
 };
 
 static inline struct why_lookups why_lookups_for(const struct store *store, struct stop *stop) {
-    return (struct why_lookups){.store = store, .stop = stop, .tracks.store = store, .samples.store = store};
+    return (struct why_lookups){
+        .store = store, .stop = stop, .tracks.store = store, .samples.store = store, .locks = {store, stop}};
 }
 
 /* NULL if memory runs out. */

@@ -164,6 +164,6 @@ const char *why_part_name(enum why_part part) {
 }
 
 const char *why_link_name(enum why_link link) {
-    static const char *const names[] = {"wake", "flow", "queue", "gpu", "join", "lock", "child"};
+    static const char *const names[] = {"wake", "flow", "queue", "gpu", "join", "lock", "release", "child"};
     return names[link];
 }

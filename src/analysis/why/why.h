@@ -30,11 +30,13 @@ enum why_part {
 enum why_link {
     WHY_LINK_WAKE,
     WHY_LINK_FLOW,
-    WHY_LINK_QUEUE, /* The waiter is a span that ends as a thread takes it up. */
-    WHY_LINK_GPU,   /* The waiter is in a call that waits for an operation of a GPU. */
-    WHY_LINK_JOIN,  /* A sample of the wait names the thread or the child that it waits to end. */
-    WHY_LINK_LOCK,  /* A sample of the wait names the mutex's owner. */
-    WHY_LINK_CHILD  /* The waker is a child of the waiter, in a request. */
+    WHY_LINK_QUEUE,   /* The waiter is a span that ends as a thread takes it up. */
+    WHY_LINK_GPU,     /* The waiter is in a call that waits for an operation of a GPU. */
+    WHY_LINK_JOIN,    /* A sample of the wait names the thread or the child that it waits to end. */
+    WHY_LINK_LOCK,    /* A sample of the wait names the mutex's owner. */
+    WHY_LINK_RELEASE, /* The wait is a slice of --calls locks. The waker's is the release, if there was one.
+                       */
+    WHY_LINK_CHILD    /* The waker is a child of the waiter, in a request. */
 };
 
 /* Where a thread was. Any of these may be NO_ROW: a track need not have a thread, nor a thread slices. */

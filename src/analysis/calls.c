@@ -1,0 +1,154 @@
+/* See calls.h. */
+#include "analysis/calls.h"
+
+#include "analysis/scratch.h"
+#include "store/index.h"
+
+#define ROWS_AT_ONCE 1024
+
+static enum call_kind kind_of_label(const struct store *store, uint32_t label) {
+    if (store_get(store, TABLE_LABEL, LABEL_CALLSITE_ID, label) == CELL_NULL)
+        return CALL_NONE;
+    const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, label);
+    const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, label);
+    if (!text_equal(category, TEXT("lock")))
+        return text_equal(category, TEXT("io")) ? CALL_IO : CALL_NONE;
+    if (text_starts_with(name, TEXT("pthread_mutex_")))
+        return text_ends_with(name, TEXT("unlock")) ? CALL_MUTEX_RELEASE : CALL_MUTEX_WAIT;
+    if (text_ends_with(name, TEXT("rdlock")) || text_ends_with(name, TEXT("wrlock")))
+        return CALL_RWLOCK_WAIT;
+    if (text_ends_with(name, TEXT("join")) || text_ends_with(name, TEXT("join_np")))
+        return CALL_JOIN;
+    return text_ends_with(name, TEXT("wait")) ? CALL_SIGNAL_WAIT : CALL_OTHER_RELEASE;
+}
+
+/* The last thread to reach a barrier does not wait there. */
+static enum call_kind refine(const struct store *store, uint32_t slice, enum call_kind kind) {
+    return kind == CALL_SIGNAL_WAIT && store_get(store, TABLE_SLICE, SLICE_DUR, slice) == 0
+               ? CALL_OTHER_RELEASE
+               : kind;
+}
+
+enum call_kind call_kind_of(const struct store *store, uint32_t slice) {
+    return refine(store, slice, kind_of_label(store, store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice)));
+}
+
+static struct arg find_argument(const struct store *store, uint32_t slice, const char *key) {
+    const uint32_t row =
+        args_find_by_name(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice), text_of(key));
+    return row == NO_ROW ? (struct arg){0} : args_get(store, row);
+}
+
+int64_t call_number(const struct store *store, uint32_t slice, const char *key) {
+    const struct arg arg = find_argument(store, slice, key);
+    return arg.type == ARG_NULL || arg.type == ARG_STRING || arg.type == ARG_REAL ? CELL_NULL : arg.bits;
+}
+
+struct text call_text(const struct store *store, uint32_t slice, const char *key) {
+    const struct arg arg = find_argument(store, slice, key);
+    return arg.type == ARG_STRING ? arg_value(store, arg).text : (struct text){0};
+}
+
+bool calls_visit(const struct store *store, struct stop *stop, call_visitor *visit, void *context) {
+    VEC(uint8_t) kinds = {0};
+    bool ok = scratch_make(&kinds, store, store_rows(store, TABLE_LABEL)), any = false;
+    for (uint32_t label = 0; ok && label < kinds.count; label++) {
+        kinds.items[label] = (uint8_t)kind_of_label(store, label);
+        any |= kinds.items[label] != CALL_NONE;
+    }
+    const uint32_t slices = any ? store_rows(store, TABLE_SLICE) : 0;
+    for (uint32_t first = 0, count; ok && first < slices; first += count) {
+        int64_t labels[ROWS_AT_ONCE];
+        count = MIN(slices - first, ROWS_AT_ONCE);
+        column_read(store_column(store, TABLE_SLICE, SLICE_LABEL), first, count, labels);
+        for (uint32_t i = 0; ok && i < count; i++) {
+            if ((uint64_t)labels[i] < kinds.count && kinds.items[labels[i]] != CALL_NONE)
+                ok = visit(context, first + i, refine(store, first + i, kinds.items[labels[i]]));
+        }
+        ok = ok && !stop_ask_at(stop, first);
+    }
+    vec_free(&kinds);
+    return ok;
+}
+
+/* ---- Holders ---- */
+
+static uint32_t thread_of_slice(const struct store *store, uint32_t slice) {
+    return store_get_row(store, TABLE_SLICE, SLICE_UTID, slice);
+}
+
+static struct lock_release release_at(const struct store *store, uint32_t slice, int64_t ts) {
+    return (struct lock_release){
+        call_number(store, slice, "lock"), ts,
+        store_get_row(store, TABLE_THREAD, THREAD_UPID, thread_of_slice(store, slice)), slice};
+}
+
+static bool add_release(void *context, uint32_t slice, enum call_kind kind) {
+    struct lock_history *history = context;
+    return kind != CALL_MUTEX_RELEASE ||
+           vec_push(&history->releases, release_at(history->store, slice,
+                                                   store_get(history->store, TABLE_SLICE, SLICE_TS, slice)));
+}
+
+static int compare_releases(const void *left, const void *right) {
+    const struct lock_release *a = left, *b = right;
+    return a->upid != b->upid   ? ORDER_OF(a->upid, b->upid)
+           : a->lock != b->lock ? ORDER_OF(a->lock, b->lock)
+                                : ORDER_OF(a->ts, b->ts);
+}
+
+/* The first release of the wait's mutex after `ts`, or NO_ROW. */
+static uint32_t next_release(struct lock_history *history, uint32_t wait, int64_t ts) {
+    if (!history->read) {
+        history->read = true;
+        history->releases.space = history->store->space;
+        history->failed = !calls_visit(history->store, history->stop, add_release, history);
+        scratch_sort(&history->releases, compare_releases);
+    }
+    const struct lock_release wanted = release_at(history->store, wait, ts);
+    size_t low = 0, high = history->releases.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (compare_releases(&history->releases.items[middle], &wanted) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct lock_release *found = low < history->releases.count ? &history->releases.items[low] : NULL;
+    return found && found->upid == wanted.upid && found->lock == wanted.lock ? found->slice : NO_ROW;
+}
+
+static uint32_t release_by_flow(const struct store *store, uint32_t wait) {
+    const struct rows places = store_rows(store, TABLE_FLOW)
+                                   ? index_find(store, INDEX_FLOW_BY_SLICE_IN, wait, wait)
+                                   : (struct rows){0};
+    return places.first == places.end ? NO_ROW
+                                      : store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT,
+                                                      index_row(store, INDEX_FLOW_BY_SLICE_IN, places.first));
+}
+
+/* The thread that had the mutex when the wait began. */
+static uint32_t first_owner(const struct store *store, uint32_t wait) {
+    const int64_t tid = call_number(store, wait, "owner_tid");
+    const int64_t upid = store_get(store, TABLE_THREAD, THREAD_UPID, thread_of_slice(store, wait));
+    for (uint32_t utid = 0; tid != CELL_NULL && utid < store_rows(store, TABLE_THREAD); utid++) {
+        if (store_get(store, TABLE_THREAD, THREAD_TID, utid) == tid &&
+            store_get(store, TABLE_THREAD, THREAD_UPID, utid) == upid)
+            return utid;
+    }
+    return NO_ROW;
+}
+
+struct lock_turn lock_turn_at(struct lock_history *history, uint32_t wait, int64_t ts) {
+    const struct store *store = history->store;
+    const struct interval time = slice_interval(store, wait);
+    const bool is_mutex = call_kind_of(store, wait) == CALL_MUTEX_WAIT;
+    const uint32_t release = is_mutex ? next_release(history, wait, ts) : release_by_flow(store, wait);
+    const int64_t release_ts = store_get(store, TABLE_SLICE, SLICE_TS, release);
+    if (release != NO_ROW && release_ts > ts && release_ts <= time.end_ts)
+        return (struct lock_turn){release_ts, thread_of_slice(store, release), release};
+    const bool failed =
+        store_get(store, TABLE_SLICE, SLICE_DUR, wait) < 0 || call_text(store, wait, "error").data;
+    const bool is_first_turn = is_mutex && failed && next_release(history, wait, time.ts) == release;
+    return (struct lock_turn){time.end_ts, is_first_turn ? first_owner(store, wait) : NO_ROW, NO_ROW};
+}

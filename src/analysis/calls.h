@@ -1,0 +1,65 @@
+/* Reading the slices that `weft record --calls` makes of the C library's functions. */
+#ifndef ANALYSIS_CALLS_H
+#define ANALYSIS_CALLS_H
+
+#include "analysis/interval.h"
+#include "base/stop.h"
+#include "base/vec.h"
+#include "store/args.h"
+
+enum call_kind {
+    CALL_NONE,
+    CALL_MUTEX_WAIT,
+    CALL_RWLOCK_WAIT,
+    CALL_SIGNAL_WAIT, /* For a condition variable, a semaphore or a barrier. */
+    CALL_JOIN,
+    CALL_MUTEX_RELEASE,
+    CALL_OTHER_RELEASE,
+    CALL_IO
+};
+
+/* A program's own slices may have the same names and categories, but they have no stack. */
+enum call_kind call_kind_of(const struct store *store, uint32_t slice);
+
+static inline bool call_is_wait(enum call_kind kind) {
+    return kind >= CALL_MUTEX_WAIT && kind <= CALL_JOIN;
+}
+
+static inline uint32_t call_callsite(const struct store *store, uint32_t slice) {
+    return store_get_row(store, TABLE_SLICE, SLICE_ORIGIN_CALLSITE_ID, slice);
+}
+
+/* A slice's argument: CELL_NULL, or no text, if it has none of that type. */
+int64_t call_number(const struct store *store, uint32_t slice, const char *key);
+struct text call_text(const struct store *store, uint32_t slice, const char *key);
+
+/* Shows each such slice, in the order of their rows. Returns false if `visit` did, or once `stop`, which may
+ * be NULL, has fired. A trace without any costs a pass over its labels. */
+typedef bool call_visitor(void *context, uint32_t slice, enum call_kind kind);
+bool calls_visit(const struct store *store, struct stop *stop, call_visitor *visit, void *context);
+
+struct lock_release {
+    int64_t lock, ts;
+    uint32_t upid, slice;
+};
+
+/* Who had a lock during a wait. Set the first two fields and zero the rest; free the vector afterwards. */
+struct lock_history {
+    const struct store *store;
+    struct stop *stop;
+    VEC(struct lock_release) releases; /* Of mutexes, in order of process, lock and time. */
+    bool read, failed;
+};
+
+/* A part of a wait that one thread answers for. */
+struct lock_turn {
+    int64_t end_ts;
+    uint32_t utid;    /* NO_ROW if nobody is known to have held the waiter up. */
+    uint32_t release; /* The slice that ended the turn; NO_ROW if the thread never let go. */
+};
+
+/* The turn of a wait that is under way at `ts`. A mutex may pass through several threads before the waiter
+ * gets it. The store needs the index of flows by the slice that they lead to. */
+struct lock_turn lock_turn_at(struct lock_history *history, uint32_t wait, int64_t ts);
+
+#endif
