@@ -91,7 +91,8 @@ weft_status export_trace(const struct store *store, struct export_options option
     struct export_job job = {.store = store, .losses = losses, .kind = options.kind};
     if (formats[format].carries & IN_TIMELINES) {
         job_lose_cells(&job, LOSS_counter_args, TABLE_COUNTER, COUNTER_ARG_SET_ID);
-        job_lose_cells(&job, LOSS_origin, TABLE_LABEL, LABEL_CALLSITE_ID);
+        job_lose_cells(&job, LOSS_cmdline, TABLE_PROCESS, PROCESS_CMDLINE);
+        job_lose_cells(&job, LOSS_exit_status, TABLE_PROCESS, PROCESS_EXIT_STATUS);
     }
     weft_status status = store_check_all(store, err);
     if (status == WEFT_OK && options.kind.data)
