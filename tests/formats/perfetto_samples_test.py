@@ -60,6 +60,17 @@ class Samples(trace_case.Case):
         )
         self.check(SAMPLES, "10,alloc,100,bytes,main;20,alloc,50,bytes,main;20,live,40,bytes,main;20,peak,8,bytes,main;app+0x20")
 
+    def test_heap_dumps_in_perfettos_table(self):
+        def dump(allocated, freed, count, freed_count):
+            totals = message(f1=1, f2=allocated, f3=freed, f5=count, f6=freed_count)
+            return packet(f37=message(f5=message(f1=10, f2=totals, f11="art")))
+
+        self.load(stacks_packet(), dump(100, 30, 10, 3), dump(150, 110, 15, 11))
+        self.check(
+            "select heap_name, count, size from heap_profile_allocation order by id",
+            "art,10,100;art,5,50;art,-11,-110",
+        )
+
     def test_a_heap_dump_whose_stacks_follow_in_its_last_packet(self):
         strings = [message(f1=1, f2="main"), *STACK_TABLES["f17"]]
         tables = message(f1=strings, f2=STACK_TABLES["f6"], f3=STACK_TABLES["f7"], f4=message(f1=1, f7=[2, 3]))

@@ -5,8 +5,17 @@
 
 #include "import/perfetto/stacks.h"
 
+/* `count` is how many allocations the sample stands for, or 0 if the dump does not tell. */
+static uint32_t with_count(struct model *model, uint32_t args, uint64_t count) {
+    if ((int64_t)count <= 0)
+        return args;
+    const struct arg arg = {model_arg_key(model, model_string(model, TEXT("count"))), ARG_INT,
+                            (int64_t)count};
+    return arg_sets_merge(model, args, model_arg_set(model, &arg, 1));
+}
+
 static void add_bytes(struct perfetto_reader *reader, const struct perfetto_heap_total *total,
-                      const char *kind, uint64_t bytes) {
+                      const char *kind, uint64_t bytes, uint64_t count) {
     if ((int64_t)bytes < 0)
         READER_WARN(reader, bad_event, "the totals of a heap dump do not add up");
     if ((int64_t)bytes > 0)
@@ -18,7 +27,7 @@ static void add_bytes(struct perfetto_reader *reader, const struct perfetto_heap
                                      .callsite = total->node,
                                      .utid = total->utid,
                                      .cpu = NO_ROW,
-                                     .args = total->args});
+                                     .args = with_count(reader->model, total->args, count)});
 }
 
 static void take_total(struct perfetto_reader *reader, struct perfetto_heap_total *total) {
@@ -31,7 +40,7 @@ static void take_total(struct perfetto_reader *reader, struct perfetto_heap_tota
     if (!model_require(reader->model, index && *index != MAP_ABSENT))
         return;
     struct perfetto_heap_total *last = &state->heap_totals.items[*index];
-    add_bytes(reader, total, "alloc", total->allocated - last->allocated);
+    add_bytes(reader, total, "alloc", total->allocated - last->allocated, total->count - last->count);
     *last = *total;
 }
 
@@ -78,8 +87,11 @@ static void read_dump(struct perfetto_reader *reader, struct text bytes, int64_t
         total.allocated = message_uint(&sample, PB_ALLOCATION_ALLOCATED);
         total.freed = message_uint(&sample, PB_ALLOCATION_FREED);
         total.peak = message_uint(&sample, PB_ALLOCATION_PEAK);
+        total.count = message_uint(&sample, PB_ALLOCATION_COUNT);
+        total.freed_count = message_uint(&sample, PB_ALLOCATION_FREED_COUNT);
         reader_count_unread(reader, field.bytes,
-                            (FIELD_BIT(PB_ALLOCATION_FREED + 1) - 1) | FIELD_BIT(PB_ALLOCATION_PEAK));
+                            (FIELD_BIT(PB_ALLOCATION_FREED + 1) - 1) | FIELD_BIT(PB_ALLOCATION_COUNT) |
+                                FIELD_BIT(PB_ALLOCATION_FREED_COUNT) | FIELD_BIT(PB_ALLOCATION_PEAK));
         model_require(model, vec_push(&reader->profile.dumped, total));
     }
 }
@@ -119,7 +131,7 @@ void heap_dumps_finish(struct perfetto_reader *reader) {
     }
     for (size_t i = 0; i < state->heap_totals.count && model_ok(reader->model); i++) {
         const struct perfetto_heap_total *total = &state->heap_totals.items[i];
-        add_bytes(reader, total, "live", total->allocated - total->freed);
-        add_bytes(reader, total, "peak", total->peak);
+        add_bytes(reader, total, "live", total->allocated - total->freed, total->count - total->freed_count);
+        add_bytes(reader, total, "peak", total->peak, 0);
     }
 }
