@@ -8,9 +8,10 @@ static const char *const system_folders[] = {"/lib/",    "/lib64/", "/usr/lib/",
 static const char *const runtime_files[] = {"libc.so", "libc-", "libm.so",  "libpthread", "libstdc++",
                                             "libc++",  "ld-",   "libgcc_s", "libweft"};
 /* What static linking and inlining bring into the program's own binary. */
-static const char *const runtime_names[] = {
-    "__",     "_IO_",    "_start",   "_int_",    "pthread_", "std::",     "core::",       "alloc::",
-    "<std::", "<core::", "<alloc::", "runtime.", "syscall.", "internal/", "start_thread", "weft_"};
+static const char *const runtime_names[] = {"__",       "_IO_",     "_start",   "_int_",     "pthread_",
+                                            "std::",    "core::",   "alloc::",  "<std::",    "<core::",
+                                            "<alloc::", "runtime.", "syscall.", "internal/", "start_thread",
+                                            "weft_",    "Builtins_"};
 /* What V8 lists beside a script's functions. */
 static const char *const engine_names[] = {"Builtin:", "BytecodeHandler:", "Stub:", "Handler:"};
 

@@ -87,12 +87,30 @@ static void add_owners(const struct sheet *sheet) {
                       .text
                 : "");
     }
-    if (owners->rows.count > 1 || (owners->rows.count && owners->rows.items[0].count > 1))
+    if (owners->rows.count &&
+        (owners->rows.items[0].count > 1 ||
+         owners->rows.items[0].weight < profile->weight - profile->weight / LEAST_DIVISOR))
         document_item(sheet->document, "By %s: %s", by_process ? "process" : "thread", list.text);
 }
 
 static struct phrase binary_of(const struct call_tree_function *function) {
     return function->module.length ? phrase_process(path_last_part(function->module)) : phrase_format("-");
+}
+
+/* Where no function stands out, the binaries still may. */
+static void add_binaries(const struct sheet *sheet) {
+    const struct report_profile *profile = &sheet->report->profile;
+    if (profile->binaries.rows.count < 2 || profile->functions.rows.items[0].self > profile->weight / 5)
+        return;
+    struct phrase list = {""};
+    for (size_t i = 0; i < profile->binaries.rows.count && strlen(list.text) < LIST_BYTES; i++) {
+        const struct ranking_row *row = &profile->binaries.rows.items[i];
+        if (!is_noise(sheet, i, row->weight, profile->weight))
+            list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
+                                 binary_of(&profile->tree.functions.items[row->example]).text,
+                                 share_of(profile, row->weight).text);
+    }
+    document_item(sheet->document, "By binary: %s", list.text);
 }
 
 static void add_functions(const struct sheet *sheet, size_t top) {
@@ -124,6 +142,7 @@ static void add_functions(const struct sheet *sheet, size_t top) {
                                                      called_from(sheet, &sums[i]).text));
     }
     document_table_end(sheet->document);
+    add_binaries(sheet);
     add_owners(sheet);
 }
 

@@ -398,8 +398,8 @@ static void add_next_step(struct document *document, const struct store *store, 
     if (!report->outliers.count) {
         if (report->profile.samples || report->waits.dur)
             document_heading(document,
-                             "Next: weft view %s, or flame graphs with weft report %s -o report.html",
-                             path.text, path.text);
+                             "Next: weft view %s, or add -o report.html to `weft report` for flame graphs",
+                             path.text);
         return;
     }
     const uint32_t slice = report->outliers.items[0].name.slowest;

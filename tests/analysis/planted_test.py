@@ -92,6 +92,8 @@ class Planted(weft_test.Case):
     def test_with_wakers_on_a_real_kernel(self) -> None:
         names = ["held_lock", "slow_stage", "starved_cpu"]
         script = " && ".join(f"weft record --system -o {name}.weft -- {name}" for name in names)
+        # A hog that the command did not start must come after the command, which has no trace points.
+        script += " && { sh -c 'while :; do :; done' & weft record --system -o plain.weft -- sleep 1; kill $!; }"
         try:
             results = weft_guest.run(script, [EXAMPLES / name for name in names], self.folder)
         except SystemExit:
@@ -100,6 +102,9 @@ class Planted(weft_test.Case):
         self.assertRegex(cause["description"], " blocked in look_up, woken by janitor, which was in compact$")
         self.check_slow_stage(results / "slow_stage.weft")
         self.check_starved_cpu(results / "starved_cpu.weft")
+        threads = json.loads(weft("report", results / "plain.weft", "--format", "json").stdout)["cpu_threads"]
+        self.assertEqual([(row["thread"]["name"], row["outside_command"]) for row in threads[:2]],
+                         [("sleep", False), ("sh", True)])
 
 
 weft_test.main()

@@ -3,18 +3,23 @@
 
 #define MAX_GENERATIONS 256
 
+/* Only profiles record the command's pid. Elsewhere the command is the process that the launcher started. */
 static bool is_command(const struct report_maker *maker, uint32_t upid) {
+    const struct store *store = maker->store;
+    const uint32_t parent = store_get_row(store, TABLE_PROCESS, PROCESS_PARENT_UPID, upid);
     for (size_t i = 0; i < maker->report->endings.count; i++) {
         const struct report_ending *ending = &maker->report->endings.items[i];
-        if (ending->pid != CELL_NULL &&
-            ending->pid == store_get(maker->store, TABLE_PROCESS, PROCESS_PID, upid) &&
-            ending->file == store_get_row(maker->store, TABLE_PROCESS, PROCESS_FILE_ID, upid))
-            return true;
+        if (ending->file != store_get_row(store, TABLE_PROCESS, PROCESS_FILE_ID, upid))
+            continue;
+        return ending->pid != CELL_NULL
+                   ? ending->pid == store_get(store, TABLE_PROCESS, PROCESS_PID, upid)
+                   : ending->command.length &&
+                         text_equal(store_text(store, TABLE_PROCESS, PROCESS_NAME, parent), TEXT("weft"));
     }
     return false;
 }
 
-/* A recording that lacks the command's pid has slices only from the command. */
+/* A recording has slices only from the command. */
 static void mark_processes_with_slices(const struct store *store, uint32_t file, bool *marks) {
     for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
         const struct rows rows = store_track_slices(store, track);

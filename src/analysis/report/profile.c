@@ -127,6 +127,19 @@ static bool find_callers(struct report_profile *profile) {
     return ok;
 }
 
+static bool sum_binaries(struct report_profile *profile) {
+    for (size_t i = 0; i < profile->functions.rows.count && profile->functions.rows.items[i].self; i++) {
+        const struct call_tree_sum *sum = &profile->functions.rows.items[i];
+        const uint32_t mapping = store_get_row(profile->tree.store, TABLE_FRAME, FRAME_MAPPING,
+                                               profile->tree.functions.items[sum->function].row);
+        if (mapping != NO_ROW)
+            ranking_add(&profile->binaries,
+                        (uint64_t)store_get(profile->tree.store, TABLE_MAPPING, MAPPING_NAME, mapping), 0,
+                        sum->self, sum->function);
+    }
+    return ranking_sort(&profile->binaries);
+}
+
 static bool list_other_kinds(const struct store *store, struct report_profile *profile) {
     struct ranking kinds = {0};
     bool ok = true;
@@ -161,7 +174,7 @@ bool report_profile_make(const struct store *store, const struct slice_filter *f
                     callsite_weights_by_line(&weights, &out->lines) &&
                     call_tree_of_telling_frames(&weights, &out->outline) &&
                     call_tree_sort(&out->outline, NULL) && find_paths(out, top) && find_callers(out) &&
-                    sum_owners(store, &query, out) && list_other_kinds(store, out);
+                    sum_owners(store, &query, out) && sum_binaries(out) && list_other_kinds(store, out);
     out->weight = weights.weight;
     out->samples = weights.count;
     vec_free(&weights.rows);
@@ -189,5 +202,6 @@ void report_profile_free(struct report_profile *profile) {
     vec_free(&profile->callers);
     ranking_free(&profile->threads);
     ranking_free(&profile->processes);
+    ranking_free(&profile->binaries);
     vec_free(&profile->other_kinds);
 }

@@ -21,6 +21,7 @@ struct report_profile {
     VEC(struct call_tree_sum) callers;
     struct ranking threads,
         processes;             /* By name. An example is a utid, and a count one of threads or processes. */
+    struct ranking binaries;   /* Self weight by binary. An example is a function of `tree`. */
     VEC(uint32_t) other_kinds; /* A series of each. */
 };
 
