@@ -1,8 +1,10 @@
-// The browser's part of viewer.c. Usage: node viewer.mjs WEFT RUNS SMALL_STORE LARGE_STORE
+// The browser's part of viewer.c. Usage: node viewer.mjs WEFT RUNS SAVED_PAGE SMALL_STORE LARGE_STORE
 // Prints three lines of milliseconds, small and then large: the first picture, the slowest step, the slowest draw.
+// A fourth has those of the saved page's first picture.
+import { pathToFileURL } from "node:url";
 import { launchBrowser, settle, startViewer } from "../tests/viewer/driver.mjs";
 
-const [weft, runs, ...stores] = process.argv.slice(2);
+const [weft, runs, savedPage, ...stores] = process.argv.slice(2);
 
 /** In the page: zooms in by fours, and pans by a screen at each scale. A step ends when its pixels are there. */
 async function tour() {
@@ -60,6 +62,14 @@ const results = stores.map(() => []);
 for (let run = 0; run < Number(runs); run++) {
   for (const [index, store] of stores.entries()) results[index].push(await measure(page, store));
 }
+let savedMs = Infinity;
+for (let run = 0; run < Number(runs); run++) {
+  await page.goto("about:blank");
+  const began = performance.now();
+  await page.goto(pathToFileURL(savedPage).href);
+  await settle(page);
+  savedMs = Math.min(savedMs, performance.now() - began);
+}
 await browser.close();
 
 // Each step counts with its best run, and the slowest step is reported.
@@ -67,3 +77,4 @@ const slowest = (all, figure) =>
   Math.max(...all[0][figure].map((_, step) => Math.min(...all.map((run) => run[figure][step]))));
 for (const figure of ["first", "steps", "draws"])
   console.log(results.map((all) => slowest(all, figure).toFixed(2)).join(" "));
+console.log(savedMs.toFixed(2));

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/lod/kind.h"
+#include "analysis/lod/lod.h"
 
 #define PROBES 2048U
 #define LEAST_EVENTS 50
@@ -38,9 +38,24 @@ static int compare_times(const void *left, const void *right) {
     return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+/* The overview rules most traces out, without a read of their rows. */
+static bool is_crowded(const struct store *store) {
+    const size_t width = LOD_OVERVIEW_PARTS / SHARE_ONE_IN + 2;
+    int64_t counts[LOD_OVERVIEW_PARTS], all = 0, in_window = 0, most = 0;
+    lod_overview(store, counts);
+    for (size_t part = 0; part < LOD_OVERVIEW_PARTS; part++) {
+        const int64_t count = counts[part] = MIN(counts[part], (int64_t)UINT32_MAX);
+        all += count;
+        in_window += count - (part >= width ? counts[part - width] : 0);
+        most = MAX(most, in_window);
+    }
+    return all - most <= all * 3 / STRAY_ONE_IN;
+}
+
 bool lod_find_busy_part(const struct store *store, struct interval *part) {
     struct probes probes = {0};
-    probe(store, &probes);
+    if (is_crowded(store))
+        probe(store, &probes);
     if (probes.count < LEAST_EVENTS)
         return false;
     qsort(probes.begins, probes.count, sizeof(int64_t), compare_times);

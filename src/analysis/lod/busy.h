@@ -4,7 +4,7 @@
 
 #include "analysis/interval.h"
 
-/* Whether nearly all events lie within a hundredth of the trace, and if so where. It reads a few thousand. */
+/* Whether nearly all events lie within a hundredth of the trace, and if so where. It needs lod_index. */
 bool lod_find_busy_part(const struct store *store, struct interval *part);
 
 #endif

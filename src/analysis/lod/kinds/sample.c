@@ -9,7 +9,8 @@
 #include "analysis/lod/kind.h"
 
 #define PROBED_GAPS 15
-#define PROBED_STACKS 1024U
+#define PROBED_RUNS 4U
+#define RUN_ROWS 256U
 
 static struct rows rows_with_times(const struct store *store, uint32_t series) {
     struct rows rows = store_series_samples(store, series);
@@ -56,13 +57,16 @@ static void set_lengths(const struct store *store, struct lod_item *items, uint3
     }
 }
 
-/* Of a long series only some stacks are looked at. The page adds lanes when it meets a deeper one. */
+/* Of a long series only a few runs of rows are looked at. The page adds lanes when it meets a deeper one. */
 static uint32_t count_lanes(const struct store *store, uint32_t series) {
     const struct rows rows = rows_with_times(store, series);
     int64_t deepest = 0;
-    for (uint64_t row = rows.first; row < rows.end; row += (rows.end - rows.first) / PROBED_STACKS + 1) {
-        const uint32_t callsite = store_get_row(store, TABLE_SAMPLE, SAMPLE_CALLSITE_ID, (uint32_t)row);
-        deepest = MAX(deepest, store_get(store, TABLE_CALLSITE, CALLSITE_DEPTH, callsite));
+    for (uint64_t first = rows.first; first < rows.end;
+         first += MAX((rows.end - rows.first) / PROBED_RUNS, RUN_ROWS)) {
+        for (uint64_t row = first; row < MIN(first + RUN_ROWS, rows.end); row++) {
+            const uint32_t callsite = store_get_row(store, TABLE_SAMPLE, SAMPLE_CALLSITE_ID, (uint32_t)row);
+            deepest = MAX(deepest, store_get(store, TABLE_CALLSITE, CALLSITE_DEPTH, callsite));
+        }
     }
     return (uint32_t)MIN(deepest + 1, LOD_MAX_STACK_DEPTH);
 }
