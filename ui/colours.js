@@ -21,6 +21,7 @@ const PALETTES = {
       [0.7, 0.16, 30],
       [0.955, 0.005, 265],
       [0.78, 0.03, 300],
+      [0.86, 0.006, 265],
     ],
     faded: [0.93, 0.006, 265],
   },
@@ -35,6 +36,7 @@ const PALETTES = {
       [0.66, 0.15, 30],
       [0.25, 0.012, 265],
       [0.64, 0.03, 300],
+      [0.6, 0.008, 265],
     ],
     faded: [0.29, 0.012, 265],
   },
@@ -72,10 +74,10 @@ export const theme = {
 export const cssOfHue = (hue) => `var(--hue-${hue})`;
 
 /** The hue of time that a thread spent waiting, in a flame chart. */
-export const WAITING = OTHER;
+export const WAITING = OTHER + 1;
 
 /** The hue of what a search or the critical path leaves aside. */
-export const FADED = OTHER + 1;
+export const FADED = OTHER + 2;
 
 /** @param {Oklch} colour */
 function toRgb([lightness, chroma, degrees]) {

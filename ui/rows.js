@@ -1,6 +1,6 @@
 // Arranges a trace's series as groups of rows. A row stacks the series that belong under one name: a thread's
 // states, slices and samples, a track and those that it overflowed to, or async tracks that are called the same.
-import { fileNote, isShortLived } from "./trace.js";
+import { commandLabel, fileNote, isShortLived } from "./trace.js";
 import { kinds, seriesKey } from "./tracks/registry.js";
 
 /**
@@ -115,7 +115,12 @@ export class Arranger {
     // Short ones follow the others, in the order in which they began.
     const isCompact = this.hasManyShortProcesses && isShortLived(this.trace, process);
     const rank = [GROUP_RANKS.process, isCompact ? 1 + Number(BigInt(start ?? 0) - this.trace.start) : 0];
-    const group = this.row(`process ${upid}`, null, { key: pid, name: name || "Process", detail, rank });
+    const group = this.row(`process ${upid}`, null, {
+      key: pid,
+      name: (isCompact ? commandLabel(process) : name) || "Process",
+      detail,
+      rank,
+    });
     return Object.assign(group, { upid, isCompact });
   }
 

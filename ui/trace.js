@@ -1,5 +1,5 @@
 // The description of a trace, as api/trace gives it, and the names of its threads and processes.
-import { withId } from "./format.js";
+import { baseName, withId } from "./format.js";
 import { source } from "./sources/source.js";
 
 /**
@@ -137,4 +137,13 @@ export const rangeOf = (trace, { ts, dur }, file) => ({
 export function ownerName(trace, { utid, upid, cpu, file }) {
   if (cpu !== undefined) return `CPU ${cpu} ${fileNote(trace, file)}`.trim();
   return utid === undefined ? processName(trace, upid) : threadName(trace, utid);
+}
+
+/** The program, and the input file that its command names: "cc1 parse.c". @param {Process} process */
+export function commandLabel({ name = "Process", cmdline = "" }) {
+  const words = cmdline.split(" ").slice(1);
+  const file = words.find(
+    (word, i) => /^[^-].*\.\w{1,4}$/.test(word) && !/^-(o|M.|dump.*)$/.test(words[i - 1] ?? ""),
+  );
+  return file ? `${name} ${baseName(file)}` : name;
 }

@@ -1,7 +1,7 @@
 // The lives of processes. Where many are short, as in a build, one row shows them all, packed into few lanes.
 import { hueOfName } from "../colours.js";
 import { element, link } from "../dom.js";
-import { baseName, formatDuration, formatExact, formatNumber } from "../format.js";
+import { formatDuration, formatExact, formatNumber } from "../format.js";
 import { allRows } from "../layout.js";
 import { openProfileOf } from "../panels/area.js";
 import { processLink, sqlFact, threadLink } from "../panels/owners.js";
@@ -11,7 +11,7 @@ import { GROUP_RANKS } from "../rows.js";
 import { jumpTo } from "../selection.js";
 import { state } from "../state.js";
 import { asSpans } from "../timeline/spans.js";
-import { lifetimeOf, processName } from "../trace.js";
+import { commandLabel, lifetimeOf, processName } from "../trace.js";
 import { seriesKey } from "./registry.js";
 
 const MAX_LISTED = 30;
@@ -41,15 +41,6 @@ function packLives(trace) {
   return busyUntil.length;
 }
 
-/** The program, and the last file that its command names: "cc1 parse.c". @param {import("../trace.js").Process} process */
-function labelOf({ name = "Process", cmdline = "" }) {
-  const words = cmdline.split(" ").slice(1);
-  const file = words.find(
-    (word, i) => /^[^-].*\.\w{1,4}$/.test(word) && !/^-(o|M.|dump.*)$/.test(words[i - 1] ?? ""),
-  );
-  return file ? `${name} ${baseName(file)}` : name;
-}
-
 /** @param {string} title @param {import("../dom.js").Child[]} links */
 function listOf(title, links) {
   const shown = links.slice(0, MAX_LISTED).map((one) => element("div", {}, one));
@@ -68,7 +59,11 @@ export const processKind = {
 
   look(upid) {
     const process = state.trace.processes[upid];
-    return { name: labelOf(process), hue: hueOfName(process.name ?? ""), note: `process ${process.pid}` };
+    return {
+      name: commandLabel(process),
+      hue: hueOfName(process.name ?? ""),
+      note: `process ${process.pid}`,
+    };
   },
 
   arrange(arranger) {
@@ -125,7 +120,7 @@ export const processKind = {
     const threads = trace.threads.flatMap(({ upid }, utid) => (upid === picked.id ? [threadLink(utid)] : []));
     const children = trace.processes.flatMap((child, upid) =>
       child.parent === picked.id
-        ? [link(`${labelOf(child)} ${child.pid}`, () => jumpTo("process", upid))]
+        ? [link(`${commandLabel(child)} ${child.pid}`, () => jumpTo("process", upid))]
         : [],
     );
     const profile =

@@ -23,6 +23,7 @@ import { seriesKey } from "./registry.js";
 
 const UNFOLDED_CHARTS = 4;
 const MAX_LANES = 512;
+const CELLS_WORTH_A_LANE = 8;
 /** Samples of one stack are one box if less than this share of their length lies between them. */
 const BRIDGED_GAP = 0.5;
 
@@ -59,9 +60,13 @@ function expand({ count, floats, words, names }, series, { cellNs }) {
   /** @type {Map<number, number[]>} */
   const stacks = new Map();
   let [end, reach, deepest] = [0, -Infinity, 0];
-  const close = (/** @type {number} */ depth, /** @type {typeof open[0] | undefined} */ box) =>
-    box &&
-    spans.add(floats[box.at + BEGIN], end, depth, words[box.at + ROW], box.name, words[box.at + FLAGS]);
+  /** @param {number} depth @param {typeof open[0] | undefined} box */
+  function close(depth, box) {
+    if (!box) return;
+    const begin = floats[box.at + BEGIN];
+    spans.add(begin, end, depth, words[box.at + ROW], box.name, words[box.at + FLAGS]);
+    if (end - begin >= CELLS_WORTH_A_LANE * cellNs) deepest = Math.max(deepest, depth);
+  }
   const closeFrom = (/** @type {number} */ depth) => {
     while (open.length > depth) close(open.length, open.pop());
   };
@@ -81,11 +86,10 @@ function expand({ count, floats, words, names }, series, { cellNs }) {
     }
     end = floats[at + END];
     reach = end + Math.max(cellNs, isWait(series) ? 0 : BRIDGED_GAP * (end - floats[at + BEGIN]));
-    deepest = Math.max(deepest, frames.length);
   }
   closeFrom(0);
   close(0, innermost);
-  // The lanes of a long series are known from some of its samples only.
+  // A row starts with lanes for its usual stacks, and grows as deeper ones come into sight.
   if (deepest > series.lanes) {
     series.lanes = deepest;
     queueMicrotask(() => announce("layout"));
@@ -156,7 +160,7 @@ export const sampleKind = {
       const overlays = row.series.at(-1)?.kind === sampleKind;
       arranger.add(row, sampleKind, entry).overlays = overlays;
       const isMain = [mainKind, "wait"].includes(kindOf(entry));
-      if (!overlays) row.startsFolded = !isMain || ++unfolded > UNFOLDED_CHARTS;
+      if (!overlays) row.startsFolded = !isMain || (!row.group?.isCompact && ++unfolded > UNFOLDED_CHARTS);
     }
   },
 

@@ -6,7 +6,6 @@
 #include "store/store.h"
 
 #define LOD_BATCH_ROWS 256U
-#define LOD_MAX_STACK_DEPTH 512 /* Deeper frames are not drawn. */
 
 /* One row, or several of one depth. Times count from the trace's start. */
 struct lod_item {

@@ -11,6 +11,7 @@
 #define PROBED_GAPS 15
 #define PROBED_RUNS 4U
 #define RUN_ROWS 256U
+#define MAX_FIRST_LANES 24
 
 static struct rows rows_with_times(const struct store *store, uint32_t series) {
     struct rows rows = store_series_samples(store, series);
@@ -57,18 +58,24 @@ static void set_lengths(const struct store *store, struct lod_item *items, uint3
     }
 }
 
-/* Of a long series only a few runs of rows are looked at. The page adds lanes when it meets a deeper one. */
+/* Enough for three stacks in four, going by a few runs of rows. A rare deep stack would leave most of the row
+ * empty, so the page adds lanes only when a deeper frame is wide enough to see. */
 static uint32_t count_lanes(const struct store *store, uint32_t series) {
     const struct rows rows = rows_with_times(store, series);
-    int64_t deepest = 0;
+    uint32_t by_depth[MAX_FIRST_LANES] = {0}, count = 0;
     for (uint64_t first = rows.first; first < rows.end;
          first += MAX((rows.end - rows.first) / PROBED_RUNS, RUN_ROWS)) {
         for (uint64_t row = first; row < MIN(first + RUN_ROWS, rows.end); row++) {
             const uint32_t callsite = store_get_row(store, TABLE_SAMPLE, SAMPLE_CALLSITE_ID, (uint32_t)row);
-            deepest = MAX(deepest, store_get(store, TABLE_CALLSITE, CALLSITE_DEPTH, callsite));
+            by_depth[MIN(MAX(store_get(store, TABLE_CALLSITE, CALLSITE_DEPTH, callsite), 0),
+                         MAX_FIRST_LANES - 1)]++;
+            count++;
         }
     }
-    return (uint32_t)MIN(deepest + 1, LOD_MAX_STACK_DEPTH);
+    uint32_t lanes = 0;
+    for (uint32_t covered = 0; 4 * covered < 3 * count; lanes++)
+        covered += by_depth[lanes];
+    return MAX(lanes, 2U);
 }
 
 const struct lod_kind lod_sample_kind = {
