@@ -1,6 +1,7 @@
 /* Reads the relations of spans from nesting and from the labels of flows. */
 #include "analysis/requests.h"
 
+#include "analysis/scratch.h"
 #include "store/args.h"
 #include "store/index.h"
 #include "store/span_flows.h"
@@ -55,7 +56,7 @@ static struct rows flows_at(const struct store *store, enum index_id index, uint
     return store_rows(store, TABLE_FLOW) ? index_find(store, index, slice, slice) : (struct rows){0};
 }
 
-bool request_has_parent(const struct store *store, uint32_t slice) {
+static bool has_parent(const struct store *store, uint32_t slice) {
     if (slice_parent(store, slice) != NO_ROW)
         return true;
     const struct rows places = flows_at(store, INDEX_FLOW_BY_SLICE_IN, slice);
@@ -84,5 +85,40 @@ bool request_add_children(const struct store *store, uint32_t slice, struct requ
                                                 relation == AWAITED_CHILD, out))
             return false;
     }
+    return true;
+}
+
+bool requests_fill_trace(const struct store *store) {
+    bool has_spans = false;
+    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
+        const struct rows slices = store_track_slices(store, track);
+        if (slices.first == slices.end || store_get_row(store, TABLE_TRACK, TRACK_UTID, track) == NO_ROW)
+            continue;
+        if (!request_is_span(store, slices.first))
+            return false;
+        has_spans = true;
+    }
+    return has_spans;
+}
+
+static int compare_by_name(const void *left, const void *right) {
+    const struct request_root *a = left;
+    const struct request_root *b = right;
+    return a->label != b->label ? ORDER_OF(a->label, b->label)
+           : a->ts != b->ts     ? ORDER_OF(a->ts, b->ts)
+                                : ORDER_OF(a->slice, b->slice);
+}
+
+bool request_find_roots(const struct store *store, struct request_roots *out) {
+    out->list.space = store->space;
+    for (uint32_t slice = 0; slice < store_rows(store, TABLE_SLICE); slice++) {
+        if (has_parent(store, slice) || !request_is_span(store, slice))
+            continue;
+        const struct request_root root = {store_get(store, TABLE_SLICE, SLICE_TS, slice), slice,
+                                          store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice), 0};
+        if (!vec_push(&out->list, root))
+            return false;
+    }
+    scratch_sort(&out->list, compare_by_name);
     return true;
 }

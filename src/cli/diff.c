@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/diff/requests.h"
+#include "analysis/requests.h"
 #include "base/folder.h"
 #include "cli/answer.h"
 #include "cli/diff_runner.h"
@@ -57,7 +58,7 @@ static int add_run(struct diff *diff, enum diff_side side, const struct options 
         return status;
     weft_error err;
     const size_t measurements = diff->names.measurements.count;
-    const bool of_requests = diff_is_of_requests(store);
+    const bool of_requests = requests_fill_trace(store);
     if (answer_would_replace(options->output, path))
         status = cli_usage_error(help.name, "the answer would replace the trace %s", path);
     else if (of_requests && diff->reads_cpu)

@@ -255,6 +255,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     report_put_calls(&writer, top);
     report_put_gpus(&writer, top);
     report_put_build(&writer, top);
+    report_put_requests(&writer, top);
     json_put_close(out, '}');
     buffer_add_char(out, '\n');
 }

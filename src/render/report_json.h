@@ -29,8 +29,9 @@ static inline void put_list(const struct report_writer *writer, const char *name
 void report_put_samples(const struct report_writer *writer, size_t top);
 /* The members locks, thread_waits, io, idle_io and heap. */
 void report_put_calls(const struct report_writer *writer, size_t top);
-/* The members gpus, gpu_idle and gpu_operators; and build. */
+/* The members gpus, gpu_idle and gpu_operators; build; and requests. */
 void report_put_gpus(const struct report_writer *writer, size_t top);
 void report_put_build(const struct report_writer *writer, size_t top);
+void report_put_requests(const struct report_writer *writer, size_t top);
 
 #endif

@@ -39,6 +39,8 @@ void sheet_add_build(const struct sheet *sheet, size_t steps);
 /* report_calls.c */
 void sheet_add_calls(const struct sheet *sheet);
 void sheet_add_heap(const struct sheet *sheet);
+/* report_requests.c */
+void sheet_add_requests(const struct sheet *sheet);
 /* report_gpus.c */
 void sheet_add_gpu_overview(const struct sheet *sheet);
 void sheet_add_gpus(const struct sheet *sheet);

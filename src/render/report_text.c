@@ -363,6 +363,7 @@ void report_add_findings(struct document *document, const struct store *store, c
         sheet_add_build(&sheet, names);
     if (report->build.of_slices_alone && !report->options.split_key)
         return;
+    sheet_add_requests(&sheet);
     sheet_add_gpus(&sheet);
     sheet_add_heap(&sheet);
     sheet_add_calls(&sheet);

@@ -182,6 +182,16 @@ class Answers(trace_case.Case):
             first = weft_test.weft("why", trace, flag, "checkout").stdout.split("Along the critical path\n")[1].split("\n")[0]
             self.assertIn("in debit of bank, called by charge of shop", first)
 
+    def test_the_report_gives_the_mean_critical_path(self):
+        trace = self.write("t", otlp_json(CHECKOUT + [replace(span, trace=7) for span in CHECKOUT[:-1]]))
+        first, second = json.loads(weft_test.weft("report", trace, "--format", "json").stdout)["requests"]
+        self.assertEqual([(kind["name"], kind["count"]) for kind in (first, second)], [("checkout", 2), ("batch", 1)])
+        self.assertEqual(
+            [(span["service"], span["name"], span["mean_dur"] // 1000) for span in first["path"]],
+            [("shop", "price", 98), ("bank", "debit", 60), ("shop", "checkout", 29), ("shop", "charge", 10), ("shop", "publish", 3)],
+        )
+        self.assertRegex(weft_test.weft("report", trace).stdout, "30% +60.0 us +debit of bank")
+
     def test_diff_blames_the_span_that_changed_whatever_the_number_of_requests(self):
         before = self.write("before", otlp_json(requests(60, 1)))
         same = self.write("same", jaeger_json(requests(150, 2)))

@@ -9,11 +9,6 @@
 #include "analysis/why/handoff.h"
 #include "base/hash.h"
 
-struct request_root {
-    int64_t ts;
-    uint32_t slice, label, batch;
-};
-
 /* A span that waits to be visited, and its parent's stack across services. */
 struct request_visit {
     uint64_t parent_stack_id;
@@ -30,7 +25,7 @@ struct request_reader {
     const struct store *store;
     const struct slice_filter *filter;
     enum diff_side side;
-    VEC(struct request_root) roots;
+    struct request_roots roots;
     VEC(struct request_visit) visits;
     VEC(bool) visited; /* By slice. A span may be the child of two. */
     struct request_children children;
@@ -39,49 +34,14 @@ struct request_reader {
     VEC(int64_t) durs;
 };
 
-bool diff_is_of_requests(const struct store *store) {
-    bool has_spans = false;
-    for (uint32_t track = 0; track < store_rows(store, TABLE_TRACK); track++) {
-        const struct rows slices = store_track_slices(store, track);
-        if (slices.first == slices.end || store_get_row(store, TABLE_TRACK, TRACK_UTID, track) == NO_ROW)
-            continue;
-        if (!request_is_span(store, slices.first))
-            return false;
-        has_spans = true;
-    }
-    return has_spans;
-}
-
 /* ---- Batches ---- */
-
-static int compare_by_name(const void *left, const void *right) {
-    const struct request_root *a = left;
-    const struct request_root *b = right;
-    return a->label != b->label ? ORDER_OF(a->label, b->label)
-           : a->ts != b->ts     ? ORDER_OF(a->ts, b->ts)
-                                : ORDER_OF(a->slice, b->slice);
-}
-
-static bool find_roots(struct request_reader *reader) {
-    const struct store *store = reader->store;
-    for (uint32_t slice = 0; slice < store_rows(store, TABLE_SLICE); slice++) {
-        if (request_has_parent(store, slice) || !request_is_span(store, slice))
-            continue;
-        const struct request_root root = {store_get(store, TABLE_SLICE, SLICE_TS, slice), slice,
-                                          store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice), 0};
-        if (!vec_push(&reader->roots, root))
-            return false;
-    }
-    scratch_sort(&reader->roots, compare_by_name);
-    return true;
-}
 
 /* Requests of a name too rare to be in every batch are dealt out in turn. */
 static void assign_batches(struct request_reader *reader, size_t batches) {
-    struct request_root *roots = reader->roots.items;
+    struct request_root *roots = reader->roots.list.items;
     size_t dealt = 0;
-    for (size_t first = 0, end = 0; first < reader->roots.count; first = end) {
-        while (end < reader->roots.count && roots[end].label == roots[first].label)
+    for (size_t first = 0, end = 0; first < reader->roots.list.count; first = end) {
+        while (end < reader->roots.list.count && roots[end].label == roots[first].label)
             end++;
         for (size_t i = first; i < end; i++)
             roots[i].batch = (uint32_t)(end - first >= batches ? (i - first) * batches / (end - first)
@@ -200,9 +160,9 @@ static bool measure_family(struct request_reader *reader, bool of_stacks) {
 static bool add_batch(struct request_reader *reader, uint32_t batch) {
     struct diff_totals totals = {.side = reader->side};
     reader->spans.count = 0;
-    for (size_t i = 0; i < reader->roots.count; i++) {
-        const uint32_t root = reader->roots.items[i].slice;
-        if (reader->roots.items[i].batch != batch)
+    for (size_t i = 0; i < reader->roots.list.count; i++) {
+        const uint32_t root = reader->roots.list.items[i].slice;
+        if (reader->roots.list.items[i].batch != batch)
             continue;
         if (!visit_request(reader, root))
             return false;
@@ -228,15 +188,16 @@ weft_status diff_add_requests(struct diff *diff, enum diff_side side, struct sto
     if (status != WEFT_OK)
         return status;
     struct request_reader reader = {.diff = diff, .store = store, .filter = filter, .side = side};
-    reader.roots.space = reader.visits.space = reader.children.list.space = reader.entry_of_label.space =
-        reader.spans.space = reader.durs.space = store->space;
-    bool ok = scratch_make(&reader.visited, store, store_rows(store, TABLE_SLICE)) && find_roots(&reader);
-    batches = MIN(batches, reader.roots.count);
+    reader.visits.space = reader.children.list.space = reader.entry_of_label.space = reader.spans.space =
+        reader.durs.space = store->space;
+    bool ok = scratch_make(&reader.visited, store, store_rows(store, TABLE_SLICE)) &&
+              request_find_roots(store, &reader.roots);
+    batches = MIN(batches, reader.roots.list.count);
     if (ok)
         assign_batches(&reader, batches);
     for (uint32_t batch = 0; ok && batch < batches; batch++)
         ok = add_batch(&reader, batch);
-    vec_free(&reader.roots);
+    vec_free(&reader.roots.list);
     vec_free(&reader.visits);
     vec_free(&reader.visited);
     vec_free(&reader.children.list);

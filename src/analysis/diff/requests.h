@@ -8,8 +8,6 @@
 /* How many runs a lone trace is cut into, so that the noise can be estimated. */
 #define DIFF_REQUEST_BATCHES 10
 
-/* Whether the trace has spans, and no other slices on threads. */
-bool diff_is_of_requests(const struct store *store);
 /* As diff_add_run. The requests are shared out among up to `batches` runs. */
 weft_status diff_add_requests(struct diff *diff, enum diff_side side, struct store *store,
                               const struct slice_filter *filter, size_t batches, weft_error *err);

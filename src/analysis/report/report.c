@@ -154,7 +154,8 @@ weft_status report_make(struct store *store, const struct report_options *option
         report_find_endings(&maker) && report_find_command(&maker) && report_find_crashes(&maker) &&
         report_find_stacks(&maker) && find_samples_and_build(&maker) && report_find_positions(&maker) &&
         report_find_cpu_use(&maker) && find_slices(&maker) && report_find_tasks(&maker) &&
-        report_find_growths(&maker) && find_losses(&maker) && report_gpus_make(store, filter, &out->gpus);
+        report_find_growths(&maker) && find_losses(&maker) && report_gpus_make(store, filter, &out->gpus) &&
+        report_requests_make(store, filter, &out->requests);
     return analysis_status(store, ok, err);
 }
 
@@ -191,5 +192,6 @@ void report_free(struct report *report) {
     report_calls_free(&report->calls);
     vec_free(&report->heap.sites);
     report_gpus_free(&report->gpus);
+    report_requests_free(&report->requests);
     report_build_free(&report->build);
 }

@@ -10,6 +10,7 @@
 #include "analysis/report/gpus.h"
 #include "analysis/report/heap.h"
 #include "analysis/report/profile.h"
+#include "analysis/report/request_kinds.h"
 #include "analysis/why/tail.h"
 #include "store/args.h"
 
@@ -162,6 +163,7 @@ struct report {
     struct report_heap heap;
     struct report_gpus gpus;
     struct report_build build;
+    struct report_requests requests;
     VEC(struct report_crash) crashes;
     VEC(struct report_stack) stacks; /* Deadlocks first, and idle threads last. */
     VEC(struct report_cpu_wait) cpu_waits;

@@ -118,7 +118,7 @@ static bool pick_slices(const struct slice_scan *scan, const struct tally_groupi
 }
 
 /* Slices are taken in scattered order, so that those which fit the budget are a fair sample. */
-static bool sum_side(struct why_lookups *lookups, struct tail_budget budget, struct tail_side *side) {
+bool why_sum_paths(struct why_lookups *lookups, struct tail_budget budget, struct tail_side *side) {
     struct why_summer summer = {.lookups = lookups, .many_paths = true, .out = &side->causes};
     struct why path = {0};
     bool ok = true;
@@ -209,9 +209,9 @@ bool why_compare_tails(const struct slice_scan *scan, const struct tally_groupin
     struct why_lookups lookups = why_lookups_for(scan->store, scan->filter.stop);
     bool ok = !count || pick_slices(scan, grouping, budget.slices, tails, count);
     for (struct why_tail *tail = tails; ok && tail < tails + count; tail++)
-        ok = sum_side(&lookups, budget, &tail->slow) && sum_side(&lookups, budget, &tail->typical) &&
-             compare_causes(tail) && compare_functions(scan->store, tail) &&
-             why_compare_arguments(scan->store, tail);
+        ok = why_sum_paths(&lookups, budget, &tail->slow) &&
+             why_sum_paths(&lookups, budget, &tail->typical) && compare_causes(tail) &&
+             compare_functions(scan->store, tail) && why_compare_arguments(scan->store, tail);
     why_lookups_free(&lookups);
     return ok && !stop_fired(scan->filter.stop);
 }

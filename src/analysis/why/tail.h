@@ -47,6 +47,11 @@ struct tail_budget {
     size_t slices, steps;
 };
 
+struct why_lookups;
+
+/* Sums up the paths of the side's slices, and drops those that do not fit the budget. */
+bool why_sum_paths(struct why_lookups *lookups, struct tail_budget budget, struct tail_side *side);
+
 /* Finds the slices of several tails in one pass, and compares them. A threshold is raised to just above the
  * median if it is not above it. Needs handoff_prepare. False if memory runs out or the scan's stop fires. */
 bool why_compare_tails(const struct slice_scan *scan, const struct tally_grouping *grouping,

@@ -47,6 +47,7 @@ enum span_text {
 struct span_item {
     int64_t ts, end_ts;              /* 0 when absent. */
     uint32_t texts[SPAN_TEXT_COUNT]; /* Atoms. */
+    int64_t flags;
     uint32_t first_arg, arg_count;
     uint32_t part_count; /* For a span: so many of the next items are its events, links and own resource. */
     uint32_t offset;     /* In the piece. */

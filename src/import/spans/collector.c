@@ -12,6 +12,7 @@ enum span_key {
     KEY_SPAN_ID,
     KEY_PARENT_ID,
     KEY_KIND,
+    KEY_FLAGS,
     KEY_STATUS,
     KEY_STATUS_MESSAGE,
     KEY_TRACE_STATE,
@@ -46,11 +47,18 @@ struct span_collector {
 };
 
 struct span_collector *span_collector_create(struct model *model, bool has_scopes) {
-    static const char *const keys[KEY_COUNT] = {
-        "trace_id",       "span_id",          "parent_span_id",
-        "span.kind",      "otel.status_code", "otel.status_description",
-        "w3c.tracestate", "otel.scope.name",  "otel.scope.version",
-        "resource",       "service.name"};
+    static const char *const keys[KEY_COUNT] = {"trace_id",
+                                                "span_id",
+                                                "parent_span_id",
+                                                "span.kind",
+                                                "span.flags",
+                                                "otel.status_code",
+                                                "otel.status_description",
+                                                "w3c.tracestate",
+                                                "otel.scope.name",
+                                                "otel.scope.version",
+                                                "resource",
+                                                "service.name"};
     static const char *const statuses[SPAN_STATUS_COUNT] = {NULL, "OK", "ERROR"};
     struct span_collector *collector = mem_zeroed(1, sizeof *collector);
     if (!collector)
@@ -174,6 +182,8 @@ static uint32_t args_of_span(struct span_collector *collector, const struct span
     add_own_arg(collector, KEY_SPAN_ID, ARG_STRING, span->texts[SPAN_SPAN_ID]);
     add_own_arg(collector, KEY_PARENT_ID, ARG_STRING, span->texts[SPAN_PARENT_ID]);
     add_own_arg(collector, KEY_KIND, ARG_STRING, collector->kind_names[span->kind]);
+    if (span->flags)
+        add_own_arg(collector, KEY_FLAGS, ARG_INT, span->flags);
     add_own_arg(collector, KEY_STATUS, ARG_STRING, collector->status_names[span->status]);
     add_own_arg(collector, KEY_STATUS_MESSAGE, ARG_STRING, span->texts[SPAN_STATUS_MESSAGE]);
     add_own_arg(collector, KEY_TRACE_STATE, ARG_STRING, span->texts[SPAN_TRACE_STATE]);

@@ -165,6 +165,8 @@ static const char *decode_span_member(struct span_decoder *decoder, const char *
         return span_decode_number(decoder, at, MICROSECOND_DIGITS, &span->end_ts);
     if (SPAN_KEY_IS("tags"))
         return decode_tags(decoder, at, span);
+    if (SPAN_KEY_IS("flags"))
+        return span_decode_number(decoder, at, 0, &span->flags);
     if (SPAN_KEY_IS("logs"))
         return decode_logs(decoder, at);
     if (SPAN_KEY_IS("processID"))

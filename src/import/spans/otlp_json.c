@@ -245,6 +245,8 @@ static const char *decode_span_member(struct span_decoder *decoder, const char *
         return decode_attributes(decoder, at, span);
     if (SPAN_KEY_IS("status"))
         return decode_status(decoder, at, span);
+    if (SPAN_KEY_IS("flags"))
+        return span_decode_number(decoder, at, 0, &span->flags);
     if (SPAN_KEY_IS("events"))
         return decode_parts(decoder, at, ITEM_EVENT);
     if (SPAN_KEY_IS("links"))

@@ -75,7 +75,8 @@ enum {
     OTLP_DROPPED_EVENTS,
     OTLP_LINK,
     OTLP_DROPPED_LINKS,
-    OTLP_STATUS
+    OTLP_STATUS,
+    OTLP_FLAGS
 };
 
 #define FIELD_BIT(number) (1U << (number))
@@ -209,7 +210,7 @@ static void decode_span(struct span_batch *batch, struct text bytes, uint32_t of
         batch->skips.damaged++;
         return;
     }
-    batch->skips.fields += __builtin_popcount(message.present >> (OTLP_STATUS + 1));
+    batch->skips.fields += __builtin_popcount(message.present >> (OTLP_FLAGS + 1));
     batch->skips.dropped += (int64_t)(uint32_t)message_uint(&message, OTLP_DROPPED_ATTRIBUTES) +
                             (uint32_t)message_uint(&message, OTLP_DROPPED_EVENTS) +
                             (uint32_t)message_uint(&message, OTLP_DROPPED_LINKS);
@@ -218,6 +219,7 @@ static void decode_span(struct span_batch *batch, struct text bytes, uint32_t of
                              .ts = message_int(&message, OTLP_START),
                              .end_ts = message_int(&message, OTLP_END),
                              .kind = kind < SPAN_KIND_COUNT ? (uint8_t)kind : SPAN_UNSPECIFIED,
+                             .flags = message_int(&message, OTLP_FLAGS),
                              .offset = offset};
     span.texts[SPAN_NAME] = string_of(batch, message_text(&message, OTLP_NAME));
     span.texts[SPAN_TRACE_ID] = span_batch_id_of_bytes(batch, message_text(&message, OTLP_TRACE_ID));
