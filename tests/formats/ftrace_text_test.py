@@ -157,6 +157,10 @@ class FunctionGraph(trace_case.Case):
         self.check(self.CALLS, "mark,10000,10000,0")
         self.check("select ts, tid from sched join thread using (utid)", "30000,8")
 
+    def test_a_compilers_excerpt_is_no_call(self):
+        result = weft_test.weft("query", self.write("log", b"a.c:12: error\n   12 |   f();\n"), "select 1", status=1)
+        self.assertIn("not a trace", result.stderr)
+
     def test_trace_cmds_three_forms(self):
         for bodies in (
             ("                  |  a() {", "     0.400 us   |    b();", None, "   + 12.000 us  |  }"),

@@ -73,7 +73,8 @@ bool graph_parse_line(struct cursor cursor, struct ftrace_line *line) {
     struct cursor rest;
     int64_t since_start;
     *line = (struct ftrace_line){.text = line->text, .writer.tid = -1, .writer_pid = -1, .value = -1};
-    if (peek_column(cursor, &column, &rest) && decimal_to_scaled(column, 9, &line->ts))
+    if (peek_column(cursor, &column, &rest) && memchr(column.data, '.', column.length) &&
+        decimal_to_scaled(column, 9, &line->ts))
         cursor = rest;
     line->timeless = cursor.at == first;
     /* The latency tracers count from their start, in a column like that of durations but before the CPU. */
