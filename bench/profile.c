@@ -17,7 +17,7 @@
 
 #define SELF WEFT_BUILD_DIR "/bench/profile"
 #define WITHOUT_PERF WEFT_BUILD_DIR "/tests/kernel/without_perf"
-#define NOINLINE __attribute__((noinline, noclone))
+#define NOINLINE __attribute__((noinline, used))
 #define PERF_RECORD "perf record -q -e cpu-clock -F 997 --call-graph dwarf"
 #define SLEEPERS 1000
 

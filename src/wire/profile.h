@@ -30,6 +30,7 @@ enum profile_entry {
     PROFILE_KEY = 11,      /* a number by which other records refer to a stack, CALLSITE */
     PROFILE_METADATA = 12, /* one argument, as in PROFILE_ARGS */
     PROFILE_THREAD = 13,   /* time, tid, pid, NAME: for a thread that no other record describes. */
+    PROFILE_START = 14,    /* time, pid, 0: the command begins, whose fork is no part of the recording. */
 };
 
 enum profile_sample_kind {

@@ -36,6 +36,11 @@ class WithPerf(profiled.Case):
                                           f"{'deep;' * 200}spin'"))
         self.assertTrue(query(self.trace, f"select 1 from {STACKS} where stack like '_start;%;sorting;%;compare'"))
 
+    def test_follows_exec_dlopen_fork_and_signal_frames(self):
+        self.record("--", "sh", "-c", f"exec {PROGRAMS}/roams")
+        for path in ("in_parent;%", "in_child;raise;%;in_handler;%"):
+            self.assertTrue(query(self.trace, f"select 1 from {STACKS} where stack like '_start;%;main;{path}adler32%'"))
+
     def test_a_threads_times_add_up_to_its_life(self):
         self.record("--", "sh", "-c", f"{PROGRAMS}/waits short; {PROGRAMS}/shares 300; true")
         runnable = ("select sum(dur) from thread_state where state in ('R', 'R+') and dur > 0 and utid = t.utid"
@@ -185,6 +190,19 @@ class Others(profiled.Case):
                      self.trace, "--", "sh", "-c", "sleep 0.5; true")
         self.assertRegex(result.stderr, "lacks stacks on the CPU.*perf_event_paranoid.*(SYS_PTRACE|ptrace_scope)")
         self.assertEqual(self.number("select count(*) from process where cmdline = 'sleep 0.5'"), 1)
+
+    def test_a_profile_of_format_version_2_still_opens(self):
+        self.trace = weft_test.SOURCE / "tests/capture/kept/profile-2.weft"
+        self.assertEqual(query(self.trace, """select kind, count(*), sum(weight),
+            sum(length(callsite_stack(callsite_id))) from sample group by 1 order by 1"""), [
+            ["cpu", "69", "73451253", "5825"],
+            ["crash", "1", "1", "141"],
+            ["wait", "639", "1122766072", "109559"],
+        ])
+        self.assertEqual(query(self.trace, "select cmdline, exit_status from process where pid > 0 order by 1"), [
+            ["head -c 20M /dev/zero", "0"], ["md5sum", "0"],
+            ["sh -c sleep 0.1; head -c 20M /dev/zero | md5sum; kill -SEGV $$", "139"], ["sleep 0.1", "0"],
+        ])
 
     def test_record_suggests_a_profile(self):
         self.assertIn("weft profile -- true", self.weft("record", "--", "true").stderr)

@@ -42,6 +42,14 @@ class Stacks(profiled.Case):
             and callsite_stack(callsite_id) like '%;take_both;%' order by 1"""),
                          [["audit", "mutex ledger_lock"], ["deposit", "mutex journal_lock"]])
 
+    def test_a_deadlock_in_a_container(self):
+        container = ["unshare", "--user", "--pid", "--fork"]
+        if run(*UNPRIVILEGED, *container, "true", status=None).returncode != 0:
+            self.skipTest("this machine refuses namespaces")
+        with self.running(*container, PROGRAMS / "waits", "deadlock") as outer:
+            pid = int(Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text())
+            await_true(lambda: "held by audit" in self.stacks(pid), "the deadlock")
+
     def test_a_running_thread(self):
         with subprocess.Popen([*UNPRIVILEGED, PROGRAMS / "shares", "60000"]) as process:
             try:

@@ -47,8 +47,16 @@ su nobody -c "weft record --system -o /tmp/user.weft -- touch ran" 2>user.errors
 echo $? >user.status
 echo 3 >/proc/sys/kernel/perf_event_paranoid
 su nobody -c "weft record --sched -o paranoid.weft -- contend 1" 2>paranoid.errors
+su nobody -c "weft record --sample=100 --waits -o stock.weft -- contend 4" 2>stock.errors
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 su nobody -c "ulimit -l 0; weft record --sched -o user.weft -- contend 1"
+
+sh -c 'while :; do :; done' &
+bystander=$!
+echo $bystander >bystander.pid
+weft record --system --sample=100 --waits -o machine.weft -- sleep 1
+kill $bystander
+wait $bystander
 
 contend 2 sink
 mkdir $T/instances/weft-99999
@@ -127,6 +135,19 @@ class System(unittest.TestCase):
         self.assertEqual(query(RESULTS / "user.weft", "select count(distinct utid) from sched"), [["4"]])
         self.assertIn("sysctl kernel.perf_event_paranoid=2", (RESULTS / "paranoid.errors").read_text())
         self.assertEqual(query(RESULTS / "paranoid.weft", "select count(*) from slice"), [["16"]])
+
+    def test_samples_the_whole_machine(self) -> None:
+        trace, bystander = RESULTS / "machine.weft", (RESULTS / "bystander.pid").read_text()
+        self.assertEqual(query(trace, f"""select count(*) > 10 from sample join thread using (utid)
+            where kind = 'cpu' and tid = {bystander} and callsite_stack(callsite_id) like '%busybox+%'"""), [["1"]])
+        self.assertTrue(query(trace, "select 1 from function_summary where mapping_name = '[kernel]'"))
+        self.assertEqual(query(trace, """select name, extract_arg(arg_set_id, 'syscall') from sample
+            join thread using (utid) where kind = 'wait' and weight > 9e8"""), [["sleep", "clock_nanosleep"]])
+
+    def test_profiles_where_perf_events_are_refused(self) -> None:
+        self.assertRegex((RESULTS / "stock.errors").read_text(), "with ptrace.*perf_event_paranoid is 3")
+        self.assertTrue(query(RESULTS / "stock.weft", """select 1 from sample where kind = 'cpu'
+            and callsite_stack(callsite_id) like '_start;%'"""))
 
     def test_shares_a_top_level_buffer_that_is_in_use(self) -> None:
         naps = "select count(*), min(dur) > 1.9e6 from thread_slice where name = 'nap' and category is null"

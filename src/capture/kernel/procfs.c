@@ -101,10 +101,29 @@ void procfs_list_children(int32_t pid, int32_t tid, struct id_list *list) {
         (void)vec_push(&list->ids, child);
 }
 
-bool procfs_has_thread(int32_t pid, int32_t tid) {
+/* The last of the ids that it has in the namespaces from ours down to its own. */
+static int32_t innermost_id(int32_t tid) {
+    char text[4096];
+    char *at = read_of_task(tid, "status", text, sizeof text) ? strstr(text, "\nNSpid:") : NULL;
+    int32_t id = tid;
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        id = (int32_t)strtol(at, &at, 10);
+    return id;
+}
+
+int32_t procfs_find_thread(int32_t pid, int32_t own_tid) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d", (int)pid, (int)tid);
-    return access(path, F_OK) == 0;
+    snprintf(path, sizeof path, "/proc/%d/task/%d", (int)pid, (int)own_tid);
+    if (access(path, F_OK) == 0)
+        return own_tid;
+    struct id_list threads = {0};
+    int32_t found = 0;
+    if (own_tid > 0 && innermost_id(pid) != pid)
+        procfs_list_threads(pid, &threads);
+    for (size_t i = 0; i < threads.ids.count && !found; i++)
+        found = innermost_id(threads.ids.items[i]) == own_tid ? threads.ids.items[i] : 0;
+    vec_free(&threads.ids);
+    return found;
 }
 
 /* The thread's own stat, where /proc/TID/stat would sum up its whole process. */

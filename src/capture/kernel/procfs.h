@@ -25,7 +25,9 @@ struct id_list {
 /* These two replace what the list holds. Children are those that the one thread has made. */
 void procfs_list_threads(int32_t pid, struct id_list *list);
 void procfs_list_children(int32_t pid, int32_t tid, struct id_list *list);
-bool procfs_has_thread(int32_t pid, int32_t tid);
+/* Our id of the process's thread that it knows by this one, which differs in a container; 0 if it has none.
+ */
+int32_t procfs_find_thread(int32_t pid, int32_t own_tid);
 bool procfs_thread_name(int32_t tid, char name[static COMM_BYTES]);
 /* The letter that ps shows, or 0. */
 char procfs_thread_state(int32_t tid);

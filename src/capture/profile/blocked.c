@@ -36,6 +36,16 @@ enum thread_look blocked_read_call(int syscall_fd, struct blocked_call *call) {
     return call->sp ? LOOK_BLOCKED : LOOK_GONE; /* A zombie has no stack. */
 }
 
+/* The arguments are still in their registers, and vfork keeps its return address in one of those. */
+struct registers blocked_registers(const struct blocked_call *call) {
+    static const unsigned of_args[][6] = {
+        [MACHINE_X86_64] = {5, 4, 1, 10, 8, 9}, [MACHINE_AARCH64] = {0, 1, 2, 3, 4, 5}};
+    struct registers registers = registers_of_sp_and_pc(MACHINE_NATIVE, call->sp, call->pc);
+    for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->args); i++)
+        registers_set(&registers, of_args[MACHINE_NATIVE][i], call->args[i]);
+    return registers;
+}
+
 static void set_object(struct wait_cause *cause, const char *kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
 static void set_object(struct wait_cause *cause, const char *kind, const char *format, ...) {
@@ -165,7 +175,7 @@ static bool find_mutex(struct wait_cause *cause, int32_t pid, int32_t tid, uint3
         return false;
     /* Only a mutex that is shared between processes can have its owner in another. */
     const bool is_shared = mutex.kind & 128;
-    cause->owner_tid = procfs_has_thread(is_shared ? mutex.owner : pid, mutex.owner) ? mutex.owner : 0;
+    cause->owner_tid = procfs_find_thread(is_shared ? mutex.owner : pid, mutex.owner);
     cause->object_kind = "mutex";
     return true;
 }
@@ -176,10 +186,12 @@ static bool find_rwlock(struct wait_cause *cause, int32_t pid, int32_t tid) {
                                                                 : offsetof(struct glibc_rwlock, phase_futex));
     if (process_read_memory(tid, start, &lock, sizeof lock) != sizeof lock ||
         (lock.readers & RWLOCK_WRITE_LOCKED) != RWLOCK_WRITE_LOCKED || lock.padding[0] || lock.padding[1] ||
-        lock.phase_futex > 3 || lock.writers_futex > 3 || !procfs_has_thread(pid, lock.writer))
+        lock.phase_futex > 3 || lock.writers_futex > 3)
+        return false;
+    cause->owner_tid = procfs_find_thread(pid, lock.writer);
+    if (!cause->owner_tid)
         return false;
     cause->address = start;
-    cause->owner_tid = lock.writer;
     cause->object_kind = "rwlock";
     return true;
 }
@@ -190,9 +202,8 @@ static void describe_futex(struct wait_cause *cause, int32_t pid, int32_t tid, c
     const bool inherits = operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2;
     /* pthread_join waits on a word that holds the thread's id until the kernel clears it. */
     if (!inherits && !(args[1] & FUTEX_PRIVATE_FLAG) && expected > MUTEX_CONTENDED &&
-        procfs_has_thread(pid, (int32_t)expected)) {
-        cause->owner_tid = (int32_t)expected;
-        set_object(cause, "thread", "thread %d", (int)expected);
+        (cause->owner_tid = procfs_find_thread(pid, (int32_t)expected)) != 0) {
+        set_object(cause, "thread", "thread %d", (int)cause->owner_tid);
         return;
     }
     cause->address = args[0];

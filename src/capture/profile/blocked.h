@@ -31,6 +31,7 @@ struct wait_cause {
 
 /* Takes an open /proc/PID/task/TID/syscall, or the -1 and errno of a failure to open it. */
 enum thread_look blocked_read_call(int syscall_fd, struct blocked_call *call);
+struct registers blocked_registers(const struct blocked_call *call);
 struct wait_cause blocked_read_cause(int32_t pid, int32_t tid, const struct blocked_call *call);
 /* Completes the object of a lock or a futex: with its name if it is a global variable, or else its address.
  */

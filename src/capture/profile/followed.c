@@ -80,6 +80,8 @@ void followed_exec(struct followed *followed, int32_t pid, int64_t ts) {
     struct followed_process *process = add_process(followed, pid);
     if (!process)
         return;
+    if (process->is_waiting)
+        profiler_add(followed->profiler, &(struct observation){.kind = OBSERVED_START, .pid = pid, .ts = ts});
     process->is_waiting = false;
     process->has_mappings = followed->sees_switches;
     profiler_add(followed->profiler, &(struct observation){.kind = OBSERVED_EXEC, .pid = pid});
@@ -168,8 +170,7 @@ enum thread_look followed_look(struct followed_thread *thread, struct blocked_ca
 void followed_observe_blocked(struct followed *followed, const struct followed_thread *thread,
                               const struct blocked_call *call) {
     const struct stack_copy stack =
-        stack_copy_of_thread(thread->tid, registers_of_sp_and_pc(MACHINE_NATIVE, call->sp, call->pc),
-                             followed->stack, sizeof followed->stack);
+        stack_copy_of_thread(thread->tid, blocked_registers(call), followed->stack, sizeof followed->stack);
     const struct wait_cause cause = blocked_read_cause(thread->pid, thread->tid, call);
     followed_update_mappings(followed, thread->pid, thread->tid, system_now_ns());
     profiler_add(followed->profiler, &(struct observation){.kind = OBSERVED_BLOCKED,

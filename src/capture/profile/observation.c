@@ -162,6 +162,9 @@ void observer_take(struct observer *observer, const struct observation *observat
     case OBSERVED_FORK:
         replace_space(observer, pid, id_table_find(&observer->processes, observation->parent_pid));
         break;
+    case OBSERVED_START:
+        profile_writer_start(observer->writer, observation->ts, pid);
+        break;
     case OBSERVED_EXEC:
         replace_space(observer, pid, NULL);
         break;

@@ -6,7 +6,8 @@
 #include "capture/profile/wait_history.h"
 
 enum observation_kind {
-    OBSERVED_FORK, /* Of process `pid` by `parent_pid`. */
+    OBSERVED_FORK,  /* Of process `pid` by `parent_pid`. */
+    OBSERVED_START, /* Of the command. */
     OBSERVED_EXEC,
     OBSERVED_MAPPING, /* `mapping`, whose path is `text`. */
     OBSERVED_THREAD_END,

@@ -117,7 +117,8 @@ static void begin_sleep(struct followed *followed, struct followed_thread *threa
                         const struct blocked_call *call) {
     struct polled_times *times = &thread->polled;
     const int64_t turns = times->turns, gap_ns = now_ns - times->looked_ns;
-    followed_observe_blocked(followed, thread, call);
+    if (followed->waits)
+        followed_observe_blocked(followed, thread, call);
     if (!read_clocks(thread) || times->turns != turns) /* It ran, so the copy may be of anything. */
         return;
     const int64_t owed_ns = MIN(slept_ns(times, now_ns), MAX_ESTIMATE_LOOKS * MAX(gap_ns, NS_PER_MS));
@@ -138,10 +139,8 @@ enum thread_look polled_times_look(struct followed *followed, struct followed_th
         look = followed_look(thread, &call);
         if (thread->activity == ACTIVITY_BLOCKED)
             end_sleep(followed, thread, now_ns, look == LOOK_BLOCKED);
-        if (look == LOOK_BLOCKED && followed->waits)
+        if (look == LOOK_BLOCKED)
             begin_sleep(followed, thread, now_ns, &call);
-        else if (look == LOOK_BLOCKED)
-            thread->activity = ACTIVITY_BLOCKED;
         if (now_ns - times->named_ns > RENAME_PERIOD_NS && now_ns - times->origin_ns > NS_PER_MS)
             update_name(followed, thread, now_ns);
         times->active_ns = now_ns;
@@ -173,6 +172,21 @@ void polled_times_sample(struct followed *followed, struct followed_thread *thre
     const int64_t held_ns = MIN(slept_ns(times, now_ns), now_ns - times->interrupted_ns + RESUME_NS);
     times->origin_ns += held_ns;
     times->runnable_ns += held_ns;
+}
+
+void polled_times_release(struct followed *followed, struct followed_thread *thread) {
+    struct polled_times *times = &thread->polled;
+    const int64_t now_ns = system_now_ns(), turns = times->turns;
+    if (!read_clocks(thread))
+        return;
+    if (thread->activity == ACTIVITY_BLOCKED && (times->turns != turns || thread->is_announced))
+        end_sleep(followed, thread, now_ns, true);
+    const int64_t since_ns = thread->activity == ACTIVITY_BLOCKED ? thread->since_ns : times->looked_ns;
+    const int64_t held_ns = MIN(slept_ns(times, now_ns), now_ns - since_ns);
+    thread->activity = ACTIVITY_UNKNOWN;
+    times->origin_ns += held_ns;
+    times->runnable_ns += held_ns;
+    times->next_look_ns = 0;
 }
 
 void polled_times_end(struct followed *followed, struct followed_thread *thread, bool exited) {

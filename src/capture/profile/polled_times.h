@@ -19,6 +19,8 @@ enum thread_look polled_times_look(struct followed *followed, struct followed_th
 /* Takes a sample of a thread that has stopped for one. */
 void polled_times_sample(struct followed *followed, struct followed_thread *thread,
                          struct registers registers);
+/* The thread has stopped only to report a fork or an exec, so that is no sleep. */
+void polled_times_release(struct followed *followed, struct followed_thread *thread);
 /* Charges what is left. A thread that has `exited` is then forgotten; call that before it is reaped. */
 void polled_times_end(struct followed *followed, struct followed_thread *thread, bool exited);
 

@@ -96,7 +96,7 @@ static void put_text(struct block *block, struct text text) {
 }
 
 static struct block *block_for(struct profile_writer *writer, enum profile_entry kind) {
-    const bool lasts = kind <= PROFILE_ARGS || kind >= PROFILE_KEY;
+    const bool lasts = kind <= PROFILE_ARGS || kind == PROFILE_KEY || kind == PROFILE_METADATA;
     return (lasts || writer->apart) && writer->keeps ? &writer->kept : &writer->events;
 }
 
@@ -314,6 +314,10 @@ void profile_writer_command(struct profile_writer *writer, int64_t ts, int32_t p
                             struct text command_line) {
     const uint32_t string = profile_writer_string(writer, command_line);
     put_reference(begin_process_entry(writer, PROFILE_COMMAND, ts, pid), string);
+}
+
+void profile_writer_start(struct profile_writer *writer, int64_t ts, int32_t pid) {
+    put(begin_process_entry(writer, PROFILE_START, ts, pid), 0);
 }
 
 void profile_writer_exit(struct profile_writer *writer, int64_t ts, int32_t pid, uint32_t exit_status) {

@@ -56,6 +56,7 @@ struct written_sample {
 void profile_writer_sample(struct profile_writer *writer, const struct written_sample *sample);
 /* `command_line` is empty if it is not known. */
 void profile_writer_command(struct profile_writer *writer, int64_t ts, int32_t pid, struct text command_line);
+void profile_writer_start(struct profile_writer *writer, int64_t ts, int32_t pid);
 void profile_writer_exit(struct profile_writer *writer, int64_t ts, int32_t pid, uint32_t exit_status);
 void profile_writer_thread(struct profile_writer *writer, int64_t ts, int32_t pid, int32_t tid,
                            struct text name);

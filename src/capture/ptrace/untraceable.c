@@ -1,6 +1,7 @@
 /* A program's dynamic symbols tell whether it calls ptrace, or has a sanitizer that does. */
 #include "capture/ptrace/untraceable.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -51,7 +52,7 @@ enum untraceable untraceable_judge(struct map *verdicts, int32_t pid) {
     struct stat file;
     snprintf(path, sizeof path, "/proc/%d/exe", (int)pid);
     if (stat(path, &file) != 0) /* Only a privileged program is kept from being read. */
-        return UNTRACEABLE_PRIVILEGED;
+        return errno == EACCES ? UNTRACEABLE_PRIVILEGED : TRACEABLE;
     const uint64_t version =
         file.st_dev ^ (uint64_t)file.st_ctim.tv_sec << 32 ^ (uint64_t)file.st_ctim.tv_nsec;
     uint32_t verdict = map_get(verdicts, file.st_ino, version);

@@ -235,7 +235,8 @@ static struct perf_event_attr attributes_for(const struct capture *capture, bool
 static weft_status open_events(struct perf_events *events, struct capture *capture, pid_t tid,
                                weft_error *err) {
     struct perf_event_attr attributes = attributes_for(capture, true);
-    if (capture->options.sample_hz && perf_events_open(events, &attributes, tid, NULL) == WEFT_OK) {
+    if (capture->followed && capture->options.sample_hz &&
+        perf_events_open(events, &attributes, tid, NULL) == WEFT_OK) {
         capture->followed->sees_kernel = true;
         return WEFT_OK;
     }

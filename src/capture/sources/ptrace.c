@@ -179,10 +179,16 @@ static void on_event(struct tracer *tracer, struct tracee *tracee, int event) {
     unsigned long message = 0;
     if (ptrace(PTRACE_GETEVENTMSG, tracee->tid, NULL, &message) != 0)
         return;
-    if (event != PTRACE_EVENT_EXIT)
+    if (event != PTRACE_EVENT_EXIT) {
         (void)meet(tracer, (int32_t)message, tracee);
-    else if (message == SIGKILL && tracee->tid == tracee->pid)
+        return;
+    }
+    if (message == SIGKILL && tracee->tid == tracee->pid)
         signal_record_kill(tracer->followed, tracee->pid);
+    /* A main thread's death is not reported until the other threads have ended too. */
+    struct followed_thread *thread = polled_thread(tracer, tracee->tid);
+    if (thread && followed_process(tracer->followed, thread->pid)->threads > 1)
+        polled_times_end(tracer->followed, thread, true);
 }
 
 /* Any stop answers a request for one. */
@@ -226,6 +232,8 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
         tracee->call.is_broken_again = false;
     if (tracer->is_leaving && signal == SYSCALL_STOP && tracee->call.stage != MENDING_INSIDE)
         broken_call_abandon(&tracee->call, tid);
+    if (event != 0 && !was_interrupted && polled_thread(tracer, tid))
+        polled_times_release(tracer->followed, polled_thread(tracer, tid));
     wake_times_note_hold(tracer->followed, tid);
     (void)ptrace(tracee->call.stage == MENDING_NONE ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL,
                  (long)(event == 0 && signal != SYSCALL_STOP ? signal : 0));

@@ -70,8 +70,8 @@ static void read_if_blocked(struct reading *reading, struct thread_moment *threa
         thread->ts = -1;
     if (look != LOOK_BLOCKED)
         return;
-    const struct stack_copy copy = stack_copy_of_thread(
-        tid, registers_of_sp_and_pc(MACHINE_NATIVE, call.sp, call.pc), reading->copy, COPY_BYTES);
+    const struct stack_copy copy =
+        stack_copy_of_thread(tid, blocked_registers(&call), reading->copy, COPY_BYTES);
     const struct wait_cause cause = blocked_read_cause(pid, tid, &call);
     if (turns_of(pid, tid) != thread->turns)
         return;

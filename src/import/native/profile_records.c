@@ -209,6 +209,8 @@ static void read_process(struct block_reader *reader, enum profile_entry kind) {
     const uint32_t ref = kernel_ref(reader->model, pid, pid, STRING_NONE);
     if (kind == PROFILE_COMMAND)
         kernel_command_line(reader->model, ts, ref, value);
+    else if (kind == PROFILE_START)
+        kernel_process_start(reader->model, ts, ref);
     else
         kernel_exit_status(reader->model, ts, ref, value);
 }
@@ -274,6 +276,7 @@ static void read_entry(struct block_reader *reader) {
         read_sample(reader);
         break;
     case PROFILE_COMMAND:
+    case PROFILE_START:
     case PROFILE_EXIT:
         read_process(reader, (enum profile_entry)kind);
         break;

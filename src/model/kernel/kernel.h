@@ -131,6 +131,8 @@ void kernel_sample(struct model *model, struct kernel_site site, uint32_t type, 
 /* From ts on, the ref's process has this command line: a string id, or STRING_NONE if it is not known. A
  * process that has one, or whose parent has, also gets a slice for its life. */
 void kernel_command_line(struct model *model, int64_t ts, uint32_t ref, uint32_t command_line);
+/* The ref's thread and process began at ts, though no fork says so. */
+void kernel_process_start(struct model *model, int64_t ts, uint32_t ref);
 /* The ref's process, which had its pid at ts, ended with this status, as a shell gives it. */
 void kernel_exit_status(struct model *model, int64_t ts, uint32_t ref, uint32_t status);
 

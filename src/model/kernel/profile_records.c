@@ -32,7 +32,7 @@ void kernel_sample(struct model *model, struct kernel_site site, uint32_t type, 
     kernel_enqueue(model, &SAMPLE, site, &(struct sample_body){weight, type, callsite, args});
 }
 
-/* ---- A process's command line and exit status ---- */
+/* ---- A process's command line, start and exit status ---- */
 
 static struct process *process_of_record(struct kernel_tracker *tracker, const struct kernel_record *record) {
     const uint32_t utid = kernel_subject_thread(tracker, record);
@@ -52,6 +52,18 @@ static const struct kernel_kind COMMAND_LINE = {apply_command_line, sizeof(uint3
 
 void kernel_command_line(struct model *model, int64_t ts, uint32_t ref, uint32_t command_line) {
     kernel_enqueue(model, &COMMAND_LINE, (struct kernel_site){ts, CPU_UNKNOWN, ref}, &command_line);
+}
+
+static void apply_start(struct kernel_tracker *tracker, const struct kernel_record *record) {
+    const uint32_t utid = kernel_subject_thread(tracker, record);
+    if (utid != NO_ROW && thread_at(tracker->model, utid)->start_ts == CELL_NULL)
+        thread_at(tracker->model, utid)->start_ts = record->ts;
+}
+
+static const struct kernel_kind START = {apply_start, 0, 0};
+
+void kernel_process_start(struct model *model, int64_t ts, uint32_t ref) {
+    kernel_enqueue(model, &START, (struct kernel_site){ts, CPU_UNKNOWN, ref}, NULL);
 }
 
 static void apply_exit_status(struct kernel_tracker *tracker, const struct kernel_record *record) {

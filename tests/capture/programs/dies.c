@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noinline, noclone))
+#define NOINLINE __attribute__((noinline, used))
 
 static int *volatile nowhere = (int *)0x10;
 static volatile int sink;

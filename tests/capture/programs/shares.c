@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define NOINLINE __attribute__((noinline, noclone))
+#define NOINLINE __attribute__((noinline, used))
 #define ROUNDS 10
 #define DEPTH 200
 

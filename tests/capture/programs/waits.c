@@ -20,7 +20,7 @@
 #include <unistd.h>
 #include <weft/trace.h>
 
-#define NOINLINE __attribute__((noinline, noclone))
+#define NOINLINE __attribute__((noinline, used))
 #define WAIT_US 150000
 
 pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER, journal_lock = PTHREAD_MUTEX_INITIALIZER;
