@@ -60,7 +60,11 @@ class Archives(trace_case.Case):
 
     def test_each_trace_is_merged_and_the_rest_is_counted(self) -> None:
         tar = tarred(self.ENTRIES)
-        archives = [zipped(self.ENTRIES), zipped(self.ENTRIES, zipfile.ZIP_STORED), tarred(self.ENTRIES, tarfile.GNU_FORMAT)]
+        archives = [
+            zipped(self.ENTRIES),
+            zipped(self.ENTRIES, zipfile.ZIP_STORED),
+            tarred(self.ENTRIES, tarfile.GNU_FORMAT),
+        ]
         for number, archive in enumerate([*archives, tar, gzip.compress(tar), lzma.compress(tar), bz2.compress(tar)]):
             with self.subTest(number):
                 self.load(archive)
@@ -91,12 +95,18 @@ class Archives(trace_case.Case):
         self.assertFalse((self.folder.parent / "escaped.json").exists())
 
     def test_an_unreadable_trace_is_a_warning_beside_others(self) -> None:
-        self.load(zipped({"bad.json": b'{"traceEvents": 7}', "a": trace("a")}), faults="container_entry_unreadable,1;json_syntax_error,1")
+        self.load(
+            zipped({"bad.json": b'{"traceEvents": 7}', "a": trace("a")}),
+            faults="container_entry_unreadable,1;json_syntax_error,1",
+        )
         self.check(NAMES, "a")
         self.assertIn("trace/bad.json: byte 16:", weft_test.weft("query", self.trace, "select 1").stderr)
 
     def test_an_archive_that_is_cut_short_keeps_what_came_before(self) -> None:
-        for archive in tarred({"a": trace("a"), "b": trace("b")})[:1200], zipped({"a": trace("a"), "b": trace("b")})[:120]:
+        for archive in (
+            tarred({"a": trace("a"), "b": trace("b")})[:1200],
+            zipped({"a": trace("a"), "b": trace("b")})[:120],
+        ):
             self.trace = self.write("trace", archive)
             self.check(NAMES, "a")
             weft_test.weft("query", self.trace, "select 1", "--strict", status=1)
@@ -116,7 +126,9 @@ class Archives(trace_case.Case):
     @unittest.skipIf(weft_test.SANITIZED, "too slow with a sanitizer")
     def test_the_limit_on_expansion_holds_for_all_entries_together(self) -> None:
         spaces = gzip.compress(gzip.compress(trace("a")) + gzip.compress(b"\n" * (8 << 20)) * 8)
-        archive = self.write("x.tar.gz", gzip.compress(tarred({f"{number}.json.gz.gz": spaces for number in range(40)})))
+        archive = self.write(
+            "x.tar.gz", gzip.compress(tarred({f"{number}.json.gz.gz": spaces for number in range(40)}))
+        )
         self.assertIn("it expands to over 1,000 times", weft_test.weft("query", archive, "select 1", status=1).stderr)
 
 

@@ -57,12 +57,24 @@ class Logs(trace_case.Case):
 
     def test_the_last_build_is_on_the_wall_clock(self) -> None:
         self.log(edge(0, 20, "a"), edge(100, 200, "a", 60))
-        compiler = '{"beginningOfTime": 1700000060110000, "traceEvents": [{"ph": "X", "name": "parse", "ts": 0, "dur": 9}]}'
+        compiler = (
+            '{"beginningOfTime": 1700000060110000, "traceEvents": [{"ph": "X", "name": "parse", "ts": 0, "dur": 9}]}'
+        )
         sql = "select ts from slice where name = 'parse'"
-        self.assertEqual(weft_test.weft("query", self.trace, self.write("a.json", compiler), sql, "--format", "csv").stdout, "ts\n110000000\n")
+        self.assertEqual(
+            weft_test.weft("query", self.trace, self.write("a.json", compiler), sql, "--format", "csv").stdout,
+            "ts\n110000000\n",
+        )
 
     def test_damaged_lines_are_counted(self) -> None:
-        self.log(edge(0, 1, "a"), "1\t2\n", "9\t2\t0\tb\tff\n", "x\t2\t0\tb\tff\n", edge(1, 2, "c"), faults="ninja_bad_line,3")
+        self.log(
+            edge(0, 1, "a"),
+            "1\t2\n",
+            "9\t2\t0\tb\tff\n",
+            "x\t2\t0\tb\tff\n",
+            edge(1, 2, "c"),
+            faults="ninja_bad_line,3",
+        )
         self.check(BUILDS, "build 1,ac")
 
     def test_a_line_beyond_the_limit(self) -> None:

@@ -25,11 +25,18 @@ class Samples(trace_case.Case):
             with self.subTest(wanted):
                 self.load(start, perf_sample(5, 1, f6=100), perf_sample(9, 2, f6=140))
                 self.check(SAMPLES + " limit 1 offset 1", f"9,{wanted},main;app+0x20")
-        self.check("select distinct pid, tid, cpu from sample join thread using (utid) join process using (upid)", "10,11,3")
+        self.check(
+            "select distinct pid, tid, cpu from sample join thread using (utid) join process using (upid)", "10,11,3"
+        )
         self.check("select name, build_id from stack_profile_mapping", "/bin/app,ab12")
 
     def test_losses_are_counted(self):
-        self.load(timebase(f2=1), packet(f8=1, f66=message(f17=12)), perf_sample(5, 9), faults="perfetto_samples_lost,12;perfetto_unknown_iid,1")
+        self.load(
+            timebase(f2=1),
+            packet(f8=1, f66=message(f17=12)),
+            perf_sample(5, 9),
+            faults="perfetto_samples_lost,12;perfetto_unknown_iid,1",
+        )
 
     def test_symbols_at_the_end_name_addresses(self):
         self.load(timebase(f2=1), perf_sample(5, 2), SYMBOLS)
@@ -58,7 +65,10 @@ class Samples(trace_case.Case):
             heap_dump(10, message(f1=1, f2=100, f3=30)),
             heap_dump(20, message(f1=1, f2=150, f3=110), message(f1=2, f8=8)),
         )
-        self.check(SAMPLES, "10,alloc,100,bytes,main;20,alloc,50,bytes,main;20,live,40,bytes,main;20,peak,8,bytes,main;app+0x20")
+        self.check(
+            SAMPLES,
+            "10,alloc,100,bytes,main;20,alloc,50,bytes,main;20,live,40,bytes,main;20,peak,8,bytes,main;app+0x20",
+        )
 
     def test_heap_dumps_in_perfettos_table(self):
         def dump(allocated, freed, count, freed_count):
@@ -85,7 +95,9 @@ class Samples(trace_case.Case):
             track_event(2, 3, 1, f23="b", f55=message(f1=message(f1="here"))),
             track_event(3, 2, 1),
         )
-        self.check("select name, dur, callsite_stack(origin_callsite_id) from slice order by ts", "a,2,main;app+0x20;b,0,here")
+        self.check(
+            "select name, dur, callsite_stack(origin_callsite_id) from slice order by ts", "a,2,main;app+0x20;b,0,here"
+        )
 
 
 weft_test.main()

@@ -55,7 +55,9 @@ class V8(Case):
     def test_the_oldest_form(self):
         main = {"functionName": "main", "id": 2, "children": []}
         head = {"functionName": "(root)", "id": 1, "children": [main]}
-        self.load_json({"head": head, "startTime": 1, "endTime": 1.5, "samples": [2, 2], "timestamps": [1100000, 1200000]})
+        self.load_json(
+            {"head": head, "startTime": 1, "endTime": 1.5, "samples": [2, 2], "timestamps": [1100000, 1200000]}
+        )
         self.check(TIMED, "1100000,main,100000;1200000,main,300000")
 
     def test_hit_counts_alone(self):
@@ -70,13 +72,23 @@ class V8(Case):
         def nodes(name):
             return [v8_node(1, "(root)"), v8_node(2, name) | {"parent": 1}]
 
-        self.load_json([
-            event("ProfileChunk", 9, 300, cpuProfile={"samples": [2]}, timeDeltas=[30]),
-            event("ProfileChunk", 9, 200, cpuProfile={"nodes": nodes("a"), "samples": [2]}, timeDeltas=[10]),
-            event("Profile", 2, 100, startTime=100),
-            event("Profile", 3, 100, pid=5, startTime=500),
-            event("ProfileChunk", 9, 600, pid=5, cpuProfile={"nodes": nodes("b"), "samples": [2]}, timeDeltas=[1], endTime=505),
-        ])
+        self.load_json(
+            [
+                event("ProfileChunk", 9, 300, cpuProfile={"samples": [2]}, timeDeltas=[30]),
+                event("ProfileChunk", 9, 200, cpuProfile={"nodes": nodes("a"), "samples": [2]}, timeDeltas=[10]),
+                event("Profile", 2, 100, startTime=100),
+                event("Profile", 3, 100, pid=5, startTime=500),
+                event(
+                    "ProfileChunk",
+                    9,
+                    600,
+                    pid=5,
+                    cpuProfile={"nodes": nodes("b"), "samples": [2]},
+                    timeDeltas=[1],
+                    endTime=505,
+                ),
+            ]
+        )
         self.check(TIMED, "110,a,30;140,a,30;501,b,4")
         self.check("select distinct tid from sample join thread using (utid) order by 1", "2;3")
 
@@ -97,23 +109,26 @@ class ChromeJson(Case):
     FRAMES = {"7": {"name": "work", "parent": "1", "category": "libw"}, "1": {"name": "main"}}
 
     def test_samples_and_events_may_come_before_their_frames(self):
-        self.load_json({
-            "samples": [{"tid": 2, "ts": 5, "sf": 7, "weight": 4, "cpu": 3}],
-            "traceEvents": [
-                {"ph": "X", "name": "slice", "pid": 1, "tid": 2, "ts": 1, "dur": 9, "sf": "7"},
-                {"ph": "P", "name": "tick", "pid": 1, "tid": 3, "ts": 6, "stack": ["0x1", "0x2"]},
-                {"ph": "P", "name": "tick", "pid": 1, "tid": 3, "ts": 8, "sf": 1},
-            ],
-            "stackFrames": self.FRAMES,
-        })
+        self.load_json(
+            {
+                "samples": [{"tid": 2, "ts": 5, "sf": 7, "weight": 4, "cpu": 3}],
+                "traceEvents": [
+                    {"ph": "X", "name": "slice", "pid": 1, "tid": 2, "ts": 1, "dur": 9, "sf": "7"},
+                    {"ph": "P", "name": "tick", "pid": 1, "tid": 3, "ts": 6, "stack": ["0x1", "0x2"]},
+                    {"ph": "P", "name": "tick", "pid": 1, "tid": 3, "ts": 8, "sf": 1},
+                ],
+                "stackFrames": self.FRAMES,
+            }
+        )
         self.check(
-            "select tid, cpu, callsite_stack(callsite_id), weight, unit, slice_id from sample join thread using (utid) order by ts",
+            "select tid, cpu, callsite_stack(callsite_id), weight, unit, slice_id"
+            " from sample join thread using (utid) order by ts",
             "2,3,main;work,4,count,0;3,,0x1;0x2,2000,nanoseconds,;3,,main,2000,nanoseconds,",
         )
         self.check("select callsite_stack(origin_callsite_id) from slice", "main;work")
 
     def test_sections_longer_than_a_piece(self):
-        samples = [{"tid": 1, "ts": ts, "sf": 7, "weight": 1, "name": "a}\\\""} for ts in range(20000)]
+        samples = [{"tid": 1, "ts": ts, "sf": 7, "weight": 1, "name": 'a}\\"'} for ts in range(20000)]
         self.load_json({"traceEvents": [], "samples": samples, "stackFrames": self.FRAMES})
         self.check(TOTALS, "cpu,count,main;work,20000")
 
@@ -136,13 +151,21 @@ class Speedscope(Case):
 
     def test_events_that_count_bytes_are_samples(self):
         self.load_json(SPEEDSCOPE | {"profiles": [SPEEDSCOPE["profiles"][1] | {"unit": "bytes"}]})
-        self.check("select kind, callsite_stack(callsite_id), weight from sample order by id", "alloc,main,2;alloc,main;work,1;alloc,main,7")
+        self.check(
+            "select kind, callsite_stack(callsite_id), weight from sample order by id",
+            "alloc,main,2;alloc,main;work,1;alloc,main,7",
+        )
 
 
 class Folded(Case):
     def test_a_row_a_line(self):
-        self.load(b"# made by hand\r\nmain;do it 3\r\n\r\nmain;do it 4\r\nmain\t2.0\nmain;cut", faults="profile_damaged,1")
-        self.check("select kind, callsite_stack(callsite_id), weight from sample", "samples,main;do it,3;samples,main;do it,4;samples,main,2")
+        self.load(
+            b"# made by hand\r\nmain;do it 3\r\n\r\nmain;do it 4\r\nmain\t2.0\nmain;cut", faults="profile_damaged,1"
+        )
+        self.check(
+            "select kind, callsite_stack(callsite_id), weight from sample",
+            "samples,main;do it,3;samples,main;do it,4;samples,main,2",
+        )
 
     def test_other_text_is_no_profile(self):
         result = weft_test.weft("query", self.write("notes", "Dear all;\nsee you at 9\nBye\n"), "select 1", status=1)
@@ -172,9 +195,14 @@ class Writing(Case):
 
     def test_kind_picks_the_samples(self):
         self.load(PPROF)
-        self.assertEqual(sorted(self.convert("a.folded").read_text().split()), ["30", "5", "main;app+0x1030", "main;ns::outer();inner"])
+        self.assertEqual(
+            sorted(self.convert("a.folded").read_text().split()),
+            ["30", "5", "main;app+0x1030", "main;ns::outer();inner"],
+        )
         self.assertEqual(self.convert("b.folded", "--kind", "samples").read_text(), "main;ns::outer();inner 3\n")
-        self.assertEqual(rows(self.convert("c.pprof", "--kind", "samples"), "select distinct kind from sample"), "samples")
+        self.assertEqual(
+            rows(self.convert("c.pprof", "--kind", "samples"), "select distinct kind from sample"), "samples"
+        )
         result = weft_test.weft("convert", self.trace, "--kind", "wait", "-o", self.folder / "d.pprof", status=1)
         self.assertIn("its kinds are samples, cpu", result.stderr)
         self.assertFalse((self.folder / "d.pprof").exists())

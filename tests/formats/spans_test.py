@@ -66,7 +66,9 @@ class Reading(trace_case.Case):
             "resources and keys last": json.dumps(reversed_members(otlp_document(CHECKOUT))),
             "snake case": re.sub(r'"\w+":', lambda key: re.sub("[A-Z]", lambda c: "_" + c[0].lower(), key[0]), text),
             "base64 ids": re.sub(r'Id": "(\w+)"', in_base64, text),
-            "capital ids": re.sub(r'(?<=parentSpanId": )"\w+"', lambda id: id[0].upper(), text.replace('0001"', '000a"')),
+            "capital ids": re.sub(
+                r'(?<=parentSpanId": )"\w+"', lambda id: id[0].upper(), text.replace('0001"', '000a"')
+            ),
             "bare numbers": re.sub(r'"(\d{19})"', r"\1", text),
             "named kinds": text.replace('"kind": 4', '"kind": "SPAN_KIND_PRODUCER"'),
             "Tempo": text.replace("resourceSpans", "batches"),
@@ -171,7 +173,10 @@ def requests(count, seed, debit_longer=0):
         def moved(time):
             return trace * 150 + time + sum(delay for after, delay in delays.items() if time > after)
 
-        spans += [replace(span, trace=trace, start=moved(span.start), end=moved(span.end), events=[]) for span in CHECKOUT[:-1]]
+        spans += [
+            replace(span, trace=trace, start=moved(span.start), end=moved(span.end), events=[])
+            for span in CHECKOUT[:-1]
+        ]
     return spans
 
 
@@ -179,7 +184,11 @@ class Answers(trace_case.Case):
     def test_why_names_the_service_on_the_critical_path(self):
         trace = self.write("t", otlp_json(requests(30, 1)[:-8] + requests(30, 1, debit_longer=900)[-8:]))
         for flag in "--slowest", "--tail":
-            first = weft_test.weft("why", trace, flag, "checkout").stdout.split("Along the critical path\n")[1].split("\n")[0]
+            first = (
+                weft_test.weft("why", trace, flag, "checkout")
+                .stdout.split("Along the critical path\n")[1]
+                .split("\n")[0]
+            )
             self.assertIn("in debit of bank, called by charge of shop", first)
 
     def test_the_report_gives_the_mean_critical_path(self):
@@ -188,7 +197,13 @@ class Answers(trace_case.Case):
         self.assertEqual([(kind["name"], kind["count"]) for kind in (first, second)], [("checkout", 2), ("batch", 1)])
         self.assertEqual(
             [(span["service"], span["name"], span["mean_dur"] // 1000) for span in first["path"]],
-            [("shop", "price", 98), ("bank", "debit", 60), ("shop", "checkout", 29), ("shop", "charge", 10), ("shop", "publish", 3)],
+            [
+                ("shop", "price", 98),
+                ("bank", "debit", 60),
+                ("shop", "checkout", 29),
+                ("shop", "charge", 10),
+                ("shop", "publish", 3),
+            ],
         )
         self.assertRegex(weft_test.weft("report", trace).stdout, "30% +60.0 us +debit of bank")
 
@@ -197,7 +212,9 @@ class Answers(trace_case.Case):
         same = self.write("same", jaeger_json(requests(150, 2)))
         slower = self.write("slower", otlp_protobuf(requests(35, 3, debit_longer=30)))
         weft_test.weft("diff", before, same, "--fail-above", 5)
-        answer = json.loads(weft_test.weft("diff", before, slower, "--fail-above", 5, "--format", "json", status=1).stdout)
+        answer = json.loads(
+            weft_test.weft("diff", before, slower, "--fail-above", 5, "--format", "json", status=1).stdout
+        )
         self.assertEqual((answer["requests_before"], answer["requests_after"]), (60, 35))
         self.assertEqual([name["name"] for name in answer["names"] if name["fails"]], ["debit"])
         self.assertEqual(answer["names"][0]["stack"], ["checkout", "charge", "debit"])

@@ -1,4 +1,7 @@
-"""Builds and takes apart small Perfetto and FXT traces. Field numbers are written out here, apart from Weft's own constants."""
+"""Builds and takes apart small Perfetto and FXT traces.
+
+Field numbers are written out here, apart from Weft's own constants.
+"""
 
 import io
 import struct

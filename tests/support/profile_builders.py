@@ -15,17 +15,40 @@ PPROF = message(
         message(f1=3, f2=1, f3=0x400030),
     ],
     f5=[message(f1=1, f2=7, f4=10), message(f1=2, f2=8, f4=10), message(f1=3, f2=9, f4=10)],
-    f6=["", "samples", "count", "cpu", "nanoseconds", "/bin/app", "ab12", "main", "ns::outer()", "inner", "a.c", "route", "/a"],
+    f6=[
+        "",
+        "samples",
+        "count",
+        "cpu",
+        "nanoseconds",
+        "/bin/app",
+        "ab12",
+        "main",
+        "ns::outer()",
+        "inner",
+        "a.c",
+        "route",
+        "/a",
+    ],
 )
 
 
 def v8_node(identity, name, url="", line=-1, children=()):
-    return {"id": identity, "callFrame": {"functionName": name, "url": url, "lineNumber": line}, "children": list(children)}
+    return {
+        "id": identity,
+        "callFrame": {"functionName": name, "url": url, "lineNumber": line},
+        "children": list(children),
+    }
 
 
 # One delta is below zero, as they sometimes are.
 CPUPROFILE = {
-    "nodes": [v8_node(1, "(root)", children=[2, 4]), v8_node(2, "main", "a.js", 0, [3]), v8_node(3, "", "a.js", 4), v8_node(4, "(program)")],
+    "nodes": [
+        v8_node(1, "(root)", children=[2, 4]),
+        v8_node(2, "main", "a.js", 0, [3]),
+        v8_node(3, "", "a.js", 4),
+        v8_node(4, "(program)"),
+    ],
     "startTime": 100,
     "endTime": 200,
     "samples": [3, 2, 4],
@@ -35,12 +58,21 @@ CPUPROFILE = {
 SPEEDSCOPE = {
     "$schema": "https://www.speedscope.app/file-format-schema.json",
     "profiles": [
-        {"type": "sampled", "name": 'Process 10 Thread 12 "MainThread"', "samples": [[0, 1], [0]], "weights": [0.02, 0.01], "unit": "seconds"},
+        {
+            "type": "sampled",
+            "name": 'Process 10 Thread 12 "MainThread"',
+            "samples": [[0, 1], [0]],
+            "weights": [0.02, 0.01],
+            "unit": "seconds",
+        },
         {
             "type": "evented",
             "name": "events",
             "unit": "milliseconds",
-            "events": [{"type": kind, "at": at, "frame": frame} for kind, at, frame in [("O", 0, 0), ("O", 1.5, 1), ("C", 2, 1), ("C", 9, 0)]],
+            "events": [
+                {"type": kind, "at": at, "frame": frame}
+                for kind, at, frame in [("O", 0, 0), ("O", 1.5, 1), ("C", 2, 1), ("C", 9, 0)]
+            ],
         },
     ],
     "shared": {"frames": [{"name": "main", "file": "a.py", "line": 1}, {"name": "work", "file": "a.py", "line": 8}]},
@@ -82,13 +114,19 @@ def heap_dump(ts, *samples, **fields):
 
 
 SYMBOLS = packet(
-    f61=message(f1="/bin/app", f2=b"\xab\x12", f3=message(f1=0x20, f2=[message(f1="inner", f2="a.c", f3=7), message(f1="_ZN2ns5outerEv")]))
+    f61=message(
+        f1="/bin/app",
+        f2=b"\xab\x12",
+        f3=message(f1=0x20, f2=[message(f1="inner", f2="a.c", f3=7), message(f1="_ZN2ns5outerEv")]),
+    )
 )
 
-PERFETTO_SAMPLES = b"".join([
-    stacks_packet(f59=message(f12=message(f1=message(f2=100)))),
-    perf_sample(1000, 2),
-    packet(f8=2000, f135=message(f1=message(f2=10, f3=11), f6=1, f9=message(f2="wall", f3=1), f11=7)),
-    heap_dump(3000, message(f1=2, f2=64, f3=16)),
-    SYMBOLS,
-])
+PERFETTO_SAMPLES = b"".join(
+    [
+        stacks_packet(f59=message(f12=message(f1=message(f2=100)))),
+        perf_sample(1000, 2),
+        packet(f8=2000, f135=message(f1=message(f2=10, f3=11), f6=1, f9=message(f2="wall", f3=1), f11=7)),
+        heap_dump(3000, message(f1=2, f2=64, f3=16)),
+        SYMBOLS,
+    ]
+)

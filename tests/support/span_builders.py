@@ -147,7 +147,8 @@ def jaeger_span(span, services):
         "spanID": f"{span.id:016x}",
         "operationName": span.name,
         "references": [
-            {"refType": kind, "traceID": f"{trace:032x}", "spanID": f"{other:016x}"} for kind, trace, other in references
+            {"refType": kind, "traceID": f"{trace:032x}", "spanID": f"{other:016x}"}
+            for kind, trace, other in references
         ],
         "startTime": EPOCH_US + span.start,
         "duration": span.end - span.start,
@@ -166,7 +167,9 @@ def jaeger_json(spans):
         own = [span for span in spans if span.trace == trace]
         services = list(dict.fromkeys(span.service for span in own))
         processes = {f"p{number}": {"serviceName": name, "tags": []} for number, name in enumerate(services, 1)}
-        traces.append({"traceID": f"{trace:032x}", "spans": [jaeger_span(span, services) for span in own], "processes": processes})
+        traces.append(
+            {"traceID": f"{trace:032x}", "spans": [jaeger_span(span, services) for span in own], "processes": processes}
+        )
     return json.dumps({"data": traces, "total": 0, "errors": None}).encode()
 
 
@@ -174,7 +177,16 @@ WRITERS = [otlp_json, otlp_lines, otlp_protobuf, otlp_framed, jaeger_json]
 
 # Children come before their parents, as exporters send them.
 CHECKOUT = [
-    Span("bank", "debit", 125, 185, 6, 5, kind="server", attributes={"amount": 12, "rate": 0.5, "ok": True, "iban": "é\"1"}),
+    Span(
+        "bank",
+        "debit",
+        125,
+        185,
+        6,
+        5,
+        kind="server",
+        attributes={"amount": 12, "rate": 0.5, "ok": True, "iban": 'é"1'},
+    ),
     Span("stock", "count", 15, 55, 7, 2, kind="server"),
     Span("shop", "reserve", 10, 60, 2, 1, kind="client"),
     Span("shop", "price", 12, 110, 3, 1, events=[(50, "cache miss", {"key": 7})]),

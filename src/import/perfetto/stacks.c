@@ -123,9 +123,13 @@ static uint32_t number_of_frame(struct perfetto_reader *reader, const struct per
                              frame->known.source_line, frame->binary.path,  frame->binary.build_id};
     const struct hash128 hash = hash_bytes_wide(parts, sizeof parts);
     uint32_t *number = map_slot(&state->frame_ids, hash.low, hash.high);
-    if (number && *number == MAP_ABSENT && vec_push(&state->frames, *frame))
+    if (!number) {
+        model_fail_space(reader->model);
+        return NO_ROW;
+    }
+    if (*number == MAP_ABSENT && model_require(reader->model, vec_push(&state->frames, *frame)))
         *number = (uint32_t)state->frames.count - 1;
-    return model_require(reader->model, number && *number != MAP_ABSENT) ? *number : NO_ROW;
+    return *number;
 }
 
 static uint32_t string_in(struct perfetto_reader *reader, const struct proto_message *message,
