@@ -63,6 +63,8 @@ export function decodeRecords(buffer, seriesCount) {
 export class ItemMerger {
   #records = viewRecords(new ArrayBuffer(64 * WORDS * 4), 0, 64);
   #count = 0;
+  /** For samples, as in src/analysis/lod/merge.c. */
+  drawsLots = false;
   /** @type {{at: number, cell: number, heaviest: number}[]} Each depth's latest item. */
   #lanes = [];
 
@@ -104,7 +106,13 @@ export class ItemMerger {
     floats[at + BUSY] += end - begin;
     words[at + COUNT]++;
     words[at + FLAGS] |= flags & MATCHES_SEARCH;
-    if (end - begin < lane.heaviest) return;
+    const lot = this.drawsLots && (Math.imul(row ^ (row >>> 7), 0x9e3779b1) >>> 0) / 2 ** 32;
+    if (
+      lot === false
+        ? end - begin < lane.heaviest
+        : words[at + COUNT] > 1 && lot * floats[at + BUSY] > end - begin
+    )
+      return;
     lane.heaviest = end - begin;
     words[at + FLAGS] = (words[at + FLAGS] & MATCHES_SEARCH) | flags;
     words[at + ROW] = row;

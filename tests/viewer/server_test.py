@@ -227,6 +227,19 @@ class Command(Served):
             self.assertTrue(cells / 2 <= records <= cells, records)
             self.assertEqual(sum(count for (count,) in struct.iter_unpack("<16xI12x", answer[24 : 24 + 32 * records])), 50000)
 
+    def test_merged_samples_show_each_stack_in_proportion_to_its_time(self) -> None:
+        leaves = [{"id": id, "callFrame": {"functionName": name}} for id, name in ((2, "work"), (3, "collect"))]
+        nodes = [{"id": 1, "callFrame": {"functionName": "(root)"}, "children": [2, 3]}, *leaves]
+        samples, deltas = ([2] * 8 + [3]) * 20000, [0] + ([100] * 8 + [200]) * 20000
+        profile = {"nodes": nodes, "startTime": 0, "endTime": 20000000, "samples": samples, "timeDeltas": deltas[:-1]}
+        self.serve(self.write("long.cpuprofile", json.dumps(profile)), "--no-open")
+        for cells in (500, 8000):
+            answer = self.get(f"api/items?begin=0&end=20000000000&cells={cells}", "sample:0:0:1")
+            end = 24 + 32 * struct.unpack_from("<I", answer)[0]
+            names = json.loads(answer[end:])
+            shown = [names[names[key][1]] for (key,) in struct.iter_unpack("<28xI", answer[24:end])]
+            self.assertAlmostEqual(shown.count("collect") / len(shown), 0.2, delta=0.07)
+
     def test_opens_the_browser(self) -> None:
         opened = self.folder / "opened"
         browser = self.write("browser", f'#!/bin/sh\necho "$1" >{opened}.new && mv {opened}.new {opened}\n')

@@ -73,6 +73,7 @@ function readSpans({ series, first: firstDepth, end: endDepth }, extent, matches
   ].map((name) => table.numbers(name));
   const [from, to] = [sinceStart(extent.begin), sinceStart(extent.end)];
   const merger = new ItemMerger(extent.cellNs, from);
+  merger.drawsLots = table.drawing.key === "callsite_id";
   for (let row = first; row < end && times[row] <= to; row++) {
     if (ends[row] < from || depths[row] < firstDepth || depths[row] >= endDepth) continue;
     const flags =

@@ -127,6 +127,7 @@ static weft_status build_tables(struct store *store, weft_error *err) {
         const struct lod_kind *kind = lod_kind_numbered(number);
         for (uint32_t id = 0; ok && id < store_rows(store, kind->owner); id++) {
             builder.series = (struct lod_series){kind, id};
+            builder.merger.draws_lots = kind->keys_are_stacks;
             build_series(&builder);
             ok = !builder.merger.failed;
         }

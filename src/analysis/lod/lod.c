@@ -132,6 +132,7 @@ bool lod_read(const struct store *store, struct lod_series series, struct lod_wi
     if (series.kind->is_plot)
         reader.window.begin_ns = last_value_before(store, series, window.begin_ns);
     items->count = 0;
+    reader.merger.draws_lots = series.kind->keys_are_stacks;
     lod_merger_start(&reader.merger, items, window.shift);
     if (first_node == NO_ROW)
         read_rows(&reader, rows);

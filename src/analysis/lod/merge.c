@@ -24,7 +24,16 @@ void lod_merger_start(struct lod_merger *merger, lod_items *out, unsigned shift)
     merger->shift = shift;
 }
 
-static void join(struct lod_item *item, struct lod_lane *lane, const struct lod_item *next) {
+/* Merged samples show one of their stacks. Were it always the longest sample's, a chart would overstate
+ * whatever delays the sampler, such as a garbage collector. So each part has a chance in proportion to its
+ * time. */
+static bool wins_lot(const struct lod_item *joined, const struct lod_item *part) {
+    uint64_t lot = ((uint64_t)part->row << 32 | joined->count) * 0x9e3779b97f4a7c15U;
+    lot = (lot ^ lot >> 32) * 0xd6e8feb86659fd93U;
+    return (double)(lot >> 11) * 0x1p-53 * (double)joined->busy_ns <= (double)part->busy_ns;
+}
+
+static void join(struct lod_item *item, struct lod_lane *lane, const struct lod_item *next, bool draws_lots) {
     item->end_ns = MAX(item->end_ns, next->end_ns);
     item->busy_ns = (int64_t)((uint64_t)item->busy_ns + (uint64_t)next->busy_ns);
     item->count += next->count;
@@ -32,7 +41,7 @@ static void join(struct lod_item *item, struct lod_lane *lane, const struct lod_
         item->low = next->low;
     if (next->high > item->high || isnan(item->high))
         item->high = next->high;
-    if (next->busy_ns >= lane->heaviest_ns) {
+    if (draws_lots ? wins_lot(item, next) : next->busy_ns >= lane->heaviest_ns) {
         lane->heaviest_ns = next->busy_ns;
         item->row = next->row;
         item->key = next->key;
@@ -51,7 +60,7 @@ void lod_merger_add(struct lod_merger *merger, const struct lod_item *items, siz
         if (!lane)
             return;
         if (lane->last && lod_joining_shift(&out->items[lane->last - 1], next) <= merger->shift) {
-            join(&out->items[lane->last - 1], lane, next);
+            join(&out->items[lane->last - 1], lane, next, merger->draws_lots);
         } else {
             out->items[out->count++] = *next;
             *lane = (struct lod_lane){out->count, next->busy_ns};

@@ -58,7 +58,8 @@ struct lod_merger {
     VEC(struct lod_lane) lanes; /* By depth. */
     lod_items *out;
     unsigned shift;
-    bool failed; /* Memory ran out. */
+    bool draws_lots; /* For samples: see wins_lot. */
+    bool failed;     /* Memory ran out. */
 };
 
 /* Starts to add to `out`, leaving what it holds as it is. */
