@@ -168,36 +168,29 @@ __attribute__((destructor(102))) static inline void weft_unload_this_module_(voi
  * make the site a unique symbol, for which glibc never unloads its library. */
 template <typename Site> struct __attribute__((visibility("hidden"))) weft_site_holder_ {
     static weft_site site;
-    /* For strings that the compiler does not know. The first ones stay, as a static's would. */
-    static void fill(const char *category, const char *name) {
-        static const bool filled __attribute__((unused)) = (site.category = category, site.name = name, true);
-    }
 };
 template <typename Site> weft_site weft_site_holder_<Site>::site = Site::value();
 
-constexpr const char *weft_text_(const char *text) {
-    return text;
-}
-
 /* The strings are named outside the class, where __func__ is still the caller's. */
-#define WEFT_SITE_(site, category_text, name_text)                                                           \
-    constexpr bool WEFT_JOIN_(site, known_) =                                                                \
-        __builtin_constant_p(category_text) && __builtin_constant_p(name_text);                              \
-    constexpr const char *WEFT_JOIN_(site, category_) =                                                      \
-        WEFT_JOIN_(site, known_) ? weft_text_(category_text) : nullptr;                                      \
-    constexpr const char *WEFT_JOIN_(site, name_) =                                                          \
-        WEFT_JOIN_(site, known_) ? weft_text_(name_text) : nullptr;                                          \
+#define WEFT_SITE_(site, category, name)                                                                     \
+    constexpr const char *WEFT_JOIN_(site, category_) = category, *WEFT_JOIN_(site, name_) = name;           \
     struct site {                                                                                            \
         static constexpr weft_site value() {                                                                 \
             return WEFT_SITE_VALUE_(WEFT_JOIN_(site, category_), WEFT_JOIN_(site, name_));                   \
         }                                                                                                    \
-    };                                                                                                       \
-    (WEFT_JOIN_(site, known_) ? void() : weft_site_holder_<site>::fill(category_text, name_text))
+    }
 #define WEFT_SITE_AT_(description) (&weft_site_holder_<description>::site)
 #define WEFT_ENDING_(type, end, name, ...) weft_ending_<type, end> name = {__VA_ARGS__}
 #define WEFT_ENDING_AT_(name) (&(name).state)
 #else
+#ifdef __cplusplus
+/* Without constexpr, C++ would accept a run-time string and keep its first value for good. */
+#define WEFT_SITE_(site, category, name)                                                                     \
+    static constexpr weft_site WEFT_JOIN_(site, _value) = WEFT_SITE_VALUE_(category, name);                  \
+    static weft_site site = WEFT_JOIN_(site, _value)
+#else
 #define WEFT_SITE_(site, category, name) static weft_site site = WEFT_SITE_VALUE_(category, name)
+#endif
 #define WEFT_SITE_AT_(site) (&(site))
 #define WEFT_ENDING_(type, end, name, ...)                                                                   \
     __attribute__((cleanup(end), unused)) struct type name = __VA_ARGS__

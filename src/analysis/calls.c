@@ -1,6 +1,7 @@
 /* See calls.h. */
 #include "analysis/calls.h"
 
+#include "analysis/callsites.h"
 #include "analysis/scratch.h"
 #include "store/index.h"
 
@@ -31,6 +32,14 @@ static enum call_kind refine(const struct store *store, uint32_t slice, enum cal
 
 enum call_kind call_kind_of(const struct store *store, uint32_t slice) {
     return refine(store, slice, kind_of_label(store, store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice)));
+}
+
+/* A fortified header inlines a function of the call's own name. */
+uint32_t call_caller(const struct store *store, uint32_t slice) {
+    const uint32_t callsite = store_get_row(store, TABLE_SLICE, SLICE_ORIGIN_CALLSITE_ID, slice);
+    const bool is_wrapper =
+        text_equal(callsite_name(store, callsite), store_text(store, TABLE_SLICE, SLICE_NAME, slice));
+    return callsite_own(store, is_wrapper ? store_callsite_parent(store, callsite) : callsite);
 }
 
 static struct arg find_argument(const struct store *store, uint32_t slice, const char *key) {

@@ -25,9 +25,8 @@ static inline bool call_is_wait(enum call_kind kind) {
     return kind >= CALL_MUTEX_WAIT && kind <= CALL_JOIN;
 }
 
-static inline uint32_t call_callsite(const struct store *store, uint32_t slice) {
-    return store_get_row(store, TABLE_SLICE, SLICE_ORIGIN_CALLSITE_ID, slice);
-}
+/* The call site of the program's own function that made the call, or NO_ROW. */
+uint32_t call_caller(const struct store *store, uint32_t slice);
 
 /* A slice's argument: CELL_NULL, or no text, if it has none of that type. */
 int64_t call_number(const struct store *store, uint32_t slice, const char *key);

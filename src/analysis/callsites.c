@@ -97,7 +97,8 @@ uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
         const enum frame_kind kind = kind_of(&judge, callsite);
         if (kind > FRAME_OF_RUNTIME)
             return entry;
-        if (kind == FRAME_OF_RUNTIME)
+        const struct text binary = path_last_part(frame_binary(store, callsite_frame(store, callsite)));
+        if (kind == FRAME_OF_RUNTIME && !text_equal(binary, TEXT("libweft-preload.so")))
             entry = callsite;
     }
     return NO_ROW;

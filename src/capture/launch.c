@@ -77,13 +77,16 @@ static weft_status prepare_target(struct launch *launch, weft_error *err) {
         return error_errno(err, NULL, "start the command");
     if (options->recorder.preload.settings.parts) {
         const weft_status status = library_preload(err);
-        const char *obstacle = library_obstacle(options->command[0]);
+        const struct library_obstacle obstacle = library_obstacle(options->command[0]);
         if (status != WEFT_OK)
             return status;
-        if (obstacle)
+        if (obstacle.what)
             options->warn("%s %s, so --calls, --heap and --functions cannot see into it; %s",
-                          options->command[0], obstacle,
-                          "--sched still works, as do those flags for the ordinary programs that it starts");
+                          options->command[0], obstacle.what,
+                          obstacle.gains_rights
+                              ? "its ordinary parents and siblings are still seen, and it is too if weft "
+                                "runs with its rights"
+                              : "--sample, --waits and --sched still work, as in weft profile");
     }
     if (options->follows_daemon && target_adopt_orphans(&launch->target) != 0)
         return error_errno(err, NULL, "follow the command's descendants");

@@ -14,6 +14,7 @@
 #include "preload/places.h"
 
 #define FIRST_CAPACITY 512
+#define KNOWN_ENTRIES 1024
 /* Two frames that are further apart lie on different stacks, such as a signal handler's own. */
 #define ONE_STACK_BYTES ((uintptr_t)64 << 20)
 
@@ -24,7 +25,16 @@ struct open_call {
     uint32_t site; /* PLACE_OWN if it is not to be recorded. */
 };
 
+/* What the quick way into a function needs of its place. */
+struct known_entry {
+    uint64_t key;
+    uint32_t site;
+    int32_t cfa_offset; /* From the stack pointer; or if it is negative, minus that from the frame pointer. */
+};
+
 static WEFT_THREAD_LOCAL_ struct {
+    struct known_entry
+        *known; /* NULL where there is no quick way: with a least duration, or without a counter. */
     struct open_call *items;
     uint32_t count, capacity;
     uint32_t written; /* The begins of so many are in the ring. */
@@ -33,43 +43,35 @@ static WEFT_THREAD_LOCAL_ struct {
 static pthread_key_t exit_key;
 static pthread_once_t prepared = PTHREAD_ONCE_INIT;
 
-/* ---- Writing ---- These two do what a scope's inline code does. */
+/* ---- Writing ---- The first three do what a scope's inline code does. */
 
 WEFT_INLINE_ bool has_room(const struct weft_lane_v1 *lane, uint64_t ticks) {
     return WEFT_LIKELY_((uint16_t)lane->cursor < lane->limit) &&
            WEFT_LIKELY_(ticks - lane->base_ticks < lane->window_ticks);
 }
 
-WEFT_INLINE_ void write_begin(struct ring_writer *writer, uint32_t site, uint64_t ticks) {
-    struct weft_lane_v1 *lane = &writer->lane;
-    if (!has_room(lane, ticks)) {
-        writer_add(writer, tag_make(RECORD_BEGIN, site), ticks, NULL);
-        return;
-    }
+WEFT_INLINE_ void put_begin(struct weft_lane_v1 *lane, uint32_t site, uint64_t ticks) {
     const uint64_t cursor = lane->cursor;
-    __builtin_prefetch(lane->block + (uint16_t)cursor + 96, 1);
-    weft_put_word_(lane->block + (uint16_t)cursor, tag_make(RECORD_BEGIN, site),
+    uint32_t *block = lane->block;
+    __builtin_prefetch(block + (uint16_t)cursor + 96, 1);
+    weft_put_word_(block + (uint16_t)cursor, tag_make(RECORD_BEGIN, site),
                    (uint32_t)(ticks - lane->base_ticks));
     lane->open_at[cursor >> 32] = (uint16_t)cursor;
-    weft_publish_(lane, lane->block, cursor + WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 2);
+    weft_publish_(lane, block, cursor + WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 2);
 }
 
-WEFT_INLINE_ void write_end(struct ring_writer *writer, uint64_t ticks) {
-    struct weft_lane_v1 *lane = &writer->lane;
-    if (has_room(lane, ticks) && WEFT_LIKELY_(lane->cursor >= lane->end_floor)) {
-        STORE_RELAXED(lane->block + (uint16_t)lane->cursor,
-                      (uint32_t)(ticks - lane->base_ticks) << 1 | TAG_SHORT_END);
-        weft_publish_(lane, lane->block, lane->cursor - WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 1);
-    } else if (writer_depth(writer) > 0) {
-        writer_add(writer, tag_make(RECORD_END, SITE_INLINE), ticks, NULL);
-    }
+WEFT_INLINE_ void put_end(struct weft_lane_v1 *lane, uint64_t ticks) {
+    const uint64_t cursor = lane->cursor;
+    uint32_t *block = lane->block;
+    STORE_RELAXED(block + (uint16_t)cursor, (uint32_t)(ticks - lane->base_ticks) << 1 | TAG_SHORT_END);
+    weft_publish_(lane, block, cursor - WEFT_ONE_SCOPE_ + WEFT_ONE_EVENT_ + 1);
 }
 
 __attribute__((noinline)) void functions_write_begins(struct ring_writer *writer) {
     for (; calls.written < calls.count; calls.written++) {
         const struct open_call *call = &calls.items[calls.written];
         if (call->site != PLACE_OWN)
-            write_begin(writer, call->site, call->ticks);
+            writer_add(writer, tag_make(RECORD_BEGIN, call->site), call->ticks, NULL);
     }
 }
 
@@ -79,8 +81,8 @@ WEFT_INLINE_ void end_call(struct ring_writer *writer, uint64_t ticks) {
         if (!WEFT_LIKELY_(calls.written == calls.count) &&
             ticks - call->ticks >= preload.least_function_ticks)
             functions_write_begins(writer);
-        if (calls.written == calls.count)
-            write_end(writer, ticks);
+        if (calls.written == calls.count && writer_depth(writer) > 0)
+            writer_add(writer, tag_make(RECORD_END, SITE_INLINE), ticks, NULL);
     }
     calls.count--;
     calls.written = calls.written < calls.count ? calls.written : calls.count;
@@ -126,7 +128,9 @@ static void forget_thread(void *unused) {
     end_all_calls();
     const bool entered = weft_enter_();
     system_unmap(calls.items, calls.capacity * sizeof *calls.items);
+    system_unmap(calls.known, KNOWN_ENTRIES * sizeof *calls.known);
     calls.items = NULL;
+    calls.known = NULL;
     calls.count = calls.capacity = calls.written = 0;
     if (entered)
         weft_leave_();
@@ -139,7 +143,9 @@ static void begin_again_in_child(void) {
         calls.items[i].ticks = preload_ticks();
 }
 
+/* An instrumented process fills the ring quickly, and a fault for each page would show in its slices. */
 static void prepare_process(void) {
+    (void)madvise(preload.session->ring.header, preload.session->ring.bytes, MADV_POPULATE_WRITE);
     pthread_key_create(&exit_key, forget_thread);
     pthread_atfork(NULL, NULL, begin_again_in_child);
 }
@@ -153,6 +159,8 @@ static __attribute__((noinline)) bool grow_list(void) {
     if (grown) {
         calls.items = items;
         calls.capacity = bytes ? 2 * calls.capacity : FIRST_CAPACITY;
+        if (!calls.known && preload.least_function_ticks == 0 && preload.tick_source == TICKS_COUNTER)
+            calls.known = system_map(KNOWN_ENTRIES * sizeof *calls.known);
         pthread_once(&prepared, prepare_process);
         pthread_setspecific(exit_key, items);
     }
@@ -180,64 +188,110 @@ WEFT_INLINE_ struct ring_writer *enter_quickly(void) {
     return preload_wants(PRELOAD_FUNCTIONS | PRELOAD_NOT_STARTED) ? enter_slowly() : NULL;
 }
 
-/* The hook's own frame record holds its caller's frame pointer, and lies just below its caller's stack. */
-WEFT_INLINE_ uintptr_t cfa_of_caller(const struct cfi_rule *rule, uintptr_t sp, uintptr_t fp) {
-    return rule->cfa_is_stored ? fp + 16 : (rule->cfa_base == CFI_SP ? sp : fp) + (uintptr_t)rule->cfa_offset;
+WEFT_INLINE_ uint64_t key_of_entry(uintptr_t pc) {
+    return pc ^ LOAD_RELAXED(&places_unloads) << 48;
 }
 
-STAND_IN(void, __cyg_profile_func_enter, (const void *function, const void *caller)) {
+WEFT_INLINE_ struct known_entry *entry_at(uintptr_t pc) {
+    return &calls.known[(pc >> 4 ^ pc >> 14) % KNOWN_ENTRIES];
+}
+
+/* The last three are the caller's, as it called the hook. */
+static __attribute__((noinline)) void begin_call(const void *function, const void *caller, uintptr_t pc,
+                                                 uintptr_t sp, uintptr_t fp) {
     struct ring_writer *writer = enter_quickly();
     if (!writer)
         return;
-    const struct place place =
-        places_find((uintptr_t)__builtin_return_address(0) - 1, RECORD_FUNCTION, (uintptr_t)function);
-    const uintptr_t cfa = cfa_of_caller(&place.rule, (uintptr_t)__builtin_dwarf_cfa(),
-                                        *(const uintptr_t *)__builtin_frame_address(0));
-    if (WEFT_LIKELY_(calls.count > 0)) {
-        /* A function that was inlined has the frame and the caller of the one that it lies in. */
-        const struct open_call *last = &calls.items[calls.count - 1];
-        if (!WEFT_LIKELY_(last->cfa > cfa) &&
-            (last->cfa < cfa || last->caller != caller || last->function == function))
-            end_skipped_calls(writer, cfa, function, caller);
-    }
-    if (WEFT_LIKELY_(calls.count < calls.capacity) || grow_list()) {
-        const uint32_t site = place.id ? place.id : PLACE_OWN;
-        const uint64_t ticks = site != PLACE_OWN ? preload_ticks() : 0;
-        calls.items[calls.count++] = (struct open_call){cfa, function, caller, ticks, site};
-        if (preload.least_function_ticks == 0) {
-            if (!WEFT_LIKELY_(calls.written + 1 == calls.count))
-                functions_write_begins(writer);
-            else if (site != PLACE_OWN)
-                write_begin(writer, site, ticks);
-            calls.written = calls.count;
-        }
+    const struct place place = places_find(pc - 1, RECORD_FUNCTION, (uintptr_t)function);
+    const uint32_t site = place.id ? place.id : PLACE_OWN;
+    const int32_t offset = place.rule.cfa_is_stored        ? -16
+                           : place.rule.cfa_base == CFI_SP ? place.rule.cfa_offset
+                                                           : -place.rule.cfa_offset;
+    const uintptr_t cfa = offset < 0 ? fp - (uintptr_t)offset : sp + (uintptr_t)offset;
+    if (calls.count > 0 && calls.items[calls.count - 1].cfa <= cfa)
+        end_skipped_calls(writer, cfa, function, caller);
+    if (calls.count < calls.capacity || grow_list()) {
+        calls.items[calls.count++] =
+            (struct open_call){cfa, function, caller, site != PLACE_OWN ? preload_ticks() : 0, site};
+        if (preload.least_function_ticks == 0)
+            functions_write_begins(writer);
+        if (calls.known && site != PLACE_OWN)
+            *entry_at(pc) = (struct known_entry){key_of_entry(pc), site, offset};
     }
     weft_leave_();
 }
 
+/* A function that was inlined has the frame and the caller of the one that it lies in. */
+WEFT_INLINE_ bool lies_inside(const struct open_call *last, uintptr_t cfa, const void *function,
+                              const void *caller) {
+    return WEFT_LIKELY_(last->cfa > cfa) ||
+           (last->cfa == cfa && last->caller == caller && last->function != function);
+}
+
+/* The hook's own frame record holds its caller's frame pointer. */
+STAND_IN(void, __cyg_profile_func_enter, (const void *function, const void *caller)) {
+    const uintptr_t pc = (uintptr_t)__builtin_return_address(0), sp = (uintptr_t)__builtin_dwarf_cfa();
+    const uintptr_t fp = *(const uintptr_t *)__builtin_frame_address(0);
+    struct ring_writer *writer = this_thread.writers[0];
+    if (WEFT_LIKELY_(calls.known && writer) && weft_enter_()) {
+        const struct known_entry *entry = entry_at(pc);
+        const uintptr_t cfa =
+            entry->cfa_offset < 0 ? fp - (uintptr_t)entry->cfa_offset : sp + (uintptr_t)entry->cfa_offset;
+        const uint32_t count = calls.count;
+        struct open_call *call = calls.items + count;
+        if (WEFT_LIKELY_(entry->key == key_of_entry(pc)) && WEFT_LIKELY_(count - 1 < calls.capacity - 1) &&
+            WEFT_LIKELY_(calls.written == count) && lies_inside(call - 1, cfa, function, caller)) {
+            const uint64_t ticks = weft_ticks_();
+            if (has_room(&writer->lane, ticks)) {
+                *call = (struct open_call){cfa, function, caller, ticks, entry->site};
+                calls.count = calls.written = count + 1;
+                put_begin(&writer->lane, entry->site, ticks);
+                weft_leave_();
+                return;
+            }
+        }
+        weft_leave_();
+    }
+    begin_call(function, caller, pc, sp, fp);
+}
+
 /* Without a match, the call was taken for over when the thread changed stacks. */
-static __attribute__((noinline)) void end_inner_call(struct ring_writer *writer, const void *function,
-                                                     const void *caller) {
+static __attribute__((noinline)) void end_matching_call(const void *function, const void *caller) {
+    struct ring_writer *writer = enter_quickly();
+    if (!writer)
+        return;
     uint32_t count = calls.count;
     while (count > 0 &&
            (calls.items[count - 1].function != function || calls.items[count - 1].caller != caller))
         count--;
-    if (count > 0)
-        end_calls_above(writer, count - 1);
-    else
+    if (count == 0)
         ring_count(&writer->session->ring, LOSS_OUT_OF_TURN, 1);
+    else if (count == calls.count && calls.items[count - 1].site == PLACE_OWN)
+        end_call(writer, 0);
+    else
+        end_calls_above(writer, count - 1);
+    weft_leave_();
 }
 
 STAND_IN(void, __cyg_profile_func_exit, (const void *function, const void *caller)) {
-    struct ring_writer *writer = enter_quickly();
-    if (!writer)
-        return;
-    const struct open_call *last = calls.count > 0 ? &calls.items[calls.count - 1] : NULL;
-    if (WEFT_LIKELY_(last && last->function == function && last->caller == caller))
-        end_call(writer, last->site != PLACE_OWN ? preload_ticks() : 0);
-    else
-        end_inner_call(writer, function, caller);
-    weft_leave_();
+    struct ring_writer *writer = this_thread.writers[0];
+    if (WEFT_LIKELY_(calls.known && writer) && weft_enter_()) {
+        const uint32_t count = calls.count;
+        if (WEFT_LIKELY_(count > 0 && calls.written == count)) {
+            const struct open_call *last = &calls.items[count - 1];
+            const uint64_t ticks = last->site != PLACE_OWN ? weft_ticks_() : 0;
+            if (WEFT_LIKELY_(last->function == function && last->caller == caller) &&
+                has_room(&writer->lane, ticks) &&
+                WEFT_LIKELY_(writer->lane.cursor >= writer->lane.end_floor)) {
+                calls.count = calls.written = count - 1;
+                put_end(&writer->lane, ticks);
+                weft_leave_();
+                return;
+            }
+        }
+        weft_leave_();
+    }
+    end_matching_call(function, caller);
 }
 
 /* ---- longjmp ---- The calls that it leaves end now, and not when the next one begins. */

@@ -31,3 +31,8 @@ void interpose_look_up_all(void) {
     for (struct next_symbol *symbol = first_symbol; symbol < end_of_symbols; symbol++)
         (void)interpose_next(symbol);
 }
+
+void *interpose_library_of(const void *address) {
+    Dl_info info;
+    return dladdr(address, &info) ? info.dli_fbase : NULL;
+}

@@ -31,6 +31,8 @@ struct next_symbol {
 
 /* NULL if no later library defines it. */
 any_function *interpose_look_up(struct next_symbol *symbol);
+/* The start of the library or the program that an address lies in, or NULL. */
+void *interpose_library_of(const void *address);
 /* Looks up all of them, since that is not safe in a signal handler or after a vfork. */
 void interpose_look_up_all(void);
 

@@ -1,8 +1,9 @@
 /* Stand-ins for the functions with which threads wait for each other.
  *
- * Taking a lock first tries for it without waiting, which costs what taking it would. Only if that fails is
+ * Taking a lock first tries for it without waiting. Only if that fails is
  * there a wait to record. Releasing one looks whether anybody waits. */
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/single_threaded.h>
@@ -66,16 +67,48 @@ static bool try_mutex(pthread_mutex_t *mutex) {
     return can_try(mutex) && ((int (*)(pthread_mutex_t *))interpose_next(&next_trylock))(mutex) == 0;
 }
 
-static int wait_for_mutex(pthread_mutex_t *mutex);
+/* A plain mutex that is free is taken and released here, just as glibc would, since a second call would cost
+ * half as much again. That needs the thread's id, which stays 0 if another library stands in for these
+ * functions too. */
+static WEFT_THREAD_LOCAL_ int own_tid;
+static bool next_is_glibc;
+
+static inline bool is_ours_to_handle(const pthread_mutex_t *mutex) {
+    return WEFT_LIKELY_(own_tid != 0) &&
+           WEFT_LIKELY_(LOAD_RELAXED(&mutex->__data.__kind) == PTHREAD_MUTEX_NORMAL);
+}
+
+/* mutex:A pairs with itself and with glibc's own exchanges; all that the last holder did is done. */
+static inline bool swap_lock_word(pthread_mutex_t *mutex, int from, int to) {
+    if (!__libc_single_threaded)
+        return __atomic_compare_exchange_n(&mutex->__data.__lock, &from, to, false, __ATOMIC_ACQ_REL,
+                                           __ATOMIC_RELAXED);
+    if (lock_word(mutex) != from)
+        return false;
+    STORE_RELAXED(&mutex->__data.__lock, to);
+    return true;
+}
+
+static int lock_through_next(pthread_mutex_t *mutex);
 
 INTERPOSE(int, pthread_mutex_lock, (pthread_mutex_t * mutex)) {
-    if (needs_no_watch(mutex))
-        return NEXT(pthread_mutex_lock)(mutex);
-    return WEFT_LIKELY_(try_mutex(mutex)) ? 0 : wait_for_mutex(mutex);
+    if (!is_ours_to_handle(mutex) || !WEFT_LIKELY_(swap_lock_word(mutex, 0, 1)))
+        return lock_through_next(mutex);
+    STORE_RELAXED(&mutex->__data.__owner, own_tid);
+    mutex->__data.__nusers++;
+    return 0;
 }
 
 static __attribute__((noinline)) int wait_for_mutex(pthread_mutex_t *mutex) {
     RETURN_AFTER_WAIT(pthread_mutex_lock, mutex, (mutex), result);
+}
+
+static __attribute__((noinline)) int lock_through_next(pthread_mutex_t *mutex) {
+    if (own_tid == 0 && next_is_glibc)
+        own_tid = (int)system_tid();
+    if (needs_no_watch(mutex))
+        return NEXT(pthread_mutex_lock)(mutex);
+    return try_mutex(mutex) ? 0 : wait_for_mutex(mutex);
 }
 
 INTERPOSE(int, pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *time)) {
@@ -101,15 +134,36 @@ static __attribute__((noinline)) void release_mutex(const pthread_mutex_t *mutex
         RELEASE(pthread_mutex_unlock, mutex, ENDS_LAST_WAIT);
 }
 
-static __attribute__((noinline)) int unlock_for_waiter(pthread_mutex_t *mutex);
+static int unlock_through_next(pthread_mutex_t *mutex);
 
 INTERPOSE(int, pthread_mutex_unlock, (pthread_mutex_t * mutex)) {
-    return WEFT_LIKELY_(lock_word(mutex) == 1) ? NEXT(pthread_mutex_unlock)(mutex) : unlock_for_waiter(mutex);
+    if (is_ours_to_handle(mutex)) {
+        STORE_RELAXED(&mutex->__data.__owner, 0);
+        mutex->__data.__nusers--;
+        if (WEFT_LIKELY_(swap_lock_word(mutex, 1, 0)))
+            return 0;
+        mutex->__data.__nusers++;
+    }
+    return unlock_through_next(mutex);
 }
 
-static int unlock_for_waiter(pthread_mutex_t *mutex) {
-    release_mutex(mutex);
+static __attribute__((noinline)) int unlock_through_next(pthread_mutex_t *mutex) {
+    if (lock_word(mutex) != 1)
+        release_mutex(mutex);
     return NEXT(pthread_mutex_unlock)(mutex);
+}
+
+static void forget_tid_in_child(void) {
+    own_tid = 0;
+}
+
+__attribute__((constructor)) static void look_at_next(void) {
+    preload_start();
+    const void *glibc =
+        preload_wants(PRELOAD_LOCKS) ? interpose_library_of((const void *)gnu_get_libc_version) : NULL;
+    next_is_glibc = glibc && interpose_library_of((const void *)NEXT(pthread_mutex_lock)) == glibc &&
+                    interpose_library_of((const void *)NEXT(pthread_mutex_unlock)) == glibc &&
+                    pthread_atfork(NULL, NULL, forget_tid_in_child) == 0;
 }
 
 /* ---- Read-write locks ---- */

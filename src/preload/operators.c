@@ -19,11 +19,6 @@ enum operator_way {
     WAY_MALLOC
 };
 
-static void *library_of(const void *address) {
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fbase : NULL;
-}
-
 /* Decided once for all operators, so that what one allocates the others can free. */
 static enum operator_way way_of_operators(void) {
     static uint32_t way;
@@ -32,9 +27,9 @@ static enum operator_way way_of_operators(void) {
         return known;
     const void *new = (const void *)interpose_look_up(&(struct next_symbol){NULL, "_Znwm"});
     const void *allocate = (const void *)interpose_look_up(&(struct next_symbol){NULL, "malloc"});
-    const uint32_t found = !new                                      ? WAY_MALLOC
-                           : library_of(new) == library_of(allocate) ? WAY_SAMPLES
-                                                                     : WAY_PASSES;
+    const uint32_t found = !new                                                          ? WAY_MALLOC
+                           : interpose_library_of(new) == interpose_library_of(allocate) ? WAY_SAMPLES
+                                                                                         : WAY_PASSES;
     return __atomic_compare_exchange_n(&way, &known, found, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
                ? found
                : known;
@@ -47,7 +42,7 @@ static any_function *operator_of_plugin(const void *caller, const char *name) {
     void *found = plugin ? dlsym(plugin, name) : NULL;
     if (plugin)
         dlclose(plugin);
-    if (!found || library_of(found) == library_of(&preload))
+    if (!found || interpose_library_of(found) == interpose_library_of(&preload))
         abort();
     return (any_function *)found;
 }

@@ -7,6 +7,7 @@
 #include <weft/trace.h>
 
 #include "preload/places.h"
+#include "sdk/process.h"
 
 /* glibc's older way of pushing a cleanup handler. Unlike pthread_cleanup_push, it also runs at a longjmp. */
 extern void push_cleanup(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
@@ -95,8 +96,12 @@ void wait_begin(struct wait *wait, struct call_site *site, const void *object) {
         return;
     }
     struct field_writer fields = describe_object(writer, object);
-    if (wait->owner_tid > 0)
+    if (wait->owner_tid > 0) {
         arguments_add_list(writer, &fields, WEFT_LIST(WEFT_INT("owner_tid", wait->owner_tid)));
+        field_put(&fields, field_head(ROLE_PARENT, ENCODING_UINT64, 0),
+                  track_id_born(TRACK_CLASS_THREAD, process_birth(), this_process.pid,
+                                (uint32_t)wait->owner_tid & TRACK_ID_MASK));
+    }
     call_write(writer, RECORD_BEGIN, site, ticks, &fields);
     push_cleanup(&wait->cleanup, abandon_wait, wait);
     preload_leave();

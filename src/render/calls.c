@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "analysis/calls.h"
-#include "analysis/callsites.h"
 
 struct phrase phrase_lock(const struct store *store, uint32_t slice) {
     const struct text name = call_text(store, slice, "lock_name");
@@ -13,7 +12,7 @@ struct phrase phrase_lock(const struct store *store, uint32_t slice) {
 }
 
 struct phrase phrase_caller(const struct store *store, uint32_t slice) {
-    return phrase_function(store, callsite_own(store, call_callsite(store, slice)));
+    return phrase_function(store, call_caller(store, slice));
 }
 
 struct phrase phrase_release(const struct store *store, uint32_t wait, uint32_t release) {

@@ -148,9 +148,8 @@ void sheet_add_heap(const struct sheet *sheet) {
 /* ---- JSON ---- */
 
 static void put_caller(const struct report_writer *writer, const char *name, uint32_t slice) {
-    json_put_frame(
-        writer->out, name, writer->store,
-        callsite_frame(writer->store, callsite_own(writer->store, call_callsite(writer->store, slice))));
+    json_put_frame(writer->out, name, writer->store,
+                   callsite_frame(writer->store, call_caller(writer->store, slice)));
 }
 
 static void put_group(const struct report_writer *writer, enum report_call_class class,

@@ -38,8 +38,7 @@ char *tick(void) {
 INLINE_FUNCTIONS = """
 #include <weft/trace.h>
 inline void plain() { WEFT_SCOPE("lib", __func__); }
-const char *unknown = "generic";
-template <typename T> void generic(T value) { WEFT_INSTANT("lib", unknown, WEFT_INT("value", value)); }
+template <typename T> void generic(T value) { WEFT_INSTANT("lib", "generic", WEFT_INT("value", value)); }
 struct thing { void member() { [] { WEFT_ASYNC_SCOPE("lib", "lambda", 1); }(); } };
 extern "C" void tick() { plain(); generic(1); thing().member(); }
 """

@@ -45,13 +45,26 @@ class Formats(recording.Case):
             )
             self.check("select dur from slice where name in ('draw', 'around') order by ts", "2000", around)
 
+    def test_version_2_and_the_grown_ring_stay_readable(self) -> None:
+        for name in ("recording-2.weft", "ring-1-grown.weft.gz"):
+            self.trace = KEPT / name
+            self.check(
+                "select extract_arg(w.arg_set_id, 'lock_name'), callsite_stack(f.origin_callsite_id) like '%;rebuild_table' "
+                "from flow f join slice w on w.id = slice_in where w.name = 'pthread_mutex_lock'",
+                "table_lock|1",
+            )
+            self.check("select depth, category from slice where name = 'leaf()'", "2|function")
+            self.check("select distinct kind from sample where unit = 'bytes' order by 1", "alloc", "live", "peak")
+            self.check("select count(*) from slice where name = 'usleep' and dur >= 50e6", "2")
+            self.check_no_loss()
+
     def test_a_newer_version_is_refused_by_name(self) -> None:
         for ring, what in (("", "recording"), ("64K", "ring")):
             self.run_alone(REAL_LIFE, "scopes", 1, WEFT_RING=ring)
             data = self.trace.read_bytes()
-            newer = self.write("newer", data[:8] + struct.pack("<I", 2) + data[12:])
+            newer = self.write("newer", data[:8] + struct.pack("<I", 3) + data[12:])
             errors = weft_test.weft("query", newer, "select 1", status=1).stderr
-            self.assertRegex(errors, f"{what} of format version 2.*newer Weft")
+            self.assertRegex(errors, f"{what} of format version 3.*newer Weft")
         self.assertIn("a ring of another version", weft_test.weft("snapshot", newer, status=1).stderr)
 
     def test_checksums_are_as_specified(self) -> None:

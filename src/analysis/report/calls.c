@@ -60,7 +60,7 @@ static enum report_call_class class_of(const struct store *store, uint32_t slice
 }
 
 static uint64_t own_function(const struct store *store, uint32_t slice) {
-    return callsite_function(store, callsite_own(store, call_callsite(store, slice)));
+    return callsite_function(store, call_caller(store, slice));
 }
 
 static uint64_t key_of_caller(const struct store *store, uint32_t slice) {

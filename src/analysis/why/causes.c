@@ -35,9 +35,7 @@ static struct hash128 key_of_step(const struct why_summer *summer, const struct 
     if (wait)
         words[2] = key_of_sample(store, wait->sample) + 1;
     if (wait && wait->link == WHY_LINK_RELEASE) /* Each function that held it is a cause. */
-        words[2] +=
-            (uint64_t)callsite_function(store, callsite_own(store, call_callsite(store, wait->waker.slice)))
-            << 32;
+        words[2] += (uint64_t)callsite_function(store, call_caller(store, wait->waker.slice)) << 32;
     if (path->is_request) { /* A service's threads are made up, and its name is in the label. */
         words[3] = (uint64_t)store_get(store, TABLE_SLICE, SLICE_LABEL, step->place.slice);
         words[2] = 0;

@@ -87,22 +87,23 @@ static const char *obstacle_in_elf(const char *path) {
     return obstacle;
 }
 
-const char *library_obstacle(const char *command) {
+struct library_obstacle library_obstacle(const char *command) {
     char path[PATH_MAX], line[256];
     struct stat status;
     if (!find_program(command, path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
+        return (struct library_obstacle){0};
     if (system_read_file(path, line, sizeof line) > 2 && strncmp(line, "#!", 2) == 0) {
         char *interpreter = line + 2 + strspn(line + 2, " \t");
         interpreter[strcspn(interpreter, " \t\n")] = '\0';
-        return obstacle_in_elf(interpreter) ? "is run by an interpreter that takes no preloaded library"
-                                            : NULL;
+        return (struct library_obstacle){
+            obstacle_in_elf(interpreter) ? "is run by an interpreter that takes no preloaded library" : NULL,
+            false};
     }
     if (status.st_mode & S_ISUID && status.st_uid != getuid())
-        return "is set-user-ID";
+        return (struct library_obstacle){"is set-user-ID", true};
     if (status.st_mode & S_ISGID && status.st_gid != getgid())
-        return "is set-group-ID";
+        return (struct library_obstacle){"is set-group-ID", true};
     if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return "has file capabilities";
-    return obstacle_in_elf(path);
+        return (struct library_obstacle){"has file capabilities", true};
+    return (struct library_obstacle){obstacle_in_elf(path), false};
 }

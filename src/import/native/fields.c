@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "import/native/identity.h"
 
 #define MAX_ARG_DEPTH 256 /* More than an event can have. */
 
@@ -156,6 +157,10 @@ static void read_option(struct native *native, const struct wire_field *field, s
     case ROLE_FLOW:
         event->flow_count += model_require(
             native->model, vec_push(&native->flows, (struct native_flow){field->bits, field->key & 3}));
+        break;
+    case ROLE_PARENT: /* A mutex's owner, which may have no event of its own. */
+        if (track_id_class(field->bits) == TRACK_CLASS_THREAD)
+            (void)identity_thread_of_track(native, field->bits);
         break;
     default: /* A later version may add roles. */
         break;

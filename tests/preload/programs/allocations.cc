@@ -89,8 +89,8 @@ FRAME void leak() {
     for (int i = 0; i < 50000; i++) {
         forget();
         scratch();
-        if (i % 500 == 0)
-            usleep(1000);
+        if (i % 1000 == 0)
+            usleep(10000); /* Long beside a loaded machine's delays, so that the leak is an even one. */
     }
 }
 
