@@ -134,6 +134,11 @@ weft_status profiling_begin(struct profiling *profiling, struct capture *capture
     if (target->kind == TARGET_ATTACHED) {
         followed_update_mappings(followed, target->pid, target->pid, system_now_ns());
         followed_describe(followed, target->pid, system_now_ns());
+        profiler_add(followed->profiler,
+                     &(struct observation){
+                         .kind = OBSERVED_METADATA,
+                         .label = "command",
+                         .text = procfs_command_line(target->pid, followed->stack, sizeof followed->stack)});
     }
     return WEFT_OK;
 }

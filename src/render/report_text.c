@@ -25,7 +25,9 @@ static struct phrase how_it_ended(const struct report_ending *ending) {
         return phrase_format("was still running when %s took too long and set off this snapshot",
                              phrase_name(ending->trigger).text);
     if (text_equal(ending->how, TEXT("stopped")))
-        return phrase_format("stopped its recording");
+        return ending->pid == CELL_NULL
+                   ? phrase_format("stopped its recording")
+                   : phrase_format("was running already, and was watched as process %" PRId64, ending->pid);
     return phrase_format("did not end its recording: it crashed, was killed or is still running");
 }
 

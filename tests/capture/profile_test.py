@@ -39,7 +39,8 @@ class WithPerf(profiled.Case):
     def test_follows_exec_dlopen_fork_and_signal_frames(self):
         self.record("--", "sh", "-c", f"exec {PROGRAMS}/roams")
         for path in ("in_parent;%", "in_child;raise;%;in_handler;%"):
-            self.assertTrue(query(self.trace, f"select 1 from {STACKS} where stack like '_start;%;main;{path}adler32%'"))
+            pattern = f"_start;%;main;{path}adler32%"
+            self.assertTrue(query(self.trace, f"select 1 from {STACKS} where stack like '{pattern}'"))
 
     def test_a_threads_times_add_up_to_its_life(self):
         self.record("--", "sh", "-c", f"{PROGRAMS}/waits short; {PROGRAMS}/shares 300; true")
@@ -107,7 +108,9 @@ class WithPerf(profiled.Case):
     def test_attaching_leaves_the_process_as_it_was(self):
         with self.running(PROGRAMS / "waits", "crowd", 20) as process:
             await_true(lambda: profiled.all_blocked(process.pid), "the threads to sleep")
-            self.record("--pid", process.pid, "--duration", "400ms")
+            result = self.record("--pid", process.pid, "--duration", "400ms", command="profile")
+            self.assertIn(f"was running already, and was watched as process {process.pid}.", result.stdout)
+            self.assertNotIn("slice_unfinished", result.stderr)
             self.assertEqual(len(os.listdir(f"/proc/{process.pid}/task")), 21)  # No pause() has returned.
         self.assertEqual(self.number(f"""select count(*) from sample join thread using (utid) where name = 'dozer'
             and {argument('unfinished')} and callsite_stack(callsite_id) like '%;doze;%'"""), 20)

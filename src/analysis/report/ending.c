@@ -89,7 +89,10 @@ bool report_find_positions(const struct report_maker *maker) {
         const bool of_thread = position.utid != NO_ROW &&
                                store_get(store, TABLE_TRACK, TRACK_PARENT_ID, track) == CELL_NULL &&
                                store_get(store, TABLE_TRACK, TRACK_OVERFLOW_OF, track) == CELL_NULL;
-        if ((position.open || (report->ended_badly && of_thread)) &&
+        const bool is_life =
+            position.utid == NO_ROW && !maker->filter->categories &&
+            text_equal(store_text(store, TABLE_SLICE, SLICE_CATEGORY, position.slice), TEXT("process"));
+        if ((position.open || (report->ended_badly && of_thread)) && !is_life &&
             filter_keeps_category(maker->filter,
                                   store_text(store, TABLE_SLICE, SLICE_CATEGORY, position.slice)) &&
             !vec_push(&report->positions, position))

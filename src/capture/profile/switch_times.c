@@ -37,7 +37,10 @@ void switch_times_change(struct followed *followed, struct followed_thread *thre
                          enum activity activity) {
     struct switch_times *times = &thread->switches;
     /* A thread that leaves a CPU was not asleep: it was assumed to be, or its switch in was lost. */
-    if (thread->activity == ACTIVITY_BLOCKED && (activity == ACTIVITY_RUNNING || thread->is_announced))
+    const bool is_unchecked =
+        times->is_assumed && !times->was_tried; /* It may have been waiting for a CPU. */
+    if (thread->activity == ACTIVITY_BLOCKED && !is_unchecked &&
+        (activity == ACTIVITY_RUNNING || thread->is_announced))
         wake_times_add(followed, thread, ts);
     if (thread->activity == ACTIVITY_RUNNABLE)
         times->explained_delay_ns += ts - thread->since_ns;

@@ -145,6 +145,8 @@ void kernel_add_process_lives(struct kernel_tracker *tracker) {
         if (process.cmdline == STRING_NONE &&
             (parent_command == STRING_NONE || process.start_ts == CELL_NULL))
             continue; /* It is none of the profiled ones. */
+        if (process.start_ts == CELL_NULL && process.end_ts == CELL_NULL)
+            continue; /* It was there throughout, which a slice would not add to. */
         model_count(model, STAT_processes_undescribed, process.cmdline == STRING_NONE);
         const int64_t start_ts = process.start_ts != CELL_NULL ? process.start_ts : tracker->described_ts;
         const uint32_t track = life_track(model, upid);
