@@ -5,6 +5,8 @@
 #include <errno.h>
 
 #define SUBMIT_PERIOD_NS (40 * NS_PER_MS)
+/* With nothing new, the thread still has to write the sleeps that have waited long enough. */
+#define IDLE_SUBMIT_NS (200 * NS_PER_MS)
 /* Up to this much is still in the cache when the thread reads it. */
 #define SUBMIT_BYTES ((size_t)512 << 10)
 /* It holds some five seconds of a busy thread. What is small may go beyond it, as it cannot be done without.
@@ -80,7 +82,8 @@ static void swap_buffers(struct profiler *profiler) {
 }
 
 void profiler_submit(struct profiler *profiler, int64_t now_ns) {
-    if (!profiler->is_urgent && profiler->filling.length < SUBMIT_BYTES && now_ns < profiler->next_submit_ns)
+    const int64_t due_ns = profiler->next_submit_ns + (profiler->filling.length ? 0 : IDLE_SUBMIT_NS);
+    if (!profiler->is_urgent && profiler->filling.length < SUBMIT_BYTES && now_ns < due_ns)
         return;
     pthread_mutex_lock(&profiler->lock);
     const bool is_idle = !profiler->has_work;

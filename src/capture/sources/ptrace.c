@@ -66,10 +66,14 @@ static struct followed_thread *polled_thread(const struct tracer *tracer, int32_
 /* A new thread's first stop and its parent's report of it come in either order. `parent` may be NULL. */
 static struct tracee *meet(struct tracer *tracer, int32_t tid, const struct tracee *parent) {
     struct tracee *tracee = id_table_find(&tracer->tracees, tid);
-    struct procfs_status status;
-    if (tracee || !procfs_status(tid, &status) || (parent && !procfs_is_traced(tid)) ||
-        !(tracee = add_tracee(tracer, status.pid, tid)))
+    struct procfs_status status = {.pid = parent ? parent->pid : 0};
+    if (tracee)
         return tracee;
+    /* Signal 0 only asks whether it is a thread of that process, which is much cheaper than /proc. */
+    const bool is_sibling = parent && tgkill(parent->pid, tid, 0) == 0;
+    if ((!is_sibling && (!procfs_status(tid, &status) || (parent && !procfs_is_traced(tid)))) ||
+        !(tracee = add_tracee(tracer, status.pid, tid)))
+        return NULL;
     tracee->is_new = true;
     const int32_t parent_pid = parent ? parent->pid : status.pid == tid ? status.parent_pid : status.pid;
     if (!tracer->followed->sees_switches)

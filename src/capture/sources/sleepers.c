@@ -10,6 +10,8 @@
 /* The threads count as busy for this long after a sleep was too short for a calm look. */
 #define BUSY_FOR_NS (200 * NS_PER_MS)
 #define NS_PER_READING (NS_PER_S / 300)
+#define THREADS_AT_FULL_RATE 200
+#define MAX_SLOWDOWN 5
 #define MAX_SAVED_READINGS 200
 /* So that the other sources get their turn. */
 #define MAX_READINGS_IN_A_ROUND 64
@@ -20,6 +22,11 @@ struct sleepers {
     int64_t next_look_ns, busy_until_ns;
     int64_t spent_until_ns; /* Each reading puts this later. There are readings to spare while it is past. */
 };
+
+/* A crowd of threads is mostly idle, and each look goes through all of them. */
+static int64_t slowdown(const struct followed *followed) {
+    return (int64_t)MIN(1 + followed->threads.entries.count / THREADS_AT_FULL_RATE, MAX_SLOWDOWN);
+}
 
 /* Without a ration, only a sleep that nothing could lend a stack to is read. */
 static bool deserves_reading(const struct sleepers *sleepers, const struct followed_thread *thread,
@@ -41,9 +48,8 @@ static void read_sleeper(struct sleepers *sleepers, struct followed *followed,
     followed_observe_blocked(followed, thread, &call);
     wake_times_restart(thread);
     const int64_t now_ns = thread->switches.seen_ns = system_now_ns();
-    sleepers->spent_until_ns =
-        MIN(MAX(sleepers->spent_until_ns, now_ns - MAX_SAVED_READINGS * NS_PER_READING), now_ns) +
-        NS_PER_READING;
+    const int64_t saved_ns = MAX(sleepers->spent_until_ns, now_ns - MAX_SAVED_READINGS * NS_PER_READING);
+    sleepers->spent_until_ns = MIN(saved_ns, now_ns) + NS_PER_READING * slowdown(followed);
 }
 
 /* Returns false if some are left for another round. It starts anywhere, since the ration may run out. */
@@ -75,7 +81,8 @@ static void poll_sleepers(void *state, struct capture *capture, bool last) {
     if (now_ns >= sleepers->next_look_ns && !last) {
         const bool is_done = look_at_all(sleepers, capture->followed, now_ns, MAX_READINGS_IN_A_ROUND);
         const bool is_busy = now_ns < sleepers->busy_until_ns && sleepers->spent_until_ns < now_ns;
-        const int64_t period_ns = is_busy ? BUSY_LOOK_PERIOD_NS : CALM_LOOK_PERIOD_NS;
+        const int64_t period_ns =
+            (is_busy ? BUSY_LOOK_PERIOD_NS : CALM_LOOK_PERIOD_NS) * slowdown(capture->followed);
         sleepers->next_look_ns = now_ns + (is_done ? followed_jitter(capture->followed, period_ns) : 0);
     }
     capture_plan_round(capture, sleepers->next_look_ns);
