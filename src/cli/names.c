@@ -31,7 +31,7 @@ void names_add_tables(struct names *names, weft_db *db) {
         names_add(names, text_of(db_table_name(i)));
     add_results(names, db,
                 "select name from (select * from sqlite_master union all select * from sqlite_temp_master) "
-                "where type in ('table', 'view')");
+                "where type in ('table', 'view') and name not glob 'weft_indexed_*'");
 }
 
 void names_add_columns(struct names *names, weft_db *db, const char *table) {

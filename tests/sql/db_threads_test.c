@@ -239,6 +239,22 @@ static void each_allocation_may_fail(void **state) {
         busy_sql,
         "select id from thread_slice where name glob 'r*' and depth in (1, 2) order by name desc, dur",
         "select a.id, count(*), percentile(b.dur, 50) from slice a join slice b using (stack_id) group by 1",
+        ("select name, count(distinct ts), group_concat(depth), sum(extract_arg(arg_set_id, 'size') is "
+         "null), avg(dur / 3.0), "
+         "rank() over (order by upper(name)) from slice where id in (select parent_id from slice) group by "
+         "1"),
+        ("select sum((select max(ts) from slice n where n.depth = s.depth and n.ts < s.ts)), sum((select "
+         "count(*) from slice "
+         "n where n.name = s.name)), count(f.id) from slice s left join flow f on s.id in (f.slice_in, "
+         "f.slice_out)"),
+        ("create table t as select distinct name, depth from slice; select count(*) from t where random() is "
+         "not null;"
+         "delete from t where depth = 1; select max(name) from t"),
+        ("include perfetto module intervals.intersect; create perfetto function f(d LONG) returns table(n "
+         "LONG) as select "
+         "count(*) n from slice join thread on depth = $d; create perfetto function g(x LONG) returns LONG "
+         "as select $x + 1;"
+         "select sum(g(n)) from thread, f(utid), _interval_intersect_single!(0, 5, sched)"),
         "select max(regexp_replace_simple(name, 'e', '-')) from slice where name regexp '^r'",
         "select count(*) from slice s, preceding_flow(s.id) where s.id < 150",
         "select max(display_value), sum(count) from args, slice_summary where name = string_value",

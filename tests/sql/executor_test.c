@@ -114,6 +114,7 @@ static const char on_one_table[] =
     "select $ g, group_concat(coalesce(@, '') || id, '/') from ` where id % 9 = 0 group by 1 order by 1;"
     "select $ g, id, max(id % 17 * 100000000 + id) from ` group by 1 order by 1;"
     "select $ g, id, min(#), max(id % 13 * 100000000 + id) from ` group by 1 order by 1;"
+    "select $ g, group_concat(distinct id % 7), group_concat(distinct @ || '.') from ` group by 1 order by 1;"
     "select distinct $, typeof(@) from ` order by 1, 2;"
     "select count(*) from (select distinct @, $ from `);"
     "with c as (select id, @ x, @ y from ` where @ is not 0) select id, x < y, x = '5', y = 5 from c where x "
@@ -275,6 +276,12 @@ static void several_threads_agree(void **state) {
         "3.0) t "
         "from slice group by g having t >= 0)",
         "select name, id, max(dur * 1000000 + id) from slice group by name",
+        ("select t.name, s.track_id, count(*), sum(s.dur), count(tt.id), max(t.tid + s.depth) from slice s "
+         "left join thread_track tt "
+         "on tt.id = s.track_id and tt.utid != 3 left join thread t on t.utid = tt.utid where t.tid is not "
+         "14 or s.dur > 9 group by 1, 2"),
+        "select utid, count(*), min(dur) from slice s join thread_track t on t.id = s.track_id where t.utid "
+        "% 2 group by 1",
         "select distinct name, depth + 0 from slice",
         "select id, name from slice order by dur % 50 desc, id limit 10 offset 2000",
         "select sum(n * (id % 10)) from (select id, row_number() over (partition by name order by dur desc, "

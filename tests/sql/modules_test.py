@@ -84,24 +84,30 @@ class Modules(weft_test.Case):
 
     def test_scheduler(self):
         trace = self.write("busy.txt", BUSY)
-        self.expect(trace, "sched.time_in_state", "select state, total_runtime, time_in_state, percentage_in_state from "
+        self.expect(trace, "sched.time_in_state", "select state, total_runtime, time_in_state, percentage_in_state "
+                    "from "
                     f"sched_time_in_state_for_thread where utid = {APP} order by 1",
                     "R,2000000,200000,10;Running,2000000,1300000,65;S,2000000,500000,25")
         self.expect(trace, "sched.time_in_state", "select running, runnable, runnable_preempted, sleeping from "
                     f"sched_percentage_of_time_in_state where utid = {APP}", "65,10,,25")
-        self.expect(trace, "sched.time_in_state", "select state, cpu, dur from sched_time_in_state_and_cpu_for_thread_in_"
+        self.expect(trace, "sched.time_in_state", "select state, cpu, dur from "
+                    "sched_time_in_state_and_cpu_for_thread_in_"
                     f"interval(trace_start() + 400000, 650000, {APP})", "S,,500000;Running,0,100000;R,,50000")
         self.expect(trace, "sched.time_in_state", "select s.state, s.dur from thread_slice t, sched_time_in_state_for_"
                     "thread_in_interval(t.ts, t.dur, t.utid) s where t.name = 'inner' order by 1",
                     "R,200000;Running,300000;S,500000")
-        self.expect(trace, "sched.time_in_state", "select * from sched_time_in_state_for_cpu_in_interval(0, trace_start() + "
+        self.expect(trace, "sched.time_in_state", "select * from sched_time_in_state_for_cpu_in_interval(0, "
+                    "trace_start() + "
                     "400000, 200000)", "R,100000;S,100000")
-        self.expect(trace, "sched.latency", f"select latency_dur, {SINCE}, prev_wakeup_runnable_id = runnable_latency_id "
+        self.expect(trace, "sched.latency", f"select latency_dur, {SINCE}, prev_wakeup_runnable_id = "
+                    "runnable_latency_id "
                     "from sched_latency_for_running_interval join sched on sched.id = sched_id join "
                     "sched_previous_runnable_on_thread p on p.id = thread_state_id", "200000,1200,1")
-        for table, rows in (("active_cpu", "0,1;200,2;500,1;1100,0;1200,1;2000,0"), ("runnable_thread", "1000,1;1200,0"),
+        for table, rows in (("active_cpu", "0,1;200,2;500,1;1100,0;1200,1;2000,0"), ("runnable_thread",
+                                                                                     "1000,1;1200,0"),
                             ("uninterruptible_sleep_thread", "1100,1")):
-            self.expect(trace, "sched.thread_level_parallelism", f"select {SINCE}, {table}_count from sched_{table}_count",
+            self.expect(trace, "sched.thread_level_parallelism", f"select {SINCE}, {table}_count from "
+                        f"sched_{table}_count",
                         rows)
 
     def test_slices(self):
@@ -109,24 +115,31 @@ class Modules(weft_test.Case):
         self.expect(trace, "slices.cpu_time", "select name, cpu_time, c.millicycles from thread_slice_cpu_time join "
                     "thread_slice_cpu_cycles c using (id, name) order by 1",
                     "inner,300000,300000000;outer,1100000,1500000000;task,300000,")
-        self.expect(trace, "slices.time_in_state", "select state, dur from thread_slice_time_in_state where name = 'outer'",
+        self.expect(trace, "slices.time_in_state", "select state, dur from thread_slice_time_in_state where name = "
+                    "'outer'",
                     "R,200000;Running,1100000;S,500000")
-        self.expect(trace, "slices.flat_slices", f"select f.name, {SINCE}, f.dur / 1000, (select name from slice where id "
+        self.expect(trace, "slices.flat_slices", f"select f.name, {SINCE}, f.dur / 1000, (select name from slice "
+                    "where id "
                     "= root_id) from _slice_flattened f order by ts",
                     "outer,100,200,outer;inner,300,1000,outer;task,400,300,task;outer,1300,600,outer")
         stack = "(select stack_id from slice_with_stack_id where name = '%s')"
-        self.expect(trace, "slices.stack", f"select name from ancestor_slice_by_stack({stack % 'inner'})", "outer;inner")
-        self.expect(trace, "slices.stack", f"select name from descendant_slice_by_stack({stack % 'outer'})", "outer;inner")
-        self.expect(trace, "slices.hierarchy", "with t(id, parent_id, x) as (values (1, null, null), (2, 1, 'a'), (3, 2, "
+        self.expect(trace, "slices.stack", f"select name from ancestor_slice_by_stack({stack % 'inner'})",
+                    "outer;inner")
+        self.expect(trace, "slices.stack", f"select name from descendant_slice_by_stack({stack % 'outer'})",
+                    "outer;inner")
+        self.expect(trace, "slices.hierarchy", "with t(id, parent_id, x) as (values (1, null, null), (2, 1, 'a'), "
+                    "(3, 2, "
                     "null), (4, 3, 'b'), (5, 4, 'c')) select * from _slice_remove_nulls_and_reparent!(t, x)",
                     "2,,0,a;4,2,1,b;5,4,2,c")
-        self.expect(trace, "slices.*", "create view v as select * from thread_or_process_slice; select count(*) from v", "3")
+        self.expect(trace, "slices.*", "create view v as select * from thread_or_process_slice; select count(*) from "
+                    "v", "3")
 
     def test_cpus(self):
         trace = self.write("busy.txt", BUSY)
         self.expect(trace, "linux.cpu.frequency", f"select cpu, {SINCE}, dur / 1000, freq from cpu_frequency_counters "
                     "order by 1, 2", "0,0,1500,1000000;0,1500,500,2000000;1,600,1400,500000")
-        self.expect(trace, "linux.cpu.idle", f"select {SINCE}, dur / 1000, idle from cpu_idle_counters", "550,600,1;1150,850,-1")
+        self.expect(trace, "linux.cpu.idle", f"select {SINCE}, dur / 1000, idle from cpu_idle_counters",
+                    "550,600,1;1150,850,-1")
         for sql, rows in (
             ("* from cpu_cycles", "2050000000,2,2200000,500000,2000000,1138889"),
             ("cpu, millicycles, runtime, avg_freq from cpu_cycles_per_cpu order by 1",
@@ -137,18 +150,21 @@ class Modules(weft_test.Case):
             ("millicycles, runtime from cpu_cycles_in_interval(trace_start() + 1400000, 200000)", "300000000,200000"),
             ("cpu, runtime from cpu_cycles_per_cpu_in_interval(trace_start(), 300000) order by 1", "0,300000;1,100000"),
             ("runtime from cpu_cycles_per_thread_in_interval(trace_start(), 300000) order by 1", "100000;300000"),
-            ("runtime from cpu_cycles_per_thread_per_cpu_in_interval(trace_start(), 300000) order by 1", "100000;300000"),
+            ("runtime from cpu_cycles_per_thread_per_cpu_in_interval(trace_start(), 300000) order by 1",
+             "100000;300000"),
             ("runtime from cpu_cycles_per_process_in_interval(trace_start(), 300000)", "400000"),
             ("name, millicycles from cpu_cycles_per_thread_slice_in_interval(trace_start() + 1400000, 200000)",
              "outer,300000000"),
             ("* from cpu_utilization_per_period(1000000)", "1000000000,0.65,1.3;1001000000,0.45,0.9"),
             (f"utilization from cpu_thread_utilization_per_period(1000000, {APP})", "0.25;0.4"),
             (f"unnormalized_utilization from cpu_thread_utilization_per_second({APP})", "0.0013"),
-            ("unnormalized_utilization from cpu_process_utilization_per_second((select upid from process where pid = 10))",
+            ("unnormalized_utilization from cpu_process_utilization_per_second((select upid from process where pid = "
+             "10))",
              "0.0022"),
             ("unnormalized_utilization from cpu_utilization_per_second", "0.0022"),
             ("* from cpu_utilization_in_interval(trace_start(), 1000000)", "1300000,65.0,130.0"),
-            ("thread_name, awake_utilization from cpu_thread_utilization_in_interval(trace_start(), 1000000) order by 1",
+            ("thread_name, awake_utilization from cpu_thread_utilization_in_interval(trace_start(), 1000000) order "
+             "by 1",
              "app,25.0;help,40.0"),
             ("awake_dur from cpu_process_utilization_in_interval(trace_start(), 1000000)", "1300000"),
         ):
@@ -190,9 +206,11 @@ class Modules(weft_test.Case):
         a, b, c = tables
         expect("select id_0, id_1, ts, dur, g from _interval_intersect!((a, b), (g)) order by 1, 2",
                [(*found, x[3]) for x in a for y in b if x[3] == y[3] for found in shared(x, y)])
-        expect("select id_0, id_1, id_2, ts, dur from _interval_intersect!((a, (select * from b), c), ()) order by 1, 2, 3",
+        expect("select id_0, id_1, id_2, ts, dur from _interval_intersect!((a, (select * from b), c), ()) order by "
+               "1, 2, 3",
                [found for x in a for y in b for z in c for found in shared(x, y, z)])
-        expect("select id_0, id_1, ts, dur from _interval_intersect_with_col_names!((select id i, ts t, dur d from a), i, "
+        expect("select id_0, id_1, ts, dur from _interval_intersect_with_col_names!((select id i, ts t, dur d from "
+               "a), i, "
                "t, d, b, id, ts, dur, ()) order by 1, 2", [found for x in a for y in b for found in shared(x, y)])
         expect("select 0, * from _interval_intersect_single!(50, 100, a) order by id",
                [found for x in a for found in shared((0, 50, 100), x)])
@@ -214,23 +232,28 @@ class Modules(weft_test.Case):
         expect("select * from interval_merge_overlapping!(a, 1 + 1)", merged(a, 2))
         expect("select * from interval_merge_overlapping_partitioned!(a, (g)) order by 1, 2, 3",
                [(*row, g) for g in (0, 1) for row in merged([x for x in a if x[3] == g], 0)])
-        expect("select _intervals_overlap_in_table!(a), _intervals_overlap_in_table!(interval_merge_overlapping!(a, 0))",
+        expect("select _intervals_overlap_in_table!(a), _intervals_overlap_in_table!(interval_merge_overlapping!(a, "
+               "0))",
                [(1, 0)])
 
     def test_trees_of_call_sites(self):
         stacks = (["f", "main"], ["g", "f", "main"], ["g", "f", "main"], ["g", "main"], ["other"])
-        text = "".join(f"app 10/10 [000] 1.00000{i}: 1000 cpu-clock:\n" + "".join(f"\t1 {name} (/bin/app)\n" for name in stack)
+        text = "".join(f"app 10/10 [000] 1.00000{i}: 1000 cpu-clock:\n" + "".join(f"\t1 {name} "
+                                                                                  "(/bin/app)\n" for name in stack)
                        + "\n" for i, stack in enumerate(stacks))
         trace = self.write("perf.txt", text)
         for module, table in (("stacks.cpu_profiling", "cpu_profiling"), ("linux.perf.samples", "linux_perf_samples")):
-            self.expect(trace, module, f"select t.name, p.name, t.self_count, t.cumulative_count from {table}_summary_tree t "
+            self.expect(trace, module, f"select t.name, p.name, t.self_count, t.cumulative_count from "
+                        f"{table}_summary_tree t "
                         f"left join {table}_summary_tree p on p.id = t.parent_id order by 1, 2",
                         "f,main,1,3;g,f,2,2;g,main,1,1;main,,0,4;other,,1,1")
-        self.expect(trace, "stacks.cpu_profiling", "select count(*), min(tid), min(thread_name) from cpu_profiling_samples",
+        self.expect(trace, "stacks.cpu_profiling", "select count(*), min(tid), min(thread_name) from "
+                    "cpu_profiling_samples",
                     "5,10,app")
         heap = ("create view heap_profile_allocation as select callsite_id, 10 size from sample union all "
                 "select callsite_id, -10 from sample where id = (select min(id) from sample);")
-        rows = query(trace, heap + "include perfetto module android.memory.heap_profile.summary_tree; select name, self_size, "
+        rows = query(trace, heap + "include perfetto module android.memory.heap_profile.summary_tree; select name, "
+                     "self_size, "
                      "cumulative_size, self_alloc_size, cumulative_alloc_size from android_heap_profile_summary_tree "
                      "where name in ('f', 'main') order by 1")
         self.assertEqual(rows, [["f", "0", "20", "10", "30"], ["main", "0", "30", "0", "40"]])
@@ -274,15 +297,18 @@ class Modules(weft_test.Case):
         (folder / "team/deep").mkdir(parents=True)
         (folder / "team/a.sql").write_bytes(b"\xef\xbb\xbfinclude perfetto module team.deep.b;\r\n"
                                             b"create perfetto view longest as select us(max(dur)) from slice -- end")
-        (folder / "team/deep/b.sql").write_text("include perfetto module team.a; include perfetto module time.conversion;"
-                                                "create perfetto function us(x LONG) returns LONG as select time_to_us($x);")
+        (folder / "team/deep/b.sql").write_text("include perfetto module team.a; include perfetto module "
+                                                "time.conversion;"
+                                                "create perfetto function us(x LONG) returns LONG as select "
+                                                "time_to_us($x);")
         (folder / "bad.sql").write_text("create perfetto table fine as select 1;\n\nselect 1,\n  absent from slice;")
         (folder / "wide.sql").write_text("select 1", encoding="utf-16")
         for module in ("team.a", "team.*"):
             self.assertEqual(query(trace, f"include perfetto module {module}; select * from longest", "--sql-path",
                                    self.folder, "--sql-path", folder), [["1800"]])
         for sql, cause in (("select 1;\ninclude perfetto module bad", "absent, on line 4 of the module bad (line 2,"),
-                           ("include perfetto module wide", "wide.sql"), ("include perfetto module team.c", "it has team.a")):
+                           ("include perfetto module wide", "wide.sql"), ("include perfetto module team.c",
+                                                                          "it has team.a")):
             self.assertIn(cause, weft("query", trace, sql, "--sql-path", folder, status=1).stderr)
         self.assertIn("absent", weft("query", trace, "select 1", "--sql-path", folder / "absent", status=1).stderr)
 
@@ -299,8 +325,10 @@ class Modules(weft_test.Case):
         if not traces:
             self.skipTest("the corpus is absent")
         for trace in traces:
-            checks = ("include perfetto module *; select (select total(runtime) from cpu_cycles) = (select total(dur) from "
-                      "sched where utid > 0 and dur > 0), (select total(cpu_time) from thread_slice_cpu_time) = (select "
+            checks = ("include perfetto module *; select (select total(runtime) from cpu_cycles) = (select "
+                      "total(dur) from "
+                      "sched where utid > 0 and dur > 0), (select total(cpu_time) from thread_slice_cpu_time) = "
+                      "(select "
                       "total(dur) from thread_slice_time_in_state where state = 'Running'), (select total(dur) from "
                       "_slice_flattened) = (select total(self_dur) from thread_slice)")
             self.assertEqual(query(trace, checks), [["1", "1", "1"]], trace)

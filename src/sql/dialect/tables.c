@@ -29,8 +29,9 @@ static void write_statements(const struct token *kind, const char *select, struc
 
 weft_status tables_translate(const struct dialect_creation *creation, struct dialect_script *script) {
     const struct token *name = creation->kind->after;
-    const struct token *columns = token_is(name->after, "(") ? name->after : NULL;
-    const struct token *as = (columns ? columns : name)->after;
+    const struct token *columns = name->after;
+    const bool has_columns = token_is(columns, "(");
+    const struct token *as = has_columns ? columns->after : columns;
     if (!token_is_name(name) || !token_is(as, "as") || as->after == creation->end)
         return script_refuse(creation, creation->kind, "expected CREATE PERFETTO %.*s name AS SELECT ...",
                              (int)creation->kind->text.length, creation->kind->text.data);
@@ -40,13 +41,13 @@ weft_status tables_translate(const struct dialect_creation *creation, struct dia
     if (status != WEFT_OK)
         return status;
     struct buffer select = {0};
-    if (columns) {
+    if (has_columns) {
         buffer_add_string(&select, "select ");
         script_add_names(&select, columns);
         buffer_add_string(&select, " from (");
     }
     buffer_add_text(&select, token_range_text((struct token_range){as->after, creation->end}));
-    buffer_add_string(&select, columns ? ")" : "");
+    buffer_add_string(&select, has_columns ? ")" : "");
     write_statements(creation->kind, buffer_string(&select), script);
     script->sql.failed |= select.failed;
     buffer_free(&select);

@@ -32,6 +32,7 @@ void exec_batch_take(struct exec_context *context, struct exec_batch *to, const 
             taken[i] = rows[chosen[i]];
     }
     to->rising_slots = to == from ? to->rising_slots : 0;
+    to->uniform_slots = from->uniform_slots;
     to->own_source = from->own_source;
     to->own_columns = from->own_columns;
     exec_batch_renew(context, to, count);

@@ -11,6 +11,7 @@ struct exec_batch {
     uint64_t stamp; /* Changes with the rows, so that a vector knows whether it is still right. */
     uint64_t slots;
     uint64_t rising_slots;          /* Those whose rows are known to rise strictly. */
+    uint64_t uniform_slots;         /* Those that are known to have one row throughout. */
     uint32_t *rows[EXEC_MAX_SLOTS]; /* For each of `slots`. NO_ROW where a LEFT JOIN found none. */
     /* The aggregates of a correlated subquery are each thread's own, so they come with the batch. */
     const struct exec_source *own_source;

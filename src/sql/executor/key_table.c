@@ -170,7 +170,8 @@ bool key_table_add(struct key_table *table, const int64_t *const *keys, uint32_t
     const size_t most = (size_t)table->count + count;
     if (most >= NO_ROW / 2 || !vec_reserve(&table->records, most * table->record_words))
         return false;
-    const int64_t *first_words = table->key_words ? keys[0] : NULL;
+    static const int64_t no_words[VECTOR_ROWS];
+    const int64_t *first_words = table->key_words ? keys[0] : no_words;
     if (table->is_direct && add_directly(table, first_words, count, numbers) == count)
         return true;
     const bool is_full = most * (table->slot_bits < CACHED_SLOT_BITS ? 4 : 2) > (size_t)1 << table->slot_bits;

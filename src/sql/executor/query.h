@@ -163,6 +163,7 @@ struct exec_aggregate {
     enum exec_aggregate_kind kind;
     struct exec_expr *operand;   /* NULL counts the rows. */
     struct exec_expr *parameter; /* The percentage or the separator: a constant. */
+    bool is_distinct;            /* For a group_concat. */
 };
 
 struct exec_sort_key {

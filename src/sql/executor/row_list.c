@@ -46,8 +46,8 @@ bool row_list_choose(struct exec_context *context, struct row_list *list, const 
     }
     struct row_list chosen = {.count = (uint32_t)count};
     const bool ok = row_list_reserve(context, &chosen, list->slots, count);
-    FOR_EACH_SLOT (slot, ok ? list->slots : 0)
-        for (size_t i = 0; i < count; i++)
+    FOR_EACH_SLOT (slot, list->slots)
+        for (size_t i = 0; chosen.rows[slot].items && i < count; i++)
             chosen.rows[slot].items[i] = list->rows[slot].items[positions[i].row];
     row_list_replace(list, &chosen);
     return ok;

@@ -239,7 +239,7 @@ void source_scan_sample(const struct source_scan *scan, uint32_t most, struct ex
     uint64_t passed = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t place = scan->candidates * i / count + hash_pair(i, 0) % (scan->candidates / count);
-        for (; place - passed >= range->end - range->first; range++)
+        for (; range != &whole && place - passed >= range->end - range->first; range++)
             passed += range->end - range->first;
         batch->rows[scan->source->slot][i] = range->first + (uint32_t)(place - passed);
     }

@@ -92,8 +92,16 @@ void exec_column_read(const struct exec_column *column, const uint32_t *rows, ui
     const int64_t *cells = column->cells.items;
     const size_t size = column->cells.count;
     vector->type = exec_column_type(column);
-    for (uint32_t i = 0; i < count; i++)
-        vector->cells[i] = rows[i] < size ? cells[rows[i]] : CELL_NULL;
+    if (!size) {
+        vector_fill(vector, count, EXEC_NO_VALUE);
+        return;
+    }
+    /* Without a branch, which would often be guessed wrong, and keep the reads from overlapping. */
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t is_there = -(uint64_t)(rows[i] < size);
+        vector->cells[i] =
+            (int64_t)(((uint64_t)cells[rows[i] & is_there] & is_there) | ((uint64_t)CELL_NULL & ~is_there));
+    }
     if (vector->type != EXEC_MIXED)
         return;
     for (uint32_t i = 0; i < count; i++)

@@ -74,6 +74,16 @@ static inline void vector_set(struct exec_vector *vector, uint32_t i, struct exe
     vector->types[i] = (uint8_t)value.type;
 }
 
+/* Whether there are some, and all are the same. */
+static inline bool cells_are_equal(const int64_t *cells, uint32_t count) {
+    if (!count || cells[0] != cells[count - 1] || cells[0] != cells[count / 2])
+        return false;
+    int64_t differences = 0;
+    for (uint32_t i = 0; i < count; i++)
+        differences |= cells[i] ^ cells[0];
+    return !differences;
+}
+
 void vector_settle(struct exec_vector *vector, uint32_t count);
 void vector_fill(struct exec_vector *vector, uint32_t count, struct exec_value value);
 /* Whether it has numbers and NULLs alone. */

@@ -5,7 +5,7 @@
 /* A number as SQLite spells it. Its data is NULL for NULL. */
 static struct text text_of_argument(sqlite3_value *value) {
     const char *data = (const char *)sqlite3_value_text(value);
-    return (struct text){data, (size_t)sqlite3_value_bytes(value)};
+    return (struct text){data, data ? (size_t)sqlite3_value_bytes(value) : 0};
 }
 
 static void return_buffer(sqlite3_context *call, const struct buffer *text, size_t from) {
@@ -19,17 +19,25 @@ static void return_buffer(sqlite3_context *call, const struct buffer *text, size
 }
 
 static void join_texts(sqlite3_context *call, struct text separator, int count, sqlite3_value **arguments) {
-    struct buffer joined = {0};
+    sqlite3_str *joined = sqlite3_str_new(sqlite3_context_db_handle(call)); /* It keeps to SQLite's limit. */
     for (int i = 0, added = 0; i < count; i++) {
         const struct text text = text_of_argument(arguments[i]);
-        buffer_add_text(&joined, text.data && added++ ? separator : TEXT(""));
-        buffer_add_text(&joined, text);
+        if (!text.data)
+            continue;
+        sqlite3_str_append(joined, separator.data, added++ ? (int)separator.length : 0);
+        sqlite3_str_append(joined, text.data, (int)text.length);
     }
-    if (count)
-        return_buffer(call, &joined, 0);
-    else
+    const size_t length = (size_t)sqlite3_str_length(joined);
+    if (!count)
         sql_fail_call(call, "concat and concat_ws need a value to join");
-    buffer_free(&joined);
+    else if (sqlite3_str_errcode(joined) != SQLITE_OK)
+        sqlite3_result_error_code(call, sqlite3_str_errcode(joined));
+    else
+        sql_return(
+            call,
+            (struct value){.type = VALUE_TEXT, .text = {length ? sqlite3_str_value(joined) : "", length}},
+            true);
+    sqlite3_free(sqlite3_str_finish(joined));
 }
 
 static void concat(sqlite3_context *call, int count, sqlite3_value **arguments) {

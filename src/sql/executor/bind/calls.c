@@ -103,6 +103,9 @@ static bool read_aggregate(const struct bind_scope *scope, const struct bound_ca
         .parameter = call->operands.count > 1 ? call->operands.items[1] : NULL};
     if (kind == AGGREGATE_CONCAT) {
         const struct exec_value comma = {EXEC_TEXT, pool_intern(nodes->context->pool, TEXT(","))};
+        /* Values of one of these types are equal just if their texts are. */
+        aggregate->is_distinct = call->call->is_distinct && (aggregate->operand->types == TEXTS ||
+                                                             aggregate->operand->types == INTEGERS);
         aggregate->operand = node_cast(nodes, aggregate->operand, AFFINITY_TEXT);
         aggregate->parameter = aggregate->parameter ? node_cast(nodes, aggregate->parameter, AFFINITY_TEXT)
                                                     : node_constant(nodes, comma);
@@ -114,7 +117,7 @@ static bool read_aggregate(const struct bind_scope *scope, const struct bound_ca
         aggregate->kind = AGGREGATE_COUNT_DISTINCT;
     else if (kind == AGGREGATE_COUNT && aggregate->operand->op == OP_CONSTANT && aggregate->operand->types)
         *aggregate = (struct exec_aggregate){.kind = AGGREGATE_COUNT_ROWS};
-    else if ((call->call->is_distinct && !finds_extreme) ||
+    else if ((call->call->is_distinct && !finds_extreme && !aggregate->is_distinct) ||
              (aggregate->parameter && aggregate->parameter->slots))
         refuse_call(scope, call);
     return true;
@@ -147,9 +150,11 @@ static struct exec_expr *bind_aggregate(const struct bind_scope *scope, const st
         query->results = node_source(&scope->binder->nodes, SOURCE_RESULTS);
     query->is_grouped = true;
     int at = 0;
-    while (at < query->aggregates.count && (query->aggregates.items[at].kind != aggregate.kind ||
-                                            query->aggregates.items[at].operand != aggregate.operand ||
-                                            query->aggregates.items[at].parameter != aggregate.parameter))
+    while (at < query->aggregates.count &&
+           (query->aggregates.items[at].kind != aggregate.kind ||
+            query->aggregates.items[at].operand != aggregate.operand ||
+            query->aggregates.items[at].is_distinct != aggregate.is_distinct ||
+            query->aggregates.items[at].parameter != aggregate.parameter))
         at++;
     if (at == query->aggregates.count)
         ast_push(scope->binder->tree, &query->aggregates, aggregate);

@@ -140,9 +140,10 @@ static struct exec_expr *bind_operator(const struct bind_scope *scope, const str
 }
 
 static exec_expr_list bind_list(const struct bind_scope *scope, ast_expr_list list) {
-    exec_expr_list bound = {0};
+    const exec_expr_list bound = {
+        ast_alloc(scope->binder->tree, (size_t)list.count * sizeof(struct exec_expr *)), list.count};
     for (int i = 0; i < list.count; i++)
-        ast_push(scope->binder->tree, &bound, bind_expr(scope, list.items[i]));
+        bound.items[i] = bind_expr(scope, list.items[i]);
     return bound;
 }
 

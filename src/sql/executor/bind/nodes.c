@@ -188,7 +188,7 @@ void node_add_conditions(struct node_maker *maker, exec_expr_list *list, struct 
     condition = node_truth(maker, condition);
     if (list->count > AST_MAX_DEPTH)
         ast_refuse(&maker->context->tree, "it has too many conditions");
-    for (int i = 0; condition->op == OP_AND && i < 2; i++)
+    for (int i = 0; condition->op == OP_AND && i < condition->operands.count; i++)
         node_add_conditions(maker, list, condition->operands.items[i]);
     if (condition->op != OP_AND)
         ast_push(&maker->context->tree, list, condition);

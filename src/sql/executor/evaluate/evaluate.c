@@ -18,7 +18,10 @@ static struct row_choice rows_of(const struct exec_batch *batch, const struct ex
 static void read_column(struct exec_context *context, const struct exec_expr *expr,
                         const struct exec_batch *batch, struct exec_vector *out) {
     const struct exec_source *source = expr->source;
-    if (source->relation)
+    if (source->relation && batch->count && (batch->uniform_slots & SLOT_BIT(source->slot))) {
+        fields_read(context, expr_field(expr), (struct row_choice){batch->rows[source->slot], 1, false}, out);
+        vector_fill(out, batch->count, vector_get(out, 0));
+    } else if (source->relation)
         fields_read(context, expr_field(expr), rows_of(batch, source), out);
     else
         exec_column_read(&(source == batch->own_source ? batch->own_columns : source->columns)[expr->column],
@@ -91,7 +94,7 @@ static void test_nulls(const struct exec_vector *values, uint32_t count, int64_t
 static __attribute__((noinline)) void coalesce(struct exec_worker *worker, const struct exec_expr *expr,
                                                const struct exec_batch *batch,
                                                const struct exec_vector *first, struct exec_vector *out) {
-    int64_t are_null[VECTOR_ROWS];
+    int64_t are_null[VECTOR_ROWS] = {0};
     test_nulls(first, batch->count, are_null);
     if (!expr->operands.items[0]->is_costly) {
         choose(worker, batch, are_null, true, expr->operands.items[1], expr->operands.items[0], out);
@@ -136,7 +139,7 @@ static void compute_from_all(struct exec_worker *worker, struct exec_expr *expr,
     for (int i = 0; i < expr->operands.count; i++)
         operands[i] = exec_evaluate(worker, expr->operands.items[i], batch);
     const enum exec_op op = expr->op;
-    if ((op >= OP_EQUAL && op <= OP_IS) || op == OP_LEAST || op == OP_GREATEST)
+    if (operands[1] && ((op >= OP_EQUAL && op <= OP_IS) || op == OP_LEAST || op == OP_GREATEST))
         operators_compare(worker->context->pool, op, operands[0], operands[1], batch->count, &kept->vector);
     else if (op > OP_TRUTH || !operators_compute(op, operands[0], operands[1], batch->count, &kept->vector))
         memo_recall(worker, expr, batch, operands, kept);

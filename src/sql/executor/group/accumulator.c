@@ -228,9 +228,15 @@ static struct exec_value result_of_concat(const struct accumulator *accumulator,
     const struct exec_value separator = accumulator->aggregate.parameter->constant;
     const size_t longest = (size_t)sqlite3_limit(context->connection->sqlite, SQLITE_LIMIT_LENGTH, -1);
     struct buffer text = {0};
+    struct map seen = {.space = context->space};
     for (const struct value_block *block = chain->first; block && text.length < longest;
          block = block->next) {
         for (uint32_t i = 0; i < block->count && text.length < longest; i++) {
+            if (accumulator->aggregate.is_distinct) {
+                if (map_get(&seen, (uint64_t)block->values[i], 0) != MAP_ABSENT)
+                    continue;
+                text.failed |= !map_put(&seen, (uint64_t)block->values[i], 0, 0);
+            }
             if ((i || block != chain->first) && separator.type != EXEC_NULL)
                 buffer_add_text(&text, pool_text(context->pool, separator.cell));
             buffer_add_text(&text, pool_text(context->pool, block->values[i]));
@@ -243,6 +249,7 @@ static struct exec_value result_of_concat(const struct accumulator *accumulator,
     else
         result = (struct exec_value){EXEC_TEXT, pool_intern(context->pool, buffer_text(&text))};
     buffer_free(&text);
+    map_free(&seen);
     return result;
 }
 

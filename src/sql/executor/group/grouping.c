@@ -47,10 +47,19 @@ static kept_row *rows_in(const struct grouping *grouping, const int64_t *record)
     return (kept_row *)(record + grouping->request->keys.count);
 }
 
+/* Rows often come in long runs of one group, which is then added to without the numbers. */
 static struct state_places places_of(const struct grouping *grouping, const struct key_table *table,
-                                     int aggregate, const uint32_t *numbers) {
-    return (struct state_places){table->records.items + grouping->state_words[aggregate], table->record_words,
-                                 grouping->request->keys.count ? numbers : NULL};
+                                     int aggregate, const uint32_t *numbers, bool is_one_group) {
+    int64_t *first = key_table_record(table, is_one_group ? numbers[0] : 0);
+    return (struct state_places){first + grouping->state_words[aggregate], table->record_words,
+                                 is_one_group ? NULL : numbers};
+}
+
+static bool are_one_group(const uint32_t *numbers, uint32_t count) {
+    uint32_t differences = numbers[0] ^ numbers[count - 1];
+    for (uint32_t i = 0, end = differences ? 0 : count; i < end; i++)
+        differences |= numbers[i] ^ numbers[0];
+    return !differences;
 }
 
 /* ---- Adding rows ---- */
@@ -59,13 +68,15 @@ static bool add_keys(struct grouping *grouping, struct partitioned_table *table,
                      uint32_t count, uint32_t *numbers) {
     /* States that are in order cannot be merged, so each group keeps its one record. */
     const bool can_deal = !grouping->base.needs_order || table != grouping->shares->tables;
-    if (!table->table.key_words) {
-        memset(numbers, 0, count * sizeof *numbers);
-        count = 1;
-    }
-    return exec_had_memory(grouping->context,
-                           (!can_deal || partitioned_table_expect(table, &grouping->arena, count)) &&
-                               key_table_add(&table->table, codes, count, numbers));
+    bool is_one_key = true;
+    for (uint32_t k = 0; is_one_key && k < table->table.key_words; k++)
+        is_one_key = cells_are_equal(codes[k], count);
+    const uint32_t added = is_one_key ? 1 : count;
+    const bool ok = (!can_deal || partitioned_table_expect(table, &grouping->arena, added)) &&
+                    key_table_add(&table->table, codes, added, numbers);
+    for (uint32_t i = added, first = ok ? numbers[0] : 0; i < count; i++)
+        numbers[i] = first;
+    return exec_had_memory(grouping->context, ok);
 }
 
 static void keep_row(const struct grouping *grouping, int64_t *record, const struct exec_batch *batch,
@@ -118,6 +129,7 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
             group_shortcut_forget(&share->shortcut);
         group_shortcut_teach(&share->shortcut, numbers, batch->count);
     }
+    const bool is_one_group = are_one_group(numbers, batch->count);
     for (int i = 0; i < request->aggregate_count; i++) {
         const struct exec_aggregate aggregate = request->aggregates[i];
         const struct exec_vector *values =
@@ -130,7 +142,7 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
             add_choosing(grouping, share, values, batch, numbers);
         } else {
             accumulator_add(&share->accumulators[i], values, batch->count,
-                            places_of(grouping, &groups->table, i, numbers));
+                            places_of(grouping, &groups->table, i, numbers, is_one_group));
         }
         if (share->accumulators[i].needs_order)
             atomic_store(&sink->is_full, true);
@@ -209,8 +221,9 @@ static void count_pairs(struct grouping *grouping, struct grouping_share *share)
         values.type = EXEC_INT;
         memcpy(values.cells, codes[grouping->request->keys.count], count * sizeof *values.cells);
         const int aggregate = grouping->merged_table - 1;
-        accumulator_add(&share->accumulators[aggregate], &values, count,
-                        places_of(grouping, &share->tables->table, aggregate, numbers));
+        accumulator_add(
+            &share->accumulators[aggregate], &values, count,
+            places_of(grouping, &share->tables->table, aggregate, numbers, are_one_group(numbers, count)));
     }
 }
 

@@ -46,6 +46,12 @@ bool group_shortcut_take(struct group_shortcut *shortcut, const struct exec_batc
     const struct row_choice rows = {batch->rows[shortcut->slot], batch->count,
                                     batch->rising_slots & SLOT_BIT(shortcut->slot)};
     fields_read_column(shortcut->column, rows, shortcut->cells);
+    if (cells_are_equal(shortcut->cells, rows.count)) {
+        const uint32_t number = groups[MIN((uint64_t)shortcut->cells[0], last)] - 1;
+        for (uint32_t i = 0; i < rows.count; i++)
+            numbers[i] = number;
+        return number != NO_ROW;
+    }
     uint32_t all_bits = 0;
     for (uint32_t i = 0; i < rows.count; i++)
         all_bits |= numbers[i] = groups[MIN((uint64_t)shortcut->cells[i], last)] - 1;

@@ -189,12 +189,50 @@ static void run_step(struct step_run *at) {
         quota *= QUOTA_GROWTH;
 }
 
+/* A track's rows are adjacent, so a whole batch often leads to one track, thread or process. It is then
+ * passed on as it is, with that row added. Returns whether it was such a batch. */
+static bool push_with_one_row(const struct join_run *run, const struct join_step *step,
+                              struct exec_batch *batch) {
+    struct exec_worker *worker = run->worker;
+    const int slot = step->source->slot;
+    if (step->way_count != 1 || step->ways->kind != WAY_BY_ID || step->others.count)
+        return false;
+    const struct exec_vector *keys = exec_evaluate(worker, step->ways->search.outer_keys[0], batch);
+    if (keys->type != EXEC_INT || !cells_are_equal(keys->cells, batch->count))
+        return false;
+    uint32_t rows[VECTOR_ROWS];
+    const uint32_t row = rows[0] = cell_to_row(keys->cells[0]);
+    struct exec_batch joined = {.slots = SLOT_BIT(slot)};
+    joined.rows[slot] = rows;
+    exec_batch_renew(worker->context, &joined, row < source_rows(step->source));
+    exec_filter_members(worker->context, step->source, &joined, NULL);
+    exec_filter(worker, step->own, &joined, NULL);
+    const uint32_t match = joined.count ? row : NO_ROW;
+    if (match == NO_ROW && !step->source->is_outer)
+        return true;
+    for (uint32_t i = 0; i < batch->count; i++)
+        rows[i] = match;
+    joined = *batch;
+    joined.slots |= SLOT_BIT(slot);
+    joined.uniform_slots |= SLOT_BIT(slot);
+    joined.rows[slot] = rows;
+    exec_batch_renew(worker->context, &joined, batch->count);
+    exec_filter(worker, step->on_rows, &joined, NULL);
+    if (run->shortcuts)
+        run->shortcuts->are_in_order = false;
+    if (joined.count)
+        push_from(run, step + 1, &joined);
+    return true;
+}
+
 static void push_from(const struct join_run *run, const struct join_step *step, struct exec_batch *batch) {
     struct exec_context *context = run->worker->context;
     if (step == run->plan->steps + run->plan->step_count) {
         run->sink->take(run->sink, run->worker, batch);
         return;
     }
+    if (push_with_one_row(run, step, batch))
+        return;
     struct step_run at = {.run = run, .step = step, .inputs = batch};
     if (join_matches_open(&at.matches, run->worker, step, batch) &&
         exec_batch_open(context, &at.pairs, batch->slots | SLOT_BIT(step->source->slot)))
