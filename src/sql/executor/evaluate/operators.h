@@ -15,9 +15,9 @@ void operators_compare(const struct exec_pool *pool, enum exec_op op, const stru
 
 /* Of two conditions, each 0, 1 or NULL. `decisive` is the value that settles it: 0 for AND, and 1 for OR. */
 static inline int64_t operators_combine(int64_t left, int64_t right, int64_t decisive) {
-    return (left == decisive) | (right == decisive)     ? decisive
-           : (left == CELL_NULL) | (right == CELL_NULL) ? CELL_NULL
-                                                        : left;
+    const bool is_settled = (left == decisive) | (right == decisive);
+    const bool is_unknown = (left == CELL_NULL) | (right == CELL_NULL);
+    return is_settled ? decisive : is_unknown ? CELL_NULL : left;
 }
 
 #endif
