@@ -7,8 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 READING = {
-    "base", "wire", "ring", "formats", "symbols", "schema", "store", "model", "import", "export", "analysis", "transform",
-    "render", "sql",
+    "base", "wire", "ring", "formats", "symbols", "schema", "store", "model", "import", "export", "analysis",
+    "transform", "render", "sql",
 }
 MAY_INCLUDE: dict[str, set[str]] = {
     "wire": set(),

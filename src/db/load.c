@@ -119,7 +119,8 @@ weft_status db_load_noting(const char *const *paths, size_t count, const weft_db
     if (!loader.store) {
         loader.store = store_create(opts->max_store_bytes, NULL);
         status = loader.store ? read_all(&loader, paths, count, err) : error_nomem(err);
-        if (status == WEFT_OK && opts->flags & WEFT_DB_SAME_RUN && store_rows(loader.store, TABLE_FILE) > 1)
+        if (loader.store && status == WEFT_OK && opts->flags & WEFT_DB_SAME_RUN &&
+            store_rows(loader.store, TABLE_FILE) > 1)
             status = join_files(&loader, err);
         if (status == WEFT_OK && loader.repeatable)
             cache_keep(&visit, loader.read_bytes, &loader.store);

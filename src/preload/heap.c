@@ -11,11 +11,12 @@
     static void *sample_##name parameters __attribute__((noinline));                                         \
     INTERPOSE(void *, name, parameters) {                                                                    \
         any_function *next = LOAD_RELAXED(&next_##name.function);                                            \
-        return WEFT_LIKELY_(next) && sampler_passes(bytes) ? ((__typeof__(&sample_##name))next)arguments     \
-                                                           : sample_##name arguments;                        \
+        return WEFT_LIKELY_(next) && sampler_passes(bytes)                                                   \
+                   ? ((__typeof__(&sample_##name))next)(UNWRAP arguments)                                    \
+                   : sample_##name arguments;                                                                \
     }                                                                                                        \
     static void *sample_##name parameters {                                                                  \
-        return sampler_take(NEXT(name) arguments, bytes);                                                    \
+        return sampler_take(NEXT(name)(UNWRAP arguments), bytes);                                            \
     }
 
 INTERPOSE_ALLOCATION(malloc, (size_t bytes), (bytes), bytes)

@@ -29,6 +29,9 @@ struct next_symbol {
 
 #define NEXT(name) ((__typeof__(&stand_in_##name))interpose_next(&next_##name))
 
+/* `UNWRAP (a, b)` is `a, b`: for a list that a macro was given in parentheses. */
+#define UNWRAP(...) __VA_ARGS__
+
 /* NULL if no later library defines it. */
 any_function *interpose_look_up(struct next_symbol *symbol);
 /* The start of the library or the program that an address lies in, or NULL. */

@@ -26,7 +26,7 @@ static int owner_of_mutex(const void *mutex) {
         CALL_SITE("lock", name);                                                                             \
         struct wait wait = {.is_readers = strstr(#name, "rdlock") != NULL, .owner_tid = OWNER_OF(object)};   \
         wait_begin(&wait, &site, object);                                                                    \
-        const int result = NEXT(name) arguments;                                                             \
+        const int result = NEXT(name)(UNWRAP arguments);                                                     \
         wait_end(&wait, error);                                                                              \
         return result;                                                                                       \
     } while (0)
@@ -171,7 +171,7 @@ __attribute__((constructor)) static void look_at_next(void) {
 #define INTERPOSE_RWLOCK(name, try, valid, parameters, arguments)                                            \
     INTERPOSE(int, name, parameters) {                                                                       \
         if (!preload_wants(PRELOAD_LOCKS) || !(valid))                                                       \
-            return NEXT(name) arguments;                                                                     \
+            return NEXT(name)(UNWRAP arguments);                                                             \
         if (try(lock) == 0)                                                                                  \
             return 0;                                                                                        \
         RETURN_AFTER_WAIT(name, lock, arguments, result);                                                    \
@@ -201,7 +201,7 @@ INTERPOSE(int, pthread_rwlock_unlock, (pthread_rwlock_t * lock)) {
 #define INTERPOSE_CONDITION(name, parameters, arguments)                                                     \
     INTERPOSE(int, name, parameters) {                                                                       \
         if (!preload_wants(PRELOAD_LOCKS))                                                                   \
-            return NEXT(name) arguments;                                                                     \
+            return NEXT(name)(UNWRAP arguments);                                                             \
         release_mutex(mutex);                                                                                \
         RETURN_AFTER_WAIT(name, condition, arguments, result);                                               \
     }
@@ -241,7 +241,7 @@ static bool try_semaphore(sem_t *semaphore, bool cancels) {
 #define INTERPOSE_SEMAPHORE(name, valid, cancels, parameters, arguments)                                     \
     INTERPOSE(int, name, parameters) {                                                                       \
         if (!preload_wants(PRELOAD_LOCKS) || !(valid))                                                       \
-            return NEXT(name) arguments;                                                                     \
+            return NEXT(name)(UNWRAP arguments);                                                             \
         if (try_semaphore(semaphore, cancels))                                                               \
             return 0;                                                                                        \
         RETURN_AFTER_WAIT(name, semaphore, arguments, result ? errno : 0);                                   \
@@ -325,7 +325,7 @@ INTERPOSE(int, pthread_create,
 #define INTERPOSE_JOIN(name, parameters, arguments)                                                          \
     INTERPOSE(int, name, parameters) {                                                                       \
         if (!preload_wants(PRELOAD_LOCKS))                                                                   \
-            return NEXT(name) arguments;                                                                     \
+            return NEXT(name)(UNWRAP arguments);                                                             \
         RETURN_AFTER_WAIT(name, object_of_thread(thread), arguments, result);                                \
     }
 

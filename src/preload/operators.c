@@ -64,11 +64,11 @@ static void *allocate_plainly(size_t bytes, size_t alignment) {
             void *memory = allocate_plainly(bytes, alignment);                                               \
             return memory ? memory                                                                           \
                           : ((__typeof__(&stand_in_##name))operator_of_plugin(__builtin_return_address(0),   \
-                                                                              #name))arguments;              \
+                                                                              #name))(UNWRAP arguments);     \
         }                                                                                                    \
         if (way == WAY_PASSES || sampler_passes(bytes))                                                      \
-            return NEXT(name) arguments;                                                                     \
-        return sampler_take(NEXT(name) arguments, bytes);                                                    \
+            return NEXT(name)(UNWRAP arguments);                                                             \
+        return sampler_take(NEXT(name)(UNWRAP arguments), bytes);                                            \
     }
 
 #define INTERPOSE_DELETE(name, parameters, arguments)                                                        \
@@ -80,7 +80,7 @@ static void *allocate_plainly(size_t bytes, size_t alignment) {
         if (way == WAY_MALLOC || !NEXT(name))                                                                \
             free(memory);                                                                                    \
         else                                                                                                 \
-            NEXT(name) arguments;                                                                            \
+            NEXT(name)(UNWRAP arguments);                                                                    \
     }
 
 /* `new` is nw for an object and na for an array. `tag` is std::nothrow. */

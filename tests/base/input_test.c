@@ -125,8 +125,8 @@ static void every_codec_takes_reads_of_every_size(void **state) {
         "gzip -c short",
         "python3 member.py 30 < short",
         "head -n 2 short | python3 member.py 4; tail -n +3 short | python3 member.py 26; gzip < /dev/null",
-        "head -n 2 short | gzip; printf '\\0\\0\\n'; tail -n +3 short | python3 member.py 12; printf "
-        "'\\0\\0'",
+        ("head -n 2 short | gzip; printf '\\0\\0\\n'; "
+         "tail -n +3 short | python3 member.py 12; printf '\\0\\0'"),
         "zstd -qc short",
         "head -n 2 short | zstd -q; printf 'P*M\\30\\3\\0\\0\\0abc'; tail -n +3 short | zstd -q",
         "printf 'P*M\\30\\3\\0\\0\\0abc'; gzip -c short | zstd -q",

@@ -30,9 +30,9 @@ Promise.all([1, 2, 3, 4].map((n) => promisify(zlib.gzip)(Buffer.alloc(n << 20, n
 """
 MAKEFILE = """
 all: a.o b.o c.o
-	cat $^ | cksum
+\tcat $^ | cksum
 %.o:
-	echo 'int $*(int x) { return x * 3; }' | cc -O1 -c -xc - -o $@
+\techo 'int $*(int x) { return x * 3; }' | cc -O1 -c -xc - -o $@
 """
 OLD_CONDITIONS = """
 #include <stdio.h>

@@ -49,7 +49,8 @@ class Formats(recording.Case):
         for name in ("recording-2.weft", "ring-1-grown.weft.gz"):
             self.trace = KEPT / name
             self.check(
-                "select extract_arg(w.arg_set_id, 'lock_name'), callsite_stack(f.origin_callsite_id) like '%;rebuild_table' "
+                "select extract_arg(w.arg_set_id, 'lock_name'), "
+                "callsite_stack(f.origin_callsite_id) like '%;rebuild_table' "
                 "from flow f join slice w on w.id = slice_in where w.name = 'pthread_mutex_lock'",
                 "table_lock|1",
             )

@@ -214,8 +214,8 @@ static void doubtful_queries_go_to_sqlite(void **state) {
         "select count(*) from slice where random() is not null",
         "select count(*) from slice where name = 'READ' collate nocase",
         "select count(*) from slice, ancestor_slice(slice.id)",
-        "with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) select count(*) from n, "
-        "slice",
+        ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) "
+         "select count(*) from n, slice"),
         "select id, name from slice where dur > 5 order by ts, id",
         "create table keyed(k integer primary key); select count(*) from keyed where k = 5",
     };

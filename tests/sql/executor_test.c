@@ -364,8 +364,8 @@ static void parameters_run_on_the_columns(void **state) {
     static const char *const queries[] = {
         "select count(*) from slice where depth = ? and name = ? and ? is null",
         "select count(*) from slice where name = ?2 and depth = ?1 and ?3 is null",
-        "select count(*) from slice where depth = :depth and name = $name and depth <= :depth and @none is "
-        "null",
+        ("select count(*) from slice "
+         "where depth = :depth and name = $name and depth <= :depth and @none is null"),
         "select count(*) from slice where depth = :depth and name = ?",
     };
     const char *expected = sample_rows(db, "select count(*) from slice where depth = 1 and name = 'read'");

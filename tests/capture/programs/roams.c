@@ -10,9 +10,16 @@
 static unsigned long (*checksum)(unsigned long, const unsigned char *, unsigned);
 static volatile unsigned long sink;
 
+/* Unlike clock(), this is safe in a signal handler. */
+static long long cpu_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
 static void work(void) {
     static const unsigned char data[1 << 18];
-    for (const clock_t until = clock() + CLOCKS_PER_SEC / 20; clock() < until;)
+    for (const long long until = cpu_ns() + 50000000; cpu_ns() < until;)
         sink += checksum(sink & 0xffff, data, sizeof data);
 }
 

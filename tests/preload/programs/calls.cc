@@ -19,7 +19,7 @@ static inline __attribute__((always_inline)) void inlined() {
 
 /* Its frame is larger than those that were left, so the stack pointer alone would put it inside them. */
 FRAME void after() {
-    volatile char large[4096];
+    volatile unsigned char large[4096];
     large[sink] = 1;
     sink = large[sink];
 }

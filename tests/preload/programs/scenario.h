@@ -7,7 +7,11 @@
 #include <string.h>
 
 /* A function that is to show on stacks. It is built without tail calls. */
+#if __has_attribute(no_icf) /* gcc would merge functions with the same code. */
+#define FRAME static __attribute__((noinline, no_icf))
+#else
 #define FRAME static __attribute__((noinline))
+#endif
 
 #define REQUIRE(condition)                                                                                   \
     ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))

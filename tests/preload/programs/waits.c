@@ -168,7 +168,8 @@ FRAME void odd_calls(void) {
     pthread_mutex_t checked = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     const struct timespec wrong = {0, -1};
     join();
-    REQUIRE(pthread_mutex_lock(&checked) == 0 && pthread_mutex_lock(&checked) == EDEADLK);
+    REQUIRE(pthread_mutex_lock(&checked) == 0);
+    REQUIRE(pthread_mutex_lock(&checked) == EDEADLK);
     REQUIRE(pthread_rwlock_timedrdlock(&config_lock, &wrong) == EINVAL);
     REQUIRE(sem_post(&tickets) == 0 && sem_timedwait(&tickets, &wrong) == -1 && errno == EINVAL);
     for (int i = 0; i < 100000; i++)

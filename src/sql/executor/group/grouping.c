@@ -65,11 +65,11 @@ static bool are_one_group(const uint32_t *numbers, uint32_t count) {
 /* ---- Adding rows ---- */
 
 static bool add_keys(struct grouping *grouping, struct partitioned_table *table, const int64_t *const *codes,
-                     uint32_t count, uint32_t *numbers) {
+                     int key_words, uint32_t count, uint32_t *numbers) {
     /* States that are in order cannot be merged, so each group keeps its one record. */
     const bool can_deal = !grouping->base.needs_order || table != grouping->shares->tables;
     bool is_one_key = true;
-    for (uint32_t k = 0; is_one_key && k < table->table.key_words; k++)
+    for (int k = 0; is_one_key && k < key_words; k++)
         is_one_key = cells_are_equal(codes[k], count);
     const uint32_t added = is_one_key ? 1 : count;
     const bool ok = (!can_deal || partitioned_table_expect(table, &grouping->arena, added)) &&
@@ -121,7 +121,7 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
         exec_evaluate_codes(worker, request->keys, batch, share->room, codes);
         const uint64_t dealt_before = groups->records_dealt;
         const uint32_t first_new = groups->table.count;
-        if (!add_keys(grouping, groups, codes, batch->count, numbers))
+        if (!add_keys(grouping, groups, codes, key_count, batch->count, numbers))
             return;
         const bool were_dealt = groups->records_dealt != dealt_before;
         keep_first_rows(grouping, &groups->table, were_dealt ? 0 : first_new, batch, numbers);
@@ -137,7 +137,7 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
         if (aggregate.kind == AGGREGATE_COUNT_DISTINCT) {
             codes[key_count] = pool_encode(worker->context->pool, values, batch->count,
                                            share->room + (size_t)key_count * VECTOR_ROWS);
-            add_keys(grouping, &share->tables[1 + i], codes, batch->count, pair_numbers);
+            add_keys(grouping, &share->tables[1 + i], codes, key_count + 1, batch->count, pair_numbers);
         } else if (i == grouping->chooser) {
             add_choosing(grouping, share, values, batch, numbers);
         } else {
@@ -175,8 +175,8 @@ static void merge_record(const struct grouping *grouping, const struct grouping_
 
 /* Lays the keys of some records out as vectors. */
 static void read_keys(const struct grouping_share *share, const int64_t *records, uint32_t count,
-                      const int64_t **codes) {
-    for (uint32_t k = 0; k < share->merged.key_words; k++) {
+                      int key_words, const int64_t **codes) {
+    for (int k = 0; k < key_words; k++) {
         int64_t *words = share->room + (size_t)k * VECTOR_ROWS;
         for (uint32_t i = 0; i < count; i++)
             words[i] = records[(size_t)i * share->merged.record_words + k];
@@ -192,7 +192,7 @@ static bool merge_records(const struct grouping *grouping, struct grouping_share
         const int64_t *codes[KEY_TABLE_MAX_KEY_WORDS];
         uint32_t numbers[VECTOR_ROWS];
         uint32_t next = share->merged.count;
-        read_keys(share, records, count, codes);
+        read_keys(share, records, count, (int)share->merged.key_words, codes);
         if (!exec_had_memory(grouping->context, key_table_add(&share->merged, codes, count, numbers)))
             return false;
         for (uint32_t i = 0; !grouping->merged_table && i < count; i++) {
@@ -210,16 +210,19 @@ static bool merge_records(const struct grouping *grouping, struct grouping_share
 }
 
 static void count_pairs(struct grouping *grouping, struct grouping_share *share) {
+    const int key_count = grouping->request->keys.count;
     for (uint32_t first = 0; first < share->merged.count; first += VECTOR_ROWS) {
         const uint32_t count = MIN(VECTOR_ROWS, share->merged.count - first);
         const int64_t *codes[KEY_TABLE_MAX_KEY_WORDS];
         uint32_t numbers[VECTOR_ROWS];
         struct exec_vector values;
-        read_keys(share, key_table_record(&share->merged, first), count, codes);
-        if (!add_keys(grouping, share->tables, codes, count, numbers))
+        const int64_t *records = key_table_record(&share->merged, first);
+        read_keys(share, records, count, key_count, codes);
+        if (!add_keys(grouping, share->tables, codes, key_count, count, numbers))
             return;
         values.type = EXEC_INT;
-        memcpy(values.cells, codes[grouping->request->keys.count], count * sizeof *values.cells);
+        for (uint32_t i = 0; i < count; i++)
+            values.cells[i] = records[(size_t)i * share->merged.record_words + key_count];
         const int aggregate = grouping->merged_table - 1;
         accumulator_add(
             &share->accumulators[aggregate], &values, count,
@@ -328,7 +331,7 @@ static bool merge_all(struct grouping *grouping) {
         if (request->aggregates[i].kind == AGGREGATE_COUNT_DISTINCT && !merge_table(grouping, 1 + i))
             return false;
     uint32_t number;
-    if (!request->keys.count && !add_keys(grouping, grouping->shares->tables, NULL, 1, &number))
+    if (!request->keys.count && !add_keys(grouping, grouping->shares->tables, NULL, 0, 1, &number))
         return false;
     const uint64_t most = records_of(grouping, 0, &(bool){false});
     if (!row_list_reserve(grouping->context, grouping->groups, grouping->slots, most) ||
@@ -404,7 +407,7 @@ static bool feed_rows(struct grouping *grouping, const struct exec_feed *feed) {
         request->aggregate_count != 1 || request->aggregates->kind != AGGREGATE_COUNT_ROWS)
         return exec_feed_run(grouping->context, feed, &grouping->base);
     uint32_t number;
-    if (!add_keys(grouping, grouping->shares->tables, NULL, 1, &number))
+    if (!add_keys(grouping, grouping->shares->tables, NULL, 0, 1, &number))
         return false;
     key_table_record(&grouping->shares->tables->table, 0)[grouping->state_words[0]] = (int64_t)feed->count;
     return true;
