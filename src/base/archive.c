@@ -16,13 +16,14 @@
 #define TAR_CHECKSUM_BYTES 8
 #define BLOCK_BYTES ((size_t)64 << 10)
 
+/* clang-format off */
 #define ARCHIVE_FUNCTIONS(F)                                                                                 \
-    F(archive_read_new)                                                                                      \
-    F(archive_read_free)                                                                                     \
-    F(archive_read_support_format_zip) F(archive_read_support_format_tar) F(archive_read_support_format_raw) \
-        F(archive_read_support_filter_xz) F(archive_read_support_filter_bzip2) F(archive_read_open)          \
-            F(archive_read_open_fd) F(archive_read_next_header) F(archive_read_data) F(archive_format)       \
-                F(archive_error_string) F(archive_errno) F(archive_entry_pathname) F(archive_entry_filetype)
+    F(archive_read_new) F(archive_read_free) F(archive_read_support_format_zip)                              \
+    F(archive_read_support_format_tar) F(archive_read_support_format_raw)                                    \
+    F(archive_read_support_filter_xz) F(archive_read_support_filter_bzip2) F(archive_read_open)              \
+    F(archive_read_open_fd) F(archive_read_next_header) F(archive_read_data) F(archive_format)               \
+    F(archive_error_string) F(archive_errno) F(archive_entry_pathname) F(archive_entry_filetype)
+/* clang-format on */
 LAZY_LIBRARY_DECLARE(libarchive, ARCHIVE_FUNCTIONS);
 LAZY_LIBRARY_DEFINE(libarchive, ARCHIVE_FUNCTIONS, "libarchive.so.13");
 
