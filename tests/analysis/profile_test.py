@@ -87,6 +87,8 @@ class Recorded(weft_test.Case):
         self.assertNotIn("idler", [cause["thread"]["name"] for cause in causes])
 
     def test_a_crash_opens_the_report(self) -> None:
+        if weft_test.SANITIZED:
+            self.skipTest("a sanitizer stops the program before it crashes")
         line = next(i for i, text in enumerate(SOURCE.read_text().splitlines(), 1) if "The crash." in text)
         lines = self.profile("crash", status=128 + 11)[1].splitlines()
         self.assertRegex(lines[0], r"was killed by SIGSEGV \(signal 11\) at address 0x10: ")

@@ -218,4 +218,6 @@ class Others(profiled.Case):
         self.assertEqual(os.listdir(self.folder), [])
 
 
+if weft_test.SANITIZED:
+    weft_test.skip("a sanitizer gives the profiled programs threads, handlers and a tracer of its own")
 weft_test.main()

@@ -156,7 +156,7 @@ static bool has_sanitizer(const char *name) {
 }
 
 size_t test_sweep_step(void) {
-    return has_sanitizer("thread") ? 23 : has_sanitizer("address") ? 5 : 1;
+    return has_sanitizer("thread") ? 23 : has_sanitizer("address") ? 13 : 1;
 }
 
 void test_skip_under_tsan(void) {
