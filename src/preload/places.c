@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MODULE_PATH_BYTES 1024
@@ -56,9 +57,11 @@ static void put_segments(struct field_writer *fields, const struct link_map *map
     }
 }
 
-/* The loader has no name for the program, and keeps a library's as it was given. */
+/* The loader has no name for the program, and keeps a library's as it was given. The inode tells the
+ * launcher that it has found the right file, where there is no build id. */
 static void put_path(struct field_writer *fields, const char *name) {
     char path[MODULE_PATH_BYTES];
+    const int saved_errno = errno;
     ssize_t bytes = name[0] == '/' || name[0] == '['
                         ? 0
                         : readlink(name[0] ? "/proc/self/cwd" : "/proc/self/exe", path, sizeof path - 1);
@@ -68,10 +71,14 @@ static void put_path(struct field_writer *fields, const char *name) {
     const size_t rest = strnlen(name, sizeof path - (size_t)bytes);
     memcpy(path + bytes, name, rest);
     field_put_text(fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), path, (size_t)bytes + rest);
+    struct stat status;
+    if (stat(name[0] ? name : "/proc/self/exe", &status) == 0)
+        field_put(fields, field_head(ROLE_TRACK, ENCODING_UINT64, 0), status.st_ino);
+    errno = saved_errno;
 }
 
 static __attribute__((noinline)) uint32_t define_module(const struct dl_find_object *object) {
-    uint32_t words[(MODULE_PATH_BYTES + 2 * BUILD_ID_MAX_BYTES) / 4 + 16];
+    uint32_t words[(MODULE_PATH_BYTES + 2 * BUILD_ID_MAX_BYTES) / 4 + 24];
     struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
     const struct link_map *map = object->dlfo_link_map;
     const ElfW(Ehdr) *header = object->dlfo_map_start;

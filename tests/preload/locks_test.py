@@ -12,6 +12,12 @@ HANDOVERS = (
 
 
 class Locks(preloading.Case):
+    def test_a_binary_without_a_build_id_has_names(self) -> None:
+        bare = self.folder / "bare"
+        preloading.weft_test.run("objcopy", "--remove-section=.note.gnu.build-id", WAITS, bare)
+        self.record("--calls", "locks", bare, "kinds")
+        self.assertEqual(self.rows(HANDOVERS)[0].split("|")[1:3], ["table_lock", "look_up"])
+
     def test_each_kind_of_wait_has_its_releaser(self) -> None:
         self.record("--calls", "locks", WAITS, "kinds")
         self.check(

@@ -15,6 +15,7 @@
 struct module {
     char path[1028], build_id[68];
     uint64_t start, bytes, file_offset; /* Of its code. */
+    uint64_t inode;                     /* 0 when unknown. */
     struct address_space *space;        /* NULL while it is closed. */
 };
 
@@ -68,6 +69,7 @@ static struct address_space *open_module(struct namer *namer, struct module *mod
                                          .end = module->start + module->bytes,
                                          .file_offset = module->file_offset,
                                          .path = module->path,
+                                         .inode = module->inode,
                                          .build_id = module->build_id[0] ? module->build_id : NULL};
     if (module->space && mapping.start < mapping.end)
         (void)address_space_map(module->space, &mapping);
@@ -78,7 +80,8 @@ void namer_add_module(struct namer *namer, uint32_t id, struct field_reader fiel
     const struct field_numbers numbers = field_read_numbers(fields);
     struct module module = {.start = numbers.of[ROLE_VALUE],
                             .bytes = numbers.of[ROLE_DURATION],
-                            .file_offset = numbers.of[ROLE_LINE]};
+                            .file_offset = numbers.of[ROLE_LINE],
+                            .inode = numbers.of[ROLE_TRACK]};
     for (struct wire_field field; field_read(&fields, &field);) {
         if (field.text && field.role == ROLE_NAME)
             snprintf(module.path, sizeof module.path, "%.*s", (int)field.text_bytes, field.text);
