@@ -130,9 +130,11 @@ static double query_number(const char *trace, const char *sql) {
 
 static void compare_with_perf(const struct cost *weft, const struct cost *perf, const char *trace,
                               const char *data) {
-    const struct bench_sample report = bench_shell(1, "perf report --stdio -i '%s' >/dev/null 2>&1", data);
+    /* On a large program it takes many minutes, and the ratio below is then a bound. */
+    const struct bench_sample report =
+        bench_shell(1, "timeout 20 perf report --stdio -i '%s' >/dev/null 2>&1 || [ $? = 124 ]", data);
     bench_figure("perf's own CPU time", perf->own_cpu_s * 1e3, "ms");
-    bench_figure("perf report", report.wall_s * 1e3, "ms");
+    bench_figure("perf report, stopped after 20 s", report.wall_s * 1e3, "ms");
     /* Two runs of one program differ by about this much. */
     bench_at_most("program's time under Weft / under perf", weft->wall_s / perf->wall_s, 1.01, "times");
     bench_at_most("Weft's own CPU time / perf's", weft->own_cpu_s / perf->own_cpu_s, 1, "times");
