@@ -42,7 +42,8 @@ static void compare(const char *duckdb, const char *store, const char *folder) {
 
 int main(void) {
     const uint64_t slices = bench_scaled(10000000);
-    const char *duckdb = bench_have_program("duckdb") ? "duckdb" : WEFT_SOURCE_DIR "/build/peers/duckdb/bin/duckdb";
+    const char *duckdb =
+        bench_have_program("duckdb") ? "duckdb" : WEFT_SOURCE_DIR "/build/peers/duckdb/bin/duckdb";
     bench_title("slice_summary: %" PRIu64 " slices", slices);
     if (!bench_have_program(duckdb)) {
         bench_skipped("DuckDB", "not installed; ./dev peers installs it");
