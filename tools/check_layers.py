@@ -17,7 +17,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "preload": {"wire", "ring", "sdk"},
     "base": set(),
     "formats": {"base"},
-    "symbols": {"base"},
+    "symbols": {"base", "ring"},
     "capture": {"base", "wire", "ring", "formats", "symbols"},
     "schema": {"base"},
     "store": {"base", "schema"},

@@ -43,12 +43,6 @@ static inline struct text frame_binary(const struct store *store, uint32_t frame
                       store_get_row(store, TABLE_FRAME, FRAME_MAPPING, frame));
 }
 
-/* What follows the last slash. */
-static inline struct text path_last_part(struct text path) {
-    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
-    return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
-}
-
 /* By the prefixes that Python and V8 give. */
 static inline bool frame_name_is_of_script(struct text name) {
     return text_starts_with(name, TEXT("py::")) || text_starts_with(name, TEXT("JS:"));

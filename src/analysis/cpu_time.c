@@ -72,15 +72,13 @@ static void visit_stint(struct cpu_pass *pass, uint32_t track, struct interval t
     pass->until_next -= dur;
 }
 
-/* Shows each row of sched but those of the idle thread, cut to the window. */
-static void visit_sched(const struct store *store, struct interval window,
-                        void (*visit)(void *context, uint32_t utid, struct interval time), void *context) {
+void cpu_time_visit_runs(const struct store *store, struct rows rows, struct interval window,
+                         cpu_run_visitor *visit, void *context) {
     int64_t times[SLICE_SCAN_ROWS];
     int64_t durs[SLICE_SCAN_ROWS];
     int64_t utids[SLICE_SCAN_ROWS];
-    const uint32_t rows = store_rows(store, TABLE_SCHED);
-    for (uint32_t first = 0, count; first < rows; first += count) {
-        count = MIN(rows - first, SLICE_SCAN_ROWS);
+    for (uint32_t first = rows.first, count; first < rows.end; first += count) {
+        count = MIN(rows.end - first, SLICE_SCAN_ROWS);
         column_read(store_column(store, TABLE_SCHED, SCHED_TS), first, count, times);
         column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
         column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
@@ -91,6 +89,10 @@ static void visit_sched(const struct store *store, struct interval window,
                 visit(context, (uint32_t)utids[i], interval_intersect(time, window));
         }
     }
+}
+
+static struct rows all_runs(const struct store *store) {
+    return (struct rows){0, store_rows(store, TABLE_SCHED)};
 }
 
 static void add_stint(void *context, uint32_t utid, struct interval time) {
@@ -158,7 +160,7 @@ bool cpu_time_visit(const struct slice_scan *scan, enum cpu_source source, int64
     if (source == CPU_FROM_THREAD_CLOCKS)
         slice_scan_visit(scan, 1, add_clocks, &pass);
     else if (source == CPU_FROM_SCHEDULER && !pass.failed)
-        visit_sched(scan->store, pass.window, add_stint, &pass);
+        cpu_time_visit_runs(scan->store, all_runs(scan->store), pass.window, add_stint, &pass);
     vec_free(&pass.track_of_thread);
     return !pass.failed;
 }
@@ -193,7 +195,7 @@ int64_t cpu_time_total(const struct store *store, const struct slice_filter *fil
         VEC(int64_t) durs = {0};
         ok = scratch_make(&durs, store, store_rows(store, TABLE_THREAD));
         if (ok)
-            visit_sched(store, filter_window(filter), add_to_thread, durs.items);
+            cpu_time_visit_runs(store, all_runs(store), filter_window(filter), add_to_thread, durs.items);
         for (uint32_t utid = 0; utid < durs.count; utid++)
             total = time_add(
                 total, durs.items[utid] && filter_keeps_thread(store, filter, utid) ? durs.items[utid] : 0);

@@ -27,6 +27,11 @@ typedef bool cpu_time_visitor(void *context, uint32_t slice, int64_t dur);
 bool cpu_time_visit(const struct slice_scan *scan, enum cpu_source source, int64_t period,
                     cpu_time_visitor *visit, void *context);
 
+/* Shows these rows of sched, but for those of the idle thread, each cut to the window. */
+typedef void cpu_run_visitor(void *context, uint32_t utid, struct interval time);
+void cpu_time_visit_runs(const struct store *store, struct rows rows, struct interval window,
+                         cpu_run_visitor *visit, void *context);
+
 /* All the time on a CPU of the threads that the filter keeps, in slices or not. -1 if memory runs out. */
 int64_t cpu_time_total(const struct store *store, const struct slice_filter *filter, enum cpu_source source);
 

@@ -51,6 +51,19 @@ bool text_is_utf8(struct text text) {
     return true;
 }
 
+struct text path_last_part(struct text path) {
+    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
+    return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
+}
+
+struct text text_to_hex(struct text bytes, char *digits) {
+    for (size_t i = 0; i < bytes.length; i++) {
+        digits[2 * i] = "0123456789abcdef"[(unsigned char)bytes.data[i] >> 4];
+        digits[2 * i + 1] = "0123456789abcdef"[bytes.data[i] & 15];
+    }
+    return (struct text){digits, 2 * bytes.length};
+}
+
 bool buffer_grow(struct buffer *buffer, size_t more) {
     const size_t step = buffer->capacity < LARGE_BUFFER_BYTES ? buffer->capacity : buffer->capacity / 4;
     const size_t capacity = MAX(buffer->length + more + 1, MAX(buffer->capacity + step, 128));
@@ -136,6 +149,11 @@ void buffer_add_duration(struct buffer *buffer, int64_t ns) {
 void buffer_add_size(struct buffer *buffer, uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
     add_with_unit(buffer, (double)bytes, units, COUNT_OF(units));
+}
+
+void buffer_add_hex(struct buffer *buffer, struct text bytes) {
+    if (buffer_reserve(buffer, 2 * bytes.length))
+        buffer->length += text_to_hex(bytes, buffer->data + buffer->length).length;
 }
 
 void buffer_add_code_point(struct buffer *buffer, uint32_t code_point) {

@@ -46,6 +46,10 @@ static inline struct text text_take_until(struct text *list, char separator) {
 /* Orders by bytes, as SQLite does. */
 int text_compare(struct text a, struct text b);
 bool text_is_utf8(struct text text);
+/* What follows the last slash, or all of a path that has none. */
+struct text path_last_part(struct text path);
+/* Writes two lower-case hexadecimal digits for each byte, and no terminator. Returns the digits. */
+struct text text_to_hex(struct text bytes, char *digits);
 
 /* A zeroed buffer is empty. When memory runs out `failed` is set and stays set, so check it once, last. */
 struct buffer {
@@ -93,6 +97,7 @@ void buffer_add_real(struct buffer *buffer, double value);
 void buffer_add_duration(struct buffer *buffer, int64_t ns);
 /* For people: "512 B", "1.25 MB". */
 void buffer_add_size(struct buffer *buffer, uint64_t bytes);
+void buffer_add_hex(struct buffer *buffer, struct text bytes);
 void buffer_add_code_point(struct buffer *buffer, uint32_t code_point);
 /* Each byte that is not UTF-8 becomes U+FFFD. */
 void buffer_add_utf8(struct buffer *buffer, struct text text);

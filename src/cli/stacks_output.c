@@ -72,11 +72,6 @@ static const struct thread_moment *first_in_deadlock(const struct process_moment
     return thread;
 }
 
-static const char *without_folder(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* ---- Text ---- */
 
 static void add_thread(struct buffer *out, const struct thread_moment *thread) {
@@ -118,16 +113,13 @@ static void add_frames(struct buffer *out, const struct process_moment *moment,
             buffer_add_string(out, "    ");
             buffer_add_printable(out, frames[k].function);
             if (frames[k].file.data) {
-                const char *slash = memrchr(frames[k].file.data, '/', frames[k].file.length);
-                const size_t skipped = slash ? (size_t)(slash + 1 - frames[k].file.data) : 0;
                 buffer_add_string(out, "  at ");
-                buffer_add_printable(
-                    out, (struct text){frames[k].file.data + skipped, frames[k].file.length - skipped});
+                buffer_add_printable(out, path_last_part(frames[k].file));
                 buffer_printf(out, ":%u", frames[k].line);
             } else if (frames[k].has_symbol) {
                 buffer_add_string(out, "  in ");
                 buffer_add_printable(
-                    out, text_of(without_folder(symbols_binary_path(moment->symbols, code.binary))));
+                    out, path_last_part(text_of(symbols_binary_path(moment->symbols, code.binary))));
             }
             buffer_add_char(out, '\n');
         }

@@ -11,11 +11,9 @@ static int find_trace(struct text name, char *const *paths, int count) {
     for (int i = 0; i < count; i++)
         if (text_equal(name, text_of(paths[i])))
             return i;
-    for (int i = 0; i < count; i++) {
-        const char *slash = strrchr(paths[i], '/');
-        if (slash && text_equal(name, text_of(slash + 1)))
+    for (int i = 0; i < count; i++)
+        if (text_equal(name, path_last_part(text_of(paths[i]))))
             return i;
-    }
     return -1;
 }
 

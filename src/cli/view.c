@@ -84,8 +84,8 @@ static void make_title(struct view *view, char *const *paths, int count) {
     if (view->pid)
         buffer_printf(&view->title, "Process %" PRId64, view->pid);
     for (int i = 0; i < count; i++) {
-        const char *slash = strrchr(paths[i], '/');
-        const char *name = strcmp(paths[i], "-") == 0 ? "standard input" : slash ? slash + 1 : paths[i];
+        const char *name =
+            strcmp(paths[i], "-") == 0 ? "standard input" : path_last_part(text_of(paths[i])).data;
         buffer_printf(&view->title, "%s%s", i ? ", " : "", name);
     }
 }

@@ -205,9 +205,11 @@ struct phrase phrase_thread(const struct store *store, uint32_t utid) {
 }
 
 struct phrase phrase_process(struct text name) {
-    const char *slash = name.length && name.data[0] == '/' ? memrchr(name.data, '/', name.length - 1) : NULL;
-    if (slash)
-        name = (struct text){slash + 1, name.length - (size_t)(slash + 1 - name.data)};
+    /* A path that ends in a slash keeps it, with the part before it. */
+    if (text_starts_with(name, TEXT("/"))) {
+        name = path_last_part((struct text){name.data, name.length - 1});
+        name.length++;
+    }
     if (name.length <= PROCESS_BYTES)
         return phrase_name(name);
     size_t tail = name.length - PROCESS_BYTES + 3;

@@ -7,11 +7,10 @@
 #include "base/text.h"
 
 weft_status access_token_create(struct access_token *token, weft_error *err) {
-    unsigned char random[ACCESS_TOKEN_LENGTH / 2];
+    char random[ACCESS_TOKEN_LENGTH / 2];
     if (getrandom(random, sizeof random, 0) != (ssize_t)sizeof random)
         return error_errno(err, NULL, "make a random token");
-    for (size_t i = 0; i < sizeof random; i++)
-        (void)snprintf(token->text + 2 * i, 3, "%02x", random[i]);
+    token->text[text_to_hex((struct text){random, sizeof random}, token->text).length] = '\0';
     return WEFT_OK;
 }
 

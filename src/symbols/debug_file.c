@@ -67,8 +67,7 @@ static void search_by_build_id(struct file_search *files, const char *root, cons
 }
 
 static void search_folder(struct file_search *files, const char *folder) {
-    const char *path = files->search->path, *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *path = files->search->path, *name = path_last_part(text_of(path)).data;
     search_by_build_id(files, "", folder);
     consider(files, "%s/%s", folder, path);
     consider(files, "%s/%s", folder, name);

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/word.h"
+
 #define MAX_SEGMENTS 256
 #define SMALLEST_PAGE_BYTES 4096U
 
@@ -18,8 +20,7 @@ static void read_build_id(struct elf_image *image) {
     if (bytes <= 0 || bytes > BUILD_ID_MAX_BYTES)
         return;
     image->build_id_bytes = (struct text){id, (size_t)bytes};
-    for (ssize_t i = 0; i < bytes; i++)
-        snprintf(image->build_id + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
+    image->build_id[text_to_hex(image->build_id_bytes, image->build_id).length] = '\0';
 }
 
 static bool read_headers(struct elf_image *image) {
@@ -145,12 +146,6 @@ uint64_t elf_image_address_of_mapping(const struct elf_image *image, uint64_t fi
     }
     /* A debug file keeps the addresses of its segments, but neither their contents nor their offsets. */
     return emptied ? emptied->p_vaddr & ~(uint64_t)(SMALLEST_PAGE_BYTES - 1) : file_offset;
-}
-
-static int32_t load_int32(const char *at) {
-    int32_t value;
-    memcpy(&value, at, sizeof value);
-    return value;
 }
 
 /* .eh_frame_hdr: a version, three encodings, a pointer, a count, and sorted pairs of a function's address

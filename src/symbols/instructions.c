@@ -1,5 +1,7 @@
 #include "symbols/instructions.h"
 
+#include "base/word.h"
+
 #define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
 #define X86_PUSH_RBP "\x55"
 #define X86_MOV_RSP_TO_RBP "\x48\x89\xe5"
@@ -13,12 +15,6 @@ static bool take(struct text *code, struct text bytes) {
         return false;
     *code = (struct text){code->data + bytes.length, code->length - bytes.length};
     return true;
-}
-
-static int32_t load_immediate(const void *at) {
-    int32_t value;
-    memcpy(&value, at, sizeof value);
-    return value;
 }
 
 /* The length of a call through a register or memory, "ff /2", from the two bytes after its opcode; or 0. */
@@ -37,13 +33,13 @@ enum call_kind instructions_last_call(enum machine machine, const unsigned char 
                                       int64_t *distance) {
     const unsigned char *end = code + INSTRUCTIONS_CALL_BYTES;
     if (machine == MACHINE_AARCH64) {
-        const uint32_t word = (uint32_t)load_immediate(end - 4);
+        const uint32_t word = (uint32_t)load_int32(end - 4);
         *distance = ((int64_t)((word & 0x3ffffff) ^ 0x2000000) - 0x2000000) * 4 - 4;
         return word >> 26 == 0x25                  ? CALL_DIRECT
                : (word & 0xfeff0000) == 0xd63f0000 ? CALL_INDIRECT
                                                    : CALL_NONE;
     }
-    *distance = load_immediate(end - 4);
+    *distance = load_int32(end - 4);
     if (end[-5] == 0xe8)
         return CALL_DIRECT;
     for (size_t length = 2; length < INSTRUCTIONS_CALL_BYTES; length++) {
@@ -56,7 +52,7 @@ enum call_kind instructions_last_call(enum machine machine, const unsigned char 
 
 bool instructions_are_stub(enum machine machine, struct text code) {
     if (machine == MACHINE_AARCH64) /* adrp x16 */
-        return code.length >= 4 && ((uint32_t)load_immediate(code.data) & 0x9f00001f) == 0x90000010;
+        return code.length >= 4 && ((uint32_t)load_int32(code.data) & 0x9f00001f) == 0x90000010;
     take(&code, TEXT(X86_ENDBR64));
     take(&code, TEXT("\xf2"));
     return take(&code, TEXT("\xff\x25"));
@@ -74,7 +70,7 @@ static bool take_stack_change(struct text *code, const char *operation, int32_t 
     if (code->length < 4 || code->data[0] != '\x48' || code->data[2] != operation[0])
         return false;
     const size_t length = code->data[1] == '\x83' ? 4 : code->data[1] == '\x81' && code->length >= 7 ? 7 : 0;
-    const int32_t change = length == 7 ? load_immediate(code->data + 3) : (int8_t)code->data[3];
+    const int32_t change = length == 7 ? load_int32(code->data + 3) : (int8_t)code->data[3];
     if (length == 0 || change < 0 || change > INT32_MAX / 2 - *bytes)
         return false;
     *bytes += change;
@@ -120,8 +116,7 @@ bool instructions_frame_rule(enum machine machine, struct text code, struct fram
     if (machine == MACHINE_X86_64)
         return x86_frame_rule(code, rules, rule);
     /* At "stp x29, x30, [sp, #-N]!" and at "ret", the return address is in its register. */
-    const bool is_entry =
-        code.length >= 4 && ((uint32_t)load_immediate(code.data) & 0xffc07fff) == 0xa9807bfd;
+    const bool is_entry = code.length >= 4 && ((uint32_t)load_int32(code.data) & 0xffc07fff) == 0xa9807bfd;
     if (!is_entry && !take(&code, TEXT(AARCH64_RET)))
         return false;
     *rule = (struct frame_rule){{FRAME_REGISTER_PLUS, .source = (uint8_t)machine_stack_pointer(machine)},

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "ring/system.h"
+
 #define READ_BYTES 65536
 #define MAX_FUNCTION_BYTES 65536U /* The file gives no sizes, and a gap follows each module. */
 
@@ -44,24 +46,16 @@ uint64_t kernel_symbols_find(const struct buffer *text, const char *name) {
 }
 
 bool kernel_has_build_id(struct text build_id) {
-    unsigned char notes[4096];
-    const int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
-    const ssize_t bytes = fd < 0 ? 0 : read(fd, notes, sizeof notes);
-    if (fd >= 0)
-        close(fd);
+    char notes[4096], digits[2 * sizeof notes];
+    const size_t end = system_read_file("/sys/kernel/notes", notes, sizeof notes);
     Elf64_Nhdr note;
-    for (size_t at = 0, end = (size_t)MAX(bytes, 0); at + sizeof note <= end;) {
+    for (size_t at = 0; at + sizeof note <= end;) {
         memcpy(&note, notes + at, sizeof note);
         const size_t name_at = at + sizeof note, id_at = name_at + ((size_t)note.n_namesz + 3) / 4 * 4;
         at = id_at + ((size_t)note.n_descsz + 3) / 4 * 4;
-        bool same = at <= end && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-                    memcmp(notes + name_at, "GNU", 4) == 0 && build_id.length == 2 * (size_t)note.n_descsz;
-        for (size_t i = 0; same && i < note.n_descsz; i++) {
-            char digits[3];
-            snprintf(digits, sizeof digits, "%02x", notes[id_at + i]);
-            same = memcmp(digits, build_id.data + 2 * i, 2) == 0;
-        }
-        if (same)
+        if (at <= end && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+            memcmp(notes + name_at, "GNU", 4) == 0 &&
+            text_equal(build_id, text_to_hex((struct text){notes + id_at, note.n_descsz}, digits)))
             return true;
     }
     return false;

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ring/system.h"
+
 #define BLOCK_SHIFT 10
 #define MAX_FUNCTION_BYTES (16U << 20)
 #define READ_BYTES 16384
@@ -15,12 +17,7 @@
 static bool read_proc_file(pid_t pid, const char *name, char *text, size_t capacity) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = fd < 0 ? -1 : read(fd, text, capacity - 1);
-    if (fd >= 0)
-        close(fd);
-    text[MAX(length, 0)] = 0;
-    return length > 0;
+    return system_read_file(path, text, capacity) > 0;
 }
 
 /* The pid that the process knows itself by: the last on the line NSpid. */

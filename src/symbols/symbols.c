@@ -82,9 +82,8 @@ static bool add_function_name(struct binary *binary, struct code_address code,
 }
 
 static void add_address_name(struct binary *binary, uint64_t address, struct buffer *out) {
-    const char *slash = strrchr(binary->path, '/');
     const uint64_t start = binary->contents ? binary_function_start(binary, address) : 0;
-    buffer_printf(out, "%s+0x%" PRIx64, slash ? slash + 1 : binary->path, start ? start : address);
+    buffer_printf(out, "%s+0x%" PRIx64, path_last_part(text_of(binary->path)).data, start ? start : address);
 }
 
 static void add_file_name(const struct debug_frame *frame, struct buffer *out) {

@@ -1,4 +1,5 @@
 /* CPU use by core and by thread, and the longest waits for a CPU. */
+#include "analysis/cpu_time.h"
 #include "analysis/report/parts.h"
 #include "analysis/timeline.h"
 
@@ -9,30 +10,12 @@ static int64_t dur_in_window(const struct report_maker *maker, int64_t ts, int64
 
 /* Adds to the last of the cores. cpu_threads has an item for each utid, whose id is NO_ROW if it is not to
  * count. */
-static void add_run(const struct report *report, uint32_t utid, struct interval time) {
+static void add_run(void *context, uint32_t utid, struct interval time) {
+    const struct report *report = context;
     if (utid < report->cpu_threads.count && report->cpu_threads.items[utid].id != NO_ROW) {
         struct report_cpu_use *thread = &report->cpu_threads.items[utid];
         thread->dur = time_add(thread->dur, interval_length(time));
         vec_last(&report->cores)->dur = time_add(vec_last(&report->cores)->dur, interval_length(time));
-    }
-}
-
-static void add_runs(const struct report_maker *maker, uint32_t ucpu) {
-    const struct store *store = maker->store;
-    const struct rows rows = store_cpu_sched(store, ucpu);
-    int64_t times[SLICE_SCAN_ROWS];
-    int64_t durs[SLICE_SCAN_ROWS];
-    int64_t utids[SLICE_SCAN_ROWS];
-    for (uint32_t first = rows.first, count; first < rows.end; first += count) {
-        count = MIN(rows.end - first, SLICE_SCAN_ROWS);
-        column_read(store_column(store, TABLE_SCHED, SCHED_TS), first, count, times);
-        column_read(store_column(store, TABLE_SCHED, SCHED_DUR), first, count, durs);
-        column_read(store_column(store, TABLE_SCHED, SCHED_UTID), first, count, utids);
-        for (uint32_t i = 0; i < count; i++) {
-            const struct interval time = {times[i],
-                                          row_end_ts(store, TABLE_SCHED, first + i, times[i], durs[i])};
-            add_run(maker->report, cell_to_row(utids[i]), interval_intersect(time, maker->report->time));
-        }
     }
 }
 
@@ -152,7 +135,7 @@ bool report_find_cpu_use(const struct report_maker *maker) {
         const struct rows rows = store_cpu_sched(store, ucpu);
         if (rows.first < rows.end && !vec_push(&report->cores, (struct report_cpu_use){.id = ucpu}))
             return false;
-        add_runs(maker, ucpu);
+        cpu_time_visit_runs(store, rows, report->time, add_run, report);
     }
     scratch_sort(&report->cpu_threads, compare_uses);
     while (report->cpu_threads.count && vec_last(&report->cpu_threads)->dur == 0)

@@ -109,11 +109,6 @@ static struct text read_text(struct text event, struct event_field field) {
     return (struct text){first, strnlen(first, MIN(field.size, event.length - field.offset))};
 }
 
-static struct text base_name(struct text path) {
-    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
-    return slash ? (struct text){slash + 1, (size_t)(path.data + path.length - slash - 1)} : path;
-}
-
 void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_head head, struct text event,
                         struct kernel_batch *batch, struct thread_table *known) {
     const int64_t id = read_number(event, tracepoints->type);
@@ -140,7 +135,7 @@ void tracepoints_decode(const struct tracepoints *tracepoints, struct kernel_hea
     } else if (head.kind == KERNEL_RENAME && body.other) {
         head.tid = body.other;
     } else if (head.kind == KERNEL_EXEC) {
-        text = base_name(text);
+        text = path_last_part(text);
     }
     batch_add(batch, head, body, text);
 }

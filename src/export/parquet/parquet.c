@@ -57,7 +57,7 @@ static uint64_t digest_store(const struct store *store) {
 
 static void name_trace(const struct store *store, char name[static NAME_BYTES]) {
     const struct text path = store_text(store, TABLE_FILE, FILE_NAME, 0);
-    const char *stem = basename(path.data ? path.data : "trace");
+    const char *stem = path.data ? path_last_part(path).data : "trace";
     (void)snprintf(name, NAME_BYTES, "%.*s-%016" PRIx64, STEM_MAX_BYTES, stem, digest_store(store));
     while (*(name += strspn(name, SAFE_CHARACTERS)))
         *name = '_';

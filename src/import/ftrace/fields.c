@@ -104,7 +104,7 @@ static bool parse_exec(struct cursor cursor, struct ftrace_line *line) {
     if (!take_text(&cursor, TEXT("filename=")) ||
         !take_keyed_thread(&cursor, TEXT(" pid="), TEXT(" old_pid="), &line->first))
         return false;
-    line->first.comm = ftrace_program_name(line->first.comm);
+    line->first.comm = path_last_part(line->first.comm);
     return take_digits(&cursor, &line->value);
 }
 

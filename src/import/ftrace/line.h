@@ -80,12 +80,6 @@ ALWAYS_INLINE void ftrace_line_set_flags(struct ftrace_line *line, struct text f
                          (flags.length > 3 && ftrace_is_interrupt_flag(flags.data[3]));
 }
 
-/* What follows the path's last slash. */
-static inline struct text ftrace_program_name(struct text path) {
-    const char *slash = path.length ? memrchr(path.data, '/', path.length) : NULL;
-    return slash ? (struct text){slash + 1, path.length - (size_t)(slash + 1 - path.data)} : path;
-}
-
 static inline bool ftrace_line_is_event(const struct ftrace_line *line) {
     return line->kind >= LINE_OTHER;
 }

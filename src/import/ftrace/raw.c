@@ -265,7 +265,7 @@ static bool read_slots(const struct raw_events *raw, const uint32_t *slots, stru
         return false;
     line->state_bits = state < 0 || state > INT32_MAX ? -1 : (int32_t)state;
     if (line->kind == LINE_EXEC)
-        line->first.comm = ftrace_program_name(line->first.comm);
+        line->first.comm = path_last_part(line->first.comm);
     return true;
 }
 

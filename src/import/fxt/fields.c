@@ -38,12 +38,8 @@ static uint32_t key_of_name(struct fxt_reader *reader, uint32_t reference, uint3
 }
 
 static uint32_t hex_string(struct fxt_reader *reader, struct text bytes) {
-    static const char digits[] = "0123456789abcdef";
     reader->scratch.length = 0;
-    for (size_t i = 0; i < bytes.length; i++) {
-        buffer_add_char(&reader->scratch, digits[(uint8_t)bytes.data[i] >> 4]);
-        buffer_add_char(&reader->scratch, digits[bytes.data[i] & 15]);
-    }
+    buffer_add_hex(&reader->scratch, bytes);
     return model_string(reader->model, buffer_text(&reader->scratch));
 }
 

@@ -30,9 +30,9 @@ static uint32_t name_by_address(const struct code_index *code, struct model *mod
     const struct text path = place->module == MAP_ABSENT
                                  ? TEXT("[unknown]")
                                  : model_string_text(model, code->modules.items[place->module].path);
-    const char *slash = memrchr(path.data, '/', path.length), *base = slash ? slash + 1 : path.data;
+    const struct text file = path_last_part(path);
     char name[320];
-    snprintf(name, sizeof name, "%.*s+0x%" PRIx64, (int)MIN(path.data + path.length - base, 255), base,
+    snprintf(name, sizeof name, "%.*s+0x%" PRIx64, (int)MIN(file.length, 255), file.data,
              (uint64_t)place->address);
     return model_string(model, text_of(name));
 }

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "import/perf/bytes.h"
+#include "formats/perf/bytes.h"
 #include "import/perf/perf.h"
 #include "import/perf/stream.h"
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "formats/perf/bytes.h"
 #include "import/ftrace/tracing_data.h"
-#include "import/perf/bytes.h"
 #include "import/perf/kinds.h"
 #include "model/kernel/kernel.h"
 
@@ -113,11 +113,9 @@ static bool read_event_names(struct perf_description *description, struct text s
 }
 
 uint32_t perf_build_id_string(struct model *model, struct text bytes) {
-    char digits[2 * BUILD_ID_BYTES + 1];
+    char digits[2 * BUILD_ID_BYTES];
     bytes.length = MIN(bytes.length, BUILD_ID_BYTES);
-    for (size_t i = 0; i < bytes.length; i++)
-        snprintf(digits + 2 * i, 3, "%02x", (unsigned char)bytes.data[i]);
-    return bytes.length ? model_string(model, (struct text){digits, 2 * bytes.length}) : STRING_NONE;
+    return bytes.length ? model_string(model, text_to_hex(bytes, digits)) : STRING_NONE;
 }
 
 /* Each entry: a record's header, a pid, 20 bytes for the id, its length, padding and a path. */

@@ -1,7 +1,7 @@
 #include "import/perf/stream.h"
 
 #include "base/codec.h"
-#include "import/perf/bytes.h"
+#include "formats/perf/bytes.h"
 #include "import/perf/rounds.h"
 
 #define HEADER_BYTES sizeof(struct perf_event_header)

@@ -153,11 +153,8 @@ static void add_memory(const struct bundle *bundle, struct kernel_site site,
 /* ---- Plain events ---- */
 
 static uint32_t program_name(struct model *model, struct text path) {
-    size_t start = path.length;
-    while (start && path.data[start - 1] != '/')
-        start--;
-    return start < path.length ? model_string(model, (struct text){path.data + start, path.length - start})
-                               : STRING_NONE;
+    const struct text name = path_last_part(path);
+    return name.length ? model_string(model, name) : STRING_NONE;
 }
 
 /* Returns false if the event is not about the life of a thread. */

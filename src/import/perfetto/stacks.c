@@ -86,11 +86,10 @@ static uint32_t resolved(struct perfetto_reader *reader, uint32_t field, uint64_
 /* Most writers give its bytes. Chrome and Go have longer ones, which are text already. */
 static uint32_t build_id_of(struct perfetto_reader *reader, struct text id) {
     bool is_text = id.length > RAW_BUILD_ID_BYTES;
-    reader->scratch.length = 0;
-    for (size_t i = 0; i < id.length; i++) {
+    for (size_t i = 0; i < id.length; i++)
         is_text &= id.data[i] > ' ' && id.data[i] <= '~';
-        buffer_printf(&reader->scratch, "%02x", (unsigned char)id.data[i]);
-    }
+    reader->scratch.length = 0;
+    buffer_add_hex(&reader->scratch, id);
     return string_of(reader, is_text ? id : buffer_text(&reader->scratch));
 }
 

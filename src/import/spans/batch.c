@@ -48,15 +48,8 @@ uint32_t span_batch_string(struct span_batch *batch, struct text text) {
 }
 
 uint32_t span_batch_hex(struct span_batch *batch, struct text bytes) {
-    static const char digits[] = "0123456789abcdef";
     char *hex = scratch_of(batch, 2 * bytes.length);
-    if (!hex)
-        return ATOM_NONE;
-    for (size_t i = 0; i < bytes.length; i++) {
-        hex[2 * i] = digits[(unsigned char)bytes.data[i] >> 4];
-        hex[2 * i + 1] = digits[bytes.data[i] & 15];
-    }
-    return atoms_intern(&batch->atoms, ATOM_STRING, (struct text){hex, 2 * bytes.length});
+    return hex ? atoms_intern(&batch->atoms, ATOM_STRING, text_to_hex(bytes, hex)) : ATOM_NONE;
 }
 
 static bool holds_only(struct text text, char c) {

@@ -88,20 +88,15 @@ static struct text next_word(struct text *rest) {
     return word;
 }
 
-static struct text without_folder(struct text path) {
-    const char *slash = memrchr(path.data, '/', path.length);
-    return slash ? (struct text){slash + 1, (size_t)(path.data + path.length - slash - 1)} : path;
-}
-
 /* A command line that fits a line stays as it is, but for the program's folder. A longer one is mostly flags,
  * so it gives "cc1 parse.c parse.s": the program, and the last parts of the words that name files. */
 static uint32_t short_command(struct model *model, uint32_t command_line) {
     struct text rest = model_string_text(model, command_line);
     struct buffer name = {0};
-    buffer_add_text(&name, without_folder(next_word(&rest)));
+    buffer_add_text(&name, path_last_part(next_word(&rest)));
     const bool fits = name.length + rest.length < SHORT_COMMAND_BYTES;
     while (rest.length > 0) {
-        const struct text word = next_word(&rest), shown = fits ? word : without_folder(word);
+        const struct text word = next_word(&rest), shown = fits ? word : path_last_part(word);
         const bool names_file =
             shown.length > 0 && word.data[0] != '-' && memchr(shown.data, '.', shown.length);
         if (fits || (names_file && name.length + shown.length < SHORT_COMMAND_BYTES)) {

@@ -77,9 +77,9 @@ uint32_t profile_frame(struct model *model, const struct profile_frame *frame) {
 }
 
 uint32_t profile_address_name(struct model *model, struct text path, uint64_t address) {
-    const char *slash = memrchr(path.data, '/', path.length), *name = slash ? slash + 1 : path.data;
+    const struct text file = path_last_part(path);
     struct buffer text = {0};
-    buffer_printf(&text, "%.*s+0x%" PRIx64, (int)(path.data + path.length - name), name, address);
+    buffer_printf(&text, "%.*s+0x%" PRIx64, (int)file.length, file.data, address);
     const uint32_t id =
         model_require(model, !text.failed) ? model_string(model, buffer_text(&text)) : STRING_NONE;
     buffer_free(&text);

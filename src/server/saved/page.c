@@ -48,8 +48,7 @@ static void add_data_address(struct buffer *out, const struct server_asset *asse
 
 /* The length of the folder that the first `length` bytes of a path lie in, with its slash. */
 static size_t folder_length(const char *path, size_t length) {
-    const char *slash = memrchr(path, '/', length);
-    return slash ? (size_t)(slash + 1 - path) : 0;
+    return length - path_last_part((struct text){path, length}).length;
 }
 
 static void add_module(struct buffer *out, const struct server_asset *asset) {

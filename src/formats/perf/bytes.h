@@ -1,7 +1,7 @@
 /* Takes little-endian fields off the front of some bytes. Once a field is missing, the bytes' data is NULL
  * and every later field is empty or 0. */
-#ifndef IMPORT_PERF_BYTES_H
-#define IMPORT_PERF_BYTES_H
+#ifndef FORMATS_PERF_BYTES_H
+#define FORMATS_PERF_BYTES_H
 
 #include "base/text.h"
 
