@@ -9,28 +9,62 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/kernel_writer.h"
 #include "capture/profiling.h"
 
 #define WRITE_PERIOD_NS (10 * NS_PER_MS)
+#define IDLE_PERIOD_NS (3600 * NS_PER_S)
 
-static const struct source *const sources[] = {&tracefs_source, &perf_source, &sleepers_source,
-                                               &clocks_source, &ptrace_source};
+static const struct source *const sources[] = {&ring_source,     &tracefs_source, &perf_source,
+                                               &sleepers_source, &clocks_source,  &ptrace_source};
 
 struct collector {
     struct capture capture;
     void *states[COUNT_OF(sources)];
     struct collector_totals totals;
+    struct kernel_writer blocks;
     int64_t next_write_ns;
     struct profiling profiling;
     sigset_t inherited_mask;
 
-    pthread_t thread;
-    sem_t opened; /* Posted once the next two are set. */
+    pthread_t thread; /* The polling one. */
+    sem_t opened;     /* Posted once the next two are set. */
     weft_status status;
     weft_error error;
     int stop_fd; /* Readable once the thread is to end. It is the first that is watched. */
     bool running;
 };
+
+enum source_thread {
+    ON_MAIN_THREAD,
+    ON_POLLING_THREAD
+};
+
+static enum source_thread thread_of(const struct source *source) {
+    return source->await ? ON_MAIN_THREAD : ON_POLLING_THREAD;
+}
+
+static weft_status open_sources(struct collector *collector, enum source_thread thread, weft_error *err) {
+    weft_status status = WEFT_OK;
+    for (size_t i = 0; i < COUNT_OF(sources) && status == WEFT_OK; i++)
+        if (thread_of(sources[i]) == thread)
+            status = sources[i]->open(&collector->capture, &collector->states[i], err);
+    return status;
+}
+
+static void poll_sources(struct collector *collector, enum source_thread thread, bool last) {
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (thread_of(sources[i]) == thread && collector->states[i])
+            sources[i]->poll(collector->states[i], &collector->capture, last);
+}
+
+static void close_sources(struct collector *collector, enum source_thread thread) {
+    for (size_t i = COUNT_OF(sources); i-- > 0;)
+        if (thread_of(sources[i]) == thread && collector->states[i])
+            sources[i]->close(collector->states[i]);
+}
+
+/* ---- The polling thread ---- */
 
 static void write_batch(struct collector *collector) {
     struct capture *capture = &collector->capture;
@@ -40,7 +74,7 @@ static void write_batch(struct collector *collector) {
         const struct batch_record *record = &capture->batch.records.items[i];
         const size_t bytes = batch_encode(&capture->batch, record, block + used);
         if (used + bytes > KERNEL_BLOCK_MAX_BYTES) {
-            recorder_write_kernel(capture->recorder, block, used);
+            (void)kernel_writer_add(&collector->blocks, RECORD_KERNEL, block, used);
             memmove(block, block + used, bytes);
             used = 0;
         }
@@ -49,7 +83,7 @@ static void write_batch(struct collector *collector) {
             collector->totals.kernel_events_lost += MAX(record->body.value, 1);
     }
     if (used)
-        recorder_write_kernel(capture->recorder, block, used);
+        (void)kernel_writer_add(&collector->blocks, RECORD_KERNEL, block, used);
     batch_clear(&capture->batch);
 }
 
@@ -72,9 +106,9 @@ static void run_round(struct collector *collector, bool last) {
         collector->next_write_ns = now_ns + WRITE_PERIOD_NS;
     /* A profile's sources have rounds of their own, so the writing can mostly wait for one of those. */
     capture->next_round_ns = collector->next_write_ns + (capture->followed ? WRITE_PERIOD_NS : 0);
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        if (collector->states[i])
-            sources[i]->poll(collector->states[i], capture, last);
+    if (!capture_is_wanted(&capture->options)) /* Nothing is to be written, so only a descriptor matters. */
+        capture->next_round_ns = now_ns + IDLE_PERIOD_NS;
+    poll_sources(collector, ON_POLLING_THREAD, last);
     if (writes) {
         profiling_keep_up(&collector->profiling, capture);
         complete_batch(capture, now_ns);
@@ -95,13 +129,13 @@ static bool await_round(struct capture *capture) {
     return watched[0].revents == 0;
 }
 
-static weft_status open_sources(struct collector *collector, weft_error *err) {
+static weft_status begin_polling(struct collector *collector, weft_error *err) {
     struct capture *capture = &collector->capture;
     weft_status status =
         capture_watch(capture, collector->stop_fd) ? profiling_prepare(capture, err) : error_nomem(err);
-    capture->known.use_procfs = true;
-    for (size_t i = 0; i < COUNT_OF(sources) && status == WEFT_OK; i++)
-        status = sources[i]->open(capture, &collector->states[i], err);
+    capture->known.use_procfs = capture_is_wanted(&capture->options);
+    if (status == WEFT_OK)
+        status = open_sources(collector, ON_POLLING_THREAD, err);
     if (capture->known.use_procfs)
         thread_table_follow(&capture->known, capture->target->pid);
     collector->totals.has_switches =
@@ -112,7 +146,7 @@ static weft_status open_sources(struct collector *collector, weft_error *err) {
 static void *collect(void *context) {
     struct collector *collector = context;
     pthread_setname_np(pthread_self(), "weft-kernel");
-    const weft_status status = collector->status = open_sources(collector, &collector->error);
+    const weft_status status = collector->status = begin_polling(collector, &collector->error);
     sem_post(&collector->opened);
     if (status == WEFT_OK) {
         do
@@ -120,12 +154,12 @@ static void *collect(void *context) {
         while (await_round(&collector->capture));
         run_round(collector, true);
     }
-    for (size_t i = COUNT_OF(sources); i-- > 0;)
-        if (collector->states[i])
-            sources[i]->close(collector->states[i]);
+    close_sources(collector, ON_POLLING_THREAD);
     collector->totals.profile = profiling_end(&collector->capture);
     return NULL;
 }
+
+/* ---- The main thread ---- */
 
 static weft_status start_thread(struct collector *collector, weft_error *err) {
     collector->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -151,6 +185,8 @@ weft_status collector_start(const struct capture_options *options, struct target
         return error_nomem(err);
     collector->capture =
         (struct capture){.options = *options, .target = target, .recorder = recorder, .warn = warn};
+    collector->blocks.ring = recorder_ring(recorder);
+    collector->stop_fd = -1;
     /* The ptrace source reads SIGCHLD from a descriptor, so no thread may take it. */
     sigset_t taken;
     sigemptyset(&taken);
@@ -158,20 +194,34 @@ weft_status collector_start(const struct capture_options *options, struct target
         sigaddset(&taken, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &taken, &collector->inherited_mask);
     sem_init(&collector->opened, 0, 0);
-    const weft_status status = start_thread(collector, err);
+    weft_status status = open_sources(collector, ON_MAIN_THREAD, err);
+    if (status == WEFT_OK)
+        status = start_thread(collector, err);
     if (status == WEFT_OK)
         *out = collector;
     else
-        (void)collector_stop(collector);
+        collector_destroy(collector);
     return status;
 }
 
 const char *collector_method(const struct collector *collector) {
-    return collector ? collector->profiling.method : "";
+    return collector->profiling.method;
 }
 
-bool collector_halt(struct collector *collector) {
-    if (!collector || !collector->running)
+void collector_poll(struct collector *collector) {
+    poll_sources(collector, ON_MAIN_THREAD, false);
+}
+
+void collector_await(struct collector *collector) {
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        if (sources[i]->await && collector->states[i])
+            sources[i]->await(collector->states[i]);
+}
+
+/* Asks the polling thread to write its last records and end, and waits a moment. False if it has not ended.
+ */
+static bool halt_thread(struct collector *collector) {
+    if (!collector->running)
         return true;
     eventfd_write(collector->stop_fd, 1);
     struct timespec now;
@@ -182,12 +232,19 @@ bool collector_halt(struct collector *collector) {
     return !collector->running;
 }
 
-struct collector_totals collector_stop(struct collector *collector) {
+struct collector_totals collector_finish(struct collector *collector) {
+    while (!halt_thread(collector)) /* It may need room in the ring, time after time. */
+        collector_poll(collector);
+    poll_sources(collector, ON_MAIN_THREAD, true);
+    return collector->totals;
+}
+
+void collector_destroy(struct collector *collector) {
     if (!collector)
-        return (struct collector_totals){0};
-    while (!collector_halt(collector))
+        return;
+    while (!halt_thread(collector))
         continue;
-    const struct collector_totals totals = collector->totals;
+    close_sources(collector, ON_MAIN_THREAD);
     if (collector->stop_fd >= 0)
         close(collector->stop_fd);
     pthread_sigmask(SIG_SETMASK, &collector->inherited_mask, NULL);
@@ -196,5 +253,4 @@ struct collector_totals collector_stop(struct collector *collector) {
     batch_free(&collector->capture.batch);
     vec_free(&collector->capture.watched);
     mem_free(collector);
-    return totals;
 }

@@ -1,4 +1,4 @@
-/* The thread that polls the sources, and writes what they find to the recorder's ring. */
+/* Runs the sources, and writes what they find to the recorder's ring. For the main thread. */
 #ifndef CAPTURE_COLLECTOR_H
 #define CAPTURE_COLLECTOR_H
 
@@ -19,12 +19,15 @@ struct collector_totals {
 weft_status collector_start(const struct capture_options *options, struct target *target,
                             struct recorder *recorder, void (*warn)(const char *format, ...),
                             struct collector **out, weft_error *err);
-/* One line on how stacks are taken, and what that way lacks; empty if none are. Accepts NULL. */
+/* One line on how stacks are taken, and what that way lacks; empty if none are. */
 const char *collector_method(const struct collector *collector);
-/* Asks the thread to write its last records and end, and waits a moment. False if it has not ended yet: it
- * may be waiting for room in the ring. Accepts NULL. */
-bool collector_halt(struct collector *collector);
-/* Waits for that, and frees the collector. Accepts NULL. */
-struct collector_totals collector_stop(struct collector *collector);
+/* Polls the source that has the main thread. */
+void collector_poll(struct collector *collector);
+/* Waits briefly until that may be worth doing again. recorder_wake ends the wait. */
+void collector_await(struct collector *collector);
+/* Gives every source its last round, once the target is over. */
+struct collector_totals collector_finish(struct collector *collector);
+/* Accepts NULL. */
+void collector_destroy(struct collector *collector);
 
 #endif

@@ -10,19 +10,24 @@
 
 #include "base/vec.h"
 
-int descendants_mark(const struct ring *ring) {
-    const uint64_t mark = (uint64_t)RING_MARK_TAG << RING_MARK_TAG_SHIFT |
-                          (ring->header->id & RING_MARK_MASK) << RING_MARK_ID_SHIFT |
-                          (uint64_t)((unsigned)ring->fd % RING_MARK_FDS) << RING_MARK_FD_SHIFT |
-                          (uint64_t)getpid();
+static uint64_t mark_of(const struct ring *ring) {
+    return (uint64_t)RING_MARK_TAG << RING_MARK_TAG_SHIFT |
+           (ring->header->id & RING_MARK_MASK) << RING_MARK_ID_SHIFT |
+           (uint64_t)((unsigned)ring->fd % RING_MARK_FDS) << RING_MARK_FD_SHIFT | (uint64_t)getpid();
+}
+
+void descendants_mark(const struct ring *ring) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_LOCKS, &limit) != 0 ||
-        setrlimit(RLIMIT_LOCKS, &(struct rlimit){mark, limit.rlim_max}) != 0)
-        return -1;
+    if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
+        (void)setrlimit(RLIMIT_LOCKS, &(struct rlimit){mark_of(ring), limit.rlim_max});
+}
+
+int descendants_listen(const struct ring *ring, int type) {
     struct sockaddr_un address;
-    const socklen_t bytes = ring_mark_socket(mark, &address);
-    const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, bytes) == 0)
+    const socklen_t bytes = ring_mark_socket(mark_of(ring), &address);
+    const int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || (bind(fd, (const struct sockaddr *)&address, bytes) == 0 &&
+                   (type == SOCK_DGRAM || listen(fd, SOMAXCONN) == 0)))
         return fd;
     close(fd);
     return -1;

@@ -5,9 +5,11 @@
 
 #include "ring/ring.h"
 
-/* Leaves the ring's mark on this process, for its children to inherit. Returns the socket on which those that
- * cannot join report, or -1. */
-int descendants_mark(const struct ring *ring);
+/* Leaves the ring's mark on this process, for its children to inherit. */
+void descendants_mark(const struct ring *ring);
+/* Opens the socket of that type which is named after the mark, or returns -1. Descendants that cannot join
+ * report with a datagram. */
+int descendants_listen(const struct ring *ring, int type);
 /* Counts the reports that have come. */
 void descendants_count_absent(const struct ring *ring, int socket);
 

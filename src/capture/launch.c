@@ -1,11 +1,11 @@
 /* Joins the three parts of a run: the target, the recorder that owns the ring and the file, and the
- * collector that adds what the sources see. */
+ * collector that runs the sources. */
 #include "capture/launch.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "base/text.h"
+#include "capture/descendants.h"
 #include "capture/preload/library.h"
 
 struct launch {
@@ -32,35 +32,27 @@ static void begin_recording(const struct launch *launch) {
 
 static void record_until_end(struct launch *launch) {
     const int64_t duration_ns = launch->options->duration_ns, start_ns = system_now_ns();
-    while (!target_is_over(&launch->target, duration_ns > 0 && system_now_ns() - start_ns >= duration_ns)) {
+    for (;;) {
+        const bool was_recording = recorder_status(launch->recorder, NULL) == WEFT_OK;
         weft_error err;
-        if (recorder_pump(launch->recorder, &err) != WEFT_OK)
+        collector_poll(launch->collector);
+        if (was_recording && recorder_status(launch->recorder, &err) != WEFT_OK)
             launch->options->warn("%s: %s; tracing is off, and the command goes on", err.file, err.cause);
+        if (target_is_over(&launch->target, duration_ns > 0 && system_now_ns() - start_ns >= duration_ns))
+            return;
+        collector_await(launch->collector);
     }
-}
-
-static void stop_collector(struct launch *launch, struct launch_result *result) {
-    while (!collector_halt(launch->collector)) { /* Its thread may need room, time after time. */
-        recorder_wake(launch->recorder);
-        (void)recorder_pump(launch->recorder, NULL);
-    }
-    result->collected = collector_stop(launch->collector);
-    launch->collector = NULL;
 }
 
 static weft_status run_to_end(struct launch *launch, struct launch_result *result, weft_error *err) {
     result->ran = true;
     begin_recording(launch);
     record_until_end(launch);
-    stop_collector(launch, result);
-    const int status = target_reap(&launch->target);
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->exit_status = result->signal ? 128 + result->signal : WEXITSTATUS(status);
-    const enum run_ending ending = launch->target.kind != TARGET_LAUNCHED ? ENDING_STOPPED
-                                   : result->signal                       ? ENDING_SIGNAL
-                                                                          : ENDING_EXITED;
-    return recorder_finish(launch->recorder, ending, result->signal ? result->signal : result->exit_status,
-                           &result->totals, err);
+    result->collected = collector_finish(launch->collector);
+    const struct target_outcome outcome = target_outcome(&launch->target);
+    result->signal = outcome.signal;
+    result->exit_status = outcome.exit_status;
+    return recorder_finish(launch->recorder, &result->totals, err);
 }
 
 static void wake_recorder(void *recorder) {
@@ -73,9 +65,10 @@ static weft_status prepare_target(struct launch *launch, weft_error *err) {
         return target_attach(&launch->target, options->pid, err);
     if (!options->command[0])
         return WEFT_OK;
+    descendants_mark(recorder_ring(launch->recorder));
     if (setenv(RING_VARIABLE, recorder_address(launch->recorder), 1) != 0)
         return error_errno(err, NULL, "start the command");
-    if (options->recorder.preload.settings.parts) {
+    if (options->capture.preload.settings.parts) {
         const weft_status status = library_preload(err);
         const struct library_obstacle obstacle = library_obstacle(options->command[0]);
         if (status != WEFT_OK)
@@ -103,10 +96,10 @@ static weft_status prepare_launch(struct launch *launch, weft_error *err) {
         options->warn("the ring %s is not on a memory file system, so writeback can stall trace points",
                       recorder_ring_path(launch->recorder));
     status = prepare_target(launch, err);
-    if (status == WEFT_OK && capture_is_wanted(&options->capture))
+    if (status == WEFT_OK)
         status = collector_start(&options->capture, &launch->target, launch->recorder, options->warn,
                                  &launch->collector, err);
-    if (*collector_method(launch->collector))
+    if (status == WEFT_OK && *collector_method(launch->collector))
         options->note("%s", collector_method(launch->collector));
     return status;
 }
@@ -121,7 +114,7 @@ weft_status launch_run(const struct launch_options *options, struct launch_resul
     if (status == WEFT_OK)
         status = run_to_end(&launch, result, err);
 
-    (void)collector_stop(launch.collector);
+    collector_destroy(launch.collector);
     target_wake_on_signals(NULL, NULL);
     recorder_destroy(launch.recorder);
     target_close(&launch.target);

@@ -1,4 +1,4 @@
-/* Owns the ring of `weft record`, and drains it or saves it. */
+/* Owns the ring of `weft record`, and the file that it is drained or saved to. */
 #include "capture/recorder.h"
 
 #include <errno.h>
@@ -12,22 +12,15 @@
 
 #include "base/mem.h"
 #include "capture/compressor.h"
-#include "capture/descendants.h"
-#include "capture/kernel_writer.h"
-#include "capture/requests.h"
 #include "capture/rings.h"
 
 #define DEFAULT_BUFFER_BYTES ((size_t)32 << 20)
 
 struct recorder {
     struct ring ring;
-    struct drain *drain;
     struct compressor compressor;
-    struct kernel_writer kernel, names; /* The second is the namer's. */
-    struct requests requests;
-    uint32_t requests_seen;
-    int absence_fd; /* Where descendants say that they cannot join. */
-    int fd;         /* Of a streaming recording. */
+    int fd; /* Of a streaming recording. */
+    struct snapshot_totals written;
     bool created_output, begun, keep_ring;
     weft_status status;
     weft_error error;
@@ -125,7 +118,7 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
     struct recorder *recorder = *out = mem_zeroed(1, sizeof *recorder);
     if (!recorder)
         return error_nomem(err);
-    recorder->fd = recorder->absence_fd = -1;
+    recorder->fd = -1;
     weft_status status = compressor_create(&recorder->compressor) ? WEFT_OK : error_nomem(err);
     errno = ENAMETOOLONG;
     if (status == WEFT_OK && !ring_file_resolve(options->output, recorder->output))
@@ -134,22 +127,12 @@ weft_status recorder_create(const struct recorder_options *options, struct recor
         status = prepare_output(recorder, options->policy, err);
     if (status == WEFT_OK)
         status = create_ring(recorder, options, err);
-    recorder->names.ring = &recorder->ring;
-    if (status == WEFT_OK && options->preload.settings.parts) {
-        recorder->ring.header->preload = options->preload.settings;
-        recorder->requests.namer = namer_create(&recorder->names, options->preload.functions);
-        status = recorder->requests.namer ? WEFT_OK : error_nomem(err);
-    }
     if (status != WEFT_OK) {
         recorder_destroy(recorder);
         *out = NULL;
         return status;
     }
     recorder->ring.header->launched = 1;
-    recorder->ring.header->answers = 1;
-    recorder->kernel.ring = recorder->requests.ring = &recorder->ring;
-    recorder->absence_fd = descendants_mark(&recorder->ring);
-    drain_attend(&recorder->ring, true);
     snprintf(recorder->address, sizeof recorder->address, "%" PRIx64 ":-1:0:%s", recorder->ring.header->id,
              recorder->ring_path);
     return WEFT_OK;
@@ -164,10 +147,6 @@ void recorder_destroy(struct recorder *recorder) {
         unlink(recorder->output);
     if (recorder->fd >= 0)
         close(recorder->fd);
-    if (recorder->absence_fd >= 0)
-        close(recorder->absence_fd);
-    namer_destroy(recorder->requests.namer);
-    drain_destroy(recorder->drain);
     ring_close(&recorder->ring);
     compressor_destroy(&recorder->compressor);
     mem_free(recorder);
@@ -189,6 +168,12 @@ bool recorder_ring_is_in_memory(const struct recorder *recorder) {
     return ring_file_is_in_memory(recorder->ring.fd);
 }
 
+weft_status recorder_status(const struct recorder *recorder, weft_error *err) {
+    if (err && recorder->status != WEFT_OK)
+        *err = recorder->error;
+    return recorder->status;
+}
+
 /* Keeps the first failure, and tells the writers to stop. */
 static weft_status fail_recording(struct recorder *recorder, int error, const char *action, weft_error *err) {
     if (recorder->status == WEFT_OK) {
@@ -196,9 +181,7 @@ static weft_status fail_recording(struct recorder *recorder, int error, const ch
         recorder->status = error_errno(&recorder->error, recorder->output, action);
         STORE_RELAXED(&recorder->ring.header->closed, 1);
     }
-    if (err)
-        *err = recorder->error;
-    return recorder->status;
+    return recorder_status(recorder, err);
 }
 
 static void define_command(const struct ring *ring, const char *command) {
@@ -220,15 +203,7 @@ static weft_status begin_stream(struct recorder *recorder, bool set_aside, weft_
         return fail_recording(recorder, errno, "create the recording", err);
     if (ftruncate(recorder->fd, 0) != 0 && errno != EINVAL) /* That is a pipe's or a device's answer. */
         return fail_recording(recorder, errno, "empty the file", err);
-    const struct encoder_output output = {encoder_write_fd, &recorder->fd, recorder->compressor};
-    recorder->drain = drain_create(&recorder->ring, output, true);
-    if (!recorder->drain)
-        return fail_recording(recorder, ENOMEM, "write the recording", err);
-    drain_set_only_one(recorder->drain);
-    drain_set_preparation(recorder->drain, requests_answer_urgent, &recorder->requests);
-    recorder->kernel.drain = recorder->names.drain = recorder->drain;
-    const int error = drain_run(recorder->drain, DRAIN_EVENTS);
-    return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
+    return WEFT_OK;
 }
 
 /* Where there are no links, `weft snapshot --list` still finds the ring. */
@@ -255,57 +230,43 @@ weft_status recorder_begin(struct recorder *recorder, const char *command, int *
     return WEFT_OK;
 }
 
-weft_status recorder_pump(struct recorder *recorder, weft_error *err) {
-    const struct ring *ring = &recorder->ring;
-    drain_await_request(ring, &recorder->requests_seen);
-    ring_clock_sync(ring, system_ticks(ring->tick_source), false);
-    requests_answer(&recorder->requests);
-    descendants_count_absent(ring, recorder->absence_fd);
-    const int error =
-        recorder->drain && recorder->status == WEFT_OK ? drain_run(recorder->drain, DRAIN_EVENTS) : 0;
-    return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
+bool recorder_stream(struct recorder *recorder, struct encoder_output *stream) {
+    *stream = (struct encoder_output){encoder_write_fd, &recorder->fd, recorder->compressor};
+    return recorder->begun && recorder->status == WEFT_OK && ring_streams(&recorder->ring);
+}
+
+void recorder_note_streamed(struct recorder *recorder, const struct encoder *encoder, int error) {
+    if (error)
+        (void)fail_recording(recorder, error, "write the recording", NULL);
+    else
+        recorder->written = (struct snapshot_totals){encoder->written_bytes, encoder->events};
 }
 
 void recorder_wake(struct recorder *recorder) {
     system_wake(&recorder->ring.header->drain_requests);
 }
 
-static weft_status finish_stream(struct recorder *recorder, struct recorder_totals *totals, weft_error *err) {
-    int error = drain_run(recorder->drain, DRAIN_LAST);
+static weft_status finish_stream(struct recorder *recorder, weft_error *err) {
     struct stat status;
-    if (!error && fstat(recorder->fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0)
-        error = ENOENT;
+    int error =
+        fstat(recorder->fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0 ? ENOENT : 0;
     if (close(recorder->fd) != 0 && !error)
         error = errno;
     recorder->fd = -1;
-    totals->bytes = drain_encoder(recorder->drain)->written_bytes;
-    totals->events = drain_encoder(recorder->drain)->events;
     return error ? fail_recording(recorder, error, "write the recording", err) : WEFT_OK;
 }
 
-static weft_status finish_ring(struct recorder *recorder, struct recorder_totals *totals, weft_error *err) {
-    struct snapshot_totals saved = {0};
+static weft_status finish_ring(struct recorder *recorder, weft_error *err) {
     const struct snapshot_options options = {.compressor = recorder->compressor};
-    const int error = snapshot_save(&recorder->ring, options, recorder->output, &saved);
-    totals->bytes = saved.bytes;
-    totals->events = saved.events;
+    const int error = snapshot_save(&recorder->ring, options, recorder->output, &recorder->written);
     recorder->keep_ring = error != 0;
     return error ? error_set(err, WEFT_ERR_IO, recorder->output, -1,
                              "cannot save the ring: %s; it stays at %s", strerror(error), recorder->ring_path)
                  : WEFT_OK;
 }
 
-weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, int status,
-                            struct recorder_totals *totals, weft_error *err) {
+weft_status recorder_finish(struct recorder *recorder, struct recorder_totals *totals, weft_error *err) {
     const struct ring *ring = &recorder->ring;
-    const int64_t end_ns = system_now_ns();
-    requests_answer(&recorder->requests); /* This may take a while, which is no part of the run. */
-    ring_cut(ring);
-    descendants_count_absent(ring, recorder->absence_fd);
-    ring_set_ending(ring, ending, status);
-    if (!ring_file_is_live(ring->fd))
-        STORE_RELAXED(&ring->header->end_ns, end_ns);
-    STORE_RELAXED(&ring->header->closed, 1);
     const struct recording_summary summary = ring_summary(ring);
     *totals = (struct recorder_totals){.dropped_events = summary.losses[LOSS_BUFFER_FULL] +
                                                          summary.losses[LOSS_NO_BLOCK] +
@@ -316,11 +277,10 @@ weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, i
                                        .failed_triggers = summary.losses[LOSS_TRIGGER_FAILED],
                                        .processes = LOAD_RELAXED(&ring->header->processes),
                                        .still_running = ring_file_is_live(ring->fd)};
-    if (recorder->status != WEFT_OK)
-        return fail_recording(recorder, 0, "", err);
-    return ring_streams(ring) ? finish_stream(recorder, totals, err) : finish_ring(recorder, totals, err);
-}
-
-void recorder_write_kernel(struct recorder *recorder, const void *block, size_t bytes) {
-    (void)kernel_writer_add(&recorder->kernel, RECORD_KERNEL, block, bytes);
+    weft_status status = recorder_status(recorder, err);
+    if (status == WEFT_OK)
+        status = ring_streams(ring) ? finish_stream(recorder, err) : finish_ring(recorder, err);
+    totals->bytes = recorder->written.bytes;
+    totals->events = recorder->written.events;
+    return status;
 }

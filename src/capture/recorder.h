@@ -1,10 +1,9 @@
 /* The launcher's side of a recording: a named ring that a process tree joins, and the file that it ends in.
- * One thread makes the calls, but for the two that say otherwise. */
+ * One thread makes the calls, but for those that say otherwise. */
 #ifndef CAPTURE_RECORDER_H
 #define CAPTURE_RECORDER_H
 
 #include "base/error.h"
-#include "capture/preload/options.h"
 #include "ring/encoder.h"
 
 struct recorder;
@@ -14,7 +13,6 @@ struct recorder_options {
     const char *categories; /* May be NULL. */
     size_t bytes;           /* Of the ring; 0 for the default. */
     enum ring_policy policy;
-    struct preload_options preload;
 };
 
 struct recorder_totals {
@@ -39,14 +37,16 @@ bool recorder_ring_is_in_memory(const struct recorder *recorder);
  * output is a link to the ring until recorder_finish, so that it opens even if the launcher is killed.
  * *set_aside is the N of OUTPUT.N, if the ring of an earlier run had to be renamed, and else 0. */
 weft_status recorder_begin(struct recorder *recorder, const char *command, int *set_aside, weft_error *err);
-/* Waits briefly for work, and does it. After a failure the writers have been told to stop. */
-weft_status recorder_pump(struct recorder *recorder, weft_error *err);
-/* Ends that wait. Safe in a signal handler. */
+/* Where the ring is to be drained to. False before recorder_begin, after a failure, and for a ring that does
+ * not stream. */
+bool recorder_stream(struct recorder *recorder, struct encoder_output *stream);
+/* Takes the outcome of a pass of that drain. `error` is an errno value; with one, `encoder` may be NULL. */
+void recorder_note_streamed(struct recorder *recorder, const struct encoder *encoder, int error);
+/* The first failure. After one the writers have been told to stop. */
+weft_status recorder_status(const struct recorder *recorder, weft_error *err);
+/* Wakes the thread that waits for the ring's writers. Any thread may call it, also in a signal handler. */
 void recorder_wake(struct recorder *recorder);
-weft_status recorder_finish(struct recorder *recorder, enum run_ending ending, int status,
-                            struct recorder_totals *totals, weft_error *err);
-
-/* Adds a block of the kernel's records. Any thread may call it, but calls must not overlap. */
-void recorder_write_kernel(struct recorder *recorder, const void *block, size_t bytes);
+/* After the sources' last round: closes the stream, or saves the ring. */
+weft_status recorder_finish(struct recorder *recorder, struct recorder_totals *totals, weft_error *err);
 
 #endif

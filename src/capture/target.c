@@ -62,7 +62,7 @@ void target_close(struct target *target) {
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    (void)target_reap(target);
+    target_reap(target);
     restore_signals();
 }
 
@@ -183,10 +183,15 @@ bool target_is_over(struct target *target, bool overdue) {
     return false;
 }
 
-int target_reap(struct target *target) {
+void target_reap(struct target *target) {
     child_pid = 0;
     if (target->kind == TARGET_LAUNCHED && !target->reaped)
         waitpid(target->pid, &target->wait_status, 0);
     target->reaped = true;
-    return target->wait_status;
+}
+
+struct target_outcome target_outcome(struct target *target) {
+    target_reap(target);
+    const int signal = WIFSIGNALED(target->wait_status) ? WTERMSIG(target->wait_status) : 0;
+    return (struct target_outcome){signal ? 128 + signal : WEXITSTATUS(target->wait_status), signal};
 }

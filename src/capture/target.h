@@ -44,8 +44,16 @@ weft_status target_attach(struct target *target, pid_t pid, weft_error *err);
 /* Whether the recording is over. A command's lasts until it has ended, and once `overdue` it is sent SIGTERM.
  * Any other ends when it is overdue, at a signal, or with the process. */
 bool target_is_over(struct target *target, bool overdue);
-/* The wait status of a command that has ended; 0 for other targets. The thread that traces the command may
- * make the first call, if it has ended before the main thread makes another. */
-int target_reap(struct target *target);
+/* Waits for a command, unless that has been done. The thread that traces the command may make the first call,
+ * if it has ended before the main thread makes another. */
+void target_reap(struct target *target);
+
+struct target_outcome {
+    int exit_status; /* As a shell gives it. */
+    int signal;
+};
+
+/* Reaps a command, and says how it ended. Zeroes for other targets. */
+struct target_outcome target_outcome(struct target *target);
 
 #endif

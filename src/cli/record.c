@@ -76,7 +76,7 @@ static const char *fault_in_flags(const struct launch_options *options, const st
         return "--pid needs --sample, --waits or --sched; for trace points in a ring, use weft snapshot";
     if (options->capture.sample_hz < 0)
         return "--sample takes between 1 and 20000 samples a second";
-    if (!options->command[0] && options->recorder.preload.settings.parts)
+    if (!options->command[0] && options->capture.preload.settings.parts)
         return "--calls, --heap and --functions need a command to start";
     if (strcmp(options->recorder.output, "-") == 0)
         return "standard output is the command's; give -o a file or a named pipe";
@@ -109,9 +109,9 @@ static bool pass_triggers_on(const char *triggers, const char *output) {
 static void explain_no_events(const struct launch_options *options, const struct recorder_totals *totals) {
     if (totals->absent_processes)
         cli_note("no other process recorded an event, so %s is empty", options->recorder.output);
-    else if (options->recorder.preload.settings.parts)
+    else if (options->capture.preload.settings.parts)
         cli_note("%s %s, so %s is empty", options->command[0],
-                 totals->processes ? preload_flags_explain_silence(&options->recorder.preload)
+                 totals->processes ? preload_flags_explain_silence(&options->capture.preload)
                                    : "did not load Weft's library",
                  options->recorder.output);
     else if (totals->processes == 0)
@@ -248,7 +248,7 @@ int record_run(const struct command_help *help, bool profiles, int argc, char **
         return status;
     options.capture.sample_hz = parse_sample_rate(given.sample);
     options.capture.ptrace = (enum ptrace_use)given.ptrace;
-    const char *fault = preload_flags_read(&given.preload, &options.recorder.preload);
+    const char *fault = preload_flags_read(&given.preload, &options.capture.preload);
     fault = fault ? fault : fault_in_flags(&options, &given);
     if (fault)
         return cli_usage_error(help->name, "%s", fault);

@@ -133,4 +133,4 @@ static weft_status open_clocks(struct capture *capture, void **state, weft_error
     return WEFT_OK;
 }
 
-const struct source clocks_source = {open_clocks, poll_clocks, close_clocks};
+const struct source clocks_source = {.open = open_clocks, .poll = poll_clocks, .close = close_clocks};

@@ -326,4 +326,4 @@ static weft_status open_perf(struct capture *capture, void **state, weft_error *
     return WEFT_OK;
 }
 
-const struct source perf_source = {open_perf, poll_perf, close_perf};
+const struct source perf_source = {.open = open_perf, .poll = poll_perf, .close = close_perf};

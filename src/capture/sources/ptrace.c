@@ -141,7 +141,7 @@ static void on_death(struct tracer *tracer, const siginfo_t *info) {
     id_table_remove(&tracer->tracees, tid);
     struct target *target = tracer->capture->target;
     if (tid == target->pid && target->kind == TARGET_LAUNCHED)
-        (void)target_reap(target);
+        target_reap(target);
     else /* That passes it on to its parent. */
         (void)waitpid(tid, NULL, __WALL | WNOHANG);
     if (tid == target->pid)
@@ -386,4 +386,4 @@ static weft_status open_ptrace(struct capture *capture, void **state, weft_error
     return WEFT_OK;
 }
 
-const struct source ptrace_source = {open_ptrace, poll_ptrace, close_ptrace};
+const struct source ptrace_source = {.open = open_ptrace, .poll = poll_ptrace, .close = close_ptrace};

@@ -95,4 +95,4 @@ static weft_status open_sleepers(struct capture *capture, void **state, weft_err
     return *state ? WEFT_OK : error_nomem(err);
 }
 
-const struct source sleepers_source = {open_sleepers, poll_sleepers, mem_free};
+const struct source sleepers_source = {.open = open_sleepers, .poll = poll_sleepers, .close = mem_free};

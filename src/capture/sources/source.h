@@ -1,8 +1,11 @@
-/* A source is one way of learning what the target does: perf events, tracefs, ptrace or /proc.
+/* A source is one way of learning what the target does: its trace points, perf events, tracefs, ptrace or
+ * /proc. The collector opens every source, and then polls them in rounds, in the order of its list.
  *
- * The collector's thread opens every source, and then polls them in rounds, in the order of its list. It
- * makes all the calls, so sources need no locks. To add one, define its `struct source`, declare it here and
- * list it in collector.c. */
+ * Most sources share the polling thread, whose rounds begin at a time or when a descriptor is ready. That one
+ * thread makes all their calls, so they need no locks, and they must never block. The ring has the main
+ * thread to itself, since its output may block, and since the others wait for it when the ring is full.
+ *
+ * To add a source, define its `struct source`, declare it here and list it in collector.c. */
 #ifndef CAPTURE_SOURCES_SOURCE_H
 #define CAPTURE_SOURCES_SOURCE_H
 
@@ -21,6 +24,7 @@ struct capture {
     struct recorder *recorder;
     void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
 
+    /* The rest is the polling thread's. */
     struct kernel_batch batch; /* The records that are yet to be written. */
     struct thread_table known;
     struct followed *followed; /* NULL without --sample and --waits. */
@@ -40,9 +44,13 @@ struct source {
     /* Takes what has happened since the last round. `last` says that none will follow. */
     void (*poll)(void *state, struct capture *capture, bool last);
     void (*close)(void *state);
+    /* Sleeps until there may be something to take, or recorder_wake is called. The one source that has this
+     * is the main thread's. Its last round comes after those of all others. */
+    void (*await)(void *state);
 };
 
-extern const struct source tracefs_source, perf_source, sleepers_source, clocks_source, ptrace_source;
+extern const struct source ring_source, tracefs_source, perf_source, sleepers_source, clocks_source,
+    ptrace_source;
 
 static inline void capture_plan_round(struct capture *capture, int64_t by_ns) {
     capture->next_round_ns = MIN(capture->next_round_ns, by_ns);

@@ -140,4 +140,4 @@ static weft_status open_tracefs(struct capture *capture, void **state, weft_erro
     return WEFT_OK;
 }
 
-const struct source tracefs_source = {open_tracefs, poll_tracefs, close_tracefs};
+const struct source tracefs_source = {.open = open_tracefs, .poll = poll_tracefs, .close = close_tracefs};
