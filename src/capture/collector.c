@@ -16,7 +16,8 @@
 #define IDLE_PERIOD_NS (3600 * NS_PER_S)
 
 static const struct source *const sources[] = {&ring_source,     &tracefs_source, &perf_source,
-                                               &sleepers_source, &clocks_source,  &ptrace_source};
+                                               &sleepers_source, &clocks_source,  &ptrace_source,
+                                               &snapshots_source};
 
 struct collector {
     struct capture capture;

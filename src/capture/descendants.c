@@ -24,7 +24,7 @@ void descendants_mark(const struct ring *ring) {
 
 int descendants_listen(const struct ring *ring, int type) {
     struct sockaddr_un address;
-    const socklen_t bytes = ring_mark_socket(mark_of(ring), &address);
+    const socklen_t bytes = ring_mark_socket(mark_of(ring), type, &address);
     const int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || (bind(fd, (const struct sockaddr *)&address, bytes) == 0 &&
                    (type == SOCK_DGRAM || listen(fd, SOMAXCONN) == 0)))

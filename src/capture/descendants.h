@@ -8,7 +8,7 @@
 /* Leaves the ring's mark on this process, for its children to inherit. */
 void descendants_mark(const struct ring *ring);
 /* Opens the socket of that type which is named after the mark, or returns -1. Descendants that cannot join
- * report with a datagram. */
+ * report with a datagram, and those that save a snapshot ask for its stacks through a stream. */
 int descendants_listen(const struct ring *ring, int type);
 /* Counts the reports that have come. */
 void descendants_count_absent(const struct ring *ring, int socket);

@@ -158,7 +158,7 @@ static void add_stacks(const struct ring *ring, pid_t pid, struct buffer *defini
         procfs_list_children(pid, pid, &children);
         pid = children.ids.count ? children.ids.items[0] : 0;
     }
-    if (moment_take(pid, &moment, NULL) == WEFT_OK)
+    if (moment_take(pid, (struct moment_options){.left_out = RING_TRIGGER_THREAD}, &moment, NULL) == WEFT_OK)
         moment_write(&moment, definitions);
     moment_free(&moment);
     vec_free(&children.ids);

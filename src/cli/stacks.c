@@ -28,7 +28,8 @@ int stacks_command(int argc, char **argv) {
     struct open_scopes scopes = {0};
     struct buffer out = {0};
     weft_error err;
-    status = moment_take((pid_t)pid, &moment, &err) == WEFT_OK ? EXIT_DONE : cli_fail(&err);
+    status = moment_take((pid_t)pid, (struct moment_options){0}, &moment, &err) == WEFT_OK ? EXIT_DONE
+                                                                                           : cli_fail(&err);
     if (status == EXIT_DONE) {
         if (open_scopes_read(moment.pid, &scopes, &err) != WEFT_OK)
             cli_warn("the open scopes are left out: %s", err.cause);

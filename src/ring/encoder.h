@@ -89,6 +89,7 @@ struct snapshot_options {
     struct compressor compressor;     /* For snapshot_save. */
     const uint32_t *more_definitions; /* Whole entries, to be written after the ring's own. */
     size_t more_words;
+    bool asks_for_stacks; /* Instead of those: this process's stacks, if its launcher will take them. */
 };
 
 struct snapshot_totals {

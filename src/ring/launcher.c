@@ -1,8 +1,6 @@
 /* How a traced process reaches its launcher: by requests in the ring, and without the ring by its mark. */
 #include "ring/ring.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/resource.h>
 
 #define ANSWER_PATIENCE_NS (10 * NS_PER_S)
@@ -31,8 +29,12 @@ uint64_t ring_mark_find(void) {
     return mark >> RING_MARK_TAG_SHIFT == RING_MARK_TAG ? mark : 0;
 }
 
-socklen_t ring_mark_socket(uint64_t mark, struct sockaddr_un *address) {
+/* "weft-MARK", in hexadecimal. snprintf is not safe in a signal handler. */
+socklen_t ring_mark_socket(uint64_t mark, int type, struct sockaddr_un *address) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    const int bytes = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "weft-%" PRIx64, mark);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)bytes);
+    char *at = stpcpy(address->sun_path + 1, "weft-");
+    for (int shift = 60; shift >= 0; shift -= 4) /* A mark's first digit is not 0. */
+        *at++ = "0123456789abcdef"[mark >> shift & 15];
+    at = stpcpy(at, type == SOCK_STREAM ? RING_STACKS_SOCKET_SUFFIX : "");
+    return (socklen_t)(at - (char *)address);
 }

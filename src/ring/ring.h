@@ -204,7 +204,16 @@ static inline uint32_t definition_id(const uint32_t *entry) {
 LOCAL bool ring_await_answer(const struct ring *ring, const uint32_t *entry);
 /* The mark that a launcher has left on this process, or 0. wire/ring.h explains it. */
 LOCAL uint64_t ring_mark_find(void);
-/* Fills in the address of that launcher's socket, and returns its size. */
-LOCAL socklen_t ring_mark_socket(uint64_t mark, struct sockaddr_un *address);
+/* Fills in the address of that launcher's socket of this type, and returns its size. */
+LOCAL socklen_t ring_mark_socket(uint64_t mark, int type, struct sockaddr_un *address);
+
+/* ---- stacks.c ---- Both are safe in a signal handler. */
+
+/* Asks the launcher to take the stacks of this process's threads, and does not wait. Returns a socket for the
+ * next call, or -1 if there is no launcher to ask. Unless `is_trigger`, it asks once a second at most. */
+LOCAL int ring_stacks_ask(bool is_trigger);
+/* Waits for the answer, and closes the socket. Returns *count words of whole definitions, whose samples have
+ * the time `ts`, for system_unmap; or NULL. */
+LOCAL uint32_t *ring_stacks_await(int socket, int64_t ts, size_t *count);
 
 #endif

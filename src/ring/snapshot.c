@@ -164,8 +164,14 @@ int snapshot_write(const struct ring *ring, struct snapshot_options options, str
     if (options.live)
         memset(snapshot->copies, 0,
                (size_t)4 * ring->block_words * ring_list_blocks(ring, snapshot->states, true));
+    const int launcher = options.asks_for_stacks ? ring_stacks_ask(options.trigger != NULL) : -1;
     capture_ring(snapshot, options);
+    uint32_t *stacks = NULL;
+    if (launcher >= 0)
+        options.more_definitions = stacks =
+            ring_stacks_await(launcher, snapshot->summary.end_ns, &options.more_words);
     encode_snapshot(snapshot, options);
+    system_unmap(stacks, (size_t)4 * options.more_words);
     if (totals)
         *totals = (struct snapshot_totals){snapshot->encoder.written_bytes, snapshot->encoder.events};
     const int error = snapshot->encoder.error;

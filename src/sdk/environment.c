@@ -226,7 +226,7 @@ static bool join_by_mark(uint64_t mark) {
 
 static void report_absence(uint64_t mark) {
     struct sockaddr_un address;
-    const socklen_t bytes = ring_mark_socket(mark, &address);
+    const socklen_t bytes = ring_mark_socket(mark, SOCK_DGRAM, &address);
     const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return;

@@ -344,7 +344,7 @@ void output_check(weft_session *session) {
 }
 
 int output_snapshot(const weft_session *session, const char *path, const char *trigger) {
-    const struct snapshot_options options = {.live = true, .trigger = trigger};
+    const struct snapshot_options options = {.live = true, .trigger = trigger, .asks_for_stacks = true};
     return LOAD_RELAXED(&session->discarded) ? ENODATA : snapshot_save(&session->ring, options, path, NULL);
 }
 

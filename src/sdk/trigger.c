@@ -167,7 +167,7 @@ static int64_t watch_open_scopes(weft_session *session) {
 static void *serve_triggers(void *argument) {
     weft_session *session = argument;
     struct triggers *triggers = session->triggers;
-    (void)prctl(PR_SET_NAME, "weft-trigger");
+    (void)prctl(PR_SET_NAME, RING_TRIGGER_THREAD);
     for (bool running = true; running;) {
         const uint32_t seen = __atomic_load_n(&triggers->requests, __ATOMIC_SEQ_CST);
         running = __atomic_load_n(&triggers->running, __ATOMIC_SEQ_CST);

@@ -32,6 +32,10 @@
 #define RING_MARK_FD_SHIFT 22
 #define RING_MARK_MASK 0x3fffffU /* Of the id, and of the pid. */
 #define RING_MARK_FDS 1024U
+/* A descendant that saves a snapshot gets its stacks through a stream socket, whose name has this added. */
+#define RING_STACKS_SOCKET_SUFFIX "-stacks"
+/* The name of libweft's thread that saves a trigger's snapshots, and whose stack is left out of them. */
+#define RING_TRIGGER_THREAD "weft-trigger"
 
 /* The first pair is kept for good; then come those of long ago, and the recent ones. */
 #define RING_OLD_PAIRS 31

@@ -42,6 +42,44 @@ class Stacks(profiled.Case):
             and callsite_stack(callsite_id) like '%;take_both;%' order by 1"""),
                          [["audit", "mutex ledger_lock"], ["deposit", "mutex journal_lock"]])
 
+    def await_snapshot(self):
+        await_true(lambda: list(self.folder.glob("ring-*-1.weft")), "the trigger's snapshot")
+        self.trace = next(self.folder.glob("ring-*-1.weft"))
+
+    def test_a_triggers_snapshot_has_stacks(self):
+        container = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
+        can_contain = run(*UNPRIVILEGED, *container, "true", status=None).returncode == 0
+        for command, inner in (("record", []), ("profile", []), ("record", container if can_contain else [])):
+            with self.subTest(command=command, inner=inner):
+                with self.running(WEFT, command, "--trigger", "transfer:300ms", "-o", "ring.weft", "--", *inner,
+                                  PROGRAMS / "waits", "deadlock") as launcher:
+                    self.await_snapshot()
+                    launcher.communicate()
+                self.assertRegex(run(WEFT, "report", self.trace).stdout,
+                                 r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* and 2 more: in pause")
+                self.assertEqual(query(self.trace, """select thread.name, slice.name from sample join thread using (utid)
+                    left join slice on slice.id = sample.slice_id where kind = 'stack' order by 1"""),
+                                 [["audit", "transfer"], ["deposit", "transfer"], *[["dozer", ""]] * 3, ["waits", ""]])
+                self.assertEqual(query(self.folder / "ring.weft", "select count(*) from sample where kind = 'stack'"),
+                                 [["0"]])
+                self.trace.unlink()
+
+    def test_a_trigger_catches_a_running_thread(self):
+        for prefix, command in (((), "record"), ((WITHOUT_PERF,), "record"), ((), "profile")):
+            with self.subTest(prefix=prefix, command=command):
+                run(*UNPRIVILEGED, *prefix, WEFT, command, "--trigger", "churn:50ms", "-o", "ring.weft", "--",
+                    PROGRAMS / "waits", "churn", "ring-%d-1.weft", cwd=self.folder, status=3)
+                self.await_snapshot()
+                self.assertEqual(query(self.trace, "select callsite_stack(callsite_id) like '_start;%;main;churn%' "
+                                                   "from sample where kind = 'stack'"), [["1"]])
+                self.trace.unlink()
+
+    def test_the_programs_own_snapshot_has_stacks_under_a_launcher(self):
+        for launcher, stacks in (([WEFT, "record", "--"], [["1"]]), (["env", "WEFT_OUTPUT=alone.weft"], [])):
+            run(*UNPRIVILEGED, *launcher, PROGRAMS / "waits", "snapshot", self.trace, cwd=self.folder)
+            self.assertEqual(query(self.trace, "select callsite_stack(callsite_id) like "
+                                               "'%;main;%weft_session_snapshot;%' from sample"), stacks)
+
     def test_a_deadlock_in_a_container(self):
         container = ["unshare", "--user", "--pid", "--fork"]
         if run(*UNPRIVILEGED, *container, "true", status=None).returncode != 0:

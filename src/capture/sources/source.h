@@ -50,7 +50,7 @@ struct source {
 };
 
 extern const struct source ring_source, tracefs_source, perf_source, sleepers_source, clocks_source,
-    ptrace_source;
+    ptrace_source, snapshots_source;
 
 static inline void capture_plan_round(struct capture *capture, int64_t by_ns) {
     capture->next_round_ns = MIN(capture->next_round_ns, by_ns);

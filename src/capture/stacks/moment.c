@@ -94,7 +94,7 @@ static size_t read_blocked(struct reading *reading) {
     return pending;
 }
 
-static void read_running(struct reading *reading) {
+static void read_running(struct reading *reading, bool may_stop) {
     struct process_moment *moment = reading->moment;
     struct perf_events events = {0};
     bool has_events = true;
@@ -109,7 +109,7 @@ static void read_running(struct reading *reading) {
     perf_events_close(&events);
     for (size_t i = 0; i < moment->threads.count; i++) {
         struct thread_moment *thread = &moment->threads.items[i];
-        if (is_pending(thread))
+        if (is_pending(thread) && may_stop)
             running_stop_briefly(thread->tid, reading->copy, COPY_BYTES, take_stack, moment);
         if (is_pending(thread))
             thread->ts = system_now_ns();
@@ -142,13 +142,14 @@ static void find_deadlocks(struct process_moment *moment) {
     }
 }
 
-static bool list_threads(struct process_moment *moment) {
+static bool list_threads(struct process_moment *moment, const char *left_out) {
     struct id_list listed = {0};
     procfs_list_threads(moment->pid, &listed);
     const bool fits = vec_reserve(&moment->threads, listed.ids.count + 1);
     for (size_t i = 0; fits && i < listed.ids.count; i++) {
         struct thread_moment thread = {.tid = listed.ids.items[i]};
-        if (procfs_thread_state(thread.tid) != 'Z' && procfs_thread_name(thread.tid, thread.name))
+        if (procfs_thread_state(thread.tid) != 'Z' && procfs_thread_name(thread.tid, thread.name) &&
+            !(left_out && strcmp(thread.name, left_out) == 0))
             moment->threads.items[moment->threads.count++] = thread;
     }
     vec_free(&listed.ids);
@@ -165,13 +166,14 @@ static void drop_exited(struct process_moment *moment) {
     moment->threads.count = kept;
 }
 
-weft_status moment_take(pid_t pid, struct process_moment *moment, weft_error *err) {
+weft_status moment_take(pid_t pid, struct moment_options options, struct process_moment *moment,
+                        weft_error *err) {
     struct procfs_status status;
     *moment = (struct process_moment){0};
     if (!procfs_status(pid, &status))
         return error_set(err, WEFT_ERR_ARG, NULL, -1, "there is no process %d", (int)pid);
     moment->pid = status.pid;
-    if (!list_threads(moment) || !(moment->symbols = symbols_create(NULL)))
+    if (!list_threads(moment, options.left_out) || !(moment->symbols = symbols_create(NULL)))
         return error_nomem(err);
     /* A main thread that has exited has no memory, though the others go on. */
     const bool has_main = moment->threads.count == 0 || moment_thread(moment, moment->pid);
@@ -182,7 +184,7 @@ weft_status moment_take(pid_t pid, struct process_moment *moment, weft_error *er
         return error_nomem(err);
     (void)address_space_refresh(moment->space);
     if (read_blocked(&reading) > 0 && !reading.is_refused)
-        read_running(&reading);
+        read_running(&reading, !options.never_stops);
     mem_free(reading.copy);
     if (reading.is_refused)
         return error_set(err, WEFT_ERR_IO, NULL, -1, "cannot look into process %d; %s", (int)pid,

@@ -26,8 +26,14 @@ struct process_moment {
     size_t deadlocks;
 };
 
+struct moment_options {
+    bool never_stops;     /* A running thread that no perf event catches goes without a stack. */
+    const char *left_out; /* The name of threads that are of no interest, or NULL. */
+};
+
 /* Leaves the process as it was. Call moment_free even after a failure. */
-weft_status moment_take(pid_t pid, struct process_moment *moment, weft_error *err);
+weft_status moment_take(pid_t pid, struct moment_options options, struct process_moment *moment,
+                        weft_error *err);
 /* NULL if it has no such thread. */
 struct thread_moment *moment_thread(const struct process_moment *moment, int32_t tid);
 /* Adds the stacks to `definitions` as samples of the kind "stack", laid out as a recording's definitions. */

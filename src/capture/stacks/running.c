@@ -48,14 +48,16 @@ void running_collect(struct perf_events *events, running_visitor *visit, void *c
     perf_events_read(events, system_now_ns(), visit_sample, &(struct sample_visit){visit, context});
 }
 
-/* The code of the thread's next stop, as ptrace(2) has it; 0 if it has ended or takes too long. */
+/* The code of the thread's next stop, as ptrace(2) has it; 0 if it has ended or takes too long. It only
+ * peeks: the thread may be the launcher's own child, whose exit status is for another thread to take. */
 static int await_stop(int32_t tid) {
     for (const int64_t until_ns = system_now_ns() + STOP_PATIENCE_NS; system_now_ns() < until_ns;
          usleep(20)) {
-        int status = 0;
-        const pid_t stopped = waitpid(tid, &status, __WALL | WNOHANG);
-        if (stopped != 0)
-            return stopped == tid && WIFSTOPPED(status) ? status >> 8 : 0;
+        siginfo_t info = {0};
+        if (waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
+            return 0;
+        if (info.si_pid != 0)
+            return info.si_code == CLD_TRAPPED ? info.si_status : 0;
     }
     return 0;
 }

@@ -2,6 +2,8 @@
  *
  *   waits kinds FOLDER   one wait after another, each ended once it has lasted; prints their nanoseconds
  *   waits short          many sleeps that are too short to be seen one by one; prints the two places' totals
+ *   waits churn PATTERN  works in a scope until that file is there, with %d for the pid; exits with 3
+ *   waits snapshot FILE  saves a snapshot
  *   waits deadlock       two threads take two mutexes in opposite orders, and three others sleep
  *   waits crowd N        N threads sleep
  *
@@ -191,12 +193,28 @@ static int wait_for_good(long dozers, int deadlocks) {
     return 0;
 }
 
+/* Works until the file is there whose name is `pattern` with this process's id. */
+NOINLINE static int churn(const char *pattern) {
+    char path[256];
+    const char *mark = strstr(pattern, "%d");
+    snprintf(path, sizeof path, "%.*s%d%s", (int)(mark - pattern), pattern, (int)getpid(), mark + 2);
+    WEFT_SCOPE("test", "churn");
+    while (access(path, F_OK) != 0)
+        for (int i = 0; i < 1000000; i++)
+            sink = i;
+    return 3;
+}
+
 int main(int argc, char **argv) {
     pthread_barrier_init(&barrier, NULL, 2);
     if (argc > 2 && strcmp(argv[1], "kinds") == 0)
         return wait_in_kinds(argv[2]);
     if (argc > 2 && strcmp(argv[1], "crowd") == 0)
         return wait_for_good(strtol(argv[2], NULL, 10), 0);
+    if (argc > 2 && strcmp(argv[1], "churn") == 0)
+        return sink = churn(argv[2]);
+    if (argc > 2 && strcmp(argv[1], "snapshot") == 0)
+        return weft_session_snapshot(NULL, argv[2]) != WEFT_OK;
     if (argc > 1 && strcmp(argv[1], "short") == 0)
         return wait_briefly();
     return argc > 1 && strcmp(argv[1], "deadlock") == 0 ? wait_for_good(3, 1) : 2;
