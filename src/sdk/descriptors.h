@@ -2,17 +2,16 @@
 #ifndef SDK_DESCRIPTORS_H
 #define SDK_DESCRIPTORS_H
 
-#include "sdk/writer.h"
+#include "sdk/session.h"
 
+/* These tell the sessions that run, and keep what they are given for later ones. */
+LOCAL void descriptors_rename_process(const char *name);
+/* Returns false if memory runs out. */
+LOCAL bool descriptors_update_track(weft_track track, const weft_track_options *options);
+LOCAL void descriptors_sync_clock(weft_clock clock, int64_t reading, int64_t trace_ns);
+
+LOCAL void descriptors_erase_track(weft_track track);
 /* Gives a session that has just become active all tracks and clocks that are known. */
-LOCAL void descriptors_replay(const weft_session *session);
-/* For a new writer. In another pid namespace than the launcher's, has that record the thread's ids as it sees
- * them, since those are the ones in the kernel's events. */
-LOCAL void descriptors_ask_who(const struct ring *ring);
-LOCAL void descriptors_add_process(struct ring_writer *writer);
-/* Records the name that the kernel now has for another thread of this process. */
-LOCAL void descriptors_name_thread(const struct ring *ring, uint32_t tid);
-LOCAL void process_name(char name[static WEFT_MAX_NAME_BYTES + 1]);
-LOCAL int64_t clock_to_trace_ns(uint32_t clock, int64_t reading);
+LOCAL void descriptors_send_known(const weft_session *session);
 
 #endif

@@ -11,11 +11,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "sdk/control.h"
 #include "sdk/held_file.h"
 #include "sdk/host.h"
 #include "sdk/output.h"
 #include "sdk/process.h"
-#include "sdk/session.h"
+#include "sdk/registry.h"
 #include "sdk/trigger.h"
 
 #define OUTPUT_RING_VARIABLE "WEFT_OUTPUT_SESSION"

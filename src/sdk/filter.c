@@ -4,12 +4,9 @@
 #include "sdk/filter.h"
 
 #include "sdk/host.h"
-#include "sdk/process.h"
-#include "sdk/site.h"
 #include "wire/ring.h"
 
 #define MAX_TAG_RULES 128
-#define TAG_RULE_BYTES 64
 
 /* Only ever appended to, so that readers need no lock. */
 static struct { char pattern[TAG_RULE_BYTES], tag[TAG_RULE_BYTES]; } tag_rules[MAX_TAG_RULES];
@@ -139,19 +136,13 @@ uint8_t filter_epoch(void) {
     return (uint8_t)(LOAD_RELAXED(&tag_rule_count) + 1);
 }
 
-weft_status weft_category_tag(const char *pattern, const char *tag) {
-    if (!pattern || !tag || strlen(pattern) >= TAG_RULE_BYTES || strlen(tag) >= TAG_RULE_BYTES)
-        return WEFT_ERR_ARG;
-    process_start_once();
-    registry_lock();
+bool filter_add_tag_rule(const char *pattern, const char *tag) {
     const uint32_t count = LOAD_RELAXED(&tag_rule_count);
-    if (count < MAX_TAG_RULES) {
-        copy_text(tag_rules[count].pattern, TAG_RULE_BYTES, pattern);
-        copy_text(tag_rules[count].tag, TAG_RULE_BYTES, tag);
-        /* tag:A pairs with tag:B. */
-        __atomic_store_n(&tag_rule_count, count + 1, __ATOMIC_RELEASE);
-        sites_refresh(0);
-    }
-    registry_unlock();
-    return count < MAX_TAG_RULES ? WEFT_OK : WEFT_ERR_LIMIT;
+    if (count == MAX_TAG_RULES)
+        return false;
+    copy_text(tag_rules[count].pattern, TAG_RULE_BYTES, pattern);
+    copy_text(tag_rules[count].tag, TAG_RULE_BYTES, tag);
+    /* tag:A pairs with tag:B. */
+    __atomic_store_n(&tag_rule_count, count + 1, __ATOMIC_RELEASE);
+    return true;
 }

@@ -1,9 +1,9 @@
 /* Observers of sessions. They are kept, and called, under the control lock. */
 #include "sdk/observer.h"
 
-#include "sdk/host.h"
-#include "sdk/process.h"
-#include "sdk/session.h"
+#include <string.h>
+
+#include "sdk/registry.h"
 
 #define MAX_OBSERVERS 16
 
@@ -22,39 +22,28 @@ void observers_tell(weft_session *session, enum session_moment moment) {
         tell_observer(&observers[i], session, moment);
 }
 
-weft_status weft_observer_add(const weft_observer *given) {
-    weft_observer observer;
-    if (!options_copy(&observer, sizeof observer, given))
-        return WEFT_ERR_ARG;
-    process_start_once();
-    control_lock();
+bool observers_add(const weft_observer *observer) {
     size_t place = 0;
     while (place < MAX_OBSERVERS && observers[place].size)
         place++;
-    if (place < MAX_OBSERVERS) {
-        observers[place] = observer;
-        for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-            weft_session *session = session_in_slot(slot);
-            if (session) {
-                tell_observer(&observer, session, MOMENT_SETUP);
-                tell_observer(&observer, session, MOMENT_START);
-            }
+    if (place == MAX_OBSERVERS)
+        return false;
+    observers[place] = *observer;
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        weft_session *session = session_in_slot(slot);
+        if (session) {
+            tell_observer(observer, session, MOMENT_SETUP);
+            tell_observer(observer, session, MOMENT_START);
         }
     }
-    control_unlock();
-    return place < MAX_OBSERVERS ? WEFT_OK : WEFT_ERR_LIMIT;
+    return true;
 }
 
-void weft_observer_remove(const weft_observer *given) {
-    weft_observer observer;
-    if (!options_copy(&observer, sizeof observer, given))
-        return;
-    control_lock();
+void observers_remove(const weft_observer *observer) {
     for (size_t i = 0; i < MAX_OBSERVERS; i++) {
-        if (memcmp(&observers[i], &observer, sizeof observer) == 0) {
+        if (memcmp(&observers[i], observer, sizeof *observer) == 0) {
             observers[i] = (weft_observer){0};
-            break;
+            return;
         }
     }
-    control_unlock();
 }

@@ -11,5 +11,8 @@ enum session_moment {
 };
 
 LOCAL void observers_tell(weft_session *session, enum session_moment moment);
+/* Tells the new observer of the sessions that run. Returns false if there are too many. */
+LOCAL bool observers_add(const weft_observer *observer);
+LOCAL void observers_remove(const weft_observer *observer);
 
 #endif

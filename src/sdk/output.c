@@ -17,8 +17,7 @@
 #include "sdk/host.h"
 #include "sdk/leader.h"
 #include "sdk/process.h"
-#include "sdk/session.h"
-#include "sdk/thread.h"
+#include "sdk/registry.h"
 
 #define DEFAULT_SESSION_BYTES ((size_t)8 << 20)
 #define FLUSH_PATIENCE_NS (10 * NS_PER_S)

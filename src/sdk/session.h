@@ -1,4 +1,4 @@
-/* A session: a ring, where its events go, and its life from start to stop. */
+/* A session: a ring, and where its events go. */
 #ifndef SDK_SESSION_H
 #define SDK_SESSION_H
 
@@ -51,16 +51,6 @@ static inline bool session_is_active(const weft_session *session) {
 }
 
 LOCAL weft_session *session_create(void);
-/* NULL if the slot is free. The session stays valid while the caller holds the control lock. */
-LOCAL weft_session *session_in_slot(uint32_t slot);
-/* Gives a session whose ring and output are ready a slot, and makes it take events. */
-LOCAL weft_status session_activate(weft_session *session, weft_error *err);
-/* Frees its slot. Safe in a signal handler whose thread was not busy. */
-LOCAL void session_deactivate(weft_session *session);
-/* Turns it off in all processes, and says why the first time. */
-LOCAL void session_fail(weft_session *session, const char *cause, int error);
 LOCAL void session_release(weft_session *session);
-LOCAL weft_status session_open(weft_session *session, const weft_session_options *options, weft_error *err);
-LOCAL void sessions_finish_at_exit(void);
 
 #endif

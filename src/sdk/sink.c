@@ -4,28 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 
-#include "sdk/descriptors.h"
+#include "sdk/clock.h"
 #include "sdk/held_file.h"
 #include "sdk/host.h"
 #include "sdk/process.h"
-#include "sdk/session.h"
 #include "sdk/sink_kinds.h"
-#include "sdk/thread.h"
-
-int sink_write(const struct sink *sink, const void *data, size_t bytes) {
-    if (!held_file_is_intact(&sink->file))
-        return EBADF;
-    int error = 0;
-    for (size_t at = 0; at < bytes && !error; at += PIPE_BUF) {
-        const size_t part = bytes - at < PIPE_BUF ? bytes - at : PIPE_BUF; /* It fits a pipe that is ready. */
-        error = system_await_writable(sink->file.fd)
-                    ? system_write(sink->file.fd, (const char *)data + at, part)
-                    : ETIMEDOUT;
-    }
-    return error;
-}
 
 static int open_sink_file(struct sink *sink, const weft_session_options *options, const char **path) {
     int fd = options->sink_fd;

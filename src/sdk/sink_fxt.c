@@ -4,11 +4,10 @@
 #include <stdio.h>
 
 #include "formats/fxt.h"
-#include "sdk/descriptors.h"
 #include "sdk/host.h"
+#include "sdk/identity.h"
 #include "sdk/process.h"
 #include "sdk/sink_kinds.h"
-#include "sdk/thread.h"
 
 #define FXT_STRING_SLOTS 1024
 #define FXT_KEY_DEPTH 16

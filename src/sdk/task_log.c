@@ -8,7 +8,6 @@
 
 #include "sdk/host.h"
 #include "sdk/process.h"
-#include "sdk/thread.h"
 
 #define TASK_WORDS 15
 

@@ -2,26 +2,16 @@
 #include "sdk/thread.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
 
-#include "sdk/descriptors.h"
 #include "sdk/host.h"
+#include "sdk/identity.h"
 #include "sdk/output.h"
-#include "sdk/process.h"
-#include "sdk/session.h"
+#include "sdk/registry.h"
 #include "sdk/trigger.h"
-#include "sdk/writer.h"
-
-WEFT_THREAD_LOCAL_ struct weft_thread_v1 weft_thread_v1;
-LOCAL WEFT_THREAD_LOCAL_ struct thread_state this_thread;
 
 static pthread_key_t exit_key;
 static uint32_t exit_key_exists;
 static uint32_t threads_seen; /* Under the registry lock. */
-
-struct weft_thread_v1 *weft_thread_state(void) {
-    return &weft_thread_v1;
-}
 
 static void watch_for_exit(void) {
     if (LOAD_RELAXED(&exit_key_exists))
@@ -52,15 +42,6 @@ void thread_close_stopped_writers(void) {
     }
 }
 
-/* Returns whether the name has changed. */
-static bool read_kernel_name(void) {
-    char name[THREAD_NAME_BYTES] = "";
-    if (this_thread.named || prctl(PR_GET_NAME, name) != 0 || strcmp(name, this_thread.name) == 0)
-        return false;
-    copy_text(this_thread.name, sizeof this_thread.name, name);
-    return true;
-}
-
 static struct ring_writer *create_writer(weft_session *session) {
     struct ring_writer *writer = system_map(sizeof *writer);
     if (!writer) {
@@ -84,6 +65,13 @@ static struct ring_writer *create_writer(weft_session *session) {
     return writer;
 }
 
+static void describe_process(struct ring_writer *writer) {
+    uint32_t words[DESCRIPTOR_WORDS];
+    struct field_writer fields = {words, 0, DESCRIPTOR_WORDS};
+    identity_put_process(&fields);
+    writer_describe(writer, RECORD_PROCESS, &fields);
+}
+
 struct ring_writer *thread_open_writer(uint32_t slot) {
     const struct host_state host = host_state_save();
     if (this_thread.writers[slot])
@@ -99,13 +87,13 @@ struct ring_writer *thread_open_writer(uint32_t slot) {
     registry_unlock();
     if (writer) {
         this_thread.writers[slot] = writer;
-        (void)read_kernel_name();
+        (void)thread_read_kernel_name();
         watch_for_exit();
         ring_count(&session->ring, LOSS_REENTERED,
                    __atomic_exchange_n(&this_thread.reentries, 0, __ATOMIC_RELAXED));
-        descriptors_ask_who(&session->ring);
+        identity_ask_launcher(&session->ring);
         if (first_in_process)
-            descriptors_add_process(writer);
+            describe_process(writer);
     }
     host_state_restore(host);
     return writer;
@@ -121,25 +109,6 @@ void thread_count_reentry(uint32_t slots) {
     }
 }
 
-/* A writer without a block needs no record: its first block will have the name. */
-static void announce_name(uint64_t ticks, const struct ring_writer *current) {
-    uint32_t words[2 + THREAD_NAME_BYTES / 4];
-    struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
-    field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), this_thread.name,
-                   strlen(this_thread.name));
-    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
-        struct ring_writer *writer = this_thread.writers[slot];
-        if (writer && writer->sequence && session_is_active(writer->session))
-            writer_add(writer, tag_make(RECORD_THREAD_NAME, SITE_INLINE),
-                       writer == current ? ticks : writer_ticks(writer), &fields);
-    }
-}
-
-void thread_refresh_name(uint64_t ticks, const struct ring_writer *current) {
-    if (read_kernel_name())
-        announce_name(ticks, current);
-}
-
 void weft_thread_set_name(const char *name) {
     if (!weft_enter_())
         return;
@@ -152,7 +121,7 @@ void weft_thread_set_name(const char *name) {
     }
     if (name && strcmp(next, this_thread.name) != 0) {
         memcpy(this_thread.name, next, sizeof next);
-        announce_name(0, NULL);
+        writers_announce_name(0, NULL);
     }
     weft_leave_();
 }
@@ -197,7 +166,7 @@ static void finish_thread(void *unused) {
     if (system_tid() == this_process.pid)
         stop_helper_threads();
     (void)weft_enter_();
-    thread_refresh_name(0, NULL);
+    writers_refresh_name(0, NULL);
     thread_close_writers();
     weft_leave_();
 }
@@ -213,7 +182,7 @@ static void describe_other_threads(void) {
     for (const struct ring_writer *writer = this_process.writers; writer; writer = writer->next) {
         if (writer->tid != this_thread.tid && !LOAD_RELAXED(&writer->thread_is_named) &&
             session_is_active(writer->session))
-            descriptors_name_thread(&writer->session->ring, writer->tid);
+            identity_name_thread(&writer->session->ring, writer->tid);
     }
     registry_unlock();
 }
@@ -221,7 +190,7 @@ static void describe_other_threads(void) {
 /* The key must go, since this copy of the library may be about to be unmapped. */
 void threads_finish(void) {
     if (weft_enter_()) {
-        thread_refresh_name(0, NULL);
+        writers_refresh_name(0, NULL);
         weft_leave_();
         describe_other_threads();
     }

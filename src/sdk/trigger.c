@@ -16,8 +16,8 @@
 #include "sdk/host.h"
 #include "sdk/output.h"
 #include "sdk/process.h"
+#include "sdk/registry.h"
 #include "sdk/session.h"
-#include "sdk/site.h"
 #include "sdk/writer.h"
 
 #define DEFAULT_TRIGGER_INTERVAL_NS (10 * NS_PER_S)
@@ -227,12 +227,8 @@ static weft_status install_trigger(weft_session *session, const weft_trigger_opt
     return WEFT_OK;
 }
 
-weft_status weft_session_add_trigger(weft_session *session, const weft_trigger_options *given,
-                                     weft_error *err) {
+weft_status triggers_add(weft_session *session, const weft_trigger_options *given, weft_error *err) {
     weft_trigger_options options;
-    session = session ? session : weft_session_inherited();
-    if (!session)
-        return fail_with(err, WEFT_ERR_ARG, NULL, "there is no session", 0);
     if (!options_copy(&options, sizeof options, given) || !options.name || options.threshold_ns <= 0 ||
         options.interval_ns < 0 || options.interval_ns > INT64_MAX / 2)
         return fail_with(err, WEFT_ERR_ARG, NULL, "a trigger needs a size, a name and a positive threshold",
@@ -258,7 +254,7 @@ void triggers_add_from_text(weft_session *session, const char *text) {
         if (colon)
             *colon = '\0';
         if (!colon || !system_parse_duration(colon + 1, &options.threshold_ns) ||
-            weft_session_add_trigger(session, &options, &err) != WEFT_OK)
+            triggers_add(session, &options, &err) != WEFT_OK)
             complain("WEFT_TRIGGER: %s is ignored: %s", term, err.cause);
     }
 }

@@ -7,11 +7,12 @@
 #include "sdk/writer.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 
+#include "sdk/host.h"
 #include "sdk/output.h"
 #include "sdk/process.h"
 #include "sdk/session.h"
-#include "sdk/thread.h"
 
 #define MAX_STAND_INS 16 /* Dropped begins that a new block stands in for. Dropping goes on until then. */
 #define CARRIED_ARG_WORDS 40
@@ -273,7 +274,7 @@ static void do_chores(struct ring_writer *writer, uint64_t ticks) {
     output_check(session);
     if (output_is_unattended(session))
         output_drain(session, DRAIN_EVENTS);
-    thread_refresh_name(ticks, writer);
+    writers_refresh_name(ticks, writer);
 }
 
 /* Makes room for a record of `words`, with `ticks` inside the window. It may take the block's last words if
@@ -362,4 +363,33 @@ void writer_add(struct ring_writer *writer, uint32_t tag, uint64_t ticks, const 
 void writer_describe(struct ring_writer *writer, enum record_kind kind, const struct field_writer *fields) {
     if (!ring_define(&writer->session->ring, kind, fields, SHARE_DESCRIPTOR))
         writer_add(writer, tag_make(kind, SITE_INLINE), writer_ticks(writer), fields);
+}
+
+/* ---- The thread's name ---- */
+
+bool thread_read_kernel_name(void) {
+    char name[THREAD_NAME_BYTES] = "";
+    if (this_thread.named || prctl(PR_GET_NAME, name) != 0 || strcmp(name, this_thread.name) == 0)
+        return false;
+    copy_text(this_thread.name, sizeof this_thread.name, name);
+    return true;
+}
+
+/* A writer without a block needs no record: its first block will have the name. */
+void writers_announce_name(uint64_t ticks, const struct ring_writer *current) {
+    uint32_t words[2 + THREAD_NAME_BYTES / 4];
+    struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
+    field_put_text(&fields, field_head(ROLE_NAME, ENCODING_TEXT, 0), this_thread.name,
+                   strlen(this_thread.name));
+    for (uint32_t slot = 0; slot < WEFT_MAX_SESSIONS; slot++) {
+        struct ring_writer *writer = this_thread.writers[slot];
+        if (writer && writer->sequence && session_is_active(writer->session))
+            writer_add(writer, tag_make(RECORD_THREAD_NAME, SITE_INLINE),
+                       writer == current ? ticks : writer_ticks(writer), &fields);
+    }
+}
+
+void writers_refresh_name(uint64_t ticks, const struct ring_writer *current) {
+    if (thread_read_kernel_name())
+        writers_announce_name(ticks, current);
 }

@@ -82,4 +82,11 @@ LOCAL void writer_describe(struct ring_writer *writer, enum record_kind kind,
 LOCAL void writer_update_floor(struct ring_writer *writer);
 LOCAL void writer_release_blocks(struct ring_writer *writer);
 
+/* Takes the kernel's name for the thread, unless the program gave it one. Returns whether that changed it. */
+LOCAL bool thread_read_kernel_name(void);
+/* Has each of the thread's writers record its name. `ticks` is the time for `current`, which may be NULL. */
+LOCAL void writers_announce_name(uint64_t ticks, const struct ring_writer *current);
+/* Both: announces the kernel's name if that has changed. */
+LOCAL void writers_refresh_name(uint64_t ticks, const struct ring_writer *current);
+
 #endif
