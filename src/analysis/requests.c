@@ -5,7 +5,6 @@
 #include "store/args.h"
 #include "store/index.h"
 #include "store/span_flows.h"
-#include "store/strings.h"
 
 enum relation {
     UNRELATED,

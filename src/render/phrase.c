@@ -13,7 +13,6 @@
 #include "analysis/waits.h"
 #include "render/cxx_name.h"
 #include "store/args.h"
-#include "store/strings.h"
 
 #define NAME_BYTES 56
 #define NAME_TAIL_BYTES 20

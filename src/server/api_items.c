@@ -15,7 +15,6 @@
 #include "base/map.h"
 #include "server/api.h"
 #include "server/matcher.h"
-#include "store/strings.h"
 
 #define MAX_CELLS 8192
 #define MAX_LANES 4096 /* In all the series of a request. */

@@ -2,7 +2,6 @@
 #include "server/matcher.h"
 
 #include "base/decimal.h"
-#include "store/strings.h"
 
 typedef bool judge_function(const struct matcher *matcher, int64_t id);
 

@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "store/strings.h"
-
 struct arg args_get(const struct store *store, uint32_t row) {
     const struct column *columns = store->tables[TABLE_ARG].columns;
     const uint32_t type = column_get_row(&columns[ARG_TYPE], row);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/cpu.h"
-#include "store/strings.h"
+#include "store/store.h"
 
 #define EXACT_DOUBLE_LIMIT ((int64_t)1 << 53)
 
@@ -132,6 +132,21 @@ void column_read(const struct column *column, uint32_t first, uint32_t count, in
         spec->formula->cells(column->table, first, present, cells);
         break;
     }
+}
+
+struct text strings_get(const struct store *store, int64_t id) {
+    const struct column *columns = store->tables[TABLE_STRING].columns;
+    const uint32_t row = id == STRING_NONE ? NO_ROW : cell_to_row(id);
+    const uint32_t page = column_get_row(&columns[STRING_PAGE], row);
+    if (page >= store->text.rows)
+        return (struct text){NULL, 0};
+    const uint32_t offset = column_get_row(&columns[STRING_OFFSET], row);
+    const uint32_t length = column_get_row(&columns[STRING_LENGTH], row);
+    const struct chunk *chunk = column_chunk(&store->text, page);
+    if (offset >= chunk->bytes || length >= chunk->bytes - offset)
+        return (struct text){NULL, 0};
+    const char *data = (const char *)chunk_data(&store->text, chunk) + offset;
+    return data[length] == '\0' ? (struct text){data, length} : (struct text){NULL, 0};
 }
 
 struct text column_text(const struct column *column, uint32_t row) {

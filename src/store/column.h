@@ -14,6 +14,7 @@
 
 #define CELL_NULL INT64_MIN
 #define NO_ROW UINT32_MAX
+#define STRING_NONE 0
 #define CHUNK_SHIFT 12
 #define CHUNK_ROWS (1U << CHUNK_SHIFT)
 
@@ -137,7 +138,10 @@ static inline uint32_t column_get_row(const struct column *column, uint32_t row)
 
 /* Reads `count` cells from row `first` on, with vector code: far faster than column_get in a loop. */
 void column_read(const struct column *column, uint32_t first, uint32_t count, int64_t *cells);
-/* The text lives as long as the store, and a NUL follows it. Its data is NULL for a NULL cell. */
+/* A string by its id. Each is stored once, so equal ids mean equal text; all are UTF-8. The text lives as
+ * long as the store, and a NUL follows it. Its data is NULL for a NULL cell. */
+struct text strings_get(const struct store *store, int64_t id);
+/* The same for a cell of a text column. */
 struct text column_text(const struct column *column, uint32_t row);
 /* What a cell of a text column stands for, even if a formula makes the text up in `scratch`, given empty. */
 struct text column_cell_text(const struct column *column, int64_t cell, struct buffer *scratch);

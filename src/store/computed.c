@@ -1,7 +1,6 @@
 /* The formulas of the columns that the schema declares as COMPUTED. Sums wrap, since a damaged store may hold
  * any cell. */
 #include "store/args.h"
-#include "store/strings.h"
 
 #define BATCH_ROWS 512U
 

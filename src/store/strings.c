@@ -1,23 +1,8 @@
-/* Reading strings, and finding one by its text. */
+/* A hash table of the strings, built on first use. */
 #include "store/strings.h"
 
 #include "base/hash.h"
 #include "store/writer.h"
-
-struct text strings_get(const struct store *store, int64_t id) {
-    const struct column *columns = store->tables[TABLE_STRING].columns;
-    const uint32_t row = id == STRING_NONE ? NO_ROW : cell_to_row(id);
-    const uint32_t page = column_get_row(&columns[STRING_PAGE], row);
-    if (page >= store->text.rows)
-        return (struct text){NULL, 0};
-    const uint32_t offset = column_get_row(&columns[STRING_OFFSET], row);
-    const uint32_t length = column_get_row(&columns[STRING_LENGTH], row);
-    const struct chunk *chunk = column_chunk(&store->text, page);
-    if (offset >= chunk->bytes || length >= chunk->bytes - offset)
-        return (struct text){NULL, 0};
-    const char *data = (const char *)chunk_data(&store->text, chunk) + offset;
-    return data[length] == '\0' ? (struct text){data, length} : (struct text){NULL, 0};
-}
 
 static uint32_t home_slot(struct text text, uint32_t slots) {
     return (uint32_t)((hash_bytes(text.data, text.length, 0) >> 32) * slots >> 32);

@@ -2,7 +2,6 @@
 #include "store/writer.h"
 
 #include "base/cpu.h"
-#include "store/strings.h"
 
 #define SHORT_COLUMN_CHUNKS 16
 

@@ -9,7 +9,6 @@
 #include "base/hash.h"
 #include "export/parquet/datasets.h"
 #include "export/parquet/table.h"
-#include "store/strings.h"
 
 #define NAME_BYTES 128
 #define STEM_MAX_BYTES 96

@@ -11,7 +11,6 @@
 #include "analysis/scratch.h"
 #include "base/json.h"
 #include "store/args.h"
-#include "store/strings.h"
 
 /* What the page can work out, such as a slice's parent, is left out. */
 static const struct {

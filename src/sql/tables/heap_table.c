@@ -6,7 +6,6 @@
 #include "base/map.h"
 #include "sql/tables/computed.h"
 #include "store/args.h"
-#include "store/strings.h"
 
 struct heap_balance {
     uint32_t upid, callsite, file;

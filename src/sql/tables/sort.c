@@ -1,8 +1,6 @@
 /* Texts are sorted by their first seven bytes, then those that tie by the next seven, and so on. */
 #include "sql/tables/sort.h"
 
-#include "store/strings.h"
-
 #define KEY_TEXT_BYTES 7
 
 bool sort_by_key(struct sql_connection *connection, struct keyed *items, size_t count) {

@@ -1,7 +1,6 @@
 /* The virtual tables of the catalog, which read the store's columns in place. */
 #include "sql/connection.h"
 #include "sql/tables/plan.h"
-#include "store/strings.h"
 
 struct table_handle {
     sqlite3_vtab base;

@@ -1,6 +1,5 @@
 /* The states of a thread. The key is the state's string. */
 #include "analysis/lod/kind.h"
-#include "store/strings.h"
 
 /* Sleep and death get a depth of their own, so that they never hide a short run when items merge. */
 static void set_rest_apart(const struct store *store, struct lod_item *items, uint32_t count) {

@@ -4,7 +4,6 @@
 
 #include "base/parallel.h"
 #include "store/args.h"
-#include "store/strings.h"
 
 #define ARGS_FOR_A_SEARCH 32
 

@@ -1,7 +1,5 @@
 #include "sql/executor/evaluate/fields.h"
 
-#include "store/strings.h"
-
 /* Unpacking this many stored cells with vector code costs as much as picking out one. */
 #define CELLS_FOR_A_PICK 8
 #define RECENT_TEXTS 8
