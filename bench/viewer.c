@@ -10,7 +10,7 @@
 #include "db/db.h"
 #include "db/save.h"
 #include "model/profile/profile.h"
-#include "server/api.h"
+#include "server/routes.h"
 
 #define CELLS 1600
 #define PLACES 5

@@ -25,17 +25,6 @@ struct api_request {
 /* Adds the answer to `out`, which is not to be shown after a failure. */
 typedef weft_status api_handler(const struct api_request *request, struct buffer *out, weft_error *err);
 
-struct api_route {
-    const char *name, *content_type;
-    api_handler *answer;
-};
-
-/* NULL if there is none of that name. */
-const struct api_route *api_find(const char *name);
-/* Runs the handler, and also fails if memory ran out or the store proved damaged. */
-weft_status api_answer(const struct api_route *route, const struct api_request *request, struct buffer *out,
-                       weft_error *err);
-
 api_handler api_trace, api_items, api_search, api_peers, api_names, api_stacks, api_profile, api_report,
     api_why, api_tail, api_sql, api_csv, api_tables;
 

@@ -11,8 +11,8 @@
 #include "base/decimal.h"
 #include "base/lazy_library.h"
 #include "server/access.h"
-#include "server/api.h"
 #include "server/assets.h"
+#include "server/routes.h"
 
 /* clang-format off */
 #define HTTP_FUNCTIONS(F) \

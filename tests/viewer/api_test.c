@@ -1,6 +1,6 @@
 /* Every request when memory runs out, and when its client has left. */
 #include "db/db.h"
-#include "server/api.h"
+#include "server/routes.h"
 #include "support/support.h"
 
 static const char trace[] =

@@ -9,8 +9,8 @@
 #include <isa-l/igzip_lib.h>
 
 #include "analysis/track_sets.h"
-#include "server/api.h"
 #include "server/assets.h"
+#include "server/routes.h"
 #include "server/saved/tables.h"
 
 #define MAX_SLICES_AND_SAMPLES 1000000

@@ -4,7 +4,7 @@
 
 #include "analysis/lod/lod.h"
 #include "server/access.h"
-#include "server/api.h"
+#include "server/routes.h"
 
 #define TOKEN "0123456789abcdef0123456789abcdef"
 
