@@ -1,8 +1,5 @@
-/* A model's life: files begin and end, and at last every tracker writes its rows. Also stats and metadata. */
+/* A model's life: files begin and end, and at last every tracker writes its rows. */
 #include "model/model.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "model/kernel/kernel.h"
 #include "model/trackers.h"
@@ -94,52 +91,6 @@ void model_destroy(struct model *model) {
     mem_free(model);
 }
 
-weft_status model_status(const struct model *model, weft_error *err) {
-    if (!model_ok(model) && err)
-        *err = model->error;
-    return model->status;
-}
-
-void model_fail(struct model *model, weft_status status, const char *cause) {
-    if (model_ok(model))
-        model->status = error_set(&model->error, status, NULL, -1, "%s", cause);
-}
-
-void model_fail_space(struct model *model) {
-    if (model_ok(model))
-        model->status = space_error(model->store->space, &model->error);
-}
-
-static const char *current_file_name(const struct model *model) {
-    return model->files.count ? model_string_text(model, vec_last(&model->files)->name).data : NULL;
-}
-
-void model_fail_limit(struct model *model, const char *what) {
-    if (model_ok(model))
-        model->status = error_set(&model->error, WEFT_ERR_LIMIT, current_file_name(model), -1,
-                                  "the trace has more %s than Weft can hold", what);
-}
-
-struct space *model_space(const struct model *model) {
-    return model->store->space;
-}
-
-struct arena *model_arena(struct model *model) {
-    return &model->staging;
-}
-
-uint32_t model_file_id(const struct model *model) {
-    return (uint32_t)model->files.count - 1;
-}
-
-bool model_reach(struct model *model, int64_t ts) {
-    return model_reach_inline(model, ts);
-}
-
-uint32_t model_next_order(struct model *model) {
-    return model_next_order_inline(model);
-}
-
 void model_begin_file(struct model *model, const char *name, const char *format, int64_t offset_ns) {
     struct source_file file = {.name = model_string(model, text_of(name)),
                                .format = model_string(model, text_of(format)),
@@ -150,6 +101,7 @@ void model_begin_file(struct model *model, const char *name, const char *format,
     for (int clock = 0; clock < TRACE_CLOCK_COUNT; clock++)
         file.clock_delta_ns[clock] = CELL_NULL;
     model_require(model, vec_push(&model->files, file));
+    model->file_name = model_string_text(model, file.name).data;
     model->first_ts = INT64_MAX;
     model->last_ts = INT64_MIN;
 }
@@ -176,91 +128,6 @@ void model_end_file(struct model *model) {
     run_steps(model, steps, COUNT_OF(steps));
     forget_file_ids(model);
     model->file_has_wrapped = false;
-}
-
-void model_count(struct model *model, enum stat_id stat, int64_t count) {
-    model->stats[stat].count = (int64_t)((uint64_t)model->stats[stat].count + (uint64_t)count);
-}
-
-int64_t model_stat(const struct model *model, enum stat_id stat) {
-    return model->stats[stat].count;
-}
-
-void model_set_wrapped(struct model *model) {
-    model->file_has_wrapped = true;
-}
-
-void model_count_stray_ends(struct model *model, int64_t count) {
-    model_count(model, model->file_has_wrapped ? STAT_ring_overwritten_begins : STAT_misplaced_end_event,
-                count);
-}
-
-void model_warn_about(struct model *model, enum stat_id stat, const weft_error *error) {
-    char text[ERROR_TEXT_BYTES];
-    model_count(model, stat, 1);
-    if (model->stats[stat].message == STRING_NONE)
-        model->stats[stat].message = model_string(model, text_of(error_describe(error, text)));
-}
-
-void model_warn(struct model *model, enum stat_id stat, int64_t offset, const char *format, ...) {
-    if (model->stats[stat].message != STRING_NONE) {
-        model_count(model, stat, 1);
-        return;
-    }
-    weft_error warning;
-    char cause[sizeof warning.cause];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(cause, sizeof cause, format, args);
-    va_end(args);
-    error_set(&warning, WEFT_OK, current_file_name(model), offset, "%s", cause);
-    model_warn_about(model, stat, &warning);
-}
-
-static void add_metadata(struct model *model, struct text name, uint32_t string, int64_t integer) {
-    const int64_t row[METADATA_STORED] = {
-        [METADATA_NAME] = model_string(model, name),
-        [METADATA_STR_VALUE] = string,
-        [METADATA_INT_VALUE] = integer,
-        [METADATA_FILE_ID] = cell_of_row(model_file_id(model)),
-    };
-    table_writer_add(model_writer(model, TABLE_METADATA), row);
-}
-
-void model_metadata_text(struct model *model, struct text name, struct text value) {
-    add_metadata(model, name, model_string(model, value), CELL_NULL);
-}
-
-void model_metadata_int(struct model *model, struct text name, int64_t value) {
-    add_metadata(model, name, STRING_NONE, value);
-}
-
-#define SEVERITY_INFO "info"
-#define SEVERITY_DATA_LOSS "data_loss"
-#define SEVERITY_ERROR "error"
-
-static void write_stats(struct model *model) {
-    static const struct {
-        const char *name, *severity, *description;
-    } kinds[STAT_COUNT] = {
-#define STAT(name, severity, description) {#name, SEVERITY_##severity, description},
-#include "model/stats.def"
-#undef STAT
-    };
-    static const bool is_told[STAT_COUNT] = {
-#define TOLD(name) [STAT_##name] = true,
-#include "model/stats/told.def"
-#undef TOLD
-    };
-    for (int stat = 0; stat < STAT_COUNT; stat++) {
-        int64_t row[STATS_STORED] = {
-            [STATS_VALUE] = model->stats[stat].count, [STATS_MESSAGE] = model->stats[stat].message};
-        row[STATS_NAME] = model_string(model, text_of(kinds[stat].name));
-        row[STATS_SEVERITY] = model_string(model, text_of(kinds[stat].severity));
-        row[STATS_DESCRIPTION] = model_string(model, text_of(kinds[stat].description));
-        row[STATS_SOURCE] = model_string(model, is_told[stat] ? TEXT("trace") : TEXT("analysis"));
-        table_writer_add(model_writer(model, TABLE_STATS), row);
-    }
 }
 
 /* Also the trace's bounds. Both tables are closed, since unfinished slices are measured by them. */
@@ -296,7 +163,7 @@ static void close_writers(struct model *model) {
 weft_status model_finish(struct model *model, weft_error *err) {
     static void (*const steps[])(struct model *) = {
         write_files,    slices_finish,  counters_finish, tracks_finish,      flows_finish,  spans_finish,
-        samples_finish, threads_finish, write_stats,     string_pool_finish, close_writers, plain_rows_finish,
+        samples_finish, threads_finish, stats_finish,    string_pool_finish, close_writers, plain_rows_finish,
     };
     run_steps(model, steps, COUNT_OF(steps));
     return model_status(model, err);

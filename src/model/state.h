@@ -70,6 +70,7 @@ struct model {
     struct store *store;
     struct arena staging; /* For sorters; cleared by model_finish. */
     uint32_t next_order;
+    const char *file_name;     /* Of the current file, for messages; or NULL. */
     int64_t first_ts, last_ts; /* Of the current file, on its own clock. */
     bool file_has_wrapped;     /* The current file is from a ring that overwrote its oldest events. */
 

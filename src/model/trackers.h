@@ -72,6 +72,7 @@ void spans_finish(struct model *model);
 void span_tracker_destroy(struct span_tracker *tracker);
 
 void counters_finish(struct model *model);
+void stats_finish(struct model *model);
 
 struct flow_tracker *flow_tracker_create(struct model *model);
 void flow_tracker_destroy(struct flow_tracker *tracker);

@@ -8,8 +8,6 @@ import weft_test
 
 SRC = weft_test.SOURCE / "src"
 C_LIBRARY = ctypes.CDLL("libc.so.6")
-# Folders that still have a circle.
-EXCUSED = {"model", "model/kernel", "sdk", "server", "store", "transform"}
 
 
 def symbols(object_files: list[Path], selection: str) -> list[tuple[str, str]]:
@@ -38,7 +36,7 @@ class CallCircles(weft_test.Case):
     def test_no_folder_has_a_circle(self) -> None:
         folders = {source.parent for source in SRC.rglob("*.c")}
         self.assertIn(SRC / "import/perfetto", folders)
-        for folder in sorted(each for each in folders if str(each.relative_to(SRC)) not in EXCUSED):
+        for folder in sorted(folders):
             with self.subTest(folder=folder.name):
                 built = {
                     each.name: each
