@@ -7,30 +7,30 @@
 
 #define ROWS_AT_ONCE 1024
 
-static enum call_kind kind_of_label(const struct store *store, uint32_t label) {
+static enum libc_call kind_of_label(const struct store *store, uint32_t label) {
     if (store_get(store, TABLE_LABEL, LABEL_CALLSITE_ID, label) == CELL_NULL)
-        return CALL_NONE;
+        return LIBC_CALL_NONE;
     const struct text category = store_text(store, TABLE_LABEL, LABEL_CATEGORY, label);
     const struct text name = store_text(store, TABLE_LABEL, LABEL_NAME, label);
     if (!text_equal(category, TEXT("lock")))
-        return text_equal(category, TEXT("io")) ? CALL_IO : CALL_NONE;
+        return text_equal(category, TEXT("io")) ? LIBC_CALL_IO : LIBC_CALL_NONE;
     if (text_starts_with(name, TEXT("pthread_mutex_")))
-        return text_ends_with(name, TEXT("unlock")) ? CALL_MUTEX_RELEASE : CALL_MUTEX_WAIT;
+        return text_ends_with(name, TEXT("unlock")) ? LIBC_CALL_MUTEX_RELEASE : LIBC_CALL_MUTEX_WAIT;
     if (text_ends_with(name, TEXT("rdlock")) || text_ends_with(name, TEXT("wrlock")))
-        return CALL_RWLOCK_WAIT;
+        return LIBC_CALL_RWLOCK_WAIT;
     if (text_ends_with(name, TEXT("join")) || text_ends_with(name, TEXT("join_np")))
-        return CALL_JOIN;
-    return text_ends_with(name, TEXT("wait")) ? CALL_SIGNAL_WAIT : CALL_OTHER_RELEASE;
+        return LIBC_CALL_JOIN;
+    return text_ends_with(name, TEXT("wait")) ? LIBC_CALL_SIGNAL_WAIT : LIBC_CALL_OTHER_RELEASE;
 }
 
 /* The last thread to reach a barrier does not wait there. */
-static enum call_kind refine(const struct store *store, uint32_t slice, enum call_kind kind) {
-    return kind == CALL_SIGNAL_WAIT && store_get(store, TABLE_SLICE, SLICE_DUR, slice) == 0
-               ? CALL_OTHER_RELEASE
+static enum libc_call refine(const struct store *store, uint32_t slice, enum libc_call kind) {
+    return kind == LIBC_CALL_SIGNAL_WAIT && store_get(store, TABLE_SLICE, SLICE_DUR, slice) == 0
+               ? LIBC_CALL_OTHER_RELEASE
                : kind;
 }
 
-enum call_kind call_kind_of(const struct store *store, uint32_t slice) {
+enum libc_call libc_call_of(const struct store *store, uint32_t slice) {
     return refine(store, slice, kind_of_label(store, store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice)));
 }
 
@@ -63,7 +63,7 @@ bool calls_visit(const struct store *store, struct stop *stop, call_visitor *vis
     bool ok = scratch_make(&kinds, store, store_rows(store, TABLE_LABEL)), any = false;
     for (uint32_t label = 0; ok && label < kinds.count; label++) {
         kinds.items[label] = (uint8_t)kind_of_label(store, label);
-        any |= kinds.items[label] != CALL_NONE;
+        any |= kinds.items[label] != LIBC_CALL_NONE;
     }
     const uint32_t slices = any ? store_rows(store, TABLE_SLICE) : 0;
     for (uint32_t first = 0, count; ok && first < slices; first += count) {
@@ -71,7 +71,7 @@ bool calls_visit(const struct store *store, struct stop *stop, call_visitor *vis
         count = MIN(slices - first, ROWS_AT_ONCE);
         column_read(store_column(store, TABLE_SLICE, SLICE_LABEL), first, count, labels);
         for (uint32_t i = 0; ok && i < count; i++) {
-            if ((uint64_t)labels[i] < kinds.count && kinds.items[labels[i]] != CALL_NONE)
+            if ((uint64_t)labels[i] < kinds.count && kinds.items[labels[i]] != LIBC_CALL_NONE)
                 ok = visit(context, first + i, refine(store, first + i, kinds.items[labels[i]]));
         }
         ok = ok && !stop_ask_at(stop, first);
@@ -92,9 +92,9 @@ static struct lock_release release_at(const struct store *store, uint32_t slice,
         store_get_row(store, TABLE_THREAD, THREAD_UPID, thread_of_slice(store, slice)), slice};
 }
 
-static bool add_release(void *context, uint32_t slice, enum call_kind kind) {
+static bool add_release(void *context, uint32_t slice, enum libc_call kind) {
     struct lock_history *history = context;
-    return kind != CALL_MUTEX_RELEASE ||
+    return kind != LIBC_CALL_MUTEX_RELEASE ||
            vec_push(&history->releases, release_at(history->store, slice,
                                                    store_get(history->store, TABLE_SLICE, SLICE_TS, slice)));
 }
@@ -151,7 +151,7 @@ static uint32_t first_owner(const struct store *store, uint32_t wait) {
 struct lock_turn lock_turn_at(struct lock_history *history, uint32_t wait, int64_t ts) {
     const struct store *store = history->store;
     const struct interval time = slice_interval(store, wait);
-    const bool is_mutex = call_kind_of(store, wait) == CALL_MUTEX_WAIT;
+    const bool is_mutex = libc_call_of(store, wait) == LIBC_CALL_MUTEX_WAIT;
     const uint32_t release = is_mutex ? next_release(history, wait, ts) : release_by_flow(store, wait);
     const int64_t release_ts = store_get(store, TABLE_SLICE, SLICE_TS, release);
     if (release != NO_ROW && release_ts > ts && release_ts <= time.end_ts)

@@ -7,22 +7,22 @@
 #include "base/vec.h"
 #include "store/args.h"
 
-enum call_kind {
-    CALL_NONE,
-    CALL_MUTEX_WAIT,
-    CALL_RWLOCK_WAIT,
-    CALL_SIGNAL_WAIT, /* For a condition variable, a semaphore or a barrier. */
-    CALL_JOIN,
-    CALL_MUTEX_RELEASE,
-    CALL_OTHER_RELEASE,
-    CALL_IO
+enum libc_call {
+    LIBC_CALL_NONE,
+    LIBC_CALL_MUTEX_WAIT,
+    LIBC_CALL_RWLOCK_WAIT,
+    LIBC_CALL_SIGNAL_WAIT, /* For a condition variable, a semaphore or a barrier. */
+    LIBC_CALL_JOIN,
+    LIBC_CALL_MUTEX_RELEASE,
+    LIBC_CALL_OTHER_RELEASE,
+    LIBC_CALL_IO
 };
 
 /* A program's own slices may have the same names and categories, but they have no stack. */
-enum call_kind call_kind_of(const struct store *store, uint32_t slice);
+enum libc_call libc_call_of(const struct store *store, uint32_t slice);
 
-static inline bool call_is_wait(enum call_kind kind) {
-    return kind >= CALL_MUTEX_WAIT && kind <= CALL_JOIN;
+static inline bool call_is_wait(enum libc_call kind) {
+    return kind >= LIBC_CALL_MUTEX_WAIT && kind <= LIBC_CALL_JOIN;
 }
 
 /* The call site of the program's own function that made the call, or NO_ROW. */
@@ -34,7 +34,7 @@ struct text call_text(const struct store *store, uint32_t slice, const char *key
 
 /* Shows each such slice, in the order of their rows. Returns false if `visit` did, or once `stop`, which may
  * be NULL, has fired. A trace without any costs a pass over its labels. */
-typedef bool call_visitor(void *context, uint32_t slice, enum call_kind kind);
+typedef bool call_visitor(void *context, uint32_t slice, enum libc_call kind);
 bool calls_visit(const struct store *store, struct stop *stop, call_visitor *visit, void *context);
 
 struct lock_release {

@@ -31,7 +31,7 @@ struct text frame_name_without_address(struct text name) {
                : name;
 }
 
-static enum frame_kind kind_of_binary(struct text path) {
+static enum frame_origin kind_of_binary(struct text path) {
     const struct text file = path_last_part(path);
     if (filter_pattern_matches(TEXT("perf-*.map"), file) || text_equal(path, TEXT("[jit]")))
         return FRAME_OF_SCRIPT;
@@ -48,10 +48,10 @@ static enum frame_kind kind_of_binary(struct text path) {
 struct frame_judge {
     const struct store *store;
     int64_t mapping;
-    enum frame_kind binary;
+    enum frame_origin binary;
 };
 
-static enum frame_kind kind_of(struct frame_judge *judge, uint32_t callsite) {
+static enum frame_origin kind_of(struct frame_judge *judge, uint32_t callsite) {
     const struct store *store = judge->store;
     const uint32_t frame = callsite_frame(store, callsite);
     const int64_t mapping = store_get(store, TABLE_FRAME, FRAME_MAPPING, frame);
@@ -75,9 +75,9 @@ static enum frame_kind kind_of(struct frame_judge *judge, uint32_t callsite) {
 uint32_t callsite_own(const struct store *store, uint32_t callsite) {
     struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
     uint32_t own = callsite;
-    enum frame_kind best = FRAME_OF_SYSTEM;
+    enum frame_origin best = FRAME_OF_SYSTEM;
     for (; callsite != NO_ROW && best != FRAME_OF_SCRIPT; callsite = store_callsite_parent(store, callsite)) {
-        const enum frame_kind kind = kind_of(&judge, callsite);
+        const enum frame_origin kind = kind_of(&judge, callsite);
         if (kind > best) {
             best = kind;
             own = callsite;
@@ -86,7 +86,7 @@ uint32_t callsite_own(const struct store *store, uint32_t callsite) {
     return own;
 }
 
-enum frame_kind callsite_kind(const struct store *store, uint32_t callsite) {
+enum frame_origin callsite_origin(const struct store *store, uint32_t callsite) {
     return kind_of(&(struct frame_judge){store, CELL_NULL, FRAME_OF_PROGRAM}, callsite);
 }
 
@@ -94,7 +94,7 @@ uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
     struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
     uint32_t entry = NO_ROW;
     for (; callsite != NO_ROW; callsite = store_callsite_parent(store, callsite)) {
-        const enum frame_kind kind = kind_of(&judge, callsite);
+        const enum frame_origin kind = kind_of(&judge, callsite);
         if (kind > FRAME_OF_RUNTIME)
             return entry;
         const struct text binary = path_last_part(frame_binary(store, callsite_frame(store, callsite)));
@@ -104,7 +104,8 @@ uint32_t callsite_library_entry(const struct store *store, uint32_t callsite) {
     return NO_ROW;
 }
 
-bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_kind kind, bool in_script) {
+bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_origin kind,
+                         bool in_script) {
     if (in_script || kind < FRAME_OF_LIBRARY)
         return kind == FRAME_OF_SCRIPT;
     const struct text name = callsite_name(store, callsite);
@@ -115,7 +116,7 @@ uint32_t callsite_telling(const struct store *store, uint32_t callsite) {
     struct frame_judge judge = {store, CELL_NULL, FRAME_OF_PROGRAM};
     uint32_t found = NO_ROW;
     for (uint32_t at = callsite; at != NO_ROW; at = store_callsite_parent(store, at)) {
-        const enum frame_kind kind = kind_of(&judge, at);
+        const enum frame_origin kind = kind_of(&judge, at);
         if (kind == FRAME_OF_SCRIPT)
             return at;
         if (found == NO_ROW && callsite_is_telling(store, at, kind, false))

@@ -13,7 +13,7 @@
 #include "store/store.h"
 
 /* From the least telling. */
-enum frame_kind {
+enum frame_origin {
     FRAME_OF_SYSTEM,  /* The kernel, and marks such as "[truncated]". */
     FRAME_OF_RUNTIME, /* The C library, and a language's own. */
     FRAME_OF_LIBRARY, /* Another of the system's libraries. */
@@ -22,7 +22,7 @@ enum frame_kind {
     FRAME_OF_SCRIPT /* Or compiled by a JIT. */
 };
 
-enum frame_kind callsite_kind(const struct store *store, uint32_t callsite);
+enum frame_origin callsite_origin(const struct store *store, uint32_t callsite);
 
 static inline uint32_t callsite_frame(const struct store *store, uint32_t callsite) {
     return store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
@@ -53,7 +53,8 @@ static inline bool frame_name_is_of_script(struct text name) {
 struct text frame_name_without_address(struct text name);
 
 /* `in_script` says whether the stack has a script's function, at this call site or above it. */
-bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_kind kind, bool in_script);
+bool callsite_is_telling(const struct store *store, uint32_t callsite, enum frame_origin kind,
+                         bool in_script);
 /* The stack's innermost telling frame; without one, this call site. */
 uint32_t callsite_telling(const struct store *store, uint32_t callsite);
 /* The call site of the stack's own frame: this one or one of its callers. NO_ROW gives NO_ROW. */

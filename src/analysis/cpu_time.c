@@ -37,7 +37,7 @@ enum cpu_source cpu_time_source(const struct store *store) {
         return CPU_FROM_SCHEDULER;
     if (2 * clocked > all)
         return CPU_FROM_THREAD_CLOCKS;
-    return has_cpu_samples(store) ? CPU_FROM_SAMPLES : CPU_UNKNOWN;
+    return has_cpu_samples(store) ? CPU_FROM_SAMPLES : CPU_SOURCE_NONE;
 }
 
 const char *cpu_source_name(enum cpu_source source) {

@@ -9,7 +9,7 @@ enum cpu_source {
     CPU_FROM_SCHEDULER,
     CPU_FROM_THREAD_CLOCKS, /* The slices' thread_dur. */
     CPU_FROM_SAMPLES,
-    CPU_UNKNOWN
+    CPU_SOURCE_NONE
 };
 
 /* The best that covers most of the slices on threads, or that there is if no thread has a slice. */

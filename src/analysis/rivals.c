@@ -3,7 +3,7 @@
 
 uint32_t rivals_awaited_cpu(const struct store *store, uint32_t utid, const struct timeline_state *state) {
     const bool was_preempted = state->row != NO_ROW && state->row > store_thread_states(store, utid).first &&
-                               timeline_activity_of(store, state->row - 1) == ACTIVITY_RUNNING;
+                               timeline_activity_of(store, state->row - 1) == TIMELINE_RUNNING;
     const int64_t cpu =
         store_get(store, TABLE_THREAD_STATE, STATE_CPU, was_preempted ? state->row - 1 : state->next_row);
     const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);

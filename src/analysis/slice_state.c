@@ -8,7 +8,7 @@
 #include "store/writer.h"
 
 struct activity_totals {
-    int64_t ns[ACTIVITY_UNKNOWN];
+    int64_t ns[TIMELINE_UNKNOWN];
 };
 
 struct period {
@@ -60,7 +60,7 @@ static bool add_period(struct state_builder *builder, int64_t ts, int64_t end_ts
         period.before = last->before;
         period.before.ns[last->part] += last->end_ts - last->ts;
     }
-    return part == ACTIVITY_UNKNOWN || period.ts >= end_ts || vec_push(&builder->periods, period);
+    return part == TIMELINE_UNKNOWN || period.ts >= end_ts || vec_push(&builder->periods, period);
 }
 
 /* A thread whose first state came from leaving a CPU had been running until then. */
@@ -73,12 +73,12 @@ static bool add_time_before_states(struct state_builder *builder, uint32_t utid,
     if (states.first == states.end)
         return !text_equal(store_text(store, TABLE_FILE, FILE_FORMAT, file), TEXT("ftrace")) ||
                add_period(builder, since, within_trace(builder, store_file_end_ts(store, file)),
-                          ACTIVITY_RUNNING);
+                          TIMELINE_RUNNING);
     if (store_get(store, TABLE_THREAD_STATE, STATE_CPU, states.first) != CELL_NULL ||
         store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, states.first) != CELL_NULL)
         return true;
     const int64_t first_ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, states.first);
-    return add_period(builder, since, within_trace(builder, first_ts), ACTIVITY_RUNNING);
+    return add_period(builder, since, within_trace(builder, first_ts), TIMELINE_RUNNING);
 }
 
 static bool load_thread(struct state_builder *builder, uint32_t utid) {
@@ -129,7 +129,7 @@ static void add_slices(struct state_builder *builder, struct rows slices) {
         const struct activity_totals last = totals_at(builder, ts + dur, &further);
         int64_t cells[SLICE_STATE_STORED] = {
             [SLICE_STATE_SLICE_ID] = slice, [SLICE_STATE_DUR] = dur, [SLICE_STATE_UNKNOWN_DUR] = dur};
-        for (int part = 0; part < ACTIVITY_UNKNOWN; part++) {
+        for (int part = 0; part < TIMELINE_UNKNOWN; part++) {
             cells[SLICE_STATE_RUNNING_DUR + part] = last.ns[part] - first.ns[part];
             cells[SLICE_STATE_UNKNOWN_DUR] -= last.ns[part] - first.ns[part];
         }

@@ -67,10 +67,10 @@ uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts
 enum timeline_activity timeline_activity_of(const struct store *store, uint32_t state_row) {
     const struct text state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, state_row);
     if (!state.length || strpbrk(state.data, "XZx")) /* Or it is dead. */
-        return ACTIVITY_UNKNOWN;
+        return TIMELINE_UNKNOWN;
     if (text_equal(state, TEXT("Running")))
-        return ACTIVITY_RUNNING;
-    return state.data[0] == 'R' ? ACTIVITY_RUNNABLE : ACTIVITY_BLOCKED;
+        return TIMELINE_RUNNING;
+    return state.data[0] == 'R' ? TIMELINE_RUNNABLE : TIMELINE_BLOCKED;
 }
 
 static struct interval row_interval(const struct store *store, enum table_id table, int ts_column,
@@ -101,7 +101,7 @@ bool timeline_next_state(struct timeline_state_walk *walk, struct timeline_state
         rows->first++;
 
     *state = (struct timeline_state){
-        .whole = walk->left, .activity = ACTIVITY_UNKNOWN, .row = NO_ROW, .next_row = NO_ROW};
+        .whole = walk->left, .activity = TIMELINE_UNKNOWN, .row = NO_ROW, .next_row = NO_ROW};
     if (rows->first < rows->end) {
         const struct interval row = state_interval(store, rows->first);
         if (row.ts > walk->left.ts) {

@@ -38,11 +38,11 @@ uint32_t timeline_slice_at(const struct store *store, uint32_t track, int64_t ts
 
 /* In the order of slice_state's columns. */
 enum timeline_activity {
-    ACTIVITY_RUNNING,
-    ACTIVITY_RUNNABLE,
-    ACTIVITY_BLOCKED,
-    ACTIVITY_UNKNOWN,
-    ACTIVITIES
+    TIMELINE_RUNNING,
+    TIMELINE_RUNNABLE,
+    TIMELINE_BLOCKED,
+    TIMELINE_UNKNOWN,
+    TIMELINE_ACTIVITIES
 };
 
 enum timeline_activity timeline_activity_of(const struct store *store, uint32_t state_row);

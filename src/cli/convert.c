@@ -145,7 +145,7 @@ static int write_store(const struct options *options, struct store *store) {
             cli_note("note: %s%s left out: %" PRIu32, spec->rows_are ? "" : "rows of ",
                      spec->rows_are ? spec->rows_are : spec->name, losses.rows[table]);
     }
-    for (int loss = 0; loss < LOSS_COUNT; loss++)
+    for (int loss = 0; loss < EXPORT_LOSS_COUNT; loss++)
         if (losses.counts[loss])
             cli_note("note: %s: %" PRIu64, loss_description(loss), (uint64_t)losses.counts[loss]);
     return EXIT_DONE;

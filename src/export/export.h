@@ -23,11 +23,11 @@ enum export_loss {
 #define LOSS(name, description) LOSS_##name,
 #include "export/losses.def"
 #undef LOSS
-    LOSS_COUNT
+    EXPORT_LOSS_COUNT
 };
 
 struct export_losses {
-    _Atomic uint64_t counts[LOSS_COUNT];
+    _Atomic uint64_t counts[EXPORT_LOSS_COUNT];
     uint32_t rows[TABLE_COUNT]; /* Of the tables of events that the format does not carry. */
 };
 

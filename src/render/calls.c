@@ -16,11 +16,12 @@ struct phrase phrase_caller(const struct store *store, uint32_t slice) {
 }
 
 struct phrase phrase_release(const struct store *store, uint32_t wait, uint32_t release) {
-    const enum call_kind kind = call_kind_of(store, wait);
-    if (kind == CALL_JOIN)
+    const enum libc_call kind = libc_call_of(store, wait);
+    if (kind == LIBC_CALL_JOIN)
         return phrase_format(", until the end of");
     if (release == NO_ROW)
         return phrase_format(" on %s, held all that time by", phrase_lock(store, wait).text);
     return phrase_format(" on %s, %s in %s by", phrase_lock(store, wait).text,
-                         kind == CALL_SIGNAL_WAIT ? "signalled" : "held", phrase_caller(store, release).text);
+                         kind == LIBC_CALL_SIGNAL_WAIT ? "signalled" : "held",
+                         phrase_caller(store, release).text);
 }

@@ -304,7 +304,7 @@ struct phrase phrase_wait_site(const struct store *store, const struct wait_site
                                const char *after_object) {
     const bool has_caller =
         site->caller != NO_ROW &&
-        callsite_kind(store, site->caller) > (site->call.length ? FRAME_OF_RUNTIME : FRAME_OF_SYSTEM);
+        callsite_origin(store, site->caller) > (site->call.length ? FRAME_OF_RUNTIME : FRAME_OF_SYSTEM);
     if (!site->call.length)
         return has_caller ? phrase_function(store, site->caller) : phrase_format("a call that was not seen");
     struct phrase words = phrase_name(site->call);

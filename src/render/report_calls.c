@@ -21,7 +21,7 @@ static struct phrase name_holder(const struct store *store, const struct report_
     const struct phrase who =
         group->several_holders ? phrase_format("several threads") : phrase_thread(store, turn->utid);
     const struct phrase how = turn->release == NO_ROW ? phrase_format(", which kept it")
-                              : call_kind_of(store, group->longest) == CALL_JOIN
+                              : libc_call_of(store, group->longest) == LIBC_CALL_JOIN
                                   ? (struct phrase){""}
                                   : phrase_format(" in %s", phrase_caller(store, turn->release).text);
     return phrase_format("%s%s (%s)", who.text, how.text,

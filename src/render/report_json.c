@@ -68,7 +68,7 @@ static void put_thread(const struct report_writer *writer, size_t index) {
     json_put_int(writer->out, "track_id", cell_of_row(thread->track));
     json_put_int(writer->out, "self_dur", thread->self_dur);
     json_put_int(writer->out, "cpu_dur",
-                 writer->report->cpu_source == CPU_UNKNOWN ? CELL_NULL : thread->cpu_dur);
+                 writer->report->cpu_source == CPU_SOURCE_NONE ? CELL_NULL : thread->cpu_dur);
     json_put_open(writer->out, "heaviest", '[');
     for (size_t i = 0; i < REPORT_THREAD_NAMES && thread->heaviest[i].self_dur; i++) {
         json_put_open(writer->out, NULL, '{');

@@ -14,9 +14,9 @@ static struct phrase stack_of(const struct store *store, uint32_t leaf) {
     struct phrase words = phrase_function(store, callsite);
     if (line.text[0])
         words = phrase_format("%s (%s)", words.text, line.text);
-    const bool in_script = callsite_kind(store, callsite) == FRAME_OF_SCRIPT;
+    const bool in_script = callsite_origin(store, callsite) == FRAME_OF_SCRIPT;
     while (callsite != NO_ROW && (callsite = store_callsite_parent(store, callsite)) != NO_ROW) {
-        if (!callsite_is_telling(store, callsite, callsite_kind(store, callsite), in_script))
+        if (!callsite_is_telling(store, callsite, callsite_origin(store, callsite), in_script))
             continue;
         const struct phrase longer =
             phrase_format("%s > %s", phrase_function(store, callsite).text, words.text);

@@ -107,8 +107,8 @@ static bool outline_stacks(const struct store *store, outline_list *out) {
     for (uint32_t callsite = 0; ok && callsite < out->count; callsite++) {
         uint8_t *known = &kinds.items[MIN(callsite_frame(store, callsite), frames)];
         if (!*known)
-            *known = (uint8_t)(callsite_kind(store, callsite) + 1);
-        const enum frame_kind kind = *known - 1;
+            *known = (uint8_t)(callsite_origin(store, callsite) + 1);
+        const enum frame_origin kind = *known - 1;
         const uint32_t parent = store_callsite_parent(store, callsite);
         const struct stack_outline above =
             parent == NO_ROW ? (struct stack_outline){NO_ROW, NO_ROW, false} : out->items[parent];

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 
 void diff_init(struct diff *diff) {
-    *diff = (struct diff){.cpu_source = CPU_UNKNOWN};
+    *diff = (struct diff){.cpu_source = CPU_SOURCE_NONE};
     arena_init(&diff->text, NULL);
 }
 

@@ -181,7 +181,7 @@ static bool sum_cpu_time(struct reader *reader, const struct slice_scan *scan, c
 static weft_status read_cpu_total(struct reader *reader, const struct slice_filter *filter, weft_error *err) {
     struct diff *diff = reader->diff;
     const enum cpu_source source = cpu_time_source(reader->store);
-    if (source == CPU_UNKNOWN)
+    if (source == CPU_SOURCE_NONE)
         return error_set(err, WEFT_ERR_ARG, NULL, -1,
                          "the trace does not tell time on a CPU: record it with --sched or --sample");
     if (diff->run_totals.count && source != diff->cpu_source)

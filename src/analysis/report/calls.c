@@ -53,9 +53,9 @@ static bool may_be_idle(const struct store *store, uint32_t slice) {
             filter_matches_any(call_text(store, slice, "path"), idle_paths, COUNT_OF(idle_paths)));
 }
 
-static enum report_call_class class_of(const struct store *store, uint32_t slice, enum call_kind kind) {
-    if (kind != CALL_IO)
-        return kind <= CALL_RWLOCK_WAIT ? REPORT_CALL_LOCK : REPORT_CALL_SIGNAL;
+static enum report_call_class class_of(const struct store *store, uint32_t slice, enum libc_call kind) {
+    if (kind != LIBC_CALL_IO)
+        return kind <= LIBC_CALL_RWLOCK_WAIT ? REPORT_CALL_LOCK : REPORT_CALL_SIGNAL;
     return may_be_idle(store, slice) && !is_inside_work(store, slice) ? REPORT_CALL_IDLE : REPORT_CALL_WORK;
 }
 
@@ -68,16 +68,16 @@ static uint64_t key_of_caller(const struct store *store, uint32_t slice) {
 }
 
 /* Pipes and sockets without names are known by numbers that mean nothing to a reader. */
-static uint64_t key_of_group(const struct store *store, uint32_t slice, enum call_kind kind) {
+static uint64_t key_of_group(const struct store *store, uint32_t slice, enum libc_call kind) {
     static const char *const nameless[] = {"pipe:*", "socket:*"};
     const struct text name =
-        kind == CALL_IO ? report_call_target(store, slice) : call_text(store, slice, "lock_name");
+        kind == LIBC_CALL_IO ? report_call_target(store, slice) : call_text(store, slice, "lock_name");
     const uint32_t upid =
         store_get_row(store, TABLE_THREAD, THREAD_UPID, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice));
     if (name.data && !filter_matches_any(name, nameless, COUNT_OF(nameless)))
         return hash_bytes(name.data, name.length, 0);
-    return kind <= CALL_RWLOCK_WAIT ? hash_pair(upid, (uint64_t)call_number(store, slice, "lock"))
-                                    : key_of_caller(store, slice);
+    return kind <= LIBC_CALL_RWLOCK_WAIT ? hash_pair(upid, (uint64_t)call_number(store, slice, "lock"))
+                                         : key_of_caller(store, slice);
 }
 
 static bool add_holders(struct call_summer *summer, uint32_t group, uint32_t wait, struct interval time) {
@@ -97,12 +97,12 @@ static bool add_holders(struct call_summer *summer, uint32_t group, uint32_t wai
     return !summer->history.failed;
 }
 
-static bool add_call(void *context, uint32_t slice, enum call_kind kind) {
+static bool add_call(void *context, uint32_t slice, enum libc_call kind) {
     struct call_summer *summer = context;
     const struct store *store = summer->store;
     const struct interval time =
         interval_intersect(slice_interval(store, slice), filter_window(summer->filter));
-    if ((kind != CALL_IO && !call_is_wait(kind)) || !interval_length(time) ||
+    if ((kind != LIBC_CALL_IO && !call_is_wait(kind)) || !interval_length(time) ||
         !filter_keeps_thread(store, summer->filter, store_get_row(store, TABLE_SLICE, SLICE_UTID, slice)) ||
         !filter_keeps_category(summer->filter, store_text(store, TABLE_SLICE, SLICE_CATEGORY, slice)))
         return true;
@@ -112,7 +112,7 @@ static bool add_call(void *context, uint32_t slice, enum call_kind kind) {
     if (!row)
         return false;
     ranking_add(&summer->callers, row->arrival, key_of_caller(store, slice), interval_length(time), slice);
-    if (kind != CALL_IO)
+    if (kind != LIBC_CALL_IO)
         return add_holders(summer, row->arrival, slice, time);
     if (call_number(store, slice, "size") > 0 && call_number(store, slice, "result") > 0)
         ranking_add(&summer->bytes, row->arrival, 0, call_number(store, slice, "result"), slice);
@@ -147,7 +147,7 @@ static bool list_groups(struct call_summer *summer, struct report_calls *out) {
     return ok;
 }
 
-static bool stop_at_wait(void *context, uint32_t slice, enum call_kind kind) {
+static bool stop_at_wait(void *context, uint32_t slice, enum libc_call kind) {
     (void)context, (void)slice;
     return !call_is_wait(kind);
 }

@@ -45,7 +45,7 @@ static bool read_waits(const struct report_maker *maker, uint32_t utid) {
             const int64_t to_beat =
                 report->cpu_waits.count < maker->top ? 0 : vec_last(&report->cpu_waits)->dur;
             if (durs[i] <= (report->profile.samples ? 0 : to_beat) ||
-                timeline_activity_of(store, first + i) != ACTIVITY_RUNNABLE)
+                timeline_activity_of(store, first + i) != TIMELINE_RUNNABLE)
                 continue;
             const int64_t ts = store_get(store, TABLE_THREAD_STATE, STATE_TS, first + i);
             const struct report_cpu_wait wait = {utid, NO_ROW, MAX(ts, report->time.ts),

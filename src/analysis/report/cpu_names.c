@@ -61,8 +61,8 @@ bool report_find_cpu_names(const struct report_maker *maker, const struct slice_
                            const struct tally_name_grouping *names) {
     const struct store *store = maker->store;
     struct report *report = maker->report;
-    report->cpu_source = report->self_dur ? cpu_time_source(store) : CPU_UNKNOWN;
-    if (report->cpu_source == CPU_UNKNOWN)
+    report->cpu_source = report->self_dur ? cpu_time_source(store) : CPU_SOURCE_NONE;
+    if (report->cpu_source == CPU_SOURCE_NONE)
         return true;
     struct cpu_summer summer = {.store = store, .names = names};
     bool ok = scratch_make(&summer.of_group, store, names->grouping.count) &&

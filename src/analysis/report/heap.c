@@ -31,7 +31,7 @@ static uint32_t owner_of(const struct store *store, uint32_t callsite) {
     uint32_t own = callsite_own(store, callsite);
     for (uint32_t caller; filter_matches_any(callsite_name(store, own), wrappers, COUNT_OF(wrappers)) &&
                           (caller = callsite_own(store, store_callsite_parent(store, own))) != NO_ROW &&
-                          callsite_kind(store, caller) > FRAME_OF_RUNTIME;)
+                          callsite_origin(store, caller) > FRAME_OF_RUNTIME;)
         own = caller;
     return own;
 }

@@ -214,14 +214,14 @@ static bool compare_arguments(const struct store *store, struct report_outlier *
 
 static int64_t off_cpu_dur(const struct store *store, uint32_t slice, int64_t *runnable_dur) {
     const struct interval time = slice_interval(store, slice);
-    int64_t durs[ACTIVITIES] = {0};
+    int64_t durs[TIMELINE_ACTIVITIES] = {0};
     const uint32_t utid = store_get_row(store, TABLE_SLICE, SLICE_UTID, slice);
     struct timeline_state_walk walk = timeline_walk_states(store, utid, time);
     for (struct timeline_state spell; timeline_next_state(&walk, &spell);)
         durs[spell.activity] += interval_length(spell.time);
-    *runnable_dur = durs[ACTIVITY_RUNNABLE];
-    if (durs[ACTIVITY_UNKNOWN] < interval_length(time))
-        return durs[ACTIVITY_RUNNABLE] + durs[ACTIVITY_BLOCKED];
+    *runnable_dur = durs[TIMELINE_RUNNABLE];
+    if (durs[TIMELINE_UNKNOWN] < interval_length(time))
+        return durs[TIMELINE_RUNNABLE] + durs[TIMELINE_BLOCKED];
     const int64_t thread_dur = store_get(store, TABLE_SLICE, SLICE_THREAD_DUR, slice);
     *runnable_dur = CELL_NULL;
     return thread_dur < 0 || utid == NO_ROW ? 0 : time_between(thread_dur, interval_length(time));

@@ -141,7 +141,7 @@ weft_status report_make(struct store *store, const struct report_options *option
     const struct report_maker maker = {store, filter, options->top, out};
     *out = (struct report){.options = *options,
                            .time = {store_start_ts(store), store_end_ts(store)},
-                           .cpu_source = CPU_UNKNOWN,
+                           .cpu_source = CPU_SOURCE_NONE,
                            .filtered = filter->threads || filter->processes || filter->categories ||
                                        filter->has_window};
     if (options->kind && samples_require_kind(store, text_of(options->kind), err) != WEFT_OK)

@@ -60,7 +60,7 @@ uint32_t coincidence_releaser(const struct store *store, uint32_t waiter_utid, s
         int64_t blocked_dur = 0;
         struct timeline_state_walk walk = timeline_walk_states(store, utid, interval_intersect(time, wait));
         for (struct timeline_state spell; timeline_next_state(&walk, &spell);)
-            blocked_dur += spell.activity == ACTIVITY_BLOCKED ? interval_length(spell.time) : 0;
+            blocked_dur += spell.activity == TIMELINE_BLOCKED ? interval_length(spell.time) : 0;
         if (blocked_dur < interval_length(wait) / 2) {
             least = wait.end_ts - time.end_ts;
             releaser = slice;

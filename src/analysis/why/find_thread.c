@@ -6,7 +6,7 @@ static int64_t time_on_cpu(struct why_lookups *lookups, uint32_t utid, struct in
     int64_t dur = 0;
     struct timeline_state_walk walk = timeline_walk_states(lookups->store, utid, time);
     for (struct timeline_state spell; timeline_next_state(&walk, &spell);)
-        dur = time_add(dur, spell.activity == ACTIVITY_RUNNING ? interval_length(spell.time) : 0);
+        dur = time_add(dur, spell.activity == TIMELINE_RUNNING ? interval_length(spell.time) : 0);
     const struct rows rows = dur ? (struct rows){0} : samples_on_cpu(&lookups->samples, utid, time);
     for (uint32_t row = rows.first; row < rows.end; row++)
         dur = time_add(dur, MAX(store_get(lookups->store, TABLE_SAMPLE, SAMPLE_WEIGHT, row), 0));

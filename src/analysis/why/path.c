@@ -220,7 +220,7 @@ static struct interval follow_releases(struct tracer *tracer, const struct leg *
 }
 
 static bool is_recorded_wait(const struct tracer *tracer, uint32_t slice) {
-    return slice != NO_ROW && call_is_wait(call_kind_of(tracer->store, slice));
+    return slice != NO_ROW && call_is_wait(libc_call_of(tracer->store, slice));
 }
 
 /* Hands the first of `part`, which lies in `whole`, over to the sender of a flow. Returns what is left. */
@@ -294,16 +294,16 @@ static void trace_unscheduled(struct tracer *tracer, const struct leg *leg, stru
 
 static void trace_spell(struct tracer *tracer, const struct leg *leg, const struct timeline_state *spell) {
     switch (spell->activity) {
-    case ACTIVITY_RUNNING:
+    case TIMELINE_RUNNING:
         add_steps(tracer, leg, spell->time, step_of(WHY_WORKING));
         break;
-    case ACTIVITY_RUNNABLE: {
+    case TIMELINE_RUNNABLE: {
         struct why_step step = step_of(WHY_RUNNABLE);
         step.ucpu = rivals_awaited_cpu(tracer->store, leg->utid, spell);
         add_steps(tracer, leg, spell->time, step);
         break;
     }
-    case ACTIVITY_BLOCKED:
+    case TIMELINE_BLOCKED:
         if (!follow_waker(tracer, leg, spell))
             trace_sleep(tracer, leg, spell->time, spell->whole);
         break;

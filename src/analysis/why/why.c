@@ -86,7 +86,7 @@ static bool has_wakers(const struct store *store, const struct why *why) {
         timeline_walk_states(store, why->origin.utid, (struct interval){why->ts, INT64_MAX});
     struct timeline_state spell;
     for (int i = 0; i < SPELLS_SEARCHED && timeline_next_state(&walk, &spell); i++) {
-        if (spell.activity == ACTIVITY_BLOCKED &&
+        if (spell.activity == TIMELINE_BLOCKED &&
             store_get(store, TABLE_THREAD_STATE, STATE_WAKER_UTID, spell.next_row) != CELL_NULL)
             return true;
     }

@@ -31,7 +31,7 @@ static uint32_t ref_of(struct ftrace_events *events, struct named_tid thread, in
         return recent->ref;
     const uint32_t comm = model_string(events->model, thread.comm);
     const uint32_t made =
-        (role == ROLE_WRITER ? kernel_ref_guessed : kernel_ref)(events->model, thread.tid, pid, comm);
+        (role == THREAD_ROLE_WRITER ? kernel_ref_guessed : kernel_ref)(events->model, thread.tid, pid, comm);
     if (thread.comm.length <= RECENT_COMM_BYTES) {
         *recent = (struct recent_ref){.tid = thread.tid, .pid = pid, .ref = made};
         if (thread.comm.data) {
@@ -55,7 +55,7 @@ static struct ftrace_cpu *cpu_of(struct ftrace_events *events, uint32_t number) 
 static struct kernel_site writer_site(struct ftrace_events *events, const struct ftrace_line *line) {
     if (LIKELY(line->writer.tid >= 0))
         return (struct kernel_site){line->ts, line->cpu,
-                                    ref_of(events, line->writer, line->writer_pid, ROLE_WRITER)};
+                                    ref_of(events, line->writer, line->writer_pid, THREAD_ROLE_WRITER)};
     struct ftrace_cpu *cpu = cpu_of(events, line->cpu);
     if (cpu && cpu->writer == REF_CURRENT)
         cpu->writer = kernel_ref_unsettled(events->model);
@@ -63,7 +63,7 @@ static struct kernel_site writer_site(struct ftrace_events *events, const struct
 }
 
 static uint32_t subject(struct ftrace_events *events, struct named_tid thread) {
-    return ref_of(events, thread, PID_UNKNOWN, ROLE_SUBJECT);
+    return ref_of(events, thread, PID_UNKNOWN, THREAD_ROLE_SUBJECT);
 }
 
 static uint32_t end_state(struct model *model, const struct ftrace_line *line) {
@@ -79,7 +79,8 @@ static uint32_t end_state(struct model *model, const struct ftrace_line *line) {
 static void add_switch(struct ftrace_events *events, const struct ftrace_line *line) {
     struct model *model = events->model;
     const int64_t pid = line->first.tid == line->writer.tid ? line->writer_pid : PID_UNKNOWN;
-    const struct kernel_site site = {line->ts, line->cpu, ref_of(events, line->first, pid, ROLE_LEAVER)};
+    const struct kernel_site site = {line->ts, line->cpu,
+                                     ref_of(events, line->first, pid, THREAD_ROLE_LEAVER)};
     const bool priority_fits = line->value > INT32_MIN && line->value <= INT32_MAX;
     kernel_switch(model, site, end_state(model, line), subject(events, line->second),
                   priority_fits ? (int32_t)line->value : PRIORITY_UNKNOWN);
@@ -218,8 +219,9 @@ static void change_task(struct ftrace_events *events, const struct ftrace_line *
     if (!cpu)
         return;
     if (!cpu->writer_is_settled)
-        kernel_ref_settle(events->model, cpu->writer, ref_of(events, line->first, PID_UNKNOWN, ROLE_WRITER));
-    cpu->writer = ref_of(events, line->second, PID_UNKNOWN, ROLE_WRITER);
+        kernel_ref_settle(events->model, cpu->writer,
+                          ref_of(events, line->first, PID_UNKNOWN, THREAD_ROLE_WRITER));
+    cpu->writer = ref_of(events, line->second, PID_UNKNOWN, THREAD_ROLE_WRITER);
     cpu->writer_is_settled = true;
 }
 

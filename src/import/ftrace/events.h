@@ -13,10 +13,10 @@
 
 /* Where a line names a thread, which decides what else it says of it. */
 enum thread_role {
-    ROLE_WRITER,
-    ROLE_LEAVER, /* The thread that a switch takes off the CPU. */
-    ROLE_SUBJECT,
-    ROLE_COUNT
+    THREAD_ROLE_WRITER,
+    THREAD_ROLE_LEAVER, /* The thread that a switch takes off the CPU. */
+    THREAD_ROLE_SUBJECT,
+    THREAD_ROLE_COUNT
 };
 
 /* Interning is dear, and the same few threads and field names come again and again. */
@@ -60,7 +60,7 @@ struct ftrace_events {
     const struct argument *arguments; /* The list that the lines refer to: set it before adding them. */
     VEC(struct arg) args;
     uint32_t typed_name; /* If set, the event is binary: this is its name, and `args` has its fields. */
-    struct recent_ref refs[ROLE_COUNT][RECENT_REFS];
+    struct recent_ref refs[THREAD_ROLE_COUNT][RECENT_REFS];
     struct recent_key keys[RECENT_KEYS];
 };
 

@@ -1,7 +1,7 @@
 #include "import/perf/events.h"
 
-struct perf_events *perf_events_create(struct perf_description *description) {
-    struct perf_events *events = mem_zeroed(1, sizeof *events);
+struct perf_event_importer *perf_events_create(struct perf_description *description) {
+    struct perf_event_importer *events = mem_zeroed(1, sizeof *events);
     if (!model_require(description->model, events != NULL))
         return NULL;
     events->description = events->stacks.description = description;
@@ -10,7 +10,7 @@ struct perf_events *perf_events_create(struct perf_description *description) {
     return events;
 }
 
-void perf_events_finish(struct perf_events *events) {
+void perf_events_finish(struct perf_event_importer *events) {
     if (!events)
         return;
     /* Newer versions of perf end with the total of what the kernel has reported lost along the way. */
@@ -24,7 +24,7 @@ void perf_events_finish(struct perf_events *events) {
     mem_free(events);
 }
 
-static struct perf_origin origin_of(struct perf_events *events, const struct perf_record *record) {
+static struct perf_origin origin_of(struct perf_event_importer *events, const struct perf_record *record) {
     const uint32_t name = map_get(&events->early_names, (uint64_t)record->tid, 0);
     return (struct perf_origin){record->has_time && record->time ? record->time : CELL_NULL, record->pid,
                                 record->tid, record->cpu == PERF_NO_CPU ? CPU_UNKNOWN : record->cpu,
@@ -33,7 +33,7 @@ static struct perf_origin origin_of(struct perf_events *events, const struct per
 
 /* With `perf record -e '{a,b}:S'` one sample has the counts of a whole group. Each counter gets a sample of
  * how far it has advanced. */
-static void add_group(struct perf_events *events, const struct perf_counter *leader,
+static void add_group(struct perf_event_importer *events, const struct perf_counter *leader,
                       const struct perf_record *record, const struct perf_origin *origin, uint32_t callsite) {
     struct model *model = events->description->model;
     const uint64_t format = leader->layout.read_format;
@@ -68,7 +68,7 @@ static bool is_usable_tracepoint(const struct perf_description *description,
     return description->tracepoints && !(description->follows_threads && counter->is_switch);
 }
 
-static void add_sample(struct perf_events *events, struct perf_counter *counter,
+static void add_sample(struct perf_event_importer *events, struct perf_counter *counter,
                        const struct perf_record *record, int64_t offset) {
     struct perf_description *description = events->description;
     const struct perf_event_attr *attributes = &counter->attributes;
@@ -98,7 +98,7 @@ static void add_sample(struct perf_events *events, struct perf_counter *counter,
                     __builtin_popcountll(attributes->sample_type & ~kept));
 }
 
-static void add_name(struct perf_events *events, const struct perf_record *record) {
+static void add_name(struct perf_event_importer *events, const struct perf_record *record) {
     struct model *model = events->description->model;
     const uint32_t name = model_string(model, record->comm.name);
     if (record->comm.is_exec)
@@ -114,7 +114,7 @@ static void add_name(struct perf_events *events, const struct perf_record *recor
 }
 
 /* perf also makes up a fork, without a time, for each thread that it finds running. */
-static void add_fork(struct perf_events *events, const struct perf_record *record) {
+static void add_fork(struct perf_event_importer *events, const struct perf_record *record) {
     struct model *model = events->description->model;
     const struct perf_origin parent = origin_of(events, record);
     const bool is_process = record->child.pid != record->pid;
@@ -128,7 +128,7 @@ static void add_fork(struct perf_events *events, const struct perf_record *recor
 }
 
 /* A recording of whole CPUs has two records for each switch. The first names both threads. */
-static void add_switch(struct perf_events *events, const struct perf_record *record) {
+static void add_switch(struct perf_event_importer *events, const struct perf_record *record) {
     struct model *model = events->description->model;
     const struct perf_origin origin = origin_of(events, record);
     struct perf_record next = {.pid = record->context_switch.other_pid,
@@ -146,7 +146,7 @@ static void add_switch(struct perf_events *events, const struct perf_record *rec
     }
 }
 
-static void add_loss(struct perf_events *events, const struct perf_record *record) {
+static void add_loss(struct perf_event_importer *events, const struct perf_record *record) {
     const struct perf_origin origin = origin_of(events, record);
     const bool has_switches = events->description->has_switch_tracepoint ||
                               events->description->counters.items[0].attributes.context_switch;
@@ -155,7 +155,7 @@ static void add_loss(struct perf_events *events, const struct perf_record *recor
     events->lost_records += MIN(record->lost, INT32_MAX);
 }
 
-void perf_events_add(struct perf_events *events, struct perf_counter *counter,
+void perf_events_add(struct perf_event_importer *events, struct perf_counter *counter,
                      const struct perf_record *record, int64_t offset) {
     struct perf_origin origin;
     switch (record->type) {

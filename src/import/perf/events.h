@@ -5,7 +5,7 @@
 #include "import/perf/stacks.h"
 #include "import/perf/threads.h"
 
-struct perf_events {
+struct perf_event_importer {
     struct perf_description *description;
     struct perf_threads threads;
     struct map early_names; /* By tid: for the threads that perf found running, until they appear. */
@@ -16,12 +16,12 @@ struct perf_events {
 };
 
 /* Returns NULL after failing the model. */
-struct perf_events *perf_events_create(struct perf_description *description);
+struct perf_event_importer *perf_events_create(struct perf_description *description);
 /* Adds what was waiting for the end of the file, and frees it. Accepts NULL. */
-void perf_events_finish(struct perf_events *events);
+void perf_events_finish(struct perf_event_importer *events);
 
 /* Call it in time order. `offset` is for warnings. */
-void perf_events_add(struct perf_events *events, struct perf_counter *counter,
+void perf_events_add(struct perf_event_importer *events, struct perf_counter *counter,
                      const struct perf_record *record, int64_t offset);
 
 #endif

@@ -13,7 +13,7 @@ struct perf_held_record {
 };
 
 struct perf_rounds {
-    struct perf_events *events;
+    struct perf_event_importer *events;
     VEC(struct perf_held_record) held;
     VEC(char) bytes;
     int64_t newest, newest_of_last_round;

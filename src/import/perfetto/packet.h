@@ -32,7 +32,7 @@ struct perfetto_packet {
     struct text annotations; /* With EVENT_HAS_ANNOTATIONS: the fields from the first of them to the last. */
 };
 
-static inline const char *packet_end(const struct perfetto_packet *packet) {
+static inline const char *packet_bytes_end(const struct perfetto_packet *packet) {
     return packet->bytes.data + packet->bytes.length;
 }
 

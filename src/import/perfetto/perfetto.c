@@ -393,7 +393,7 @@ static void apply_packets(void *context, unsigned worker, struct text records, i
         reader->common_track = NO_ROW;
         const bool holding = reader->held.length;
         read_packet(reader, packet);
-        reader->offset = offset + (packet_end(packet) - records.data);
+        reader->offset = offset + (packet_bytes_end(packet) - records.data);
         if (reader->common_track != NO_ROW && packet->kind == PB_PACKET_TRACK_EVENT && !holding)
             i = (size_t)(track_events_continue(reader, packet, piece.packets.items + piece.packets.count) -
                          piece.packets.items);

@@ -363,7 +363,7 @@ const struct perfetto_packet *track_events_continue(struct perfetto_reader *read
         if (ts <= TIME_LIMIT_NS)
             reader->latest_ts = MAX(reader->latest_ts, ts);
         read_common_event(reader, packet, ts, track);
-        reader->offset += packet_end(packet) - packet_end(packet - 1);
+        reader->offset += packet_bytes_end(packet) - packet_bytes_end(packet - 1);
     }
     return packet;
 }
