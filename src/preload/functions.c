@@ -11,7 +11,7 @@
 #include <setjmp.h>
 #include <sys/mman.h>
 
-#include "preload/places.h"
+#include "preload/addresses.h"
 
 #define FIRST_CAPACITY 512
 #define KNOWN_ENTRIES 1024
@@ -22,10 +22,10 @@ struct open_call {
     uintptr_t cfa;
     const void *function, *caller;
     uint64_t ticks;
-    uint32_t site; /* PLACE_OWN if it is not to be recorded. */
+    uint32_t site; /* ADDRESS_OWN if it is not to be recorded. */
 };
 
-/* What the quick way into a function needs of its place. */
+/* What the quick way into a function needs to know of its address. */
 struct known_entry {
     uint64_t key;
     uint32_t site;
@@ -70,14 +70,14 @@ WEFT_INLINE_ void put_end(struct weft_lane_v1 *lane, uint64_t ticks) {
 __attribute__((noinline)) void functions_write_begins(struct ring_writer *writer) {
     for (; calls.written < calls.count; calls.written++) {
         const struct open_call *call = &calls.items[calls.written];
-        if (call->site != PLACE_OWN)
+        if (call->site != ADDRESS_OWN)
             writer_add(writer, tag_make(RECORD_BEGIN, call->site), call->ticks, NULL);
     }
 }
 
 WEFT_INLINE_ void end_call(struct ring_writer *writer, uint64_t ticks) {
     const struct open_call *call = &calls.items[calls.count - 1];
-    if (call->site != PLACE_OWN) {
+    if (call->site != ADDRESS_OWN) {
         if (!WEFT_LIKELY_(calls.written == calls.count) &&
             ticks - call->ticks >= preload.least_function_ticks)
             functions_write_begins(writer);
@@ -189,7 +189,7 @@ WEFT_INLINE_ struct ring_writer *enter_quickly(void) {
 }
 
 WEFT_INLINE_ uint64_t key_of_entry(uintptr_t pc) {
-    return pc ^ LOAD_RELAXED(&places_unloads) << 48;
+    return pc ^ LOAD_RELAXED(&address_cache_epoch) << 48;
 }
 
 WEFT_INLINE_ struct known_entry *entry_at(uintptr_t pc) {
@@ -202,20 +202,20 @@ static __attribute__((noinline)) void begin_call(const void *function, const voi
     struct ring_writer *writer = enter_quickly();
     if (!writer)
         return;
-    const struct place place = places_find(pc - 1, RECORD_FUNCTION, (uintptr_t)function);
-    const uint32_t site = place.id ? place.id : PLACE_OWN;
-    const int32_t offset = place.rule.cfa_is_stored        ? -16
-                           : place.rule.cfa_base == CFI_SP ? place.rule.cfa_offset
-                                                           : -place.rule.cfa_offset;
+    const struct address_info info = address_find(pc - 1, RECORD_FUNCTION, (uintptr_t)function);
+    const uint32_t site = info.id ? info.id : ADDRESS_OWN;
+    const int32_t offset = info.rule.cfa_is_stored        ? -16
+                           : info.rule.cfa_base == CFI_SP ? info.rule.cfa_offset
+                                                          : -info.rule.cfa_offset;
     const uintptr_t cfa = offset < 0 ? fp - (uintptr_t)offset : sp + (uintptr_t)offset;
     if (calls.count > 0 && calls.items[calls.count - 1].cfa <= cfa)
         end_skipped_calls(writer, cfa, function, caller);
     if (calls.count < calls.capacity || grow_list()) {
         calls.items[calls.count++] =
-            (struct open_call){cfa, function, caller, site != PLACE_OWN ? preload_ticks() : 0, site};
+            (struct open_call){cfa, function, caller, site != ADDRESS_OWN ? preload_ticks() : 0, site};
         if (preload.least_function_ticks == 0)
             functions_write_begins(writer);
-        if (calls.known && site != PLACE_OWN)
+        if (calls.known && site != ADDRESS_OWN)
             *entry_at(pc) = (struct known_entry){key_of_entry(pc), site, offset};
     }
     weft_leave_();
@@ -266,7 +266,7 @@ static __attribute__((noinline)) void end_matching_call(const void *function, co
         count--;
     if (count == 0)
         ring_count(&writer->session->ring, LOSS_OUT_OF_TURN, 1);
-    else if (count == calls.count && calls.items[count - 1].site == PLACE_OWN)
+    else if (count == calls.count && calls.items[count - 1].site == ADDRESS_OWN)
         end_call(writer, 0);
     else
         end_calls_above(writer, count - 1);
@@ -279,7 +279,7 @@ STAND_IN(void, __cyg_profile_func_exit, (const void *function, const void *calle
         const uint32_t count = calls.count;
         if (WEFT_LIKELY_(count > 0 && calls.written == count)) {
             const struct open_call *last = &calls.items[count - 1];
-            const uint64_t ticks = last->site != PLACE_OWN ? weft_ticks_() : 0;
+            const uint64_t ticks = last->site != ADDRESS_OWN ? weft_ticks_() : 0;
             if (WEFT_LIKELY_(last->function == function && last->caller == caller) &&
                 has_room(&writer->lane, ticks) &&
                 WEFT_LIKELY_(writer->lane.cursor >= writer->lane.end_floor)) {

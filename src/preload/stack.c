@@ -1,12 +1,12 @@
-/* Walks the stack by the rules that places.h remembers, which takes some nanoseconds a frame. A rule may be
- * wrong and a frame pointer may be none, so no word is read before its page is known to be there. */
+/* Walks the stack by the rules that addresses.h remembers, which takes some nanoseconds a frame. A rule may
+ * be wrong and a frame pointer may be none, so no word is read before its page is known to be there. */
 #include "preload/stack.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/places.h"
+#include "preload/addresses.h"
 
 #define PROBE_BYTES ((uintptr_t)4096)
 #define LARGEST_FRAME_BYTES ((uintptr_t)16 << 20)
@@ -79,14 +79,14 @@ __attribute__((noinline)) void stack_put(struct field_writer *fields) {
     struct walker walker = walker_here();
     enter_stack(walker.sp);
     for (;;) {
-        const struct place place = places_find(walker.pc, RECORD_CODE, walker.pc);
+        const struct address_info info = address_find(walker.pc, RECORD_CODE, walker.pc);
         /* A run of generated code has no names to tell its frames apart. */
-        if (place.id != PLACE_OWN &&
-            (place.id != STACK_UNKNOWN_CODE || count == 0 || ids[count - 1] != place.id))
-            ids[count++] = place.id;
-        if (place.rule.return_base == CFI_NONE)
+        if (info.id != ADDRESS_OWN &&
+            (info.id != STACK_UNKNOWN_CODE || count == 0 || ids[count - 1] != info.id))
+            ids[count++] = info.id;
+        if (info.rule.return_base == CFI_NONE)
             break;
-        if (count == PRELOAD_MAX_FRAMES - 1 || !step_to_caller(&walker, &place.rule)) {
+        if (count == PRELOAD_MAX_FRAMES - 1 || !step_to_caller(&walker, &info.rule)) {
             ids[count++] = STACK_TRUNCATED;
             break;
         }

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <weft/trace.h>
 
-#include "preload/places.h"
+#include "preload/addresses.h"
 #include "sdk/process.h"
 
 /* glibc's older way of pushing a cleanup handler. Unlike pthread_cleanup_push, it also runs at a longjmp. */
@@ -33,9 +33,9 @@ static struct field_writer describe_object(struct ring_writer *writer, const voi
     struct dl_find_object module;
     if (_dl_find_object((void *)object, &module) != 0)
         return fields;
-    const uint32_t name = places_find((uintptr_t)object, RECORD_VARIABLE, (uintptr_t)object).id;
+    const uint32_t name = address_find((uintptr_t)object, RECORD_VARIABLE, (uintptr_t)object).id;
     const uint32_t key = arguments_name_id(writer, "lock_name");
-    if (name && name != PLACE_OWN && key)
+    if (name && name != ADDRESS_OWN && key)
         field_put(&fields, field_head(ROLE_ARG, ENCODING_STRING_ID, key), name);
     return fields;
 }

@@ -174,19 +174,19 @@ static void put_tail(const struct report_writer *writer, size_t index) {
                      REPORT_USUAL_TOP);
 }
 
-static void put_lead(const struct report_writer *writer, size_t index) {
-    const struct report_lead *lead = &writer->report->leads.items[index];
-    json_put_text(writer->out, "kind", lead->package.length ? TEXT("app_start") : TEXT("slow_frames"));
-    json_put_text(writer->out, "package", lead->package);
-    json_put_int(writer->out, "frames", lead->package.length ? CELL_NULL : lead->frames);
-    json_put_int(writer->out, "slow_frames", lead->package.length ? CELL_NULL : lead->slow_frames);
-    json_put_slice(writer->out, "slice", writer->store, lead->why.subject.slice);
-    json_put_thread(writer->out, "thread", writer->store, lead->why.origin.utid);
+static void put_user_delay(const struct report_writer *writer, size_t index) {
+    const struct report_user_delay *delay = &writer->report->user_delays.items[index];
+    json_put_text(writer->out, "kind", delay->package.length ? TEXT("app_start") : TEXT("slow_frames"));
+    json_put_text(writer->out, "package", delay->package);
+    json_put_int(writer->out, "frames", delay->package.length ? CELL_NULL : delay->frames);
+    json_put_int(writer->out, "slow_frames", delay->package.length ? CELL_NULL : delay->slow_frames);
+    json_put_slice(writer->out, "slice", writer->store, delay->why.subject.slice);
+    json_put_thread(writer->out, "thread", writer->store, delay->why.origin.utid);
     json_put_open(writer->out, "causes", '[');
-    for (size_t i = 0; i < MIN(lead->why.causes.list.count, REPORT_USUAL_TOP); i++) {
+    for (size_t i = 0; i < MIN(delay->why.causes.list.count, REPORT_USUAL_TOP); i++) {
         json_put_open(writer->out, NULL, '{');
-        json_put_int(writer->out, "dur", lead->why.causes.list.items[i].dur);
-        why_put_cause(writer->out, writer->store, &lead->why.causes.list.items[i]);
+        json_put_int(writer->out, "dur", delay->why.causes.list.items[i].dur);
+        why_put_cause(writer->out, writer->store, &delay->why.causes.list.items[i]);
         json_put_close(writer->out, '}');
     }
     json_put_close(writer->out, ']');
@@ -250,7 +250,7 @@ void report_render_json(const struct store *store, const struct report *report, 
     json_put_text(out, "cpu_source", text_of(cpu_source_name(report->cpu_source)));
     put_groups(&writer, top);
     put_list(&writer, "tails", report->tails.count, put_tail);
-    put_list(&writer, "leads", report->leads.count, put_lead);
+    put_list(&writer, "leads", report->user_delays.count, put_user_delay);
     report_put_samples(&writer, top);
     report_put_calls(&writer, top);
     report_put_gpus(&writer, top);

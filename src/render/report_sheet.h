@@ -46,8 +46,8 @@ void sheet_add_gpu_overview(const struct sheet *sheet);
 void sheet_add_gpus(const struct sheet *sheet);
 /* report_stacks.c */
 void sheet_add_stacks(const struct sheet *sheet);
-/* report_leads.c */
-void sheet_add_leads(const struct sheet *sheet);
+/* report_user_delays.c */
+void sheet_add_user_delays(const struct sheet *sheet);
 /* report_profile.c. `functions` is how many of those to list. */
 void sheet_add_profile_overview(const struct sheet *sheet);
 void sheet_add_profile(const struct sheet *sheet, size_t functions);

@@ -351,7 +351,7 @@ void report_add_headline(struct document *document, const struct store *store, c
     sheet_add_crashes(&sheet);
     add_overview(&sheet);
     sheet_add_gpu_overview(&sheet);
-    sheet_add_leads(&sheet);
+    sheet_add_user_delays(&sheet);
     sheet_add_stacks(&sheet);
     if (report->ended_badly)
         add_positions(&sheet);
@@ -388,9 +388,9 @@ static void add_next_step(struct document *document, const struct store *store, 
     const struct phrase path = phrase_for_shell(text_of(trace));
     if (report->build.of_slices_alone)
         return;
-    if (report->leads.count) {
+    if (report->user_delays.count) {
         document_heading(document, "Next: weft why %s %" PRIu32, path.text,
-                         report->leads.items[0].why.subject.slice);
+                         report->user_delays.items[0].why.subject.slice);
         return;
     }
     if (report->tails.count) {

@@ -28,7 +28,7 @@ bool report_find_stacks(const struct report_maker *maker);
 /* These come after the CPU use, the names and the threads. */
 bool report_find_cpu_names(const struct report_maker *maker, const struct slice_scan *scan,
                            const struct tally_name_grouping *names);
-bool report_find_leads(const struct report_maker *maker, const struct slice_scan *threads);
+bool report_find_user_delays(const struct report_maker *maker, const struct slice_scan *threads);
 /* `rows` are those of the scan's slices, by that grouping. */
 bool report_find_tails(const struct report_maker *maker, const struct slice_scan *scan,
                        const struct tally_name_grouping *names, const struct name_summary *rows);

@@ -98,7 +98,7 @@ static bool find_slices(const struct report_maker *maker) {
                      name_patterns_find(maker->store, NAME_PATTERN_MIN_NAMES, &maker->report->patterns)) &&
                     tally_name_grouping_init(&names, &sets.threads.scan, report_patterns(maker->report)) &&
                     summarise(maker, &sets, &names) && sum_categories(maker) &&
-                    report_find_leads(maker, &sets.threads.scan) &&
+                    report_find_user_delays(maker, &sets.threads.scan) &&
                     (!maker->report->options.split_key || report_split(maker, &sets, &names));
     maker->report->totals_left_out = sets.totals;
     tally_name_grouping_free(&names);
@@ -179,9 +179,9 @@ void report_free(struct report *report) {
     name_patterns_free(&report->patterns);
     name_summary_free(&report->groups);
     vec_free(&report->of_command);
-    for (size_t i = 0; i < report->leads.count; i++)
-        why_free(&report->leads.items[i].why);
-    vec_free(&report->leads);
+    for (size_t i = 0; i < report->user_delays.count; i++)
+        why_free(&report->user_delays.items[i].why);
+    vec_free(&report->user_delays);
     for (size_t i = 0; i < report->tails.count; i++)
         why_tail_free(&report->tails.items[i].tail);
     vec_free(&report->tails);

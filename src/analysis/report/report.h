@@ -94,7 +94,7 @@ struct report_cpu_name {
 };
 
 /* What a user of the traced system would have noticed: an app's start, or the slowest of its frames. */
-struct report_lead {
+struct report_user_delay {
     struct text package;         /* For a start. */
     int64_t frames, slow_frames; /* For frames. */
     struct why why;
@@ -154,7 +154,7 @@ struct report {
      * command's. */
     VEC(bool) of_command;
     uint32_t command_upid; /* The recorded command, or NO_ROW. */
-    VEC(struct report_lead) leads;
+    VEC(struct report_user_delay) user_delays;
     VEC(struct report_tail) tails;
     struct slice_filter sample_filter;
     struct report_profile profile;

@@ -41,26 +41,26 @@ void accumulator_free(struct accumulator *accumulator) {
     vec_free(&accumulator->scratch);
 }
 
-static inline int64_t *state_at(struct state_places places, uint32_t i) {
-    return places.numbers ? places.states + places.numbers[i] * places.stride : places.states;
+static inline int64_t *state_at(struct state_targets targets, uint32_t i) {
+    return targets.numbers ? targets.states + targets.numbers[i] * targets.stride : targets.states;
 }
 
 /* ---- Counts and sums ---- */
 
-static void add_counts(const struct exec_vector *values, uint32_t count, struct state_places places) {
-    if (!places.numbers) {
+static void add_counts(const struct exec_vector *values, uint32_t count, struct state_targets targets) {
+    if (!targets.numbers) {
         int64_t present = count;
         for (uint32_t i = 0; values && i < count; i++)
             present -= vector_get(values, i).type == EXEC_NULL;
-        *places.states += present;
+        *targets.states += present;
         return;
     }
     for (uint32_t i = 0; i < count; i++)
-        *state_at(places, i) += !values || vector_get(values, i).type != EXEC_NULL;
+        *state_at(targets, i) += !values || vector_get(values, i).type != EXEC_NULL;
 }
 
 static void add_integers(struct accumulator *accumulator, const int64_t *cells, uint32_t count,
-                         struct state_places places) {
+                         struct state_targets targets) {
     /* Without branches or carries: each half of the magnitudes fits a word. */
     uint64_t present = 0;
     uint64_t total = 0;
@@ -80,12 +80,12 @@ static void add_integers(struct accumulator *accumulator, const int64_t *cells, 
     const uint64_t limit = accumulator->aggregate.kind == AGGREGATE_SUM ? INT64_MAX : EXACT_SUM_LIMIT;
     if (accumulator->magnitude > limit / parallel_threads()) {
         accumulator->needs_order = true;
-    } else if (!places.numbers) {
-        places.states[SUM_COUNT] += (int64_t)present;
-        places.states[SUM_TOTAL] += (int64_t)total;
+    } else if (!targets.numbers) {
+        targets.states[SUM_COUNT] += (int64_t)present;
+        targets.states[SUM_TOTAL] += (int64_t)total;
     } else {
         for (uint32_t i = 0; i < count; i++) {
-            int64_t *state = state_at(places, i);
+            int64_t *state = state_at(targets, i);
             const int64_t is_present = cells[i] != CELL_NULL;
             state[SUM_COUNT] += is_present;
             state[SUM_TOTAL] += cells[i] & -is_present;
@@ -94,15 +94,15 @@ static void add_integers(struct accumulator *accumulator, const int64_t *cells, 
 }
 
 static void add_sums(struct accumulator *accumulator, const struct exec_vector *values, uint32_t count,
-                     struct state_places places) {
+                     struct state_targets targets) {
     if (!vector_is_numeric(values, count)) {
         exec_give_up(accumulator->context, "it sums texts");
     } else if (accumulator->is_in_order) {
         for (uint32_t i = 0; i < count; i++)
             if (vector_get(values, i).type != EXEC_NULL)
-                ordered_sum_add((struct ordered_sum *)state_at(places, i), vector_get(values, i));
+                ordered_sum_add((struct ordered_sum *)state_at(targets, i), vector_get(values, i));
     } else if (values->type == EXEC_INT) {
-        add_integers(accumulator, values->cells, count, places);
+        add_integers(accumulator, values->cells, count, targets);
     } else {
         accumulator->needs_order = true;
     }
@@ -140,19 +140,19 @@ static inline void add_extreme(const struct accumulator *accumulator, int64_t *s
 }
 
 static void add_extremes(struct accumulator *accumulator, const struct exec_vector *values, uint32_t count,
-                         struct state_places places) {
+                         struct state_targets targets) {
     /* This turns the order round for min, and leaves NULL the least. */
     const uint64_t sign = accumulator->aggregate.kind == AGGREGATE_MIN ? UINT64_MAX : 1;
-    if (values->type == EXEC_INT && !places.numbers) {
+    if (values->type == EXEC_INT && !targets.numbers) {
         int64_t best = CELL_NULL;
         for (uint32_t i = 0; i < count; i++)
             best = MAX(best, (int64_t)((uint64_t)values->cells[i] * sign));
         if (best != CELL_NULL)
-            add_extreme(accumulator, places.states, exec_int((int64_t)((uint64_t)best * sign)));
+            add_extreme(accumulator, targets.states, exec_int((int64_t)((uint64_t)best * sign)));
         return;
     }
     for (uint32_t i = 0; i < count; i++) {
-        int64_t *state = state_at(places, i);
+        int64_t *state = state_at(targets, i);
         const bool is_no_better =
             values->type == EXEC_INT && state[0] == EXEC_INT && state[1] != CELL_NULL &&
             (int64_t)((uint64_t)values->cells[i] * sign) <= (int64_t)((uint64_t)state[1] * sign);
@@ -186,14 +186,14 @@ static bool read_percent(const struct accumulator *accumulator, double *percent)
 }
 
 static void add_to_chains(struct accumulator *accumulator, const struct exec_vector *values, uint32_t count,
-                          struct state_places places) {
+                          struct state_targets targets) {
     const bool is_percentile = accumulator->aggregate.kind == AGGREGATE_PERCENTILE;
     double percent;
     bool is_sound =
         !is_percentile || (read_percent(accumulator, &percent) && vector_is_numeric(values, count));
     for (uint32_t i = 0; is_sound && i < count; i++) {
         const struct exec_value value = vector_get(values, i);
-        struct value_chain *chain = (struct value_chain *)state_at(places, i);
+        struct value_chain *chain = (struct value_chain *)state_at(targets, i);
         if (value.type == EXEC_NULL)
             continue;
         if ((!chain->last || chain->last->count == chain->last->room) && !add_block(accumulator, chain))
@@ -256,18 +256,18 @@ static struct exec_value result_of_concat(const struct accumulator *accumulator,
 /* ---- All kinds ---- */
 
 void accumulator_add(struct accumulator *accumulator, const struct exec_vector *values, uint32_t count,
-                     struct state_places places) {
+                     struct state_targets targets) {
     const enum exec_aggregate_kind kind = accumulator->aggregate.kind;
     if (kind <= AGGREGATE_COUNT_DISTINCT)
-        add_counts(values, count, places);
+        add_counts(values, count, targets);
     else if (is_sum(kind))
-        add_sums(accumulator, values, count, places);
+        add_sums(accumulator, values, count, targets);
     else if (aggregate_is_extreme(kind))
-        add_extremes(accumulator, values, count, places);
+        add_extremes(accumulator, values, count, targets);
     else if (kind == AGGREGATE_CONCAT && !accumulator->is_in_order)
         accumulator->needs_order = true;
     else
-        add_to_chains(accumulator, values, count, places);
+        add_to_chains(accumulator, values, count, targets);
 }
 
 void accumulator_merge(const struct accumulator *accumulator, int64_t *into, const int64_t *from) {

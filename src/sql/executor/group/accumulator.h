@@ -27,7 +27,7 @@ int accumulator_words(enum exec_aggregate_kind kind, bool is_in_order);
 void accumulator_free(struct accumulator *accumulator);
 
 /* Value i goes to the state at states + numbers[i] * stride. */
-struct state_places {
+struct state_targets {
     int64_t *states;
     size_t stride;
     const uint32_t *numbers; /* NULL if all go to the first. */
@@ -35,7 +35,7 @@ struct state_places {
 
 /* `values` is NULL to count rows. Those for count(distinct) must each come once. */
 void accumulator_add(struct accumulator *accumulator, const struct exec_vector *values, uint32_t count,
-                     struct state_places places);
+                     struct state_targets targets);
 /* For min and max: below, at or above zero, as the value is better than the state's, equal, or worse. NULL is
  * worse than any other. */
 int accumulator_rank(const struct accumulator *accumulator, const int64_t *state, struct exec_value value);

@@ -48,11 +48,11 @@ static kept_row *rows_in(const struct grouping *grouping, const int64_t *record)
 }
 
 /* Rows often come in long runs of one group, which is then added to without the numbers. */
-static struct state_places places_of(const struct grouping *grouping, const struct key_table *table,
-                                     int aggregate, const uint32_t *numbers, bool is_one_group) {
+static struct state_targets places_of(const struct grouping *grouping, const struct key_table *table,
+                                      int aggregate, const uint32_t *numbers, bool is_one_group) {
     int64_t *first = key_table_record(table, is_one_group ? numbers[0] : 0);
-    return (struct state_places){first + grouping->state_words[aggregate], table->record_words,
-                                 is_one_group ? NULL : numbers};
+    return (struct state_targets){first + grouping->state_words[aggregate], table->record_words,
+                                  is_one_group ? NULL : numbers};
 }
 
 static bool are_one_group(const uint32_t *numbers, uint32_t count) {

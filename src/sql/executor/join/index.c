@@ -191,7 +191,7 @@ void join_index_free(struct join_index *index) {
 /* ---- Searching ---- */
 
 static void find_groups(struct exec_worker *worker, const struct join_index *index,
-                        const struct exec_batch *batch, struct join_places *places) {
+                        const struct exec_batch *batch, struct join_candidates *candidates) {
     const struct join_search *search = index->search;
     uint32_t groups[VECTOR_ROWS] = {0};
     if (search->key_count) {
@@ -204,15 +204,16 @@ static void find_groups(struct exec_worker *worker, const struct join_index *ind
     }
     const uint32_t *starts = index->starts.items;
     for (uint32_t i = 0; i < batch->count; i++)
-        places[i] = groups[i] == NO_ROW ? (struct join_places){0}
-                                        : (struct join_places){starts[groups[i]], starts[groups[i] + 1], 0};
+        candidates[i] = groups[i] == NO_ROW
+                            ? (struct join_candidates){0}
+                            : (struct join_candidates){starts[groups[i]], starts[groups[i] + 1], 0};
 }
 
 /* The first place whose mark is at least `limit`, or above it if `passes_equal`. */
-static inline uint32_t search_marks(const int64_t *marks, struct join_places places, int64_t limit,
+static inline uint32_t search_marks(const int64_t *marks, struct join_candidates candidates, int64_t limit,
                                     bool passes_equal) {
-    uint32_t first = places.at;
-    for (uint32_t count = places.end - places.at; count;) {
+    uint32_t first = candidates.at;
+    for (uint32_t count = candidates.end - candidates.at; count;) {
         const uint32_t half = count / 2;
         const bool is_before =
             (marks[first + half] < limit) | (passes_equal & (marks[first + half] == limit));
@@ -223,9 +224,9 @@ static inline uint32_t search_marks(const int64_t *marks, struct join_places pla
 }
 
 void join_index_search(struct exec_worker *worker, const struct join_index *index,
-                       const struct exec_batch *batch, struct join_places *places) {
+                       const struct exec_batch *batch, struct join_candidates *candidates) {
     const struct join_search *search = index->search;
-    find_groups(worker, index, batch, places);
+    find_groups(worker, index, batch, candidates);
     for (const struct join_bound *bound = search->bounds; bound < search->bounds + search->bound_count;
          bound++) {
         const struct exec_vector *values = exec_evaluate(worker, bound->outer, batch);
@@ -233,10 +234,10 @@ void join_index_search(struct exec_worker *worker, const struct join_index *inde
         for (uint32_t i = 0; i < batch->count; i++) {
             int64_t limit;
             if (!limit_of(&index->order, bound, vector_get(values, i), &limit))
-                places[i].end = places[i].at;
+                candidates[i].end = candidates[i].at;
             else
-                *(cuts_end ? &places[i].end : &places[i].at) = search_marks(
-                    index->order.marks.items, places[i], search->descending ? ~limit : limit, cuts_end);
+                *(cuts_end ? &candidates[i].end : &candidates[i].at) = search_marks(
+                    index->order.marks.items, candidates[i], search->descending ? ~limit : limit, cuts_end);
         }
     }
     const struct join_bound *bound = &search->tree_bound;
@@ -244,17 +245,17 @@ void join_index_search(struct exec_worker *worker, const struct join_index *inde
     for (uint32_t i = 0; values && i < batch->count; i++) {
         int64_t limit = 0;
         if (!limit_of(&index->tree, bound, vector_get(values, i), &limit))
-            places[i].end = places[i].at;
-        places[i].floor = bound->is_upper ? ~limit : limit;
+            candidates[i].end = candidates[i].at;
+        candidates[i].floor = bound->is_upper ? ~limit : limit;
     }
 }
 
 /* The first place from `at` on whose mark reaches the floor, or one at or past the end. */
 static inline size_t next_in_tree(const struct join_index *index, size_t at,
-                                  const struct join_places *places) {
+                                  const struct join_candidates *candidates) {
     int level = 0;
-    while (at << (level * TREE_BITS) < places->end) {
-        if (index->tree.marks.items[index->level_starts[level] + at] >= places->floor) {
+    while (at << (level * TREE_BITS) < candidates->end) {
+        if (index->tree.marks.items[index->level_starts[level] + at] >= candidates->floor) {
             if (!level)
                 return at;
             level--;
@@ -264,19 +265,19 @@ static inline size_t next_in_tree(const struct join_index *index, size_t at,
         for (at++; at % TREE_BRANCHES == 0; at /= TREE_BRANCHES)
             level++;
     }
-    return places->end;
+    return candidates->end;
 }
 
-uint32_t join_index_take(const struct join_index *index, struct join_places *places, uint32_t most,
+uint32_t join_index_take(const struct join_index *index, struct join_candidates *candidates, uint32_t most,
                          uint32_t *rows) {
     const bool has_tree = index->search->tree_bound.inner;
     uint32_t count = 0;
     while (count < most) {
         if (has_tree)
-            places->at = (uint32_t)next_in_tree(index, places->at, places);
-        if (places->at == places->end)
+            candidates->at = (uint32_t)next_in_tree(index, candidates->at, candidates);
+        if (candidates->at == candidates->end)
             break;
-        rows[count++] = index->rows.items[places->at++];
+        rows[count++] = index->rows.items[candidates->at++];
     }
     return count;
 }

@@ -53,17 +53,17 @@ bool join_index_build(struct exec_context *context, struct join_index *index,
                       const struct join_search *search, const struct row_list *list);
 void join_index_free(struct join_index *index);
 
-/* The places that are left to look at for one row. */
-struct join_places {
+/* The candidates that are left to look at for one row. */
+struct join_candidates {
     uint32_t at, end;
     int64_t floor; /* For the tree. */
 };
 
-/* Any thread may call these. The first sets the places of each row of the batch. */
+/* Any thread may call these. The first sets the candidates of each row of the batch. */
 void join_index_search(struct exec_worker *worker, const struct join_index *index,
-                       const struct exec_batch *batch, struct join_places *places);
-/* Takes up to `most` rows from the places, and returns how many. */
-uint32_t join_index_take(const struct join_index *index, struct join_places *places, uint32_t most,
+                       const struct exec_batch *batch, struct join_candidates *candidates);
+/* Takes up to `most` rows from the candidates, and returns how many. */
+uint32_t join_index_take(const struct join_index *index, struct join_candidates *candidates, uint32_t most,
                          uint32_t *rows);
 
 /* Whether every row that it finds keeps to the bounds. It always has the keys. */

@@ -142,19 +142,20 @@ static bool pair_few(struct step_run *at) {
     const uint32_t inputs = at->inputs->count;
     bool are_few = at->step->way_count == 1 && !at->step->ways->search.tree_bound.inner;
     for (uint32_t input = 0; input < inputs; input++)
-        are_few &= way->places[input].end - way->places[input].at <= FEW_MATCHES;
+        are_few &= way->candidates[input].end - way->candidates[input].at <= FEW_MATCHES;
     uint32_t *rows = at->pairs.rows[at->step->source->slot];
     uint32_t found[VECTOR_ROWS + FEW_MATCHES];
     for (uint32_t input = 0; are_few && input < inputs;) {
         uint32_t count = 0;
-        for (; input < inputs && count + (way->places[input].end - way->places[input].at) <= VECTOR_ROWS;
+        for (; input < inputs &&
+               count + (way->candidates[input].end - way->candidates[input].at) <= VECTOR_ROWS;
              input++) {
-            const struct join_places places = way->places[input];
+            const struct join_candidates candidates = way->candidates[input];
             for (uint32_t i = 0; i < FEW_MATCHES; i++) {
                 at->pair_inputs[count + i] = input;
-                found[count + i] = places.at + i;
+                found[count + i] = candidates.at + i;
             }
-            count += places.end - places.at;
+            count += candidates.end - candidates.at;
         }
         for (uint32_t i = 0; i < count; i++)
             rows[i] = way->index ? way->index->rows.items[found[i]] : found[i];
@@ -175,9 +176,10 @@ static void run_step(struct step_run *at) {
     if (shortcuts)
         shortcuts->are_in_order = step->way_count == 1 && index && index->order.is_strict;
     if (can_count(at)) {
-        const struct join_places *places = at->matches.ways->places;
+        const struct join_candidates *candidates = at->matches.ways->candidates;
         for (uint32_t input = 0; input < at->inputs->count; input++)
-            shortcuts->counts[at->inputs->rows[POSITION_SLOT][input]] += places[input].end - places[input].at;
+            shortcuts->counts[at->inputs->rows[POSITION_SLOT][input]] +=
+                candidates[input].end - candidates[input].at;
         return;
     }
     if (pair_few(at))

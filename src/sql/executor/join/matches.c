@@ -25,7 +25,7 @@ static void read_row_numbers(const struct exec_vector *keys, uint32_t count, uin
 
 /* As store_group_rows, for owners that keep the rows of one table alone. */
 static void find_owned_rows(const struct relation *relation, struct row_choice owners,
-                            struct join_places *places) {
+                            struct join_candidates *candidates) {
     const struct column *columns =
         store_column(relation->store, relation->clustering->owners, relation->table->spec->first_row_column);
     const uint64_t table_rows = relation->table->rows;
@@ -36,30 +36,30 @@ static void find_owned_rows(const struct relation *relation, struct row_choice o
     for (uint32_t i = 0; i < owners.count; i++) {
         const uint64_t first = MIN((uint64_t)firsts[i], table_rows);
         const uint64_t count = (uint64_t)counts[i] <= table_rows - first ? (uint64_t)counts[i] : 0;
-        places[i] = (struct join_places){(uint32_t)first, (uint32_t)(first + count), 0};
+        candidates[i] = (struct join_candidates){(uint32_t)first, (uint32_t)(first + count), 0};
     }
 }
 
 static void find_directly(struct exec_worker *worker, const struct relation *relation,
                           const struct join_way *way, const struct exec_batch *batch,
-                          struct join_places *places) {
+                          struct join_candidates *candidates) {
     uint32_t rows[VECTOR_ROWS];
     read_row_numbers(exec_evaluate(worker, way->search.outer_keys[0], batch), batch->count, rows);
     if (way->kind == WAY_BY_ID) {
         const uint32_t table_rows = relation->table->rows;
         for (uint32_t i = 0; i < batch->count; i++)
-            places[i] = (struct join_places){rows[i], rows[i] + (rows[i] < table_rows), 0};
+            candidates[i] = (struct join_candidates){rows[i], rows[i] + (rows[i] < table_rows), 0};
         return;
     }
     if (relation->clustering->owners != TABLE_TRACK) {
-        find_owned_rows(relation, (struct row_choice){rows, batch->count, false}, places);
+        find_owned_rows(relation, (struct row_choice){rows, batch->count, false}, candidates);
         return;
     }
     struct rows found = {0, 0};
     for (uint32_t i = 0, owner = NO_ROW; i < batch->count; i++) {
         if (rows[i] != owner && rows[i] != NO_ROW)
             found = store_group_rows(relation->store, relation->entry->table, owner = rows[i]);
-        places[i] = (struct join_places){found.first, rows[i] == NO_ROW ? found.first : found.end, 0};
+        candidates[i] = (struct join_candidates){found.first, rows[i] == NO_ROW ? found.first : found.end, 0};
     }
 }
 
@@ -151,9 +151,9 @@ bool join_matches_open(struct join_matches *matches, struct exec_worker *worker,
     for (int i = 0; i < step->way_count; i++) {
         struct join_way_matches *found = &matches->ways[i];
         if (step->ways[i].kind != WAY_BY_INDEX)
-            find_directly(worker, step->source->relation, &step->ways[i], batch, found->places);
+            find_directly(worker, step->source->relation, &step->ways[i], batch, found->candidates);
         else if ((found->index = index_for(worker, step, &step->ways[i], batch, &found->own_index)))
-            join_index_search(worker, found->index, batch, found->places);
+            join_index_search(worker, found->index, batch, found->candidates);
     }
     return exec_goes_on(worker->context);
 }

@@ -7,9 +7,9 @@
 struct join_matches {
     const struct join_step *step;
     struct join_way_matches {
-        const struct join_index *index; /* NULL if the places are rows themselves. */
+        const struct join_index *index; /* NULL if the candidates are rows themselves. */
         struct join_index own_index;    /* For this batch alone. */
-        struct join_places places[VECTOR_ROWS];
+        struct join_candidates candidates[VECTOR_ROWS];
     } * ways;
     /* With several ways, the matches of one row at a time are pooled. */
     VEC(struct keyed) pooled;
@@ -29,13 +29,13 @@ uint32_t join_matches_take_pooled(struct exec_context *context, struct join_matc
  * several ways, take all of one row before any of the next. */
 static inline uint32_t join_way_take(struct join_way_matches *way, uint32_t input, uint32_t most,
                                      uint32_t *rows) {
-    struct join_places *places = &way->places[input];
+    struct join_candidates *candidates = &way->candidates[input];
     if (way->index && way->index->search->tree_bound.inner)
-        return join_index_take(way->index, places, most, rows);
-    const uint32_t count = MIN(most, places->end - places->at);
+        return join_index_take(way->index, candidates, most, rows);
+    const uint32_t count = MIN(most, candidates->end - candidates->at);
     for (uint32_t i = 0; i < count; i++)
-        rows[i] = way->index ? way->index->rows.items[places->at + i] : places->at + i;
-    places->at += count;
+        rows[i] = way->index ? way->index->rows.items[candidates->at + i] : candidates->at + i;
+    candidates->at += count;
     return count;
 }
 

@@ -111,11 +111,11 @@ static void answer_with_best(struct correlated_run *run, struct exec_worker *wor
 
 /* ---- Aggregates ---- */
 
-static struct state_places places_of(const struct correlated_run *run, int aggregate,
-                                     const uint32_t *positions) {
+static struct state_targets places_of(const struct correlated_run *run, int aggregate,
+                                      const uint32_t *positions) {
     const struct accumulator *accumulator = &run->accumulators[aggregate];
-    return (struct state_places){run->states + (size_t)aggregate * run->rows * ACCUMULATOR_MAX_WORDS,
-                                 (size_t)accumulator_words(accumulator->aggregate.kind, true), positions};
+    return (struct state_targets){run->states + (size_t)aggregate * run->rows * ACCUMULATOR_MAX_WORDS,
+                                  (size_t)accumulator_words(accumulator->aggregate.kind, true), positions};
 }
 
 static void take_aggregated(struct exec_sink *sink, struct exec_worker *worker, struct exec_batch *batch) {
@@ -126,7 +126,7 @@ static void take_aggregated(struct exec_sink *sink, struct exec_worker *worker, 
         accumulator_add(&run->accumulators[k], operand ? exec_evaluate(worker, operand, batch) : NULL,
                         batch->count, places_of(run, k, positions));
     }
-    const struct state_places extremes = places_of(run, 0, positions);
+    const struct state_targets extremes = places_of(run, 0, positions);
     for (uint32_t i = 0, count = is_in_order(run) ? batch->count : 0; i < count; i++)
         run->is_settled[positions[i]] =
             accumulator_extreme(extremes.states + positions[i] * extremes.stride).type != EXEC_NULL;
@@ -137,7 +137,7 @@ static void read_results(struct correlated_run *run, struct exec_worker *worker,
                          struct exec_column *columns, struct exec_vector *out) {
     const struct exec_query *query = run->subquery->query;
     for (int k = 0; k < query->aggregates.count; k++) {
-        const struct state_places places = places_of(run, k, NULL);
+        const struct state_targets places = places_of(run, k, NULL);
         if (!exec_had_memory(worker->context, exec_column_resize(&columns[k], NULL, run->rows)))
             return;
         for (uint32_t i = 0; i < run->rows; i++)

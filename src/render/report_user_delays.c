@@ -6,15 +6,16 @@
 
 #define SHOWN_CAUSES 3
 
-static void add_lead(const struct sheet *sheet, const struct report_lead *lead) {
-    const struct why *why = &lead->why;
-    if (lead->package.length)
+static void add_user_delay(const struct sheet *sheet, const struct report_user_delay *delay) {
+    const struct why *why = &delay->why;
+    if (delay->package.length)
         document_heading(sheet->document, "App start: launching %s took %s (slice %" PRIu32 ")",
-                         phrase_name(lead->package).text, phrase_duration(why->dur).text, why->subject.slice);
+                         phrase_name(delay->package).text, phrase_duration(why->dur).text,
+                         why->subject.slice);
     else
         document_heading(
             sheet->document, "Slow frames: %s of %s took over %s; the slowest %s (slice %" PRIu32 ")",
-            phrase_count(lead->slow_frames).text, phrase_count(lead->frames).text,
+            phrase_count(delay->slow_frames).text, phrase_count(delay->frames).text,
             phrase_duration(REPORT_FRAME_BUDGET_NS).text, phrase_duration(why->dur).text, why->subject.slice);
     if (why->origin.utid == NO_ROW)
         return;
@@ -33,10 +34,10 @@ static void add_lead(const struct sheet *sheet, const struct report_lead *lead) 
     }
 }
 
-void sheet_add_leads(const struct sheet *sheet) {
+void sheet_add_user_delays(const struct sheet *sheet) {
     const struct report *report = sheet->report;
-    for (size_t i = 0; i < report->leads.count; i++) {
-        if (i < third_of_top(sheet) || !report->leads.items[i].package.length)
-            add_lead(sheet, &report->leads.items[i]);
+    for (size_t i = 0; i < report->user_delays.count; i++) {
+        if (i < third_of_top(sheet) || !report->user_delays.items[i].package.length)
+            add_user_delay(sheet, &report->user_delays.items[i]);
     }
 }

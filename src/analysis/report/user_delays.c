@@ -6,9 +6,10 @@
 
 #define MAX_STARTS 3
 
-static bool add_lead(const struct report_maker *maker, struct report_lead lead, uint32_t slice) {
-    return vec_push(&maker->report->leads, lead) &&
-           why_explain(maker->store, slice, NULL, &vec_last(&maker->report->leads)->why, NULL) == WEFT_OK;
+static bool add_user_delay(const struct report_maker *maker, struct report_user_delay delay, uint32_t slice) {
+    return vec_push(&maker->report->user_delays, delay) &&
+           why_explain(maker->store, slice, NULL, &vec_last(&maker->report->user_delays)->why, NULL) ==
+               WEFT_OK;
 }
 
 /* The span belongs to the system's server, so it is looked for whatever the filter, which must keep the app.
@@ -31,8 +32,8 @@ static bool find_starts(const struct report_maker *maker) {
     bool ok = ranking_sort(&starts);
     for (size_t i = 0; ok && i < MIN(starts.rows.count, MAX_STARTS); i++) {
         const uint32_t slice = starts.rows.items[i].example;
-        ok = add_lead(maker, (struct report_lead){.package = coincidence_launched_package(store, slice)},
-                      slice);
+        ok = add_user_delay(
+            maker, (struct report_user_delay){.package = coincidence_launched_package(store, slice)}, slice);
     }
     ranking_free(&starts);
     return ok;
@@ -49,7 +50,7 @@ static bool is_frame(struct text name) {
 struct frame_counter {
     const struct slice_scan *scan;
     VEC(bool) is_frame; /* For each label. */
-    struct report_lead lead;
+    struct report_user_delay delay;
     uint32_t slowest;
     int64_t slowest_dur;
 };
@@ -63,8 +64,8 @@ static void count_frames(void *context, unsigned shard, const struct slice_scan_
         if ((uint64_t)labels[i] >= counter->is_frame.count || !counter->is_frame.items[labels[i]])
             continue;
         const int64_t dur = store_get(counter->scan->store, TABLE_SLICE, SLICE_DUR, block->first + i);
-        counter->lead.frames++;
-        counter->lead.slow_frames += dur > REPORT_FRAME_BUDGET_NS;
+        counter->delay.frames++;
+        counter->delay.slow_frames += dur > REPORT_FRAME_BUDGET_NS;
         if (dur > counter->slowest_dur) {
             counter->slowest = block->first + i;
             counter->slowest_dur = dur;
@@ -83,11 +84,11 @@ static bool find_slow_frames(const struct report_maker *maker, const struct slic
     }
     if (any)
         slice_scan_visit(threads, 1, count_frames, &counter);
-    ok = ok && (!counter.lead.slow_frames || add_lead(maker, counter.lead, counter.slowest));
+    ok = ok && (!counter.delay.slow_frames || add_user_delay(maker, counter.delay, counter.slowest));
     vec_free(&counter.is_frame);
     return ok;
 }
 
-bool report_find_leads(const struct report_maker *maker, const struct slice_scan *threads) {
+bool report_find_user_delays(const struct report_maker *maker, const struct slice_scan *threads) {
     return find_starts(maker) && find_slow_frames(maker, threads);
 }

@@ -1,6 +1,6 @@
-/* See places.h. Requests name a module and an address within it, so all processes share them, and the
+/* See addresses.h. Requests name a module and an address within it, so all processes share them, and the
  * launcher needs nothing of a process that may be gone by the time it looks. */
-#include "preload/places.h"
+#include "preload/addresses.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,13 +13,13 @@
 #define BUILD_ID_MAX_BYTES 32
 #define RECENT_MODULES 64
 
-struct place_entry places_cache[1 << PLACE_CACHE_BITS];
-uint64_t places_unloads;
+struct address_entry address_cache[1 << ADDRESS_CACHE_BITS];
+uint64_t address_cache_epoch;
 
 /* Another library may be loaded where this one was. */
 INTERPOSE(int, dlclose, (void *handle)) {
     const int result = NEXT(dlclose)(handle);
-    ADD_RELAXED(&places_unloads, 1);
+    ADD_RELAXED(&address_cache_epoch, 1);
     return result;
 }
 
@@ -101,7 +101,7 @@ static uint32_t module_id(const struct dl_find_object *object) {
     static uint64_t recent[RECENT_MODULES];
     const uintptr_t map = (uintptr_t)object->dlfo_link_map;
     const uint64_t hash =
-        wire_hash(&map, sizeof map, LOAD_RELAXED(&places_unloads)) & ~(uint64_t)MAX_DEFINITION_ID;
+        wire_hash(&map, sizeof map, LOAD_RELAXED(&address_cache_epoch)) & ~(uint64_t)MAX_DEFINITION_ID;
     uint64_t *slot = &recent[(hash >> 32) % RECENT_MODULES], word = LOAD_RELAXED(slot);
     if ((word & ~(uint64_t)MAX_DEFINITION_ID) != hash) {
         word = hash | define_module(object);
@@ -110,7 +110,7 @@ static uint32_t module_id(const struct dl_find_object *object) {
     return word & MAX_DEFINITION_ID;
 }
 
-/* ---- Places ---- */
+/* ---- Addresses ---- */
 
 static bool find_object(uintptr_t address, struct dl_find_object *object) {
     return _dl_find_object((void *)address, object) == 0; /* NOLINT(performance-no-int-to-ptr) */
@@ -121,7 +121,7 @@ static uint32_t request_name(enum record_kind kind, uintptr_t address) {
     if (!find_object(address, &object))
         return 0;
     if (find_object((uintptr_t)&preload, &own) && own.dlfo_link_map == object.dlfo_link_map)
-        return PLACE_OWN;
+        return ADDRESS_OWN;
     uint32_t words[5];
     struct field_writer fields = {words, 0, sizeof words / sizeof words[0]};
     field_put(&fields, field_head(ROLE_PARENT, ENCODING_INT32, 0), module_id(&object));
@@ -132,7 +132,7 @@ static uint32_t request_name(enum record_kind kind, uintptr_t address) {
         ring_count(ring, LOSS_ARGS_CUT, 1);
     if (kind == RECORD_FUNCTION && LOAD_RELAXED(&ring->header->preload.chooses_functions) &&
         ring_await_answer(ring, entry) && LOAD_RELAXED(entry) & DEFINITION_REFUSED)
-        return PLACE_OWN;
+        return ADDRESS_OWN;
     return definition_id(entry);
 }
 
@@ -146,18 +146,18 @@ static struct cfi_rule rule_at(uintptr_t address) {
         .cfa_base = CFI_FP, .cfa_offset = 16, .return_base = CFI_FP, .return_offset = 8, .fp_base = CFI_FP};
 }
 
-struct place places_learn(uintptr_t address, enum record_kind kind, uintptr_t named) {
+struct address_info address_learn(uintptr_t address, enum record_kind kind, uintptr_t named) {
     const int saved_errno = errno;
-    const struct place place = {rule_at(address), request_name(kind, named)};
+    const struct address_info info = {rule_at(address), request_name(kind, named)};
     errno = saved_errno;
     uint64_t words[3] = {0};
-    memcpy(words, &place, sizeof place);
-    const uint64_t key = place_key(address, kind);
-    size_t index = key >> (64 - PLACE_CACHE_BITS);
-    if (LOAD_RELAXED(&places_cache[index].check))
-        index ^= !LOAD_RELAXED(&places_cache[index ^ 1].check) || preload_ticks() & 64;
+    memcpy(words, &info, sizeof info);
+    const uint64_t key = address_key(address, kind);
+    size_t index = key >> (64 - ADDRESS_CACHE_BITS);
+    if (LOAD_RELAXED(&address_cache[index].check))
+        index ^= !LOAD_RELAXED(&address_cache[index ^ 1].check) || preload_ticks() & 64;
     for (size_t i = 0; i < 3; i++)
-        STORE_RELAXED(&places_cache[index].words[i], words[i]);
-    STORE_RELAXED(&places_cache[index].check, place_check(key, words));
-    return place;
+        STORE_RELAXED(&address_cache[index].words[i], words[i]);
+    STORE_RELAXED(&address_cache[index].check, address_check(key, words));
+    return info;
 }
