@@ -47,8 +47,6 @@ weft_status profiling_prepare(struct capture *capture, weft_error *err) {
 static const char *why_no_ptrace(const struct capture *capture) {
     if (capture->options.ptrace == PTRACE_NEVER)
         return "--ptrace never was given";
-    if (capture->ptrace_refusal == 0)
-        return "on this processor it can make a call fail with EINTR; --ptrace always accepts that";
     if (capture->ptrace_refusal == EBUSY)
         return "the program may need it for itself; --ptrace always takes it anyway";
     if (procfs_is_traced(capture->target->pid))

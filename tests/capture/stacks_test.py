@@ -31,7 +31,7 @@ class Stacks(profiled.Case):
         self.assertRegex(text, r"audit \[\d+\] waits for mutex ledger_lock, held by deposit")
         self.assertIn("\n3 threads: dozer", text)
         self.assertRegex(run(WEFT, "report", self.trace).stdout,
-                         r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* and 2 more: in pause")
+                         r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* and 2 more: in (pause|ppoll)")
         first, second, _, dozers = answer["stacks"]
         self.assertEqual(answer["deadlocks"], [[first["threads"][0]["tid"], second["threads"][0]["tid"]]])
         self.assertEqual([scope["name"] for scope in first["threads"][0]["scopes"]], ["transfer"])

@@ -5,40 +5,41 @@
  * some, such as epoll_wait, fail with EINTR, and a long write returns a short count. Without the tracer the
  * program would have seen neither, so the tracer makes the thread call again, for the rest:
  *
- *     write(1, data, 1000) is stopped after 400     broken_call_begin: back to the call's instruction
- *     the thread enters the kernel                  broken_call_step:  the arguments become (1, data + 400,
- * 600) the kernel returns 600                        broken_call_step:  the old arguments, and the result
- * 1000
+ *     write(1, data, 1000) is stopped after 400   broken_call_begin: back to the call's instruction
+ *     the thread enters the kernel                broken_call_step:  it becomes write(1, data + 400, 600)
+ *     the kernel returns 600                      broken_call_step:  the old arguments, and the result 1000
  *
  * If any other stop comes between those, broken_call_cancel puts things back as they were. */
 #ifndef CAPTURE_PTRACE_BROKEN_CALL_H
 #define CAPTURE_PTRACE_BROKEN_CALL_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/user.h>
-
-/* AArch64 has overwritten a call's first argument by the time that a tracer could read it. */
-#ifdef __x86_64__
-#define BROKEN_CALLS_ARE_MENDED true
-#else
-#define BROKEN_CALLS_ARE_MENDED false
-#endif
+#include "capture/ptrace/handler_watch.h"
+#include "capture/ptrace/system_call.h"
 
 enum mending_stage {
     MENDING_NONE,
-    MENDING_REWOUND, /* In these two the thread must be resumed with PTRACE_SYSCALL. */
+    MENDING_REWOUND,
+    MENDING_REWOUND_UNCHANGED, /* Once the thread has made the same call again, nothing is left to do. */
     MENDING_INSIDE
 };
 
+/* One for each thread. It starts zeroed. */
 struct broken_call {
     enum mending_stage stage;
-    struct user_regs_struct broken; /* As the call returned, with the count so far. */
-    struct user_regs_struct rest;   /* The call that does the rest. */
-    uint64_t wanted;                /* Bytes that `rest` asks for; 0 if it is no transfer. */
-    int64_t began_ns;               /* When the program made the call. */
+    struct system_call broken; /* As the call returned, with the count so far. */
+    struct system_call rest;   /* The call that does the rest. */
+    uint64_t wanted;           /* Bytes that `rest` asks for; 0 if it is no transfer. */
+    int64_t began_ns;          /* When the program made the call. */
     bool is_broken_again; /* That same call is not over. The caller clears this once the thread goes on. */
+    bool has_changed_first_argument; /* Until the thread's next call, the kernel's copy is that of `rest`. */
+    struct handler_watch watch;
 };
+
+/* Whether the thread must be resumed with PTRACE_SYSCALL. */
+static inline bool broken_call_needs_steps(const struct broken_call *call) {
+    return call->stage != MENDING_NONE || call->has_changed_first_argument ||
+           handler_watch_is_on(&call->watch);
+}
 
 /* For a thread that is stopped on its way back to the program, and will run no handler. `slept_ns` is how
  * long the call has waited so far, which is taken off its timeout. */

@@ -10,12 +10,12 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "capture/ptrace/system_call.h"
 
 static bool names_a_tracer(const Elf_Data *strings) {
     const struct text names[] = {TEXT("\0ptrace\0"), TEXT("\0__asan_init\0"), TEXT("\0liblsan.so")};
@@ -65,10 +65,6 @@ enum untraceable untraceable_judge(struct map *verdicts, int32_t pid) {
     return (enum untraceable)verdict;
 }
 
-#ifdef __x86_64__
-
-#define SYSCALL_INSTRUCTION 0x050f
-
 static bool write_string(int32_t pid, uint64_t address, const char *padded, size_t length) {
     for (size_t at = 0; at <= length; at += sizeof(long)) {
         long word;
@@ -83,32 +79,25 @@ static bool write_string(int32_t pid, uint64_t address, const char *padded, size
  * first instruction may be overwritten, since this copy of the program will never run. */
 static bool arrange_second_exec(int32_t pid) {
     char link[64], path[PATH_MAX + sizeof(long)] = "";
-    struct user_regs_struct registers;
+    struct system_call call;
     siginfo_t stop = {0};
     snprintf(link, sizeof link, "/proc/%d/exe", (int)pid);
     const ssize_t length = readlink(link, path, PATH_MAX);
     if (length <= 0 || access(path, X_OK) != 0 || ptrace(PTRACE_SYSCALL, pid, NULL, NULL) != 0 ||
         waitid(P_PID, (id_t)pid, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL) != 0 ||
-        stop.si_status != (SIGTRAP | 0x80) || ptrace(PTRACE_GETREGS, pid, NULL, &registers) != 0)
+        stop.si_status != (SIGTRAP | 0x80) || !system_call_read(pid, &call))
         return false;
-    const long count = ptrace(PTRACE_PEEKDATA, pid, registers.rsp, NULL);
-    registers.rax = SYS_execve;
-    registers.rdi = registers.rsp - sizeof path;
-    registers.rsi = registers.rsp + sizeof(long);
-    registers.rdx = registers.rsi + sizeof(long) * ((uint64_t)count + 1);
-    return write_string(pid, registers.rdi, path, (size_t)length) &&
-           ptrace(PTRACE_POKETEXT, pid, registers.rip, (long)SYSCALL_INSTRUCTION) == 0 &&
-           ptrace(PTRACE_SETREGS, pid, NULL, &registers) == 0;
+    const long count = ptrace(PTRACE_PEEKDATA, pid, call.sp, NULL);
+    const uint64_t first_instruction = call.pc;
+    call.number = SYS_execve;
+    call.args[0] = call.sp - sizeof path;
+    call.args[1] = call.sp + sizeof(long);
+    call.args[2] = call.args[1] + sizeof(long) * ((uint64_t)count + 1);
+    call.pc += SYSTEM_CALL_INSTRUCTION_BYTES;
+    return write_string(pid, call.args[0], path, (size_t)length) &&
+           ptrace(PTRACE_POKETEXT, pid, first_instruction, (long)SYSTEM_CALL_INSTRUCTION) == 0 &&
+           system_call_rewind(pid, &call);
 }
-
-#else
-
-static bool arrange_second_exec(int32_t pid) {
-    (void)pid;
-    return false;
-}
-
-#endif
 
 bool untraceable_release(int32_t pid, enum untraceable verdict) {
     const bool is_whole = verdict != UNTRACEABLE_PRIVILEGED || arrange_second_exec(pid);

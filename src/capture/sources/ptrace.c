@@ -175,6 +175,8 @@ static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal) 
         signal_examine(tracer->followed, &tracer->last_fault, tracee->pid, tracee->tid, signal);
     if (effect == SIGNAL_IGNORED)
         mend(tracer, tracee, time_in_call(tracer, tracee->tid));
+    if (effect == SIGNAL_HANDLED)
+        handler_watch_begin(&tracee->call.watch, tracee->tid);
     if (effect == SIGNAL_KILLS && leader)
         leader->is_dying = true;
 }
@@ -193,6 +195,11 @@ static void on_event(struct tracer *tracer, struct tracee *tracee, int event) {
     struct followed_thread *thread = polled_thread(tracer, tracee->tid);
     if (thread && followed_process(tracer->followed, thread->pid)->threads > 1)
         polled_times_end(tracer->followed, thread, true);
+}
+
+static bool interrupt(struct tracee *tracee) {
+    tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) == 0;
+    return tracee->is_interrupted;
 }
 
 /* Any stop answers a request for one. */
@@ -215,9 +222,13 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
     if (tracee->is_new)
         (void)ptrace(PTRACE_SETOPTIONS, tid, NULL, tid == tracee->pid ? MAIN_THREAD_OPTIONS : THREAD_OPTIONS);
     tracee->is_new = false;
+    const bool was_mending = tracee->call.stage != MENDING_NONE;
     if (signal != SYSCALL_STOP)
         broken_call_cancel(&tracee->call, tid);
-    take_sample(tracer, tracee, event != PTRACE_EVENT_EXEC && signal != SYSCALL_STOP);
+    if (signal == SYSCALL_STOP && was_interrupted && !was_mending)
+        (void)interrupt(tracee); /* This stop has used up the request, which may yet break off the call. */
+    else
+        take_sample(tracer, tracee, event != PTRACE_EVENT_EXEC && signal != SYSCALL_STOP);
     if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) { /* Job control has stopped the process. */
         (void)ptrace(PTRACE_LISTEN, tid, NULL, NULL);
         return;
@@ -234,12 +245,12 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
         on_event(tracer, tracee, event);
     if (signal != SYSCALL_STOP)
         tracee->call.is_broken_again = false;
-    if (tracer->is_leaving && signal == SYSCALL_STOP && tracee->call.stage != MENDING_INSIDE)
+    if (tracer->is_leaving && signal == SYSCALL_STOP && was_mending && tracee->call.stage != MENDING_INSIDE)
         broken_call_abandon(&tracee->call, tid);
     if (event != 0 && !was_interrupted && polled_thread(tracer, tid))
         polled_times_release(tracer->followed, polled_thread(tracer, tid));
     wake_times_note_hold(tracer->followed, tid);
-    (void)ptrace(tracee->call.stage == MENDING_NONE ? PTRACE_CONT : PTRACE_SYSCALL, tid, NULL,
+    (void)ptrace(broken_call_needs_steps(&tracee->call) ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL,
                  (long)(event == 0 && signal != SYSCALL_STOP ? signal : 0));
 }
 
@@ -265,11 +276,6 @@ static size_t take_stops(struct tracer *tracer) {
             (void)ptrace(PTRACE_DETACH, info.si_pid, NULL, (long)(info.si_status >> 8 ? 0 : info.si_status));
     }
     return count;
-}
-
-static bool interrupt(struct tracee *tracee) {
-    tracee->is_interrupted = ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, NULL) == 0;
-    return tracee->is_interrupted;
 }
 
 static void request_samples(struct tracer *tracer) {
@@ -375,7 +381,7 @@ static weft_status open_ptrace(struct capture *capture, void **state, weft_error
         return error_errno(err, NULL, "wait for the command");
     const int32_t pid = capture->target->pid;
     struct followed_process *process = followed_process(capture->followed, pid);
-    if (!process || use == PTRACE_NEVER || (use == PTRACE_AUTO && !BROKEN_CALLS_ARE_MENDED))
+    if (!process || use == PTRACE_NEVER)
         return WEFT_OK;
     if (capture->target->kind == TARGET_ATTACHED && use == PTRACE_AUTO &&
         untraceable_judge(&tracer->verdicts, pid) == UNTRACEABLE_TRACER)

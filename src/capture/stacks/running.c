@@ -80,7 +80,7 @@ static int finish_call(int32_t tid, int stop) {
 }
 
 void running_stop_briefly(int32_t tid, void *memory, size_t capacity, running_visitor *visit, void *context) {
-    if (!BROKEN_CALLS_ARE_MENDED || ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
+    if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
         return;
     int stop = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 ? await_stop(tid) : 0;
     struct registers registers;
