@@ -3,49 +3,19 @@
  * their first slices on any number of cores. */
 #include "analysis/call_tree/slices.h"
 
+#include "analysis/call_tree/slice_blocks.h"
 #include "analysis/interval.h"
 #include "analysis/scratch.h"
 #include "base/parallel.h"
 
 #define WEIGHT_BUCKETS ((size_t)1 << 19)
 
-/* Tells which slices count. */
-struct stack_reader {
-    const struct slice_scan *scan;
-    struct tally_name_grouping names; /* Only if the filter has categories. */
-};
-
-struct tree_shard {
-    struct call_tree tree;
-    VEC(uint32_t) missing; /* Slices whose stacks are about to get nodes. */
-    bool failed;
-    char cache_line[64];
-};
-
 struct tree_builder {
     struct stack_reader reader;
     VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
     int64_t least_weight;
-    struct tree_shard shards[PARALLEL_MAX_THREADS];
+    struct slice_tree shards[PARALLEL_MAX_THREADS];
 };
-
-static bool open_reader(struct stack_reader *reader, const struct slice_scan *scan) {
-    *reader = (struct stack_reader){.scan = scan};
-    return !filter_has_categories(&scan->filter) || tally_name_grouping_init(&reader->names, scan, NULL);
-}
-
-/* The block's stack ids, with CELL_NULL for slices of a category that is left out. */
-static void read_stacks(const struct stack_reader *reader, const struct slice_scan_run *block,
-                        int64_t *stacks) {
-    slice_scan_read(reader->scan, block, SLICE_STACK_ID, stacks);
-    if (!filter_has_categories(&reader->scan->filter))
-        return;
-    const struct tally_grouping *names = &reader->names.grouping;
-    int64_t groups[SLICE_SCAN_ROWS];
-    names->classify(names, reader->scan, block, groups);
-    for (uint32_t i = 0; i < block->count; i++)
-        stacks[i] = groups[i] == names->count ? CELL_NULL : stacks[i];
-}
 
 /* ---- Finding the light stacks ---- */
 
@@ -90,64 +60,12 @@ static void drop_light_stacks(const struct tree_builder *builder, uint32_t count
 
 /* ---- Building ---- */
 
-/* Gives the slice's stack a node, after those of its ancestors. */
-static uint32_t add_ancestry(struct tree_shard *shard, uint32_t slice) {
-    const struct store *store = shard->tree.store;
-    uint32_t node = NO_ROW;
-    for (; slice != NO_ROW && node == NO_ROW; slice = slice_parent(store, slice)) {
-        node = call_tree_find(&shard->tree, store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice));
-        if (node == NO_ROW && !vec_push(&shard->missing, slice))
-            return NO_ROW;
-    }
-    while (shard->missing.count) {
-        slice = shard->missing.items[--shard->missing.count];
-        node = call_tree_add_stack(&shard->tree, node, store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice),
-                                   store_get(store, TABLE_SLICE, SLICE_STACK_ID, slice));
-        if (node == NO_ROW)
-            break;
-    }
-    return node;
-}
-
-/* The same, and quickly where the parent is in the block. `nodes` has those of the block's earlier slices. */
-static uint32_t add_stack(struct tree_shard *shard, const struct slice_scan_run *block, uint32_t at,
-                          int64_t stack_id, const uint32_t *nodes) {
-    const struct store *store = shard->tree.store;
-    const uint32_t slice = block->first + at;
-    const uint32_t parent = slice_parent(store, slice);
-    if (parent != NO_ROW && (parent < block->first || nodes[parent - block->first] == NO_ROW))
-        return add_ancestry(shard, slice);
-    return call_tree_add_stack(&shard->tree, parent == NO_ROW ? NO_ROW : nodes[parent - block->first],
-                               store_get_row(store, TABLE_SLICE, SLICE_LABEL, slice), stack_id);
-}
-
 static void add_block(void *context, unsigned index, const struct slice_scan_run *block) {
     struct tree_builder *builder = context;
-    struct tree_shard *shard = &builder->shards[index];
     int64_t stacks[SLICE_SCAN_ROWS];
-    int64_t durs[SLICE_SCAN_ROWS];
-    int64_t self_durs[SLICE_SCAN_ROWS];
-    uint32_t nodes[SLICE_SCAN_ROWS];
-    read_stacks(&builder->reader, block, stacks);
+    stack_reader_read(&builder->reader, block, stacks);
     drop_light_stacks(builder, block->count, stacks);
-    slice_scan_read_durs(builder->reader.scan, block, durs);
-    slice_scan_read_self_durs(builder->reader.scan, block, self_durs);
-    for (uint32_t i = 0; i < block->count && !shard->failed; i++) {
-        nodes[i] = NO_ROW;
-        if (i + CALL_TREE_PREFETCH_AHEAD < block->count)
-            call_tree_prefetch(&shard->tree, stacks[i + CALL_TREE_PREFETCH_AHEAD]);
-        if (stacks[i] == CELL_NULL)
-            continue;
-        nodes[i] = call_tree_find(&shard->tree, stacks[i]);
-        if (nodes[i] == NO_ROW)
-            nodes[i] = add_stack(shard, block, i, stacks[i], nodes);
-        if (nodes[i] == NO_ROW)
-            shard->failed = true;
-        else
-            call_tree_add_weights(
-                &shard->tree.nodes.items[nodes[i]],
-                &(struct call_tree_node){.self = self_durs[i], .total = durs[i], .count = 1});
-    }
+    slice_tree_add_block(&builder->shards[index], builder->reader.scan, block, stacks);
 }
 
 /* Uses the other tree up: each of its nodes' `depth` comes to hold that node's index in `tree`. */
@@ -165,37 +83,18 @@ static bool merge_shard(struct call_tree *tree, struct call_tree *other, struct 
     return true;
 }
 
-static bool turn_labels_into_functions(struct call_tree *tree) {
-    const struct store *store = tree->store;
-    const uint32_t labels = store_rows(store, TABLE_LABEL);
-    VEC(uint32_t) known = {0}; /* For each label, and for all that are damaged: its function plus one. */
-    bool ok = scratch_make(&known, store, (size_t)labels + 1);
-    for (size_t i = 0; ok && i < tree->nodes.count; i++) {
-        const uint32_t label = MIN(tree->nodes.items[i].function, labels);
-        if (!known.items[label])
-            known.items[label] =
-                call_tree_add_function(tree, store_text(store, TABLE_LABEL, LABEL_NAME, label),
-                                       store_text(store, TABLE_LABEL, LABEL_CATEGORY, label), label) +
-                1;
-        tree->nodes.items[i].function = known.items[label] - 1;
-        ok = known.items[label] != 0;
-    }
-    vec_free(&known);
-    return ok;
-}
-
 bool call_tree_of_slices(const struct slice_scan *scan, double least_share, struct call_tree *out) {
     struct tree_builder builder = {0};
     const unsigned shards = slice_scan_shards(scan, 0);
     const bool prunes = least_share * scan->rows > 1 && !filter_has_categories(&scan->filter);
-    bool ok = open_reader(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
+    bool ok = stack_reader_open(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
     for (unsigned i = 0; i < shards; i++)
         builder.shards[i].tree = call_tree_empty(scan->store);
     if (ok)
         slice_scan_visit(scan, shards, add_block, &builder);
     *out = builder.shards[0].tree;
     for (unsigned i = 0; i < shards; i++) {
-        struct tree_shard *shard = &builder.shards[i];
+        struct slice_tree *shard = &builder.shards[i];
         ok = ok && !shard->failed && !stop_fired(scan->filter.stop);
         vec_free(&shard->missing);
         if (i == 0)
@@ -204,7 +103,7 @@ bool call_tree_of_slices(const struct slice_scan *scan, double least_share, stru
         ok = ok && merge_shard(out, &shard->tree, scan->filter.stop);
         call_tree_free(&shard->tree);
     }
-    ok = ok && turn_labels_into_functions(out);
+    ok = ok && slice_tree_name_functions(out);
     if (ok && prunes) { /* The totals stay sums of durations, which hold the descendants that have no node. */
         out->total = builder.weights.items[WEIGHT_BUCKETS];
         out->least = builder.least_weight;
@@ -212,7 +111,7 @@ bool call_tree_of_slices(const struct slice_scan *scan, double least_share, stru
         call_tree_sum_totals(out);
     }
     vec_free(&builder.weights);
-    tally_name_grouping_free(&builder.reader.names);
+    stack_reader_close(&builder.reader);
     return ok;
 }
 
@@ -242,7 +141,7 @@ static void classify_by_node(const struct tally_grouping *grouping, const struct
                              const struct slice_scan_run *block, int64_t *groups) {
     (void)scan;
     const struct node_grouping *nodes = (const struct node_grouping *)grouping;
-    read_stacks(&nodes->reader, block, groups);
+    stack_reader_read(&nodes->reader, block, groups);
     for (uint32_t i = 0; i < block->count; i++) {
         if (i + CALL_TREE_PREFETCH_AHEAD < block->count)
             call_tree_prefetch(nodes->tree, groups[i + CALL_TREE_PREFETCH_AHEAD]);
@@ -254,10 +153,10 @@ static void classify_by_node(const struct tally_grouping *grouping, const struct
 bool call_tree_tally(const struct slice_scan *scan, const struct call_tree *tree, bool percentiles,
                      struct summary_row *rows) {
     struct node_grouping nodes = {.grouping = {(uint32_t)tree->nodes.count, classify_by_node}, .tree = tree};
-    const bool ok = open_reader(&nodes.reader, scan) &&
+    const bool ok = stack_reader_open(&nodes.reader, scan) &&
                     (!tree->nodes.count || tally_groups(scan, &nodes.grouping, percentiles, rows));
     for (uint32_t node = 0; node < tree->nodes.count; node++)
         rows[node].label = call_tree_function_of(tree, node)->row;
-    tally_name_grouping_free(&nodes.reader.names);
+    stack_reader_close(&nodes.reader);
     return ok;
 }
