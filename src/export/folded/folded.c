@@ -2,27 +2,39 @@
  * of its own. Lines are put together on all cores, and written out in order. */
 #include "analysis/call_tree/samples.h"
 #include "analysis/call_tree/slices.h"
+#include "analysis/call_tree/stream.h"
 #include "analysis/scratch.h"
 #include "base/parallel.h"
 #include "export/job.h"
 
 #define NAMES_A_PIECE 8192
 
+/* A frame of the latest line. */
+struct line_frame {
+    uint32_t node;
+    size_t end; /* The line's bytes up to here, with the semicolon. */
+};
+
 /* Some lines. It belongs to one thread. */
 struct piece {
-    struct rows nodes;
+    const struct call_tree_node *nodes; /* The tree's, or those of `streamed`. */
+    struct rows range;
+    struct call_tree_piece streamed;
     struct buffer lines;
-    VEC(uint32_t) path; /* The functions of one line, from the innermost. */
+    VEC(struct line_frame) path; /* From the outermost. */
+    size_t latest_line;          /* Where it begins in `lines`. */
     char cache_line[64];
 };
 
 struct folded_writer {
     struct export_job *job;
     const struct call_tree *tree;
+    struct call_tree_stream
+        *stream;             /* If the nodes come from a stream, and only the functions from `tree`. */
     struct buffer names;     /* Each function's, escaped and with a semicolon after it. */
     VEC(size_t) name_starts; /* For each function, and then the end. */
     uint32_t next_node;
-    bool failed;
+    bool stream_failed, failed;
     struct piece pieces[PARALLEL_MAX_THREADS];
 };
 
@@ -55,39 +67,66 @@ static bool escape_names(struct folded_writer *writer) {
 
 static bool take_nodes(void *context, unsigned worker) {
     struct folded_writer *writer = context;
-    struct rows *nodes = &writer->pieces[worker].nodes;
-    nodes->first = writer->next_node;
+    struct piece *piece = &writer->pieces[worker];
+    piece->nodes = writer->tree->nodes.items;
+    piece->range.first = writer->next_node;
     for (size_t names = 0; names < NAMES_A_PIECE && writer->next_node < writer->tree->nodes.count;)
-        names += (size_t)writer->tree->nodes.items[writer->next_node++].depth + 1;
-    nodes->end = writer->next_node;
-    return nodes->first < nodes->end;
+        names += (size_t)piece->nodes[writer->next_node++].depth + 1;
+    piece->range.end = writer->next_node;
+    return piece->range.first < piece->range.end;
 }
 
+static bool take_streamed_nodes(void *context, unsigned worker) {
+    struct folded_writer *writer = context;
+    struct piece *piece = &writer->pieces[worker];
+    writer->stream_failed = !call_tree_stream_next(writer->stream, NAMES_A_PIECE, &piece->streamed);
+    piece->nodes = piece->streamed.nodes.items;
+    piece->range = (struct rows){0, (uint32_t)piece->streamed.nodes.count};
+    return !writer->stream_failed && piece->range.end > 0;
+}
+
+/* Puts the stack of `leaf` in the path. Returns how many of its frames were there already. */
+static size_t follow_stack(struct piece *piece, uint32_t leaf) {
+    const size_t known = piece->path.count;
+    piece->path.count = (size_t)piece->nodes[leaf].depth + 1;
+    size_t depth = piece->path.count;
+    for (uint32_t node = leaf; depth && (depth > known || piece->path.items[depth - 1].node != node);
+         node = piece->nodes[node].parent)
+        piece->path.items[--depth].node = node;
+    return depth;
+}
+
+/* A line mostly begins as the one before it does, and that part is copied whole. */
 static void add_line(const struct folded_writer *writer, struct piece *piece, uint32_t leaf) {
-    const struct call_tree_node *nodes = writer->tree->nodes.items;
-    if (!vec_reserve(&piece->path, (size_t)nodes[leaf].depth + 1)) {
-        piece->lines.failed = true;
+    const struct call_tree_node *nodes = piece->nodes;
+    struct buffer *lines = &piece->lines;
+    lines->failed |= !vec_reserve(&piece->path, (size_t)nodes[leaf].depth + 1);
+    if (lines->failed)
         return;
+    const size_t shared = follow_stack(piece, leaf), line = lines->length;
+    struct line_frame *path = piece->path.items;
+    if (shared && buffer_reserve(lines, path[shared - 1].end)) {
+        buffer_add(lines, lines->data + piece->latest_line, path[shared - 1].end - 1);
+        buffer_add_char(lines, ';');
     }
-    size_t count = 0;
-    for (uint32_t node = leaf; node != NO_ROW; node = nodes[node].parent)
-        piece->path.items[count++] = nodes[node].function;
-    while (count--) {
-        const size_t *start = &writer->name_starts.items[piece->path.items[count]];
-        buffer_add(&piece->lines, writer->names.data + start[0], start[1] - start[0]);
+    for (size_t depth = shared; depth < piece->path.count; depth++) {
+        const size_t *start = &writer->name_starts.items[nodes[path[depth].node].function];
+        buffer_add(lines, writer->names.data + start[0], start[1] - start[0]);
+        path[depth].end = lines->length - line;
     }
-    if (!piece->lines.failed)
-        piece->lines.data[piece->lines.length - 1] = ' ';
-    buffer_add_int(&piece->lines, nodes[leaf].self);
-    buffer_add_char(&piece->lines, '\n');
+    piece->latest_line = line;
+    if (!lines->failed)
+        lines->data[lines->length - 1] = ' ';
+    buffer_add_int(lines, nodes[leaf].self);
+    buffer_add_char(lines, '\n');
 }
 
 static void make_lines(void *context, unsigned worker) {
     struct folded_writer *writer = context;
     struct piece *piece = &writer->pieces[worker];
-    piece->lines.length = 0;
-    for (uint32_t node = piece->nodes.first; node < piece->nodes.end; node++) {
-        if (writer->tree->nodes.items[node].self)
+    piece->lines.length = piece->path.count = 0;
+    for (uint32_t node = piece->range.first; node < piece->range.end; node++) {
+        if (piece->nodes[node].self)
             add_line(writer, piece, node);
     }
 }
@@ -101,18 +140,38 @@ static bool write_lines(void *context, unsigned worker) {
     return !writer->failed && output_ok(writer->job->output);
 }
 
-static bool write_tree(struct export_job *job, struct call_tree *tree) {
-    struct folded_writer writer = {.job = job, .tree = tree};
-    const bool ok = call_tree_rename(tree, forget_module, NULL) && escape_names(&writer);
+static bool write_nodes(struct export_job *job, const struct call_tree *tree,
+                        struct call_tree_stream *stream) {
+    struct folded_writer writer = {.job = job, .tree = tree, .stream = stream};
+    const bool ok = escape_names(&writer);
     if (ok)
-        pipeline_run(&(struct pipeline){take_nodes, make_lines, write_lines}, &writer);
+        pipeline_run(&(struct pipeline){stream ? take_streamed_nodes : take_nodes, make_lines, write_lines},
+                     &writer);
     for (size_t i = 0; i < COUNT_OF(writer.pieces); i++) {
         buffer_free(&writer.pieces[i].lines);
         vec_free(&writer.pieces[i].path);
+        vec_free(&writer.pieces[i].streamed.nodes);
     }
     buffer_free(&writer.names);
     vec_free(&writer.name_starts);
-    return ok && !writer.failed;
+    return ok && !writer.stream_failed && !writer.failed;
+}
+
+static bool write_tree(struct export_job *job, struct call_tree *tree) {
+    return call_tree_rename(tree, forget_module, NULL) && write_nodes(job, tree, NULL);
+}
+
+/* Writes what can be written before the tree is whole, and gives the tree of the rest. */
+static bool stream_work(struct export_job *job, const struct track_sets *sets, struct call_tree *rest,
+                        const struct track_set **work) {
+    struct call_tree_stream stream;
+    bool pays;
+    *work = &sets->threads;
+    bool ok = call_tree_stream_open(&stream, &sets->threads.scan, forget_module, &pays);
+    ok =
+        ok && (!pays || (write_nodes(job, &stream.names, &stream) && call_tree_stream_finish(&stream, rest)));
+    call_tree_stream_close(&stream);
+    return ok && (pays || call_tree_of_work(sets, 0, rest, work));
 }
 
 /* Writes nothing, and leaves *wrote false, if the slices take no time and there are samples to turn to. */
@@ -121,11 +180,10 @@ static bool write_slices(struct export_job *job, bool *wrote) {
     struct call_tree tree = {0};
     struct track_sets sets;
     const struct track_set *work = NULL;
-    bool ok =
-        track_sets_init(&sets, store, &(struct slice_filter){0}) && call_tree_of_work(&sets, 0, &tree, &work);
-    *wrote = tree.total > 0 || !store_rows(store, TABLE_SAMPLE);
+    const bool ok = track_sets_init(&sets, store, &(struct slice_filter){0}) &&
+                    stream_work(job, &sets, &tree, &work) && write_tree(job, &tree);
+    *wrote = output_offset(job->output) > 0 || !store_rows(store, TABLE_SAMPLE);
     if (ok && *wrote) {
-        ok = write_tree(job, &tree);
         job_lose(job, LOSS_not_work, store_rows(store, TABLE_SLICE) - work->scan.rows);
         job_lose(job, LOSS_other_samples, store_rows(store, TABLE_SAMPLE));
     }
