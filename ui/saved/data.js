@@ -3,19 +3,6 @@ import { Table, readJson } from "./table.js";
 
 /** @typedef {import("../state.js").Range} Range */
 
-const TABLES = [
-  "slice",
-  "label",
-  "counter",
-  "sched",
-  "thread_state",
-  "flow",
-  "sample",
-  "stack_profile_callsite",
-  "stack_profile_frame",
-  "stack_profile_mapping",
-];
-
 export const saved = {
   start: 0n,
   title: "",
@@ -74,7 +61,8 @@ export async function readSaved() {
     threadTracks,
     spanTracks,
   });
-  await Promise.all(TABLES.map(async (name) => (saved.tables[name] = await Table.read(name, saved.start))));
+  const names = /** @type {string[]} */ (about.tables).filter((name) => name !== "args");
+  await Promise.all(names.map(async (name) => (saved.tables[name] = await Table.read(name, saved.start))));
   for (const [kind, entries] of Object.entries(trace.series)) {
     saved.tables[kind]?.derive("end", () => findEnds(saved.tables[kind]));
     for (const [id, rows, , first] of entries) saved.series.set(`${kind}:${id}`, [first, first + rows]);

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <isa-l/igzip_lib.h>
 
+#include "analysis/lod/kind.h"
 #include "analysis/track_sets.h"
 #include "server/assets.h"
 #include "server/routes.h"
@@ -166,6 +167,11 @@ static void add_about(struct buffer *out, const struct store *store, const char 
             json_put_int(&about, NULL, parts[part]->tracks.items[i]);
         json_put_close(&about, ']');
     }
+    json_put_open(&about, "tables", '[');
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (saved_page_holds(table))
+            json_put_text(&about, NULL, text_of(schema_table(table)->name));
+    json_put_close(&about, ']');
     json_put_close(&about, '}');
     track_sets_free(&sets);
     add_block(out, "about", &about);
@@ -173,8 +179,10 @@ static void add_about(struct buffer *out, const struct store *store, const char 
 
 static weft_status check_size(const struct store *store, weft_error *err) {
     const uint64_t events = (uint64_t)store_rows(store, TABLE_SLICE) + store_rows(store, TABLE_SAMPLE);
-    const uint64_t others = (uint64_t)store_rows(store, TABLE_COUNTER) + store_rows(store, TABLE_SCHED) +
-                            store_rows(store, TABLE_THREAD_STATE) + store_rows(store, TABLE_FLOW);
+    uint64_t others = store_rows(store, TABLE_FLOW);
+    for (size_t number = 0; lod_kind_numbered(number); number++)
+        others += store_rows(store, lod_kind_numbered(number)->columns.table);
+    others -= events;
     if (events > MAX_SLICES_AND_SAMPLES)
         return error_set(err, WEFT_ERR_ARG, NULL, -1,
                          "a saved page holds %d slices and samples, and this has %" PRIu64 ": " HOW_TO_CUT,
@@ -201,10 +209,12 @@ weft_status saved_page_write(struct store *store, const char *title, struct buff
     status = add_answer(out, store, "trace", err);
     if (status == WEFT_OK)
         status = add_answer(out, store, "report", err);
-    for (size_t i = 0; status == WEFT_OK && saved_table_name(i); i++) {
-        struct buffer table = {0};
-        saved_table_pack(store, i, &table);
-        add_block(out, saved_table_name(i), &table);
+    for (enum table_id table = 0; status == WEFT_OK && table < TABLE_COUNT; table++) {
+        if (!saved_page_holds(table))
+            continue;
+        struct buffer packed = {0};
+        saved_table_pack(store, table, &packed);
+        add_block(out, schema_table(table)->name, &packed);
     }
     buffer_add_string(out, end);
     if (status != WEFT_OK)

@@ -12,11 +12,12 @@
 #include "base/json.h"
 #include "store/args.h"
 
-/* What the page can work out, such as a slice's parent, is left out. */
+/* What the page can work out, such as a slice's parent, is left out. A kind of track need not be listed: its
+ * table is then saved with the columns of `select *`. */
 static const struct {
     enum table_id table;
     const char *columns;
-} tables[] = {
+} listed[] = {
     {TABLE_SLICE, "ts dur track_id label arg_set_id thread_dur"},
     {TABLE_LABEL, "category name source_file source_line callsite_id"},
     {TABLE_COUNTER, "ts dur track_id value int_value"},
@@ -111,13 +112,28 @@ static const char *type_name(const struct column_spec *spec) {
     return spec->type == COLUMN_TEXT ? "text" : "real";
 }
 
-static void pack_listed(struct packer *packer, enum table_id table, struct text names) {
-    while (names.length) {
-        const struct text name = text_take_until(&names, ' ');
-        int index = 0;
-        while (!text_equal(text_of(schema_table(table)->columns[index].name), name))
-            index++;
+static const char *listed_columns(enum table_id table) {
+    for (size_t i = 0; i < COUNT_OF(listed); i++)
+        if (listed[i].table == table)
+            return listed[i].columns;
+    return NULL;
+}
+
+static bool is_saved(enum table_id table, const struct column_spec *column) {
+    struct text names = text_of(listed_columns(table));
+    if (!names.data)
+        return column->kind != COLUMN_ROW_ID && !column->internal && !column->hidden && !column->views_only;
+    while (names.length)
+        if (text_equal(text_take_until(&names, ' '), text_of(column->name)))
+            return true;
+    return false;
+}
+
+static void pack_columns(struct packer *packer, enum table_id table) {
+    for (int index = 0; index < schema_table(table)->column_count; index++) {
         const struct column *column = store_column(packer->store, table, index);
+        if (!is_saved(table, column->spec))
+            continue;
         for (size_t first = 0; first < packer->cells.count; first += CHUNK_ROWS)
             column_read(column, (uint32_t)first, (uint32_t)MIN(CHUNK_ROWS, packer->cells.count - first),
                         packer->cells.items + first);
@@ -195,12 +211,11 @@ static bool pack_arguments(struct packer *packer) {
     return true;
 }
 
-const char *saved_table_name(size_t index) {
-    return index < COUNT_OF(tables) ? schema_table(tables[index].table)->name : NULL;
+bool saved_page_holds(enum table_id table) {
+    return listed_columns(table) || lod_kind_named(text_of(schema_table(table)->name));
 }
 
-void saved_table_pack(const struct store *store, size_t index, struct buffer *out) {
-    const enum table_id table = tables[index].table;
+void saved_table_pack(const struct store *store, enum table_id table, struct buffer *out) {
     struct packer packer = {.store = store};
     json_put_open(out, NULL, '{');
     json_put_open(&packer.columns, NULL, '[');
@@ -209,7 +224,7 @@ void saved_table_pack(const struct store *store, size_t index, struct buffer *ou
                     scratch_make(&packer.indexes, store, store_rows(store, TABLE_STRING)) &&
                     (table != TABLE_ARG || pack_arguments(&packer));
     if (ok) {
-        pack_listed(&packer, table, text_of(tables[index].columns));
+        pack_columns(&packer, table);
         pack_drawing(&packer, table, out);
     }
     json_put_int(out, "rows", (int64_t)packer.cells.count);

@@ -4,9 +4,8 @@
 
 #include "store/store.h"
 
-/* The name of each in turn, and then NULL. */
-const char *saved_table_name(size_t index);
-/* Adds that table to `out`, which fails if memory runs out. It needs lod_index. */
-void saved_table_pack(const struct store *store, size_t index, struct buffer *out);
+bool saved_page_holds(enum table_id table);
+/* Adds such a table to `out`, which fails if memory runs out. It needs lod_index. */
+void saved_table_pack(const struct store *store, enum table_id table, struct buffer *out);
 
 #endif
