@@ -56,6 +56,14 @@ export function showNote(text, offer, accept) {
   show(banner, text, offer && link(offer, () => (hide(banner), accept?.())));
 }
 
+/** A stack of one moment is a line on the timeline, and easy to miss. @param {() => void} showReport */
+export function pointToStacks(showReport) {
+  const has = (/** @type {string} */ kind) => state.trace.sampleSeries.some((series) => series.kind === kind);
+  if (has("crash")) showNote("A process died of a signal.", "Show its stack", showReport);
+  else if (has("stack"))
+    showNote("This snapshot holds the threads' stacks.", "Show them, and any deadlock", showReport);
+}
+
 /** Once dismissed, it comes back only for a new kind of loss. @param {() => void} showDetails */
 export function showLoss(showDetails) {
   const banner = byId("loss");

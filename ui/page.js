@@ -7,7 +7,7 @@ import { startFlows } from "./flows.js";
 import { startKeys } from "./keys.js";
 import { startLive } from "./live.js";
 import { loadTrace } from "./loading.js";
-import { showLoss, showProblem } from "./notices.js";
+import { pointToStacks, showLoss, showProblem } from "./notices.js";
 import { setPanel, startDrawer } from "./panels/drawer.js";
 import { startProfilePanel } from "./panels/profile.js";
 import { startReport } from "./panels/report.js";
@@ -53,6 +53,7 @@ export async function startPage(answers) {
   startFlows();
   startKeys();
   on(["trace"], () => showLoss(() => setPanel("stats")));
+  pointToStacks(() => setPanel("report"));
   startAddress();
   byId("scroller").focus(/** @type {FocusOptions} */ ({ focusVisible: false }));
   state.isFollowing = status.follow;

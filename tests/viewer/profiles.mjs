@@ -1,13 +1,20 @@
 // Samples on the timeline, the views of a profile, and the details of tails and GPUs.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { settle } from "./driver.mjs";
 import {
+  build,
   click,
   colours,
   drag,
   fact,
   flameBoxes,
+  folder,
   header,
   isColoured,
   open,
@@ -178,4 +185,19 @@ test("a GPU's idle gaps have a row, and tell what the launching thread was in", 
   assert.deepEqual([await fact("Duration"), await fact("Mostly")], ["805 µs", "load_batch · 800 µs, 99%"]);
   await panel.getByRole("button", { name: "load_batch" }).click();
   await see(panel.locator("h2"), "load_batch");
+});
+
+test("a snapshot leads to its deadlock, and from there to a thread's stack", async () => {
+  const words = ["record", "--trigger", "transfer:500ms", "-o", join(folder, "hang.weft")];
+  const launcher = spawn(join(build, "weft"), [...words, join(build, "tests/capture/waits"), "deadlock"]);
+  const findSnapshot = () => readdirSync(folder).find((name) => /^hang-\d+-1\.weft$/.test(name));
+  while (!findSnapshot() && launcher.exitCode === null) await setTimeout(50);
+  launcher.stdin.end();
+  await once(launcher, "exit");
+  await open(await view(join(folder, findSnapshot())));
+  await page.locator("#note").getByText("any deadlock").click();
+  await page.locator("#report-panel").getByText("journal_lock, held by audit").click();
+  await openTab("Selection", page);
+  await see(panel.locator("h2"), /At the snapshot/);
+  await see(panel.locator(".stack"), /take_both/);
 });

@@ -21,6 +21,8 @@ import { seriesKey } from "./registry.js";
 
 /** @typedef {import("../rows.js").Series} Series */
 
+/** A thread has one such sample at most, which makes no chart. @type {(string | undefined)[]} */
+const MOMENT_KINDS = ["stack", "crash"];
 const UNFOLDED_CHARTS = 4;
 const MAX_LANES = 512;
 const CELLS_WORTH_A_LANE = 8;
@@ -34,6 +36,8 @@ const TITLES = {
   alloc: "Allocated",
   live: "Never freed",
   peak: "At the heap's peak",
+  stack: "At the snapshot",
+  crash: "At the crash",
 };
 
 /** @param {string} kind */
@@ -145,11 +149,8 @@ export const sampleKind = {
   arrange(arranger, entries) {
     const kindOf = (/** @type {number[]} */ [id]) => arranger.trace.sampleSeries[id].kind;
     const working = entries.filter((entry) => kindOf(entry) !== "wait");
-    const mainKind = working.some((entry) => kindOf(entry) === "cpu")
-      ? "cpu"
-      : working.length
-        ? kindOf(working[0])
-        : "";
+    const kinds = working.map(kindOf).filter((kind) => !MOMENT_KINDS.includes(kind));
+    const mainKind = kinds.includes("cpu") ? "cpu" : (kinds[0] ?? "");
     const inOrder = [
       ...working.sort((a, b) => b[1] - a[1]),
       ...entries.filter((entry) => kindOf(entry) === "wait"),
