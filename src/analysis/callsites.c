@@ -51,6 +51,13 @@ struct frame_judge {
     enum frame_origin binary;
 };
 
+/* The C library's headers wrap read, memset and others in functions that are inlined into the program. */
+static bool is_in_system_header(const struct store *store, uint32_t frame) {
+    const struct text file = store_text(store, TABLE_FRAME, FRAME_SOURCE_FILE, frame),
+                      folder = TEXT("/usr/include/");
+    return file.length && memmem(file.data, file.length, folder.data, folder.length);
+}
+
 static enum frame_origin kind_of(struct frame_judge *judge, uint32_t callsite) {
     const struct store *store = judge->store;
     const uint32_t frame = callsite_frame(store, callsite);
@@ -69,7 +76,7 @@ static enum frame_origin kind_of(struct frame_judge *judge, uint32_t callsite) {
     const bool of_runtime = judge->binary == FRAME_OF_SCRIPT
                                 ? starts_with_any(name, engine_names, COUNT_OF(engine_names))
                                 : starts_with_any(name, runtime_names, COUNT_OF(runtime_names));
-    return of_runtime ? FRAME_OF_RUNTIME : judge->binary;
+    return of_runtime || is_in_system_header(store, frame) ? FRAME_OF_RUNTIME : judge->binary;
 }
 
 uint32_t callsite_own(const struct store *store, uint32_t callsite) {

@@ -18,8 +18,10 @@ static void add_step(const struct sheet *sheet, const struct build_step *step, c
     document_link(sheet->document, "slice", step->slice);
     document_link_time(sheet->document, step->time.ts, interval_length(step->time));
     document_cell(sheet->document, phrase_duration(interval_length(step->time)));
-    document_cell(sheet->document,
-                  phrase_duration(time_between(sheet->report->build.time.ts, step->time.ts)));
+    const struct report_build *build = &sheet->report->build;
+    document_cell(sheet->document, build->by_build_tool
+                                       ? phrase_duration(time_between(build->time.ts, step->time.ts))
+                                       : phrase_moment(sheet->store, step->time.ts));
     document_cell(sheet->document, phrase_format("%s%s", name_of(step).text, note));
 }
 

@@ -8,6 +8,7 @@
 #define LIST_BYTES 80
 #define PATH_BYTES 100
 /* After a list's first row, those with less than this fraction of the whole are only noise. */
+#define UNSEEN_DIVISOR 5
 #define LEAST_DIVISOR 200
 #define HOT_DIVISOR 40
 #define LONGEST_CYCLE 64
@@ -307,7 +308,8 @@ static size_t add_waits(const struct sheet *sheet, enum wait_class first, enum w
     size_t shown = 0;
     for (size_t i = 0; i < report->waits.sites.count && shown < top; i++) {
         const struct report_wait *wait = &report->waits.sites.items[i];
-        if (wait->class < first || wait->class > last || is_noise(sheet, 1, wait->dur, whole))
+        if (wait->is_unseen || wait->class < first || wait->class > last ||
+            is_noise(sheet, 1, wait->dur, whole))
             continue;
         if (!shown++) {
             document_heading(sheet->document, first == WAIT_HELD_UP
@@ -322,6 +324,19 @@ static size_t add_waits(const struct sheet *sheet, enum wait_class first, enum w
     return shown;
 }
 
+/* Nothing is known of these but their time, so they get a line only if the tables would seem to lack it. */
+static void add_unseen_waits(const struct sheet *sheet) {
+    const struct report_waits *waits = &sheet->report->waits;
+    int64_t dur = 0, count = 0;
+    for (size_t i = waits->sites.count; i-- > 0 && waits->sites.items[i].is_unseen;) {
+        dur = time_add(dur, waits->sites.items[i].dur);
+        count += waits->sites.items[i].count;
+    }
+    if (dur > waits->dur / UNSEEN_DIVISOR && !is_noise(sheet, 1, dur, interval_length(sheet->report->time)))
+        document_heading(sheet->document, "%s of the blocked time is in %s whose stack was not seen",
+                         phrase_duration(dur).text, phrase_counted(count, "wait").text);
+}
+
 void sheet_add_profile(const struct sheet *sheet, size_t functions) {
     const struct report *report = sheet->report;
     const struct report_wait *worst = report->waits.sites.items;
@@ -330,7 +345,7 @@ void sheet_add_profile(const struct sheet *sheet, size_t functions) {
     const bool hardly_ran =
         !report->profile.weight ||
         (is_cpu(&report->profile) && report->profile.weight < interval_length(report->time) / 20);
-    const bool held_up = report->waits.sites.count && worst->class == WAIT_HELD_UP &&
+    const bool held_up = report->waits.sites.count && worst->class == WAIT_HELD_UP && !worst->is_unseen &&
                          is_cpu(&report->profile) && worst->dur > report->profile.weight;
     const size_t rows = MAX(half_of_top(sheet), 3);
     if (!hardly_ran && !held_up)
@@ -339,6 +354,7 @@ void sheet_add_profile(const struct sheet *sheet, size_t functions) {
     if (held_up && !hardly_ran)
         add_work(sheet, functions);
     add_waits(sheet, WAIT_ASLEEP, WAIT_IDLE, shown ? MAX(third_of_top(sheet), 2) : rows);
+    add_unseen_waits(sheet);
     if (hardly_ran)
         add_work(sheet, functions);
 }

@@ -118,10 +118,15 @@ class Ranking(weft_test.Case):
         )
 
     def test_memory_that_grows_only_for_a_while_is_no_suspect(self) -> None:
-        events = memory(1, 0, 1000000, 10 << 20) + memory(2, 100000, 300000, 10 << 20) + memory(3, 0, 1000000, 1000)
+        events = memory(1, 0, 10**7, 10 << 20) + memory(2, 10**6, 4 * 10**6, 10 << 20) + memory(3, 0, 10**7, 1000)
         self.assertEqual(
             [row["last"] for row in report(self.write("trace", json.dumps(events)))["growing_counters"]], [110 << 20]
         )
+
+    def test_memory_that_a_start_takes_is_no_suspect(self) -> None:
+        settled = [{**event, "args": {"": event["args"][""] + (110 << 20)}} for event in memory(1, 10**6, 10**7, 4096)]
+        for events in (memory(1, 0, 900000, 10 << 20), memory(1, 0, 900000, 10 << 20) + settled):
+            self.assertEqual(report(self.write("trace", json.dumps(events)))["growing_counters"], [])
 
 
 weft_test.main()

@@ -4,7 +4,8 @@
 #include "analysis/report/parts.h"
 
 #define MIN_RISES 4
-#define MIN_MEMORY_GROWTH_BYTES (4 << 20)
+#define MIN_MEMORY_GROWTH_BYTES (2 << 20)
+#define MIN_MEMORY_GROWTH_NS ((int64_t)2000000000)
 #define MIN_GROWTH 0.05 /* Of the last value. */
 
 /* Counters of time that has passed can only grow. */
@@ -47,10 +48,16 @@ static bool only_rises(const struct store *store, struct rows rows, uint32_t *la
 }
 
 /* Every process's memory grows as it starts and works. That looks like a leak only if it goes on for most of
- * the trace and to its end, and amounts to something. */
+ * the trace and to its end, for longer than a start takes, and amounts to something in its second half. */
 static bool is_usual_memory(const struct report_maker *maker, const struct report_growth *growth,
-                            int64_t last_ts) {
+                            struct rows rows) {
     const struct store *store = maker->store;
+    const struct column *times = store_column(store, TABLE_COUNTER, COUNTER_TS);
+    const int64_t last_ts = column_get(times, rows.end - 1);
+    const uint32_t middle =
+        column_lower_bound(times, rows.first + 1, rows.end, last_ts - growth->dur / 2) - 1;
+    const double late_growth =
+        growth->last - cell_to_real(store_get(store, TABLE_COUNTER, COUNTER_VALUE, middle));
     const struct text name = store_text(store, TABLE_TRACK, TRACK_NAME, growth->track);
     const uint32_t file = store_get_row(store, TABLE_TRACK, TRACK_FILE_ID, growth->track);
     const struct interval time =
@@ -58,9 +65,9 @@ static bool is_usual_memory(const struct report_maker *maker, const struct repor
                                                                   store_file_end_ts(store, file)});
     const int64_t end_ts = MAX(last_ts, store_track_end_ts(store, growth->track));
     return text_starts_with(name, TEXT("mem.")) &&
-           (growth->dur < interval_length(time) / 2 ||
+           (growth->dur < MAX(interval_length(time) / 2, MIN_MEMORY_GROWTH_NS) ||
             time_between(end_ts, time.end_ts) > interval_length(time) / 50 ||
-            growth->last - growth->first < MIN_MEMORY_GROWTH_BYTES);
+            late_growth < MIN_MEMORY_GROWTH_BYTES);
 }
 
 static bool find_growth(const struct report_maker *maker, uint32_t track, struct report_growth *growth) {
@@ -85,7 +92,7 @@ static bool find_growth(const struct report_maker *maker, uint32_t track, struct
     /* One that settles early was only warming up. */
     return time_between(first_ts, column_get(times, last_rise)) >= growth->dur / 3 * 2 &&
            growth->last - growth->first >= MIN_GROWTH * fabs(growth->last) &&
-           !is_usual_memory(maker, growth, column_get(times, rows.end - 1));
+           !is_usual_memory(maker, growth, rows);
 }
 
 static int compare_growths(const void *left, const void *right) {

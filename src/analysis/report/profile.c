@@ -56,7 +56,8 @@ static bool find_paths(struct report_profile *profile, size_t top) {
     /* With this much, a node may be among the first: no more than `top` have been seen to have more. */
     int64_t least = 1;
     for (uint32_t node = 0; node < tree->nodes.count && !nodes.failed; node++) {
-        if (tree->nodes.items[node].self >= least)
+        if (tree->nodes.items[node].self >= least &&
+            !text_equal(call_tree_function_of(tree, node)->name, TEXT("[not sampled]")))
             ranking_add(&nodes, node, 0, tree->nodes.items[node].self, node);
         if (nodes.rows.count == 2 * top + 1024 && ranking_sort(&nodes)) {
             nodes.rows.count = top;

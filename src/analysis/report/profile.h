@@ -28,6 +28,7 @@ struct report_profile {
 /* The waits that have one call and one calling function. */
 struct report_wait {
     enum wait_class class;
+    bool is_unseen; /* Neither the call nor its caller is known. */
     int64_t dur, count, longest_dur;
     uint32_t sample;             /* The longest wait on the object that has the most time. */
     int64_t object_dur, objects; /* That object's time, and how many objects there are. */
@@ -37,7 +38,7 @@ struct report_wait {
 
 struct report_waits {
     int64_t dur;
-    VEC(struct report_wait) sites; /* By class, and then the most time first. */
+    VEC(struct report_wait) sites; /* By class, and then the most time first; unseen ones come last. */
 };
 
 /* A process that a signal killed. */

@@ -1,5 +1,6 @@
 /* Sums up the samples of blocked threads by call and caller. Reading a site is slow, so samples are first
  * summed by their thread, stack and arguments. */
+#include "analysis/callsites.h"
 #include "analysis/report/profile.h"
 #include "analysis/scratch.h"
 
@@ -29,11 +30,14 @@ static bool add_to_site(struct site_summer *summer, const struct ranking_row *li
     const int64_t life = interval_length(thread_life(store, utid));
     if (class == WAIT_ASLEEP && like->example_weight > life - life / AWAKE_DIVISOR)
         class = WAIT_IDLE;
+    const bool is_unseen = !site.call.length &&
+                           (site.caller == NO_ROW || callsite_origin(store, site.caller) == FRAME_OF_SYSTEM);
     const size_t count = summer->out->sites.count;
     const uint32_t index =
         index_of_key(&summer->site_of_key, wait_site_key(store, &site, false), class, count);
     if (index == NO_ROW ||
-        (index == count && !vec_push(&summer->out->sites, (struct report_wait){.class = class})))
+        (index == count &&
+         !vec_push(&summer->out->sites, (struct report_wait){.class = class, .is_unseen = is_unseen})))
         return false;
     struct report_wait *wait = &summer->out->sites.items[index];
     wait->dur = time_add(wait->dur, like->weight);
@@ -48,6 +52,8 @@ static bool add_to_site(struct site_summer *summer, const struct ranking_row *li
 static int compare_sites(const void *left, const void *right) {
     const struct report_wait *a = left;
     const struct report_wait *b = right;
+    if (a->is_unseen != b->is_unseen)
+        return ORDER_OF(a->is_unseen, b->is_unseen);
     if (a->class != b->class)
         return ORDER_OF(a->class, b->class);
     return a->dur != b->dur ? ORDER_OF(b->dur, a->dur) : ORDER_OF(a->sample, b->sample);
