@@ -32,14 +32,12 @@ static void begin_recording(const struct launch *launch) {
 
 static void record_until_end(struct launch *launch) {
     const int64_t duration_ns = launch->options->duration_ns, start_ns = system_now_ns();
-    for (;;) {
+    while (!target_is_over(&launch->target, duration_ns > 0 && system_now_ns() - start_ns >= duration_ns)) {
         const bool was_recording = recorder_status(launch->recorder, NULL) == WEFT_OK;
         weft_error err;
         collector_poll(launch->collector);
         if (was_recording && recorder_status(launch->recorder, &err) != WEFT_OK)
             launch->options->warn("%s: %s; tracing is off, and the command goes on", err.file, err.cause);
-        if (target_is_over(&launch->target, duration_ns > 0 && system_now_ns() - start_ns >= duration_ns))
-            return;
         collector_await(launch->collector);
     }
 }

@@ -10,7 +10,7 @@
 #include "capture/kernel/procfs.h"
 
 /* With many threads, writing all again may itself turn a small ring. */
-#define MIN_TURN_NS (200 * NS_PER_MS)
+#define MIN_TURN_NS_EACH 200000
 #define SHORT_TURN_NS 200000
 
 /* Each thread takes a descriptor or more. The command has been forked, so it keeps the limit that it had. */
@@ -148,7 +148,8 @@ void profiling_keep_up(struct profiling *profiling, struct capture *capture) {
     if (!followed)
         return;
     if (ring->policy == POLICY_RING && hand - profiling->turn_hand > ring->block_count / 3 &&
-        capture->round_ns - profiling->turn_ns > MIN_TURN_NS) {
+        capture->round_ns - profiling->turn_ns >
+            (int64_t)followed->threads.entries.count * MIN_TURN_NS_EACH) {
         profiling->turn_hand = hand;
         profiling->turn_ns = capture->round_ns;
         profiler_add(followed->profiler, &(struct observation){.kind = OBSERVED_RING_TURN});

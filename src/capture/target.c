@@ -170,7 +170,7 @@ static bool orphans_are_gone(struct target *target, bool overdue) {
     return !tend_orphans(target, number);
 }
 
-bool target_is_over(struct target *target, bool overdue) {
+static bool is_over(struct target *target, bool overdue) {
     if (target->kind != TARGET_LAUNCHED)
         return overdue || interrupted ||
                (target->kind == TARGET_ATTACHED && procfs_process_has_ended(target->process_fd));
@@ -181,6 +181,11 @@ bool target_is_over(struct target *target, bool overdue) {
     if (overdue && !target->terminated)
         target->terminated = kill(target->pid, SIGTERM) == 0;
     return false;
+}
+
+bool target_is_over(struct target *target, bool overdue) {
+    target->over_ns = is_over(target, overdue) ? system_now_ns() : 0;
+    return target->over_ns != 0;
 }
 
 void target_reap(struct target *target) {

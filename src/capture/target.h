@@ -21,6 +21,7 @@ struct target {
     int gate, report; /* A command waits on one pipe, and says on the other why it could not exec. */
     int process_fd; /* An attached process's /proc/PID/stat, which a later one with its pid does not share. */
     int wait_status;
+    int64_t over_ns; /* When target_is_over said so. */
     bool terminated, reaped;
     bool adopts_orphans, orphans_terminated;
 };

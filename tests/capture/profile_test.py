@@ -105,6 +105,24 @@ class WithPerf(profiled.Case):
         self.record("--", PROGRAMS / "dies", "recovers", status=7)
         self.assertEqual(self.number("select count(*) from sample where kind = 'crash'"), 0)
 
+    def test_the_first_process_of_a_container_lives_and_dies_as_it_would(self):
+        container = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--kill-child"]
+        if run(*UNPRIVILEGED, *container, "true", status=None).returncode != 0:
+            self.skipTest("this machine refuses namespaces")
+        for way in ("fault", "thread"):
+            self.record("--", *container, PROGRAMS / "dies", way, status=128 + signal.SIGSEGV)
+            self.assertEqual(query(self.trace, """select exit_status from sample join thread using (utid)
+                join process using (upid) where kind = 'crash' and callsite_stack(callsite_id) like '%;store_entry'
+                and cmdline not like 'unshare%'"""), [["139"]])
+        self.record("--", *container, "sh", "-c", "kill -TERM $$; exit 3", status=3)
+        self.assertEqual(self.number("select count(*) from sample where kind = 'crash'"), 0)
+
+    def test_a_short_run_has_nothing_of_wefts_making(self):
+        report = self.record("--", "sh", "-c", "for i in 1 2 3 4 5 6; do /bin/true; done", command="profile").stdout
+        self.assertNotRegex(report, r"a call that was not seen|%  \[not sampled\]")
+        self.assertEqual(self.number(f"""select count(*) from sample where {argument('syscall')} = 'execve'
+            and callsite_stack(callsite_id) not like '%exec%'"""), 0)  # Those were stops after the exec.
+
     def test_attaching_leaves_the_process_as_it_was(self):
         with self.running(PROGRAMS / "waits", "crowd", 20) as process:
             await_true(lambda: profiled.all_blocked(process.pid), "the threads to sleep")

@@ -58,6 +58,14 @@ weft record --system --sample=100 --waits -o machine.weft -- sleep 1
 kill $bystander
 wait $bystander
 
+printf '#!/bin/sh\nsleep 0.3; wc -c >>/results/cores.txt\n' >/tmp/take_core
+chmod +x /tmp/take_core
+echo '|/tmp/take_core' >/proc/sys/kernel/core_pattern
+echo 1 >/proc/sys/kernel/core_pipe_limit
+dies fault heap
+weft record --sample=200 --waits -o core.weft -- dies fault heap
+without_perf /bin/weft record --sample=200 --waits -o core.weft -- dies fault heap
+
 contend 2 sink
 mkdir $T/instances/weft-99999
 cat $T/trace >sink.txt
@@ -149,6 +157,13 @@ class System(unittest.TestCase):
         self.assertTrue(query(RESULTS / "stock.weft", """select 1 from sample where kind = 'cpu'
             and callsite_stack(callsite_id) like '_start;%'"""))
 
+    def test_a_piped_core_is_whole(self) -> None:
+        alone, *profiled = map(int, (RESULTS / "cores.txt").read_text().split())
+        self.assertGreater(alone, 8 << 20)
+        self.assertEqual(len(profiled), 2)
+        for size in profiled:  # The stack may have a page or two more.
+            self.assertAlmostEqual(size, alone, delta=16 << 10)
+
     def test_shares_a_top_level_buffer_that_is_in_use(self) -> None:
         naps = "select count(*), min(dur) > 1.9e6 from thread_slice where name = 'nap' and category is null"
         self.assertEqual(query(RESULTS / "busy.weft", naps), [["6", "1"]])
@@ -167,6 +182,7 @@ class System(unittest.TestCase):
 
 
 with tempfile.TemporaryDirectory(prefix="weft-test-") as scratch:
-    PROGRAMS = [weft_test.BUILD / "tests/kernel" / name for name in ("contend", "rally")]
+    PROGRAMS = [weft_test.BUILD / "tests/kernel" / name for name in ("contend", "rally", "without_perf")]
+    PROGRAMS.append(weft_test.BUILD / "tests/capture/dies")
     RESULTS = weft_guest.run(SCRIPT, PROGRAMS, Path(scratch))
     weft_test.main()

@@ -167,9 +167,12 @@ bool procfs_signals(int32_t tid, struct procfs_signals *signals) {
     if (!read_of_task(tid, "status", text, sizeof text))
         return false;
     const char *ignored = strstr(text, "\nSigIgn:"), *caught = strstr(text, "\nSigCgt:");
+    const char *ids = strstr(text, "\nNStgid:"), *ids_end = ids ? strchr(ids + 1, '\n') : NULL;
     if (ignored && caught)
-        *signals = (struct procfs_signals){strtoull(ignored + strlen("\nSigIgn:"), NULL, 16),
-                                           strtoull(caught + strlen("\nSigCgt:"), NULL, 16)};
+        *signals = (struct procfs_signals){.ignored = strtoull(ignored + strlen("\nSigIgn:"), NULL, 16),
+                                           .caught = strtoull(caught + strlen("\nSigCgt:"), NULL, 16),
+                                           .is_init = ids_end && strncmp(ids_end - 2, "\t1", 2) == 0,
+                                           .dumps_core = number_after(text, "\nCoreDumping:") != 0};
     return ignored && caught;
 }
 

@@ -40,6 +40,8 @@ struct text procfs_command_line(int32_t pid, char *text, size_t capacity);
 /* Bit N - 1 stands for signal N. */
 struct procfs_signals {
     uint64_t ignored, caught;
+    bool is_init;    /* Its process is the first of a pid namespace, which no signal kills by default. */
+    bool dumps_core; /* Any request to stop would cut the dump short. */
 };
 
 bool procfs_signals(int32_t tid, struct procfs_signals *signals);

@@ -56,10 +56,18 @@ static void end_thread(struct observer *observer, int32_t tid) {
     id_table_remove(&observer->histories, tid);
 }
 
+static void describe_again(struct observer *observer, const struct observed_process *process) {
+    if (process->command_line.length)
+        profile_writer_command(observer->writer, process->command_ts, process->pid,
+                               buffer_text(&process->command_line));
+}
+
 static void end_process(struct observer *observer, int32_t pid) {
     struct observed_process *process = id_table_find(&observer->processes, pid);
     if (!process)
         return;
+    if (observer->blocks.ring->policy == POLICY_RING) /* So that it lasts as long as its last samples. */
+        describe_again(observer, process);
     address_space_destroy(process->space);
     buffer_free(&process->command_line);
     id_table_remove(&observer->processes, pid);
@@ -143,12 +151,8 @@ static void take_metadata(struct observer *observer, const struct observation *o
 }
 
 static void write_again(struct observer *observer) {
-    for (size_t i = 0; i < observer->processes.entries.count; i++) {
-        const struct observed_process *process = id_table_at(&observer->processes, i);
-        if (process->command_line.length)
-            profile_writer_command(observer->writer, process->command_ts, process->pid,
-                                   buffer_text(&process->command_line));
-    }
+    for (size_t i = 0; i < observer->processes.entries.count; i++)
+        describe_again(observer, id_table_at(&observer->processes, i));
     for (size_t i = 0; i < observer->histories.entries.count; i++) {
         struct wait_history *history = id_table_at(&observer->histories, i);
         if (history->is_open)
@@ -235,9 +239,9 @@ struct observer *observer_create(const struct ring *ring) {
 struct profile_totals observer_finish(struct observer *observer) {
     while (observer->histories.entries.count > 0)
         end_thread(observer, vec_last(&observer->histories.entries)->id);
-    profile_writer_flush(observer->writer);
     while (observer->processes.entries.count > 0)
         end_process(observer, vec_last(&observer->processes.entries)->id);
+    profile_writer_flush(observer->writer);
     const struct profile_totals totals = observer->totals;
     id_table_free(&observer->histories);
     id_table_free(&observer->processes);

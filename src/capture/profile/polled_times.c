@@ -99,8 +99,8 @@ static void end_sleep(struct followed *followed, struct followed_thread *thread,
 void polled_times_exec(struct followed *followed, int32_t pid, int32_t former_tid) {
     const int64_t now_ns = system_now_ns();
     struct followed_thread *thread = followed_thread(followed, pid);
-    if (thread && thread->activity == ACTIVITY_BLOCKED && read_clocks(thread))
-        end_sleep(followed, thread, now_ns, false);
+    if (thread) /* It has been held since the exec. */
+        polled_times_release(followed, thread);
     const bool counts_anew = former_tid != pid || (thread && followed_process(followed, pid)->is_waiting);
     followed_exec(followed, pid, now_ns);
     char name[COMM_BYTES] = "";
@@ -192,14 +192,21 @@ void polled_times_release(struct followed *followed, struct followed_thread *thr
 void polled_times_end(struct followed *followed, struct followed_thread *thread, bool exited) {
     struct polled_times *times = &thread->polled;
     const int64_t now_ns = system_now_ns(), turns = times->turns;
+    /* The clocks stand still from the thread's death until it is reaped, which is no sleep. */
+    const int64_t owed_at_look_ns = slept_ns(times, times->looked_ns);
     const bool is_known = read_clocks(thread);
-    if (thread->activity == ACTIVITY_BLOCKED && (exited || times->turns != turns))
+    const int64_t owed_ns = MIN(owed_at_look_ns, slept_ns(times, now_ns));
+    const bool was_blocked = thread->activity == ACTIVITY_BLOCKED;
+    if (was_blocked && (exited || times->turns != turns))
         end_sleep(followed, thread, now_ns, false);
     if (thread->activity == ACTIVITY_BLOCKED) {
         followed_observe_wait(followed, thread, now_ns, WAIT_OPEN);
-    } else if (is_known && exited && slept_ns(times, now_ns) > NS_PER_MS) {
-        thread->since_ns = MAX(now_ns - slept_ns(times, now_ns), thread->woken_ns);
-        followed_observe_wait(followed, thread, now_ns, WAIT_UNSEEN);
+    } else if (is_known && exited) {
+        const int64_t unseen_ns = was_blocked ? slept_ns(times, now_ns) : MAX(owed_ns, 0);
+        thread->since_ns = MAX(now_ns - unseen_ns, thread->woken_ns);
+        if (unseen_ns > NS_PER_MS)
+            followed_observe_wait(followed, thread, now_ns, WAIT_UNSEEN);
+        times->runnable_ns += MAX(slept_ns(times, now_ns) - unseen_ns, 0);
     }
     if (followed->period_ns)
         observe(followed, thread,

@@ -22,7 +22,7 @@ bool tracee_registers(int32_t tid, struct registers *registers) {
     return true;
 }
 
-static enum signal_effect effect_of(int32_t tid, int signal) {
+static enum signal_effect effect_of(int32_t tid, int signal, bool is_forced) {
     struct procfs_signals signals;
     const uint64_t bit = (uint64_t)1 << (signal - 1);
     if (!procfs_signals(tid, &signals) || signals.caught & bit)
@@ -30,6 +30,8 @@ static enum signal_effect effect_of(int32_t tid, int signal) {
     if (signals.ignored & bit || signal == SIGCHLD || signal == SIGCONT || signal == SIGURG ||
         signal == SIGWINCH)
         return SIGNAL_IGNORED;
+    if (signals.is_init && signal != SIGSTOP)
+        return is_forced ? SIGNAL_KILLS_UNTRACED : SIGNAL_IGNORED;
     if (signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
         return SIGNAL_STOPS;
     return SIGNAL_KILLS;
@@ -71,18 +73,20 @@ static void record_crash(struct followed *followed, const struct handled_fault *
 
 enum signal_effect signal_examine(struct followed *followed, struct handled_fault *last, int32_t pid,
                                   int32_t tid, int signal) {
-    const enum signal_effect effect = effect_of(tid, signal);
     struct handled_fault now = {.pid = pid, .tid = tid, .ts = system_now_ns()};
     siginfo_t info;
     if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) != 0)
-        return effect;
+        return effect_of(tid, signal, false);
     now.cause = crash_cause_of(&info);
     const bool is_fault = crash_is_fault(&now.cause);
-    if ((effect != SIGNAL_KILLS && !is_fault) || !tracee_registers(tid, &now.registers))
+    const bool is_trap = now.cause.code > 0 && (signal == SIGTRAP || signal == SIGSYS);
+    const enum signal_effect effect = effect_of(tid, signal, is_fault || is_trap);
+    const bool kills = effect == SIGNAL_KILLS || effect == SIGNAL_KILLS_UNTRACED;
+    if ((!kills && !is_fault) || !tracee_registers(tid, &now.registers))
         return effect;
     const bool repeats = now.cause.sender_pid == pid && last->pid == pid && last->cause.signal == signal &&
                          now.ts - last->ts < HANDLER_MAX_NS;
-    if (effect == SIGNAL_KILLS)
+    if (kills)
         record_crash(followed, repeats ? last : &now);
     else
         *last = now;

@@ -8,7 +8,8 @@ enum signal_effect {
     SIGNAL_IGNORED,
     SIGNAL_HANDLED,
     SIGNAL_STOPS,
-    SIGNAL_KILLS
+    SIGNAL_KILLS,
+    SIGNAL_KILLS_UNTRACED /* A fault in the first process of a pid namespace, which a tracer keeps alive. */
 };
 
 /* A fault that went to a handler. Many handlers print a message and then raise the signal again. */

@@ -122,12 +122,14 @@ static bool on_exec(struct tracer *tracer, struct tracee *tracee) {
     return verdict == TRACEABLE;
 }
 
-static void observe_exit_status(struct tracer *tracer, const siginfo_t *info) {
-    const int status = info->si_code == CLD_EXITED ? info->si_status : 128 + info->si_status;
-    profiler_add(tracer->followed->profiler, &(struct observation){.kind = OBSERVED_EXIT_STATUS,
-                                                                   .pid = info->si_pid,
-                                                                   .ts = system_now_ns(),
-                                                                   .value = status});
+static int exit_status_of(const siginfo_t *info) {
+    return info->si_code == CLD_EXITED ? info->si_status : 128 + info->si_status;
+}
+
+static void observe_exit_status(struct tracer *tracer, int32_t pid, int status) {
+    profiler_add(tracer->followed->profiler,
+                 &(struct observation){
+                     .kind = OBSERVED_EXIT_STATUS, .pid = pid, .ts = system_now_ns(), .value = status});
 }
 
 static void on_death(struct tracer *tracer, const siginfo_t *info) {
@@ -137,7 +139,7 @@ static void on_death(struct tracer *tracer, const siginfo_t *info) {
     if (thread)
         polled_times_end(tracer->followed, thread, true);
     if (tracee && tracee->pid == tid)
-        observe_exit_status(tracer, info);
+        observe_exit_status(tracer, tid, exit_status_of(info));
     id_table_remove(&tracer->tracees, tid);
     struct target *target = tracer->capture->target;
     if (tid == target->pid && target->kind == TARGET_LAUNCHED)
@@ -167,10 +169,24 @@ static void mend(const struct tracer *tracer, struct tracee *tracee, int64_t sle
         broken_call_begin(&tracee->call, tracee->tid, slept_ns);
 }
 
-static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal) {
+/* Lets the thread go, so that it makes its fault again and this time dies of it. A trap does not repeat. */
+static void let_init_die(struct tracer *tracer, struct tracee *tracee, int signal) {
+    const int32_t pid = tracee->pid, tid = tracee->tid;
+    struct followed_process *process = followed_process(tracer->followed, pid);
+    if (process)
+        process->is_traced = false;
+    observe_exit_status(tracer, pid, 128 + signal);
+    id_table_remove(&tracer->tracees, tid);
+    if (signal == SIGTRAP || signal == SIGSYS)
+        (void)kill(pid, SIGKILL);
+    (void)ptrace(PTRACE_DETACH, tid, NULL, NULL);
+}
+
+/* Returns false if the thread is no longer traced. */
+static bool on_signal(struct tracer *tracer, struct tracee *tracee, int signal) {
     struct tracee *leader = id_table_find(&tracer->tracees, tracee->pid);
     if (leader && leader->is_dying)
-        return;
+        return true;
     const enum signal_effect effect =
         signal_examine(tracer->followed, &tracer->last_fault, tracee->pid, tracee->tid, signal);
     if (effect == SIGNAL_IGNORED)
@@ -179,6 +195,9 @@ static void on_signal(struct tracer *tracer, struct tracee *tracee, int signal) 
         handler_watch_begin(&tracee->call.watch, tracee->tid);
     if (effect == SIGNAL_KILLS && leader)
         leader->is_dying = true;
+    if (effect == SIGNAL_KILLS_UNTRACED)
+        let_init_die(tracer, tracee, signal);
+    return effect != SIGNAL_KILLS_UNTRACED;
 }
 
 static void on_event(struct tracer *tracer, struct tracee *tracee, int event) {
@@ -235,13 +254,13 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
     }
     if (event == PTRACE_EVENT_EXEC && !on_exec(tracer, tracee))
         return;
+    if (event == 0 && signal != SYSCALL_STOP && !on_signal(tracer, tracee, signal))
+        return;
     if (signal == SYSCALL_STOP)
         broken_call_step(&tracee->call, tid);
-    else if (event == 0)
-        on_signal(tracer, tracee, signal);
     else if (event == PTRACE_EVENT_STOP)
         mend(tracer, tracee, was_interrupted ? 0 : time_in_call(tracer, tid));
-    else if (event != PTRACE_EVENT_EXEC)
+    else if (event != 0 && event != PTRACE_EVENT_EXEC)
         on_event(tracer, tracee, event);
     if (signal != SYSCALL_STOP)
         tracee->call.is_broken_again = false;
@@ -278,14 +297,20 @@ static size_t take_stops(struct tracer *tracer) {
     return count;
 }
 
+/* The kernel gives up a core dump when its thread is asked to stop. */
+static bool may_stop(const struct tracer *tracer, const struct tracee *tracee) {
+    const struct tracee *leader = id_table_find(&tracer->tracees, tracee->pid);
+    return !tracee->is_new && !tracee->is_interrupted && tracee->call.stage == MENDING_NONE &&
+           !(leader && leader->is_dying);
+}
+
 static void request_samples(struct tracer *tracer) {
     struct followed *followed = tracer->followed;
     for (size_t i = 0; i < followed->to_sample.count; i++) {
         struct tracee *tracee = id_table_find(&tracer->tracees, followed->to_sample.items[i]);
         struct followed_thread *thread = tracee ? polled_thread(tracer, tracee->tid) : NULL;
         const int64_t now_ns = system_now_ns();
-        if (thread && !tracee->is_new && !tracee->is_interrupted && tracee->call.stage == MENDING_NONE &&
-            interrupt(tracee))
+        if (thread && may_stop(tracer, tracee) && interrupt(tracee))
             thread->polled.interrupted_ns = now_ns;
     }
     followed->to_sample.count = 0;
@@ -329,7 +354,7 @@ static void poll_ptrace(void *state, struct capture *capture, bool last) {
     siginfo_t info = {0}; /* The command's status is known even if it was not traced. */
     if (capture->target->kind == TARGET_LAUNCHED && !id_table_find(&tracer->tracees, capture->target->pid) &&
         waitid(P_PID, (id_t)capture->target->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid)
-        observe_exit_status(tracer, &info);
+        observe_exit_status(tracer, info.si_pid, exit_status_of(&info));
 }
 
 /* ---- Opening ---- */

@@ -34,8 +34,9 @@ static bool prepare_drain(struct ring_reader *reader, struct recorder *recorder)
     return true;
 }
 
-/* Says how the run ended, and tells the writers that are left to stop. */
-static void end_run(const struct ring *ring, struct target *target, int64_t end_ns) {
+/* Says how the run ended, and tells the writers that are left to stop. The naming that has been done since
+ * the target ended is no part of the run. */
+static void end_run(const struct ring *ring, struct target *target) {
     const struct target_outcome outcome = target_outcome(target);
     ring_cut(ring);
     ring_set_ending(ring,
@@ -44,19 +45,18 @@ static void end_run(const struct ring *ring, struct target *target, int64_t end_
                                                     : ENDING_EXITED,
                     outcome.signal ? outcome.signal : outcome.exit_status);
     if (!ring_file_is_live(ring->fd))
-        STORE_RELAXED(&ring->header->end_ns, end_ns);
+        STORE_RELAXED(&ring->header->end_ns, target->over_ns);
     STORE_RELAXED(&ring->header->closed, 1);
 }
 
 static void poll_ring(void *state, struct capture *capture, bool last) {
     struct ring_reader *reader = state;
     const struct ring *ring = reader->ring;
-    const int64_t now_ns = system_now_ns();
     const bool drains = prepare_drain(reader, capture->recorder);
     ring_clock_sync(ring, system_ticks(ring->tick_source), false);
-    requests_answer(&reader->requests); /* This may take a while, which at the end is no part of the run. */
+    requests_answer(&reader->requests);
     if (last)
-        end_run(ring, capture->target, now_ns);
+        end_run(ring, capture->target);
     descendants_count_absent(ring, reader->absence_fd);
     if (drains)
         recorder_note_streamed(capture->recorder, drain_encoder(reader->drain),

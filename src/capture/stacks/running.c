@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/kernel/procfs.h"
 #include "capture/ptrace/broken_call.h"
 #include "capture/ptrace/signals.h"
 
@@ -80,6 +81,9 @@ static int finish_call(int32_t tid, int stop) {
 }
 
 void running_stop_briefly(int32_t tid, void *memory, size_t capacity, running_visitor *visit, void *context) {
+    struct procfs_signals signals;
+    if (procfs_signals(tid, &signals) && signals.dumps_core)
+        return;
     if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) != 0)
         return;
     int stop = ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 ? await_stop(tid) : 0;

@@ -1,4 +1,5 @@
-/* Dies in the way that its argument names, or for "recovers" survives a fault. */
+/* Dies in the way that its argument names, or for "recovers" survives a fault. A second argument has
+ * it fill 8 MB of heap first. */
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline, used))
+#define HEAP_BYTES (8 << 20)
 
 static int *volatile nowhere = (int *)0x10;
 static volatile int sink;
@@ -51,9 +53,19 @@ NOINLINE static void last_work(void) {
     sink++;
 }
 
+/* Its core takes a while to write, and has something to look for. */
+static void fill_heap(void) {
+    static char *volatile heap;
+    heap = malloc(HEAP_BYTES);
+    if (heap)
+        memset(heap, 'w', HEAP_BYTES);
+}
+
 int main(int argc, char **argv) {
     const char *way = argc > 1 ? argv[1] : "";
     pthread_t thread;
+    if (argc > 2)
+        fill_heap();
     if (strcmp(way, "abort") == 0)
         abort();
     if (strcmp(way, "overflow") == 0)
