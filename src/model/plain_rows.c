@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "model/trackers.h"
+#include "store/reorder.h"
 
 void model_add_row(struct model *model, enum table_id table, const int64_t *cells) {
     const struct table_spec *spec = schema_table(table);
@@ -56,7 +57,17 @@ static bool end_chunk_with_files(struct store *store, enum table_id table, struc
     return table_seal_chunk(&store->tables[table], timing.duration_column, index, durs);
 }
 
+static void order_tables(struct model *model) {
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        const struct table_spec *spec = schema_table(table);
+        if (schema_is_plain(spec) && spec->is_ordered && !spec->is_grouped)
+            model_require(model, table_reorder(&model->store->tables[table], schema_find_owner(spec),
+                                               spec->order_column));
+    }
+}
+
 void plain_rows_finish(struct model *model) {
+    order_tables(model);
     for (enum table_id table = 0; model->files.count > 1 && table < TABLE_COUNT; table++) {
         const struct schema_timing timing = schema_timing(schema_table(table));
         if (!schema_is_plain(schema_table(table)) || timing.duration_column == NO_COLUMN)

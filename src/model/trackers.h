@@ -56,8 +56,9 @@ void async_end_file(struct model *model);
 
 /* Writes what model_add_row was given, once the file's shift is known. */
 void plain_rows_end_file(struct model *model);
-/* A dur of -1 says that a row lasts until the trace's end. This gives a real one to those whose file ends
- * earlier, such as the last thread on each CPU. It needs all tables in the store. */
+/* Sorts the tables that ask for it. Also, a dur of -1 says that a row lasts until the trace's end. This gives
+ * a real one to those whose file ends earlier, such as the last thread on each CPU. It needs all tables in
+ * the store. */
 void plain_rows_finish(struct model *model);
 
 struct sample_tracker *sample_tracker_create(struct space *space);

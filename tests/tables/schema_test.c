@@ -230,7 +230,7 @@ static void declarations_keep_the_rules(void **state) {
     (void)state;
     for (enum table_id table = 0; table < TABLE_COUNT; table++) {
         const struct table_spec *spec = schema_table(table);
-        assert_true(spec->is_grouped || !spec->is_ordered);
+        assert_true(spec->is_grouped || !spec->is_ordered || schema_is_plain(spec));
         for (int i = 0; schema_is_plain(spec) && i < spec->stored_count; i++) {
             const enum table_id target = spec->columns[i].target;
             const bool heads_group = spec->is_grouped && i == spec->group_column &&

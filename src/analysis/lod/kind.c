@@ -31,7 +31,12 @@ uint32_t lod_kind_number(const struct lod_kind *kind) {
 struct rows lod_series_rows(const struct store *store, struct lod_series series) {
     if (series.id >= store_rows(store, series.kind->owner))
         return (struct rows){0, 0};
-    return series.kind->rows(store, series.id);
+    if (series.kind->rows)
+        return series.kind->rows(store, series.id);
+    const enum table_id table = series.kind->columns.table;
+    const struct column *owners = store_column(store, table, schema_find_owner(schema_table(table)));
+    const uint32_t first = column_lower_bound(owners, 0, owners->rows, series.id);
+    return (struct rows){first, column_lower_bound(owners, first, owners->rows, (int64_t)series.id + 1)};
 }
 
 uint32_t lod_series_row_from(const struct store *store, struct lod_series series, int64_t ts) {

@@ -26,7 +26,8 @@ struct lod_columns {
 struct lod_kind {
     const char *name;    /* That of its table in SQL, and of its module in ui/tracks/. */
     enum table_id owner; /* Each row of this table has one series, which may be empty. */
-    /* A series' rows. They are adjacent and in time order. */
+    /* A series' rows. They are adjacent and in time order. NULL for a plain table that is ORDERED_BY its
+     * time. */
     struct rows (*rows)(const struct store *store, uint32_t id);
     struct lod_columns columns;
 
