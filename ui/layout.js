@@ -17,7 +17,7 @@ const PADDING = 3;
 const MOST_PINNED = 0.7; // Of the canvas's height.
 
 export const layout = {
-  places: /** @type {Place[]} */ ([]),
+  placedRows: /** @type {Place[]} */ ([]),
   height: 0,
   pinnedHeight: 0,
   canvasHeight: 0,
@@ -109,7 +109,7 @@ function addPlace(row, pinned) {
   };
   if (!row.children) addBands(place);
   else if (isFolded(row)) addOutlineBands(place);
-  layout.places.push(place);
+  layout.placedRows.push(place);
   layout.height += place.height;
   placesByRow.set(row, place);
 }
@@ -138,7 +138,7 @@ on(["trace"], () => {
 });
 
 on(["trace", "layout"], () => {
-  Object.assign(layout, { places: [], height: 0 });
+  Object.assign(layout, { placedRows: [], height: 0 });
   placesByRow.clear();
   for (const row of allRows()) if (isPinned(row)) addPlace(row, true);
   layout.pinnedHeight = layout.height;
@@ -180,10 +180,10 @@ export const bandY = (band) => placeY(band.place) + band.offset;
 
 /** The index of the last place that begins at or above `top`. @param {number} top */
 function indexAt(top) {
-  let [low, high] = [0, layout.places.length];
+  let [low, high] = [0, layout.placedRows.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
-    if (layout.places[middle].top <= top) low = middle;
+    if (layout.placedRows[middle].top <= top) low = middle;
     else high = middle;
   }
   return low;
@@ -194,7 +194,7 @@ export const topAt = (y) => y + scrolledBy(y < fixedHeight());
 
 /** @param {number} from @param {number} to */
 const placesBetween = (from, to) =>
-  layout.places.slice(indexAt(from), indexAt(to) + 1).filter((place) => place.top + place.height > from);
+  layout.placedRows.slice(indexAt(from), indexAt(to) + 1).filter((place) => place.top + place.height > from);
 
 export function visiblePlaces() {
   const [fixed, scrolling] = [true, false].map((pinned) => {
@@ -211,9 +211,11 @@ export function visibleLanes(band) {
   return { first, end: Math.min(band.lanes, Math.ceil((layout.canvasHeight - y) / band.laneHeight)) };
 }
 
-/** @param {Place[]} places */
-export const visibleBands = (places) =>
-  places.flatMap((place) => place.bands).filter((band) => visibleLanes(band).first < visibleLanes(band).end);
+/** @param {Place[]} placedRows */
+export const visibleBands = (placedRows) =>
+  placedRows
+    .flatMap((place) => place.bands)
+    .filter((band) => visibleLanes(band).first < visibleLanes(band).end);
 
 /** @param {number} y @returns {Place | undefined} */
 export const placeAt = (y) => placesBetween(topAt(y), topAt(y))[0];

@@ -128,12 +128,13 @@ static uint32_t next_release(struct lock_history *history, uint32_t wait, int64_
 }
 
 static uint32_t release_by_flow(const struct store *store, uint32_t wait) {
-    const struct rows places = store_rows(store, TABLE_FLOW)
-                                   ? index_find(store, INDEX_FLOW_BY_SLICE_IN, wait, wait)
-                                   : (struct rows){0};
-    return places.first == places.end ? NO_ROW
-                                      : store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT,
-                                                      index_row(store, INDEX_FLOW_BY_SLICE_IN, places.first));
+    const struct rows entries = store_rows(store, TABLE_FLOW)
+                                    ? index_find(store, INDEX_FLOW_BY_SLICE_IN, wait, wait)
+                                    : (struct rows){0};
+    return entries.first == entries.end
+               ? NO_ROW
+               : store_get_row(store, TABLE_FLOW, FLOW_SLICE_OUT,
+                               index_row(store, INDEX_FLOW_BY_SLICE_IN, entries.first));
 }
 
 /* The thread that had the mutex when the wait began. */

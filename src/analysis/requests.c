@@ -58,9 +58,9 @@ static struct rows flows_at(const struct store *store, enum index_id index, uint
 static bool has_parent(const struct store *store, uint32_t slice) {
     if (slice_parent(store, slice) != NO_ROW)
         return true;
-    const struct rows places = flows_at(store, INDEX_FLOW_BY_SLICE_IN, slice);
-    for (uint32_t place = places.first; place < places.end; place++)
-        if (relation_of(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, place)) != UNRELATED)
+    const struct rows entries = flows_at(store, INDEX_FLOW_BY_SLICE_IN, slice);
+    for (uint32_t entry = entries.first; entry < entries.end; entry++)
+        if (relation_of(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, entry)) != UNRELATED)
             return true;
     return false;
 }
@@ -76,9 +76,9 @@ bool request_add_children(const struct store *store, uint32_t slice, struct requ
          child = MAX(store_slice_descendants(store, child).end, child + 1))
         if (!add_child(store, child, true, out))
             return false;
-    const struct rows places = flows_at(store, INDEX_FLOW_BY_SLICE_OUT, slice);
-    for (uint32_t place = places.first; place < places.end; place++) {
-        const uint32_t flow = index_row(store, INDEX_FLOW_BY_SLICE_OUT, place);
+    const struct rows entries = flows_at(store, INDEX_FLOW_BY_SLICE_OUT, slice);
+    for (uint32_t entry = entries.first; entry < entries.end; entry++) {
+        const uint32_t flow = index_row(store, INDEX_FLOW_BY_SLICE_OUT, entry);
         const enum relation relation = relation_of(store, flow);
         if (relation != UNRELATED && !add_child(store, store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, flow),
                                                 relation == AWAITED_CHILD, out))

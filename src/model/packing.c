@@ -32,7 +32,7 @@ static void plan(const struct event *events, size_t count, struct packed_block *
     uint8_t kept[2] = {0};
     for (size_t byte = 0; byte < sizeof varied_bytes; byte++) {
         const size_t half = byte / HALF;
-        block->places[byte] = varied_bytes[byte] ? kept[half] : NOT_KEPT;
+        block->shuffle[byte] = varied_bytes[byte] ? kept[half] : NOT_KEPT;
         if (varied_bytes[byte])
             sources[half * HALF + kept[half]++] = byte % HALF;
     }
@@ -43,7 +43,7 @@ static void plan(const struct event *events, size_t count, struct packed_block *
 /* For each byte of a packed event, its place in the whole one. */
 static void list_kept(const struct packed_block *block, uint8_t *kept) {
     for (uint8_t byte = 0, count = 0; count < block->stride; byte++)
-        if (block->places[byte] != NOT_KEPT)
+        if (block->shuffle[byte] != NOT_KEPT)
             kept[count++] = byte;
 }
 
@@ -83,13 +83,14 @@ TARGET_AVX2 static void pack_avx2(const struct event *events, struct packed_bloc
 
 TARGET_AVX2 static void unpack_avx2(const struct packed_block *block, const unsigned char *in, size_t count,
                                     struct event *events) {
-    const __m256i places = _mm256_loadu_si256((const void *)block->places);
+    const __m256i shuffle = _mm256_loadu_si256((const void *)block->shuffle);
     const __m256i constant = _mm256_and_si256(_mm256_loadu_si256((const void *)&block->first),
-                                              _mm256_cmpgt_epi8(_mm256_setzero_si256(), places));
+                                              _mm256_cmpgt_epi8(_mm256_setzero_si256(), shuffle));
     const size_t second = block->first_half_bytes, stride = block->stride;
     for (size_t i = 0; i < count; i++, in += stride) {
         const __m256i kept = _mm256_loadu2_m128i((const void *)(in + second), (const void *)in);
-        _mm256_storeu_si256((void *)&events[i], _mm256_or_si256(_mm256_shuffle_epi8(kept, places), constant));
+        _mm256_storeu_si256((void *)&events[i],
+                            _mm256_or_si256(_mm256_shuffle_epi8(kept, shuffle), constant));
     }
 }
 #else

@@ -10,7 +10,7 @@
 /* An event is two halves of 16 bytes, so that one shuffle packs or unpacks each. */
 struct packed_block {
     struct event first;
-    uint8_t places[sizeof(struct event)]; /* Of each byte, among those kept of its half; 0x80 if not kept. */
+    uint8_t shuffle[sizeof(struct event)]; /* Of each byte, among those kept of its half; 0x80 if not kept. */
     uint8_t first_half_bytes, stride;
     uint32_t count;
     unsigned char bytes[];

@@ -5,47 +5,47 @@
 #include "server/area.h"
 #include "server/matcher.h"
 
-struct place {
+struct position {
     int64_t ts, id;
 };
 
-static const struct place first_place = {INT64_MIN, INT64_MIN}, last_place = {INT64_MAX, INT64_MAX};
+static const struct position first_position = {INT64_MIN, INT64_MIN}, last_position = {INT64_MAX, INT64_MAX};
 
 struct findings {
     int64_t count, before, after;
     bool by_name;
-    struct place first, last, previous, next;
+    struct position first, last, previous, next;
 };
 
 struct search {
     const struct store *store;
-    struct place cursor;
+    struct position cursor;
     struct matcher matcher;
     struct findings findings[PARALLEL_MAX_THREADS];
 };
 
-static bool is_before(struct place a, struct place b) {
+static bool is_before(struct position a, struct position b) {
     return a.ts != b.ts ? a.ts < b.ts : a.id < b.id;
 }
 
-static struct place earlier(struct place a, struct place b) {
+static struct position earlier(struct position a, struct position b) {
     return is_before(a, b) ? a : b;
 }
 
-static struct place later(struct place a, struct place b) {
+static struct position later(struct position a, struct position b) {
     return is_before(a, b) ? b : a;
 }
 
-static void note_match(struct findings *found, struct place place, struct place cursor) {
+static void note_match(struct findings *found, struct position match, struct position cursor) {
     found->count++;
-    found->first = earlier(found->first, place);
-    found->last = later(found->last, place);
-    if (is_before(place, cursor)) {
+    found->first = earlier(found->first, match);
+    found->last = later(found->last, match);
+    if (is_before(match, cursor)) {
         found->before++;
-        found->previous = later(found->previous, place);
-    } else if (is_before(cursor, place)) {
+        found->previous = later(found->previous, match);
+    } else if (is_before(cursor, match)) {
         found->after++;
-        found->next = earlier(found->next, place);
+        found->next = earlier(found->next, match);
     }
 }
 
@@ -60,7 +60,8 @@ static void search_chunk(void *context, uint32_t first, uint32_t count, unsigned
         const bool by_name = matcher_accepts_label(&search->matcher, labels[i]);
         found.by_name |= by_name;
         if (by_name || (sets[i] != CELL_NULL && matcher_accepts_arguments(&search->matcher, sets[i])))
-            note_match(&found, (struct place){store_get(store, TABLE_SLICE, SLICE_TS, first + i), first + i},
+            note_match(&found,
+                       (struct position){store_get(store, TABLE_SLICE, SLICE_TS, first + i), first + i},
                        search->cursor);
     }
     search->findings[worker] = found;
@@ -129,8 +130,10 @@ weft_status api_search(const struct api_request *request, struct buffer *out, we
 
     const bool is_partial = request_int(request, "limit", 1, (int64_t)all.end - 1, &limit, NULL);
     for (size_t worker = 0; worker < PARALLEL_MAX_THREADS; worker++)
-        search.findings[worker] = (struct findings){
-            .first = last_place, .last = first_place, .previous = first_place, .next = last_place};
+        search.findings[worker] = (struct findings){.first = last_position,
+                                                    .last = first_position,
+                                                    .previous = first_position,
+                                                    .next = last_position};
     weft_status status = matcher_init(&search.matcher, store, text) ? WEFT_OK : error_nomem(err);
     if (status == WEFT_OK && is_partial)
         search_nearby(request, &search, direction < 0);

@@ -49,13 +49,13 @@ static bool write_by_counting(struct space *space, const struct column *column, 
         count = MIN(CHUNK_ROWS, column->rows - first);
         column_read(column, first, count, cells);
         for (uint32_t i = 0; i < count; i++) {
-            const uint32_t place = next[bucket_of(cells[i], keys)]++;
-            if (place < column->rows) /* A file can change between the two passes. */
-                rows[place] = first + i;
+            const uint32_t entry = next[bucket_of(cells[i], keys)]++;
+            if (entry < column->rows) /* A file can change between the two passes. */
+                rows[entry] = first + i;
         }
     }
-    for (uint32_t place = 0; place < column->rows; place++)
-        table_writer_add_cells(writer, &(int64_t){rows[place]}, 1);
+    for (uint32_t entry = 0; entry < column->rows; entry++)
+        table_writer_add_cells(writer, &(int64_t){rows[entry]}, 1);
     space_free(space, next, bytes);
     return true;
 }
@@ -66,8 +66,8 @@ static bool write_by_sorting(struct space *space, const struct column *column, s
     for (uint32_t row = 0; ok && row < column->rows; row++)
         rows.items[rows.count++] = (struct keyed){column_get(column, row), row};
     ok = ok && keyed_sort(space, NULL, rows.items, rows.count);
-    for (size_t place = 0; ok && place < rows.count; place++)
-        table_writer_add(writer, &(int64_t){rows.items[place].row});
+    for (size_t entry = 0; ok && entry < rows.count; entry++)
+        table_writer_add(writer, &(int64_t){rows.items[entry].row});
     vec_free(&rows);
     return ok;
 }
@@ -121,11 +121,11 @@ enum index_id index_of_column(const struct store *store, const struct column *co
     return index;
 }
 
-uint32_t index_row(const struct store *store, enum index_id index, uint32_t place) {
-    return store_get_row(store, specs[index].index, 0, place);
+uint32_t index_row(const struct store *store, enum index_id index, uint32_t entry) {
+    return store_get_row(store, specs[index].index, 0, entry);
 }
 
-/* The first place in [first, end) whose cell is at least `cell`, or end. */
+/* The first entry in [first, end) whose cell is at least `cell`, or end. */
 static uint32_t lower_bound(const struct store *store, enum index_id index, uint32_t first, uint32_t end,
                             int64_t cell) {
     while (first < end) {

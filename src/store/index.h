@@ -17,10 +17,10 @@ enum index_id {
 
 /* Builds the index, unless the store has it. Do this before the two calls below. */
 weft_status index_build(struct store *store, enum index_id index, weft_error *err);
-/* The places in the index of the rows whose cell lies in [low, high]. */
+/* The entries in the index of the rows whose cell lies in [low, high]. */
 struct rows index_find(const struct store *store, enum index_id index, int64_t low, int64_t high);
-/* The row at a place. */
-uint32_t index_row(const struct store *store, enum index_id index, uint32_t place);
+/* The row at an entry. */
+uint32_t index_row(const struct store *store, enum index_id index, uint32_t entry);
 
 /* The index of a column, or INDEX_COUNT. */
 enum index_id index_of_column(const struct store *store, const struct column *column);

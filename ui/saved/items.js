@@ -22,23 +22,23 @@ import { matchSlices } from "./search.js";
  * @typedef {import("../records.js").KeyName} KeyName
  */
 
-/** Gives stacks and their frames' names places in `names`. @param {KeyName[]} names */
+/** Gives stacks and their frames' names indexes in `names`. @param {KeyName[]} names */
 function stackNamer(names) {
   const parents = saved.tables.stack_profile_callsite.numbers("parent_id");
   /** @type {Map<string | number, number>} */
-  const places = new Map();
+  const indexes = new Map();
   const placeOf = (/** @type {string | number} */ key, /** @type {KeyName} */ name) =>
-    places.get(key) ?? (places.set(key, names.length), names.push(name) - 1);
+    indexes.get(key) ?? (indexes.set(key, names.length), names.push(name) - 1);
   return (/** @type {number} */ callsite) => {
     if (Number.isNaN(callsite)) return placeOf(NaN, [-1, placeOf("[no stack]", "[no stack]")]);
     const missing = [];
-    for (; callsite >= 0 && !places.has(callsite); callsite = parents[callsite]) missing.push(callsite);
+    for (; callsite >= 0 && !indexes.has(callsite); callsite = parents[callsite]) missing.push(callsite);
     return missing.reduceRight(
       (caller, one) => {
         const name = frameOf(one).name ?? "";
         return placeOf(one, [caller, placeOf(name, name)]);
       },
-      callsite >= 0 ? (places.get(callsite) ?? -1) : -1,
+      callsite >= 0 ? (indexes.get(callsite) ?? -1) : -1,
     );
   };
 }
@@ -49,14 +49,14 @@ function namerOf(table, names) {
   const { label } = saved.tables;
   if (column === "callsite_id") return stackNamer(names);
   if (column !== "label" && table.typeOf(column) !== "text") return (/** @type {number} */ key) => key;
-  const places = new Map();
+  const indexes = new Map();
   return (/** @type {number} */ key) => {
-    if (!places.has(key))
-      places.set(
+    if (!indexes.has(key))
+      indexes.set(
         key,
         names.push((column === "label" ? label.cell("name", key) : table.strings[key]) ?? "") - 1,
       );
-    return places.get(key);
+    return indexes.get(key);
   };
 }
 

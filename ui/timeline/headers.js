@@ -72,16 +72,16 @@ function placeHeader(header, place, isSelected) {
   header.querySelector(".pin")?.setAttribute("aria-pressed", String(place.pinned));
 }
 
-/** @param {import("../layout.js").Place[]} places */
-export function showHeaders(places) {
+/** @param {import("../layout.js").Place[]} placedRows */
+export function showHeaders(placedRows) {
   const container = byId("headers");
   const area = state.dragged ?? state.selection;
   const selected = new Set(area?.table === null ? area.rows : []);
-  const next = new Map(places.map(({ row }) => [row, shown.get(row) ?? makeHeader(row)]));
+  const next = new Map(placedRows.map(({ row }) => [row, shown.get(row) ?? makeHeader(row)]));
   for (const [row, header] of shown) if (!next.has(row)) header.remove();
   shown = next;
   [...next.values()].forEach((header, index) => {
-    placeHeader(header, places[index], selected.has(places[index].row));
+    placeHeader(header, placedRows[index], selected.has(placedRows[index].row));
     if (container.children[index] !== header)
       container.insertBefore(header, container.children[index] ?? null);
   });

@@ -22,13 +22,13 @@ function shownLane(where) {
   return (lane.place.pinned ? lane.y >= to : from > 0 && lane.y + lane.height <= from) ? null : lane;
 }
 
-/** @param {Context} context @param {import("../layout.js").Place[]} places */
-export function drawArea(context, places) {
+/** @param {Context} context @param {import("../layout.js").Place[]} placedRows */
+export function drawArea(context, placedRows) {
   const area = state.dragged ?? state.selection;
   if (area?.table !== null) return;
   const rows = new Set(area.rows.flatMap((row) => [row, row.group]));
   const [left, right] = [toX(area.begin), toX(area.end)];
-  for (const place of places.filter(({ row }) => rows.has(row))) {
+  for (const place of placedRows.filter(({ row }) => rows.has(row))) {
     const top = Math.max(placeY(place), 0);
     const height = Math.min(placeY(place) + place.height, layout.canvasHeight) - top;
     fillBox(context, theme.css.wash, left, top, right - left, height);
@@ -38,10 +38,10 @@ export function drawArea(context, places) {
 
 /**
  * Hatches the time before a thread's history begins, which would otherwise pass for idleness.
- * @param {Context} context @param {import("../layout.js").Place[]} places
+ * @param {Context} context @param {import("../layout.js").Place[]} placedRows
  */
-export function drawLostHistory(context, places) {
-  for (const place of places) {
+export function drawLostHistory(context, placedRows) {
+  for (const place of placedRows) {
     const { row, height } = place;
     const begins = place.bands.length ? historyStartOf(state.trace, row) : null;
     const right = begins === null ? 0 : toX(begins);

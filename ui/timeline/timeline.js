@@ -47,10 +47,10 @@ function drawFoldedGroup(context, place) {
 
 /**
  * @param {import("./canvas.js").Context} context
- * @param {import("../layout.js").Place[]} places
+ * @param {import("../layout.js").Place[]} placedRows
  * @param {number} height
  */
-function drawPlaces(context, places, height) {
+function drawRows(context, placedRows, height) {
   const { width } = state.view;
   context.save();
   context.beginPath();
@@ -58,7 +58,7 @@ function drawPlaces(context, places, height) {
   context.clip();
   fillBox(context, theme.css.ground, 0, 0, width, height);
   for (const { x } of ticksInView().ticks) rule(context, theme.css.grid, x, 0, height);
-  for (const place of places) {
+  for (const place of placedRows) {
     const isGroup = place.row.children !== null;
     if (isGroup) fillBox(context, theme.css.raised, 0, placeY(place), width, place.height);
     fillBox(
@@ -71,14 +71,14 @@ function drawPlaces(context, places, height) {
     );
     if (isGroup && isFolded(place.row)) drawFoldedGroup(context, place);
   }
-  drawLostHistory(context, places);
-  const bands = visibleBands(places);
+  drawLostHistory(context, placedRows);
+  const bands = visibleBands(placedRows);
   for (const kind of kinds)
     kind.draw(
       context,
       bands.filter((band) => band.series.kind === kind),
     );
-  drawArea(context, places);
+  drawArea(context, placedRows);
   context.restore();
 }
 
@@ -100,9 +100,9 @@ export function draw() {
   const isComplete = supply(visibleBands([...fixed, ...scrolling]));
   if (awaitsFirstItems() && state.isFollowing) return; // The last snapshot's picture stays, or it would flicker.
   const context = prepareCanvas("tracks", state.view.width, layout.canvasHeight);
-  drawPlaces(context, scrolling, layout.canvasHeight);
+  drawRows(context, scrolling, layout.canvasHeight);
   if (fixed.length) {
-    drawPlaces(context, fixed, fixedHeight());
+    drawRows(context, fixed, fixedHeight());
     fillBox(context, theme.css.muted, 0, fixedHeight() - 1, state.view.width, 1);
   }
   drawOverlays(context);
@@ -110,7 +110,7 @@ export function draw() {
   drawOverview();
   showHeaders([...fixed, ...scrolling]);
   byId("extent").textContent = `${formatDuration(state.view.spanNs)} in view`;
-  byId("empty").hidden = layout.places.length > 0;
+  byId("empty").hidden = layout.placedRows.length > 0;
   byId("empty").textContent = state.groups.length
     ? "No track matches the filter."
     : "This trace has no events to draw.";

@@ -24,10 +24,10 @@ static struct rows flows_into(const struct store *store, uint32_t first_slice, u
 }
 
 static bool receives_after(const struct store *store, uint32_t slice, int64_t ts) {
-    const struct rows places = flows_into(store, slice, slice);
-    return places.first < places.end &&
+    const struct rows entries = flows_into(store, slice, slice);
+    return entries.first < entries.end &&
            store_get(store, TABLE_FLOW, FLOW_IN_TS,
-                     index_row(store, INDEX_FLOW_BY_SLICE_IN, places.end - 1)) > ts;
+                     index_row(store, INDEX_FLOW_BY_SLICE_IN, entries.end - 1)) > ts;
 }
 
 static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) {
@@ -50,12 +50,12 @@ static struct handoff handoff_of_flow(const struct store *store, uint32_t flow) 
     return handoff;
 }
 
-static void add_flows(struct handoff_finder *handoffs, uint32_t track, struct rows places) {
+static void add_flows(struct handoff_finder *handoffs, uint32_t track, struct rows entries) {
     const struct store *store = handoffs->store;
-    for (uint32_t place = places.first; place < places.end && !handoffs->failed; place++) {
-        handoffs->failed = stop_ask_at(handoffs->stop, place + 1);
+    for (uint32_t entry = entries.first; entry < entries.end && !handoffs->failed; entry++) {
+        handoffs->failed = stop_ask_at(handoffs->stop, entry + 1);
         const struct handoff handoff =
-            handoff_of_flow(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, place));
+            handoff_of_flow(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, entry));
         const uint32_t from = store_get_row(store, TABLE_SLICE, SLICE_TRACK_ID, handoff.sender);
         if (from != track && from != NO_ROW && handoff.release_ts > handoffs->scope.ts &&
             !vec_push(&handoffs->items, handoff))
@@ -163,12 +163,12 @@ void handoff_finder_free(struct handoff_finder *handoffs) {
 
 uint32_t handoff_trigger(const struct store *store, uint32_t slice) {
     const struct interval time = slice_interval(store, slice);
-    const struct rows places = flows_into(store, slice, slice);
+    const struct rows entries = flows_into(store, slice, slice);
     struct handoff last = {.release_ts = INT64_MIN, .sender = NO_ROW};
-    for (uint32_t place = places.first; place < places.end && place - places.first < CANDIDATES_TRIED;
-         place++) {
+    for (uint32_t entry = entries.first; entry < entries.end && entry - entries.first < CANDIDATES_TRIED;
+         entry++) {
         const struct handoff handoff =
-            handoff_of_flow(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, place));
+            handoff_of_flow(store, index_row(store, INDEX_FLOW_BY_SLICE_IN, entry));
         const bool at_once =
             time_between(time.ts, handoff.arrival_ts) <= interval_length(time) / PROMPT_DIVISOR;
         if (at_once && slice_interval(store, handoff.sender).ts <= time.ts &&
@@ -179,12 +179,12 @@ uint32_t handoff_trigger(const struct store *store, uint32_t slice) {
 }
 
 uint32_t handoff_taker(const struct store *store, uint32_t slice) {
-    const struct rows places = store_rows(store, TABLE_FLOW)
-                                   ? index_find(store, INDEX_FLOW_BY_SLICE_OUT, slice, slice)
-                                   : (struct rows){0};
-    for (uint32_t place = places.first; place < places.end; place++) {
+    const struct rows entries = store_rows(store, TABLE_FLOW)
+                                    ? index_find(store, INDEX_FLOW_BY_SLICE_OUT, slice, slice)
+                                    : (struct rows){0};
+    for (uint32_t entry = entries.first; entry < entries.end; entry++) {
         const uint32_t receiver =
-            store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, index_row(store, INDEX_FLOW_BY_SLICE_OUT, place));
+            store_get_row(store, TABLE_FLOW, FLOW_SLICE_IN, index_row(store, INDEX_FLOW_BY_SLICE_OUT, entry));
         if (slice_interval(store, receiver).ts == slice_interval(store, slice).end_ts)
             return receiver;
     }

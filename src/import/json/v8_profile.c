@@ -273,10 +273,10 @@ static void add_chunk(struct v8_profiles *profiles, const struct v8_chunk *chunk
         frame_tree_set_end(profiles->tree, profile->utid, sample.type, profile->end_ts);
 }
 
-static bool add_chunks(void *context, const struct event *places, size_t count) {
+static bool add_chunks(void *context, const struct event *in_time_order, size_t count) {
     struct v8_profiles *profiles = context;
     for (size_t i = 0; i < count; i++)
-        add_chunk(profiles, &profiles->chunks.items[places[i].order], places[i].ts);
+        add_chunk(profiles, &profiles->chunks.items[in_time_order[i].order], in_time_order[i].ts);
     return true;
 }
 

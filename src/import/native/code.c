@@ -19,14 +19,15 @@ void code_define_module(struct code_index *code, struct model *model, uint32_t i
                                  map_put(&code->module_of_id, id, 0, (uint32_t)code->modules.count - 1));
 }
 
-static struct code_place read_place(const struct code_index *code, uint32_t id, struct field_reader fields) {
+static struct code_address read_place(const struct code_index *code, uint32_t id,
+                                      struct field_reader fields) {
     const struct field_numbers numbers = field_read_numbers(fields);
-    return (struct code_place){id, map_get(&code->module_of_id, numbers.of[ROLE_PARENT], 0), LABEL_NONE,
-                               NO_ROW, (int64_t)numbers.of[ROLE_VALUE]};
+    return (struct code_address){id, map_get(&code->module_of_id, numbers.of[ROLE_PARENT], 0), LABEL_NONE,
+                                 NO_ROW, (int64_t)numbers.of[ROLE_VALUE]};
 }
 
 static uint32_t name_by_address(const struct code_index *code, struct model *model,
-                                const struct code_place *place) {
+                                const struct code_address *place) {
     const struct text path = place->module == MAP_ABSENT
                                  ? TEXT("[unknown]")
                                  : model_string_text(model, code->modules.items[place->module].path);
@@ -37,9 +38,9 @@ static uint32_t name_by_address(const struct code_index *code, struct model *mod
     return model_string(model, text_of(name));
 }
 
-static void add_place(struct code_index *code, struct model *model, struct code_place place) {
-    model_require(model, vec_push(&code->places, place) &&
-                             map_put(&code->place_of_id, place.id, 0, (uint32_t)code->places.count - 1));
+static void add_place(struct code_index *code, struct model *model, struct code_address place) {
+    model_require(model, vec_push(&code->addresses, place) &&
+                             map_put(&code->address_of_id, place.id, 0, (uint32_t)code->addresses.count - 1));
 }
 
 void code_define_place(struct code_index *code, struct model *model, uint32_t id,
@@ -49,7 +50,7 @@ void code_define_place(struct code_index *code, struct model *model, uint32_t id
 
 uint32_t code_define_function(struct code_index *code, struct model *model, uint32_t id,
                               struct field_reader fields) {
-    struct code_place place = read_place(code, id, fields);
+    struct code_address place = read_place(code, id, fields);
     place.label =
         profile_copy_label(model, model_label(model, model_string(model, TEXT("function")), STRING_NONE));
     add_place(code, model, place);
@@ -57,7 +58,7 @@ uint32_t code_define_function(struct code_index *code, struct model *model, uint
 }
 
 uint32_t code_define_variable(struct code_index *code, struct model *model, struct field_reader fields) {
-    const struct code_place place = read_place(code, 0, fields);
+    const struct code_address place = read_place(code, 0, fields);
     return name_by_address(code, model, &place);
 }
 
@@ -93,7 +94,7 @@ uint32_t code_label_with_stack(struct code_index *code, struct model *model, uin
 /* ---- At the end ---- */
 
 static uint32_t callsite_by_address(const struct code_index *code, struct model *model,
-                                    const struct code_place *place) {
+                                    const struct code_address *place) {
     const struct code_module *module =
         place->module == MAP_ABSENT ? NULL : &code->modules.items[place->module];
     const struct profile_frame frame = {
@@ -104,9 +105,9 @@ static uint32_t callsite_by_address(const struct code_index *code, struct model 
 }
 
 static uint32_t add_frame(const struct code_index *code, struct model *model, uint32_t parent, uint32_t id) {
-    const uint32_t place = map_get(&code->place_of_id, id, 0);
+    const uint32_t place = map_get(&code->address_of_id, id, 0);
     if (place != MAP_ABSENT)
-        return profile_callsite_on_top(model, parent, code->places.items[place].callsite);
+        return profile_callsite_on_top(model, parent, code->addresses.items[place].callsite);
     model_count(model, STAT_stacks_truncated, id == STACK_TRUNCATED);
     const uint32_t name =
         model_string(model, id == STACK_TRUNCATED ? TEXT("[truncated]") : TEXT("[unknown]"));
@@ -114,8 +115,8 @@ static uint32_t add_frame(const struct code_index *code, struct model *model, ui
 }
 
 void code_finish(struct code_index *code, struct model *model, const struct profile_records *names) {
-    for (size_t i = 0; i < code->places.count && model_ok(model); i++) {
-        struct code_place *place = &code->places.items[i];
+    for (size_t i = 0; i < code->addresses.count && model_ok(model); i++) {
+        struct code_address *place = &code->addresses.items[i];
         place->callsite = profile_records_callsite(names, place->id);
         if (place->callsite == NO_ROW)
             place->callsite = callsite_by_address(code, model, place);
@@ -138,12 +139,12 @@ uint32_t code_callsite(const struct code_index *code, uint32_t stack) {
 
 void code_free(struct code_index *code) {
     vec_free(&code->modules);
-    vec_free(&code->places);
+    vec_free(&code->addresses);
     vec_free(&code->frames);
     vec_free(&code->stacks);
     vec_free(&code->labels);
     map_free(&code->module_of_id);
-    map_free(&code->place_of_id);
+    map_free(&code->address_of_id);
     map_free(&code->stack_of_hash);
     map_free(&code->label_of_pair);
 }

@@ -79,17 +79,17 @@ struct heap_sum *heap_define_tally(struct heap_records *heap, struct code_index 
 /* ---- At the end ---- */
 
 static void match_frees(struct heap_records *heap, struct model *model) {
-    struct map places = {.space = model_space(model)};
+    struct map index_of_serial = {.space = model_space(model)};
     for (size_t i = 0; i < heap->allocations.count && model_ok(model); i++)
-        model_require(model, map_put(&places, heap->allocations.items[i].serial,
+        model_require(model, map_put(&index_of_serial, heap->allocations.items[i].serial,
                                      heap->allocations.items[i].heap, (uint32_t)i));
     for (size_t i = 0; i < heap->frees.count; i++) {
         const struct heap_free *freed = &heap->frees.items[i];
-        const uint32_t place = map_get(&places, freed->allocation_serial, freed->heap);
-        if (place != MAP_ABSENT)
-            heap->allocations.items[place].freed_serial = freed->serial;
+        const uint32_t allocated = map_get(&index_of_serial, freed->allocation_serial, freed->heap);
+        if (allocated != MAP_ABSENT)
+            heap->allocations.items[allocated].freed_serial = freed->serial;
     }
-    map_free(&places);
+    map_free(&index_of_serial);
 }
 
 static uint32_t type_named(struct model *model, const char *kind) {

@@ -10,7 +10,7 @@ uint32_t model_thread_time(struct model *model, int64_t thread_ts, int64_t threa
     return (uint32_t)model->extras.count - 1;
 }
 
-ALWAYS_INLINE void stage(struct model *model, struct track_events *track, const struct event *given) {
+ALWAYS_INLINE void add_to_sorter(struct model *model, struct track_events *track, const struct event *given) {
     int64_t end;
     if (given->value >= 0 && (__builtin_add_overflow(given->ts, given->value, &end) || end > TIME_LIMIT_NS)) {
         model_count(model, STAT_time_out_of_range, 1);
@@ -70,7 +70,7 @@ void slice_add_all(struct model *model, uint32_t track, const struct event *even
         done += target->pairs_late ? stage_plain(model, &target->items, events + done, count - done)
                                    : early_pairing_take_run(model, target, events + done, count - done);
         if (done < count)
-            stage(model, target, &events[done++]);
+            add_to_sorter(model, target, &events[done++]);
     }
 }
 
@@ -78,5 +78,5 @@ void slice_add(struct model *model, uint32_t track, int64_t ts, int64_t value, u
                uint32_t extra) {
     struct track_events *target = slice_track(model, track);
     if (target)
-        stage(model, target, &(struct event){ts, value, 0, label, args, extra});
+        add_to_sorter(model, target, &(struct event){ts, value, 0, label, args, extra});
 }

@@ -49,8 +49,8 @@ void flow_tracker_destroy(struct flow_tracker *tracker) {
     mem_free(tracker);
 }
 
-static void stage(struct model *model, uint32_t flags, uint64_t id, uint32_t label, uint32_t anchor,
-                  int64_t ts) {
+static void queue_flow_event(struct model *model, uint32_t flags, uint64_t id, uint32_t label,
+                             uint32_t anchor, int64_t ts) {
     if (!model_ok(model) || !model_reach_inline(model, ts))
         return;
     const struct event event = {ts,    (int64_t)id, model_next_order_inline(model),
@@ -63,12 +63,12 @@ static void stage(struct model *model, uint32_t flags, uint64_t id, uint32_t lab
 void flow_add(struct model *model, enum flow_phase phase, uint64_t id, uint32_t label, uint32_t track,
               int64_t ts, enum flow_binding binding) {
     if (track != NO_ROW)
-        stage(model, phase | (binding == BIND_NEXT ? BINDS_NEXT : 0), id, label, track, ts);
+        queue_flow_event(model, phase | (binding == BIND_NEXT ? BINDS_NEXT : 0), id, label, track, ts);
 }
 
 void flow_add_to_extra(struct model *model, enum flow_phase phase, uint64_t id, uint32_t label,
                        uint32_t extra, int64_t ts) {
-    stage(model, phase | ATTACHED, id, label, extra, ts);
+    queue_flow_event(model, phase | ATTACHED, id, label, extra, ts);
 }
 
 void flow_attach(struct model *model, enum flow_phase phase, uint64_t id, int64_t ts,

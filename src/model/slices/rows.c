@@ -139,32 +139,32 @@ static bool plan_jobs(struct layout *layout, uint32_t rows) {
     return true;
 }
 
-static void place_track(struct model *model, struct row_range *stretch) {
-    if (stretch->extra) {
-        const uint32_t relieved = stretch->track;
-        if ((stretch->track = track_create_bare(model, *track_at(model, relieved))) == NO_ROW)
+static void place_track(struct model *model, struct row_range *range) {
+    if (range->extra) {
+        const uint32_t relieved = range->track;
+        if ((range->track = track_create_bare(model, *track_at(model, relieved))) == NO_ROW)
             return;
-        model->tracks.items[stretch->track].overflow_of = relieved;
-        model->tracks.items[stretch->track].file = model->tracks.items[relieved].file;
+        model->tracks.items[range->track].overflow_of = relieved;
+        model->tracks.items[range->track].file = model->tracks.items[relieved].file;
     }
-    struct track *track = &model->tracks.items[stretch->track];
-    track->first_row = stretch->first_row;
-    track->row_count = stretch->row_count;
-    track->max_depth = stretch->max_depth;
+    struct track *track = &model->tracks.items[range->track];
+    track->first_row = range->first_row;
+    track->row_count = range->row_count;
+    track->max_depth = range->max_depth;
 }
 
 /* Stretches come in row order, and `cells` carries a chunk that is partly filled from one to the next. */
-static void write_track_ids(struct model *model, const struct row_range *stretch, int64_t *cells) {
+static void write_track_ids(struct model *model, const struct row_range *range, int64_t *cells) {
     struct table *table = &model->store->tables[TABLE_SLICE];
-    const uint32_t end = stretch->first_row + stretch->row_count;
-    for (uint32_t row = stretch->first_row, part; row < end; row += part) {
+    const uint32_t end = range->first_row + range->row_count;
+    for (uint32_t row = range->first_row, part; row < end; row += part) {
         part = MIN(end - row, CHUNK_ROWS - row % CHUNK_ROWS);
         if (part == CHUNK_ROWS) {
-            table_seal_constant(table, SLICE_TRACK_ID, row >> CHUNK_SHIFT, stretch->track);
+            table_seal_constant(table, SLICE_TRACK_ID, row >> CHUNK_SHIFT, range->track);
             continue;
         }
         for (uint32_t i = 0; i < part; i++)
-            cells[row % CHUNK_ROWS + i] = stretch->track;
+            cells[row % CHUNK_ROWS + i] = range->track;
         if ((row + part) % CHUNK_ROWS == 0 || row + part == table->rows)
             model_require(model, table_seal_chunk(table, SLICE_TRACK_ID, row >> CHUNK_SHIFT, cells));
     }

@@ -225,10 +225,10 @@ static bool narrow_by_owner(struct sql_scan *scan, uint64_t *cost) {
 static bool pick_from_index(struct sql_scan *scan, enum index_id index, struct cell_run run,
                             int64_t *budget) {
     const struct store *store = scan->relation->store;
-    const struct rows places = index_find(store, index, run.low, run.high);
-    *budget -= SEARCH_COST + (int64_t)(places.end - places.first) * PICKED_COST;
-    for (uint32_t place = places.first; *budget >= 0 && place < places.end; place++) {
-        const uint32_t row = index_row(store, index, place);
+    const struct rows entries = index_find(store, index, run.low, run.high);
+    *budget -= SEARCH_COST + (int64_t)(entries.end - entries.first) * PICKED_COST;
+    for (uint32_t entry = entries.first; *budget >= 0 && entry < entries.end; entry++) {
+        const uint32_t row = index_row(store, index, entry);
         if (!pick_between(scan, row, row))
             return false;
     }

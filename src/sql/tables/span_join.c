@@ -43,7 +43,7 @@ struct span_join_result {
     const struct span_join *join;
     uint64_t statement, columns_used;
     struct sql_rows rows[2];
-    VEC(size_t) places; /* Of each column among the rows of its side. */
+    VEC(size_t) cell_indexes; /* Of each column among the rows of its side. */
     span_overlap_list overlaps;
     struct lookup lookup;
 };
@@ -202,7 +202,7 @@ static char *select_input(const struct span_join *join, struct span_join_result 
     for (size_t i = 0; i < join->columns.count; i++) {
         if (join->columns.items[i].side == side && (result->columns_used >> MIN(i, 63) & 1)) {
             sqlite3_str_appendf(sql, ", \"%w\"", join->columns.items[i].name);
-            result->places.items[i] = place++;
+            result->cell_indexes.items[i] = place++;
         }
     }
     result->rows[side].columns = place;
@@ -263,7 +263,7 @@ static int join_inputs(struct span_join *join, struct span_join_result *result) 
     if (join->is_reading)
         return sql_fail(connection, "SPAN_JOIN: a table cannot be its own input");
     struct span_side sides[2] = {0};
-    int code = vec_reserve(&result->places, join->columns.count) ? SQLITE_OK : SQLITE_NOMEM;
+    int code = vec_reserve(&result->cell_indexes, join->columns.count) ? SQLITE_OK : SQLITE_NOMEM;
     join->is_reading = true;
     for (int side = 0; side < 2 && code == SQLITE_OK; side++)
         code = read_input(join, result, side, &sides[side]);
@@ -286,13 +286,13 @@ static struct value cell_of_result(const void *table, size_t row, int column) {
                                                                 : overlap->partition};
     if (overlap->rows[side] == NO_ROW || !(result->columns_used >> MIN(column, 63) & 1))
         return (struct value){.type = VALUE_NULL};
-    return sql_rows_at(&result->rows[side], overlap->rows[side])[result->places.items[column]];
+    return sql_rows_at(&result->rows[side], overlap->rows[side])[result->cell_indexes.items[column]];
 }
 
 static void result_destroy(struct span_join_result *result) {
     for (int side = 0; side < 2; side++)
         sql_rows_clear(&result->rows[side]);
-    vec_free(&result->places);
+    vec_free(&result->cell_indexes);
     vec_free(&result->overlaps);
     lookup_free(&result->lookup);
     mem_free(result);

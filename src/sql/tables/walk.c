@@ -51,10 +51,10 @@ static enum index_id index_of_walk(const struct flow_walk *walk) {
 
 /* Takes the flows of the slices from `first` to `last`. */
 static void take_flows(struct flow_walk *walk, uint32_t first, uint32_t last) {
-    const struct rows places = index_find(walk->store, index_of_walk(walk), first, last);
-    for (uint32_t place = places.first; place < places.end && !walk->failed; place++) {
+    const struct rows entries = index_find(walk->store, index_of_walk(walk), first, last);
+    for (uint32_t entry = entries.first; entry < entries.end && !walk->failed; entry++) {
         walk->failed = stop_ask_at(walk->stop, ++walk->flows_read);
-        const uint32_t flow = index_row(walk->store, index_of_walk(walk), place);
+        const uint32_t flow = index_row(walk->store, index_of_walk(walk), entry);
         const uint32_t next =
             store_get_row(walk->store, TABLE_FLOW, walk->forward ? FLOW_SLICE_IN : FLOW_SLICE_OUT, flow);
         if (next == NO_ROW)

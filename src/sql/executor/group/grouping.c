@@ -48,8 +48,8 @@ static kept_row *rows_in(const struct grouping *grouping, const int64_t *record)
 }
 
 /* Rows often come in long runs of one group, which is then added to without the numbers. */
-static struct state_targets places_of(const struct grouping *grouping, const struct key_table *table,
-                                      int aggregate, const uint32_t *numbers, bool is_one_group) {
+static struct state_targets targets_of(const struct grouping *grouping, const struct key_table *table,
+                                       int aggregate, const uint32_t *numbers, bool is_one_group) {
     int64_t *first = key_table_record(table, is_one_group ? numbers[0] : 0);
     return (struct state_targets){first + grouping->state_words[aggregate], table->record_words,
                                   is_one_group ? NULL : numbers};
@@ -142,7 +142,7 @@ static void take(struct exec_sink *sink, struct exec_worker *worker, struct exec
             add_choosing(grouping, share, values, batch, numbers);
         } else {
             accumulator_add(&share->accumulators[i], values, batch->count,
-                            places_of(grouping, &groups->table, i, numbers, is_one_group));
+                            targets_of(grouping, &groups->table, i, numbers, is_one_group));
         }
         if (share->accumulators[i].needs_order)
             atomic_store(&sink->is_full, true);
@@ -226,7 +226,7 @@ static void count_pairs(struct grouping *grouping, struct grouping_share *share)
         const int aggregate = grouping->merged_table - 1;
         accumulator_add(
             &share->accumulators[aggregate], &values, count,
-            places_of(grouping, &share->tables->table, aggregate, numbers, are_one_group(numbers, count)));
+            targets_of(grouping, &share->tables->table, aggregate, numbers, are_one_group(numbers, count)));
     }
 }
 

@@ -111,8 +111,8 @@ static void answer_with_best(struct correlated_run *run, struct exec_worker *wor
 
 /* ---- Aggregates ---- */
 
-static struct state_targets places_of(const struct correlated_run *run, int aggregate,
-                                      const uint32_t *positions) {
+static struct state_targets targets_of(const struct correlated_run *run, int aggregate,
+                                       const uint32_t *positions) {
     const struct accumulator *accumulator = &run->accumulators[aggregate];
     return (struct state_targets){run->states + (size_t)aggregate * run->rows * ACCUMULATOR_MAX_WORDS,
                                   (size_t)accumulator_words(accumulator->aggregate.kind, true), positions};
@@ -124,9 +124,9 @@ static void take_aggregated(struct exec_sink *sink, struct exec_worker *worker, 
     for (int k = 0; k < run->subquery->query->aggregates.count; k++) {
         struct exec_expr *operand = run->accumulators[k].aggregate.operand;
         accumulator_add(&run->accumulators[k], operand ? exec_evaluate(worker, operand, batch) : NULL,
-                        batch->count, places_of(run, k, positions));
+                        batch->count, targets_of(run, k, positions));
     }
-    const struct state_targets extremes = places_of(run, 0, positions);
+    const struct state_targets extremes = targets_of(run, 0, positions);
     for (uint32_t i = 0, count = is_in_order(run) ? batch->count : 0; i < count; i++)
         run->is_settled[positions[i]] =
             accumulator_extreme(extremes.states + positions[i] * extremes.stride).type != EXEC_NULL;
@@ -137,12 +137,12 @@ static void read_results(struct correlated_run *run, struct exec_worker *worker,
                          struct exec_column *columns, struct exec_vector *out) {
     const struct exec_query *query = run->subquery->query;
     for (int k = 0; k < query->aggregates.count; k++) {
-        const struct state_targets places = places_of(run, k, NULL);
+        const struct state_targets targets = targets_of(run, k, NULL);
         if (!exec_had_memory(worker->context, exec_column_resize(&columns[k], NULL, run->rows)))
             return;
         for (uint32_t i = 0; i < run->rows; i++)
             exec_column_set(&columns[k], i,
-                            accumulator_result(&run->accumulators[k], places.states + i * places.stride));
+                            accumulator_result(&run->accumulators[k], targets.states + i * targets.stride));
     }
     exec_batch_count_up(outputs, query->results->slot, 0, run->rows);
     outputs->own_source = query->results;
