@@ -42,20 +42,12 @@ uint32_t call_caller(const struct store *store, uint32_t slice) {
     return callsite_own(store, is_wrapper ? store_callsite_parent(store, callsite) : callsite);
 }
 
-static struct arg find_argument(const struct store *store, uint32_t slice, const char *key) {
-    const uint32_t row =
-        args_find_by_name(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice), text_of(key));
-    return row == NO_ROW ? (struct arg){0} : args_get(store, row);
-}
-
 int64_t call_number(const struct store *store, uint32_t slice, const char *key) {
-    const struct arg arg = find_argument(store, slice, key);
-    return arg.type == ARG_NULL || arg.type == ARG_STRING || arg.type == ARG_REAL ? CELL_NULL : arg.bits;
+    return args_find_number(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice), text_of(key));
 }
 
 struct text call_text(const struct store *store, uint32_t slice, const char *key) {
-    const struct arg arg = find_argument(store, slice, key);
-    return arg.type == ARG_STRING ? arg_value(store, arg).text : (struct text){0};
+    return args_find_text(store, store_get(store, TABLE_SLICE, SLICE_ARG_SET_ID, slice), text_of(key));
 }
 
 bool calls_visit(const struct store *store, struct stop *stop, call_visitor *visit, void *context) {

@@ -136,18 +136,10 @@ struct rows samples_waiting(struct sample_finder *finder, uint32_t utid, struct 
     return thread_rows(finder, utid, time, true);
 }
 
-static struct arg find_argument(const struct store *store, uint32_t sample, struct text name) {
-    const uint32_t row =
-        args_find_by_name(store, store_get(store, TABLE_SAMPLE, SAMPLE_ARG_SET_ID, sample), name);
-    return row == NO_ROW ? (struct arg){.type = ARG_NULL} : args_get(store, row);
-}
-
 int64_t sample_number(const struct store *store, uint32_t sample, struct text name) {
-    const struct arg arg = find_argument(store, sample, name);
-    return arg.type == ARG_NULL || arg.type == ARG_STRING || arg.type == ARG_REAL ? CELL_NULL : arg.bits;
+    return args_find_number(store, store_get(store, TABLE_SAMPLE, SAMPLE_ARG_SET_ID, sample), name);
 }
 
 struct text sample_text(const struct store *store, uint32_t sample, struct text name) {
-    const struct arg arg = find_argument(store, sample, name);
-    return arg.type == ARG_STRING ? strings_get(store, arg.bits) : (struct text){0};
+    return args_find_text(store, store_get(store, TABLE_SAMPLE, SAMPLE_ARG_SET_ID, sample), name);
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/interval.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "store/store.h"
@@ -17,6 +18,10 @@
 
 #define scratch_sort(vec, compare)                                                                           \
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+static inline int compare_int64(const void *a, const void *b) {
+    return ORDER_OF(*(const int64_t *)a, *(const int64_t *)b);
+}
 
 /* The index that a key has in a vector of `count` items, where a new key gets the next. NO_ROW on failure. */
 static inline uint32_t index_of_key(struct map *indexes, uint64_t key, uint64_t subkey, size_t count) {

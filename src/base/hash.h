@@ -2,8 +2,7 @@
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/text.h"
 
 struct hash128 {
     uint64_t low, high;
@@ -11,6 +10,11 @@ struct hash128 {
 
 uint64_t hash_bytes(const void *data, size_t bytes, uint64_t seed);
 struct hash128 hash_bytes_wide(const void *data, size_t bytes);
+
+/* No text at all gives 0. */
+static inline uint64_t hash_text(struct text text) {
+    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
+}
 
 /* Mixes two words into one; their order matters. */
 static inline uint64_t hash_pair(uint64_t first, uint64_t second) {

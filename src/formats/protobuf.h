@@ -167,6 +167,12 @@ static inline char *varint_put(char *at, uint64_t value) {
     return at;
 }
 
+/* Without a tag. */
+static inline void buffer_add_varint(struct buffer *out, uint64_t value) {
+    char bytes[VARINT_MAX_BYTES];
+    buffer_add(out, bytes, (size_t)(varint_put(bytes, value) - bytes));
+}
+
 static inline void proto_add_varint(struct buffer *out, uint32_t number, uint64_t value) {
     if (buffer_reserve(out, 2 * VARINT_MAX_BYTES)) {
         char *end = varint_put(varint_put(out->data + out->length, PROTO_TAG(number, WIRE_VARINT)), value);

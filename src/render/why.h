@@ -23,4 +23,8 @@ void why_render_json(const struct store *store, const struct why *why, struct bu
 /* The members of a cause that say what it is. */
 void why_put_cause(struct buffer *out, const struct store *store, const struct why_cause *cause);
 
+static inline struct phrase why_place_name(const struct store *store, struct why_place place) {
+    return phrase_place(store, place.utid, place.track, false);
+}
+
 #endif

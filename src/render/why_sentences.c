@@ -5,10 +5,6 @@
 
 #define STACK_NAMES 3
 
-static struct phrase place_name(const struct store *store, struct why_place place) {
-    return phrase_place(store, place.utid, place.track, false);
-}
-
 /* " in a > b", leaving out the slice that is being explained. */
 static struct phrase in_slice(const struct store *store, const struct why_cause *cause, uint32_t slice) {
     if (slice == NO_ROW || slice == cause->origin)
@@ -45,7 +41,7 @@ static struct phrase name_release(const struct store *store, const struct why_ca
     const struct why_wait *wait = &cause->first_wait;
     return phrase_format("blocked%s%s %s", in_slice(store, cause, wait->waiter.slice).text,
                          phrase_release(store, wait->waiter.slice, wait->waker.slice).text,
-                         place_name(store, wait->waker).text);
+                         why_place_name(store, wait->waker).text);
 }
 
 static struct phrase name_chain(const struct store *store, const struct why_cause *cause) {
@@ -63,14 +59,14 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
             : phrase_format(
                   formats[first->link],
                   in_wait_site(store, first->sample, in_slice(store, cause, first->waiter.slice)).text,
-                  place_name(store, first->waker).text);
+                  why_place_name(store, first->waker).text);
     if (last->hops > 2)
         words = phrase_format("%s, which waited, through %s,", words.text,
                               phrase_counted(last->hops - 2, "other thread").text);
     else if (last->hops == 2)
         words = phrase_format("%s, which waited", words.text);
     if (last->hops > 1)
-        words = phrase_format("%s for %s", words.text, place_name(store, last->waker).text);
+        words = phrase_format("%s for %s", words.text, why_place_name(store, last->waker).text);
     return cause->several_threads ? phrase_format("%s or another thread", words.text) : words;
 }
 
@@ -99,7 +95,7 @@ static struct phrase name_other_step(const struct store *store, const struct why
 
 static struct phrase name_span(const struct store *store, struct why_place place) {
     return phrase_format("%s of %s", phrase_stack(store, place.slice, NO_ROW, 1).text,
-                         place_name(store, place).text);
+                         why_place_name(store, place).text);
 }
 
 /* "in query of db, called by fetch of cart". */

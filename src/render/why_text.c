@@ -10,10 +10,6 @@
 #define USUAL_CAUSES 8
 #define ALWAYS_SHOWN_CAUSES 3
 
-static struct phrase place_name(const struct store *store, struct why_place place) {
-    return phrase_place(store, place.utid, place.track, false);
-}
-
 static void add_row(struct document *document, const struct why *why, int64_t dur, uint32_t slice,
                     struct phrase words) {
     document_link(document, "slice", slice);
@@ -87,7 +83,7 @@ static void add_threads(struct document *document, const struct store *store, co
     struct phrase list = {""};
     for (size_t i = 0; i < why->threads.count && strlen(list.text) < 72; i++)
         list = phrase_format("%s%s%s %s", list.text, i ? ", " : "",
-                             place_name(store, why->threads.items[i].place).text,
+                             why_place_name(store, why->threads.items[i].place).text,
                              phrase_share((double)why->threads.items[i].dur, (double)why->dur).text);
     if (why->threads.count > (why->is_request ? 1 : 2))
         document_item(document, "By %s: %s", why->is_request ? "service" : "thread", list.text);
@@ -154,7 +150,7 @@ static void add_functions(struct document *document, const struct store *store, 
         document_cell(document, phrase_duration(function->dur));
         document_cell(document, phrase_count(function->samples));
         document_cell(document, step->wait != NO_ROW || step->place.slice == NO_ROW
-                                    ? place_name(store, step->place)
+                                    ? why_place_name(store, step->place)
                                     : phrase_stack(store, step->place.slice, NO_ROW, 1));
         document_cell(document, phrase_function_in_context(store, function->callsite));
     }
@@ -239,7 +235,7 @@ static void add_slice(struct document *document, const struct store *store, cons
         document_line(document,
                       "It begins and ends with %s (slice %" PRIu32 ") on %s, which is taken to be its work.",
                       phrase_stack(store, why->origin.slice, NO_ROW, 1).text, why->origin.slice,
-                      place_name(store, why->origin).text);
+                      why_place_name(store, why->origin).text);
     if (why->launch.call != NO_ROW) {
         add_launch(document, store, &why->launch);
     } else if (why->trigger != NO_ROW) {

@@ -105,3 +105,18 @@ uint32_t args_find(const struct store *store, int64_t arg_set_id, const struct a
                 return row;
     return NO_ROW;
 }
+
+static struct arg find_argument(const struct store *store, int64_t arg_set_id, struct text name) {
+    const uint32_t row = args_find_by_name(store, arg_set_id, name);
+    return row == NO_ROW ? (struct arg){.type = ARG_NULL} : args_get(store, row);
+}
+
+int64_t args_find_number(const struct store *store, int64_t arg_set_id, struct text name) {
+    const struct arg arg = find_argument(store, arg_set_id, name);
+    return arg.type == ARG_NULL || arg.type == ARG_STRING || arg.type == ARG_REAL ? CELL_NULL : arg.bits;
+}
+
+struct text args_find_text(const struct store *store, int64_t arg_set_id, struct text name) {
+    const struct arg arg = find_argument(store, arg_set_id, name);
+    return arg.type == ARG_STRING ? strings_get(store, arg.bits) : (struct text){0};
+}

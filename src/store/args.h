@@ -43,5 +43,9 @@ struct arg_query args_query(const struct store *store, struct text name);
 uint32_t args_find(const struct store *store, int64_t arg_set_id, const struct arg_query *query);
 /* The same row, for a name that is used once: it costs a pass over the set alone. */
 uint32_t args_find_by_name(const struct store *store, int64_t arg_set_id, struct text name);
+/* Its value, if that is a whole number or a boolean; otherwise CELL_NULL. */
+int64_t args_find_number(const struct store *store, int64_t arg_set_id, struct text name);
+/* Its value, if that is a string; otherwise no text at all. */
+struct text args_find_text(const struct store *store, int64_t arg_set_id, struct text name);
 
 #endif

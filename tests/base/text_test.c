@@ -107,6 +107,19 @@ static void amounts_have_three_digits(void **state) {
     buffer_free(&out);
 }
 
+static void paths_have_a_last_part_and_bytes_two_digits(void **state) {
+    (void)state;
+    static const char *const paths[][2] = {{"/a/b.c", "b.c"}, {"b.c", "b.c"}, {"a/", ""}, {"", ""}};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        assert_true(text_equal(path_last_part(text_of(paths[i][0])), text_of(paths[i][1])));
+    assert_null(path_last_part((struct text){0}).data);
+    struct buffer out = {0};
+    buffer_add_hex(&out, TEXT(""));
+    buffer_add_hex(&out, TEXT("\x00\x9a\xff"));
+    assert_string_equal(buffer_string(&out), "009aff");
+    buffer_free(&out);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(microseconds_become_exact_nanoseconds),
@@ -115,6 +128,7 @@ int main(void) {
         cmocka_unit_test(flags_take_units),
         cmocka_unit_test(text_stays_inert),
         cmocka_unit_test(amounts_have_three_digits),
+        cmocka_unit_test(paths_have_a_last_part_and_bytes_two_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

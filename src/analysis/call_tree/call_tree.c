@@ -97,10 +97,6 @@ uint32_t call_tree_add_child(struct call_tree *tree, uint32_t parent, uint32_t f
                                (int64_t)(hash_pair(above, tree->functions.items[function].hash) >> 1));
 }
 
-static uint64_t hash_text(struct text text) {
-    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
-}
-
 uint32_t call_tree_add_function(struct call_tree *tree, struct text name, struct text module, uint32_t row) {
     const struct call_tree_function function = {name, module, hash_pair(hash_text(name), hash_text(module)),
                                                 row};

@@ -28,10 +28,6 @@ static bool keep_text(struct diff *diff, struct text *text) {
     return text->data || !text->length;
 }
 
-static uint64_t hash_text(struct text text) {
-    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
-}
-
 static uint32_t find_or_add_name(struct diff *diff, struct diff_entry entry, uint64_t subkey) {
     struct diff_entries *names = &diff->names;
     entry.parent = entry.pattern = entry.of_name = entry.blamed = NO_ROW;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/lod/lod.h"
+#include "analysis/scratch.h"
 
 #define PROBES 2048U
 #define LEAST_EVENTS 50
@@ -34,10 +35,6 @@ static void probe(const struct store *store, struct probes *probes) {
     }
 }
 
-static int compare_times(const void *left, const void *right) {
-    return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The overview rules most traces out, without a read of their rows. */
 static bool is_crowded(const struct store *store) {
     const size_t width = LOD_OVERVIEW_PARTS / SHARE_ONE_IN + 2;
@@ -58,8 +55,8 @@ bool lod_find_busy_part(const struct store *store, struct interval *part) {
         probe(store, &probes);
     if (probes.count < LEAST_EVENTS)
         return false;
-    qsort(probes.begins, probes.count, sizeof(int64_t), compare_times);
-    qsort(probes.ends, probes.count, sizeof(int64_t), compare_times);
+    qsort(probes.begins, probes.count, sizeof(int64_t), compare_int64);
+    qsort(probes.ends, probes.count, sizeof(int64_t), compare_int64);
     size_t first = probes.count / STRAY_ONE_IN, last = probes.count - 1 - first;
     const int64_t span = probes.ends[last] - probes.begins[first];
     if (span <= 0 || span > time_between(store_start_ts(store), store_end_ts(store)) / SHARE_ONE_IN)

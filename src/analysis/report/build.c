@@ -20,10 +20,6 @@ static int compare_lengths(const void *left, const void *right) {
     return order ? order : compare_ends(left, right);
 }
 
-static int compare_times(const void *left, const void *right) {
-    return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static void add_to_periods(struct report_build *build, struct interval time) {
     const double length = (double)interval_length(build->time) / BUILD_PERIODS;
     const double from = (double)time_between(build->time.ts, time.ts);
@@ -41,7 +37,7 @@ static bool sweep(const struct store *store, struct report_build *build, int64_t
         return false;
     for (size_t i = 0; i < count; i++)
         starts.items[i] = steps[i].time.ts;
-    scratch_sort(&starts, compare_times);
+    scratch_sort(&starts, compare_int64);
     build->time = (struct interval){starts.items[0], steps[count - 1].time.end_ts};
     int64_t now = build->time.ts;
     int64_t running = 0; /* In the last time of any length. */

@@ -109,14 +109,6 @@ static bool is_build_tool(const struct store *store, uint32_t upid) {
                               COUNT_OF(tools));
 }
 
-static struct text take_word(struct text *rest) {
-    const char *space = memchr(rest->data, ' ', rest->length);
-    const struct text word = {rest->data, space ? (size_t)(space - rest->data) : rest->length};
-    *rest = (struct text){word.data + word.length + (space != NULL),
-                          rest->length - word.length - (space != NULL)};
-    return word;
-}
-
 /* The one source file that the command names, or else its output, or else the whole of it. */
 static struct text name_of_command(struct text command) {
     static const char *const sources[] = {"*.c",  "*.cc", "*.cpp", "*.cxx", "*.C",  "*.m",
@@ -125,7 +117,7 @@ static struct text name_of_command(struct text command) {
     struct text target = {0};
     size_t source_count = 0;
     for (struct text rest = command, last = {0}; rest.length;) {
-        const struct text word = take_word(&rest);
+        const struct text word = text_take_until(&rest, ' ');
         if (text_equal(last, TEXT("--crate-name")))
             return word;
         if (text_equal(last, TEXT("-o")))

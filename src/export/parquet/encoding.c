@@ -11,13 +11,8 @@
 #define MINIBLOCKS 4
 #define BLOCK_VALUES (MINIBLOCK_VALUES * MINIBLOCKS)
 
-void encode_varint(struct buffer *out, uint64_t value) {
-    char bytes[VARINT_MAX_BYTES];
-    buffer_add(out, bytes, (size_t)(varint_put(bytes, value) - bytes));
-}
-
 void encode_zigzag(struct buffer *out, int64_t value) {
-    encode_varint(out, value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);
+    buffer_add_varint(out, value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);
 }
 
 void encode_fixed(struct buffer *out, uint64_t value, size_t bytes) {
@@ -58,7 +53,7 @@ static void add_packed_run(struct buffer *out, const int64_t *values, size_t cou
     const size_t groups = (count + GROUP_VALUES - 1) / GROUP_VALUES;
     if (groups == 0)
         return;
-    encode_varint(out, groups << 1 | 1);
+    buffer_add_varint(out, groups << 1 | 1);
     pack_bits(out, values, count, groups * GROUP_VALUES, bit_width);
 }
 
@@ -74,7 +69,7 @@ void encode_hybrid(struct buffer *out, const int64_t *values, size_t count, unsi
             continue;
         }
         add_packed_run(out, values + written, at - written, bit_width);
-        encode_varint(out, (end - at) << 1);
+        buffer_add_varint(out, (end - at) << 1);
         encode_fixed(out, (uint64_t)values[at], (bit_width + 7) / 8);
         written = at = end;
     }
@@ -103,9 +98,9 @@ static void add_delta_block(struct buffer *out, const int64_t *values, size_t co
 }
 
 void encode_deltas(struct buffer *out, const int64_t *values, size_t count) {
-    encode_varint(out, BLOCK_VALUES);
-    encode_varint(out, MINIBLOCKS);
-    encode_varint(out, count);
+    buffer_add_varint(out, BLOCK_VALUES);
+    buffer_add_varint(out, MINIBLOCKS);
+    buffer_add_varint(out, count);
     encode_zigzag(out, count ? values[0] : 0);
     for (size_t at = 0; at + 1 < count; at += BLOCK_VALUES)
         add_delta_block(out, values + at, MIN(BLOCK_VALUES, count - 1 - at));

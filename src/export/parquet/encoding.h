@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 
-void encode_varint(struct buffer *out, uint64_t value);
 void encode_zigzag(struct buffer *out, int64_t value);
 /* The low `bytes` bytes, least significant first. */
 void encode_fixed(struct buffer *out, uint64_t value, size_t bytes);

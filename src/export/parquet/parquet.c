@@ -26,10 +26,6 @@ static uint64_t digest_column(const struct column *column, uint64_t digest) {
     return digest;
 }
 
-static uint64_t hash_text(struct text text) {
-    return text.data ? hash_bytes(text.data, text.length, 0) : 0;
-}
-
 static uint64_t sum_column_texts(const struct column *column) {
     uint64_t sum = 0;
     for (uint32_t row = 0; row < column->rows; row++)

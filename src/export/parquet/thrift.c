@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "export/parquet/encoding.h"
+#include "formats/protobuf.h"
 
 #define SHORT_FORM_LIMIT 15
 
@@ -39,7 +40,7 @@ void thrift_i64(struct thrift *thrift, int field, int64_t value) {
 
 void thrift_binary(struct thrift *thrift, int field, struct text value) {
     add_field(thrift, field, THRIFT_BINARY);
-    encode_varint(thrift->out, value.length);
+    buffer_add_varint(thrift->out, value.length);
     buffer_add_text(thrift->out, value);
 }
 
@@ -47,5 +48,5 @@ void thrift_list(struct thrift *thrift, int field, enum thrift_type type, size_t
     add_field(thrift, field, THRIFT_LIST);
     buffer_add_char(thrift->out, (char)(MIN(count, SHORT_FORM_LIMIT) << 4 | type));
     if (count >= SHORT_FORM_LIMIT)
-        encode_varint(thrift->out, count);
+        buffer_add_varint(thrift->out, count);
 }

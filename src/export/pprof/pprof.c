@@ -207,11 +207,6 @@ static void add_labels(struct pprof_writer *writer, struct buffer *sample, const
     }
 }
 
-static void add_packed(struct buffer *out, uint64_t value) {
-    char bytes[VARINT_MAX_BYTES];
-    buffer_add(out, bytes, (size_t)(varint_put(bytes, value) - bytes));
-}
-
 static void write_samples(struct pprof_writer *writer) {
     struct buffer sample = {0};
     for (size_t i = 0; i < writer->rows.count && !writer->failed && output_ok(writer->job->output); i++) {
@@ -220,13 +215,13 @@ static void write_samples(struct pprof_writer *writer) {
         size_t start = proto_begin(&sample, PPROF_SAMPLE_LOCATION);
         for (uint32_t callsite = row->callsite; callsite != NO_ROW;) {
             const struct pprof_location *location = location_of(writer, callsite);
-            add_packed(&sample, location->id);
+            buffer_add_varint(&sample, location->id);
             callsite = location->caller;
         }
         proto_end(&sample, start);
         start = proto_begin(&sample, PPROF_SAMPLE_VALUE);
         for (size_t column = 0; column < writer->columns.count; column++)
-            add_packed(&sample, (uint64_t)writer->values.items[i * writer->columns.count + column]);
+            buffer_add_varint(&sample, (uint64_t)writer->values.items[i * writer->columns.count + column]);
         proto_end(&sample, start);
         add_labels(writer, &sample, row);
         proto_add_text(writer->out, PPROF_SAMPLE, buffer_text(&sample));

@@ -7,14 +7,6 @@
 
 #define ADDRESS_MAX_DIGITS 16
 
-static struct text trimmed(struct text text) {
-    struct cursor cursor = cursor_of(text);
-    skip_blanks(&cursor);
-    while (cursor.end > cursor.at && is_blank(cursor.end[-1]))
-        cursor.end--;
-    return cursor_rest(cursor);
-}
-
 static bool consists_of(struct text text, const char *characters) {
     for (size_t i = 0; i < text.length; i++)
         if (!text.data[i] || !strchr(characters, text.data[i]))
@@ -29,7 +21,7 @@ static struct text next_word(struct cursor *cursor) {
 
 /* Splits off the last word. */
 static struct text last_word(struct text text, struct text *before) {
-    text = trimmed(text);
+    text = trim_blanks(text);
     size_t start = text.length;
     while (start > 0 && !is_blank(text.data[start - 1]))
         start--;
@@ -68,8 +60,8 @@ static void parse_writer(struct text text, struct script_heading *heading) {
         word = last_word(text = before, &before);
     if (are_ids(word, heading))
         text = before;
-    if (trimmed(text).length)
-        heading->comm = trimmed(text);
+    if (trim_blanks(text).length)
+        heading->comm = trim_blanks(text);
 }
 
 /* Without a time, a number before the event is the period if something that tells of the writer precedes it.
@@ -99,7 +91,7 @@ static void parse_after_time(struct cursor cursor, struct script_heading *headin
         heading->event = (struct text){word.data, word.length - 1};
         cursor = ahead;
     }
-    heading->rest = trimmed(cursor_rest(cursor));
+    heading->rest = trim_blanks(cursor_rest(cursor));
 }
 
 bool script_parse_heading(struct text line, struct script_heading *heading) {
@@ -119,7 +111,7 @@ bool script_parse_heading(struct text line, struct script_heading *heading) {
     parse_timeless(event.data ? text_between(line.data, event.data) : line, heading);
     if (event.data) {
         heading->event = (struct text){event.data, event.length - 1};
-        heading->rest = trimmed(text_between(event.data + event.length, line.data + line.length));
+        heading->rest = trim_blanks(text_between(event.data + event.length, line.data + line.length));
     }
     return event.data != NULL;
 }
@@ -142,7 +134,7 @@ static void split_binary(struct text *text, struct script_frame *frame) {
     if (depth > 0 || (at > 0 && !is_blank(text->data[at - 1])))
         return;
     frame->binary = (struct text){text->data + at + 1, text->length - at - 2};
-    *text = trimmed((struct text){text->data, at});
+    *text = trim_blanks((struct text){text->data, at});
     take_suffix(&frame->binary, TEXT(" (deleted)"));
     frame->is_inlined = text_equal(frame->binary, TEXT("inlined"));
     if (frame->is_inlined || text_equal(frame->binary, TEXT("[unknown]")))
@@ -154,7 +146,7 @@ bool script_parse_frame(struct text line, struct script_frame *frame) {
     const struct text address = next_word(&cursor);
     if (address.length > ADDRESS_MAX_DIGITS || !consists_of(address, "0123456789abcdef"))
         return false;
-    *frame = (struct script_frame){.symbol = trimmed(cursor_rest(cursor))};
+    *frame = (struct script_frame){.symbol = trim_blanks(cursor_rest(cursor))};
     for (size_t i = 0; i < address.length; i++)
         frame->address =
             frame->address << 4 |
@@ -172,7 +164,7 @@ bool script_parse_frame(struct text line, struct script_frame *frame) {
 }
 
 bool script_parse_source(struct text line, struct text *file, uint32_t *number, bool *is_inlined) {
-    line = trimmed(line);
+    line = trim_blanks(line);
     *is_inlined = take_suffix(&line, TEXT(" (inlined)"));
     const char *colon = line.length ? memrchr(line.data, ':', line.length) : NULL;
     int64_t value = 0;

@@ -80,23 +80,15 @@ void kernel_exit_status(struct model *model, int64_t ts, uint32_t ref, uint32_t 
 
 /* ---- A slice for each process's life ---- */
 
-static struct text next_word(struct text *rest) {
-    const char *space = memchr(rest->data, ' ', rest->length);
-    const struct text word = {rest->data, space ? (size_t)(space - rest->data) : rest->length};
-    const size_t skipped = word.length + (space != NULL);
-    *rest = (struct text){rest->data + skipped, rest->length - skipped};
-    return word;
-}
-
 /* A command line that fits a line stays as it is, but for the program's folder. A longer one is mostly flags,
  * so it gives "cc1 parse.c parse.s": the program, and the last parts of the words that name files. */
 static uint32_t short_command(struct model *model, uint32_t command_line) {
     struct text rest = model_string_text(model, command_line);
     struct buffer name = {0};
-    buffer_add_text(&name, path_last_part(next_word(&rest)));
+    buffer_add_text(&name, path_last_part(text_take_until(&rest, ' ')));
     const bool fits = name.length + rest.length < SHORT_COMMAND_BYTES;
     while (rest.length > 0) {
-        const struct text word = next_word(&rest), shown = fits ? word : path_last_part(word);
+        const struct text word = text_take_until(&rest, ' '), shown = fits ? word : path_last_part(word);
         const bool names_file =
             shown.length > 0 && word.data[0] != '-' && memchr(shown.data, '.', shown.length);
         if (fits || (names_file && name.length + shown.length < SHORT_COMMAND_BYTES)) {

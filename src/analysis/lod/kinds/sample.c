@@ -7,6 +7,7 @@
 
 #include "analysis/interval.h"
 #include "analysis/lod/kind.h"
+#include "analysis/scratch.h"
 
 #define PROBED_GAPS 15
 #define PROBED_RUNS 4U
@@ -25,10 +26,6 @@ static int64_t gap_after(const struct store *store, uint32_t sample) {
                         store_get(store, TABLE_SAMPLE, SAMPLE_TS, sample + 1));
 }
 
-static int compare_gaps(const void *left, const void *right) {
-    return ORDER_OF(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The lower quartile of a few gaps, since the others may have sleep in them. */
 static int64_t usual_gap(const struct store *store, struct rows rows) {
     if (rows.end - rows.first < 2)
@@ -36,7 +33,7 @@ static int64_t usual_gap(const struct store *store, struct rows rows) {
     int64_t gaps[PROBED_GAPS];
     for (uint64_t i = 0; i < PROBED_GAPS; i++)
         gaps[i] = gap_after(store, rows.first + (uint32_t)(i * (rows.end - rows.first - 1) / PROBED_GAPS));
-    qsort(gaps, PROBED_GAPS, sizeof *gaps, compare_gaps);
+    qsort(gaps, PROBED_GAPS, sizeof *gaps, compare_int64);
     return gaps[PROBED_GAPS / 4];
 }
 
