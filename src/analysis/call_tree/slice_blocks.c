@@ -3,13 +3,13 @@
 
 #include "analysis/scratch.h"
 
-bool stack_reader_open(struct stack_reader *reader, const struct slice_scan *scan) {
-    *reader = (struct stack_reader){.scan = scan};
+bool stack_id_reader_open(struct stack_id_reader *reader, const struct slice_scan *scan) {
+    *reader = (struct stack_id_reader){.scan = scan};
     return !filter_has_categories(&scan->filter) || tally_name_grouping_init(&reader->names, scan, NULL);
 }
 
-void stack_reader_read(const struct stack_reader *reader, const struct slice_scan_run *block,
-                       int64_t *stacks) {
+void stack_id_reader_read(const struct stack_id_reader *reader, const struct slice_scan_run *block,
+                          int64_t *stacks) {
     slice_scan_read(reader->scan, block, SLICE_STACK_ID, stacks);
     if (!filter_has_categories(&reader->scan->filter))
         return;
@@ -20,7 +20,7 @@ void stack_reader_read(const struct stack_reader *reader, const struct slice_sca
         stacks[i] = groups[i] == names->count ? CELL_NULL : stacks[i];
 }
 
-void stack_reader_close(struct stack_reader *reader) {
+void stack_id_reader_close(struct stack_id_reader *reader) {
     tally_name_grouping_free(&reader->names);
 }
 

@@ -6,17 +6,17 @@
 #include "analysis/tally.h"
 
 /* Tells which slices count. */
-struct stack_reader {
+struct stack_id_reader {
     const struct slice_scan *scan;
     struct tally_name_grouping names; /* Only if the filter has categories. */
 };
 
 /* Close it even after a failure. */
-bool stack_reader_open(struct stack_reader *reader, const struct slice_scan *scan);
+bool stack_id_reader_open(struct stack_id_reader *reader, const struct slice_scan *scan);
 /* The block's stack ids, with CELL_NULL for slices of a category that is left out. */
-void stack_reader_read(const struct stack_reader *reader, const struct slice_scan_run *block,
-                       int64_t *stacks);
-void stack_reader_close(struct stack_reader *reader);
+void stack_id_reader_read(const struct stack_id_reader *reader, const struct slice_scan_run *block,
+                          int64_t *stacks);
+void stack_id_reader_close(struct stack_id_reader *reader);
 
 /* A tree that one thread builds. A node's `function` is a label until slice_tree_name_functions. */
 struct slice_tree {

@@ -11,7 +11,7 @@
 #define WEIGHT_BUCKETS ((size_t)1 << 19)
 
 struct tree_builder {
-    struct stack_reader reader;
+    struct stack_id_reader reader;
     VEC(int64_t) weights; /* Only when light stacks are left out: the buckets, and then all self time. */
     int64_t least_weight;
     struct slice_tree shards[PARALLEL_MAX_THREADS];
@@ -63,7 +63,7 @@ static void drop_light_stacks(const struct tree_builder *builder, uint32_t count
 static void add_block(void *context, unsigned index, const struct slice_scan_run *block) {
     struct tree_builder *builder = context;
     int64_t stacks[SLICE_SCAN_ROWS];
-    stack_reader_read(&builder->reader, block, stacks);
+    stack_id_reader_read(&builder->reader, block, stacks);
     drop_light_stacks(builder, block->count, stacks);
     slice_tree_add_block(&builder->shards[index], builder->reader.scan, block, stacks);
 }
@@ -87,7 +87,7 @@ bool call_tree_of_slices(const struct slice_scan *scan, double least_share, stru
     struct tree_builder builder = {0};
     const unsigned shards = slice_scan_shards(scan, 0);
     const bool prunes = least_share * scan->rows > 1 && !filter_has_categories(&scan->filter);
-    bool ok = stack_reader_open(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
+    bool ok = stack_id_reader_open(&builder.reader, scan) && (!prunes || weigh_stacks(&builder, least_share));
     for (unsigned i = 0; i < shards; i++)
         builder.shards[i].tree = call_tree_empty(scan->store);
     if (ok)
@@ -111,7 +111,7 @@ bool call_tree_of_slices(const struct slice_scan *scan, double least_share, stru
         call_tree_sum_totals(out);
     }
     vec_free(&builder.weights);
-    stack_reader_close(&builder.reader);
+    stack_id_reader_close(&builder.reader);
     return ok;
 }
 
@@ -133,7 +133,7 @@ bool call_tree_of_work(const struct track_sets *sets, double least_share, struct
 
 struct node_grouping {
     struct tally_grouping grouping;
-    struct stack_reader reader;
+    struct stack_id_reader reader;
     const struct call_tree *tree;
 };
 
@@ -141,7 +141,7 @@ static void classify_by_node(const struct tally_grouping *grouping, const struct
                              const struct slice_scan_run *block, int64_t *groups) {
     (void)scan;
     const struct node_grouping *nodes = (const struct node_grouping *)grouping;
-    stack_reader_read(&nodes->reader, block, groups);
+    stack_id_reader_read(&nodes->reader, block, groups);
     for (uint32_t i = 0; i < block->count; i++) {
         if (i + CALL_TREE_PREFETCH_AHEAD < block->count)
             call_tree_prefetch(nodes->tree, groups[i + CALL_TREE_PREFETCH_AHEAD]);
@@ -153,10 +153,10 @@ static void classify_by_node(const struct tally_grouping *grouping, const struct
 bool call_tree_tally(const struct slice_scan *scan, const struct call_tree *tree, bool percentiles,
                      struct summary_row *rows) {
     struct node_grouping nodes = {.grouping = {(uint32_t)tree->nodes.count, classify_by_node}, .tree = tree};
-    const bool ok = stack_reader_open(&nodes.reader, scan) &&
+    const bool ok = stack_id_reader_open(&nodes.reader, scan) &&
                     (!tree->nodes.count || tally_groups(scan, &nodes.grouping, percentiles, rows));
     for (uint32_t node = 0; node < tree->nodes.count; node++)
         rows[node].label = call_tree_function_of(tree, node)->row;
-    stack_reader_close(&nodes.reader);
+    stack_id_reader_close(&nodes.reader);
     return ok;
 }

@@ -79,7 +79,7 @@ bool call_tree_stream_open(struct call_tree_stream *stream, const struct slice_s
     *pays = false;
     if (scan->rows < LEAST_SLICES)
         return true;
-    if (!stack_reader_open(&stream->reader, scan) ||
+    if (!stack_id_reader_open(&stream->reader, scan) ||
         !scratch_make(&stream->sightings, scan->store, scan->rows / SLICES_A_WORD))
         return false;
     slice_scan_visit(scan, slice_scan_shards(scan, 0), count_block, stream);
@@ -130,7 +130,7 @@ static bool add_block(struct call_tree_stream *stream, const struct slice_scan_r
     int64_t stacks[SLICE_SCAN_ROWS], labels[SLICE_SCAN_ROWS], self_durs[SLICE_SCAN_ROWS];
     if (!add_ancestors(stream, block->first, block->count, piece))
         return false;
-    stack_reader_read(&stream->reader, block, stacks);
+    stack_id_reader_read(&stream->reader, block, stacks);
     uint64_t words[SLICE_SCAN_ROWS];
     load_words(stream, stacks, block->count, words);
     slice_scan_read(scan, block, SLICE_LABEL, labels);
@@ -184,7 +184,7 @@ void call_tree_stream_close(struct call_tree_stream *stream) {
     call_tree_free(&stream->names);
     call_tree_free(&stream->rest.tree);
     vec_free(&stream->rest.missing);
-    stack_reader_close(&stream->reader);
+    stack_id_reader_close(&stream->reader);
     vec_free(&stream->sightings);
     vec_free(&stream->function_of_label);
     vec_free(&stream->path);

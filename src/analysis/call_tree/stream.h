@@ -20,7 +20,7 @@
 struct call_tree_stream {
     struct call_tree names; /* The functions that the nodes of pieces refer to. It has no nodes. */
 
-    struct stack_reader reader;
+    struct stack_id_reader reader;
     struct slice_tree rest;
     VEC(_Atomic uint64_t) sightings;
     VEC(uint32_t) function_of_label;

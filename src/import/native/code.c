@@ -19,15 +19,15 @@ void code_define_module(struct code_index *code, struct model *model, uint32_t i
                                  map_put(&code->module_of_id, id, 0, (uint32_t)code->modules.count - 1));
 }
 
-static struct code_address read_place(const struct code_index *code, uint32_t id,
-                                      struct field_reader fields) {
+static struct named_address read_place(const struct code_index *code, uint32_t id,
+                                       struct field_reader fields) {
     const struct field_numbers numbers = field_read_numbers(fields);
-    return (struct code_address){id, map_get(&code->module_of_id, numbers.of[ROLE_PARENT], 0), LABEL_NONE,
-                                 NO_ROW, (int64_t)numbers.of[ROLE_VALUE]};
+    return (struct named_address){id, map_get(&code->module_of_id, numbers.of[ROLE_PARENT], 0), LABEL_NONE,
+                                  NO_ROW, (int64_t)numbers.of[ROLE_VALUE]};
 }
 
 static uint32_t name_by_address(const struct code_index *code, struct model *model,
-                                const struct code_address *place) {
+                                const struct named_address *place) {
     const struct text path = place->module == MAP_ABSENT
                                  ? TEXT("[unknown]")
                                  : model_string_text(model, code->modules.items[place->module].path);
@@ -38,7 +38,7 @@ static uint32_t name_by_address(const struct code_index *code, struct model *mod
     return model_string(model, text_of(name));
 }
 
-static void add_place(struct code_index *code, struct model *model, struct code_address place) {
+static void add_place(struct code_index *code, struct model *model, struct named_address place) {
     model_require(model, vec_push(&code->addresses, place) &&
                              map_put(&code->address_of_id, place.id, 0, (uint32_t)code->addresses.count - 1));
 }
@@ -50,7 +50,7 @@ void code_define_place(struct code_index *code, struct model *model, uint32_t id
 
 uint32_t code_define_function(struct code_index *code, struct model *model, uint32_t id,
                               struct field_reader fields) {
-    struct code_address place = read_place(code, id, fields);
+    struct named_address place = read_place(code, id, fields);
     place.label =
         profile_copy_label(model, model_label(model, model_string(model, TEXT("function")), STRING_NONE));
     add_place(code, model, place);
@@ -58,7 +58,7 @@ uint32_t code_define_function(struct code_index *code, struct model *model, uint
 }
 
 uint32_t code_define_variable(struct code_index *code, struct model *model, struct field_reader fields) {
-    const struct code_address place = read_place(code, 0, fields);
+    const struct named_address place = read_place(code, 0, fields);
     return name_by_address(code, model, &place);
 }
 
@@ -94,7 +94,7 @@ uint32_t code_label_with_stack(struct code_index *code, struct model *model, uin
 /* ---- At the end ---- */
 
 static uint32_t callsite_by_address(const struct code_index *code, struct model *model,
-                                    const struct code_address *place) {
+                                    const struct named_address *place) {
     const struct code_module *module =
         place->module == MAP_ABSENT ? NULL : &code->modules.items[place->module];
     const struct profile_frame frame = {
@@ -116,7 +116,7 @@ static uint32_t add_frame(const struct code_index *code, struct model *model, ui
 
 void code_finish(struct code_index *code, struct model *model, const struct profile_records *names) {
     for (size_t i = 0; i < code->addresses.count && model_ok(model); i++) {
-        struct code_address *place = &code->addresses.items[i];
+        struct named_address *place = &code->addresses.items[i];
         place->callsite = profile_records_callsite(names, place->id);
         if (place->callsite == NO_ROW)
             place->callsite = callsite_by_address(code, model, place);

@@ -11,7 +11,7 @@
 
 #define NO_STACK UINT32_MAX
 
-struct code_address {
+struct named_address {
     uint32_t id, module;
     uint32_t label;    /* A function's; else LABEL_NONE. */
     uint32_t callsite; /* Once it is known: of its own frames alone. */
@@ -34,7 +34,7 @@ struct code_label {
 /* A zeroed one is ready. */
 struct code_index {
     VEC(struct code_module) modules;
-    VEC(struct code_address) addresses;
+    VEC(struct named_address) addresses;
     VEC(uint32_t) frames; /* Those of all stacks, as the recording has them. */
     VEC(struct code_stack) stacks;
     VEC(struct code_label) labels;
