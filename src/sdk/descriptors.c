@@ -70,7 +70,7 @@ static void announce_track(uint32_t slots, const struct track_entry *entry) {
 
 /* Returns whether that changed it. */
 static bool update_text(char text[static WEFT_MAX_NAME_BYTES + 1], const char *given) {
-    char next[WEFT_MAX_NAME_BYTES + 1];
+    char next[WEFT_MAX_NAME_BYTES + 1] = "";
     copy_text(next, sizeof next, given ? given : text);
     const bool changed = strcmp(next, text) != 0;
     copy_text(text, sizeof next, next);

@@ -160,7 +160,7 @@ export const sampleKind = {
       const row = rowOf(arranger, entry[0], mainKind);
       const overlays = row.series.at(-1)?.kind === sampleKind;
       arranger.add(row, sampleKind, entry).overlays = overlays;
-      const isMain = [mainKind, "wait"].includes(kindOf(entry));
+      const isMain = [mainKind, "wait"].includes(kindOf(entry) ?? "");
       if (!overlays) row.startsFolded = !isMain || (!row.group?.isCompact && ++unfolded > UNFOLDED_CHARTS);
     }
   },
