@@ -136,6 +136,33 @@ static uint32_t request_name(enum record_kind kind, uintptr_t address) {
     return definition_id(entry);
 }
 
+/* On AArch64 a signal handler returns to code in the vDSO that has no rules: mov x8, #139; svc #0. `address`
+ * is a byte before that, as it is for any caller. */
+static bool is_signal_return(uintptr_t address) {
+#ifdef __aarch64__
+    static const uint32_t code[] = {0xd2801168, 0xd4000001};
+    struct dl_find_object object;
+    return find_object(address + sizeof code, &object) &&
+           (uintptr_t)object.dlfo_map_start == getauxval(AT_SYSINFO_EHDR) &&
+           memcmp((const void *)(address + 1), code, sizeof code) ==
+               0; /* NOLINT(performance-no-int-to-ptr) */
+#else
+    (void)address;
+    return false;
+#endif
+}
+
+/* The stack there holds a siginfo_t and then a ucontext_t, in which x29, x30, sp and pc follow each other. */
+#define SAVED_X29_OFFSET 544
+static const struct cfi_rule signal_return_rule = {.fp_base = CFI_SP,
+                                                   .fp_offset = SAVED_X29_OFFSET,
+                                                   .cfa_base = CFI_SP,
+                                                   .cfa_offset = SAVED_X29_OFFSET + 16,
+                                                   .cfa_is_stored = true,
+                                                   .return_base = CFI_SP,
+                                                   .return_offset = SAVED_X29_OFFSET + 24,
+                                                   .is_signal = true};
+
 static struct cfi_rule rule_at(uintptr_t address) {
     struct dl_find_object object;
     struct cfi_rule rule;
@@ -148,7 +175,9 @@ static struct cfi_rule rule_at(uintptr_t address) {
 
 struct address_info address_learn(uintptr_t address, enum record_kind kind, uintptr_t named) {
     const int saved_errno = errno;
-    const struct address_info info = {rule_at(address), request_name(kind, named)};
+    const bool is_signal = kind == RECORD_CODE && is_signal_return(address);
+    const struct address_info info = {is_signal ? signal_return_rule : rule_at(address),
+                                      request_name(kind, named + is_signal)};
     errno = saved_errno;
     uint64_t words[3] = {0};
     memcpy(words, &info, sizeof info);

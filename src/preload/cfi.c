@@ -278,6 +278,10 @@ bool cfi_find_rule(const void *header, uintptr_t pc, struct cfi_rule *rule) {
         return false;
     const uint8_t *const body = at;
     struct interpreter state = {.row.fp_is_known = true};
+#ifdef __aarch64__
+    state.row.rule.return_base = CFI_LINK;
+    state.row.return_is_known = true;
+#endif
     if (!read_common_entry(&state, body - take_fixed(&at, 4)))
         return false;
     (void)take_encoded(&at, state.pointer_encoding);

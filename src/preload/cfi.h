@@ -14,7 +14,8 @@ enum cfi_base {
                */
     CFI_CFA,
     CFI_SP,
-    CFI_FP
+    CFI_FP,
+    CFI_LINK /* No place in memory: the return address is still in AArch64's link register. */
 };
 
 struct cfi_rule {

@@ -13,6 +13,7 @@
 
 struct walker {
     uintptr_t pc, sp, fp;
+    uintptr_t link; /* AArch64's link register, in a frame that a signal interrupted; otherwise 0. */
 };
 
 /* The part of the thread's present stack that has been found readable. */
@@ -44,25 +45,35 @@ static uintptr_t base_value(const struct walker *walker, uintptr_t cfa, enum cfi
     return base == CFI_CFA ? cfa : base == CFI_SP ? walker->sp : walker->fp;
 }
 
+#ifdef __aarch64__
+#define HAS_LINK_REGISTER true
+#define ADDRESS_MASK (((uintptr_t)1 << 48) - 1) /* The bits above may hold a return address's signature. */
+#else
+#define HAS_LINK_REGISTER false
+#define ADDRESS_MASK UINTPTR_MAX
+#endif
+
 /* Leaves the walker at the caller's call instruction, or where a signal came. */
 static bool step_to_caller(struct walker *walker, const struct cfi_rule *rule) {
-    uintptr_t cfa = base_value(walker, 0, rule->cfa_base) + (uintptr_t)rule->cfa_offset, pc, fp = walker->fp;
-    if ((rule->cfa_is_stored && !read_word(cfa, &cfa)) || (cfa <= walker->sp && !rule->is_signal) ||
-        !read_word(base_value(walker, cfa, rule->return_base) + (uintptr_t)rule->return_offset, &pc) ||
-        (rule->fp_base != CFI_NONE &&
-         !read_word(base_value(walker, cfa, rule->fp_base) + (uintptr_t)rule->fp_offset, &fp)))
+    uintptr_t cfa = base_value(walker, 0, rule->cfa_base) + (uintptr_t)rule->cfa_offset;
+    uintptr_t pc = walker->link, fp = walker->fp, link = 0;
+    const bool is_leaf = HAS_LINK_REGISTER && rule->return_base == CFI_LINK;
+    if ((rule->cfa_is_stored && !read_word(cfa, &cfa)) || (cfa <= walker->sp && !rule->is_signal && !is_leaf))
         return false;
-#ifdef __aarch64__
-    pc &= ((uintptr_t)1 << 48) - 1; /* The bits above may hold its signature. */
-#endif
+    const uintptr_t return_at = base_value(walker, cfa, rule->return_base) + (uintptr_t)rule->return_offset;
+    const uintptr_t fp_at = base_value(walker, cfa, rule->fp_base) + (uintptr_t)rule->fp_offset;
+    if ((!is_leaf && !read_word(return_at, &pc)) || (rule->fp_base != CFI_NONE && !read_word(fp_at, &fp)) ||
+        (HAS_LINK_REGISTER && rule->is_signal && !read_word(fp_at + sizeof fp, &link)))
+        return false;
+    pc &= ADDRESS_MASK;
     if (rule->is_signal)
         enter_stack(cfa);
-    *walker = (struct walker){pc - !rule->is_signal, cfa, fp};
+    *walker = (struct walker){pc - !rule->is_signal, cfa, fp, link};
     return pc != 0;
 }
 
 WEFT_INLINE_ struct walker walker_here(void) {
-    struct walker walker;
+    struct walker walker = {0};
 #ifdef __x86_64__
     __asm__ volatile("mov %%rbp, %2\n\tmov %%rsp, %1\n\tlea 0(%%rip), %0"
                      : "=&a"(walker.pc), "=&c"(walker.sp), "=&d"(walker.fp));

@@ -50,9 +50,10 @@ class Calls(preloading.Case):
 
     def test_a_stack_leads_through_a_signal_on_its_own_stack(self) -> None:
         self.record("--calls", "io", TRANSFERS, "handler")
-        self.check(f"select {leaf('origin_callsite_id')} from slice", "in_handler")
-        stack = self.rows("select callsite_stack(origin_callsite_id) from slice")[0]
-        self.assertRegex(stack, r"^_start;.*;main;run_scenario;interrupted;.*raise.*;in_handler$")
+        self.check(f"select distinct {leaf('origin_callsite_id')} from slice", "in_handler")
+        raised, killed = self.rows("select callsite_stack(origin_callsite_id) from slice order by ts")
+        self.assertRegex(raised, r"^_start;.*;main;run_scenario;interrupted;.*raise.*;in_handler$")
+        self.assertRegex(killed, r"^_start;.*;main;run_scenario;interrupted;[^;]*kill;[^;]+;in_handler$")
 
 
 preloading.main()

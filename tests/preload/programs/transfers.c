@@ -75,6 +75,7 @@ FRAME void interrupted(void) {
     REQUIRE(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler, .sa_flags = SA_ONSTACK}, NULL) ==
             0);
     REQUIRE(raise(SIGUSR1) == 0);
+    REQUIRE(kill(getpid(), SIGUSR1) == 0); /* On AArch64 its return address is only in a register. */
 }
 
 int main(int argc, char **argv) {
