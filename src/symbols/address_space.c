@@ -190,9 +190,11 @@ size_t address_space_read_code(struct address_space *space, uint64_t address, vo
     return MIN(bytes, code.length);
 }
 
-/* Only code is in the regions. A binary's variables lie after its code, with the same bias. */
+/* Only code is in the regions. A binary's variables lie after its code, with the same bias. Where the code
+ * comes first in the file, as on AArch64, its region may cover them too: a loader begins by mapping the
+ * whole. */
 bool address_space_name_variable(struct address_space *space, uint64_t address, struct buffer *name) {
-    size_t index = first_region_after(space, address);
+    size_t index = first_region_after(space, address) + (region_at(space, address) != NULL);
     while (index > 0 && !space->regions.items[index - 1].binary)
         index--;
     const struct code_region *region = index > 0 ? &space->regions.items[index - 1] : NULL;

@@ -104,6 +104,8 @@ void binary_close(struct binary *binary) {
     symbol_table_free(&contents->functions);
     symbol_table_free(&contents->variables);
     frame_rules_free(&contents->rules);
+    map_free(&contents->call_sites.first);
+    vec_free(&contents->call_sites.returns);
     perf_map_free(&contents->perf_map);
     buffer_free(&contents->kernel_text);
     elf_image_close(contents->debug_image);

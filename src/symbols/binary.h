@@ -13,6 +13,12 @@ enum binary_kind {
     BINARY_KERNEL
 };
 
+/* Where a binary calls the functions that call_sites.c has been asked about. */
+struct call_site_cache {
+    struct map first;      /* By the function's binary and its address there: an index into `returns`. */
+    VEC(uint64_t) returns; /* Lists of return addresses, each ended by 0. */
+};
+
 /* All that goes when a binary is closed. */
 struct binary_contents {
     struct elf_image *image; /* NULL if the file could not be had. */
@@ -21,6 +27,7 @@ struct binary_contents {
     Dwarf_CFI *eh_frame;
     struct symbol_table functions, variables;
     struct frame_rules rules;
+    struct call_site_cache call_sites;
     struct perf_map perf_map;
     struct buffer kernel_text;
     bool has_debug_image, has_debug_info, has_eh_frame, has_functions, has_variables; /* They were sought. */

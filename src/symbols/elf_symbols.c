@@ -4,6 +4,7 @@
 #include "symbols/elf_symbols.h"
 
 #include "base/map.h"
+#include "symbols/instructions.h"
 
 struct symbol_reader {
     const struct elf_image *image;
@@ -92,9 +93,11 @@ static uint64_t stub_slot(int machine, const unsigned char *code, size_t bytes, 
             return address + at + 6 + (uint64_t)(int64_t)distance;
     }
     uint32_t pair[2];
-    if (machine != EM_AARCH64 || bytes < sizeof pair)
+    if (machine != EM_AARCH64 || bytes < sizeof pair + 4)
         return 0;
-    memcpy(pair, code, sizeof pair);
+    const size_t first = (code[3] & 0x9f) == 0x90 ? 0 : 4; /* A landing pad, bti, may come before them. */
+    memcpy(pair, code + first, sizeof pair);
+    address += first;
     if ((pair[0] & 0x9f00001f) != 0x90000010 || (pair[1] & 0xffc003ff) != 0xf9400211)
         return 0; /* Not adrp x16, page; ldr x17, [x16, offset] */
     const uint64_t pages = (pair[0] >> 5 & 0x7ffff) << 2 | (pair[0] >> 29 & 3);
@@ -127,6 +130,14 @@ static void read_relocations(const struct elf_image *image, Elf_Scn *section, co
     }
 }
 
+/* On AArch64 stubs have 16 to 24 bytes, by how the binary guards its branches. */
+static size_t stub_length(const struct elf_image *image, const GElf_Shdr *section, struct text code) {
+    const size_t bytes = image->header.e_machine == EM_AARCH64 ? MAX(instructions_aarch64_stub_bytes(code), 4)
+                         : section->sh_entsize == 8            ? 8
+                                                               : 16;
+    return MIN(bytes, code.length);
+}
+
 static void read_stubs(const struct symbol_reader *reader) {
     const struct elf_image *image = reader->image;
     struct slot_names slots = {0};
@@ -138,8 +149,9 @@ static void read_stubs(const struct symbol_reader *reader) {
         if (strncmp(elf_image_section_name(image, section, &header), ".plt", 4) != 0)
             continue;
         const struct text code = elf_image_at(image, header.sh_addr);
-        const size_t stub_bytes = header.sh_entsize == 8 ? 8 : 16;
-        for (size_t at = 0; at + stub_bytes <= MIN(code.length, header.sh_size); at += stub_bytes) {
+        const size_t end = MIN(code.length, header.sh_size);
+        for (size_t at = 0, stub_bytes; at < end; at += stub_bytes) {
+            stub_bytes = stub_length(image, &header, (struct text){code.data + at, end - at});
             const uint64_t start = header.sh_addr + at;
             const uint64_t slot =
                 stub_slot(image->header.e_machine, (const unsigned char *)code.data + at, stub_bytes, start);
@@ -156,6 +168,10 @@ static void read_stubs(const struct symbol_reader *reader) {
 
 void elf_symbols_read(const struct elf_image *image, enum symbol_class wanted, struct symbol_table *table) {
     const struct symbol_reader reader = {image, wanted, table};
+    if (wanted == SYMBOL_STUBS) {
+        read_stubs(&reader);
+        return;
+    }
     const uint32_t type = elf_image_has_section(image, ".symtab") ? SHT_SYMTAB : SHT_DYNSYM;
     bool has_table = false;
     GElf_Shdr header;

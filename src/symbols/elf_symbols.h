@@ -7,7 +7,8 @@
 
 enum symbol_class {
     SYMBOL_FUNCTIONS,
-    SYMBOL_VARIABLES
+    SYMBOL_VARIABLES,
+    SYMBOL_STUBS /* These are among the functions too. */
 };
 
 /* Adds to an unfinished table. The names point into the image. */

@@ -94,13 +94,34 @@ static bool read_frame(struct frame_rules *rules, Dwarf_Frame *frame, enum machi
     return true;
 }
 
-bool frame_rule_from_cfi(struct frame_rules *rules, Dwarf_CFI *cfi, enum machine machine, uint64_t address,
-                         struct frame_rule *rule) {
+static bool read_rule(struct frame_rules *rules, Dwarf_CFI *cfi, enum machine machine, uint64_t address,
+                      struct frame_rule *rule) {
     Dwarf_Frame *frame = NULL;
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame) != 0)
         return false;
     const bool found = read_frame(rules, frame, machine, rule);
     free(frame);
+    return found;
+}
+
+/* glibc's lazy binding on AArch64 has rules that overlook the two words which the stub has pushed. From its
+ * second instruction on, they put the return address above the frame. */
+static bool is_faulty(struct frame_rules *rules, Dwarf_CFI *cfi, uint64_t address, struct frame_rule rule) {
+    if (rule.value_count == 0 && !read_rule(rules, cfi, MACHINE_AARCH64, address + 4, &rule))
+        return false;
+    for (size_t i = 0; i < rule.value_count; i++) {
+        const struct frame_value value = rules->values.items[rule.first_value + i];
+        if (value.target == machine_return_address(MACHINE_AARCH64) && value.kind == FRAME_SAVED_AT &&
+            value.offset == 8)
+            return rule.kind == FRAME_CALL && rule.cfa.source == machine_stack_pointer(MACHINE_AARCH64);
+    }
+    return false;
+}
+
+bool frame_rule_from_cfi(struct frame_rules *rules, Dwarf_CFI *cfi, enum machine machine, uint64_t address,
+                         struct frame_rule *rule) {
+    const bool found = read_rule(rules, cfi, machine, address, rule) &&
+                       !(machine == MACHINE_AARCH64 && is_faulty(rules, cfi, address, *rule));
     if (!found)
         *rule = (struct frame_rule){0};
     return found;

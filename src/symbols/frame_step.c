@@ -6,6 +6,8 @@
 #define RED_ZONE_BYTES 128
 /* AArch64 may sign a return address in the bits above these. */
 #define AARCH64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+#define AARCH64_SIGNAL_REGISTERS 312 /* Where they begin in a signal's frame. */
+#define MAX_HANDLER_FRAME_BYTES (256U << 10)
 
 struct frame_context {
     const struct frame_rules *rules;
@@ -202,13 +204,32 @@ bool frame_step_from_leaf(struct stack_reader *stack, struct registers *register
     return true;
 }
 
+/* On AArch64 the kernel puts a frame record above a signal's frame, with the x29 and x30 that the frame has
+ * too. That finds the frame when only the least that the stack pointer can be is known. */
+static void find_signal_frame(struct stack_reader *stack, struct registers *registers) {
+    const unsigned sp = machine_stack_pointer(MACHINE_AARCH64),
+                   pointer = machine_frame_pointer(MACHINE_AARCH64);
+    const uint64_t record = registers->values[pointer], saved_at = AARCH64_SIGNAL_REGISTERS + pointer * 8;
+    uint64_t wanted[2], saved[2];
+    if (!registers_have(registers, pointer) || record - registers->values[sp] > MAX_HANDLER_FRAME_BYTES ||
+        !stack_reader_read(stack, record, &wanted[0]) || !stack_reader_read(stack, record + 8, &wanted[1]))
+        return;
+    for (uint64_t at = (registers->values[sp] + 15) & ~UINT64_C(15); at + saved_at < record; at += 16) {
+        if (stack_reader_read(stack, at + saved_at, &saved[0]) && saved[0] == wanted[0] &&
+            stack_reader_read(stack, at + saved_at + 8, &saved[1]) && saved[1] == wanted[1])
+            registers_set(registers, sp, at); /* The last is right: the handler may hold a copy. */
+    }
+}
+
 /* The kernel's struct rt_sigframe, for each machine. The registers end with the pc. */
 bool frame_step_by_signal_context(struct stack_reader *stack, struct registers *registers) {
     static const uint8_t x86_64_order[] = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7};
     const bool is_x86 = registers->machine == MACHINE_X86_64;
     const unsigned count = is_x86 ? COUNT_OF(x86_64_order) : REGISTER_COUNT;
     const unsigned sp = machine_stack_pointer(registers->machine);
-    const uint64_t first = registers->values[sp] + (is_x86 ? 40 : 312);
+    if (!is_x86 && !registers_have(registers, sp))
+        find_signal_frame(stack, registers);
+    const uint64_t first = registers->values[sp] + (is_x86 ? 40 : AARCH64_SIGNAL_REGISTERS);
     struct registers saved = {.machine = registers->machine};
     for (unsigned i = 0; i < count; i++) {
         uint64_t value;

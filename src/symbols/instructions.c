@@ -1,13 +1,11 @@
 #include "symbols/instructions.h"
 
-#include "base/word.h"
-
 #define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
 #define X86_PUSH_RBP "\x55"
 #define X86_MOV_RSP_TO_RBP "\x48\x89\xe5"
 #define X86_ADD_TO_RSP "\xc4"
 #define X86_SUBTRACT_FROM_RSP "\xec"
-#define AARCH64_RET "\xc0\x03\x5f\xd6"
+#define AARCH64_MAX_STUB_BYTES 24
 
 /* Moves past `bytes` if the code starts with them. */
 static bool take(struct text *code, struct text bytes) {
@@ -33,11 +31,9 @@ enum call_kind instructions_last_call(enum machine machine, const unsigned char 
                                       int64_t *distance) {
     const unsigned char *end = code + INSTRUCTIONS_CALL_BYTES;
     if (machine == MACHINE_AARCH64) {
-        const uint32_t word = (uint32_t)load_int32(end - 4);
-        *distance = ((int64_t)((word & 0x3ffffff) ^ 0x2000000) - 0x2000000) * 4 - 4;
-        return word >> 26 == 0x25                  ? CALL_DIRECT
-               : (word & 0xfeff0000) == 0xd63f0000 ? CALL_INDIRECT
-                                                   : CALL_NONE;
+        const enum branch_kind kind = instructions_aarch64_branch(end - 4, distance);
+        *distance -= 4;
+        return kind == BRANCH_CALL ? CALL_DIRECT : kind == BRANCH_INDIRECT_CALL ? CALL_INDIRECT : CALL_NONE;
     }
     *distance = load_int32(end - 4);
     if (end[-5] == 0xe8)
@@ -50,9 +46,25 @@ enum call_kind instructions_last_call(enum machine machine, const unsigned char 
     return CALL_NONE;
 }
 
+/* Linkers make stubs of these, and use only the two registers that are set aside for them. */
+size_t instructions_aarch64_stub_bytes(struct text code) {
+    for (size_t at = 0; at + 4 <= MIN(code.length, AARCH64_MAX_STUB_BYTES); at += 4) {
+        const uint32_t word = (uint32_t)load_int32(code.data + at);
+        if ((word & ~0x20U) == 0xd61f0200) /* br x16, br x17 */
+            return at + 4;
+        if (word != 0xd503245f &&                /* bti c */
+            (word & ~0x40U) != 0xd503219f &&     /* autia1716, autib1716 */
+            (word & 0x9f00001f) != 0x90000010 && /* adrp x16, page */
+            (word & 0xffc003ff) != 0xf9400211 && /* ldr x17, [x16, offset] */
+            (word & 0xffc003ff) != 0x91000210)   /* add x16, x16, offset */
+            break;
+    }
+    return 0;
+}
+
 bool instructions_are_stub(enum machine machine, struct text code) {
-    if (machine == MACHINE_AARCH64) /* adrp x16 */
-        return code.length >= 4 && ((uint32_t)load_int32(code.data) & 0x9f00001f) == 0x90000010;
+    if (machine == MACHINE_AARCH64)
+        return instructions_aarch64_stub_bytes(code) > 0;
     take(&code, TEXT(X86_ENDBR64));
     take(&code, TEXT("\xf2"));
     return take(&code, TEXT("\xff\x25"));
@@ -86,7 +98,7 @@ static bool take_register_move(struct text *code, unsigned char opcode, bool *is
     return take(code, (struct text){code->data, prefix + 1});
 }
 
-static bool x86_frame_rule(struct text code, struct frame_rules *rules, struct frame_rule *rule) {
+bool instructions_frame_rule(struct text code, struct frame_rules *rules, struct frame_rule *rule) {
     const uint8_t rsp = (uint8_t)machine_stack_pointer(MACHINE_X86_64);
     int32_t above = 0, rbp_at = -1; /* How far above the stack pointer the return address and rbp are. */
     take(&code, TEXT(X86_ENDBR64));
@@ -109,19 +121,6 @@ static bool x86_frame_rule(struct text code, struct frame_rules *rules, struct f
     const struct frame_value rbp = {FRAME_SAVED_AT, (uint8_t)machine_frame_pointer(MACHINE_X86_64),
                                     .offset = rbp_at - above - 8};
     return frame_rule_add_value(rules, rule, link) && (rbp_at < 0 || frame_rule_add_value(rules, rule, rbp));
-}
-
-bool instructions_frame_rule(enum machine machine, struct text code, struct frame_rules *rules,
-                             struct frame_rule *rule) {
-    if (machine == MACHINE_X86_64)
-        return x86_frame_rule(code, rules, rule);
-    /* At "stp x29, x30, [sp, #-N]!" and at "ret", the return address is in its register. */
-    const bool is_entry = code.length >= 4 && ((uint32_t)load_int32(code.data) & 0xffc07fff) == 0xa9807bfd;
-    if (!is_entry && !take(&code, TEXT(AARCH64_RET)))
-        return false;
-    *rule = (struct frame_rule){{FRAME_REGISTER_PLUS, .source = (uint8_t)machine_stack_pointer(machine)},
-                                .kind = FRAME_CALL};
-    return true;
 }
 
 uint64_t instructions_frame_bytes(struct text code) {

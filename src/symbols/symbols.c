@@ -82,6 +82,10 @@ static bool add_function_name(struct binary *binary, struct code_address code,
 }
 
 static void add_address_name(struct binary *binary, uint64_t address, struct buffer *out) {
+    if (binary->id == BINARY_UNKNOWN && address == ADDRESS_OF_UNKNOWN_CALLER) {
+        buffer_add_string(out, "[unknown caller]");
+        return;
+    }
     const uint64_t start = binary->contents ? binary_function_start(binary, address) : 0;
     buffer_printf(out, "%s+0x%" PRIx64, path_last_part(text_of(binary->path)).data, start ? start : address);
 }

@@ -25,6 +25,8 @@ struct code_address {
 
 /* The binary of an address at which nothing is known to be mapped. It is named "[unknown]". */
 #define BINARY_UNKNOWN 0U
+/* With that binary: a frame that is known to be there, and no more. It is named "[unknown caller]". */
+#define ADDRESS_OF_UNKNOWN_CALLER UINT64_MAX
 
 struct source_frame {
     /* Demangled. Without a symbol it reads "libfoo.so+0x1234", with the address at which the function begins

@@ -2,7 +2,7 @@
  *
  *   1. the compiler's rule for the address (frame_rule.h);
  *   2. a rule read off the instructions there, if they begin a function, return from one or end a signal
- *      handler (instructions.h);
+ *      handler (instructions.h), or on AArch64 if they lead to a return (epilogue.h);
  *   3. the chain of frame pointers, which JITs keep.
  *
  * Of a blocked thread only the stack pointer and the pc are known. That is enough for optimised code, until a
@@ -11,7 +11,9 @@
  * ended long ago, so a word counts only if the instruction before it can have called this very function. */
 #include "symbols/unwind.h"
 
+#include "symbols/call_sites.h"
 #include "symbols/code_regions.h"
+#include "symbols/epilogue.h"
 #include "symbols/frame_step.h"
 #include "symbols/instructions.h"
 
@@ -19,6 +21,7 @@
 #define SEARCH_BYTES (256U << 10)
 #define TRIAL_FRAMES 512
 #define MAX_TRIALS 16
+#define MAX_CALL_SITES 2048
 
 struct walk {
     struct address_space *space;
@@ -43,6 +46,18 @@ static struct text code_at(const struct walk *walk, uint64_t address,
                          address_space_read_code(walk->space, address, bytes, INSTRUCTIONS_AHEAD_BYTES)};
 }
 
+/* Near the start of a mapping there is less code before the pc. */
+static bool make_epilogue_rule(struct walk *walk) {
+    char bytes[2 * EPILOGUE_REACH_BYTES];
+    size_t before = EPILOGUE_REACH_BYTES, length;
+    while ((length = address_space_read_code(walk->space, walk->registers.pc - before, bytes,
+                                             sizeof bytes)) <= before &&
+           before > 0)
+        before = before / 8 * 4;
+    return epilogue_frame_rule((struct text){bytes, length}, before, walk->interrupted,
+                               &walk->binary->contents->rules, &walk->rule);
+}
+
 /* Returns false if that rule is not worth keeping, since the code could not be read. */
 static bool make_rule(struct walk *walk) {
     const enum machine machine = walk->registers.machine;
@@ -60,7 +75,8 @@ static bool make_rule(struct walk *walk) {
                elf_image_function_before(contents->image, walk->code.address) <=
                    contents->image->header.e_entry) {
         rule->kind = FRAME_ROOT;
-    } else if (!instructions_frame_rule(machine, code, &contents->rules, rule)) {
+    } else if (!(machine == MACHINE_X86_64 ? instructions_frame_rule(code, &contents->rules, rule)
+                                           : make_epilogue_rule(walk))) {
         *rule = (struct frame_rule){0};
     }
     return code.length > 0;
@@ -84,7 +100,8 @@ static void enter_frame(struct walk *walk) {
         walk->code.address += !walk->interrupted;
 }
 
-/* The call before a return address. A call to a stub counts as indirect. *target is 0 unless it is direct. */
+/* The call before a return address. A call to a stub counts as indirect, and so does the kernel's call of a
+ * signal handler. *target is 0 unless it is direct. */
 static enum call_kind call_before(const struct walk *walk, uint64_t address, uint64_t *target) {
     unsigned char before[INSTRUCTIONS_CALL_BYTES];
     char bytes[INSTRUCTIONS_AHEAD_BYTES];
@@ -93,6 +110,9 @@ static enum call_kind call_before(const struct walk *walk, uint64_t address, uin
     if (address_space_read_code(walk->space, address - sizeof before, before, sizeof before) < sizeof before)
         return CALL_NONE;
     const enum call_kind kind = instructions_last_call(walk->registers.machine, before, &distance);
+    if (kind == CALL_NONE &&
+        instructions_return_from_signal(walk->registers.machine, code_at(walk, address, bytes)))
+        return CALL_INDIRECT;
     if (kind != CALL_DIRECT)
         return kind;
     if (instructions_are_stub(walk->registers.machine, code_at(walk, address + (uint64_t)distance, bytes)))
@@ -127,6 +147,15 @@ static uint64_t function_start(const struct walk *walk) {
     return start ? walk->registers.pc - !walk->interrupted - (walk->code.address - start) : 0;
 }
 
+/* On AArch64 a record does not give the caller's stack pointer, but the rule that starts from it does. */
+static void step_from_record_by_rule(const struct walk *walk, uint64_t record, struct registers *caller) {
+    struct registers exact = walk->registers;
+    registers_set(&exact, machine_frame_pointer(exact.machine), record);
+    if (frame_step_by_rule(&walk->binary->contents->rules, &walk->rule, walk->stack, &exact) &&
+        exact.pc == caller->pc)
+        *caller = exact;
+}
+
 /* Steps by a frame record that has to be found first. `callee` is where the record's function begins, or 0 if
  * that is not known. The best record is one where the function's first instructions put it; then one after a
  * direct call of the function; then the nearest from which the stack leads to its root. */
@@ -143,12 +172,15 @@ static bool step_by_search(struct walk *walk, uint64_t callee) {
         const enum call_kind call = call_before(walk, caller.pc, &target);
         if (call == CALL_NONE)
             continue;
+        if (callee && walk->registers.machine == MACHINE_AARCH64)
+            step_from_record_by_rule(walk, record, &caller);
         const bool is_sure = callee && (target == callee || (record == first && frame_bytes > 0));
         const bool may_be =
             !best.pc && (call == CALL_INDIRECT || !callee || record == first) && trials++ < MAX_TRIALS;
         if (is_sure || (may_be && leads_to_root(walk, &caller))) {
             best = caller;
-            best_target = target;
+            best_target =
+                trials > 1 ? 0 : target; /* Beyond a record that led nowhere, it may be an old call's. */
         }
         if (is_sure || (best.pc && (!callee || record == first)))
             break;
@@ -156,9 +188,61 @@ static bool step_by_search(struct walk *walk, uint64_t callee) {
     walk->stack->missed = false;
     if (best.pc) {
         walk->registers = best;
-        walk->passed_function = callee ? 0 : best_target;
+        walk->passed_function = callee ? 0 : best_target ? best_target : ADDRESS_OF_UNKNOWN_CALLER;
     }
     return best.pc != 0;
+}
+
+/* How well the stack fits if the present function returns to `link`. Leaves *caller in the caller's frame. */
+static enum call_verdict try_link(const struct walk *walk, uint64_t link, struct walk *caller) {
+    *caller = (struct walk){walk->space, walk->stack, .registers = walk->registers};
+    registers_set(&caller->registers, machine_return_address(MACHINE_AARCH64), link);
+    if (!frame_step_by_rule(&walk->binary->contents->rules, &walk->rule, walk->stack, &caller->registers))
+        return CALL_LEADS_ELSEWHERE;
+    enter_frame(caller);
+    struct walk next = *caller;
+    if (caller->rule.kind != FRAME_CALL || !step(&next))
+        return CALL_LEADS_ELSEWHERE;
+    uint64_t target;
+    if (call_before(walk, next.registers.pc, &target) == CALL_NONE)
+        return CALL_LEADS_ELSEWHERE;
+    const enum call_verdict verdict =
+        call_sites_judge(walk->space, next.registers.pc, function_start(caller));
+    return verdict == CALL_MAY_LEAD_THERE && !leads_to_root(walk, &next.registers) ? CALL_LEADS_ELSEWHERE
+                                                                                   : verdict;
+}
+
+/* Steps from an AArch64 function whose return address is in a register that is not known, if of all its
+ * callers one fits the stack better than any other. One that calls it in several places is given without a
+ * line. */
+static bool step_by_call_sites(struct walk *walk) {
+    struct return_addresses links = {0};
+    struct walk best = {0}, caller;
+    enum call_verdict best_verdict = CALL_LEADS_ELSEWHERE;
+    bool has_rival = false, has_other_place = false;
+    call_sites_find(walk->space, function_start(walk), &links);
+    for (size_t i = 0; i < MIN(links.list.count, MAX_CALL_SITES); i++) {
+        const enum call_verdict verdict = try_link(walk, links.list.items[i], &caller);
+        if (verdict > best_verdict) {
+            best = caller;
+            best_verdict = verdict;
+            has_rival = has_other_place = false;
+        } else if (verdict == best_verdict && verdict != CALL_LEADS_ELSEWHERE) {
+            has_rival |= function_start(&caller) != function_start(&best);
+            has_other_place = true;
+        }
+    }
+    has_rival |= links.list.count > MAX_CALL_SITES && best_verdict != CALL_LEADS_THERE;
+    vec_free(&links.list);
+    const bool is_found = best_verdict != CALL_LEADS_ELSEWHERE && !has_rival;
+    if (is_found && has_other_place) {
+        walk->passed_function = function_start(&best);
+        (void)step(&best);
+    }
+    if (is_found)
+        walk->registers = best.registers;
+    walk->stack->missed = false;
+    return is_found;
 }
 
 static bool step_with_rule(struct walk *walk) {
@@ -170,9 +254,11 @@ static bool step_with_rule(struct walk *walk) {
     if (walk->stack->missed || !walk->may_search ||
         registers_have(&walk->registers, machine_frame_pointer(machine)))
         return false;
-    /* An AArch64 function that calls no other keeps its return address in a register. The first record on the
-     * stack is then its caller's. */
+    /* An AArch64 function that calls no other keeps its return address in a register. If its caller cannot be
+     * told from the code, the first record on the stack is that caller's. */
     const bool has_record = walk->rule.cfa.source != machine_stack_pointer(machine);
+    if (!has_record && machine == MACHINE_AARCH64 && step_by_call_sites(walk))
+        return true;
     const uint64_t callee = has_record ? function_start(walk) : 0;
     return (callee || machine == MACHINE_AARCH64) && step_by_search(walk, callee);
 }

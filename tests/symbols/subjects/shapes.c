@@ -76,6 +76,50 @@ FUNCTION void busy(size_t bytes) {
     KEEP_FRAME();
 }
 
+FUNCTION void roomy_handler(int number) {
+    char *volatile room = alloca(1000 + (size_t)number);
+    has_inlines();
+    (void)room;
+}
+
+/* The C library's kill calls no other function. Each of these has a frame of another size. */
+
+FUNCTION void kill_directly(void) {
+    kill(getpid(), SIGTRAP);
+    KEEP_FRAME();
+}
+
+FUNCTION void kill_by_pointer(void) {
+    volatile char room[40] = "";
+    kill(getpid(), SIGTRAP);
+    (void)room[0];
+}
+
+FUNCTION void jump_to_kill(pid_t pid) {
+    kill(pid, SIGTRAP);
+}
+
+FUNCTION void kill_by_jump(void) {
+    jump_to_kill(getpid());
+    KEEP_FRAME();
+}
+
+FUNCTION void kill_in_handler(int number) {
+    volatile char room[200] = "";
+    kill(getpid(), SIGTRAP);
+    (void)room[number];
+}
+
+FUNCTION void kill_in_each_way(void) {
+    void (*volatile by_pointer)(void) = kill_by_pointer;
+    kill_directly();
+    by_pointer();
+    kill_by_jump();
+    signal(SIGUSR1, kill_in_handler);
+    raise(SIGUSR1);
+    KEEP_FRAME();
+}
+
 FUNCTION void call_library(const char *path, const char *fate) {
     void *library = dlopen(path, RTLD_NOW);
     void (*function)(void) = library ? (void (*)(void))dlsym(library, "library_function") : NULL;
@@ -88,7 +132,6 @@ FUNCTION void call_library(const char *path, const char *fate) {
     KEEP_FRAME();
 }
 
-#ifdef __x86_64__
 /* Generates a function that calls its argument, names it and calls it. */
 FUNCTION void generate(char *page, const char *code, size_t bytes, const char *name) {
     char path[64];
@@ -97,13 +140,20 @@ FUNCTION void generate(char *page, const char *code, size_t bytes, const char *n
     fprintf(map, "%lx %zx %s\n", (unsigned long)page, bytes, name);
     fclose(map);
     memcpy(page, code, bytes);
+    __builtin___clear_cache(page, page + bytes);
     ((void (*)(void (*)(void)))(void *)page)(has_inlines);
     KEEP_FRAME();
 }
 
 static void generate_both(void) {
+#ifdef __x86_64__
     static const char framed[] = "\x55\x48\x89\xe5\xff\xd7\x90\x5d\xc3";
     static const char frameless[] = "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3";
+#else /* Each pushes x29 and x30, and only the first points x29 at them. */
+    static const char framed[] =
+        "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
+    static const char frameless[] = "\xfd\x7b\xbf\xa9\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
+#endif
     char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
          path[64];
     generate(page, framed, sizeof framed, "JS:*first app.js:1:2");
@@ -111,7 +161,6 @@ static void generate_both(void) {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     unlink(path);
 }
-#endif
 
 int main(int count, char **words) {
     void (*volatile indirect)(size_t) = with_alloca;
@@ -135,10 +184,13 @@ int main(int count, char **words) {
     } else if (strcmp(words[1], "deleted") == 0) {
         unlink(words[0]);
         has_inlines();
-#ifdef __x86_64__
+    } else if (strcmp(words[1], "leaves") == 0) {
+        kill_in_each_way();
+    } else if (strcmp(words[1], "roomy") == 0) {
+        signal(SIGUSR1, roomy_handler);
+        raise(SIGUSR1);
     } else if (strcmp(words[1], "generated") == 0) {
         generate_both();
-#endif
     } else {
         descend(1, nowhere);
     }

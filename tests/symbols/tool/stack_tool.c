@@ -19,6 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "symbols/unwind.h"
 
 #define MAX_FRAMES 1024
@@ -57,14 +58,22 @@ static void print_both_ways(struct address_space *space, const struct registers 
     print_stack(space, "blocked", &few, is_live ? live : copy, with_lines);
 }
 
-static void print_stopped(struct address_space *space, pid_t pid, bool with_lines) {
+/* A step that has been printed is passed over. The vDSO reads the clock again until it gets through between
+ * two ticks, which on a slow machine it otherwise never would. */
+static bool is_new_step(uint64_t pc, uint64_t sp) {
+    static struct map seen;
+    return map_get(&seen, pc, sp) == MAP_ABSENT && map_put(&seen, pc, sp, 0);
+}
+
+static void print_stopped(struct address_space *space, pid_t pid, bool is_step) {
     uint64_t raw[64];
     struct iovec view = {raw, sizeof raw};
     ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &view);
     const struct registers registers = registers_of_ptrace(MACHINE_NATIVE, raw);
     const uint64_t sp = registers.values[machine_stack_pointer(MACHINE_NATIVE)];
-    print_both_ways(space, &registers, address_space_read(space, sp, stack_copy, COPY_BYTES), true,
-                    with_lines);
+    if (!is_step || is_new_step(registers.pc, sp))
+        print_both_ways(space, &registers, address_space_read(space, sp, stack_copy, COPY_BYTES), true,
+                        !is_step);
 }
 
 static int follow(char **command, bool stepping) {
@@ -81,12 +90,12 @@ static int follow(char **command, bool stepping) {
         siginfo_t info;
         ptrace(PTRACE_GETSIGINFO, pid, 0, &info);
         const bool is_trap = info.si_signo == SIGTRAP,
-                   is_step = is_trap && info.si_code > 0 && traps == 1 && stepping;
+                   is_step = is_trap && info.si_code != SI_TKILL && traps == 1 && stepping;
         traps += is_trap && !is_step;
         if (!is_step && (traps > 0 || !is_trap))
             address_space_refresh(space);
         if (stepping ? is_step : is_trap ? traps > 0 : info.si_signo == SIGSEGV)
-            print_stopped(space, pid, !stepping);
+            print_stopped(space, pid, stepping);
         ptrace(stepping && traps == 1 ? PTRACE_SINGLESTEP : PTRACE_CONT, pid, 0,
                is_trap ? 0L : (long)info.si_signo);
     }
