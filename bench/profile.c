@@ -19,6 +19,8 @@
 #define WITHOUT_PERF WEFT_BUILD_DIR "/tests/kernel/without_perf"
 #define NOINLINE __attribute__((noinline, used))
 #define PERF_RECORD "perf record -q -e cpu-clock -F 997 --call-graph dwarf"
+/* Root without its capabilities, which can still write the files. */
+#define WITHOUT_PRIVILEGE "setpriv --bounding-set=-all --inh-caps=-all"
 #define SLEEPERS 1000
 
 /* ---- The programs that are profiled ---- */
@@ -146,13 +148,18 @@ static void compare_with_perf(const struct cost *weft, const struct cost *perf, 
 static void measure_profile(const char *title, const char *command, bool has_perf) {
     const char *trace = bench_data_path("profile.weft"), *data = bench_data_path("profile.data");
     const char *other = bench_data_path("profile-ptrace.weft");
-    struct cost plain = {0}, recorded = {0}, profiled = {0}, perf = {0}, traced = {0};
+    struct cost plain = {0}, recorded = {0}, profiled = {0}, perf = {0}, traced = {0}, unprivileged = {0};
     bench_title("%s", title);
     for (int run = bench_runs(3); run > 0; run--) {
         run_under(&plain, "", command);
         run_under(&recorded,
                   text_of_format("'%s' record --sample --waits --sched -o '%s' --", BENCH_WEFT, trace),
                   command);
+        if (geteuid() == 0)
+            run_under(&unprivileged,
+                      text_of_format(WITHOUT_PRIVILEGE " '%s' record --sample --waits --sched -o '%s' --",
+                                     BENCH_WEFT, other),
+                      command);
         if (has_perf)
             run_under(&perf, text_of_format("%s -o '%s' --", PERF_RECORD, data), command);
     }
@@ -169,6 +176,9 @@ static void measure_profile(const char *title, const char *command, bool has_per
     bench_figure("from exit to report", recorded.after_exit_s * 1e3, "ms");
     bench_figure("file", (double)bench_file_bytes(trace) / samples, "bytes a sample");
     bench_at_most("Weft's own CPU time / the program's", 100 * recorded.own_cpu_s / recorded.cpu_s, 3, "%");
+    if (geteuid() == 0)
+        bench_at_most("the same without root, and so without the kernel's frames",
+                      100 * unprivileged.own_cpu_s / unprivileged.cpu_s, 3, "%");
     bench_at_most("stacks that miss their root", 100 * truncated / samples, 1, "%");
     if (has_perf)
         compare_with_perf(&recorded, &perf, trace, data);

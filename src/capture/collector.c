@@ -99,16 +99,22 @@ static void complete_batch(struct capture *capture, int64_t now_ns) {
     thread_table_complete(&capture->known, batch);
 }
 
+/* How long the writing may wait for a round that a source has asked for. */
+static int64_t write_slack(const struct capture_options *options) {
+    if (!capture_is_wanted(options)) /* There is nothing to write. */
+        return IDLE_PERIOD_NS;
+    if (!capture_has_profile(options))
+        return 0;
+    return options->waits && !options->system ? 6 * WRITE_PERIOD_NS : WRITE_PERIOD_NS;
+}
+
 static void run_round(struct collector *collector, bool last) {
     struct capture *capture = &collector->capture;
     const int64_t now_ns = capture->round_ns = system_now_ns();
     const bool writes = last || now_ns >= collector->next_write_ns;
     if (writes)
         collector->next_write_ns = now_ns + WRITE_PERIOD_NS;
-    /* A profile's sources have rounds of their own, so the writing can mostly wait for one of those. */
-    capture->next_round_ns = collector->next_write_ns + (capture->followed ? WRITE_PERIOD_NS : 0);
-    if (!capture_is_wanted(&capture->options)) /* Nothing is to be written, so only a descriptor matters. */
-        capture->next_round_ns = now_ns + IDLE_PERIOD_NS;
+    capture->next_round_ns = collector->next_write_ns + write_slack(&capture->options);
     poll_sources(collector, ON_POLLING_THREAD, last);
     if (writes) {
         profiling_keep_up(&collector->profiling, capture);
@@ -213,10 +219,10 @@ void collector_poll(struct collector *collector) {
     poll_sources(collector, ON_MAIN_THREAD, false);
 }
 
-void collector_await(struct collector *collector) {
+void collector_await(struct collector *collector, int64_t at_most_ns) {
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         if (sources[i]->await && collector->states[i])
-            sources[i]->await(collector->states[i]);
+            sources[i]->await(collector->states[i], at_most_ns);
 }
 
 /* Asks the polling thread to write its last records and end, and waits a moment. False if it has not ended.

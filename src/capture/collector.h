@@ -24,7 +24,7 @@ const char *collector_method(const struct collector *collector);
 /* Polls the source that has the main thread. */
 void collector_poll(struct collector *collector);
 /* Waits briefly until that may be worth doing again. recorder_wake ends the wait. */
-void collector_await(struct collector *collector);
+void collector_await(struct collector *collector, int64_t at_most_ns);
 /* Gives every source its last round, once the target is over. */
 struct collector_totals collector_finish(struct collector *collector);
 /* Accepts NULL. */

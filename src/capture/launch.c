@@ -8,6 +8,8 @@
 #include "capture/descendants.h"
 #include "capture/preload/library.h"
 
+#define CHECK_PERIOD_NS (50 * NS_PER_MS)
+
 struct launch {
     const struct launch_options *options;
     struct target target;
@@ -30,6 +32,15 @@ static void begin_recording(const struct launch *launch) {
     buffer_free(&command);
 }
 
+/* A command's end wakes the main thread. Any other has to be looked for. */
+static int64_t time_to_next_check(const struct launch *launch, int64_t start_ns) {
+    const int64_t left_ns = launch->options->duration_ns - (system_now_ns() - start_ns);
+    const bool is_told = launch->target.kind == TARGET_LAUNCHED && !launch->options->follows_daemon;
+    if (is_told && launch->options->duration_ns == 0)
+        return NS_PER_S;
+    return left_ns > 0 ? MIN(left_ns, CHECK_PERIOD_NS) : CHECK_PERIOD_NS;
+}
+
 static void record_until_end(struct launch *launch) {
     const int64_t duration_ns = launch->options->duration_ns, start_ns = system_now_ns();
     while (!target_is_over(&launch->target, duration_ns > 0 && system_now_ns() - start_ns >= duration_ns)) {
@@ -38,7 +49,7 @@ static void record_until_end(struct launch *launch) {
         collector_poll(launch->collector);
         if (was_recording && recorder_status(launch->recorder, &err) != WEFT_OK)
             launch->options->warn("%s: %s; tracing is off, and the command goes on", err.file, err.cause);
-        collector_await(launch->collector);
+        collector_await(launch->collector, time_to_next_check(launch, start_ns));
     }
 }
 

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define DRAIN_PERIOD_NS (50 * NS_PER_MS)
 #define DRAIN_PATIENCE_NS (10 * NS_PER_S)
 /* How often a waiter looks whether the drain lives. If thousands did so often, they would starve it. */
 #define DRAIN_RECHECK_NS (500 * NS_PER_MS)
@@ -205,8 +204,8 @@ bool drain_is_attended(const struct ring *ring) {
     return !named_thread_is_gone(ring, LOAD_RELAXED(&ring->header->drain_thread));
 }
 
-void drain_await_request(const struct ring *ring, uint32_t *seen) {
-    system_wait(&ring->header->drain_requests, *seen, DRAIN_PERIOD_NS);
+void drain_await_request(const struct ring *ring, uint32_t *seen, int64_t at_most_ns) {
+    system_wait(&ring->header->drain_requests, *seen, at_most_ns);
     /* request:B pairs with wake:A. */
     *seen = __atomic_load_n(&ring->header->drain_requests, __ATOMIC_ACQUIRE);
 }

@@ -54,6 +54,9 @@ LOCAL void encoder_flush(struct encoder *encoder);
 
 /* ---- drain.c ---- */
 
+/* The usual time between two passes. */
+#define DRAIN_PERIOD_NS (50 * NS_PER_MS)
+
 struct drain;
 
 enum drain_pass {
@@ -76,8 +79,8 @@ LOCAL const struct encoder *drain_encoder(const struct drain *drain);
 /* Names the calling thread as the one that drains unasked, or with false says that none does. */
 LOCAL void drain_attend(const struct ring *ring, bool attending);
 LOCAL bool drain_is_attended(const struct ring *ring);
-/* For that thread: sleeps until a writer asks or some time has passed. *seen is its own, and starts as 0. */
-LOCAL void drain_await_request(const struct ring *ring, uint32_t *seen);
+/* For that thread: sleeps until a writer asks or the time has passed. *seen is its own, and starts as 0. */
+LOCAL void drain_await_request(const struct ring *ring, uint32_t *seen, int64_t at_most_ns);
 /* For writers: claims a block, asking for the drain in good time and waiting for it as the policy says. */
 LOCAL enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
 

@@ -235,7 +235,7 @@ static void *drain_continually(void *argument) {
     system_wake(&session->drain_thread_state);
     for (uint32_t seen = 0; LOAD_RELAXED(&session->drain_thread_state) == DRAIN_THREAD_RUNNING &&
                             !LOAD_RELAXED(&session->ring.header->closed);) {
-        drain_await_request(&session->ring, &seen);
+        drain_await_request(&session->ring, &seen, DRAIN_PERIOD_NS);
         output_drain(session, DRAIN_EVENTS);
     }
     drain_attend(&session->ring, false);

@@ -118,11 +118,29 @@ static bool is_faulty(struct frame_rules *rules, Dwarf_CFI *cfi, uint64_t addres
     return false;
 }
 
+static uint16_t count_plain_words(const struct frame_rules *rules, const struct frame_rule *rule,
+                                  enum machine machine) {
+    const unsigned link = machine_return_address(machine);
+    bool is_plain =
+        rule->kind == FRAME_CALL && rule->cfa.kind == FRAME_REGISTER_PLUS && rule->cfa.source != link;
+    bool has_link = false;
+    int64_t words = 0;
+    for (size_t i = 0; i < rule->value_count; i++) {
+        const struct frame_value value = rules->values.items[rule->first_value + i];
+        is_plain &= value.kind == FRAME_SAVED_AT && value.offset <= -8;
+        has_link |= value.target == link;
+        words = MAX(words, (7 - (int64_t)value.offset) / 8);
+    }
+    return is_plain && has_link && words <= UINT16_MAX ? (uint16_t)words : 0;
+}
+
 bool frame_rule_from_cfi(struct frame_rules *rules, Dwarf_CFI *cfi, enum machine machine, uint64_t address,
                          struct frame_rule *rule) {
     const bool found = read_rule(rules, cfi, machine, address, rule) &&
                        !(machine == MACHINE_AARCH64 && is_faulty(rules, cfi, address, *rule));
-    if (!found)
+    if (found)
+        rule->plain_words = count_plain_words(rules, rule, machine);
+    else
         *rule = (struct frame_rule){0};
     return found;
 }

@@ -41,6 +41,9 @@ struct frame_rule {
     struct frame_value cfa;
     uint32_t first_value; /* A register that has no value here is the same in the caller. */
     uint8_t value_count, kind;
+    /* A plain rule's CFA is a register plus an offset, and it has only saved registers, the return address
+     * among them. They lie within this many words below the CFA. 0 for any other rule. */
+    uint16_t plain_words;
 };
 
 struct frame_rules {

@@ -151,8 +151,29 @@ static void return_to(struct registers *registers, uint64_t address) {
     registers->known &= ~(1U << machine_return_address(registers->machine));
 }
 
+/* The step for nearly every frame: a plain rule, whose words all lie in the copy and above its start. Returns
+ * false, with nothing changed, for any other. */
+static bool step_within_copy(const struct frame_rules *rules, const struct frame_rule *rule,
+                             const struct stack_reader *stack, struct registers *registers) {
+    if (!rule->plain_words || !registers_have(registers, rule->cfa.source))
+        return false;
+    const uint64_t cfa = registers->values[rule->cfa.source] + (uint64_t)(int64_t)rule->cfa.offset;
+    const uint64_t place = cfa - stack->bottom;
+    if (place > stack->memory.copy_bytes || place < (uint64_t)8 * rule->plain_words)
+        return false;
+    const struct frame_value *values = rules->values.items + rule->first_value;
+    registers_set(registers, machine_stack_pointer(registers->machine), cfa);
+    for (size_t i = 0; i < rule->value_count; i++)
+        registers_set(registers, values[i].target,
+                      load_word((const char *)stack->memory.copy + place + values[i].offset));
+    return_to(registers, registers->values[machine_return_address(registers->machine)]);
+    return true;
+}
+
 bool frame_step_by_rule(const struct frame_rules *rules, const struct frame_rule *rule,
                         struct stack_reader *stack, struct registers *registers) {
+    if (step_within_copy(rules, rule, stack, registers))
+        return true;
     struct frame_context context = {rules, registers, stack, rule->kind == FRAME_CALL, 0};
     uint64_t cfa = 0, values[REGISTER_COUNT];
     if (!work_out(&context, rule->cfa, &cfa) && !cfa_from_record(&context, rule, &cfa))

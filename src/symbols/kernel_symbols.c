@@ -22,14 +22,19 @@ void kernel_symbols_read(struct buffer *text, struct symbol_table *table) {
     if (!buffer_string(text)[0])
         return;
     /* "ffffffff81000000 T name", and for a module a tab and "[module]". */
-    char *rest = text->data;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        char *type;
-        const uint64_t start = strtoull(line, &type, 16);
-        if (start == 0 || strlen(type) < 4 || !strchr("tTwW", type[1]))
+    char *const end = text->data + text->length;
+    for (char *line = text->data, *line_end; (line_end = memchr(line, '\n', (size_t)(end - line)));
+         line = line_end + 1) {
+        uint64_t start = 0;
+        char *type = line;
+        *line_end = '\0';
+        for (; *type > ' '; type++) /* strtoull and its kin were a quarter of the cost. */
+            start = start << 4 | (uint64_t)((*type & 15) + (*type > '9' ? 9 : 0));
+        if (start == 0 || line_end - type < 4 || ((type[1] | 0x20) != 't' && (type[1] | 0x20) != 'w'))
             continue;
         char *name = type + 3;
-        name[strcspn(name, "\t")] = 0;
+        if (line_end[-1] == ']')
+            *strchrnul(name, '\t') = '\0';
         (void)vec_push(&table->symbols, (struct symbol){start, start + MAX_FUNCTION_BYTES, name,
                                                         .is_local = type[1] == 't', .is_label = true});
     }

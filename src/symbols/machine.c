@@ -10,6 +10,7 @@
 static const uint8_t x86_64_of_perf[] = {0,  3,       2,       1,       4,       5,       6,       7,
                                          PC, SKIPPED, SKIPPED, SKIPPED, SKIPPED, SKIPPED, SKIPPED, SKIPPED,
                                          8,  9,       10,      11,      12,      13,      14,      15};
+#define X86_64_PERF_MASK 0xff01ffU /* Those of them that are not skipped. */
 /* By struct user_regs_struct: r15 to r12, bp, bx, r11 to r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp.
  */
 static const uint8_t x86_64_of_ptrace[] = {15, 14, 13, 12, 6, 3,       11, 10,      9,       8,
@@ -42,11 +43,7 @@ struct registers registers_of_sp_and_pc(enum machine machine, uint64_t sp, uint6
 }
 
 uint64_t registers_perf_mask(enum machine machine) {
-    uint64_t mask = 0;
-    for (unsigned index = 0; index < 64; index++)
-        if (number_of_perf(machine, index) != SKIPPED)
-            mask |= UINT64_C(1) << index;
-    return mask;
+    return machine == MACHINE_AARCH64 ? (UINT64_C(1) << AARCH64_WORDS) - 1 : X86_64_PERF_MASK;
 }
 
 struct registers registers_of_perf(enum machine machine, uint64_t mask, const void *values) {

@@ -1,5 +1,7 @@
 #include "symbols/symbol_table.h"
 
+#include "symbols/demangle.h"
+
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
 
@@ -22,6 +24,11 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b) {
 /* A radix sort, over the bits in which the addresses differ. With qsort this was most of the time that a
  * short profile of a large program cost. */
 static bool sort_by_start(struct symbol *symbols, size_t count) {
+    size_t in_order = 1;
+    while (in_order < count && symbols[in_order - 1].start <= symbols[in_order].start)
+        in_order++;
+    if (in_order == count)
+        return true;
     struct symbol *scratch = mem_resize(NULL, count, sizeof *symbols), *from = symbols, *to = scratch;
     uint64_t differing = 0;
     for (size_t i = 0; i < count; i++)
@@ -80,6 +87,25 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
     return low > 0 && address < table->symbols.items[low - 1].end ? &table->symbols.items[low - 1] : NULL;
 }
 
+void symbol_table_add_name(struct symbol_table *table, const struct symbol *symbol, struct buffer *out) {
+    struct buffer *names = &table->shown_names;
+    if (symbol->shown_name) {
+        buffer_add_string(out, names->data + symbol->shown_name);
+        return;
+    }
+    const size_t start = out->length;
+    demangle_symbol(symbol->name, out);
+    buffer_add_string(out, symbol->is_stub ? "@plt" : "");
+    const size_t place = MAX(names->length, 1), bytes = out->length - start;
+    if (out->failed || bytes == 0 || place > UINT32_MAX || !buffer_reserve(names, bytes + 2))
+        return;
+    memcpy(names->data + place, out->data + start, bytes);
+    names->data[place + bytes] = '\0';
+    names->length = place + bytes + 1;
+    table->symbols.items[symbol - table->symbols.items].shown_name = (uint32_t)place;
+}
+
 void symbol_table_free(struct symbol_table *table) {
+    buffer_free(&table->shown_names);
     vec_free(&table->symbols);
 }

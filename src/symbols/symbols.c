@@ -60,10 +60,8 @@ uint32_t symbols_find_binary(struct symbols *symbols, const char *path, const ch
 
 static bool add_symbol_name(struct binary *binary, uint64_t address, struct buffer *out) {
     const struct symbol *symbol = binary_function_at(binary, address);
-    if (symbol) {
-        demangle_symbol(symbol->name, out);
-        buffer_add_string(out, symbol->is_stub ? "@plt" : "");
-    }
+    if (symbol)
+        symbol_table_add_name(&binary->contents->functions, symbol, out);
     return symbol != NULL;
 }
 

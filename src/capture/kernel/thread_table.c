@@ -8,6 +8,10 @@
 /* Sampling a process takes some 20 microseconds. A millisecond for each keeps that to a fiftieth of a CPU. */
 #define SAMPLE_PERIOD_NS (50 * NS_PER_MS)
 #define SAMPLE_PERIOD_EACH_NS NS_PER_MS
+/* The kernel goes through all of a process's threads for that. */
+#define SAMPLE_PERIOD_EACH_THREAD_NS (NS_PER_MS / 2)
+/* A process that has not run keeps its memory, unless the kernel takes it away. */
+#define IDLE_MEMORY_MAX_AGE_NS NS_PER_S
 #define FORGET_AFTER_NS (1000 * NS_PER_MS)
 
 struct thread_entry {
@@ -15,6 +19,7 @@ struct thread_entry {
     int64_t named_ts;             /* A fork that is read late must not undo a later name. */
     int64_t seen_ts, exit_ts;     /* exit_ts is 0 while it lives. */
     int64_t sampled_ts, used_ns;  /* A main thread has its process's last sample. */
+    int64_t memory_ts, resident_bytes, mapped_bytes;
     char comm[COMM_BYTES];
     bool mentioned, looked_up, followed;
     bool parent_is_new; /* Its parent, which may never run, is yet to be described. */
@@ -95,7 +100,7 @@ static void learn_fork(struct thread_table *known, struct kernel_batch *batch, s
     child->exit_ts = child->exit_ts > record->head.ts ? child->exit_ts : 0;
     child->looked_up = true;
     child->sampled_ts = record->head.ts;
-    child->used_ns = 0;
+    child->used_ns = child->memory_ts = 0;
     set_name(child, record->head.ts, record->text_length ? batch_text(batch, record) : text_of(parent.comm));
     if (followed && child->pid == child->tid)
         thread_table_follow(known, child->pid);
@@ -145,8 +150,6 @@ static void add_sample(struct kernel_batch *batch, struct kernel_head head, enum
 
 static void add_cpu_time(struct kernel_batch *batch, struct kernel_head head, struct thread_entry *thread,
                          int64_t used_ns) {
-    if (!thread)
-        return;
     struct kernel_body body = {.value = used_ns};
     const int64_t elapsed_ns = head.ts - thread->sampled_ts;
     if (thread->sampled_ts && elapsed_ns > 0 && elapsed_ns / 1000 <= INT32_MAX &&
@@ -163,13 +166,16 @@ static void add_cpu_time(struct kernel_batch *batch, struct kernel_head head, st
 /* Returns false once the process is gone. */
 static bool sample(struct thread_table *known, struct kernel_batch *batch, int32_t pid) {
     const struct kernel_head head = {.ts = system_now_ns(), .cpu = KERNEL_NO_CPU, .tid = pid, .pid = pid};
-    int64_t used_ns, resident, mapped;
-    if (!procfs_cpu_time(pid, &used_ns))
+    int64_t used_ns;
+    struct thread_entry *thread = procfs_cpu_time(pid, &used_ns) ? mention(known, pid, 0) : NULL;
+    if (!thread)
         return false;
-    add_cpu_time(batch, head, mention(known, pid, 0), used_ns);
-    if (procfs_memory(pid, &resident, &mapped)) {
-        add_sample(batch, head, KERNEL_MEMORY, resident);
-        add_sample(batch, head, KERNEL_ADDRESS_SPACE, mapped);
+    if (used_ns != thread->used_ns || head.ts - thread->memory_ts > IDLE_MEMORY_MAX_AGE_NS)
+        thread->memory_ts = procfs_memory(pid, &thread->resident_bytes, &thread->mapped_bytes) ? head.ts : 0;
+    add_cpu_time(batch, head, thread, used_ns);
+    if (thread->memory_ts) {
+        add_sample(batch, head, KERNEL_MEMORY, thread->resident_bytes);
+        add_sample(batch, head, KERNEL_ADDRESS_SPACE, thread->mapped_bytes);
     }
     return true;
 }
@@ -210,8 +216,9 @@ void thread_table_complete(struct thread_table *known, struct kernel_batch *batc
     describe_mentioned(known, batch);
     if (due) {
         forget_exited(known, now_ns);
-        known->next_sample_ns =
-            now_ns + MAX(SAMPLE_PERIOD_NS, (int64_t)known->sampled.count * SAMPLE_PERIOD_EACH_NS);
+        const int64_t threads = known->whole_machine ? 0 : (int64_t)known->threads.count;
+        known->next_sample_ns = now_ns + MAX(MAX(SAMPLE_PERIOD_NS, threads * SAMPLE_PERIOD_EACH_THREAD_NS),
+                                             (int64_t)known->sampled.count * SAMPLE_PERIOD_EACH_NS);
     }
 }
 

@@ -21,6 +21,7 @@ struct observer {
     struct profile_writer *writer;
     struct id_table processes, histories;
     struct unwound_stack stack;
+    int64_t next_settling_ns;
     struct profile_totals totals;
 };
 
@@ -216,7 +217,10 @@ void observer_take(struct observer *observer, const struct observation *observat
 }
 
 void observer_flush(struct observer *observer, int64_t now_ns) {
-    for (size_t i = 0; i < observer->histories.entries.count; i++)
+    const bool settles = now_ns >= observer->next_settling_ns;
+    if (settles)
+        observer->next_settling_ns = now_ns + SETTLE_AFTER_NS / 2;
+    for (size_t i = 0; settles && i < observer->histories.entries.count; i++)
         wait_history_settle(id_table_at(&observer->histories, i), observer->writer, now_ns - SETTLE_AFTER_NS);
     profile_writer_flush(observer->writer);
 }

@@ -46,6 +46,7 @@ struct tracer {
     struct id_table tracees;
     struct map verdicts;
     struct handled_fault last_fault;
+    int32_t last_threaded_pid; /* The process that last made a thread is likely to make the next. */
     bool is_leaving, has_more, has_warned;
 };
 
@@ -66,15 +67,16 @@ static struct followed_thread *polled_thread(const struct tracer *tracer, int32_
 /* A new thread's first stop and its parent's report of it come in either order. `parent` may be NULL. */
 static struct tracee *meet(struct tracer *tracer, int32_t tid, const struct tracee *parent) {
     struct tracee *tracee = id_table_find(&tracer->tracees, tid);
-    struct procfs_status status = {.pid = parent ? parent->pid : 0};
+    struct procfs_status status = {.pid = parent ? parent->pid : tracer->last_threaded_pid};
     if (tracee)
         return tracee;
     /* Signal 0 only asks whether it is a thread of that process, which is much cheaper than /proc. */
-    const bool is_sibling = parent && tgkill(parent->pid, tid, 0) == 0;
+    const bool is_sibling = status.pid && status.pid != tid && tgkill(status.pid, tid, 0) == 0;
     if ((!is_sibling && (!procfs_status(tid, &status) || (parent && !procfs_is_traced(tid)))) ||
         !(tracee = add_tracee(tracer, status.pid, tid)))
         return NULL;
     tracee->is_new = true;
+    tracer->last_threaded_pid = status.pid == tid ? tracer->last_threaded_pid : status.pid;
     const int32_t parent_pid = parent ? parent->pid : status.pid == tid ? status.parent_pid : status.pid;
     if (!tracer->followed->sees_switches)
         (void)polled_times_fork(tracer->followed, parent_pid, parent ? parent->tid : parent_pid, status.pid,
@@ -238,7 +240,8 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
     const int signal = status & 0xff, event = status >> 8;
     const int32_t tid = tracee->tid;
     const bool was_interrupted = tracee->is_interrupted;
-    if (tracee->is_new)
+    const bool was_new = tracee->is_new;
+    if (was_new)
         (void)ptrace(PTRACE_SETOPTIONS, tid, NULL, tid == tracee->pid ? MAIN_THREAD_OPTIONS : THREAD_OPTIONS);
     tracee->is_new = false;
     const bool was_mending = tracee->call.stage != MENDING_NONE;
@@ -258,9 +261,9 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
         return;
     if (signal == SYSCALL_STOP)
         broken_call_step(&tracee->call, tid);
-    else if (event == PTRACE_EVENT_STOP)
+    else if (event == PTRACE_EVENT_STOP && !was_new) /* A new thread has made no call yet. */
         mend(tracer, tracee, was_interrupted ? 0 : time_in_call(tracer, tid));
-    else if (event != 0 && event != PTRACE_EVENT_EXEC)
+    else if (event != 0 && event != PTRACE_EVENT_EXEC && event != PTRACE_EVENT_STOP)
         on_event(tracer, tracee, event);
     if (signal != SYSCALL_STOP)
         tracee->call.is_broken_again = false;

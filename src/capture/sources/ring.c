@@ -8,6 +8,10 @@
 #include "capture/requests.h"
 #include "capture/sources/source.h"
 
+/* While no process has joined the ring it holds only the launcher's own records, which are too few to be
+ * worth a pass more often. */
+#define UNJOINED_PERIOD_NS (250 * NS_PER_MS)
+
 struct ring_reader {
     const struct ring *ring;
     struct drain *drain;        /* NULL until the recorder has a stream. */
@@ -63,9 +67,11 @@ static void poll_ring(void *state, struct capture *capture, bool last) {
                                drain_run(reader->drain, last ? DRAIN_LAST : DRAIN_EVENTS));
 }
 
-static void await_ring(void *state) {
+static void await_ring(void *state, int64_t at_most_ns) {
     struct ring_reader *reader = state;
-    drain_await_request(reader->ring, &reader->requests_seen);
+    const bool is_joined = LOAD_RELAXED(&reader->ring->header->processes) > 0;
+    drain_await_request(reader->ring, &reader->requests_seen,
+                        MIN(at_most_ns, is_joined ? DRAIN_PERIOD_NS : UNJOINED_PERIOD_NS));
 }
 
 static void close_ring(void *state) {

@@ -7,6 +7,10 @@
 
 #define BUSY_LOOK_PERIOD_NS (2 * NS_PER_MS)
 #define CALM_LOOK_PERIOD_NS (10 * NS_PER_MS)
+/* While no thread sleeps or wakes, the period grows to this part of that time. Its limit is a little more
+ * than a running thread takes to wake the collector anyway, by filling half of perf's buffer. */
+#define QUIET_PARTS 64
+#define QUIET_LOOK_PERIOD_NS (34 * NS_PER_MS)
 /* The threads count as busy for this long after a sleep was too short for a calm look. */
 #define BUSY_FOR_NS (200 * NS_PER_MS)
 #define NS_PER_READING (NS_PER_S / 300)
@@ -15,11 +19,13 @@
 #define MAX_SAVED_READINGS 200
 /* So that the other sources get their turn. */
 #define MAX_READINGS_IN_A_ROUND 64
+#define PREFETCH_DISTANCE 8
 #define ALWAYS_READ_AFTER_NS (10 * NS_PER_S)
 #define ANNOUNCE_AFTER_NS (50 * NS_PER_MS)
 
 struct sleepers {
     int64_t next_look_ns, busy_until_ns;
+    int64_t quiet_since_ns; /* When a sleep last began or ended. */
     int64_t spent_until_ns; /* Each reading puts this later. There are readings to spare while it is past. */
 };
 
@@ -59,8 +65,12 @@ static bool look_at_all(struct sleepers *sleepers, struct followed *followed, in
     const size_t first = (size_t)followed_jitter(followed, (int64_t)count);
     for (size_t i = 0; i < count; i++) {
         struct followed_thread *thread = id_table_at(&followed->threads, (first + i) % count);
+        __builtin_prefetch(id_table_at(&followed->threads, (first + i + PREFETCH_DISTANCE) % count));
         if (thread->last_sleep_ns < CALM_LOOK_PERIOD_NS && thread->woken_ns)
             sleepers->busy_until_ns = MAX(sleepers->busy_until_ns, thread->woken_ns + BUSY_FOR_NS);
+        sleepers->quiet_since_ns =
+            MAX(sleepers->quiet_since_ns,
+                thread->activity == ACTIVITY_BLOCKED ? thread->since_ns : thread->woken_ns);
         if (thread->activity != ACTIVITY_BLOCKED || thread->is_announced)
             continue;
         if (thread->switches.seen_ns && now_ns - thread->since_ns > ANNOUNCE_AFTER_NS)
@@ -75,15 +85,26 @@ static bool look_at_all(struct sleepers *sleepers, struct followed *followed, in
     return true;
 }
 
+static int64_t quiet_period(const struct sleepers *sleepers, int64_t now_ns) {
+    return MIN((now_ns - sleepers->quiet_since_ns) / QUIET_PARTS, QUIET_LOOK_PERIOD_NS);
+}
+
+static int64_t time_to_next_look(const struct sleepers *sleepers, struct followed *followed, int64_t now_ns) {
+    const bool is_busy = now_ns < sleepers->busy_until_ns && sleepers->spent_until_ns < now_ns;
+    const int64_t period_ns = (is_busy ? BUSY_LOOK_PERIOD_NS : CALM_LOOK_PERIOD_NS) * slowdown(followed);
+    return quiet_period(sleepers, now_ns) > period_ns ? quiet_period(sleepers, now_ns)
+                                                      : followed_jitter(followed, period_ns);
+}
+
 static void poll_sleepers(void *state, struct capture *capture, bool last) {
     struct sleepers *sleepers = state;
     const int64_t now_ns = capture->round_ns; /* All switches before this are known. */
-    if (now_ns >= sleepers->next_look_ns && !last) {
+    /* Then any round will do for a look, and spares one of its own. */
+    const bool is_quiet = quiet_period(sleepers, now_ns) > CALM_LOOK_PERIOD_NS * slowdown(capture->followed);
+    if ((now_ns >= sleepers->next_look_ns || is_quiet) && !last) {
         const bool is_done = look_at_all(sleepers, capture->followed, now_ns, MAX_READINGS_IN_A_ROUND);
-        const bool is_busy = now_ns < sleepers->busy_until_ns && sleepers->spent_until_ns < now_ns;
-        const int64_t period_ns =
-            (is_busy ? BUSY_LOOK_PERIOD_NS : CALM_LOOK_PERIOD_NS) * slowdown(capture->followed);
-        sleepers->next_look_ns = now_ns + (is_done ? followed_jitter(capture->followed, period_ns) : 0);
+        sleepers->next_look_ns =
+            now_ns + (is_done ? time_to_next_look(sleepers, capture->followed, now_ns) : 0);
     }
     capture_plan_round(capture, sleepers->next_look_ns);
 }
@@ -91,8 +112,11 @@ static void poll_sleepers(void *state, struct capture *capture, bool last) {
 static weft_status open_sleepers(struct capture *capture, void **state, weft_error *err) {
     if (!capture->options.waits || !capture->followed->sees_switches)
         return WEFT_OK;
-    *state = mem_zeroed(1, sizeof(struct sleepers));
-    return *state ? WEFT_OK : error_nomem(err);
+    struct sleepers *sleepers = *state = mem_zeroed(1, sizeof *sleepers);
+    if (!sleepers)
+        return error_nomem(err);
+    sleepers->quiet_since_ns = system_now_ns();
+    return WEFT_OK;
 }
 
 const struct source sleepers_source = {.open = open_sleepers, .poll = poll_sleepers, .close = mem_free};

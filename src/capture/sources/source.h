@@ -46,7 +46,7 @@ struct source {
     void (*close)(void *state);
     /* Sleeps until there may be something to take, or recorder_wake is called. The one source that has this
      * is the main thread's. Its last round comes after those of all others. */
-    void (*await)(void *state);
+    void (*await)(void *state, int64_t at_most_ns);
 };
 
 extern const struct source ring_source, tracefs_source, perf_source, sleepers_source, clocks_source,
