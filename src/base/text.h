@@ -27,6 +27,10 @@ static inline bool text_starts_with(struct text text, struct text prefix) {
     return text.length >= prefix.length && text_equal((struct text){text.data, prefix.length}, prefix);
 }
 
+static inline bool text_contains(struct text text, struct text part) {
+    return text.data && memmem(text.data, text.length, part.data, part.length);
+}
+
 static inline bool text_ends_with(struct text text, struct text suffix) {
     return text.length >= suffix.length && (!suffix.length || memcmp(text.data + text.length - suffix.length,
                                                                      suffix.data, suffix.length) == 0);

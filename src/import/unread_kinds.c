@@ -48,7 +48,7 @@ static const char *kind_of(struct text head) {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (text_starts_with(head, (struct text){signatures[i].bytes, signatures[i].length}))
             return signatures[i].kind;
-    if (text_starts_with(head, TEXT("\x1e")) && memmem(head.data, head.length, "\"preamble\"", 10))
+    if (text_starts_with(head, TEXT("\x1e")) && text_contains(head, TEXT("\"preamble\"")))
         return CTF; /* The metadata of version 2. */
     if (is_python_profile(head))
         return "a profile of Python's cProfile (pstats)";

@@ -10,8 +10,8 @@ static bool ends_with(const char *data, size_t length, struct text end) {
 }
 
 static bool is_function(struct text name) {
-    const bool has_scope = memmem(name.data, name.length, "::", 2);
-    const bool has_template = memmem(name.data, name.length, ">(", 2);
+    const bool has_scope = text_contains(name, TEXT("::"));
+    const bool has_template = text_contains(name, TEXT(">("));
     const char *bracket = memchr(name.data, '(', name.length);
     const bool has_parameters =
         bracket && bracket > name.data && bracket[-1] != ' ' && name.data[name.length - 1] == ')';
@@ -80,7 +80,7 @@ struct text cxx_name_shorten(struct text name, size_t most_bytes, char room[stat
     /* The class and the function stay. */
     for (const char *scope; name.length > most_bytes && (scope = memmem(name.data, name.length, "::", 2));) {
         const struct text inner = text_from(name, scope + 2);
-        if (!memmem(inner.data, inner.length, "::", 2) || memchr(name.data, '(', (size_t)(scope - name.data)))
+        if (!text_contains(inner, TEXT("::")) || memchr(name.data, '(', (size_t)(scope - name.data)))
             break;
         name = inner;
     }

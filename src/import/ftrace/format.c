@@ -23,10 +23,6 @@ bool format_read_header(struct text description, struct text *name, uint32_t *id
     return name->length && find_number(cursor_of(rest), TEXT("ID:"), id);
 }
 
-static bool has_word(struct text text, struct text word) {
-    return memmem(text.data, text.length, word.data, word.length) != NULL;
-}
-
 /* "char comm[16]", "__data_loc char[] path" or "void * function". */
 static struct text read_declaration(struct text declaration, struct format_field *field) {
     const char *end = declaration.data + declaration.length;
@@ -39,17 +35,18 @@ static struct text read_declaration(struct text declaration, struct format_field
     while (name > declaration.data && is_word_char(name[-1]))
         name--;
     const struct text type = text_between(declaration.data, name);
-    field->place = has_word(type, TEXT("__data_loc"))  ? PLACE_DATA_LOC
-                   : has_word(type, TEXT("__rel_loc")) ? PLACE_REL_LOC
-                                                       : PLACE_INLINE;
-    const bool is_pointer = has_word(type, TEXT("*"));
+    field->place = text_contains(type, TEXT("__data_loc"))  ? PLACE_DATA_LOC
+                   : text_contains(type, TEXT("__rel_loc")) ? PLACE_REL_LOC
+                                                            : PLACE_INLINE;
+    const bool is_pointer = text_contains(type, TEXT("*"));
     const bool is_word = field->size == 1 || field->size == 2 || field->size == 4 || field->size == 8;
-    if (field->place == PLACE_INLINE && is_word && !has_word(declaration, TEXT("[")))
+    if (field->place == PLACE_INLINE && is_word && !text_contains(declaration, TEXT("[")))
         field->shape = is_pointer ? SHAPE_POINTER : SHAPE_NUMBER;
     else
-        field->shape = has_word(type, TEXT("char")) && !has_word(type, TEXT("unsigned")) && !is_pointer
-                           ? SHAPE_TEXT
-                           : SHAPE_ARRAY;
+        field->shape =
+            text_contains(type, TEXT("char")) && !text_contains(type, TEXT("unsigned")) && !is_pointer
+                ? SHAPE_TEXT
+                : SHAPE_ARRAY;
     return text_between(name, end);
 }
 

@@ -39,8 +39,7 @@ bool ftrace_detect(struct text head) {
 /* A page must hold a trace. Text must be a trace from its first lines on, and not merely quote one. */
 bool ftrace_confirm(struct text head) {
     if (systrace_html_detect(head))
-        return memmem(head.data, head.length, "linuxPerfData", 13) ||
-               memmem(head.data, head.length, "\"trace-data\"", 12);
+        return text_contains(head, TEXT("linuxPerfData")) || text_contains(head, TEXT("\"trace-data\""));
     struct text line;
     for (int others = 0; others <= PREAMBLE_LINES && lines_take(&head, &line);) {
         if (is_telltale(line))

@@ -160,7 +160,7 @@ void ftrace_feed_align(struct ftrace_feed *feed) {
 static bool find_sync(struct ftrace_feed *feed, size_t end) {
     struct text rest = {feed->held.items + feed->held_lines_end, end - feed->held_lines_end};
     feed->held_lines_end = end;
-    if (!rest.length || !memmem(rest.data, rest.length, CLOCK_SYNC_MARKER, sizeof CLOCK_SYNC_MARKER - 1))
+    if (!text_contains(rest, TEXT(CLOCK_SYNC_MARKER)))
         return false;
     while (rest.length) {
         struct ftrace_line line = {0};

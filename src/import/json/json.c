@@ -37,7 +37,7 @@ bool json_confirm(struct text head) {
 }
 
 bool json_detect_within(struct text head) {
-    return memmem(head.data, head.length, "\"ph\":", 5) && memmem(head.data, head.length, "\"ts\":", 5);
+    return text_contains(head, TEXT("\"ph\":")) && text_contains(head, TEXT("\"ts\":"));
 }
 
 /* `}, {"ph"` and the like. */

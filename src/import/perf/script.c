@@ -112,14 +112,10 @@ static void add_tracepoint(struct script_reader *reader, const struct script_hea
     ftrace_events_add(&reader->tracepoints, &line, source->offset);
 }
 
-static bool mentions(struct text text, const char *word) {
-    return memmem(text.data, text.length, word, strlen(word)) != NULL;
-}
-
 static void add_record(struct script_reader *reader, struct text record) {
     if (text_starts_with(record, TEXT("PERF_RECORD_SWITCH")))
-        perf_threads_switch(&reader->threads, &reader->origin, mentions(record, " OUT"),
-                            mentions(record, " preempt"));
+        perf_threads_switch(&reader->threads, &reader->origin, text_contains(record, TEXT(" OUT")),
+                            text_contains(record, TEXT(" preempt")));
     else if (text_starts_with(record, TEXT("PERF_RECORD_EXIT")) && reader->origin.ts != CELL_NULL)
         perf_threads_exit(&reader->threads, &reader->origin);
     else
@@ -188,7 +184,7 @@ static void read_line(struct script_reader *reader, const struct text_line *line
         model_count(reader->model, STAT_perf_record_skipped, 1);
     else if (is_heading ? heading.has_time || heading.tid >= 0 || !heading.rest.length ||
                               script_parse_frame(heading.rest, &frame)
-                        : !is_indented && (heading.tid >= 0 || !mentions(text, " ")))
+                        : !is_indented && (heading.tid >= 0 || !text_contains(text, TEXT(" "))))
         begin_sample(reader, &heading, line);
     else
         model_warn(reader->model, STAT_perf_script_bad_line, line->offset,

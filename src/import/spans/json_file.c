@@ -151,7 +151,7 @@ weft_status span_json_read_in_pieces(struct input *input, struct model *model, s
         mem_free(file.workers);
         return error_nomem(err);
     }
-    const bool snake_case = file.dialect == &otlp_dialect && memmem(head.data, head.length, "_spans\"", 7);
+    const bool snake_case = file.dialect == &otlp_dialect && text_contains(head, TEXT("_spans\""));
     for (unsigned i = 0; i < threads; i++)
         file.workers[i].decoder.snake_case = snake_case;
     read_all(&file);
