@@ -7,6 +7,8 @@ struct switch_walk {
     const struct switch_sink *sink;
     /* (ts, file): a state that a thread entered from a CPU, though no row has it there. */
     struct map departures;
+    struct map departed; /* Those of them that a switch has told, by row. */
+    bool failed;
 };
 
 static int64_t state_cell(const struct store *store, int column, uint32_t row) {
@@ -61,7 +63,8 @@ static void emit_wakes(const struct switch_walk *walk, bool instant) {
         const struct rows rows = store_thread_states(store, utid);
         const int64_t file = store_get(store, TABLE_THREAD, THREAD_FILE_ID, utid);
         for (uint32_t row = rows.first; row < rows.end; row++) {
-            if ((state_cell(store, STATE_DUR, row) == 0) != instant || !began_with_wake(store, rows, row))
+            if ((state_cell(store, STATE_DUR, row) == 0) != instant || !began_with_wake(store, rows, row) ||
+                map_get(&walk->departed, row, 0) != MAP_ABSENT)
                 continue;
             const int64_t ts = state_cell(store, STATE_TS, row);
             const uint32_t waker =
@@ -117,6 +120,7 @@ static void emit_cpu(struct switch_walk *walk, uint32_t ucpu) {
                                                                    departure, TABLE_THREAD)) != NO_ROW) {
             event.state = store_text(store, TABLE_THREAD_STATE, STATE_STATE, departure);
             map_remove(&walk->departures, (uint64_t)event.ts, (uint64_t)file);
+            walk->failed |= !map_put(&walk->departed, departure, 0, 0);
         }
         event.from = event.from == NO_ROW ? IDLE_ROW : event.from;
         emit(walk, event);
@@ -137,7 +141,7 @@ static void emit_cpu(struct switch_walk *walk, uint32_t ucpu) {
 
 bool switches_rebuild(const struct export_numbers *numbers, const struct switch_sink *sink) {
     const struct store *store = numbers->job->store;
-    struct switch_walk walk = {numbers, store, sink, {.space = store->space}};
+    struct switch_walk walk = {numbers, store, sink, {.space = store->space}, {.space = store->space}, false};
     const bool ok = find_departures(&walk);
     if (ok) {
         emit_wakes(&walk, true);
@@ -146,5 +150,6 @@ bool switches_rebuild(const struct export_numbers *numbers, const struct switch_
         emit_wakes(&walk, false);
     }
     map_free(&walk.departures);
-    return ok;
+    map_free(&walk.departed);
+    return ok && !walk.failed;
 }

@@ -51,7 +51,7 @@ AWKWARD_EVENTS = [
 RACING_WAKE_UP = """\
   <idle>-0 [000] d... 1.000010: sched_switch: prev_comm=swapper prev_pid=0 prev_prio=120 prev_state=R ==> \
 next_comm=a next_pid=7 next_prio=120
-  <idle>-0 [001] d... 1.000010: sched_switch: prev_comm=swapper prev_pid=0 prev_prio=120 prev_state=R ==> \
+  c-9 [001] d... 1.000010: sched_switch: prev_comm=c prev_pid=9 prev_prio=120 prev_state=R ==> \
 next_comm=b next_pid=8 next_prio=120
   b-8 [001] d... 1.000019: sched_waking: comm=a pid=7 prio=120 target_cpu=000
   a-7 [000] d... 1.000020: sched_switch: prev_comm=a prev_pid=7 prev_prio=120 prev_state=S ==> \
