@@ -27,7 +27,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "analysis": {"base", "store"},
     "transform": {"base", "store", "model", "analysis"},
     "render": {"base", "store", "analysis"},
-    "sql": {"base", "schema", "store", "analysis", "render"},
+    "sql": {"base", "formats", "schema", "store", "analysis", "render"},
     "db": READING,
     "server": {"base", "store", "db", "analysis", "render"},
     "cli": READING | {"db", "capture", "server"},

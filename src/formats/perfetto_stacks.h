@@ -75,6 +75,7 @@ enum {
     PB_PERF_PID = 2,
     PB_PERF_TID = 3,
     PB_PERF_CALLSTACK = 4,
+    PB_PERF_CPU_MODE = 5,
     PB_PERF_TIMEBASE_COUNT = 6,
     PB_PERF_UNWIND_ERROR = 16,
     PB_PERF_RECORDS_LOST = 17,
@@ -142,8 +143,7 @@ enum {
 /* Its other units are counts of something. */
 enum {
     PB_MEASURE_NANOSECONDS = 1,
-    PB_MEASURE_BYTES = 4,
-    PB_MEASURE_COUNT = 9
+    PB_MEASURE_BYTES = 4
 };
 
 /* ProfilePacket, its ProcessHeapSamples and their HeapSample */
@@ -173,7 +173,8 @@ enum {
     PB_ALLOCATION_FREED,
     PB_ALLOCATION_COUNT = 5,
     PB_ALLOCATION_FREED_COUNT,
-    PB_ALLOCATION_PEAK = 8
+    PB_ALLOCATION_PEAK = 8,
+    PB_ALLOCATION_PEAK_COUNT
 };
 #define PB_MONOTONIC_COARSE 4 /* The clock of a dump's timestamp. */
 

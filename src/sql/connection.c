@@ -82,8 +82,9 @@ static int enter_sandbox(sqlite3 *sqlite) {
 weft_status sql_open(struct sql_connection *connection, struct store *store, struct sql_options options,
                      weft_error *err) {
     static int (*const parts[])(struct sql_connection *) = {
-        tables_register,    computed_register, functions_register,       text_functions_register,
-        span_join_register, executor_register, newer_functions_register, window_table_register};
+        tables_register,          computed_register,     functions_register,
+        text_functions_register,  span_join_register,    executor_register,
+        newer_functions_register, window_table_register, pprof_function_register};
     *connection = (struct sql_connection){.store = store, .options = options};
     arena_init(&connection->definitions.arena, NULL);
     connection->relations = mem_zeroed(catalog_count(), sizeof(struct relation *));
@@ -265,6 +266,11 @@ struct value sql_value(sqlite3_value *value) {
                                   data ? (struct text){data, (size_t)sqlite3_value_bytes(value)} : TEXT("")};
     }
     }
+}
+
+struct text sql_text(sqlite3_value *value) {
+    const char *data = (const char *)sqlite3_value_text(value);
+    return (struct text){data, data ? (size_t)sqlite3_value_bytes(value) : 0};
 }
 
 void sql_return(sqlite3_context *context, struct value value, bool copy) {

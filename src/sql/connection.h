@@ -87,6 +87,8 @@ int sql_fail_arguments(struct sql_connection *connection, const char *name, int 
 
 /* A blob becomes text. The text lives as long as the SQLite value. */
 struct value sql_value(sqlite3_value *value);
+/* A number as SQLite spells it. A NUL follows the text, whose data is NULL for NULL. */
+struct text sql_text(sqlite3_value *value);
 /* SQLite copies the text only if `copy` is set. */
 void sql_return(sqlite3_context *context, struct value value, bool copy);
 
@@ -116,6 +118,7 @@ int functions_register(struct sql_connection *connection);
 int text_functions_register(struct sql_connection *connection);
 int span_join_register(struct sql_connection *connection);
 int newer_functions_register(struct sql_connection *connection);
+int pprof_function_register(struct sql_connection *connection);
 int window_table_register(struct sql_connection *connection);
 int executor_register(struct sql_connection *connection);
 

@@ -151,9 +151,20 @@ static int64_t waker_state(const struct table *table, uint32_t row) {
     return begins_then ? (int64_t)next : CELL_NULL;
 }
 
+/* Each file has CPUs of its own. */
+static int64_t state_ucpu(const struct table *table, uint32_t row) {
+    const int64_t cpu = cell_at(table, STATE_CPU, row), file = cell_at(table, STATE_FILE_ID, row);
+    for (uint32_t ucpu = 0; cpu != CELL_NULL && ucpu < store_rows(table->store, TABLE_CPU); ucpu++)
+        if (store_get(table->store, TABLE_CPU, CPU_CPU, ucpu) == cpu &&
+            store_get(table->store, TABLE_CPU, CPU_FILE_ID, ucpu) == file)
+            return ucpu;
+    return CELL_NULL;
+}
+
 ROW_FORMULA(thread_is_idle, is_idle);
 ROW_FORMULA(sched_ts_end, sched_end);
 ROW_FORMULA(state_waker_id, waker_state);
+ROW_FORMULA(state_ucpu, state_ucpu);
 
 /* ---- Samples ---- */
 
@@ -166,27 +177,58 @@ static int64_t is_on_cpu(const struct table *table, uint32_t row) {
     return !text_equal(column_text(&table->columns[SAMPLE_SERIES_UNIT], row), TEXT("bytes"));
 }
 
+static int64_t measures_cpu(const struct table *table, uint32_t row) {
+    const struct text kind = column_text(&table->columns[SAMPLE_SERIES_KIND], row);
+    return is_on_cpu(table, row) &&
+           (!text_equal(column_text(&table->columns[SAMPLE_SERIES_UNIT], row), TEXT("count")) ||
+            text_equal(kind, TEXT("cpu")) || text_equal(kind, TEXT("samples")) ||
+            text_contains(kind, TEXT("cycles")) || text_contains(kind, TEXT("instructions")));
+}
+
+/* The id of a string that the sample has as this argument, or STRING_NONE. */
+static uint32_t sample_arg(const struct table *table, uint32_t row, struct text key) {
+    const uint32_t arg = args_find_by_name(table->store, cell_at(table, SAMPLE_ARG_SET_ID, row), key);
+    return arg != NO_ROW && args_get(table->store, arg).type == ARG_STRING
+               ? (uint32_t)args_get(table->store, arg).bits
+               : STRING_NONE;
+}
+
+static int64_t unwind_error(const struct table *table, uint32_t row) {
+    return sample_arg(table, row, TEXT("unwind_error"));
+}
+
 enum cpu_mode {
     MODE_UNKNOWN,
     MODE_USER,
     MODE_KERNEL
 };
 
-/* By the binary of the innermost frame. */
+static const char *const CPU_MODES[] = {"unknown",    "user",       "kernel",
+                                        "hypervisor", "guest_user", "guest_kernel"};
+
+static bool is_kernel_code(struct text binary) {
+    return text_starts_with(binary, TEXT("[kernel")) || text_equal(binary, TEXT("kernel")) ||
+           (text_starts_with(binary, TEXT("/lib/modules/")) ||
+            text_starts_with(binary, TEXT("/usr/lib/modules/")));
+}
+
+/* As the sample tells, or else by the binary of its innermost frame. */
 static int64_t cpu_mode_cell(const struct table *table, uint32_t row) {
     const struct store *store = table->store;
+    const struct text told = strings_get(store, sample_arg(table, row, TEXT("cpu_mode")));
+    for (size_t mode = 0; told.length && mode < COUNT_OF(CPU_MODES); mode++)
+        if (text_equal(told, text_of(CPU_MODES[mode])))
+            return ~(int64_t)mode;
     const uint32_t callsite = cell_to_row(cell_at(table, SAMPLE_CALLSITE_ID, row));
     const uint32_t frame = store_get_row(store, TABLE_CALLSITE, CALLSITE_FRAME_ID, callsite);
     const struct text binary = store_text(store, TABLE_MAPPING, MAPPING_NAME,
                                           store_get_row(store, TABLE_FRAME, FRAME_MAPPING, frame));
-    return ~(int64_t)(!binary.data                                ? MODE_UNKNOWN
-                      : text_starts_with(binary, TEXT("[kernel")) ? MODE_KERNEL
-                                                                  : MODE_USER);
+    return ~(int64_t)(!binary.data ? MODE_UNKNOWN : is_kernel_code(binary) ? MODE_KERNEL : MODE_USER);
 }
 
 static struct text cpu_mode_text(const struct store *store, int64_t cell, struct buffer *scratch) {
     (void)store, (void)scratch;
-    return ~cell == MODE_KERNEL ? TEXT("kernel") : ~cell == MODE_USER ? TEXT("user") : TEXT("unknown");
+    return text_of(CPU_MODES[(uint64_t)~cell < COUNT_OF(CPU_MODES) ? ~cell : MODE_UNKNOWN]);
 }
 
 static struct value cpu_mode_value(const struct store *store, uint32_t row, struct buffer *scratch) {
@@ -196,6 +238,8 @@ static struct value cpu_mode_value(const struct store *store, uint32_t row, stru
 }
 
 ROW_FORMULA(series_on_cpu, is_on_cpu);
+ROW_FORMULA(series_measures_cpu, measures_cpu);
+ROW_FORMULA(sample_unwind_error, unwind_error);
 ROW_FORMULA(sample_cpu_mode, cpu_mode_cell, .value = cpu_mode_value, .text = cpu_mode_text);
 
 /* ---- Arguments, whose one stored value shows in several columns ---- */

@@ -2,10 +2,13 @@
 
 import trace_case
 import weft_test
-from builders import message, packed, packet, thread_track, track_event
+from builders import fields_of, message, packed, packet, thread_track, track_event
 from profile_builders import STACK_TABLES, SYMBOLS, heap_dump, perf_sample, stacks_packet
 
 SAMPLES = "select ts, kind, weight, unit, callsite_stack(callsite_id) from sample order by ts, kind"
+
+
+STACK_SAMPLE = 135
 
 
 def timebase(**fields):
@@ -67,25 +70,54 @@ class Samples(trace_case.Case):
         )
         self.check(
             SAMPLES,
-            "10,alloc,100,bytes,main;20,alloc,50,bytes,main;20,live,40,bytes,main;20,peak,8,bytes,main;app+0x20",
+            "10,alloc,100,bytes,main;10,freed,30,bytes,main;20,alloc,50,bytes,main;20,freed,80,bytes,main;"
+            "20,live,40,bytes,main;20,peak,8,bytes,main;app+0x20",
         )
 
     def test_heap_dumps_in_perfettos_table(self):
-        def dump(allocated, freed, count, freed_count):
+        def dump(ts, allocated, freed, count, freed_count):
             totals = message(f1=1, f2=allocated, f3=freed, f5=count, f6=freed_count)
-            return packet(f37=message(f5=message(f1=10, f2=totals, f11="art")))
+            return packet(f8=ts, f37=message(f5=message(f1=10, f2=totals, f11="art")))
 
-        self.load(stacks_packet(), dump(100, 30, 10, 3), dump(150, 110, 15, 11))
+        self.load(stacks_packet(), dump(1, 100, 30, 10, 3), dump(2, 150, 110, 15, 11))
         self.check(
-            "select heap_name, count, size from heap_profile_allocation order by id",
-            "art,10,100;art,5,50;art,-11,-110",
+            "select ts, heap_name, count, size from heap_profile_allocation order by ts, size desc",
+            "1,art,10,100;1,art,-3,-30;2,art,5,50;2,art,-8,-80",
         )
+
+    def test_a_dump_of_the_heap_at_its_largest(self):
+        self.load(stacks_packet(), heap_dump(10, message(f1=1, f8=1000, f9=6)))
+        self.check("select ts, count, size from heap_profile_allocation", "10,6,1000")
+
+    def test_the_mode_and_the_unwinders_error_are_as_told(self):
+        told = [{"f5": 1}, {"f5": 2, "f16": 8}, {"f5": 4, "f16": 99}, {}]
+        self.load(stacks_packet(), *(packet(f8=ts, f66=message(f2=1, f4=1, **each)) for ts, each in enumerate(told, 1)))
+        self.check(
+            "select cpu_mode, unwind_error from perf_sample order by ts",
+            "kernel,;user,invalid_elf;guest_kernel,unknown;user,",
+        )
+
+    def test_only_samples_that_measure_the_cpu_are_its_profile(self):
+        sql = "include perfetto module stacks.cpu_profiling; select count(*) from cpu_profiling_samples"
+        for event, count in (({"f4": 1}, "1"), ({"f4": 10}, "1"), ({"f3": message(f1="sched:sched_switch")}, "0")):
+            self.load(stacks_packet(), timebase(f1=5, **event), packet(f8=1, f66=message(f2=1, f4=1)),
+                      packet(f8=2, f66=message(f2=1)))
+            self.check(sql, count)
+
+    def test_each_kind_is_written_as_a_profiler_of_its_own(self):
+        self.load(stacks_packet(), timebase(f1=5, f4=1), packet(f8=1, f66=message(f2=1, f4=1)),
+                  heap_dump(10, message(f1=2, f2=9)))
+        copy = self.folder / "copy.pftrace"
+        weft_test.weft("convert", self.trace, "-o", copy)
+        self.assertEqual(weft_test.query(copy, SAMPLES), weft_test.query(self.trace, SAMPLES))
+        packets = fields_of(copy.read_bytes(), 1)
+        self.assertEqual(len({fields_of(each, 10)[0] for each in packets if fields_of(each, STACK_SAMPLE)}), 3)
 
     def test_a_heap_dump_whose_stacks_follow_in_its_last_packet(self):
         strings = [message(f1=1, f2="main"), *STACK_TABLES["f17"]]
         tables = message(f1=strings, f2=STACK_TABLES["f6"], f3=STACK_TABLES["f7"], f4=message(f1=1, f7=[2, 3]))
         self.load(heap_dump(10, message(f1=2, f2=9, f3=9), f6=1), packet(f37=tables))
-        self.check(SAMPLES, "10,alloc,9,bytes,main;app+0x20")
+        self.check(SAMPLES, "10,alloc,9,bytes,main;app+0x20;10,freed,9,bytes,main;app+0x20")
 
     def test_stacks_on_events(self):
         self.load(

@@ -5,6 +5,7 @@ import random
 import re
 
 import weft_test
+from builders import message, packet
 from weft_test import query, weft
 
 MODULES = weft_test.SOURCE / "src/sql/modules"
@@ -99,6 +100,8 @@ class Modules(weft_test.Case):
         self.expect(trace, "sched.time_in_state", "select * from sched_time_in_state_for_cpu_in_interval(0, "
                     "trace_start() + "
                     "400000, 200000)", "R,100000;S,100000")
+        self.expect(trace, "sched.states", "select count(*), sum(c.cpu = s.cpu) from thread_state s join cpu c using "
+                    "(ucpu)", "3,3")
         self.expect(trace, "sched.latency", f"select latency_dur, {SINCE}, prev_wakeup_runnable_id = "
                     "runnable_latency_id "
                     "from sched_latency_for_running_interval join sched on sched.id = sched_id join "
@@ -180,10 +183,10 @@ class Modules(weft_test.Case):
                     "0,10,5.0,5.0,;10,20,5.0,5.0,0.0;30,10,5.0,7.0,0.0;40,10,7.0,7.0,2.0;50,10,7.0,,0.0")
         self.expect(trace, "linux.memory.process", f"select {SINCE}, dur / 1000, file_rss, rss, anon_rss_and_swap, "
                     "rss_and_swap from memory_rss_and_swap_per_process",
-                    "0,20,,100,100,100;20,20,,100,107,107;40,20,50,250,207,257")
+                    "0,20,,,100,;20,20,,,107,;40,20,50,250,207,257")
         self.expect(trace, "android.memory.process", f"select {SINCE}, dur / 1000, bucket, rss from "
                     "memory_oom_score_with_rss_and_swap_per_process",
-                    "0,20,,100;20,10,,100;30,10,cached,100;40,20,cached,250")
+                    "0,20,,;20,10,,;30,10,cached,;40,20,cached,250")
 
     def test_intervals_agree_with_brute_force(self):
         trace = self.write("busy.txt", BUSY)
@@ -235,6 +238,7 @@ class Modules(weft_test.Case):
         expect("select _intervals_overlap_in_table!(a), _intervals_overlap_in_table!(interval_merge_overlapping!(a, "
                "0))",
                [(1, 0)])
+        expect("select has_overlaps from _intervals_overlap_in_table!(a)", [(1,)])
 
     def test_trees_of_call_sites(self):
         stacks = (["f", "main"], ["g", "f", "main"], ["g", "f", "main"], ["g", "main"], ["other"])
@@ -290,6 +294,59 @@ class Modules(weft_test.Case):
                event("DrawFrame", 108, 12, 7, 8)]
         self.expect(self.write("old.json", json.dumps(old)), "android.startup.startups",
                     "select ts, dur, package, startup_type from android_startups", "80000,40000,com.app,hot")
+
+    def test_graphs_of_binder_calls_are_pprof_profiles(self):
+        events = [process(2, "system_server"), process(7, "com.app"),
+                  {"ph": "M", "name": "thread_name", "pid": 7, "tid": 7, "args": {"name": "ui"}}]
+        events += [{"ph": "C", "name": "oom_score_adj", "ts": 0, "pid": pid, "args": {"": pid}} for pid in (2, 7)]
+        for number, method in enumerate(("AIDL::java::IPower::wake::server", "HIDL::ILight::set::server", "other")):
+            ts = 100 * number
+            call, reply = event("binder transaction", ts + 30, 20, 7), event("binder reply", ts + 35, 10, 2)
+            events += [call, reply, event(method, ts + 36, 5, 2), *flow(number, call, reply)]
+        trace = self.write("android.json", json.dumps(events))
+        app = "(select upid from process where pid = 7)"
+        for graph, stacks in (
+            (f"outgoing_graph({app})",
+             "ui;system_server,10000 ui;system_server;ILight;set,10000 ui;system_server;IPower;wake,10000"),
+            ("incoming_graph(null)", "com.app,10000 com.app;ILight;set,10000 com.app;IPower;wake,10000"),
+            ("graph(7, 7, 0, 2)", "com.app;system_server,30000"),
+            (f"incoming_graph({app})", ""),
+            ("graph(0, 2, 0, 2)", ""),
+        ):
+            [[digits]] = query(trace, f"include perfetto module android.binder; select 'x' || hex(pprof) from "
+                                      f"android_binder_{graph}")
+            profile = bytes.fromhex(digits[1:])
+            sums = "select callsite_stack(callsite_id), sum(weight) from sample group by 1 order by 1"
+            rows = query(self.write("graph.pprof", profile), sums) if profile else []
+            self.assertEqual(" ".join(",".join(row) for row in rows), stacks, graph)
+
+    def test_the_packages_of_processes(self):
+        packages = [message(f1=name, f2=uid, f3=version == 1, f5=version) for version, (name, uid) in enumerate(
+            (("com.one", 10001), ("com.two", 10002), ("com.two.pro", 10002)), 1)]
+        processes = [message(f1=pid, f3=name, f5=uid) for pid, (name, uid) in enumerate(
+            (("helper", 1010001), ("com.two.pro:ui", 10002), ("com.two:ui", 10002), ("com.one:web", 99003),
+             ("other", 10002), ("sandbox", 20001)), 1)]
+        listing = packet(f47=message(f1=packages))
+        trace = self.write("apps.pftrace", listing + listing + packet(f8=1, f2=message(f1=processes)))
+        self.expect(trace, "android.packages", "select package_name, uid, debuggable from package_list order by id",
+                    "com.one,10001,1;com.two,10002,0;com.two.pro,10002,0")
+        self.expect(trace, "android.packages", "select pid, version_code from _process_packages join process using "
+                    "(upid) order by pid", "1,1;2,3;3,2;4,1;6,1")
+
+    def test_instants_and_shared_ancestors_give_no_further_rows(self):
+        events = [event("top", 0, 50, 1), event("mark", 5, 0, 1), event("leaf", 10, 5, 1), event("leaf", 20, 5, 1)]
+        trace = self.write("slices.json", json.dumps(events))
+        self.expect(trace, "slices.flat_slices", "select name, ts / 1000 from _slice_flattened",
+                    "top,0;leaf,10;top,15;leaf,20;top,25")
+        self.expect(trace, "slices.stack", "select name from ancestor_slice_by_stack((select stack_id from slice where "
+                    "name = 'leaf'))", "top;leaf;leaf")
+
+    def test_the_cause_of_a_new_score_is_the_parent_slice(self):
+        slices = [event("root", 0, 50, 1), event("bindService", 5, 20, 1), event("updateOomAdj_bind", 10, 5, 1)]
+        score = {"ph": "C", "name": "oom_score_adj", "ts": 12, "pid": 1, "args": {"": 900}}
+        self.expect(self.write("score.json", json.dumps([*slices, score])), "android.memory.process",
+                    "select oom_adj_reason, oom_adj_trigger from memory_oom_score_with_rss_and_swap_per_process",
+                    "bind,bindService")
 
     def test_the_users_own(self):
         trace = self.write("busy.txt", BUSY)

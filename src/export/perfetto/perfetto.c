@@ -122,16 +122,16 @@ static void write_attributes(const struct perfetto_writer *writer) {
 bool export_perfetto(struct export_job *job) {
     const bool kernel = has_kernel_events(job->store);
     const struct export_number_rules rules = {1, INT32_MAX, kernel ? INT32_MAX : INT64_MAX, kernel};
-    struct perfetto_writer writer = {.job = job, .store = job->store, .out = output_buffer(job->output)};
+    struct perfetto_writer writer = {
+        .job = job, .store = job->store, .out = output_buffer(job->output), .sequence = MAIN_SEQUENCE};
     job_avoid_negative_times(job);
     write_snapshot(&writer);
     write_attributes(&writer);
     writer.uuids = job_alloc_rows(job, TABLE_TRACK, sizeof *writer.uuids);
     const bool ok = numbers_assign(&writer.numbers, job, rules) && writer.uuids &&
-                    descriptors_write(&writer) && interned_stacks_write(&writer) &&
-                    track_events_write(&writer) && kernel_events_write(&writer);
-    if (ok)
-        stack_samples_write(&writer);
+                    descriptors_write(&writer) && label_stacks_write(&writer) &&
+                    track_events_write(&writer) && kernel_events_write(&writer) &&
+                    stack_samples_write(&writer);
     job_free_rows(job, TABLE_TRACK, writer.uuids, sizeof *writer.uuids);
     numbers_free(&writer.numbers);
     return ok;

@@ -1,6 +1,6 @@
 /* A dump gives, for each stack, the bytes allocated and freed since the profile began. What has been
- * allocated since the dump before is a sample at the dump's time. A dump names no thread, so the main one
- * stands for its process. */
+ * allocated and freed since the dump before are two samples at the dump's time. A dump names no thread, so
+ * the main one stands for its process. */
 #include "import/perfetto/heap_dumps.h"
 
 #include "import/perfetto/stacks.h"
@@ -41,6 +41,7 @@ static void take_total(struct perfetto_reader *reader, struct perfetto_heap_tota
         return;
     struct perfetto_heap_total *last = &state->heap_totals.items[*index];
     add_bytes(reader, total, "alloc", total->allocated - last->allocated, total->count - last->count);
+    add_bytes(reader, total, "freed", total->freed - last->freed, total->freed_count - last->freed_count);
     *last = *total;
 }
 
@@ -87,11 +88,13 @@ static void read_dump(struct perfetto_reader *reader, struct text bytes, int64_t
         total.allocated = message_uint(&sample, PB_ALLOCATION_ALLOCATED);
         total.freed = message_uint(&sample, PB_ALLOCATION_FREED);
         total.peak = message_uint(&sample, PB_ALLOCATION_PEAK);
+        total.peak_count = message_uint(&sample, PB_ALLOCATION_PEAK_COUNT);
         total.count = message_uint(&sample, PB_ALLOCATION_COUNT);
         total.freed_count = message_uint(&sample, PB_ALLOCATION_FREED_COUNT);
         reader_count_unread(reader, field.bytes,
                             (FIELD_BIT(PB_ALLOCATION_FREED + 1) - 1) | FIELD_BIT(PB_ALLOCATION_COUNT) |
-                                FIELD_BIT(PB_ALLOCATION_FREED_COUNT) | FIELD_BIT(PB_ALLOCATION_PEAK));
+                                FIELD_BIT(PB_ALLOCATION_FREED_COUNT) | FIELD_BIT(PB_ALLOCATION_PEAK) |
+                                FIELD_BIT(PB_ALLOCATION_PEAK_COUNT));
         model_require(model, vec_push(&reader->profile.dumped, total));
     }
 }
@@ -132,6 +135,6 @@ void heap_dumps_finish(struct perfetto_reader *reader) {
     for (size_t i = 0; i < state->heap_totals.count && model_ok(reader->model); i++) {
         const struct perfetto_heap_total *total = &state->heap_totals.items[i];
         add_bytes(reader, total, "live", total->allocated - total->freed, total->count - total->freed_count);
-        add_bytes(reader, total, "peak", total->peak, 0);
+        add_bytes(reader, total, "peak", total->peak, total->peak_count);
     }
 }

@@ -1,4 +1,4 @@
-/* heapprofd's dumps, as samples of the kinds "alloc", "live" and "peak". */
+/* heapprofd's dumps, as samples of the kinds "alloc", "freed", "live" and "peak". */
 #ifndef IMPORT_PERFETTO_HEAP_DUMPS_H
 #define IMPORT_PERFETTO_HEAP_DUMPS_H
 

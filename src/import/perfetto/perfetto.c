@@ -11,6 +11,7 @@
 #include "import/perfetto/gpu.h"
 #include "import/perfetto/heap_dumps.h"
 #include "import/perfetto/metadata.h"
+#include "import/perfetto/packages.h"
 #include "import/perfetto/render_stages.h"
 #include "import/perfetto/samples.h"
 #include "import/perfetto/sequence.h"
@@ -223,6 +224,9 @@ static void read_other_kind(struct perfetto_reader *reader, const struct perfett
     case PB_PACKET_ANDROID_LOG:
         android_log_read(reader, packet->body);
         break;
+    case PB_PACKET_PACKAGES:
+        packages_read(reader, packet->body);
+        break;
     case PB_PACKET_FRAME_TIMELINE:
         frame_timeline_read(reader, packet->body, ts);
         break;
@@ -350,7 +354,7 @@ void perfetto_close(struct perfetto_reader *reader) {
     proto_schema_free(&reader->schema);
     struct map *maps[] = {&reader->sequence_ids,   &reader->descriptor_ids, &reader->described_owners,
                           &reader->paths,          &reader->ftrace_names,   &reader->memory_owners,
-                          &reader->ftrace_cpu_ids, &reader->render_names};
+                          &reader->ftrace_cpu_ids, &reader->render_names,   &reader->packages};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     buffer_free(&reader->scratch);

@@ -35,7 +35,7 @@ struct perfetto_symbol {
 /* What one stack of one heap has come to by a dump. Dumps count from the start of the profile. */
 struct perfetto_heap_total {
     int64_t ts;
-    uint64_t callstack_iid, allocated, freed, peak, count, freed_count;
+    uint64_t callstack_iid, allocated, freed, peak, count, freed_count, peak_count;
     uint32_t sequence_id, utid, args, node;
 };
 

@@ -141,6 +141,7 @@ struct perfetto_reader {
     struct pid_namespaces namespaces;
     VEC(struct perfetto_frame) frames;
     struct map frame_ids;     /* frame_timeline.c has its keys. */
+    struct map packages;      /* (name, uid): those that have a row. */
     struct map render_names;  /* (list, index): the name of a GPU's queue or stage. */
     struct map memory_owners; /* An address space's id: the task that last used it. */
 

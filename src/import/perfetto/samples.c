@@ -2,6 +2,7 @@
  * and weighed in nanoseconds; those of any other event are named after it. */
 #include "import/perfetto/samples.h"
 
+#include "import/perfetto/event_args.h"
 #include "import/perfetto/stacks.h"
 
 #define NS_PER_SECOND 1000000000
@@ -113,6 +114,28 @@ static void weigh_perf_sample(struct perfetto_reader *reader, const struct proto
     }
 }
 
+/* Adds the name of the field's value as an argument, if the field is there. */
+static void add_enum(struct perfetto_reader *reader, const struct proto_message *message, uint32_t number,
+                     struct text key, const char *const *names, size_t count) {
+    const uint64_t value = message_uint(message, number);
+    if (message_has(message, number))
+        event_args_add_named(reader, key, ARG_STRING,
+                             model_string(reader->model, text_of(names[value < count ? value : 0])));
+}
+
+static uint32_t perf_sample_args(struct perfetto_reader *reader, const struct proto_message *message) {
+    static const char *const modes[] = {"unknown",    "kernel",       "user",
+                                        "hypervisor", "guest_kernel", "guest_user"};
+    static const char *const errors[] = {
+        "unknown",     "none",        "memory_invalid",      "unwind_info",
+        "unsupported", "invalid_map", "max_frames_exceeded", "repeated_frame",
+        "invalid_elf", "system_call", "thread_timeout",      "thread_does_not_exist",
+        "bad_arch",    "maps_parse",  "invalid_parameter",   "ptrace_call"};
+    add_enum(reader, message, PB_PERF_CPU_MODE, TEXT("cpu_mode"), modes, COUNT_OF(modes));
+    add_enum(reader, message, PB_PERF_UNWIND_ERROR, TEXT("unwind_error"), errors, COUNT_OF(errors));
+    return event_args_take(reader);
+}
+
 void samples_read_perf(struct perfetto_reader *reader, struct text body, int64_t ts) {
     struct proto_message message;
     if (!reader_decode(reader, &message, body))
@@ -128,13 +151,14 @@ void samples_read_perf(struct perfetto_reader *reader, struct text body, int64_t
         return;
     }
     reader_count_unread(reader, body,
-                        (FIELD_BIT(PB_PERF_CALLSTACK + 1) - 1) | FIELD_BIT(PB_PERF_TIMEBASE_COUNT) |
-                            FIELD_BIT(PB_PERF_UNWIND_ERROR) | FIELD_BIT(PB_PERF_SKIP_REASON));
+                        (FIELD_BIT(PB_PERF_TIMEBASE_COUNT + 1) - 1) | FIELD_BIT(PB_PERF_UNWIND_ERROR) |
+                            FIELD_BIT(PB_PERF_SKIP_REASON));
     model_count(reader->model, STAT_perfetto_stack_incomplete,
                 message_uint(&message, PB_PERF_UNWIND_ERROR) > PB_UNWIND_ERROR_NONE ||
                     (message_has(&message, PB_PERF_SKIP_REASON) &&
                      message_uint(&message, PB_PERF_SKIP_REASON) != PB_SKIP_NOT_IN_SCOPE));
-    struct profile_sample sample = {.ts = ts, .cpu = cpu_in(&message, PB_PERF_CPU)};
+    struct profile_sample sample = {
+        .ts = ts, .cpu = cpu_in(&message, PB_PERF_CPU), .args = perf_sample_args(reader, &message)};
     sample.utid = thread_in(reader->model, &message, PB_PERF_PID, PB_PERF_TID);
     sample.callsite = message_has(&message, PB_PERF_CALLSTACK)
                           ? stacks_of_iid(reader, message_uint(&message, PB_PERF_CALLSTACK))

@@ -2,12 +2,6 @@
  * if, string_agg and unhex. Each is added only if the loaded SQLite lacks it. */
 #include "sql/connection.h"
 
-/* A number as SQLite spells it. Its data is NULL for NULL. */
-static struct text text_of_argument(sqlite3_value *value) {
-    const char *data = (const char *)sqlite3_value_text(value);
-    return (struct text){data, data ? (size_t)sqlite3_value_bytes(value) : 0};
-}
-
 static void return_buffer(sqlite3_context *call, const struct buffer *text, size_t from) {
     if (text->failed)
         sqlite3_result_error_nomem(call);
@@ -21,7 +15,7 @@ static void return_buffer(sqlite3_context *call, const struct buffer *text, size
 static void join_texts(sqlite3_context *call, struct text separator, int count, sqlite3_value **arguments) {
     sqlite3_str *joined = sqlite3_str_new(sqlite3_context_db_handle(call)); /* It keeps to SQLite's limit. */
     for (int i = 0, added = 0; i < count; i++) {
-        const struct text text = text_of_argument(arguments[i]);
+        const struct text text = sql_text(arguments[i]);
         if (!text.data)
             continue;
         sqlite3_str_append(joined, separator.data, added++ ? (int)separator.length : 0);
@@ -45,7 +39,7 @@ static void concat(sqlite3_context *call, int count, sqlite3_value **arguments) 
 }
 
 static void concat_ws(sqlite3_context *call, int count, sqlite3_value **arguments) {
-    const struct text separator = count ? text_of_argument(arguments[0]) : TEXT("");
+    const struct text separator = count ? sql_text(arguments[0]) : TEXT("");
     if (separator.data)
         join_texts(call, separator, MAX(count - 1, 0), arguments + (count > 0));
 }
@@ -69,8 +63,8 @@ static int hex_digit(char c) {
 
 /* unhex(text[, ignored]): the characters to ignore may stand between pairs of digits. */
 static void unhex(sqlite3_context *call, int count, sqlite3_value **arguments) {
-    const struct text text = text_of_argument(arguments[0]);
-    const struct text ignored = count > 1 ? text_of_argument(arguments[1]) : TEXT("");
+    const struct text text = sql_text(arguments[0]);
+    const struct text ignored = count > 1 ? sql_text(arguments[1]) : TEXT("");
     struct buffer bytes = {0};
     bool is_sound = text.data && ignored.data;
     for (const char *at = text.data; is_sound && *at;) {
@@ -103,10 +97,10 @@ struct string_aggregate {
 static void string_agg_step(sqlite3_context *call, int count, sqlite3_value **arguments) {
     (void)count;
     struct string_aggregate *state = sqlite3_aggregate_context(call, sizeof *state);
-    const struct text text = text_of_argument(arguments[0]);
+    const struct text text = sql_text(arguments[0]);
     if (!state || !text.data)
         return;
-    buffer_add_text(&state->text, text_of_argument(arguments[1]));
+    buffer_add_text(&state->text, sql_text(arguments[1]));
     state->text.failed |= !vec_push(&state->starts, state->text.length);
     buffer_add_text(&state->text, text);
     if (state->text.failed)

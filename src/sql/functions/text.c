@@ -10,10 +10,9 @@
 
 /* ---- Regular expressions ---- */
 
-/* A number as SQLite spells it. A NUL follows it. */
 static struct text text_of_value(sqlite3_value *value) {
-    const char *data = (const char *)sqlite3_value_text(value);
-    return data ? (struct text){data, (size_t)sqlite3_value_bytes(value)} : TEXT("");
+    const struct text text = sql_text(value);
+    return text.data ? text : TEXT("");
 }
 
 struct compiled_pattern {

@@ -1,5 +1,6 @@
 -- Calls between Android's processes. A flow leads from the client's slice "binder transaction" to the server's "binder
 -- reply"; or, for a call that does not wait, from "binder transaction async" to "binder async rcv".
+include perfetto module android.packages;
 include perfetto module slices.with_context;
 
 -- How many slices of binder each process has, by their name.
@@ -32,10 +33,10 @@ select t.upid, c.ts, cast(c.value as int) as score
 from counter c join process_counter_track t on t.id = c.track_id
 where t.name = 'oom_score_adj';
 
--- A row for each call, with both of its sides. Weft reads no list of packages, so the last four columns are NULL, and
--- it does not take suspension out of times, so the monotonic durations are the plain ones.
+-- A row for each call, with both of its sides. Weft does not take suspension out of times, so the monotonic
+-- durations are the plain ones.
 create perfetto table android_binder_txns as
-select m.name as aidl_name, str_split(m.name, '::', 2) as interface, str_split(m.name, '::', 3) as method_name,
+select str_split(m.name, '::', 2) as interface, str_split(m.name, '::', 3) as method_name, m.name as aidl_name,
   m.ts as aidl_ts, m.dur as aidl_dur,
   c.id as binder_txn_id, c.process_name as client_process, c.thread_name as client_thread, c.upid as client_upid,
   c.utid as client_utid, c.tid as client_tid, c.pid as client_pid, c.is_main_thread, c.ts as client_ts,
@@ -47,12 +48,14 @@ select m.name as aidl_name, str_split(m.name, '::', 2) as interface, str_split(m
   (select score from _oom_scores o where o.upid = s.upid and o.ts <= s.ts order by o.ts desc limit 1)
     as server_oom_score,
   b.is_sync, c.dur as client_monotonic_dur, s.dur as server_monotonic_dur,
-  null as client_package_version_code, null as server_package_version_code,
-  null as is_client_package_debuggable, null as is_server_package_debuggable
+  cp.version_code as client_package_version_code, sp.version_code as server_package_version_code,
+  cp.debuggable as is_client_package_debuggable, sp.debuggable as is_server_package_debuggable
 from _binder_calls b
 join thread_slice c on c.id = b.client_id
 join thread_slice s on s.id = b.server_id
 left join slice m on m.id = b.method_id
+left join _process_packages cp on cp.upid = c.upid
+left join _process_packages sp on sp.upid = s.upid
 order by c.ts, c.id;
 
 -- The states of both threads during each call that waits. thread_state_type is 'binder_txn' for the client's, and
@@ -81,3 +84,28 @@ select binder_txn_id, client_ts, client_tid, binder_reply_id, server_ts, server_
 from _binder_states
 where blocked_function is not null
 group by binder_txn_id, binder_reply_id, thread_state_type, blocked_function;
+
+-- The servers' time as call graphs, each one blob in pprof's format. A upid that is NULL stands for all processes.
+-- "AIDL::java::IPower::wake::server" and "HIDL::IPower::wake::server" both name an interface and then a method.
+create perfetto macro _interface_and_method() returns ColumnList as
+str_split(aidl_name, '::', iif(aidl_name glob 'AIDL*', 2, 1)),
+str_split(aidl_name, '::', iif(aidl_name glob 'AIDL*', 3, 2));
+
+-- The calls that a process made, by its thread, the server, the interface and the method.
+create perfetto function android_binder_outgoing_graph(upid LONG) returns table(pprof BYTES) as
+select _pprof('duration', 'ns', server_dur, client_thread, server_process, _interface_and_method!()) as pprof
+from android_binder_txns where $upid is null or client_upid = $upid;
+
+-- The calls that it served, by the client, the interface and the method.
+create perfetto function android_binder_incoming_graph(upid LONG) returns table(pprof BYTES) as
+select _pprof('duration', 'ns', server_dur, client_process, _interface_and_method!()) as pprof
+from android_binder_txns where $upid is null or server_upid = $upid;
+
+-- The calls between processes whose scores lay in these ranges, by the client and the server.
+create perfetto function android_binder_graph(
+  min_client_oom_score LONG, max_client_oom_score LONG, min_server_oom_score LONG, max_server_oom_score LONG
+) returns table(pprof BYTES) as
+select _pprof('duration', 'ns', server_dur, client_process, server_process) as pprof
+from android_binder_txns
+where client_oom_score between $min_client_oom_score and $max_client_oom_score
+  and server_oom_score between $min_server_oom_score and $max_server_oom_score;

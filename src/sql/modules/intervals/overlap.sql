@@ -22,9 +22,11 @@ returns TableOrSubquery as (
   select ts, value from intervals_overlap_count_by_group!($segments, $ts_column, $dur_column, 0)
 );
 
--- Whether any two intervals of a table with ts and dur overlap.
-create perfetto macro _intervals_overlap_in_table(intervals TableOrSubquery) returns Expr as exists (
-  select 1 from intervals_overlap_count!($intervals, ts, dur) where value > 1
+-- Whether any two finished intervals of a table with ts and dur overlap: a value, or a table with has_overlaps.
+create perfetto macro _intervals_overlap_in_table(intervals TableOrSubquery) returns Expr as (
+  select count(*) > 0 as has_overlaps
+  from intervals_overlap_count!((select ts, dur from $intervals where dur >= 0), ts, dur)
+  where value > 1
 );
 
 -- A new stretch begins with each interval that starts more than `gap` after all earlier ones have ended.

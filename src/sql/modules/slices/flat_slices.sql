@@ -1,4 +1,4 @@
--- Slices without nesting: at each time, only the deepest that is open on its track.
+-- Slices without nesting: at each time, only the deepest that is open on its track. Instants do not count.
 
 -- A slice is the deepest from its start until its first child's, and from each child's end until the next child's
 -- start or its own end. A track's slices have adjacent ids, each after its parent, so a slice's first child is the
@@ -10,6 +10,7 @@ with
       iif(lead(parent_id) over (order by id) = id, lead(ts) over (order by id), end_ts) as first_gap_end,
       lead(ts) over (partition by parent_id order by id) as next_sibling_ts
     from slice
+    where dur != 0
   ),
   gaps as (
     select id as slice_id, ts, first_gap_end as stop, root_id from placed

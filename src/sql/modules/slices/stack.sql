@@ -7,12 +7,12 @@ select id, ts, dur, track_id, category, name, depth, parent_id, arg_set_id, thre
   null as thread_instruction_count, null as thread_instruction_delta, stack_id, parent_stack_id
 from slice;
 
--- Each slice with that stack, and its ancestors, in time order. One that is above several comes once for each.
+-- Each slice with that stack, and its ancestors, in time order.
 create perfetto function ancestor_slice_by_stack(stack_hash LONG) returns table(
   id LONG, ts LONG, dur LONG, track_id LONG, category STRING, name STRING, depth LONG, parent_id LONG,
   arg_set_id LONG, thread_ts LONG, thread_dur LONG
 ) as
-select a.* from slice s, _slice_ancestor_and_self(s.id) a where s.stack_id = $stack_hash order by a.ts, a.id;
+select distinct a.* from slice s, _slice_ancestor_and_self(s.id) a where s.stack_id = $stack_hash order by a.ts, a.id;
 
 -- Each slice with that stack, and its descendants, in time order.
 create perfetto function descendant_slice_by_stack(stack_hash LONG) returns table(

@@ -12,19 +12,19 @@ select case
   when $oom_score >= 900 then 'cached'
 end;
 
--- Each sample of a score, with the last slice "updateOomAdj_REASON" that began by then and that slice's root.
+-- Each sample of a score, with the last slice "updateOomAdj_REASON" that began by then and that slice's parent.
 create perfetto table _oom_adjustments as
 select o.*, u.ts as oom_adj_ts, u.dur as oom_adj_dur, u.track_id as oom_adj_track_id,
   u.thread_name as oom_adj_thread_name, str_split(u.name, '_', 1) as oom_adj_reason,
-  (select r.name from slice r where r.depth = 0 and r.id < u.id and u.depth > 0 order by r.id desc limit 1)
-    as oom_adj_trigger
+  parent.name as oom_adj_trigger
 from (
   select c.id, t.upid, c.ts, c.dur, cast(c.value as int) as score,
     (select id from slice s where s.name glob 'updateOomAdj*' and s.ts <= c.ts order by s.ts desc limit 1) as oom_adj_id
   from counter c join process_counter_track t on t.id = c.track_id
   where t.name = 'oom_score_adj'
 ) o
-left join thread_slice u on u.id = o.oom_adj_id;
+left join thread_slice u on u.id = o.oom_adj_id
+left join slice parent on parent.id = u.parent_id and parent.dur >= 0;
 
 -- A row for each time at which a process's memory or score has a sample, with the last of each. The columns are those
 -- of memory_rss_and_swap_per_process, `score` and its `bucket`, and those of that slice.

@@ -4,6 +4,7 @@
 --     from SDK 29   a slice "launching: PACKAGE", after the mark of an intent and before the mark that it finished
 --     before        that slice alone; and for a hot start only the app's "activityResume", up to its first frame
 include perfetto module android.frames.timeline;
+include perfetto module android.packages;
 include perfetto module slices.with_context;
 
 -- Without the version in the trace, its slices tell.
@@ -62,15 +63,18 @@ from (
   select null, +ts, +ts_end, package, 'hot' from _hot_startups where _startup_sdk() < 29 and ts_end is not null
 );
 
--- The processes that resumed an activity during a startup, among those whose names begin with its package's. Unless
--- the system tells the type, it is 'cold' if the process was set up then too, 'warm' if the activity was, or 'hot'.
+-- The processes of a startup's package that resumed an activity during it. Without a list of packages, they are those
+-- whose names begin with the package's. Unless the system tells the type, it is 'cold' if the process was set up then
+-- too, 'warm' if the activity was, or 'hot'.
 create perfetto table android_startup_processes as
 select u.startup_id, s.upid, s.pid,
   coalesce(u.startup_type, iif(sum(s.name = 'activityStart'), iif(sum(s.name = 'bindApplication'), 'cold', 'warm'), 'hot'))
     as startup_type
 from _startups u
-join thread_slice s on s.ts >= u.ts and s.ts < u.ts_end and instr(s.process_name, u.package) = 1
+join thread_slice s on s.ts >= u.ts and s.ts < u.ts_end
+left join _process_packages p on p.upid = s.upid
 where s.is_main_thread and s.name in ('bindApplication', 'activityStart', 'activityResume')
+  and iif(exists (select 1 from package_list), p.package_name = u.package, instr(s.process_name, u.package) = 1)
 group by u.startup_id, u.startup_type, s.upid, s.pid
 having sum(s.name = 'activityResume');
 

@@ -1,7 +1,8 @@
 -- The memory of each process.
 
 -- A row for each time at which one of a process's four counters has a sample, with the last value of each, in bytes.
--- `rss` adds up the first three. A counter that has had no sample is NULL, and counts as 0 in a sum with one that has.
+-- `rss` adds up the first three. A counter that has had no sample is NULL, and so is a sum that needs it. Only
+-- shmem_rss and swap, which not every kernel reports, then count as 0.
 create perfetto table memory_rss_and_swap_per_process as
 with
   moments as (
@@ -24,13 +25,9 @@ with
     left join counter f on f.id = m.file_id
     left join counter h on h.id = m.shmem_id
     left join counter s on s.id = m.swap_id
-  ),
-  totals as (
-    select *, coalesce(anon_rss, file_rss, shmem_rss) * 0 + ifnull(anon_rss, 0) + ifnull(file_rss, 0)
-      + ifnull(shmem_rss, 0) as rss
-    from sizes
   )
-select ts, dur, upid, p.pid, p.name as process_name, anon_rss, file_rss, shmem_rss, rss, swap,
-  coalesce(anon_rss + swap, anon_rss, swap) as anon_rss_and_swap, coalesce(rss + swap, rss, swap) as rss_and_swap
-from totals join process p using (upid)
+select ts, dur, upid, p.pid, p.name as process_name, anon_rss, file_rss, shmem_rss,
+  anon_rss + file_rss + ifnull(shmem_rss, 0) as rss, swap, anon_rss + ifnull(swap, 0) as anon_rss_and_swap,
+  anon_rss + file_rss + ifnull(shmem_rss, 0) + ifnull(swap, 0) as rss_and_swap
+from sizes join process p using (upid)
 order by upid, ts;
