@@ -240,8 +240,11 @@ static bool halt_thread(struct collector *collector) {
 }
 
 struct collector_totals collector_finish(struct collector *collector) {
-    while (!halt_thread(collector)) /* It may need room in the ring, time after time. */
-        collector_poll(collector);
+    /* The thread may need room in the ring, time after time. One round comes before the ring is cut in any
+     * case: a program under an emulator counts other ticks, and its events may all seem later than the cut.
+     */
+    for (bool is_halted = false; !is_halted; collector_poll(collector))
+        is_halted = halt_thread(collector);
     poll_sources(collector, ON_MAIN_THREAD, true);
     return collector->totals;
 }
