@@ -1,6 +1,8 @@
 /* Tells a program's own frames from those of what it runs on. */
 #include "analysis/callsites.h"
 
+#include <stdlib.h>
+
 #include "analysis/filter.h"
 
 static const char *const system_folders[] = {"/lib/",    "/lib64/", "/usr/lib/",      "/usr/lib64/",
@@ -12,6 +14,18 @@ static const char *const runtime_names[] = {"__",       "_IO_",     "_start",   
                                             "std::",    "core::",   "alloc::",  "<std::",    "<core::",
                                             "<alloc::", "runtime.", "syscall.", "internal/", "start_thread",
                                             "weft_",    "Builtins_"};
+/* The C library's functions that block or do much of a program's work, by their whole names, sorted. */
+static const char *const libc_names[] = {
+    "accept",    "accept4",   "calloc",      "clock_gettime", "clock_nanosleep",
+    "close",     "connect",   "epoll_pwait", "epoll_wait",    "fcntl",
+    "fdatasync", "fflush",    "fgets",       "flock",         "fread",
+    "free",      "fsync",     "fwrite",      "getchar",       "ioctl",
+    "malloc",    "nanosleep", "open",        "openat",        "pause",
+    "poll",      "ppoll",     "pread",       "pselect",       "pwrite",
+    "read",      "readv",     "realloc",     "recv",          "recvfrom",
+    "recvmsg",   "select",    "sem_wait",    "send",          "sendmsg",
+    "sendto",    "sleep",     "syscall",     "usleep",        "wait",
+    "wait4",     "waitpid",   "write",       "writev"};
 /* What V8 lists beside a script's functions. */
 static const char *const engine_names[] = {"Builtin:", "BytecodeHandler:", "Stub:", "Handler:"};
 
@@ -51,6 +65,14 @@ struct frame_judge {
     enum frame_origin binary;
 };
 
+static int compare_to_name(const void *key, const void *entry) {
+    return text_compare(*(const struct text *)key, text_of(*(const char *const *)entry));
+}
+
+static bool is_libc_name(struct text name) {
+    return bsearch(&name, libc_names, COUNT_OF(libc_names), sizeof *libc_names, compare_to_name) != NULL;
+}
+
 /* The C library's headers wrap read, memset and others in functions that are inlined into the program. */
 static bool is_in_system_header(const struct store *store, uint32_t frame) {
     const struct text file = store_text(store, TABLE_FRAME, FRAME_SOURCE_FILE, frame),
@@ -75,7 +97,8 @@ static enum frame_origin kind_of(struct frame_judge *judge, uint32_t callsite) {
         return FRAME_OF_PROGRAM_UNNAMED;
     const bool of_runtime = judge->binary == FRAME_OF_SCRIPT
                                 ? starts_with_any(name, engine_names, COUNT_OF(engine_names))
-                                : starts_with_any(name, runtime_names, COUNT_OF(runtime_names));
+                                : starts_with_any(name, runtime_names, COUNT_OF(runtime_names)) ||
+                                      (judge->mapping != CELL_NULL && is_libc_name(name));
     return of_runtime || is_in_system_header(store, frame) ? FRAME_OF_RUNTIME : judge->binary;
 }
 

@@ -12,7 +12,8 @@ static struct text public_name(struct text name) {
         name = (struct text){name.data + 5, name.length - 5};
     while (name.length > 1 && name.data[0] == '_')
         name = (struct text){name.data + 1, name.length - 1};
-    return name;
+    /* sem_wait and its kin jump to this, and leave no frame of their own. */
+    return text_starts_with(name, TEXT("new_sem_wait")) ? TEXT("sem_wait") : name;
 }
 
 struct wait_site wait_site_of(const struct store *store, uint32_t sample) {

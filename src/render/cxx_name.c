@@ -71,10 +71,45 @@ static struct text text_from(struct text text, const char *start) {
     return (struct text){start, text.length - (size_t)(start - text.data)};
 }
 
+/* Where `word` first stands in the text outside all lists, or NULL. */
+static const char *find_outside_lists(struct text text, struct text word) {
+    for (size_t at = 0; at < text.length;) {
+        const struct text rest = text_from(text, text.data + at);
+        if (text_starts_with(rest, word))
+            return rest.data;
+        at += rest.data[0] == '<' || rest.data[0] == '(' ? list_length(rest) : 1;
+    }
+    return NULL;
+}
+
+/* Rust names a method after `<Type as Trait>`, `module::<impl Type>` or `module::<impl Trait for Type>`.
+ * Makes that `Type::method` in `room`, or returns the name as it is. */
+static struct text name_after_type(struct text name, char room[static CXX_NAME_BYTES]) {
+    const char *impl = find_outside_lists(name, TEXT("::<impl "));
+    if (!impl && name.data[0] != '<')
+        return name;
+    const struct text list = impl ? text_from(name, impl + 2) : name;
+    const size_t length = list_length(list), skipped = impl ? strlen("<impl ") : 1;
+    const struct text method = text_from(list, list.data + length);
+    if (!text_starts_with(method, TEXT("::")))
+        return name;
+    struct text type = {list.data + skipped, length - skipped - 1};
+    const char *word = find_outside_lists(type, impl ? TEXT(" for ") : TEXT(" as "));
+    if (word)
+        type = impl ? text_from(type, word + strlen(" for "))
+                    : (struct text){type.data, (size_t)(word - type.data)};
+    if (type.length + method.length > CXX_NAME_BYTES)
+        return name;
+    memcpy(room, type.data, type.length);
+    memcpy(room + type.length, method.data, method.length);
+    return (struct text){room, type.length + method.length};
+}
+
 struct text cxx_name_shorten(struct text name, size_t most_bytes, char room[static CXX_NAME_BYTES]) {
     if (!name.length || !is_function(name))
         return name;
-    name = drop_lists(name, room);
+    char plain[CXX_NAME_BYTES];
+    name = drop_lists(name_after_type(name, plain), room);
     if (text_starts_with(name, TEXT("void ")))
         name = text_from(name, name.data + strlen("void "));
     /* The class and the function stay. */

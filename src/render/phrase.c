@@ -140,6 +140,11 @@ struct phrase phrase_cut(struct text text, size_t head, size_t tail_bytes) {
 struct phrase phrase_name(struct text name) {
     if (!name.length)
         return phrase_format("(unnamed)");
+    const char *path = frame_name_is_of_script(name) ? memchr(name.data, '/', name.length) : NULL;
+    if (path) { /* The function is worth more than its file's folders. */
+        const size_t head = MIN((size_t)(path - name.data), NAME_BYTES - NAME_TAIL_BYTES);
+        return phrase_cut(name, head, MAX(NAME_BYTES - 3 - head, NAME_TAIL_BYTES));
+    }
     char shortened[CXX_NAME_BYTES];
     if (name.length > NAME_BYTES)
         name = cxx_name_shorten(name, NAME_BYTES, shortened);

@@ -4,6 +4,7 @@
 
 #include "analysis/callsites.h"
 #include "render/report_sheet.h"
+#include "store/strings.h"
 
 #define LIST_BYTES 80
 #define PATH_BYTES 100
@@ -147,10 +148,21 @@ static void add_functions(const struct sheet *sheet, size_t top) {
     add_owners(sheet);
 }
 
+/* With its binary, if another of the first `count` has the same name. */
+static struct phrase name_of_caller(const struct report_profile *profile, size_t index, size_t count) {
+    const struct call_tree_function *functions = profile->outline.functions.items;
+    const struct call_tree_function *function = &functions[profile->callers.items[index].function];
+    for (size_t i = 0; i < count; i++)
+        if (i != index && text_equal(functions[profile->callers.items[i].function].name, function->name))
+            return phrase_format("%s, in %s", phrase_name(function->name).text, binary_of(function).text);
+    return phrase_name(function->name);
+}
+
 static void add_callers(const struct sheet *sheet) {
     const struct report_profile *profile = &sheet->report->profile;
+    const size_t most = MIN(profile->callers.count, MAX(half_of_top(sheet), 3));
     size_t shown = 0;
-    for (; shown < MIN(profile->callers.count, MAX(half_of_top(sheet), 3)); shown++) {
+    for (; shown < most; shown++) {
         const struct call_tree_sum *sum = &profile->callers.items[shown];
         if (is_noise(sheet, shown + 1, sum->total, profile->weight))
             break;
@@ -162,7 +174,7 @@ static void add_callers(const struct sheet *sheet) {
         }
         document_cell(sheet->document, share_of(profile, sum->total));
         document_cell(sheet->document, phrase_weight(sum->total, profile->unit));
-        document_cell(sheet->document, phrase_name(profile->outline.functions.items[sum->function].name));
+        document_cell(sheet->document, name_of_caller(profile, shown, most));
     }
     if (shown)
         document_table_end(sheet->document);
@@ -244,7 +256,8 @@ static void add_interpreter_hint(const struct sheet *sheet) {
         const char *entry, *hint;
     } interpreters[] = {
         {"_PyEval_EvalFrameDefault", "For Python's own functions, run Python 3.12 or later with -X perf."},
-        {"Builtins_JSEntry", "For JavaScript's own functions, run node with --perf-basic-prof."}};
+        {"Builtins_JSEntry", "For JavaScript's own functions, run node with --perf-basic-prof "
+                             "--interpreted-frames-native-stack."}};
     const struct report_profile *profile = &sheet->report->profile;
     const char *hint = NULL;
     for (size_t i = 0; i < profile->functions.rows.count; i++) {
@@ -277,6 +290,14 @@ static void add_work(const struct sheet *sheet, size_t functions) {
     add_lines(sheet);
 }
 
+/* Without perf events, the sleeps between two looks are added to one that was seen. */
+static bool has_merged_waits(const struct store *store, const struct report_wait *wait) {
+    const uint32_t row = store_find_metadata(store, TEXT("sampling_method"));
+    return row != NO_ROW &&
+           !text_equal(store_text(store, TABLE_METADATA, METADATA_STR_VALUE, row), TEXT("perf")) &&
+           wait->is_estimated;
+}
+
 static void add_wait(const struct sheet *sheet, const struct report_wait *wait) {
     const struct wait_site site = wait_site_of(sheet->store, wait->sample);
     const struct phrase others =
@@ -289,8 +310,11 @@ static void add_wait(const struct sheet *sheet, const struct report_wait *wait) 
     const struct phrase thread = phrase_thread(sheet->store, wait->utid);
     document_link(sheet->document, "sample", wait->sample);
     document_cell(sheet->document, phrase_duration(wait->dur));
-    document_cell(sheet->document, phrase_count(wait->count));
-    document_cell(sheet->document, phrase_duration(wait->longest_dur));
+    const bool is_merged = has_merged_waits(sheet->store, wait);
+    document_cell(sheet->document,
+                  phrase_format("%s%s", phrase_count(wait->count).text, is_merged ? "+" : ""));
+    document_cell(sheet->document,
+                  site.estimated && is_merged ? phrase_format("?") : phrase_duration(wait->longest_dur));
     document_cell(sheet->document,
                   wait->threads > 1 ? phrase_format("%s +%" PRId64, thread.text, wait->threads - 1) : thread);
     document_cell(sheet->document,

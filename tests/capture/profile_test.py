@@ -225,6 +225,13 @@ class Others(profiled.Case):
             ["sh -c sleep 0.1; head -c 20M /dev/zero | md5sum; kill -SEGV $$", "139"], ["sleep 0.1", "0"],
         ])
 
+    @unittest.skipUnless(shutil.which("make"), "needs make")
+    def test_a_builds_report_names_its_steps_and_a_pause(self):
+        self.write("Makefile", "all: a.o b.o\na.o: ; @sleep 0.5; true -c x.c -o $@\nb.o: ; @true -c x.c -o $@; true\n")
+        report = self.record("--", "make", "-j2", command="profile").stdout
+        self.assertRegex(report, r"Slowest build steps\n.*\n.* a\.o\n")
+        self.assertRegex(report, r"Asleep, .*\n.*\n.* sleep +clock_nanosleep")
+
     def test_record_suggests_a_profile(self):
         self.assertIn("weft profile -- true", self.weft("record", "--", "true").stderr)
 

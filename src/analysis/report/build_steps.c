@@ -3,6 +3,7 @@
 #include "analysis/ranking.h"
 #include "analysis/report/build.h"
 #include "analysis/scratch.h"
+#include "base/hash.h"
 
 #define MAX_GENERATIONS 256
 #define MIN_CHILDREN 3
@@ -110,7 +111,7 @@ static bool is_build_tool(const struct store *store, uint32_t upid) {
 }
 
 /* The one source file that the command names, or else its output, or else the whole of it. */
-static struct text name_of_command(struct text command) {
+static struct text name_of_command(struct text command, bool prefers_output) {
     static const char *const sources[] = {"*.c",  "*.cc", "*.cpp", "*.cxx", "*.C",  "*.m",
                                           "*.mm", "*.cu", "*.S",   "*.rs",  "*.f90"};
     struct text source = TEXT("");
@@ -130,7 +131,9 @@ static struct text name_of_command(struct text command) {
         last = word;
     }
     const bool compiles = filter_pattern_matches(TEXT("* -c *"), command) || target.length;
-    return source_count == 1 && compiles ? source : target.length ? target : command;
+    return source_count == 1 && compiles && !(prefers_output && target.length) ? source
+           : target.length                                                     ? target
+                                                                               : command;
 }
 
 static uint32_t parent_of(const struct store *store, uint32_t upid) {
@@ -166,6 +169,22 @@ static bool mark_organisers(const struct store *store, uint8_t *roles) {
     return any;
 }
 
+/* A source that is compiled several times does not tell those steps apart, but their outputs do. */
+static bool rename_namesakes(const struct store *store, build_step_list *steps) {
+    struct ranking names = {0};
+    for (size_t i = 0; i < steps->count; i++)
+        ranking_add(&names, hash_bytes(steps->items[i].name.data, steps->items[i].name.length, 0), 0, 1, 0);
+    for (struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
+        const struct text command = store_text(store, TABLE_PROCESS, PROCESS_CMDLINE, step->upid);
+        if (command.length &&
+            ranking_weight(&names, hash_bytes(step->name.data, step->name.length, 0), 0) > 1)
+            step->name = name_of_command(command, true);
+    }
+    const bool ok = !names.failed;
+    ranking_free(&names);
+    return ok;
+}
+
 static bool find_processes(const struct store *store, const struct slice_filter *filter,
                            uint32_t command_upid, struct report_build *out) {
     VEC(uint8_t) roles = {0};
@@ -179,15 +198,15 @@ static bool find_processes(const struct store *store, const struct slice_filter 
             roles.items[upid] != PROCESS_PLAIN || !filter_keeps_process(store, filter, upid))
             continue;
         const struct text command = store_text(store, TABLE_PROCESS, PROCESS_CMDLINE, upid);
-        const struct text name =
-            command.length ? name_of_command(command) : store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
+        const struct text name = command.length ? name_of_command(command, false)
+                                                : store_text(store, TABLE_PROCESS, PROCESS_NAME, upid);
         ok = add_step(filter, (struct build_step){process_life(store, upid), name, NO_ROW, upid, false},
                       &out->steps);
     }
     if (!out->by_build_tool && out->steps.count < MIN_CHILDREN)
         out->steps.count = 0;
     vec_free(&roles);
-    return ok;
+    return ok && rename_namesakes(store, &out->steps);
 }
 
 bool build_find_steps(const struct store *store, const struct slice_filter *filter, uint32_t command_upid,

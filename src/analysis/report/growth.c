@@ -8,10 +8,10 @@
 #define MIN_MEMORY_GROWTH_NS ((int64_t)2000000000)
 #define MIN_GROWTH 0.05 /* Of the last value. */
 
-/* Counters of time that has passed can only grow. */
+/* Counters of time that has passed can only grow, and a share of a CPU is no backlog. */
 static bool counts_time(const struct store *store, uint32_t track) {
     static const char *const units[] = {"ns", "us", "ms", "s"};
-    static const char *const names[] = {"cpu.time*", "*thread_time", "*cpu_time*",
+    static const char *const names[] = {"cpu.time*", "cpu.usage", "*thread_time", "*cpu_time*",
                                         "thread_instruction_count"};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (text_equal(store_text(store, TABLE_TRACK, TRACK_UNIT, track), text_of(units[i])))

@@ -22,13 +22,24 @@ static bool add_sample(void *context, const struct sample *sample) {
                                           (uint64_t)args, sample->weight, sample->row);
 }
 
+/* A child such as `sleep 1` does nothing else either, but its parent is held up by it. */
+static bool is_pause_in_script(const struct store *store, uint32_t utid, const struct wait_site *site) {
+    const uint32_t upid = store_get_row(store, TABLE_THREAD, THREAD_UPID, utid);
+    return filter_pattern_matches(TEXT("*nanosleep"), site->call) && upid != NO_ROW &&
+           store_get(store, TABLE_THREAD, THREAD_TID, utid) ==
+               store_get(store, TABLE_PROCESS, PROCESS_PID, upid) &&
+           store_get(store, TABLE_PROCESS, PROCESS_PARENT_UPID, upid) != CELL_NULL &&
+           store_get(store, TABLE_PROCESS, PROCESS_END_TS, upid) != CELL_NULL;
+}
+
 static bool add_to_site(struct site_summer *summer, const struct ranking_row *like) {
     const struct store *store = summer->store;
     const uint32_t utid = (uint32_t)(like->key >> 32);
     const struct wait_site site = wait_site_of(store, like->example);
     enum wait_class class = wait_site_class(&site);
     const int64_t life = interval_length(thread_life(store, utid));
-    if (class == WAIT_ASLEEP && like->example_weight > life - life / AWAKE_DIVISOR)
+    if (class == WAIT_ASLEEP && like->example_weight > life - life / AWAKE_DIVISOR &&
+        !is_pause_in_script(store, utid, &site))
         class = WAIT_IDLE;
     const bool is_unseen = !site.call.length &&
                            (site.caller == NO_ROW || callsite_origin(store, site.caller) == FRAME_OF_SYSTEM);
@@ -42,6 +53,7 @@ static bool add_to_site(struct site_summer *summer, const struct ranking_row *li
     struct report_wait *wait = &summer->out->sites.items[index];
     wait->dur = time_add(wait->dur, like->weight);
     wait->count += like->count;
+    wait->is_estimated |= site.estimated;
     wait->longest_dur = MAX(wait->longest_dur, like->example_weight);
     summer->out->dur = time_add(summer->out->dur, like->weight);
     return ranking_add(&summer->objects, index, wait_site_key(store, &site, true), like->weight,
