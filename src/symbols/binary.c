@@ -75,14 +75,31 @@ static Dwarf_CFI *debug_frame(struct binary *binary) {
     return binary_debug_info(binary) ? debug_info_frame_rules(binary_debug_info(binary)) : NULL;
 }
 
+/* Go's runtime moves to the thread's own stack in these. Their rules do not say so, and would lead to
+ * whatever that stack held long ago. */
+static bool switches_stacks(const struct symbol *function) {
+    static const char *const names[] = {"runtime.mcall", "runtime.morestack", "runtime.systemstack"};
+    for (size_t i = 0; function && i < COUNT_OF(names); i++) {
+        const size_t length = strlen(names[i]);
+        if (strncmp(function->name, names[i], length) == 0 &&
+            (function->name[length] == '\0' || function->name[length] == '.'))
+            return true;
+    }
+    return false;
+}
+
 bool binary_frame_rule(struct binary *binary, enum machine machine, uint64_t address,
                        struct frame_rule *rule) {
     struct binary_contents *contents = binary->contents;
     if (!contents->image ||
         contents->image->header.e_machine != (machine == MACHINE_X86_64 ? EM_X86_64 : EM_AARCH64))
         return false;
-    return frame_rule_from_cfi(&contents->rules, eh_frame(contents), machine, address, rule) ||
-           frame_rule_from_cfi(&contents->rules, debug_frame(binary), machine, address, rule);
+    if (frame_rule_from_cfi(&contents->rules, eh_frame(contents), machine, address, rule))
+        return true;
+    const bool found = frame_rule_from_cfi(&contents->rules, debug_frame(binary), machine, address, rule);
+    if (found && switches_stacks(binary_function_at(binary, address)))
+        *rule = (struct frame_rule){.kind = FRAME_ROOT};
+    return found;
 }
 
 uint64_t binary_function_start(struct binary *binary, uint64_t address) {

@@ -79,6 +79,12 @@ class WithPerf(profiled.Case):
                 self.assertLessEqual(int(rows[0][0]), own[function])
                 self.assertGreater(int(rows[0][0]), own[function] / 2)
 
+    def test_a_wait_for_the_disk_is_a_wait(self):
+        own = clocks(self.record("--", PROGRAMS / "waits", "sync", self.folder / "log").stdout)
+        if own["fsync"] < 50e6:
+            self.skipTest("this folder's disk is too quick")
+        self.assertGreater(self.total("wait", "fsync"), own["fsync"] / 2)
+
     def test_the_program_is_not_disturbed(self):
         self.assertEqual(self.record("--sample=4000", "--", PROGRAMS / "sensitive").stdout, "undisturbed\n")
 

@@ -169,7 +169,10 @@ void polled_times_sample(struct followed *followed, struct followed_thread *thre
 
     /* The kernel counts the stop as sleep, but the thread wanted to run. */
     const int64_t now_ns = system_now_ns();
-    const int64_t held_ns = MIN(slept_ns(times, now_ns), now_ns - times->interrupted_ns + RESUME_NS);
+    if (thread->activity == ACTIVITY_BLOCKED) /* It had to end a wait for the disk first. */
+        end_sleep(followed, thread, now_ns, true);
+    const int64_t since_ns = MAX(times->interrupted_ns, thread->woken_ns);
+    const int64_t held_ns = MIN(slept_ns(times, now_ns), now_ns - since_ns + RESUME_NS);
     times->origin_ns += held_ns;
     times->runnable_ns += held_ns;
 }

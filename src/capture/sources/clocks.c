@@ -65,13 +65,20 @@ static int64_t period_of(const struct clocks *clocks, const struct followed *fol
     return MAX(period_ns, idle_ns) * (int64_t)threads / SLEEPING_AT_FULL_RATE;
 }
 
+/* A thread that has been asked to stop would seem to be blocked once it has. But a wait for the disk cannot
+ * be broken off, and comes before the stop. */
+static bool is_due(const struct followed_thread *thread, int64_t now_ns) {
+    return thread->polled.next_look_ns <= now_ns &&
+           (!thread->polled.interrupted_ns || procfs_thread_state(thread->tid) == 'D');
+}
+
 static void look_at_due(struct clocks *clocks, struct followed *followed, int64_t now_ns) {
     const int64_t period_ns = followed->period_ns ? followed->period_ns : WAITS_ONLY_PERIOD_NS;
     int64_t shortest_ns = MAX(IDLE_PERIOD_NS, period_ns);
     size_t running = 0;
     for (size_t i = followed->threads.entries.count; i-- > 0;) {
         struct followed_thread *thread = id_table_at(&followed->threads, i);
-        if (thread->polled.next_look_ns <= now_ns && !thread->polled.interrupted_ns) {
+        if (is_due(thread, now_ns)) {
             const enum thread_look look = polled_times_look(followed, thread);
             const bool is_traced = followed_process(followed, thread->pid)->is_traced;
             if (look == LOOK_GONE && !is_traced) {

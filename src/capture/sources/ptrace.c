@@ -269,7 +269,7 @@ static void on_stop(struct tracer *tracer, struct tracee *tracee, int status) {
         tracee->call.is_broken_again = false;
     if (tracer->is_leaving && signal == SYSCALL_STOP && was_mending && tracee->call.stage != MENDING_INSIDE)
         broken_call_abandon(&tracee->call, tid);
-    if (event != 0 && !was_interrupted && polled_thread(tracer, tid))
+    if (signal != SYSCALL_STOP && !was_interrupted && polled_thread(tracer, tid))
         polled_times_release(tracer->followed, polled_thread(tracer, tid));
     wake_times_note_hold(tracer->followed, tid);
     (void)ptrace(broken_call_needs_steps(&tracee->call) ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL,

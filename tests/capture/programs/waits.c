@@ -2,7 +2,8 @@
  *
  *   waits kinds FOLDER   one wait after another, each ended once it has lasted; prints their nanoseconds
  *   waits short          many sleeps that are too short to be seen one by one; prints the two places' totals
- *   waits churn PATTERN  works in a scope until that file is there, with %d for the pid; exits with 3
+ *   waits sync FILE      writes and syncs that file; prints how long it was off the CPU and its queue in
+ * fsync waits churn PATTERN  works in a scope until that file is there, with %d for the pid; exits with 3
  *   waits snapshot FILE  saves a snapshot
  *   waits deadlock       two threads take two mutexes in opposite orders, and three others sleep
  *   waits crowd N        N threads sleep
@@ -193,6 +194,30 @@ static int wait_for_good(long dozers, int deadlocks) {
     return 0;
 }
 
+/* The time since the machine's start in which this thread has neither run nor waited for a CPU. */
+static int64_t slept_ns(void) {
+    char text[128] = "", *rest;
+    const int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+    sink = (int)read(fd, text, sizeof text - 1);
+    close(fd);
+    const int64_t ran_ns = strtoll(text, &rest, 10);
+    return now_ns() - ran_ns - strtoll(rest, NULL, 10);
+}
+
+NOINLINE static int checkpoint(const char *path) {
+    static char data[16 << 20];
+    int64_t total_ns = 0;
+    const int fd = open(path, O_WRONLY | O_CREAT, 0666);
+    for (int i = 0; i < 4; i++) {
+        sink = (int)write(fd, data, sizeof data);
+        total_ns -= slept_ns();
+        sink = fsync(fd);
+        total_ns += slept_ns();
+    }
+    printf("fsync %lld\n", (long long)total_ns);
+    return fd < 0;
+}
+
 /* Works until the file is there whose name is `pattern` with this process's id. */
 NOINLINE static int churn(const char *pattern) {
     char path[256];
@@ -211,6 +236,8 @@ int main(int argc, char **argv) {
         return wait_in_kinds(argv[2]);
     if (argc > 2 && strcmp(argv[1], "crowd") == 0)
         return wait_for_good(strtol(argv[2], NULL, 10), 0);
+    if (argc > 2 && strcmp(argv[1], "sync") == 0)
+        return sink = checkpoint(argv[2]);
     if (argc > 2 && strcmp(argv[1], "churn") == 0)
         return sink = churn(argv[2]);
     if (argc > 2 && strcmp(argv[1], "snapshot") == 0)
