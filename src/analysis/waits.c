@@ -12,7 +12,9 @@ static struct text public_name(struct text name) {
         name = (struct text){name.data + 5, name.length - 5};
     while (name.length > 1 && name.data[0] == '_')
         name = (struct text){name.data + 1, name.length - 1};
-    /* sem_wait and its kin jump to this, and leave no frame of their own. */
+    /* sem_wait and pthread_join jump to these, and leave no frame of their own. */
+    if (text_equal(name, TEXT("pthread_clockjoin_ex")))
+        return TEXT("pthread_join");
     return text_starts_with(name, TEXT("new_sem_wait")) ? TEXT("sem_wait") : name;
 }
 

@@ -245,6 +245,12 @@ struct phrase phrase_thread_fully(const struct store *store, uint32_t utid) {
     return phrase_format("%s [%s]%s", phrase_name(name).text, tid.text, process.text);
 }
 
+struct phrase phrase_other_thread(const struct store *store, uint32_t utid, uint32_t against) {
+    const bool is_namesake = utid != against && store_get(store, TABLE_THREAD, THREAD_NAME, utid) ==
+                                                    store_get(store, TABLE_THREAD, THREAD_NAME, against);
+    return is_namesake ? phrase_thread_fully(store, utid) : phrase_thread(store, utid);
+}
+
 struct phrase phrase_rivals(const struct store *store, const struct rivals *rivals, int64_t wait_dur,
                             int64_t waits) {
     const struct phrase name = phrase_thread(store, rivals->utid);

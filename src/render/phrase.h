@@ -44,6 +44,8 @@ struct phrase phrase_process(struct text name);
 struct phrase phrase_thread(const struct store *store, uint32_t utid);
 /* The same with its tid, and with its process where the trace has several. */
 struct phrase phrase_thread_fully(const struct store *store, uint32_t utid);
+/* The first of those, or the second if the thread has the name of the one that it is set against. */
+struct phrase phrase_other_thread(const struct store *store, uint32_t utid, uint32_t against);
 /* Who had the CPU in a wait of that length: ", while worker-3 ran", ", while something outside the recording
  * ran for 209 ms and worker-3 for 20.0 ms", or nothing. The times shown are divided by `waits`. */
 struct phrase phrase_rivals(const struct store *store, const struct rivals *rivals, int64_t wait_dur,

@@ -25,10 +25,10 @@ static void put_path(const struct report_writer *writer, size_t index) {
     const struct call_tree *tree = &writer->report->profile.outline;
     uint32_t nodes[STACK_FRAMES];
     size_t depth = 0;
-    for (uint32_t node = writer->report->profile.paths.items[index]; node != NO_ROW && depth < STACK_FRAMES;
-         node = tree->nodes.items[node].parent)
+    for (uint32_t node = writer->report->profile.paths.items[index].node;
+         node != NO_ROW && depth < STACK_FRAMES; node = tree->nodes.items[node].parent)
         nodes[depth++] = node;
-    json_put_int(writer->out, "weight", tree->nodes.items[writer->report->profile.paths.items[index]].self);
+    json_put_int(writer->out, "weight", writer->report->profile.paths.items[index].weight);
     json_put_open(writer->out, "stack", '[');
     while (depth)
         json_put_text(writer->out, NULL, call_tree_function_of(tree, nodes[--depth])->name);

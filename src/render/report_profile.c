@@ -213,13 +213,13 @@ static bool stands_out(const struct sheet *sheet, int64_t weight) {
 static void add_paths(const struct sheet *sheet) {
     const struct report_profile *profile = &sheet->report->profile;
     for (size_t i = 0; i < MIN(profile->paths.count, MAX(third_of_top(sheet), 2)); i++) {
-        const int64_t weight = profile->outline.nodes.items[profile->paths.items[i]].self;
+        const int64_t weight = profile->paths.items[i].weight;
         if (!stands_out(sheet, weight))
             break;
         if (!i)
             document_heading(sheet->document, "Hottest paths");
         document_item(sheet->document, "%4s  %s", share_of(profile, weight).text,
-                      path_of(&profile->outline, profile->paths.items[i]).text);
+                      path_of(&profile->outline, profile->paths.items[i].node).text);
     }
 }
 
@@ -282,7 +282,12 @@ static void add_work(const struct sheet *sheet, size_t functions) {
     add_other_kinds(sheet);
     add_interpreter_hint(sheet);
     if (is_thin) {
-        document_item(sheet->document, "So few samples give only a rough idea.");
+        const struct call_tree_sum *first = profile->functions.rows.items;
+        const bool has_none =
+            first && first->self == profile->weight &&
+            text_equal(profile->tree.functions.items[first->function].name, TEXT("[not sampled]"));
+        document_item(sheet->document, "%s",
+                      has_none ? "No stack was taken on the CPU." : "So few samples give only a rough idea.");
         return;
     }
     add_callers(sheet);
@@ -317,12 +322,13 @@ static void add_wait(const struct sheet *sheet, const struct report_wait *wait) 
                   site.estimated && is_merged ? phrase_format("?") : phrase_duration(wait->longest_dur));
     document_cell(sheet->document,
                   wait->threads > 1 ? phrase_format("%s +%" PRId64, thread.text, wait->threads - 1) : thread);
-    document_cell(sheet->document,
-                  phrase_format("%s%s%s", phrase_wait_site(sheet->store, &site, others.text).text,
-                                owner == NO_ROW   ? ""
-                                : wait->count > 1 ? "; in the longest, held by "
-                                                  : "; held by ",
-                                owner == NO_ROW ? "" : phrase_thread(sheet->store, owner).text));
+    document_cell(
+        sheet->document,
+        phrase_format("%s%s%s", phrase_wait_site(sheet->store, &site, others.text).text,
+                      owner == NO_ROW   ? ""
+                      : wait->count > 1 ? "; in the longest, held by "
+                                        : "; held by ",
+                      owner == NO_ROW ? "" : phrase_other_thread(sheet->store, owner, wait->utid).text));
 }
 
 /* The sites of the classes from `first` to `last`. Returns how many it listed. */

@@ -59,7 +59,10 @@ static struct phrase name_chain(const struct store *store, const struct why_caus
             : phrase_format(
                   formats[first->link],
                   in_wait_site(store, first->sample, in_slice(store, cause, first->waiter.slice)).text,
-                  why_place_name(store, first->waker).text);
+                  (first->link == WHY_LINK_LOCK
+                       ? phrase_other_thread(store, first->waker.utid, first->waiter.utid)
+                       : why_place_name(store, first->waker))
+                      .text);
     if (last->hops > 2)
         words = phrase_format("%s, which waited, through %s,", words.text,
                               phrase_counted(last->hops - 2, "other thread").text);

@@ -35,6 +35,10 @@ class Folded(weft_test.Case):
         self.assertEqual([row["name"] for row in profile["callers"]], ["run", "serve", "sort"])
         self.assertEqual(profile["paths"][0], {"weight": 500, "stack": ["main", "run", "serve", "sort", "compare"]})
 
+    def test_a_recursion_is_one_path(self) -> None:
+        trace = self.write("in.folded", "main;other 5\nmain;sort;swap 2\nmain;sort;sort;swap 3\nmain;sort;cut;sort;swap 1\n")
+        self.assertEqual([path["weight"] for path in answer("report", trace)["profile"]["paths"]], [6, 5])
+
     def test_html_has_the_flame_graph_and_names_stay_text(self) -> None:
         page = weft("report", self.folded("a.folded", {"main;<script>": 3}), "--format", "html").stdout
         self.assertRegex(page, r'width:75.0000%"><a [^>]*>&#60;script&#62;</a>')

@@ -3,9 +3,11 @@
 
 #include "analysis/callsites.h"
 #include "analysis/scratch.h"
+#include "base/hash.h"
 
 /* A function is only a way to another if it passes on all but this fraction of its total. */
 #define KEPT_DIVISOR 12
+#define LONGEST_RECURSION 4 /* In functions that call each other in a circle. */
 
 struct owner_summer {
     const struct store *store;
@@ -50,24 +52,34 @@ static bool sum_owners(const struct store *store, const struct sample_query *que
     return ok;
 }
 
+/* A number for the node's path, which is the same at every depth of a recursion. `keys` has its ancestors'.
+ */
+static uint64_t path_key(const struct call_tree *tree, const uint64_t *keys, uint32_t node) {
+    const struct call_tree_node *nodes = tree->nodes.items;
+    uint32_t above = nodes[node].parent;
+    for (int steps = 0; steps < LONGEST_RECURSION && above != NO_ROW; steps++, above = nodes[above].parent)
+        if (nodes[above].function == nodes[node].function)
+            return keys[above];
+    return hash_pair(nodes[node].parent == NO_ROW ? 0 : keys[nodes[node].parent], nodes[node].function);
+}
+
 static bool find_paths(struct report_profile *profile, size_t top) {
-    struct ranking nodes = {0};
+    struct ranking paths = {0};
     const struct call_tree *tree = &profile->outline;
-    /* With this much, a node may be among the first: no more than `top` have been seen to have more. */
-    int64_t least = 1;
-    for (uint32_t node = 0; node < tree->nodes.count && !nodes.failed; node++) {
-        if (tree->nodes.items[node].self >= least &&
+    VEC(uint64_t) keys = {0};
+    bool ok = scratch_make(&keys, tree->store, tree->nodes.count);
+    for (uint32_t node = 0; ok && node < tree->nodes.count; node++) {
+        keys.items[node] = path_key(tree, keys.items, node);
+        if (tree->nodes.items[node].self > 0 &&
             !text_equal(call_tree_function_of(tree, node)->name, TEXT("[not sampled]")))
-            ranking_add(&nodes, node, 0, tree->nodes.items[node].self, node);
-        if (nodes.rows.count == 2 * top + 1024 && ranking_sort(&nodes)) {
-            nodes.rows.count = top;
-            least = vec_last(&nodes.rows)->weight + 1;
-        }
+            ranking_add(&paths, keys.items[node], 0, tree->nodes.items[node].self, node);
     }
-    bool ok = ranking_sort(&nodes);
-    for (size_t i = 0; ok && i < MIN(nodes.rows.count, top); i++)
-        ok = vec_push(&profile->paths, nodes.rows.items[i].example);
-    ranking_free(&nodes);
+    ok = ok && ranking_sort(&paths);
+    for (size_t i = 0; ok && i < MIN(paths.rows.count, top); i++)
+        ok = vec_push(&profile->paths,
+                      (struct report_path){paths.rows.items[i].example, paths.rows.items[i].weight});
+    ranking_free(&paths);
+    vec_free(&keys);
     return ok;
 }
 

@@ -6,6 +6,12 @@
 #include "analysis/call_tree/views.h"
 #include "analysis/waits.h"
 
+/* A stack of the outline, and those that differ from it only in how deep a recursion goes. */
+struct report_path {
+    uint32_t node; /* The heaviest of them. */
+    int64_t weight;
+};
+
 /* The samples of one kind, which is "cpu" wherever the trace has it. */
 struct report_profile {
     struct text kind, unit; /* Without data if the trace has no samples to rank. */
@@ -15,7 +21,7 @@ struct report_profile {
     struct ranking telling_frames;   /* See callsite_weights_by_telling_frame. */
     struct ranking lines;            /* See callsite_weights_by_line. */
     struct call_tree outline;        /* Sorted: the tree of telling frames. */
-    VEC(uint32_t) paths;             /* Its nodes with the most self weight. */
+    VEC(struct report_path) paths;   /* The heaviest first. */
     /* Its functions that call others, by total weight. One that passes nearly all on to a single other is
      * left out. */
     VEC(struct call_tree_sum) callers;
