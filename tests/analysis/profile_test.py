@@ -36,7 +36,7 @@ class Folded(weft_test.Case):
         self.assertEqual(profile["paths"][0], {"weight": 500, "stack": ["main", "run", "serve", "sort", "compare"]})
 
     def test_a_recursion_is_one_path(self) -> None:
-        trace = self.write("in.folded", "main;other 5\nmain;sort;swap 2\nmain;sort;sort;swap 3\nmain;sort;cut;sort;swap 1\n")
+        trace = self.write("in.folded", "main;log 5\nmain;sort;up 2\nmain;sort;sort;up 3\nmain;sort;cut;sort;up 1\n")
         self.assertEqual([path["weight"] for path in answer("report", trace)["profile"]["paths"]], [6, 5])
 
     def test_html_has_the_flame_graph_and_names_stay_text(self) -> None:

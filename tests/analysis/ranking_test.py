@@ -106,7 +106,8 @@ class Ranking(weft_test.Case):
             f"outermost::{inner}({many})": f"{inner}()",
             "alloc::collections::btree::search::<impl alloc::collections::btree::node::NodeRef<B,K,V>>::find_key":
                 "alloc::collections::btree::node::NodeRef<>::find_key",
-            "<core::slice::iter::Iter<T> as core::iter::traits::iterator::Iterator>::next": "core::slice::iter::Iter<>::next",
+            "<core::slice::iter::Iter<T> as core::iter::traits::iterator::Iterator>::next":
+                "core::slice::iter::Iter<>::next",
             "core::ops::function::impls::<impl core::ops::function::FnOnce<A> for &F>::call_once": "&F::call_once",
             "py::JSONDecoder.raw_decode:/opt/python/lib/python3.13/json/decoder.py":
                 "py::JSONDecoder.raw_decode:...python3.13/json/decoder.py",

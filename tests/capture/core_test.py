@@ -27,7 +27,8 @@ def describe(core):
     """What a debugger would tell, but for what differs from run to run."""
     (table,), (count,) = struct.unpack_from("Q", core, 32), struct.unpack_from("H", core, 56)
     segments = [struct.unpack_from("IIQQQQQ", core, table + 56 * i) for i in range(count)]
-    notes = [note for kind, _, at, _, _, size, _ in segments if kind == PT_NOTE for note in notes_in(core[at:at + size])]
+    notes = [note for kind, _, at, _, _, size, _ in segments if kind == PT_NOTE
+             for note in notes_in(core[at:at + size])]
     signal, _, code, address = next(struct.unpack_from("iii4xQ", data) for kind, data in notes if kind == NT_SIGINFO)
     # Of each thread, the one that died first: its signal, its pending and blocked ones, and its id.
     threads = [struct.unpack_from("12xh2xQQi", data) for kind, data in notes if kind == NT_PRSTATUS]

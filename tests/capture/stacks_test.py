@@ -57,8 +57,9 @@ class Stacks(profiled.Case):
                     launcher.communicate()
                 self.assertRegex(run(WEFT, "report", self.trace).stdout,
                                  r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* and 2 more: in pause")
-                self.assertEqual(query(self.trace, """select thread.name, slice.name from sample join thread using (utid)
-                    left join slice on slice.id = sample.slice_id where kind = 'stack' order by 1"""),
+                self.assertEqual(query(self.trace, """select thread.name, slice.name from sample
+                    join thread using (utid) left join slice on slice.id = sample.slice_id
+                    where kind = 'stack' order by 1"""),
                                  [["audit", "transfer"], ["deposit", "transfer"], *[["dozer", ""]] * 3, ["waits", ""]])
                 self.assertEqual(query(self.folder / "ring.weft", "select count(*) from sample where kind = 'stack'"),
                                  [["0"]])
