@@ -34,6 +34,7 @@ weft_status profiling_prepare(struct capture *capture, weft_error *err) {
     followed->batch = &capture->batch;
     followed->known = &capture->known;
     followed->period_ns = options->sample_hz ? NS_PER_S / options->sample_hz : 0;
+    followed->tap = STACK_TAP_IDLE;
     followed->waits = options->waits;
     followed->writes_wakes = options->sched && !options->system;
     followed->random = (uint64_t)system_now_ns();

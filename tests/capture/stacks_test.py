@@ -1,5 +1,6 @@
 """`weft stacks`, and the same stacks in a snapshot."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -66,7 +67,7 @@ class Stacks(profiled.Case):
                 self.trace.unlink()
 
     def test_a_trigger_catches_a_running_thread(self):
-        for prefix, command in (((), "record"), ((WITHOUT_PERF,), "record"), ((), "profile")):
+        for prefix, command in itertools.product(((), (WITHOUT_PERF,)), ("record", "profile")):
             with self.subTest(prefix=prefix, command=command):
                 run(*UNPRIVILEGED, *prefix, WEFT, command, "--trigger", "churn:50ms", "-o", "ring.weft", "--",
                     PROGRAMS / "waits", "churn", "ring-%d-1.weft", cwd=self.folder, status=3)

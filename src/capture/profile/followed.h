@@ -6,6 +6,7 @@
 #include "capture/id_table.h"
 #include "capture/kernel/thread_table.h"
 #include "capture/profile/profiler.h"
+#include "capture/profile/stack_tap.h"
 
 #define FD_NOT_OPEN (-1)
 
@@ -92,6 +93,7 @@ struct followed {
     bool sees_switches; /* Perf events report them, and the lives and mappings too. */
     bool sees_kernel;   /* The samples include time in the kernel. */
     uint64_t random;
+    struct stack_tap tap;
     char stack[128 << 10];
 };
 

@@ -158,6 +158,7 @@ void polled_times_sample(struct followed *followed, struct followed_thread *thre
     struct polled_times *times = &thread->polled;
     const struct stack_copy stack =
         stack_copy_of_thread(thread->tid, registers, followed->stack, sizeof followed->stack);
+    stack_tap_offer(&followed->tap, thread->tid, &stack);
     followed_update_mappings(followed, thread->pid, thread->tid, times->interrupted_ns);
     (void)read_clocks(thread);
     observe(followed, thread,

@@ -16,7 +16,8 @@
 #define MAX_GENERATIONS 256
 
 struct stacks_request {
-    const struct capture *capture;
+    struct moment_options options;
+    void (*warn)(const char *format, ...) PRINTF_LIKE(1, 2);
     pthread_t thread;
     bool is_taken; /* The thread has yet to be joined. */
     int socket;
@@ -44,19 +45,17 @@ static void send_stacks(int socket, struct process_moment *moment) {
 
 static void *serve_request(void *context) {
     const struct stacks_request *request = context;
-    const struct moment_options options = {.never_stops = request->capture->options.ptrace == PTRACE_NEVER,
-                                           .left_out = RING_TRIGGER_THREAD};
     const struct timeval patience = {.tv_sec = SOCKET_PATIENCE_S};
     struct process_moment moment;
     weft_error err;
     pthread_setname_np(pthread_self(), "weft-snapshot");
     (void)setsockopt(request->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     (void)setsockopt(request->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    const weft_status status = moment_take(request->pid, options, &moment, &err);
+    const weft_status status = moment_take(request->pid, request->options, &moment, &err);
     if (status == WEFT_OK)
         send_stacks(request->socket, &moment);
     else if (status != WEFT_ERR_ARG) /* That says that the process has ended. */
-        request->capture->warn("a snapshot goes without stacks: %s", err.cause);
+        request->warn("a snapshot goes without stacks: %s", err.cause);
     close(request->socket);
     moment_free(&moment);
     return NULL;
@@ -69,6 +68,16 @@ static bool may_ask(struct ucred peer) {
         if (!procfs_status(status.parent_pid, &status))
             return false;
     return peer.uid == geteuid() || status.parent_pid == getpid();
+}
+
+static struct moment_options options_for(const struct capture *capture, pid_t pid) {
+    struct followed *followed = capture->followed;
+    const struct followed_process *process = followed ? followed_process(followed, pid) : NULL;
+    const bool is_stopped_for_samples =
+        process && process->is_traced && followed->period_ns && !followed->sees_switches;
+    return (struct moment_options){.never_stops = capture->options.ptrace == PTRACE_NEVER,
+                                   .tap = is_stopped_for_samples ? &followed->tap : NULL,
+                                   .left_out = RING_TRIGGER_THREAD};
 }
 
 static struct stacks_request *idle_request(struct stacks_server *server) {
@@ -94,7 +103,10 @@ static void poll_snapshots(void *state, struct capture *capture, bool last) {
     struct ucred peer;
     socklen_t bytes = sizeof peer;
     if (request && getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) == 0 && may_ask(peer)) {
-        *request = (struct stacks_request){.capture = capture, .socket = socket, .pid = peer.pid};
+        *request = (struct stacks_request){.options = options_for(capture, peer.pid),
+                                           .warn = capture->warn,
+                                           .socket = socket,
+                                           .pid = peer.pid};
         request->is_taken = system_start_thread(&request->thread, serve_request, request) == 0;
     }
     if (!request || !request->is_taken)

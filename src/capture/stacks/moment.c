@@ -94,7 +94,7 @@ static size_t read_blocked(struct reading *reading) {
     return pending;
 }
 
-static void read_running(struct reading *reading, bool may_stop) {
+static void read_running(struct reading *reading, struct moment_options options) {
     struct process_moment *moment = reading->moment;
     struct perf_events events = {0};
     bool has_events = true;
@@ -109,7 +109,15 @@ static void read_running(struct reading *reading, bool may_stop) {
     perf_events_close(&events);
     for (size_t i = 0; i < moment->threads.count; i++) {
         struct thread_moment *thread = &moment->threads.items[i];
-        if (is_pending(thread) && may_stop)
+        if (is_pending(thread) && options.tap) {
+            const struct stack_copy copy =
+                stack_tap_take(options.tap, thread->tid, reading->copy, COPY_BYTES);
+            if (copy.has_registers)
+                take_stack(moment, thread->tid, &copy);
+            else /* It may have blocked meanwhile. */
+                read_if_blocked(reading, thread);
+        }
+        if (is_pending(thread) && !options.never_stops)
             running_stop_briefly(thread->tid, reading->copy, COPY_BYTES, take_stack, moment);
         if (is_pending(thread))
             thread->ts = system_now_ns();
@@ -184,7 +192,7 @@ weft_status moment_take(pid_t pid, struct moment_options options, struct process
         return error_nomem(err);
     (void)address_space_refresh(moment->space);
     if (read_blocked(&reading) > 0 && !reading.is_refused)
-        read_running(&reading, !options.never_stops);
+        read_running(&reading, options);
     mem_free(reading.copy);
     if (reading.is_refused)
         return error_set(err, WEFT_ERR_IO, NULL, -1, "cannot look into process %d; %s", (int)pid,

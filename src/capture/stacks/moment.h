@@ -4,7 +4,7 @@
 
 #include "capture/kernel/procfs.h"
 #include "capture/profile/blocked.h"
-#include "capture/profile/stack.h"
+#include "capture/profile/stack_tap.h"
 
 struct thread_moment {
     int32_t tid;
@@ -27,8 +27,9 @@ struct process_moment {
 };
 
 struct moment_options {
-    bool never_stops;     /* A running thread that no perf event catches goes without a stack. */
-    const char *left_out; /* The name of threads that are of no interest, or NULL. */
+    bool never_stops;      /* A running thread that no perf event catches goes without a stack. */
+    struct stack_tap *tap; /* Of the profile that traces the process, or NULL. */
+    const char *left_out;  /* The name of threads that are of no interest, or NULL. */
 };
 
 /* Leaves the process as it was. Call moment_free even after a failure. */
