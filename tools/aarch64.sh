@@ -40,7 +40,7 @@ unpack() {
     # What the packages' scripts would have done.
     ln -s gcc "$root/usr/bin/cc"
     ln -s g++ "$root/usr/bin/c++"
-    cp "$root/usr/share/base-passwd/passwd.master" "$root/etc/passwd"
+    sed 's|/usr/sbin/nologin|/bin/sh|' "$root/usr/share/base-passwd/passwd.master" >"$root/etc/passwd"
     cp "$root/usr/share/base-passwd/group.master" "$root/etc/group"
     python3 -m compileall -qq -s "$root" -p / "$root"/usr/lib/python3.* || true
     mv "$root"/boot/vmlinuz-* "$guest/kernel"
@@ -86,7 +86,7 @@ run() {
     qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off -m 2G "${cpus[@]}" \
         -nodefaults -display none -no-reboot -serial stdio -kernel "${WEFT_GUEST_KERNEL:-$guest/kernel}" \
         -drive "file=$scratch/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=weft \
-        -append 'root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1 mitigations=off cryptomgr.notests' \
+        -append 'root=/dev/nvme0n1 rootwait rw init=/init quiet panic=-1 mitigations=off cryptomgr.notests weft.guest' \
         </dev/null | tee "$scratch/console"
     grep -aq "^The guest's command ended with status 0\.$" "$scratch/console"
 }

@@ -14,6 +14,7 @@ state() { echo "$(ls $T/instances) $(cat $T/trace_clock $T/tracing_on $T/events/
 until_true() { for i in $(seq 600); do eval "$1" && return; sleep 0.1; done; return 1; }
 recording() { [ "$(cat $T/instances/weft-*/tracing_on 2>/dev/null)" = 1 ]; }
 state before.state
+nproc >cpus.txt
 
 weft record --system -o command.weft -- sh -c "contend 4; echo 'C|1|level|7' >$T/trace_marker; exit 3"
 echo $? >command.status
@@ -65,6 +66,7 @@ echo 1 >/proc/sys/kernel/core_pipe_limit
 dies fault heap
 weft record --sample=200 --waits -o core.weft -- dies fault heap
 without_perf /bin/weft record --sample=200 --waits -o core.weft -- dies fault heap
+echo core >/proc/sys/kernel/core_pattern
 
 contend 2 sink
 mkdir $T/instances/weft-99999
@@ -76,6 +78,10 @@ cat $T/trace >sink-again.txt
 PROBLEMS = "select name from stats where value > 0 and severity != 'info'"
 
 
+def all_cpus() -> list[list[str]]:
+    return [[str(cpu)] for cpu in range(int((RESULTS / "cpus.txt").read_text()))]
+
+
 class System(unittest.TestCase):
     def test_leaves_the_machine_as_it_was(self) -> None:
         for name in ("command", "duration", "ring", "missing", "TERM", "KILL", "busy"):
@@ -85,7 +91,7 @@ class System(unittest.TestCase):
         trace = RESULTS / "command.weft"
         self.assertEqual((RESULTS / "command.status").read_text(), "3\n")
         self.assertEqual(query(trace, PROBLEMS), [])
-        self.assertEqual(query(trace, "select distinct cpu from sched where utid = 0 order by 1"), [["0"], ["1"]])
+        self.assertEqual(query(trace, "select distinct cpu from sched where utid = 0 order by 1"), all_cpus())
         workers = """select t.name, p.name, q.name, min(priority) from sched join thread t using (utid)
             join process p using (upid) join process q on q.upid = p.parent_upid
             where t.name glob 'worker-*' group by utid order by 1"""
@@ -109,7 +115,7 @@ class System(unittest.TestCase):
         level = """select p.name, value from counter join process_counter_track t on t.id = track_id
             join process p using (upid) where t.name = 'level' and pid = 1"""
         self.assertEqual([row[1] for row in query(trace, level)], ["7.0"])
-        self.assertEqual(query(trace, "select cpu from cpu_counter_track where name = 'cpuidle' order by 1"), [["0"], ["1"]])
+        self.assertEqual(query(trace, "select cpu from cpu_counter_track where name = 'cpuidle' order by 1"), all_cpus())
         self.assertIn(["mem.rss"], query(trace, "select name from process_counter_track"))
 
     def test_records_without_a_command(self) -> None:

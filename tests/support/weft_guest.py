@@ -9,6 +9,8 @@ few seconds of CPU, so let one script do the work of many tests.
 
 The kernel is $WEFT_GUEST_KERNEL, or else Debian's cloud kernel, unpacked once into the build folder and never
 installed. The calling test is skipped when something is missing.
+
+A test that is in the guest of `./dev aarch64` already has its script run right there.
 """
 
 import io
@@ -27,6 +29,7 @@ import weft_test
 
 QEMU = "qemu-system-x86_64"
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
+IS_IN_GUEST = "weft.guest" in Path("/proc/cmdline").read_text().split()
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
@@ -104,8 +107,21 @@ def boot(kernel: Path, folder: Path) -> "subprocess.CompletedProcess[str]":
     )
 
 
+def run_here(script: str, programs: Sequence[Path], folder: Path) -> Path:
+    results = Path("/results")
+    results.mkdir()
+    results.chmod(0o1777)
+    weft_test.run("busybox", "--install", "-s", folder)
+    for program in programs:
+        Path("/bin", program.name).symlink_to(program)
+    weft_test.run(folder / "sh", "-c", script, cwd=results, env={"PATH": f"{folder}:/bin"}, timeout=500)
+    return results
+
+
 def run(script: str, programs: Sequence[Path], folder: Path) -> Path:
-    """Returns the folder of results, made inside `folder`. The script must exit with status 0."""
+    """Returns the folder of results. The script must exit with status 0."""
+    if IS_IN_GUEST:
+        return run_here(script, [weft_test.WEFT, *programs], folder)
     busybox = shutil.which("busybox")
     if platform.machine() != "x86_64" or weft_test.SANITIZED:
         weft_test.skip("the guest runs x86-64 programs without sanitizers")
