@@ -43,16 +43,6 @@ bool procfs_status(int32_t tid, struct procfs_status *status) {
     return status->pid > 0;
 }
 
-bool procfs_memory(int32_t pid, int64_t *resident_bytes, int64_t *mapped_bytes) {
-    char text[128], *rest;
-    if (!read_of_task(pid, "statm", text, sizeof text))
-        return false;
-    const long page_bytes = sysconf(_SC_PAGESIZE);
-    *mapped_bytes = strtoll(text, &rest, 10) * page_bytes;
-    *resident_bytes = strtoll(rest, NULL, 10) * page_bytes;
-    return *mapped_bytes > 0;
-}
-
 bool procfs_cpu_time(int32_t pid, int64_t *used_ns) {
     clockid_t clock;
     struct timespec used;
@@ -200,6 +190,15 @@ bool procfs_schedstat(int schedstat_fd, struct procfs_schedstat *stat) {
         return false;
     *stat = (struct procfs_schedstat){numbers[0], numbers[1], numbers[2]};
     return true;
+}
+
+bool procfs_memory(int statm_fd, int64_t *resident_bytes, int64_t *mapped_bytes) {
+    int64_t pages[2];
+    if (!read_numbers(statm_fd, pages, COUNT_OF(pages)))
+        return false;
+    *mapped_bytes = pages[0] * getpagesize();
+    *resident_bytes = pages[1] * getpagesize();
+    return pages[0] > 0; /* A zombie has none. */
 }
 
 int64_t procfs_code_pages(int statm_fd) {

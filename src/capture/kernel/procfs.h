@@ -13,7 +13,6 @@ struct procfs_status {
 };
 
 bool procfs_status(int32_t tid, struct procfs_status *status);
-bool procfs_memory(int32_t pid, int64_t *resident_bytes, int64_t *mapped_bytes);
 bool procfs_cpu_time(int32_t pid, int64_t *used_ns);
 /* Takes an open /proc/PID/stat. A process that only waits to be reaped has ended. */
 bool procfs_process_has_ended(int stat_fd);
@@ -46,7 +45,7 @@ struct procfs_signals {
 
 bool procfs_signals(int32_t tid, struct procfs_signals *signals);
 
-/* Opens a file of a thread into *fd, unless that is open, and returns *fd. The next two take such files. */
+/* Opens a file of a thread into *fd, unless that is open, and returns *fd. The next three take such files. */
 int procfs_keep_open(int *fd, int32_t pid, int32_t tid, const char *name);
 
 struct procfs_schedstat {
@@ -55,6 +54,7 @@ struct procfs_schedstat {
 };
 
 bool procfs_schedstat(int schedstat_fd, struct procfs_schedstat *stat);
+bool procfs_memory(int statm_fd, int64_t *resident_bytes, int64_t *mapped_bytes);
 /* The pages that are mapped other than for data, which change when code is loaded; 0 after a failure. */
 int64_t procfs_code_pages(int statm_fd);
 

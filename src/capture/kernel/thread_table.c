@@ -2,6 +2,8 @@
  * thread only goes without its name. */
 #include "capture/kernel/thread_table.h"
 
+#include <unistd.h>
+
 #include "capture/kernel/procfs.h"
 #include "ring/system.h"
 
@@ -20,6 +22,7 @@ struct thread_entry {
     int64_t seen_ts, exit_ts;     /* exit_ts is 0 while it lives. */
     int64_t sampled_ts, used_ns;  /* A main thread has its process's last sample. */
     int64_t memory_ts, resident_bytes, mapped_bytes;
+    int statm_fd; /* Kept open while it is followed, since opening is most of the cost. */
     char comm[COMM_BYTES];
     bool mentioned, looked_up, followed;
     bool parent_is_new; /* Its parent, which may never run, is yet to be described. */
@@ -30,7 +33,8 @@ static struct thread_entry *thread_of(struct thread_table *known, int32_t tid) {
     if (tid <= 0)
         return NULL;
     uint32_t *index = map_slot(&known->index_of_tid, (uint32_t)tid, 0);
-    if (index && *index == MAP_ABSENT && vec_push(&known->threads, (struct thread_entry){.tid = tid}))
+    if (index && *index == MAP_ABSENT &&
+        vec_push(&known->threads, (struct thread_entry){.tid = tid, .statm_fd = -1}))
         *index = (uint32_t)known->threads.count - 1;
     return index && *index != MAP_ABSENT ? &known->threads.items[*index] : NULL;
 }
@@ -82,6 +86,12 @@ void thread_table_follow(struct thread_table *known, int32_t pid) {
         thread->followed = vec_push(&known->sampled, pid);
 }
 
+static void close_statm(struct thread_entry *thread) {
+    if (thread->statm_fd >= 0)
+        close(thread->statm_fd);
+    thread->statm_fd = -1;
+}
+
 /* tracefs gives the child's pid only if it is a new process, and perf never gives its name. */
 static void learn_fork(struct thread_table *known, struct kernel_batch *batch, struct batch_record *record) {
     struct thread_entry *found = thread_of(known, record->head.tid);
@@ -101,6 +111,7 @@ static void learn_fork(struct thread_table *known, struct kernel_batch *batch, s
     child->looked_up = true;
     child->sampled_ts = record->head.ts;
     child->used_ns = child->memory_ts = 0;
+    close_statm(child); /* It was an earlier process's. */
     set_name(child, record->head.ts, record->text_length ? batch_text(batch, record) : text_of(parent.comm));
     if (followed && child->pid == child->tid)
         thread_table_follow(known, child->pid);
@@ -171,7 +182,10 @@ static bool sample(struct thread_table *known, struct kernel_batch *batch, int32
     if (!thread)
         return false;
     if (used_ns != thread->used_ns || head.ts - thread->memory_ts > IDLE_MEMORY_MAX_AGE_NS)
-        thread->memory_ts = procfs_memory(pid, &thread->resident_bytes, &thread->mapped_bytes) ? head.ts : 0;
+        thread->memory_ts = procfs_memory(procfs_keep_open(&thread->statm_fd, pid, pid, "statm"),
+                                          &thread->resident_bytes, &thread->mapped_bytes)
+                                ? head.ts
+                                : 0;
     add_cpu_time(batch, head, thread, used_ns);
     if (thread->memory_ts) {
         add_sample(batch, head, KERNEL_MEMORY, thread->resident_bytes);
@@ -189,8 +203,10 @@ static void sample_processes(struct thread_table *known, struct kernel_batch *ba
         struct thread_entry *thread = thread_of(known, pid);
         if (alive)
             known->sampled.items[kept++] = pid;
-        else if (thread)
+        if (thread && !alive) {
             thread->followed = false;
+            close_statm(thread);
+        }
     }
     known->sampled.count = known->sampled_once = kept;
 }
@@ -223,6 +239,8 @@ void thread_table_complete(struct thread_table *known, struct kernel_batch *batc
 }
 
 void thread_table_free(struct thread_table *known) {
+    for (size_t i = 0; i < known->threads.count; i++)
+        close_statm(&known->threads.items[i]);
     vec_free(&known->threads);
     vec_free(&known->mentioned);
     vec_free(&known->sampled);

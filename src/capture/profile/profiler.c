@@ -4,11 +4,13 @@
 
 #include <errno.h>
 
-#define SUBMIT_PERIOD_NS (40 * NS_PER_MS)
+/* Each batch finds the caches cold. But a ring that overwrites is there to have the last moments. */
+#define SUBMIT_PERIOD_NS (150 * NS_PER_MS)
+#define RING_SUBMIT_PERIOD_NS (40 * NS_PER_MS)
 /* With nothing new, the thread still has to write the sleeps that have waited long enough. */
 #define IDLE_SUBMIT_NS (200 * NS_PER_MS)
 /* Up to this much is still in the cache when the thread reads it. */
-#define SUBMIT_BYTES ((size_t)512 << 10)
+#define SUBMIT_BYTES ((size_t)1 << 20)
 /* It holds some five seconds of a busy thread. What is small may go beyond it, as it cannot be done without.
  */
 #define QUEUE_MAX_BYTES ((size_t)64 << 20)
@@ -16,7 +18,7 @@
 struct profiler {
     struct buffer filling;
     bool is_urgent; /* It names a file that should be opened before it can be deleted. */
-    int64_t next_submit_ns;
+    int64_t period_ns, next_submit_ns;
     int64_t dropped;
 
     pthread_t thread;
@@ -93,7 +95,7 @@ void profiler_submit(struct profiler *profiler, int64_t now_ns) {
     if (!is_idle)
         return;
     pthread_cond_signal(&profiler->changed);
-    profiler->next_submit_ns = now_ns + SUBMIT_PERIOD_NS;
+    profiler->next_submit_ns = now_ns + profiler->period_ns;
     if (profiler->dropped)
         profiler_add(profiler, &(struct observation){.kind = OBSERVED_LOSS, .value = profiler->dropped});
     profiler->dropped = 0;
@@ -153,8 +155,11 @@ weft_status profiler_start(const struct ring *ring, struct profiler **out, weft_
         mem_free(profiler);
         return error_nomem(err);
     }
-    *profiler = (struct profiler){
-        .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .observer = observer};
+    *profiler =
+        (struct profiler){.period_ns = ring->policy == POLICY_RING ? RING_SUBMIT_PERIOD_NS : SUBMIT_PERIOD_NS,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .changed = PTHREAD_COND_INITIALIZER,
+                          .observer = observer};
     const int cause = system_start_thread(&profiler->thread, run_profiler, profiler);
     if (!cause) {
         *out = profiler;

@@ -228,6 +228,9 @@ uint32_t profile_writer_callsite(struct profile_writer *writer, uint32_t parent,
     while (depth < count) {
         uint32_t ids[CHAIN_MAX_CALLSITES];
         const size_t taken = MIN(count - depth, CHAIN_MAX_CALLSITES);
+        for (const struct code_address *code = frames + count - depth - taken; code < frames + count - depth;
+             code++)
+            map_prefetch(&writer->locations, location_key(*code), code->address);
         for (size_t i = 0; i < taken; i++)
             ids[i] = location_of(writer, frames[count - 1 - depth - i]);
         (void)callsite_of(writer, parent, ids, taken);
