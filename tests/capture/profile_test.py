@@ -23,8 +23,7 @@ class WithPerf(profiled.Case):
     def test_shares_and_whole_stacks(self):
         own = clocks(self.record("--", PROGRAMS / "shares", 600).stdout)
         samples = self.number(f"select count(*) from {STACKS} where stack like '%;main;%'")
-        if self.number("select sum(value) from stats where name = 'samples_lost'"):
-            self.skipTest("the machine is too busy for Weft to keep up")
+        self.skip_if_samples_were_lost()
         for function, ns in own.items():
             share = ns / sum(own.values())
             self.assertAlmostEqual(self.total("cpu", function) / self.total("cpu", "main"), share,
@@ -180,6 +179,8 @@ class Others(profiled.Case):
     def test_a_small_ring_keeps_the_newest_samples(self):
         self.record("--ring", "64K", "--sample=10000", "--", PROGRAMS / "dies", "killed", status=128 + signal.SIGKILL)
         self.assertGreater(self.number("select sum(value) from stats where name = 'ring_overwritten_blocks'"), 0)
+        if not self.total("cpu", "last_work"):
+            self.skip_if_samples_were_lost()
         self.assertGreater(self.total("cpu", "last_work"), 0)
         self.assertLess(self.total("cpu", "early_work"), 400e6)
         self.assertEqual(self.value("select cmdline from process where cmdline is not null"),

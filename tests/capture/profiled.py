@@ -65,6 +65,10 @@ class Case(weft_test.Case):
         return self.number(f"select sum(total_weight) from function_summary where kind = '{kind}' "
                            f"and name = '{function}'")
 
+    def skip_if_samples_were_lost(self):
+        if self.number("select sum(value) from stats where name = 'samples_lost'"):
+            self.skipTest("the machine is too busy for Weft to keep up")
+
     @contextlib.contextmanager
     def running(self, *command):
         """A program that prints "ready", and that ends well when its input does."""
