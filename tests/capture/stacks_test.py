@@ -57,7 +57,8 @@ class Stacks(profiled.Case):
                     self.await_snapshot()
                     launcher.communicate()
                 self.assertRegex(run(WEFT, "report", self.trace).stdout,
-                                 r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* and 2 more: in (pause|ppoll)")
+                                 r"(?s)\nDeadlock: .* journal_lock, held by audit .*take_both.* "
+                                 "and 2 more: in (pause|ppoll)")
                 self.assertEqual(query(self.trace, """select thread.name, slice.name from sample
                     join thread using (utid) left join slice on slice.id = sample.slice_id
                     where kind = 'stack' order by 1"""),

@@ -160,12 +160,15 @@ static void rewind_call(struct broken_call *call, int32_t tid, enum mending_stag
         call->stage = stage;
 }
 
+static bool may_be_broken(int64_t result) {
+    return result > 0 || result == -EINTR || (KERNEL_REMEMBERS_CALLS && result == SYSTEM_CALL_INTERRUPTED);
+}
+
 /* False unless the thread is returning from a call that may be made again. A descriptor is closed even if
  * close fails. */
 static bool read_call(struct broken_call *call, int32_t tid) {
     struct system_call now;
-    if (!system_call_read(tid, &now) || now.number == SYS_close ||
-        (now.result <= 0 && now.result != -EINTR && now.result != SYSTEM_CALL_INTERRUPTED) ||
+    if (!system_call_read(tid, &now) || now.number == SYS_close || !may_be_broken(now.result) ||
         !system_call_is_returning(tid, &now) || handler_watch_explains(&call->watch, tid, &now))
         return false;
     if (call->has_changed_first_argument)
