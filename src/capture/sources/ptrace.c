@@ -99,7 +99,7 @@ static void step_aside(struct tracer *tracer, int32_t pid, enum untraceable verd
     else if (!tracer->has_warned)
         tracer->capture->warn(
             verdict == UNTRACEABLE_PRIVILEGED
-                ? "%s has privileges of its own, so Weft cannot see into it or its children"
+                ? "%s asks for privileges of its own, so it and its children may get no stacks"
             : tracer->followed->sees_switches
                 ? "%s needs ptrace for itself, so a crash in it or its children gets no stack"
                 : "%s needs ptrace for itself, so it and its children get no stacks on the CPU",
