@@ -8,7 +8,7 @@ import os
 import re
 import unittest
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,13 @@ ROWS = {
 # Ties Weft's reading of the output to the trace that it came from.
 TOTALS = """select count(*), total(dur), total(depth), (select count(*) from counter),
     (select count(*) from slice join args using (arg_set_id)) from slice"""
+CALLSITES = """select hex(json_array('site', c.id, parent_id, name)) as line
+    from stack_profile_callsite c join stack_profile_frame f on f.id = frame_id union all """
+OUR_SAMPLES = CALLSITES + """select hex(json_array('sample', kind, callsite_id, weight)) from sample
+    where callsite_id is not null"""
+THEIR_SAMPLES = CALLSITES + """select hex(json_array('sample', source, callsite_id, cast(value as int)))
+    from stack_sample_counter cross join stack_sample s on s.id = stack_sample_id"""
+THEIR_CPU_KINDS = "include perfetto module stacks.cpu_profiling; select distinct source from cpu_profiling_samples"
 Rows = Counter[tuple[Any, ...]]
 # Where `weft convert` says that Perfetto will read something otherwise, these kinds of row may differ.
 EXCUSES = {
@@ -86,6 +93,18 @@ def weft_rows(trace: Path) -> Rows:
 
 def perfetto_rows(trace: Path) -> Rows:
     return decode(weft_test.run(TRACE_PROCESSOR, "-Q", as_one_query(), trace).stdout)
+
+
+def samples_with_stacks(csv: str) -> Rows:
+    rows = decode(csv)
+    sites = {row[1]: row[2:] for row in rows if row[0] == "site"}
+
+    def stack(site: int | None) -> Iterator[str]:
+        while site is not None:
+            site, name = sites[site]
+            yield name
+
+    return Counter((kind, weight, *stack(site)) for tag, kind, site, weight in rows.elements() if tag == "sample")
 
 
 def as_read_from_either(kind: str, cells: list[Any]) -> list[Any] | None:
@@ -193,6 +212,21 @@ class Agreement(weft_test.Case):
             for flags in ((), ("--sched",)):
                 weft_test.weft("record", *flags, "-o", trace, "--", weft_test.BUILD / "examples" / example)
                 self.check(trace)
+
+    def test_profiles(self) -> None:
+        """Each kind of sample is a profiler of its own there, and only that of the CPU counts as its profile."""
+        recording, output = self.folder / "in.weft", self.folder / "out.pftrace"
+        weft_test.weft("profile", "-o", recording, "--", "sh", "-c", "sleep 0.1; head -c 50M /dev/zero | sha1sum")
+        others = [each for kind in ("perf", "pprof", "profile") for each in weft_test.SHARED.glob(f"corpus/{kind}/*")]
+        for trace in recording, *others:
+            with self.subTest(trace=trace.name):
+                weft_test.weft("convert", trace, "-o", output)
+                ours = samples_with_stacks(weft_test.weft("query", trace, OUR_SAMPLES, "--format", "csv").stdout)
+                theirs = samples_with_stacks(weft_test.run(TRACE_PROCESSOR, "-Q", THEIR_SAMPLES, output).stdout)
+                self.assertEqual((list(ours - theirs)[:2], list(theirs - ours)[:2]), ([], []))
+                self.assertEqual([row for row in perfetto_rows(output) if row[0] == "complaint"], [])
+                [_, *kinds] = weft_test.run(TRACE_PROCESSOR, "-Q", THEIR_CPU_KINDS, output).stdout.split()
+                self.assertEqual(len(kinds), "heap" not in trace.name)
 
     def test_merges_and_cuts(self) -> None:
         events, kernel = self.write("in.json", json.dumps(EVENTS)), self.write("in.txt", FTRACE)
