@@ -35,8 +35,9 @@ static void install(const char *folder) {
 }
 
 int main(void) {
-    const uint64_t rows = bench_scaled(10000000), scopes = bench_scaled(1000000);
+    const uint64_t rows = bench_scaled(10000000), scopes = bench_scaled(100000);
     const int runs = bench_runs(5);
+    const int scope_runs = 10 * runs; /* Many short ones, so that the best of each side is undisturbed. */
     bench_title("Python: %" PRIu64 " rows of five columns into pyarrow", rows);
     if (!bench_have_program(PYTHON)) {
         bench_skipped("pyarrow", "not installed; ./dev peers installs it");
@@ -55,13 +56,13 @@ int main(void) {
 
     const double per_scope = 1e9 / (double)scopes;
     bench_title("Python: a scope, beside an empty context manager");
-    bench_shell(1, "cd '%s' && PYTHONPATH=site " MEASURE " plain %d %" PRIu64, folder, runs, scopes);
+    bench_shell(1, "cd '%s' && PYTHONPATH=site " MEASURE " plain %d %" PRIu64, folder, scope_runs, scopes);
     report("off", "empty", per_scope, "ns", 1);
     for (int with_asyncio = 0; with_asyncio < 2; with_asyncio++) {
         bench_shell(1,
                     "cd '%s' && PYTHONPATH=site '" BENCH_WEFT "' record --ring 16M -o ring.weft -- " MEASURE
                     " %s %d %" PRIu64,
-                    folder, with_asyncio ? "asyncio" : "plain", runs, scopes);
+                    folder, with_asyncio ? "asyncio" : "plain", scope_runs, scopes);
         report(with_asyncio ? "on, with asyncio imported" : "on", "empty", per_scope, "ns", 1.5);
     }
     bench_shell(1, "rm -rf '%s'", folder);
