@@ -69,6 +69,8 @@ WEFT_API void weft_db_close(weft_db *db);
 /* Makes the queries that are open fail with WEFT_ERR_CANCELLED; later ones run as usual. Any thread, or a
  * signal handler, may call it while the database is open. */
 WEFT_API void weft_db_interrupt(weft_db *db);
+/* Adds a folder in which INCLUDE PERFETTO MODULE looks: after those added earlier, and before Weft's own. */
+WEFT_API weft_status weft_db_add_sql_path(weft_db *db, const char *folder, weft_error *err);
 
 /* Prepares the first statement of `sql`, and keeps no argument. *rest is set to the text after it; if rest is
  * NULL, a second statement is an error. The caller closes *out, which is NULL on failure and when the text

@@ -274,6 +274,18 @@ static PyObject *database_run(PyObject *self, PyObject *arguments) {
     return (PyObject *)rows;
 }
 
+static PyObject *database_add_sql_path(PyObject *self, PyObject *folder) {
+    const char *path = PyBytes_AsString(folder);
+    if (!path)
+        return NULL;
+    weft_error err;
+    const weft_status status = weft_db_add_sql_path(((struct database *)self)->db, path, &err);
+    if (status == WEFT_OK)
+        Py_RETURN_NONE;
+    raise_error(status, &err);
+    return NULL;
+}
+
 static PyObject *database_interrupt(PyObject *self, PyObject *unused) {
     (void)unused;
     weft_db_interrupt(((struct database *)self)->db);
@@ -287,6 +299,7 @@ static PyTypeObject database_type = {
     .tp_new = database_new,
     .tp_dealloc = database_dealloc,
     .tp_methods = (PyMethodDef[]){{"run", database_run, METH_VARARGS, NULL},
+                                  {"add_sql_path", database_add_sql_path, METH_O, NULL},
                                   {"interrupt", database_interrupt, METH_NOARGS, NULL},
                                   {0}},
 };

@@ -83,6 +83,7 @@ class Trace:
         symbols: Path | None = None,
         cache: bool = True,
         memory_bytes: int = 0,
+        sql_path: Path | Iterable[Path] = (),
     ) -> None:
         from . import _db
 
@@ -98,6 +99,8 @@ class Trace:
         )
         options = (os.fsencode(folder) if folder else None, same_run, cache, memory_bytes)
         self._database: _db.Database | None = _call(lambda: _db.Database(names, offsets, *options), None)
+        for modules in [sql_path] if isinstance(sql_path, (str, os.PathLike)) else sql_path:
+            self._database.add_sql_path(os.fsencode(os.path.abspath(modules)))
 
     def query(self, sql: str, parameters: Sequence[Parameter] | Mapping[str, Parameter] = ()) -> Result:
         """Runs each statement, and returns the rows of the last that has columns. A sequence fills the parameters
@@ -149,11 +152,13 @@ def open(
     symbols: Path | None = None,
     cache: bool = True,
     memory_bytes: int = 0,
+    sql_path: Path | Iterable[Path] = (),
 ) -> Trace:
     """Reads traces of any format, given one by one or as a list. The options are those of the `weft` command."""
     flat = [path for given in paths for path in ([given] if isinstance(given, (str, os.PathLike)) else given)]
     return Trace(
-        flat, offsets_ns=offsets_ns, same_run=same_run, symbols=symbols, cache=cache, memory_bytes=memory_bytes
+        flat, offsets_ns=offsets_ns, same_run=same_run, symbols=symbols, cache=cache, memory_bytes=memory_bytes,
+        sql_path=sql_path,
     )
 
 

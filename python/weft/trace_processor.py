@@ -16,9 +16,12 @@ TraceProcessorException = Error
 
 
 class TraceProcessorConfig:
-    """Its options are about Perfetto's server process, which Weft does not have. They are kept and not used."""
+    """Its other options are about Perfetto's server process, which Weft does not have. They are kept and not used."""
 
-    def __init__(self, bin_path: str | None = None, **options: object) -> None:
+    def __init__(
+        self, bin_path: str | None = None, *, add_sql_packages: Iterable[Path] | None = None, **options: object
+    ) -> None:
+        self.add_sql_packages = add_sql_packages
         self.bin_path = bin_path
         vars(self).update(options)
 
@@ -64,8 +67,10 @@ class TraceProcessor:
         trace = file_path if trace is None else trace
         if trace is None or addr is not None:
             raise Error("Weft reads the trace itself and has no server to connect to: give `trace`, and no `addr`")
+        packages = config.add_sql_packages if config else None  # Each is a folder that is named after its package.
+        sql_path = [os.path.dirname(os.path.abspath(package)) for package in packages or ()]
         if isinstance(trace, (str, os.PathLike)):
-            self._trace = Trace([trace])
+            self._trace = Trace([trace], sql_path=sql_path)
             return
         import tempfile  # Slow to import, and seldom needed.
 
@@ -73,7 +78,7 @@ class TraceProcessor:
             read: Any = getattr(trace, "read", None)
             copy.writelines(iter(functools.partial(read, 1 << 20), b"") if read else trace)
             copy.flush()
-            self._trace = Trace([copy.name], cache=False)
+            self._trace = Trace([copy.name], cache=False, sql_path=sql_path)
 
     def query(self, sql: str) -> Any:
         return QueryResultIterator(self._trace.query(sql))

@@ -93,7 +93,7 @@ static int query_traces(struct query_options *options, char **paths, int count, 
     weft_error err;
     weft_status opened = db_connect(store, options->no_fast_path ? WEFT_DB_NO_FAST_PATH : 0, &db, &err);
     for (int i = 0; opened == WEFT_OK && i < options->sql_paths.count; i++)
-        opened = db_add_sql_path(db, options->sql_paths.items[i].text, &err);
+        opened = weft_db_add_sql_path(db, options->sql_paths.items[i].text, &err);
     if (opened != WEFT_OK)
         status = cli_fail(&err);
     else if (!sql)

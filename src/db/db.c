@@ -85,7 +85,7 @@ struct store *db_store(const weft_db *db) {
     return db->connection.store;
 }
 
-weft_status db_add_sql_path(weft_db *db, const char *folder, weft_error *err) {
+weft_status weft_db_add_sql_path(weft_db *db, const char *folder, weft_error *err) {
     return modules_add_folder(&db->connection.definitions, folder, err);
 }
 

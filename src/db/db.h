@@ -19,9 +19,6 @@ weft_status db_load_noting(const char *const *paths, size_t count, const weft_db
 weft_status db_connect(struct store *store, size_t flags, weft_db **out, weft_error *err);
 struct store *db_store(const weft_db *db);
 
-/* Adds a folder in which INCLUDE PERFETTO MODULE looks. */
-weft_status db_add_sql_path(weft_db *db, const char *folder, weft_error *err);
-
 /* Has `should_stop` asked, on the thread that steps, every so often while a query runs. When it returns true
  * the query fails with WEFT_ERR_CANCELLED. NULL removes it. */
 void db_watch(weft_db *db, bool (*should_stop)(void *context), void *context);

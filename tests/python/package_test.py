@@ -51,6 +51,16 @@ class Querying(weft_test.Case):
         self.assertRaises(OverflowError, self.trace.query, "select ?", [2**63])
         self.assertEqual(len(self.trace.query("")), 0)
 
+    def test_the_users_modules(self):
+        (self.folder / "team").mkdir()
+        self.write("team/sums.sql", "create perfetto view total as select sum(dur) as ns from slice")
+        sql = "include perfetto module team.sums; select ns from total"
+        for folders in self.folder, [self.folder]:
+            self.assertEqual(list(weft.open(self.path, sql_path=folders).query(sql)), [(13000,)])
+        config = TraceProcessorConfig(add_sql_packages=[str(self.folder / "team")])
+        self.assertEqual(next(TraceProcessor(trace=self.path, config=config).query(sql)).ns, 13000)
+        self.assertRaisesRegex(weft.Error, "absent", weft.open, self.path, sql_path=self.folder / "absent")
+
     def test_errors_have_their_place(self):
         with self.assertRaises(weft.SqlError) as caught:
             self.trace.query("select 'é';\nselect 'é', missing from slice")
