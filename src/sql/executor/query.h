@@ -131,8 +131,9 @@ struct exec_source {
     exec_expr_list on; /* whose conditions these are. */
     struct relation *relation;
     struct exec_table_name {
-        struct text name, arguments;
-        const char *schema; /* NULL for one of Weft's. */
+        struct text name;
+        exec_expr_list arguments; /* Of a table function. They read no row. */
+        const char *schema;       /* NULL for one of Weft's. */
         bool is_virtual, has_index;
     } table;
     AST_LIST(struct text) column_names; /* Of that table. */

@@ -335,6 +335,9 @@ static bool gather_expr(void *context, struct exec_expr *expr) {
 
 static bool load_source(const struct preparation *preparation, const struct exec_query *reader,
                         struct exec_source *source) {
+    for (int i = 0; i < source->table.arguments.count; i++)
+        if (!prepare_expr(preparation, source->table.arguments.items[i]))
+            return false;
     if (source->kind == SOURCE_SQLITE)
         return table_copies_load(preparation->copies, preparation->context, source);
     if (source->kind == SOURCE_RELATION)

@@ -1,8 +1,9 @@
 #include "sql/executor/table_copies.h"
 
 /* `not indexed` keeps the rows in one order, whichever columns are read. */
-static sqlite3_stmt *prepare_reading(sqlite3 *sqlite, const struct exec_source *source,
+static sqlite3_stmt *prepare_reading(const struct exec_context *context, const struct exec_source *source,
                                      const bool *is_wanted) {
+    sqlite3 *sqlite = context->connection->sqlite;
     const struct exec_table_name *table = &source->table;
     sqlite3_str *text = sqlite3_str_new(sqlite);
     sqlite3_str_appendall(text, "select 0");
@@ -10,14 +11,19 @@ static sqlite3_stmt *prepare_reading(sqlite3 *sqlite, const struct exec_source *
         if (is_wanted[i])
             sqlite3_str_appendf(text, ", \"%w\"", source->column_names.items[i].data);
     sqlite3_str_appendf(text, " from %s.\"%w\"", table->schema ? table->schema : "main", table->name.data);
-    if (table->arguments.data)
-        sqlite3_str_append(text, table->arguments.data, (int)table->arguments.length);
+    for (int i = 0; i < table->arguments.count; i++)
+        sqlite3_str_appendf(text, "%s?%s", i ? ", " : "(", i + 1 < table->arguments.count ? "" : ")");
     sqlite3_str_appendall(text, table->is_virtual ? "" : " not indexed");
     char *sql = sqlite3_str_finish(text);
     sqlite3_stmt *query = NULL;
     if (sql)
         sqlite3_prepare_v2(sqlite, sql, -1, &query, NULL);
     sqlite3_free(sql);
+    for (int i = 0; query && i < table->arguments.count; i++)
+        if (pool_bind(context->pool, query, i + 1, table->arguments.items[i]->constant) != SQLITE_OK) {
+            sqlite3_finalize(query);
+            return NULL;
+        }
     return query;
 }
 
@@ -30,7 +36,7 @@ static struct exec_value import_cell(struct exec_pool *pool, sqlite3_value *cell
 }
 
 static bool read_columns(struct exec_context *context, struct exec_source *source, const bool *is_wanted) {
-    sqlite3_stmt *query = prepare_reading(context->connection->sqlite, source, is_wanted);
+    sqlite3_stmt *query = prepare_reading(context, source, is_wanted);
     int code = SQLITE_ERROR;
     bool ok = query;
     uint32_t row = 0;

@@ -93,9 +93,8 @@ struct ast_window {
 
 struct ast_source {
     struct text schema, name, alias;
-    struct text arguments;  /* Of a table function, as they are written, with their parentheses, */
-    ast_expr_list operands; /* and parsed. */
-    bool has_only_literals;
+    bool is_call;              /* It is a table function, */
+    ast_expr_list operands;    /* and these are its arguments. */
     struct ast_select *select; /* In place of a name. */
     bool is_outer; /* It is on the right of a LEFT JOIN; or on the left of a RIGHT JOIN, whose ON it then has.
                     */

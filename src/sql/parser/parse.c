@@ -392,16 +392,12 @@ static void parse_table(struct sql_parser *parser, struct ast_source *source) {
         source->schema = source->name;
         source->name = take_name(parser);
     }
-    const char *start = parser->token.text.data;
-    if (!skip(parser, "("))
+    source->is_call = skip(parser, "(");
+    if (!source->is_call)
         return;
     if (!is_at(parser, ")"))
         parse_list(parser, &source->operands);
     expect(parser, ")");
-    source->has_only_literals = true;
-    for (int i = 0; i < source->operands.count; i++)
-        source->has_only_literals &= source->operands.items[i]->kind <= AST_STRING;
-    source->arguments = taken_since(parser, start);
 }
 
 static void parse_from(struct sql_parser *parser, struct ast_arm *arm) {

@@ -107,19 +107,24 @@ static struct scope_table add_named(struct bind_scope *scope, const struct ast_n
 
 /* ---- FROM ---- */
 
-/* Its columns have no declared type. */
-static struct scope_table add_function(struct bind_scope *scope, const struct ast_source *from,
-                                       const struct sql_definition *function) {
-    struct exec_binder *binder = scope->binder;
+static exec_expr_list bind_arguments(const struct bind_scope *scope, const struct ast_source *from) {
+    struct ast_context *tree = scope->binder->tree;
     exec_expr_list arguments = {0};
     for (int i = 0; i < from->operands.count; i++) {
         struct exec_expr *argument = bind_expr(scope, from->operands.items[i]);
         if (argument->slots)
-            ast_refuse(binder->tree, "an argument of %s differs from row to row", function->name.data);
-        ast_push(binder->tree, &arguments, argument);
+            ast_refuse(tree, "an argument of %.*s differs from row to row", NAME_IN_MESSAGE(from->name));
+        ast_push(tree, &arguments, argument);
     }
+    return arguments;
+}
+
+/* Its columns have no declared type. */
+static struct scope_table add_function(struct bind_scope *scope, const struct ast_source *from,
+                                       const struct sql_definition *function) {
+    struct exec_binder *binder = scope->binder;
     struct scope_table table =
-        add_subquery(scope, defined_bind_body(binder, function, arguments), from->is_outer);
+        add_subquery(scope, defined_bind_body(binder, function, bind_arguments(scope, from)), from->is_outer);
     for (int i = 0; i < table.columns.count; i++)
         table.columns.items[i].expr =
             node_with_affinity(&binder->nodes, table.columns.items[i].expr, AFFINITY_BLOB);
@@ -131,10 +136,8 @@ static struct scope_table add_table(struct bind_scope *scope, const struct ast_s
         return add_subquery(scope, bind_select(scope->binder, from->select, scope->with, scope->outer),
                             from->is_outer);
     const struct sql_definition *function = defined_find(scope->binder, from->name, DEFINED_TABLE);
-    if (function && from->arguments.data)
+    if (function && from->is_call)
         return add_function(scope, from, function);
-    if (from->arguments.data && !from->has_only_literals)
-        ast_refuse(scope->binder->tree, "the argument of %.*s is not a literal", NAME_IN_MESSAGE(from->name));
     for (const struct scope_with *with = scope->with; with && !from->schema.data; with = with->outer)
         for (int i = 0; with->select && i < with->select->with.count; i++)
             if (names_equal(with->select->with.items[i].name, from->name))
@@ -143,6 +146,7 @@ static struct scope_table add_table(struct bind_scope *scope, const struct ast_s
     if (!bound.source)
         return add_named(scope, &bound.view, &(struct scope_with){.only_main = !bound.view_is_temporary},
                          NULL, from->is_outer);
+    bound.source->table.arguments = bind_arguments(scope, from);
     add_source(scope, bound.source, bound.columns.columns.count);
     return bound.columns;
 }

@@ -127,8 +127,7 @@ static struct bound_table bind_users_own(struct exec_binder *binder, struct exec
 
 struct bound_table bind_table(struct exec_binder *binder, const struct ast_source *source, bool only_main) {
     static const char *const schemas[] = {"temp", "main"};
-    struct exec_table_name table = {.name = ast_copy(binder->tree, source->name),
-                                    .arguments = source->arguments};
+    struct exec_table_name table = {.name = ast_copy(binder->tree, source->name)};
     const struct sql_connection *connection = binder->nodes.context->connection;
     if (connection->saw_attach)
         ast_refuse(binder->tree, "a database is attached");
