@@ -160,6 +160,9 @@ class Modules(weft_test.Case):
              "outer,300000000"),
             ("* from cpu_utilization_per_period(1000000)", "1000000000,0.65,1.3;1001000000,0.45,0.9"),
             (f"utilization from cpu_thread_utilization_per_period(1000000, {APP})", "0.25;0.4"),
+            (f"unnormalized_utilization from cpu_thread_utilization_per_period(250000, {APP})",
+             "1.0;1.0;0.2;1.0;1.0;1.0"),
+            (f"unnormalized_utilization from cpu_thread_utilization_per_period(4e5, {APP})", "1.0;0.25;1.0;1.0"),
             (f"unnormalized_utilization from cpu_thread_utilization_per_second({APP})", "0.0013"),
             ("unnormalized_utilization from cpu_process_utilization_per_second((select upid from process where pid = "
              "10))",

@@ -47,12 +47,18 @@ sum(dur) as awake_dur, 100.0 * sum(dur) / $length / _cpu_count() as awake_utiliz
 -- Periods begin at the multiples of their length. A run that spans several is cut at each border. `utilization` is the
 -- share of all CPUs that was used, from 0 to 1, and `unnormalized_utilization` is how many CPUs that makes.
 create perfetto macro _utilization_per_period(length Expr, condition Expr) returns Select as
-with recursive pieces(period, ts, stop) as (
-  select ts - (ts % $length + $length) % $length, ts, ts + dur
-  from sched where utid > 0 and dur > 0 and $length > 0 and ($condition)
-  union all
-  select period + $length, period + $length, stop from pieces where stop > period + $length
-)
+with
+  runs as (
+    select ts, ts + dur as stop, ts - (ts % $length + $length) % $length as first_period,
+      cast(((ts % $length + $length) % $length + dur - 1) / $length as int) as borders
+    from sched where utid > 0 and dur > 0 and $length > 0 and ($condition)
+  ),
+  pieces as (
+    select +first_period as period, +ts as ts, +stop as stop from runs
+    union all
+    select first_period + (number + 1) * $length, first_period + (number + 1) * $length, +stop
+    from _numbers((select max(borders) from runs)) join runs on borders > 0 and number < borders
+  )
 select period as ts, total(min(stop, period + $length) - ts) / $length / _cpu_count() as utilization,
   total(min(stop, period + $length) - ts) / $length as unnormalized_utilization
 from pieces
