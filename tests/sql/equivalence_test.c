@@ -199,8 +199,7 @@ static void common_queries_run_natively(void **state) {
         "select count(*) from slice a join slice b on b.parent_id = a.id",
         "select length(group_concat(name)), count(*) from slice",
         "select distinct name from slice order by 1",
-        "select count(*) from slice s join descendant_slice((select min(id) from slice)) d on d.name = "
-        "s.name",
+        "select count(*) from slice join descendant_slice((select min(id) from slice)) using (name)",
         "select sum(number), count(*) from slice join _numbers(2 + 3) on number < depth",
         "select count(*) from slice, _numbers((select null))",
     };

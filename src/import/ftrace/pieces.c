@@ -176,7 +176,8 @@ static bool find_sync(struct ftrace_feed *feed, size_t end) {
 
 static void release_held(struct ftrace_feed *feed) {
     feed->awaits_sync = false;
-    add_text(feed, (struct text){feed->held.items, feed->held.count});
+    if (feed->held.items)
+        add_text(feed, (struct text){feed->held.items, feed->held.count});
     vec_free(&feed->held);
 }
 
