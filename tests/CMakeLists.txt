@@ -70,7 +70,7 @@ endforeach()
 weft_include_extras(*/extra.cmake)
 
 # CTest starts the longest tests first if it knows them, which in a new build folder it does not.
-foreach(name faults/input json/pieces_parallel viewer/browser sdk/flight sql/equivalence)
+foreach(name faults/input kernel/system sql/db_threads sql/executor)
     if(TEST ${name})
         set_tests_properties(${name} PROPERTIES COST 100)
     endif()
