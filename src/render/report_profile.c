@@ -300,7 +300,7 @@ static bool has_merged_waits(const struct store *store, const struct report_wait
     const uint32_t row = store_find_metadata(store, TEXT("sampling_method"));
     return row != NO_ROW &&
            !text_equal(store_text(store, TABLE_METADATA, METADATA_STR_VALUE, row), TEXT("perf")) &&
-           wait->is_estimated;
+           wait->estimated_count;
 }
 
 static void add_wait(const struct sheet *sheet, const struct report_wait *wait) {
@@ -331,10 +331,21 @@ static void add_wait(const struct sheet *sheet, const struct report_wait *wait) 
                       owner == NO_ROW ? "" : phrase_other_thread(sheet->store, owner, wait->utid).text));
 }
 
+/* `listed` has the sums of a table's rows. */
+static void add_estimate_note(const struct sheet *sheet, const struct report_wait *listed) {
+    if (listed->estimated_dur > listed->dur / UNSEEN_DIVISOR && !has_merged_waits(sheet->store, listed))
+        document_item(sheet->document,
+                      "Weft saw %s of these %s. The others, %s of the time, count with like ones.",
+                      phrase_count(listed->count - listed->estimated_count).text,
+                      phrase_counted(listed->count, "wait").text,
+                      phrase_share((double)listed->estimated_dur, (double)listed->dur).text);
+}
+
 /* The sites of the classes from `first` to `last`. Returns how many it listed. */
 static size_t add_waits(const struct sheet *sheet, enum wait_class first, enum wait_class last, size_t top) {
     const struct report *report = sheet->report;
     const int64_t whole = interval_length(report->time);
+    struct report_wait listed = {0};
     size_t shown = 0;
     for (size_t i = 0; i < report->waits.sites.count && shown < top; i++) {
         const struct report_wait *wait = &report->waits.sites.items[i];
@@ -348,9 +359,14 @@ static size_t add_waits(const struct sheet *sheet, enum wait_class first, enum w
             document_table(sheet->document, "rrrll", "Time|Waits|Longest|Thread|In");
         }
         add_wait(sheet, wait);
+        listed.dur = time_add(listed.dur, wait->dur);
+        listed.count += wait->count;
+        listed.estimated_dur = time_add(listed.estimated_dur, wait->estimated_dur);
+        listed.estimated_count += wait->estimated_count;
     }
     if (shown)
         document_table_end(sheet->document);
+    add_estimate_note(sheet, &listed);
     return shown;
 }
 

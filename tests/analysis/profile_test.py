@@ -2,11 +2,12 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import weft_test
-from weft_test import weft
+from weft_test import query, weft
 
 PLANTED = weft_test.BUILD / "tests/analysis/planted"
 SOURCE = Path(__file__).parent / "programs/planted.c"
@@ -89,6 +90,17 @@ class Recorded(weft_test.Case):
         held = next(cause for cause in causes if cause["thread"]["name"] == "janitor" and cause["function"])
         self.assertRegex(held["description"], "called from look_up; the mutex was held by janitor, .* rebuild_index$")
         self.assertNotIn("idler", [cause["thread"]["name"] for cause in causes])
+
+    def test_it_says_how_many_short_waits_it_saw(self) -> None:
+        trace = self.folder / "naps.weft"
+        naps = "import time\nfor _ in range(3000): time.sleep(0.0002)"
+        text = weft("profile", "-o", trace, "--", sys.executable, "-c", naps).stdout
+        if query(trace, "select str_value from metadata where name = 'sampling_method'") != [["perf"]]:
+            self.skipTest("perf events are refused")
+        [[seen, count]] = query(trace, "select sum(extract_arg(arg_set_id, 'estimated') is null), count(*) from sample "
+                                       "where kind = 'wait' and extract_arg(arg_set_id, 'syscall') like '%sleep'")
+        self.assertIn(f"Weft saw {int(seen):,} of these {int(count):,} waits. The others, ", text)
+        self.assertNotIn("Weft saw", weft("profile", "-o", trace, "--", "sleep", "0.5").stdout)
 
     def test_a_crash_opens_the_report(self) -> None:
         if weft_test.SANITIZED:

@@ -34,12 +34,12 @@ struct report_profile {
 /* The waits that have one call and one calling function. */
 struct report_wait {
     enum wait_class class;
-    bool is_estimated; /* Some of its waits are. */
-    bool is_unseen;    /* Neither the call nor its caller is known. */
+    bool is_unseen; /* Neither the call nor its caller is known. */
     int64_t dur, count, longest_dur;
-    uint32_t sample;             /* The longest wait on the object that has the most time. */
-    int64_t object_dur, objects; /* That object's time, and how many objects there are. */
-    uint32_t utid;               /* The thread that has the most time. */
+    int64_t estimated_dur, estimated_count; /* Of the waits that borrowed the stack of a like one. */
+    uint32_t sample;                        /* The longest wait on the object that has the most time. */
+    int64_t object_dur, objects;            /* That object's time, and how many objects there are. */
+    uint32_t utid;                          /* The thread that has the most time. */
     int64_t threads;
 };
 

@@ -53,7 +53,8 @@ static bool add_to_site(struct site_summer *summer, const struct ranking_row *li
     struct report_wait *wait = &summer->out->sites.items[index];
     wait->dur = time_add(wait->dur, like->weight);
     wait->count += like->count;
-    wait->is_estimated |= site.estimated;
+    wait->estimated_dur = time_add(wait->estimated_dur, site.estimated ? like->weight : 0);
+    wait->estimated_count += site.estimated ? like->count : 0;
     wait->longest_dur = MAX(wait->longest_dur, like->example_weight);
     summer->out->dur = time_add(summer->out->dur, like->weight);
     return ranking_add(&summer->objects, index, wait_site_key(store, &site, true), like->weight,
