@@ -20,6 +20,11 @@
     (vec_reserve(vec, (vec)->count + 1) ? ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true) \
                                         : false)
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
+/* A loop with a pointer to each item. An empty vector may have no memory, and nothing may be added to NULL.
+ */
+#define FOR_EACH_ITEM(item, vec)                                                                             \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count;     \
+         (item)++)
 #define vec_free(vec)                                                                                        \
     (space_free((vec)->space, (vec)->items, (vec)->capacity * sizeof *(vec)->items), (vec)->items = NULL,    \
      (void)((vec)->count = (vec)->capacity = 0))

@@ -183,8 +183,7 @@ static struct phrase heaviest_names(const struct sheet *sheet, const struct repo
 static const struct report_thread *next_thread(const struct report *report,
                                                const struct report_thread *last) {
     const struct report_thread *next = NULL;
-    for (const struct report_thread *at = report->threads.items;
-         at < report->threads.items + report->threads.count; at++) {
+    FOR_EACH_ITEM (at, &report->threads) {
         const bool is_later =
             !last || at->cpu_dur < last->cpu_dur || (at->cpu_dur == last->cpu_dur && at > last);
         if (is_later && (!next || at->cpu_dur > next->cpu_dur))

@@ -74,7 +74,8 @@ def gather_traces(folder: Path) -> None:
 
 def drop_large_seeds(folder: Path) -> None:
     for seed in folder.glob("*/*"):
-        if seed.stat().st_size > MAX_SEED_BYTES and seed.parent.name not in ("ring", "store"):
+        is_large = seed.stat().st_size > MAX_SEED_BYTES and seed.parent.name not in ("ring", "store")
+        if is_large or "limit_on_expansion" in seed.name:  # Those unpack to a gigabyte.
             seed.unlink()
 
 

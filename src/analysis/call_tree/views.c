@@ -83,7 +83,7 @@ static bool climb(const struct call_tree *tree, climber_list *climbers, double l
     const int64_t least = (int64_t)(least_share * (double)out->total);
     out->least = MAX(out->least, least);
     while (climbers->count) {
-        for (struct climber *at = climbers->items; at < climbers->items + climbers->count; at++) {
+        FOR_EACH_ITEM (at, climbers) {
             const struct call_tree_node *node = &tree->nodes.items[at->node];
             at->inverted = call_tree_add_child(out, at->inverted, node->function);
             if (at->inverted == NO_ROW)

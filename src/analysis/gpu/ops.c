@@ -217,8 +217,7 @@ struct gpu_awaited gpu_find_awaited(const struct gpu_trace *gpu, uint32_t call) 
     const uint32_t stream = map_get(&gpu->stream_of_call, call, 0);
     struct gpu_awaited awaited = {NULL, NO_ROW};
     int64_t last_ts = INT64_MIN;
-    for (const struct gpu_device *device = gpu->devices.items;
-         device < gpu->devices.items + gpu->devices.count; device++) {
+    FOR_EACH_ITEM (device, &gpu->devices) {
         const struct rows rows = gpu_ops_around(gpu, device, slice_interval(store, call));
         for (const struct gpu_op *op = gpu->ops.items + rows.first; op < gpu->ops.items + rows.end; op++) {
             if (op->time.end_ts > last_ts && (!is_copy || op->launch == call) &&

@@ -50,8 +50,7 @@ static bool find_edges(const struct store *store, const struct slice_filter *fil
                 upid);
     }
     bool ok = ranking_sort(&builds);
-    for (const struct ranking_row *row = builds.rows.items; row < builds.rows.items + builds.rows.count;
-         row++) {
+    FOR_EACH_ITEM (row, &builds.rows) {
         if (out->upid == NO_ROW ||
             (row->example > out->upid && row->weight > builds.rows.items[0].weight / 10))
             out->upid = row->example;
@@ -174,7 +173,7 @@ static bool rename_namesakes(const struct store *store, build_step_list *steps) 
     struct ranking names = {0};
     for (size_t i = 0; i < steps->count; i++)
         ranking_add(&names, hash_bytes(steps->items[i].name.data, steps->items[i].name.length, 0), 0, 1, 0);
-    for (struct build_step *step = steps->items; step < steps->items + steps->count; step++) {
+    FOR_EACH_ITEM (step, steps) {
         const struct text command = store_text(store, TABLE_PROCESS, PROCESS_CMDLINE, step->upid);
         if (command.length &&
             ranking_weight(&names, hash_bytes(step->name.data, step->name.length, 0), 0) > 1)

@@ -76,8 +76,8 @@ bool report_find_cpu_names(const struct report_maker *maker, const struct slice_
             MIN(summer.of_group.items[names->group_of_label.items[name->label]], name->self_dur);
         ok = dur <= 0 || vec_push(&report->cpu_names, (struct report_cpu_name){row, dur});
     }
-    for (struct report_thread *thread = report->threads.items;
-         ok && thread < report->threads.items + report->threads.count; thread++) {
+    for (size_t at = 0; ok && at < report->threads.count; at++) {
+        struct report_thread *thread = &report->threads.items[at];
         if (thread->utid < summer.of_thread.count)
             thread->cpu_dur = MAX(MIN(summer.of_thread.items[thread->utid], thread->self_dur), 0);
     }

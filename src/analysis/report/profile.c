@@ -123,8 +123,7 @@ static bool find_callers(struct report_profile *profile) {
     /* An interpreter's functions are in the outline only where no script ran, so their totals there are not
      * theirs. */
     struct ranking totals = {0};
-    for (const struct call_tree_sum *sum = profile->functions.rows.items;
-         sum < profile->functions.rows.items + profile->functions.rows.count; sum++)
+    FOR_EACH_ITEM (sum, &profile->functions.rows)
         ok = ok && ranking_add(&totals, profile->tree.functions.items[sum->function].hash, 0, sum->total, 0);
     for (size_t i = 0; ok && i < sums.rows.count; i++) {
         const struct call_tree_sum *sum = &sums.rows.items[i];

@@ -30,7 +30,7 @@ struct ninja_log {
  * after another have been made up, as for a reproducible build. */
 static int64_t find_mtime_unit(const struct ninja_edge *edges, size_t count) {
     int64_t oldest = INT64_MAX, newest = 0, first_end = INT64_MAX, last_start = 0;
-    for (const struct ninja_edge *edge = edges; edge < edges + count; edge++) {
+    for (const struct ninja_edge *edge = edges; count && edge < edges + count; edge++) {
         if (edge->mtime <= 0)
             continue;
         oldest = MIN(oldest, edge->mtime);

@@ -330,8 +330,8 @@ static bool sort_by_track(struct model *model, uint32_t first_track) {
     const struct async_tracker *tracker = model->async;
     if (!vec_reserve(&model->placed, model->placed.count + tracker->spans.count))
         return false;
-    for (struct track *track = model->tracks.items + first_track;
-         track < model->tracks.items + model->tracks.count; track++) {
+    for (size_t id = first_track; id < model->tracks.count; id++) {
+        struct track *track = &model->tracks.items[id];
         model->placed.count += track->row_count;
         track->first_row = (uint32_t)model->placed.count;
     }

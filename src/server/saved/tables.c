@@ -48,7 +48,7 @@ static unsigned bytes_in(uint64_t number) {
 }
 
 static void number_strings(struct packer *packer) {
-    for (int64_t *cell = packer->cells.items; cell < packer->cells.items + packer->cells.count; cell++) {
+    FOR_EACH_ITEM (cell, &packer->cells) {
         const struct text text = strings_get(packer->store, *cell);
         if (!text.data) {
             *cell = CELL_NULL;
