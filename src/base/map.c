@@ -1,6 +1,8 @@
 /* Open addressing with linear probing. The capacity is a power of two, and the map at most 3/4 full. */
 #include "base/map.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 
 #define FIRST_CAPACITY 16
@@ -23,6 +25,8 @@ static bool grow(struct map *map, size_t capacity) {
     grown.entries = space_alloc(map->space, grown.capacity * sizeof *grown.entries);
     if (!grown.entries)
         return false;
+    /* A fresh page that is first read and then written faults twice. */
+    memset(grown.entries, 0, grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].used)
             *probe(&grown, map->entries[i].key, map->entries[i].subkey) = map->entries[i];

@@ -23,7 +23,7 @@
 /* A loop with a pointer to each item. An empty vector may have no memory, and nothing may be added to NULL.
  */
 #define FOR_EACH_ITEM(item, vec)                                                                             \
-    for (__typeof__(*(vec)->items) *item = (vec)->items; (item) && (item) < (vec)->items + (vec)->count;     \
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count;   \
          (item)++)
 #define vec_free(vec)                                                                                        \
     (space_free((vec)->space, (vec)->items, (vec)->capacity * sizeof *(vec)->items), (vec)->items = NULL,    \

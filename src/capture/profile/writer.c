@@ -4,12 +4,14 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/vec.h"
 #include "formats/protobuf.h"
 
 #define TEXT_PART_BYTES 1024
 #define CHAIN_MAX_CALLSITES 128
 /* Beyond this many definitions all are forgotten, so that memory does not grow with the recording. */
 #define MAX_REMEMBERED 200000
+#define MAX_CHAINED_IDS 1000000
 /* Samples in the oldest such part of a ring may have lost their definitions. */
 #define RING_PARTS 16
 #define RECENT_STACK_FRAMES 512
@@ -28,7 +30,13 @@ struct profile_writer {
     struct symbols *symbols;
     uint32_t number, next_id;
     struct map texts; /* Strings and sets of arguments, by their hashes. */
-    struct map mappings, locations, callsites;
+    struct map mappings, locations;
+    /* New call sites come in chains, each the caller of the next, with consecutive ids. The map has only the
+     * first of each chain. For the others, `chained` has the location, by the id less `first_chained`. It has
+     * 0 for any other id. */
+    struct map callsites;
+    VEC(uint32_t) chained;
+    uint32_t first_chained;
     bool keeps;
     uint32_t first_unkept; /* Ids below this are in the ring's definitions. */
     uint32_t first_recent; /* Ids from here on cannot have been overwritten for long. */
@@ -199,12 +207,31 @@ static uint32_t location_of(struct profile_writer *writer, struct code_address c
     return define_location(writer, code, mapping, frames, symbols_describe(writer->symbols, code, frames));
 }
 
+static uint32_t recall_callsite(const struct profile_writer *writer, uint32_t parent, uint32_t location) {
+    const uint32_t next = parent + 1 - writer->first_chained;
+    if (next < writer->chained.count && writer->chained.items[next] == location &&
+        profile_writer_has(writer, parent + 1))
+        return parent + 1;
+    return recall(writer, &writer->callsites, parent, location);
+}
+
+/* As remember, for a call site whose caller was defined just before it. */
+static uint32_t remember_chained(struct profile_writer *writer, struct block *block, uint32_t location) {
+    if (!writer->chained.count)
+        writer->first_chained = writer->next_id;
+    const size_t index = writer->next_id - writer->first_chained;
+    if (vec_reserve(&writer->chained, index + 1))
+        for (; writer->chained.count <= index; writer->chained.count++)
+            writer->chained.items[writer->chained.count] = writer->chained.count == index ? location : 0;
+    block->next_id++;
+    return writer->next_id++;
+}
+
 /* Takes locations, outermost first, and replaces each by its call site. Returns the last. */
 static uint32_t callsite_of(struct profile_writer *writer, uint32_t parent, uint32_t *locations,
                             size_t count) {
     size_t known = 0;
-    for (uint32_t id;
-         known < count && (id = recall(writer, &writer->callsites, parent, locations[known])) != 0; known++)
+    for (uint32_t id; known < count && (id = recall_callsite(writer, parent, locations[known])) != 0; known++)
         parent = locations[known] = id;
     if (known == count)
         return parent;
@@ -213,9 +240,10 @@ static uint32_t callsite_of(struct profile_writer *writer, uint32_t parent, uint
     put(block, count - known);
     for (size_t i = known; i < count; i++)
         put_reference(block, locations[i]);
-    for (size_t i = known; i < count; i++)
-        parent = locations[i] = remember(writer, block, &writer->callsites, parent, locations[i]);
-    return parent;
+    locations[known] = remember(writer, block, &writer->callsites, parent, locations[known]);
+    for (size_t i = known + 1; i < count; i++)
+        locations[i] = remember_chained(writer, block, locations[i]);
+    return locations[count - 1];
 }
 
 uint32_t profile_writer_callsite(struct profile_writer *writer, uint32_t parent,
@@ -359,6 +387,7 @@ static void forget_all(struct profile_writer *writer) {
     map_free(&writer->mappings);
     map_free(&writer->locations);
     map_free(&writer->callsites);
+    vec_free(&writer->chained);
 }
 
 void profile_writer_flush(struct profile_writer *writer) {
@@ -380,7 +409,8 @@ void profile_writer_flush(struct profile_writer *writer) {
         writer->first_recent = writer->next_id;
         writer->recent_hand = hand;
     }
-    if (writer->texts.count + writer->locations.count + writer->callsites.count > MAX_REMEMBERED)
+    if (writer->texts.count + writer->locations.count + writer->callsites.count > MAX_REMEMBERED ||
+        (writer->chained.count && writer->next_id - writer->first_chained > MAX_CHAINED_IDS))
         forget_all(writer);
 }
 
