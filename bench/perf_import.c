@@ -11,13 +11,14 @@
     "const tree = n => n ? {n, sides: [tree(n - 1), tree(n - 1)]} : String(Math.random());"                  \
     "while (process.cpuUsage().user < %.0f) JSON.parse(JSON.stringify(tree(12)));"
 
-static void compare(const char *title, const char *file, bool has_target) {
+static void compare(const char *title, const char *file, const char *perf_flags, bool has_target) {
     bench_shell(1, "perf script -i '%s' -F period -G | wc -l", file);
     const uint64_t samples = strtoull(bench_output(), NULL, 10);
     struct bench_sample weft = {0}, perf = {0};
     for (int run = 0; run < bench_runs(3); run++) {
         bench_keep_best(&weft, bench_import(1, file, "sample", samples));
-        bench_keep_best(&perf, bench_shell(1, "perf report -i '%s' --stdio >/dev/null 2>&1", file));
+        bench_keep_best(&perf,
+                        bench_shell(1, "perf report -i '%s' --stdio %s >/dev/null 2>&1", file, perf_flags));
     }
     bench_title("%s: %llu samples, %.0f MB", title, (unsigned long long)samples,
                 (double)bench_file_bytes(file) / 1e6);
@@ -48,9 +49,10 @@ int main(void) {
         bench_skipped("perf.data", "it needs perf and node");
         return bench_finish();
     }
-    compare("Call chains", record("chains", "-g", RATE_HZ, bench_scaled(1000000)), true);
-    compare("Addresses alone", record("flat", "", RATE_HZ, bench_scaled(1000000)), true);
+    compare("Call chains", record("chains", "-g", RATE_HZ, bench_scaled(1000000)), "", true);
+    compare("Addresses alone", record("flat", "", RATE_HZ, bench_scaled(1000000)), "", true);
+    /* With inlined functions, which Weft does give, perf takes many minutes. */
     compare("Copied stacks", record("stacks", "--call-graph dwarf", RATE_HZ / 10, bench_scaled(10000)),
-            false);
+            "--no-inline", false);
     return bench_finish();
 }
