@@ -29,7 +29,10 @@ bool sorter_make_room(struct sorter *sorter);
 static inline bool sorter_add(struct sorter *sorter, struct event event) {
     if (UNLIKELY(sorter->open.count == sorter->open.capacity) && !sorter_make_room(sorter))
         return false;
-    sorter->open.items[sorter->open.count++] = event;
+    struct event *slot = &sorter->open.items[sorter->open.count++];
+    *slot = event;
+    /* Hundreds of sorters may be filled in turns, which the processor does not foresee. */
+    __builtin_prefetch((char *)slot + 2 * sizeof event, 1);
     sorter->count++;
     return true;
 }

@@ -2,6 +2,7 @@
  */
 #include "import/tracedat/child.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -12,6 +13,7 @@
 #include <trace-cmd.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/lazy_library.h"
 #include "base/map.h"
 #include "import/tracedat/extractor.h"
@@ -27,8 +29,8 @@ int tracecmd_latency_data_read(struct tracecmd_input *handle, char **buf, size_t
 #define TRACECMD_FUNCTIONS(F) \
     F(tracecmd_open_fd) F(tracecmd_get_tep) F(tracecmd_iterate_events) F(tracecmd_buffer_instances) \
     F(tracecmd_buffer_instance_handle) F(tracecmd_get_trace_clock) F(tracecmd_get_cpustats) \
-    F(tracecmd_get_uname) F(tracecmd_latency_data_read) F(tep_is_file_bigendian) F(tep_data_type) \
-    F(tep_data_pid) F(tep_find_event) F(tep_find_function) F(tep_data_comm_from_pid) F(tep_read_number_field) \
+    F(tracecmd_get_uname) F(tracecmd_latency_data_read) F(tep_is_file_bigendian) \
+    F(tep_find_event) F(tep_find_function) F(tep_data_comm_from_pid) F(tep_read_number_field) \
     F(tep_print_event) F(trace_seq_init) F(trace_seq_reset)
 /* clang-format on */
 LAZY_LIBRARY_DECLARE(libtracecmd, TRACECMD_FUNCTIONS);
@@ -37,7 +39,7 @@ LAZY_LIBRARY_DEFINE(libtracecmd, TRACECMD_FUNCTIONS, "libtracecmd.so.1");
 #define FLUSH_BYTES ((size_t)128 << 10)
 #define MAX_PAYLOAD_BYTES ((1 << 24) - 1)
 #define STUCK_CPU_SECONDS 10 /* So long without output means that the library is in a loop. */
-#define COMMON_BYTES 8
+#define PREFETCH_BYTES 256
 #define RECENT_KEYS 4096
 #define MAX_FUNCTION_FIELDS 2
 
@@ -46,6 +48,12 @@ enum {
     SENT_FUNCTION = 1,
     SENT_THREAD,
     SENT_CPU /* Plus the number of the buffer instance. */
+};
+
+/* Every event begins with these. */
+struct common_fields {
+    uint16_t type, flags;
+    uint32_t tid;
 };
 
 struct sent_key {
@@ -59,6 +67,7 @@ struct event_type {
 
 struct child {
     int out;
+    bool is_big_endian;
     struct buffer pending, description;
     struct tep_handle *tep;
     struct trace_seq printed;
@@ -111,7 +120,7 @@ static void send_item(struct child *child, enum extracted_kind kind, int cpu, in
 }
 
 static bool is_new(struct child *child, uint64_t key, uint64_t what) {
-    struct sent_key *recent = &child->recent[(key + (what << 10)) % RECENT_KEYS];
+    struct sent_key *recent = &child->recent[hash_pair(key, what) % RECENT_KEYS];
     if (LIKELY(recent->key == key && recent->what == what))
         return false;
     *recent = (struct sent_key){key, what};
@@ -167,8 +176,10 @@ static void name_function(struct child *child, struct tep_format_field *field,
 }
 
 static void send_what_it_needs(struct child *child, struct tep_record *record) {
-    const int id = libtracecmd.tep_data_type(child->tep, record) & UINT16_MAX;
-    const int tid = libtracecmd.tep_data_pid(child->tep, record);
+    struct common_fields common;
+    memcpy(&common, record->data, sizeof common);
+    const int id = child->is_big_endian ? be16toh(common.type) : le16toh(common.type);
+    const int tid = (int)(child->is_big_endian ? be32toh(common.tid) : le32toh(common.tid));
     struct event_type *type = &child->types[id];
     if (UNLIKELY(!type->is_described))
         describe(child, id, type);
@@ -189,11 +200,13 @@ static void send_what_it_needs(struct child *child, struct tep_record *record) {
 static int send_event(struct tracecmd_input *handle, struct tep_record *record, int index, void *context) {
     struct child *child = context;
     (void)handle;
+    /* The library reads all CPUs' pages in turn, which the processor does not foresee. */
+    __builtin_prefetch((const char *)record->data + PREFETCH_BYTES);
     const bool is_first = is_new(child, (uint64_t)index, SENT_CPU + child->instance);
     if (UNLIKELY(record->missed_events))
         send_item(child, is_first ? EXTRACTED_OVERWRITTEN : EXTRACTED_LOST, record->cpu,
                   record->missed_events, TEXT(""));
-    if (LIKELY(record->size >= COMMON_BYTES))
+    if (LIKELY(record->size >= (int)sizeof(struct common_fields)))
         send_what_it_needs(child, record);
     send_item(child, EXTRACTED_EVENT, record->cpu, (int64_t)record->ts,
               (struct text){record->data, (size_t)MAX(record->size, 0)});
@@ -257,7 +270,8 @@ void tracedat_child_run(int file, int out) {
     require(handle);
     child.tep = libtracecmd.tracecmd_get_tep(handle);
     libtracecmd.trace_seq_init(&child.printed);
-    send_item(&child, EXTRACTED_OPENED, 0, libtracecmd.tep_is_file_bigendian(child.tep), TEXT(""));
+    child.is_big_endian = libtracecmd.tep_is_file_bigendian(child.tep);
+    send_item(&child, EXTRACTED_OPENED, 0, child.is_big_endian, TEXT(""));
     send_item(&child, EXTRACTED_CLOCK, 0, 0, text_of(libtracecmd.tracecmd_get_trace_clock(handle)));
     send_item(&child, EXTRACTED_UNAME, 0, 0, text_of(libtracecmd.tracecmd_get_uname(handle)));
     send_item(&child, EXTRACTED_OVERRUNS, 0, count_overruns(libtracecmd.tracecmd_get_cpustats(handle)),
