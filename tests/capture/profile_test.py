@@ -124,7 +124,7 @@ class WithPerf(profiled.Case):
 
     def test_a_short_run_has_nothing_of_wefts_making(self):
         report = self.record("--", "sh", "-c", "for i in 1 2 3 4 5 6; do /bin/true; done", command="profile").stdout
-        self.assertNotRegex(report, r"a call that was not seen|%  \[not sampled\]")
+        self.assertNotRegex(report, r"a call that was not seen|\n +\d+%  \[not sampled\]")  # As a hot path.
         self.assertEqual(self.number(f"""select count(*) from sample where {argument('syscall')} = 'execve'
             and callsite_stack(callsite_id) not like '%exec%'"""), 0)  # Those were stops after the exec.
 
