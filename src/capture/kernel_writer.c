@@ -16,11 +16,9 @@ static bool next_block(struct kernel_writer *writer, uint64_t ticks) {
     const struct ring *ring = writer->ring;
     const uint32_t pid = (uint32_t)getpid();
     uint64_t ticket = 0;
-    const bool is_main = system_tid() == pid;
-    enum ring_claim claim =
-        is_main ? ring_claim_block(ring, pid, &ticket) : drain_claim_block(ring, pid, &ticket);
-    if (claim != CLAIM_DONE && is_main && writer->drain && drain_run(writer->drain, DRAIN_EVENTS) == 0)
-        claim = ring_claim_block(ring, pid, &ticket);
+    const enum ring_claim claim = system_tid() != pid ? drain_claim_block(ring, pid, &ticket)
+                                  : writer->drain     ? drain_claim_own_block(writer->drain, pid, &ticket)
+                                                      : ring_claim_block(ring, pid, &ticket);
     if (claim != CLAIM_DONE) {
         ring_count(ring, claim == CLAIM_FULL ? LOSS_BUFFER_FULL : LOSS_NO_BLOCK, 1);
         return false;

@@ -182,18 +182,33 @@ static void run_pass(struct drain *drain, enum drain_pass pass) {
     }
 }
 
+static void unlock_drain(struct drain *drain) {
+    ADD_RELAXED(&drain->ring->header->drain_passes, 1);
+    /* drain:B pairs with drain:A. */
+    __atomic_store_n(lock_of(drain), 0, __ATOMIC_RELEASE);
+    system_wake(&drain->ring->header->drain_progress);
+}
+
 int drain_run(struct drain *drain, enum drain_pass pass) {
-    const struct ring *ring = drain->ring;
     if (!lock_drain(drain))
         return ETIMEDOUT;
     if (!drain->sealed)
         run_pass(drain, pass);
     const int error = drain->encoder.error;
-    ADD_RELAXED(&ring->header->drain_passes, 1);
-    /* drain:B pairs with drain:A. */
-    __atomic_store_n(lock_of(drain), 0, __ATOMIC_RELEASE);
-    system_wake(&ring->header->drain_progress);
+    unlock_drain(drain);
     return error;
+}
+
+/* The claim comes before the waiters are woken, since they could fill all that the pass has freed. */
+enum ring_claim drain_claim_own_block(struct drain *drain, uint32_t own_pid, uint64_t *ticket) {
+    enum ring_claim claim = ring_claim_block(drain->ring, own_pid, ticket);
+    for (int round = 0;
+         claim != CLAIM_DONE && round < MAX_EMPTY_ROUNDS && !drain->sealed && lock_drain(drain); round++) {
+        run_pass(drain, DRAIN_EVENTS);
+        claim = ring_claim_block(drain->ring, own_pid, ticket);
+        unlock_drain(drain);
+    }
+    return claim;
 }
 
 void drain_attend(const struct ring *ring, bool attending) {

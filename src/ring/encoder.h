@@ -83,6 +83,8 @@ LOCAL bool drain_is_attended(const struct ring *ring);
 LOCAL void drain_await_request(const struct ring *ring, uint32_t *seen, int64_t at_most_ns);
 /* For writers: claims a block, asking for the drain in good time and waiting for it as the policy says. */
 LOCAL enum ring_claim drain_claim_block(const struct ring *ring, uint32_t own_pid, uint64_t *ticket);
+/* The same for the thread that drains, which makes room itself. */
+LOCAL enum ring_claim drain_claim_own_block(struct drain *drain, uint32_t own_pid, uint64_t *ticket);
 
 /* ---- snapshot.c ---- */
 

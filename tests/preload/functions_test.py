@@ -1,5 +1,6 @@
 """--functions: right through inlining, exceptions, longjmp, fork and threads."""
 
+import os
 import shutil
 
 import preloading
@@ -54,6 +55,13 @@ class Functions(preloading.Case):
     def test_a_small_buffer_loses_no_call(self) -> None:
         self.check_tree("many", "0|main|1", "1|many|1", "2|leaf|200000", flags=("--functions", "--buffer", "128K"))
         self.check_tree("plain", "0|plain|1", flags=("--functions=plain", "--ring", "128K"))
+
+    def test_the_names_get_room_in_a_buffer_that_the_program_keeps_full(self) -> None:
+        cpus = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, cpus)
+        os.sched_setaffinity(0, {min(cpus)})  # A writer that the drain wakes may then run at once.
+        for _ in range(25):
+            self.check_tree("many", "0|main|1", "1|many|1", "2|leaf|200000", flags=("--functions", "--buffer", "128K"))
 
     def test_a_program_without_the_instrumentation_is_told(self) -> None:
         self.assertIn("-finstrument-functions", self.record("--functions", "true").stderr)
