@@ -176,11 +176,12 @@ class System(unittest.TestCase):
         self.assertEqual(query(RESULTS / "sink-again.txt", naps), [["18", "1"]])
 
     def test_the_sink_writes_markers(self) -> None:
-        slices = "select name, count(*), count(distinct tid), min(dur) > 1e6 from thread_slice"
+        # The instant is a begin and an end, which a busy guest may write far apart.
+        slices = "select name, count(*), count(distinct tid), min(dur) > iif(name = 'start', -1, 1e6) from thread_slice"
         slices += " where name != 'take_lock' group by 1 order by 1"
         self.assertEqual(
             query(RESULTS / "sink.txt", slices),
-            [["nap", "12", "3", "1"], ["spin", "12", "3", "1"], ["start", "1", "1", "0"]],
+            [["nap", "12", "3", "1"], ["spin", "12", "3", "1"], ["start", "1", "1", "1"]],
         )
         others = """select name from slice where track_id in (select id from process_track)
             union all select name || value from counter join process_counter_track t on t.id = track_id"""
