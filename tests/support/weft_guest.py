@@ -98,8 +98,9 @@ def build_initramfs(script: str, programs: Sequence[Path]) -> bytes:
 
 
 def boot(kernel: Path, folder: Path) -> "subprocess.CompletedProcess[str]":
+    # One host thread runs both CPUs. With one for each, QEMU 7.2's guest can freeze whole as tracing starts.
     return weft_test.run(
-        *(QEMU, "-accel", "tcg", "-smp", 2, "-m", 512, "-nodefaults", "-display", "none", "-no-reboot"),
+        *(QEMU, "-accel", "tcg,thread=single", "-smp", 2, "-m", 512, "-nodefaults", "-display", "none", "-no-reboot"),
         *("-kernel", kernel, "-initrd", folder / "initramfs", "-serial", "stdio"),
         *("-serial", f"file:{folder / 'results.tar.gz'}"),
         *("-append", "console=ttyS0 quiet panic=-1 mitigations=off nokaslr cryptomgr.notests no_timer_check"),
