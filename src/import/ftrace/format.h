@@ -13,6 +13,12 @@
 
 #include "base/text.h"
 
+/* The fields that every event begins with. */
+#define COMMON_TYPE_BYTES 2
+#define COMMON_FLAGS_OFFSET 2
+#define COMMON_TID_OFFSET 4
+#define COMMON_BYTES 8
+
 enum format_shape {
     SHAPE_NUMBER,
     SHAPE_POINTER,

@@ -6,11 +6,6 @@
 #include "import/ftrace/format.h"
 #include "model/kernel/kernel.h"
 
-/* Every event begins with these fields. */
-#define COMMON_TYPE_BYTES 2
-#define COMMON_FLAGS_OFFSET 2
-#define COMMON_TID_OFFSET 4
-#define COMMON_BYTES 8
 #define INTERRUPT_FLAGS 0x58 /* A hard or a soft one, or an NMI. */
 #define MAX_ARRAY_ELEMENTS 64
 

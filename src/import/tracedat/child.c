@@ -2,7 +2,6 @@
  */
 #include "import/tracedat/child.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -16,6 +15,7 @@
 #include "base/hash.h"
 #include "base/lazy_library.h"
 #include "base/map.h"
+#include "import/ftrace/format.h"
 #include "import/tracedat/extractor.h"
 #include "model/kernel/kernel.h"
 
@@ -48,12 +48,6 @@ enum {
     SENT_FUNCTION = 1,
     SENT_THREAD,
     SENT_CPU /* Plus the number of the buffer instance. */
-};
-
-/* Every event begins with these. */
-struct common_fields {
-    uint16_t type, flags;
-    uint32_t tid;
 };
 
 struct sent_key {
@@ -176,10 +170,9 @@ static void name_function(struct child *child, struct tep_format_field *field,
 }
 
 static void send_what_it_needs(struct child *child, struct tep_record *record) {
-    struct common_fields common;
-    memcpy(&common, record->data, sizeof common);
-    const int id = child->is_big_endian ? be16toh(common.type) : le16toh(common.type);
-    const int tid = (int)(child->is_big_endian ? be32toh(common.tid) : le32toh(common.tid));
+    const char *bytes = record->data;
+    const int id = (int)format_load(bytes, COMMON_TYPE_BYTES, child->is_big_endian);
+    const int tid = (int)format_load(bytes + COMMON_TID_OFFSET, sizeof(int32_t), child->is_big_endian);
     struct event_type *type = &child->types[id];
     if (UNLIKELY(!type->is_described))
         describe(child, id, type);
@@ -206,7 +199,7 @@ static int send_event(struct tracecmd_input *handle, struct tep_record *record, 
     if (UNLIKELY(record->missed_events))
         send_item(child, is_first ? EXTRACTED_OVERWRITTEN : EXTRACTED_LOST, record->cpu,
                   record->missed_events, TEXT(""));
-    if (LIKELY(record->size >= (int)sizeof(struct common_fields)))
+    if (LIKELY(record->size >= COMMON_BYTES))
         send_what_it_needs(child, record);
     send_item(child, EXTRACTED_EVENT, record->cpu, (int64_t)record->ts,
               (struct text){record->data, (size_t)MAX(record->size, 0)});
