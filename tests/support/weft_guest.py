@@ -98,7 +98,7 @@ def build_initramfs(script: str, programs: Sequence[Path]) -> bytes:
 
 
 def boot(kernel: Path, folder: Path) -> "subprocess.CompletedProcess[str]":
-    # One host thread runs both CPUs. With one for each, QEMU 7.2's guest can freeze whole as tracing starts.
+    # One host thread runs both CPUs. A thread for each is suspected of freezing the guest as tracing starts.
     return weft_test.run(
         *(QEMU, "-accel", "tcg,thread=single", "-smp", 2, "-m", 512, "-nodefaults", "-display", "none", "-no-reboot"),
         *("-kernel", kernel, "-initrd", folder / "initramfs", "-serial", "stdio"),
